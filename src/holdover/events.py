@@ -1,0 +1,211 @@
+"""The harness-neutral records that the journal keeps. Times are microseconds since 1970, UTC."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, ClassVar, Literal, get_args
+
+DEFAULT_AGENT = "default"
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def to_iso(at: int) -> str:
+    return (_EPOCH + timedelta(microseconds=at)).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def from_iso(text: str) -> int:
+    moment = datetime.fromisoformat(text)
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class SessionStarted:
+    kind: ClassVar[str] = "session_started"
+    source: str = "startup"
+    """startup, resume, compact, clear or fork."""
+    previous: str | None = None
+    """The key of the session that this one follows, where the harness says so."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Something that the user said."""
+
+    kind: ClassVar[str] = "prompt"
+    text: str
+    via: Literal["typed", "queued", "answer", "rejection"] = "typed"
+    about: str = ""
+    """The question that was answered, or the tool call that was rejected."""
+    own_words: bool = True
+    """False where the user only sent on what the agent wrote, such as an approved plan."""
+    after: tuple[str, ...] = ()
+    """Opaque marks of the point in the conversation that this prompt follows. See `Rewind`."""
+
+
+Action = Literal["read", "edit", "run", "other"]
+Outcome = Literal["ok", "failed", "rejected", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    kind: ClassVar[str] = "tool_call"
+    name: str
+    action: Action = "other"
+    outcome: Outcome = "ok"
+    paths: tuple[str, ...] = ()
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """As the tool was given them. The command line of a `run` is under `command`."""
+    output: str = ""
+    exit_code: int | None = None
+
+    @property
+    def command(self) -> str:
+        return str(self.arguments.get("command", "")) if self.action == "run" else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    kind: ClassVar[str] = "reply"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    id: str
+    text: str = ""
+    status: str = ""
+    """pending, in_progress, completed or deleted. Empty text or status leaves that part of a step as it was."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    kind: ClassVar[str] = "plan"
+    steps: tuple[Step, ...] = ()
+    whole: bool = True
+    """Whether `steps` is the whole list, or only changes to it."""
+    document: str = ""
+    """A plan in prose that the user approved."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    kind: ClassVar[str] = "compaction"
+    phase: Literal["before", "after"]
+    trigger: str = ""
+    text: str = ""
+    """Before: what the user asked the summariser to keep. After: the harness's summary."""
+
+
+@dataclass(frozen=True, slots=True)
+class Subagent:
+    kind: ClassVar[str] = "subagent"
+    phase: Literal["started", "stopped"]
+    role: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rewind:
+    """The user went back: the earlier prompt that shares one of these marks no longer counts, nor what followed it."""
+
+    kind: ClassVar[str] = "rewind"
+    to: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """The text of an explicit checkpoint."""
+
+    kind: ClassVar[str] = "note"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class InstructionDropped:
+    kind: ClassVar[str] = "instruction_dropped"
+    instruction: str
+
+
+@dataclass(frozen=True, slots=True)
+class SessionEnded:
+    kind: ClassVar[str] = "session_ended"
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Hidden:
+    """Stands in for what must not be kept. It becomes a marker, never an event."""
+
+    kind: ClassVar[str] = "hidden"
+    reason: Literal["private", "off"]
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawn:
+    """The user took back the queued prompt with this `row` before the agent saw it. Removes it; is not stored."""
+
+    kind: ClassVar[str] = "withdrawn"
+
+
+Body = (
+    SessionStarted
+    | Prompt
+    | ToolCall
+    | Reply
+    | Plan
+    | Compaction
+    | Subagent
+    | Rewind
+    | Note
+    | InstructionDropped
+    | SessionEnded
+    | Hidden
+    | Withdrawn
+)
+BODIES: dict[str, type[Body]] = {body.kind: body for body in get_args(Body)}
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What a source knows of the session around an event. Empty where it knows nothing."""
+
+    folder: str = ""
+    branch: str = ""
+    transcript: str = ""
+    pid: int | None = None
+    attended: bool | None = None
+    """Whether a person, not a script, drives the session."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    session: str
+    harness: str
+    at: int
+    body: Body
+    position: int = 0
+    """Its place in the session: `at`, pushed forward wherever the clock stepped back. 0 asks for the end."""
+    agent: str = DEFAULT_AGENT
+    cwd: str = ""
+    turn: str | None = None
+    subagent: str | None = None
+    ref: str | None = None
+    """The harness's own id for it, the same from every source."""
+    delivery: str | None = None
+    """The id that the hook stamped on it."""
+    row: str | None = None
+    """The id of the transcript row that holds it."""
+    id: str | None = None
+    """Its global id, once stored."""
+    had_private: bool = False
+    setting: Setting = Setting()

@@ -1,0 +1,119 @@
+"""The usual path of a hook: forward the payload's bytes, wait for the commit, print the answer.
+
+Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `detour`.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import posix
+import time
+
+from holdover import __version__
+from holdover.hook import wire
+
+# Leaves time to spool within the promised 0.8 s.
+WAIT = 0.65
+PRIVATE_TURNS = "private-turns"
+
+_STDIN_WAIT = 0.7
+_LARGE = 1 << 20
+# Never the whole environment: it holds tokens.
+_FORWARDED = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_CODE_ENTRYPOINT", b"CLAUDE_CODE_SESSION_ATTENDED")
+_TAGS = (b"<private", b"<claude-mem-context", b"<holdover-context", b"\\u003c")
+
+
+class Delivery:
+    """One run of the hook, stamped so that the daemon knows it again if it also arrives by the spool."""
+
+    def __init__(self, harness: str, home: str, payload: bytes) -> None:
+        self.harness = harness
+        self.home = home
+        self.payload = payload
+        self.id = posix.urandom(16).hex()
+        self.at = time.time_ns() // 1000
+        self.deadline = time.monotonic() + WAIT
+        self.environment = [name + b"=" + posix.environ[name] for name in _FORWARDED if name in posix.environ]
+
+    def head(self) -> list[bytes]:
+        wait = max(self.deadline - time.monotonic(), 0)
+        stamp = f"{__version__}\0{self.harness}\0{self.id}\0{self.at}\0{wait:.3f}"
+        return [wire.DELIVER, stamp.encode(errors="replace"), *self.environment]
+
+    def send(self) -> tuple[bytes, bytes]:
+        # A socket's path may have only about 100 bytes, so it is reached from inside the home.
+        posix.chdir(self.home)
+        return wire.exchange(wire.SOCKET, self.head(), self.payload, self.deadline)
+
+
+def main(harness: str = "", home: str = "") -> None:
+    """Never returns, and always exits 0: any other status can block the user's prompt."""
+    try:
+        if posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() not in (b"1", b"true", b"yes"):
+            home = find_home(home)
+            answer = _answer(Delivery(harness, home, _read_stdin())) or b"{}"
+            while answer:
+                answer = answer[posix.write(1, answer) :]
+    except BaseException as error:
+        from holdover.hook.trouble import log
+
+        log(home, f"the hook failed: {type(error).__name__}: {error if isinstance(error, OSError) else ''}")
+    finally:
+        posix._exit(0)
+
+
+def find_home(installed: str = "") -> str:
+    """`HOLDOVER_HOME`, or else the home that the hook was installed with, or else the default."""
+    home = posix.environ.get(b"HOLDOVER_HOME", b"").decode(errors="surrogateescape") or installed or "~/.holdover"
+    if home.startswith("~/") and (user := posix.environ.get(b"HOME")):
+        home = user.decode(errors="surrogateescape") + home[1:]
+    if home.startswith("/"):
+        return home
+    import os
+
+    return os.path.abspath(os.path.expanduser(home))
+
+
+def _read_stdin() -> bytes:
+    """All of it, or what came before a silence: a caller that never closes the pipe must not hang the hook."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    chunks: list[bytes] = []
+    _signal.signal(_signal.SIGALRM, give_up)
+    try:
+        while not chunks or chunks[-1]:
+            _signal.setitimer(_signal.ITIMER_REAL, _STDIN_WAIT)
+            chunks.append(posix.read(0, 1 << 16))
+    except TimeoutError:
+        pass  # What was read is judged, and logged if it is cut off, like any other payload.
+    finally:
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+    return b"".join(chunks)
+
+
+def _answer(delivery: Delivery) -> bytes:
+    tried: tuple[bytes, bytes] | OSError | None = None
+    if _is_plain(delivery):
+        try:
+            tried = delivery.send()
+            if tried[0] == wire.OK:
+                return tried[1]
+        except OSError as error:
+            tried = error
+    from holdover.hook.detour import deliver
+
+    return deliver(delivery, tried)
+
+
+def _is_plain(delivery: Delivery) -> bool:
+    """Whether the payload can go as it is: not huge, without a tag, and not part of a private turn."""
+    if len(delivery.payload) > _LARGE or b"\0" in delivery.payload:
+        return False
+    lower = delivery.payload.lower()
+    if any(tag in lower for tag in _TAGS):
+        return False
+    try:
+        flags = posix.listdir(f"{delivery.home}/{PRIVATE_TURNS}")
+    except OSError:
+        return True  # No turn has been private yet.
+    return not any(bytes.fromhex(flag[2:]) in delivery.payload for flag in flags if flag.startswith("t-"))

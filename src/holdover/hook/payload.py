@@ -1,0 +1,161 @@
+"""Scrubs a payload inside the hook.
+
+Outside `harnesses`, only this module knows field names: the few that privacy cannot do without.
+"""
+
+import contextlib
+import json
+import os
+from typing import Any, NamedTuple
+
+from holdover.hook import trouble
+from holdover.hook.client import PRIVATE_TURNS
+from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
+from holdover.privacy.projects import ProjectRules
+from holdover.privacy.scrub import TOOL_BYTES, Scrubber, valid_text
+from holdover.privacy.tags import is_wholly_private
+
+CONFIG = "config.toml"
+# Added to a payload for the daemon: why its content is missing, and that a private span was removed.
+HIDDEN = "holdover_hidden"
+HAD_PRIVATE = "holdover_had_private"
+
+_IDS = ("hook_event_name", "session_id", "sessionId", "prompt_id", "agent_id")
+_PLACES = ("cwd", "transcript_path", "agent_transcript_path")
+_LIFECYCLE = ("SessionStart", "SessionEnd", "PreCompact", "PostCompact")
+_LIFECYCLE_FIELDS = ("source", "reason", "trigger")
+# Copies of whole files, which the daemon does not read.
+_BULK = ("originalFile", "structuredPatch")
+
+
+class Rules(NamedTuple):
+    projects: ProjectRules | None
+    """None where the settings may switch a project off, but cannot be read."""
+    tool_bytes: int = TOOL_BYTES
+    json_depth: int = MAX_DEPTH
+
+
+def read_rules(home: str) -> Rules:
+    """The few settings that the hook needs when it cannot ask the daemon."""
+    text = ""
+    try:
+        sections: dict[str, Any] = {}
+        if os.path.exists(path := os.path.join(home, CONFIG)):
+            import tomllib
+
+            text = "projects"
+            with open(path, "rb") as file:
+                text = decode_text(file.read())
+            sections = tomllib.loads(text)
+
+        def setting(section: str, key: str, default: Any) -> Any:
+            if (value := os.environ.get(f"HOLDOVER_{section}__{key}".upper())) is not None:
+                return json.loads(value) if isinstance(default, list) else value
+            given = sections.get(section, {}).items()
+            return next((v for k, v in given if k.lower().replace("_", "") == key.replace("_", "")), default)
+
+        off, on = setting("projects", "off", []), setting("projects", "on", [])
+        if not (isinstance(off, list) and isinstance(on, list)):
+            raise TypeError("projects.off and projects.on must be lists")
+        opt_in = str(setting("projects", "opt_in", False)).lower() not in ("false", "0", "no", "off")
+        return Rules(
+            ProjectRules(tuple(map(str, off)), tuple(map(str, on)), opt_in),
+            max(int(setting("limits", "tool_output_bytes", TOOL_BYTES)), 256),
+            int(setting("limits", "json_depth", MAX_DEPTH)),
+        )
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        trouble.log(home, f"the settings cannot be read: {error}")
+        guarded = "projects" in text or any(name.startswith("HOLDOVER_PROJECTS") for name in os.environ)
+        return Rules(None if guarded else ProjectRules())
+
+
+class Payload:
+    def __init__(self, data: bytes, rules: Rules) -> None:
+        self._fields = decode_object(data, rules.json_depth)
+        self._rules = rules
+        self._event = self._text("hook_event_name")
+        self._session = self._text("session_id") or self._text("sessionId")
+        self.starts_session = self._event == "SessionStart"
+
+    def hide_private_turn(self, home: str) -> None:
+        """Drops the content of a wholly private prompt and of all that follows it, until the user's next turn.
+
+        Flag files carry that from one hook to the next, so it holds whether or not the daemon is up.
+        """
+        turn, subagent = self._text("prompt_id"), self._text("agent_id")
+        flag = _flag(home, "t", self._session)
+        prompt = self._text("prompt") or self._text("user_prompt") or self._text("userPrompt")
+        if self._event == "UserPromptSubmit" and is_wholly_private(prompt):
+            self._hide("private")
+            _set(flag, turn)
+            _set(_flag(home, "s", self._session))
+        elif subagent and os.path.exists(_flag(home, "t", subagent)):
+            self._hide("private")
+        elif os.path.exists(flag):
+            with open(flag, encoding="utf-8") as file:
+                same_turn = bool(turn) and file.read() == turn
+            if self._event == "UserPromptSubmit" and not same_turn and not prompt.startswith("<task-notification"):
+                with contextlib.suppress(FileNotFoundError):  # A parallel hook was first.
+                    os.unlink(flag)
+            else:
+                self._hide("private")
+                if subagent:
+                    _set(_flag(home, "t", subagent))
+
+    def scrubbed(self, home: str) -> bytes:
+        fields = dict(self._fields)
+        tool, scrubber = Scrubber(self._rules.tool_bytes), Scrubber()
+        result = "error" if "error" in fields else "tool_response"
+        arguments, output = fields.pop("tool_input", None), fields.pop(result, None)
+        if isinstance(output, dict):
+            output = {name: item for name, item in output.items() if name not in _BULK}
+        kept = {name: self._text(name) for name in _IDS + _PLACES if fields.pop(name, None) is not None}
+        self._fields = scrubber.json(fields) | kept
+        self._fields["tool_input"], self._fields[result] = tool.tool(arguments, output)
+        if tool.saw_private or scrubber.saw_private:
+            self._fields[HAD_PRIVATE] = True
+            try:
+                _set(_flag(home, "s", self._session))
+            except OSError as error:
+                trouble.log(home, f"could not flag a session as holding private text: {error}")
+        return self._dump()
+
+    def for_spool(self, home: str, folders: list[str]) -> bytes | None:
+        """What may be written to disk before the daemon has judged it. None if that cannot be known."""
+        if self._rules.projects is None:
+            return None
+        if not all(map(self._rules.projects.records, [f for f in (*folders, self._text("cwd")) if f] or [""])):
+            self._fields = {name: self._fields[name] for name in _IDS if name in self._fields} | {HIDDEN: "off"}
+            _set(_flag(home, "s", self._session))
+        # A summary retells the conversation without its tags. The compaction's own sub-agent reports it too.
+        if os.path.exists(_flag(home, "s", self._session)):
+            self._fields.pop("compact_summary", None)
+        if self._event == "SubagentStop" and not self._fields.get("agent_type"):
+            self._fields.pop("last_assistant_message", None)
+        self._fields.pop("tool_calls", None)
+        return self._dump()
+
+    def _hide(self, reason: str) -> None:
+        lifecycle = self._event in _LIFECYCLE
+        names = _IDS + _PLACES + (_LIFECYCLE_FIELDS if lifecycle else ())
+        self._fields = {name: self._fields[name] for name in names if name in self._fields}
+        if not lifecycle:
+            self._fields[HIDDEN] = reason
+
+    def _text(self, name: str) -> str:
+        value = self._fields.get(name)
+        return valid_text(value) if isinstance(value, str) else ""
+
+    def _dump(self) -> bytes:
+        return json.dumps(self._fields, ensure_ascii=False).encode()
+
+
+def _flag(home: str, kind: str, key: str) -> str:
+    """`t`: this session or sub-agent is in a private turn. `s`: this session has held private text."""
+    return os.path.join(home, PRIVATE_TURNS, f"{kind}-{key.encode()[:100].hex()}")
+
+
+def _set(flag: str, content: str = "") -> None:
+    os.makedirs(os.path.dirname(flag), 0o700, exist_ok=True)
+    with open(flag, "w", encoding="utf-8") as file:
+        file.write(content)

@@ -1,0 +1,9 @@
+"""What a harness's settings name: `python -S -I run.py HARNESS [HOME]`. Tiny, since every run compiles it."""
+
+import sys
+
+if __name__ == "__main__":
+    sys.path.append(__file__[: -len("/holdover/hook/run.py")])
+    from holdover.hook.client import main
+
+    main(*sys.argv[1:3])

@@ -1,0 +1,68 @@
+"""The protocol of the daemon's Unix socket: one framed request and one framed answer for each connection.
+
+A frame is `<head length> <body length>\\n`, a head of NUL-separated fields, and a body. It is not HTTP because
+parsing that, on either side, would cost more than the rest of a hook.
+"""
+
+import _socket
+import time
+
+SOCKET = "daemon.sock"
+
+# The first field of a request. The second is the caller's version.
+DELIVER = b"deliver"
+CALL = b"call"
+
+# The head of an answer.
+OK = b"ok"
+FAILED = b"failed"
+OUTDATED = b"outdated"
+
+
+def is_newer(version: str, than: str) -> bool:
+    """By release numbers alone, so that two builds of one release do not keep replacing each other."""
+
+    def numbers(text: str) -> list[int]:
+        return [int(number) for number in "".join(c if c.isdecimal() else " " for c in text).split()[:3]]
+
+    return version != than and numbers(version) > numbers(than)
+
+
+def frame(head: list[bytes], body: bytes) -> bytes:
+    fields = b"\0".join(head)
+    return b"%d %d\n%b%b" % (len(fields), len(body), fields, body)
+
+
+def receive(connection: _socket.socket, deadline: float, limit: int = 1 << 31) -> tuple[list[bytes], bytes]:
+    """Reads one frame. Raises `OSError` if it is late or cut off, and `ValueError` if it is malformed or too big."""
+    data = bytearray()
+    start = head = end = 0
+    while not start or len(data) < end:
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        chunk = connection.recv(65536)
+        if not chunk:
+            raise ConnectionResetError("the other side closed the connection")
+        data += chunk
+        if not start and (start := data.find(b"\n", 0, 32) + 1):
+            head, body = map(int, data[:start].split())
+            end = start + head + body
+            if head + body > limit:
+                raise ValueError(f"the request is over the limit of {limit} bytes (limits.request_bytes)")
+        elif not start and len(data) >= 32:
+            raise ValueError("the request is not in Holdover's protocol")
+    return bytes(data[start : start + head]).split(b"\0"), bytes(data[start + head : end])
+
+
+def exchange(path: str, head: list[bytes], body: bytes, deadline: float) -> tuple[bytes, bytes]:
+    """Sends a request and returns the answer's status and body."""
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        connection.connect(path)
+        connection.sendall(frame(head, body))
+        status, answer = receive(connection, deadline)
+        return status[0], answer
+    except ValueError as error:
+        raise ConnectionResetError(str(error)) from error
+    finally:
+        connection.close()

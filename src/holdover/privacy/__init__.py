@@ -1,0 +1,1 @@
+"""What must never be kept. Standard library only, since the hook uses it too."""

@@ -1,0 +1,42 @@
+"""Which folders are recorded."""
+
+import os
+from typing import NamedTuple
+
+
+class ProjectRules(NamedTuple):
+    off: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()
+    opt_in: bool = False
+
+    def records(self, folder: str) -> bool:
+        """The most specific rule wins, and `off` wins a tie. A linked worktree follows its main checkout."""
+        if not (self.off or self.opt_in):
+            return True
+        if not folder:
+            return not self.opt_in
+        folder = os.path.realpath(folder)
+        for place in (folder, _main_checkout(folder)):
+            off, on = _closest(self.off, place), _closest(self.on, place)
+            if off or on:
+                return on > off
+        return not self.opt_in
+
+
+def _closest(roots: tuple[str, ...], folder: str) -> int:
+    """The length of the longest root that holds `folder`, or 0."""
+    real = (os.path.join(os.path.realpath(os.path.expanduser(root)), "") for root in roots)
+    return max((len(root) for root in real if os.path.join(folder, "").startswith(root)), default=0)
+
+
+def _main_checkout(folder: str) -> str:
+    place = folder
+    while not os.path.exists(link := os.path.join(place, ".git")):
+        if place == (place := os.path.dirname(place)):
+            return folder
+    if not (os.path.isfile(link) and os.access(link, os.R_OK)):
+        return folder
+    with open(link, encoding="utf-8", errors="replace") as file:
+        git_dir = os.path.realpath(os.path.join(place, file.readline().removeprefix("gitdir:").strip()))
+    main, found, _ = git_dir.partition("/.git/worktrees/")
+    return main if found else folder

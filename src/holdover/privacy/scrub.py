@@ -1,0 +1,105 @@
+"""Makes text and JSON safe to keep: valid, without private spans or secrets, and of bounded size."""
+
+import re
+from typing import Any
+
+from holdover.privacy.files import WITHHELD, Exposure, exposure, is_secret_file, without_secret_files
+from holdover.privacy.secrets import REDACTED, is_secret_field, redact
+from holdover.privacy.tags import strip_tags
+
+TOOL_BYTES = 16 * 1024
+MESSAGE_BYTES = 256 * 1024
+
+# Longer than any secret, so that one which straddles the cut is seen whole.
+_MARGIN = 16 * 1024
+_CUT = "\n[… cut …]\n"
+_ANSI = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$")
+
+
+def valid_text(text: str) -> str:
+    """Without NUL, terminal colours and lone surrogates."""
+    text = text.replace("\0", "")
+    if "\x1b" in text:
+        text = _ANSI.sub("", text)
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+class Scrubber:
+    """Scrubs the parts of one record, and remembers whether any held a private span."""
+
+    def __init__(self, limit: int = MESSAGE_BYTES) -> None:
+        self._limit = limit
+        self._unclosed = False
+        self.saw_private = False
+
+    def text(self, text: str) -> str:
+        stripped = strip_tags(valid_text(text))
+        self.saw_private |= stripped.private
+        self._unclosed |= stripped.unclosed
+        text, reach = stripped.text, self._limit // 2 + _MARGIN
+        if len(text) <= 2 * reach:
+            return _cut(_redact(text), self._limit)
+        # The middle is going anyway, so only the ends are searched. A word split by that may be half a secret.
+        head, tail = _redact(text[:reach]), _redact(text[-reach:])
+        head, tail = head[:-200], tail[200:]
+        return _cut(head + _CUT + tail, self._limit)
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {
+                self.text(name): REDACTED if isinstance(item, str) and is_secret_field(name, item) else self.json(item)
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            return self._items(value)
+        return value
+
+    def tool(self, arguments: Any, output: Any) -> tuple[Any, Any]:
+        """A tool's arguments and output, without the contents of a secret file that the arguments name."""
+        if isinstance(arguments, dict):
+            paths = {name: item for name, item in arguments.items() if _PATH_FIELD.search(name)}
+            command = arguments.get("command")
+            exposed = exposure(command) if isinstance(command, str) else Exposure.NONE
+            if any(map(_names_secret_file, paths.values())):
+                arguments, output = paths, WITHHELD
+            elif exposed is Exposure.COMMAND:
+                arguments, output = {"command": WITHHELD}, WITHHELD
+            elif exposed is Exposure.OUTPUT:
+                output = WITHHELD
+        return self.json(arguments), self.json(output)
+
+    def _items(self, items: list[Any]) -> list[Any]:
+        """A span or a key can run over several items, since lists often hold the lines or blocks of one text."""
+        if len(items) > 1 and all(isinstance(item, str) for item in items):
+            joined = "\n".join(items)
+            scrubbed = self.text(joined)
+            return items if scrubbed == joined else scrubbed.split("\n")
+        kept = []
+        self._unclosed = False
+        for item in items:
+            kept.append(self.json(item))
+            if self._unclosed:
+                break
+        return kept
+
+
+def _names_secret_file(value: Any) -> bool:
+    return any(
+        isinstance(path, str) and is_secret_file(path) for path in (value if isinstance(value, list) else [value])
+    )
+
+
+def _redact(text: str) -> str:
+    return redact(without_secret_files(text))
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) * 4 <= limit or len(data := text.encode()) <= limit:
+        return text
+    half = (limit - len(_CUT.encode())) // 2
+    return data[:half].decode(errors="ignore") + _CUT + data[-half:].decode(errors="ignore")
