@@ -1,0 +1,64 @@
+"""A made-up session, as the payloads that Claude Code would send."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from holdover.harnesses.base import object_at, text_at
+from holdover.harnesses.claude_code.hooks import NAME
+
+__all__ = ["NAME", "injected", "play"]
+
+_FAILURE = """Exit code 1
+E       AssertionError: assert 8.991 == 8.99
+FAILED tests/test_cart.py::test_rounds_to_cents - AssertionError: assert 8.991 == 8.99
+1 failed, 11 passed in 0.21s"""
+
+
+def play(project: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Makes the project, and gives a caption and a payload for each step. The last is the start after a compaction."""
+    for name, text in (
+        (".git/HEAD", "ref: refs/heads/discounts"),
+        ("shop/cart.py", ""),
+        ("shop/prices.py", ""),
+        ("tests/test_cart.py", ""),
+    ):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
+
+    def hook(name: str, **fields: Any) -> dict[str, Any]:
+        return {"hook_event_name": name, "session_id": "demo", "cwd": str(project), **fields}
+
+    def prompt(text: str) -> tuple[str, dict[str, Any]]:
+        return f"user   {text}", hook("UserPromptSubmit", prompt=text)
+
+    def tool(caption: str, name: str, error: str = "", **arguments: Any) -> tuple[str, dict[str, Any]]:
+        call = {"tool_name": name, "tool_input": arguments, "tool_use_id": caption}
+        return f"agent  {caption}", hook("PostToolUseFailure", error=error, **call) if error else hook(
+            "PostToolUse", **call
+        )
+
+    steps = (
+        ("Add apply_discount", "completed"),
+        ("Round totals to cents", "in_progress"),
+        ("Update the README", "pending"),
+    )
+    reply = "Discounts work, but floats leave totals a fraction of a cent off. Shall I switch prices to Decimal?"
+    yield "       a session starts", hook("SessionStart", source="startup")
+    yield prompt("Add percent discounts to the cart, with tests. Don't add any dependencies.")
+    yield tool("reads shop/prices.py", "Read", file_path="shop/prices.py")
+    yield tool("edits shop/cart.py", "Edit", file_path="shop/cart.py")
+    yield tool("writes tests/test_cart.py", "Write", file_path="tests/test_cart.py")
+    yield tool("plans three steps", "TodoWrite", todos=[{"content": text, "status": status} for text, status in steps])
+    yield tool("runs the linter", "Bash", command="uv run ruff check shop")
+    yield tool("cannot find pytest", "Bash", "Exit code 127\nsh: pytest: command not found", command="pytest")
+    yield tool("runs the tests; one fails", "Bash", _FAILURE, command="uv run pytest -q")
+    yield f"agent  {reply}", hook("Stop", last_assistant_message=reply)
+    yield prompt("yes, go on <private>the shop's admin login is ada / tulip</private>")
+    yield "       the context is full, and is compacted", hook("PreCompact", trigger="auto")
+    yield "       the session goes on", hook("SessionStart", source="compact")
+
+
+def injected(answer: bytes) -> str:
+    return text_at(object_at(json.loads(answer or b"{}"), "hookSpecificOutput"), "additionalContext")

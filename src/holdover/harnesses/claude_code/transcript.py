@@ -1,0 +1,230 @@
+"""Reads Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl` beside it."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from holdover.events import Body, Compaction, Event, Prompt, Reply, Rewind, Setting, Withdrawn, from_iso
+from holdover.harnesses.base import id_at, object_at, objects_at, text_at
+from holdover.harnesses.claude_code.hooks import NAME, attended
+from holdover.harnesses.claude_code.prompts import prompt_from
+from holdover.harnesses.claude_code.tools import Call, bodies, content_text
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions.matching import text_digest
+
+log = logging.getLogger(__name__)
+
+_ROOT = "root"
+# A call whose result has not come after this many messages never got one.
+_PATIENCE = 200
+_KEPT_LINKS = 64
+_KEPT_QUEUED = 32
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return ("sessionId" in row and "type" in row) or row.get("type") == "file-history-snapshot" or "leafUuid" in row
+
+
+def companions(path: Path) -> list[Path]:
+    """The main file comes first, since it tells which of the sub-agents ran in a private turn."""
+    if path.parent.name == "subagents":
+        main = path.parent.parent.with_name(path.parent.parent.name + ".jsonl")
+        return [main, path] if main.is_file() else [path]
+    return [path, *sorted((path.with_suffix("") / "subagents").glob("*.jsonl"))]
+
+
+@dataclass(slots=True)
+class _State:
+    session: str = ""
+    cwd: str = ""
+    turn: str | None = None
+    position: int = 0
+    rows: int = 0
+    trigger: str = ""
+    chained: bool = False
+    """Whether rows have named their parents so far."""
+    leaf: str = ""
+    """The last message."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The parents of the latest rows that are not messages."""
+    queued: list[list[str]] = field(default_factory=list)
+    """The digest and row id of each message that was typed while the agent was busy and has not been seen again."""
+
+
+class TranscriptReader:
+    def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
+        self._path, self._skipped = path, skipped
+        self._state = _State(**json.loads(saved)) if saved else _State()
+        self._waiting: dict[str, tuple[int, Call, Event]] = {}
+
+    def state(self) -> str | None:
+        return None if self._waiting else json.dumps(asdict(self._state))
+
+    def unfinished(self) -> list[Event]:
+        return [event for _, call, around in self._waiting.values() for event in self._tool_events(call, around)]
+
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        state, kind = self._state, row.get("type")
+        state.session = id_at(row, "sessionId") or state.session
+        attachment = object_at(row, "attachment")
+        if kind == "user":
+            found = self._user(row)
+        elif kind == "assistant":
+            found = self._assistant(row)
+        elif kind == "queue-operation":
+            found = self._queue(row)
+        else:
+            found = self._queued_command(row, attachment) if attachment.get("type") == "queued_command" else []
+            if row.get("subtype") == "compact_boundary":
+                state.trigger = id_at(object_at(row, "compactMetadata"), "trigger")
+            self._link(row, is_message=False)
+        return found if state.session else []
+
+    def _user(self, row: dict[str, Any]) -> list[Event]:
+        state, message = self._state, object_at(row, "message")
+        if results := [block for block in objects_at(message, "content") if block.get("type") == "tool_result"]:
+            self._link(row, is_message=True)
+            response = row.get("toolUseResult") if len(results) == 1 else None
+            return [event for block in results for event in self._result(row, block, response)]
+        text = content_text(message.get("content"))
+        if row.get("isCompactSummary"):
+            self._link(row, is_message=True)
+            return [] if row.get("isSidechain") else [self._event(row, Compaction("after", state.trigger, text))]
+        if not row.get("isMeta"):
+            # A fork rewrites the `promptId` of the rows that it copies.
+            state.turn = id_at(row, "turnPromptId", "promptId") or state.turn
+        harness_made = row.get("isMeta") or row.get("isSidechain") or row.get("rowSource") == "harness"
+        prompt = None if harness_made or text_at(row.get("origin"), "kind") not in ("", "human") else prompt_from(text)
+        if prompt is None:
+            self._link(row, is_message=False)
+            return []
+        after, found = self._ancestors(row), []
+        if after and state.leaf and after[-1] != state.leaf:
+            rewind = self._event(row, Rewind(after))
+            found.append(replace(rewind, ref=f"rewind:{rewind.row}", row=None))
+        self._link(row, is_message=True)
+        event = self._event(row, replace(prompt, after=after))
+        return [*found, replace(event, row=self._dequeue(prompt) or event.row)]
+
+    def _assistant(self, row: dict[str, Any]) -> list[Event]:
+        self._link(row, is_message=True)
+        message, found = object_at(row, "message"), []
+        text = content_text(message.get("content"))
+        if (
+            text
+            and message.get("model") != "<synthetic>"
+            and not (row.get("isSidechain") or row.get("isApiErrorMessage"))
+        ):
+            found.append(self._event(row, Reply(text)))
+        for block in objects_at(message, "content"):
+            if block.get("type") == "tool_use":
+                around = self._event(row, Reply(""))
+                call = Call(id_at(block, "id"), id_at(block, "name"), object_at(block, "input"), around.cwd)
+                self._waiting[call.id] = self._state.rows, call, around
+        for key, (since, call, around) in list(self._waiting.items()):
+            if self._state.rows - since > _PATIENCE:
+                del self._waiting[key]
+                found += self._tool_events(call, around)
+        return found
+
+    def _result(self, row: dict[str, Any], block: dict[str, Any], response: Any) -> list[Event]:
+        waiting = self._waiting.pop(id_at(block, "tool_use_id"), None)
+        if waiting is None:
+            return []
+        call = replace(waiting[1], outcome="ok", response=response, text=content_text(block.get("content")))
+        if block.get("is_error"):
+            by_user = row.get("holdsPersonsWords") or row.get("toolDenialKind") == "user-rejected"
+            call = replace(call, outcome="rejected" if by_user else "failed", response=None)
+        return self._tool_events(call, replace(self._event(row, Reply("")), turn=waiting[2].turn))
+
+    def _tool_events(self, call: Call, around: Event) -> list[Event]:
+        if call.outcome == "unknown" and call.name.startswith(("Task", "ExitPlanMode")) and call.name != "Task":
+            return []  # Its result will make it a plan, not a tool call.
+        return [replace(around, ref=ref, body=body, row=ref or around.row) for ref, body in bodies(call, self._skipped)]
+
+    def _queue(self, row: dict[str, Any]) -> list[Event]:
+        """Older versions record a message typed while the agent was busy here and nowhere else."""
+        prompt = prompt_from(content_text(row.get("content")))
+        if prompt is None:
+            return []
+        if row.get("operation") == "enqueue":
+            event = replace(self._event(row, replace(prompt, via="queued")), turn=None)
+            self._state.queued = [*self._state.queued[-_KEPT_QUEUED:], [_digest(prompt), event.row or ""]]
+            return [event]
+        if row.get("operation") == "popAll" and (queued := self._dequeue(prompt)):
+            return [replace(self._event(row, Withdrawn()), row=queued)]
+        if row.get("operation") == "remove" and row.get("reason") != "absorbed_mid_turn":
+            self._dequeue(prompt)
+        return []
+
+    def _queued_command(self, row: dict[str, Any], attachment: dict[str, Any]) -> list[Event]:
+        prompt = prompt_from(content_text(attachment.get("prompt")))
+        by_person = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
+        if prompt is None or not by_person or row.get("isSidechain"):
+            return []
+        event = self._event(row, replace(prompt, via="queued"))
+        return [replace(event, row=self._dequeue(prompt) or event.row)]
+
+    def _dequeue(self, prompt: Prompt) -> str | None:
+        queued, digest = self._state.queued, self._state.queued and _digest(prompt)
+        return next((queued.pop(n)[1] for n, entry in enumerate(queued) if entry[0] == digest), None)
+
+    def _link(self, row: dict[str, Any], *, is_message: bool) -> None:
+        state, uuid = self._state, text_at(row, "uuid")
+        if not uuid or row.get("isSidechain"):
+            return
+        parent = text_at(row, "parentUuid", "logicalParentUuid")
+        state.chained = state.chained or bool(parent)
+        if is_message:
+            state.leaf = _mark(uuid)
+            return
+        state.links[_mark(uuid)] = _mark(parent) if parent else _ROOT
+        if len(state.links) > _KEPT_LINKS:
+            del state.links[next(iter(state.links))]
+
+    def _ancestors(self, row: dict[str, Any]) -> tuple[str, ...]:
+        """Back to the message that the row follows. Two prompts that share one are a rewind."""
+        state, parent = self._state, text_at(row, "parentUuid")
+        if not parent:
+            return (_ROOT,) if "parentUuid" in row and (state.chained or not state.leaf) else ()
+        chain = [_mark(parent)]
+        while chain[-1] in state.links and len(chain) <= _KEPT_LINKS:
+            chain.append(state.links[chain[-1]])
+        return tuple(chain if len(chain) <= 12 else chain[:4] + chain[-8:])
+
+    def _event(self, row: dict[str, Any], body: Body) -> Event:
+        state, stamp = self._state, text_at(row, "timestamp")
+        try:
+            at = from_iso(stamp) if stamp else state.position
+        except ValueError:
+            log.warning("a row of %s has a time that cannot be read; it takes its neighbour's", self._path)
+            at = state.position
+        at = at or self._path.stat().st_mtime_ns // 1000
+        state.position = max(at, state.position + 1)
+        state.cwd = id_at(row, "cwd") or state.cwd
+        state.rows += 1
+        sidechain = bool(row.get("isSidechain"))
+        setting = Setting(branch=id_at(row, "gitBranch"), attended=attended(text_at(row, "entrypoint")))
+        return Event(
+            state.session,
+            NAME,
+            at,
+            body,
+            position=state.position,
+            cwd=state.cwd,
+            turn=state.turn,
+            subagent=(id_at(row, "agentId") or f"inline-{state.turn or state.leaf}") if sidechain else None,
+            row=id_at(row, "uuid") or f"{at if stamp else ''}#{state.rows}",
+            setting=Setting() if sidechain else setting,
+        )
+
+
+def _mark(uuid: str) -> str:
+    return text_digest(uuid)[:12]
+
+
+def _digest(prompt: Prompt) -> str:
+    """Of the scrubbed text, since it is saved with the cursor."""
+    return text_digest(Scrubber().text(prompt.text))

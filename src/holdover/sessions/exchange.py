@@ -1,0 +1,111 @@
+"""Sessions, their events and the markers as the records of an export, and back."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer
+from sqlalchemy import Connection, select
+
+from holdover.events import BODIES, DEFAULT_AGENT, Event, from_iso, to_iso
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import markers, projects, records
+from holdover.sessions.journal import LOCAL_OWNER, add_session
+from holdover.sessions.records import END, Session, body_codec
+from holdover.store.schema import project_aliases
+from holdover.store.schema import projects as projects_table
+from holdover.workspace import Place
+
+Time = Annotated[
+    int,
+    Field(gt=-END, lt=END),
+    BeforeValidator(lambda value: from_iso(value) if isinstance(value, str) else value),
+    PlainSerializer(to_iso),
+]
+Text = Annotated[str, AfterValidator(valid_text)]
+
+
+class SessionRecord(BaseModel):
+    record: Literal["session"] = "session"
+    id: Text
+    key: Text
+    agent: Text = DEFAULT_AGENT
+    harness: Text
+    origin: Text = ""
+    owner: Text = LOCAL_OWNER
+    project: Text | None = None
+    repository: Text = ""
+    remote: Text = ""
+    folder: Text = ""
+    workspace: Text = ""
+    branch: Text = ""
+    attended: bool | None = None
+    previous_key: Text | None = None
+    started_at: Time
+
+
+class EventRecord(BaseModel):
+    record: Literal["event"] = "event"
+    id: Text
+    session: Text
+    agent: Text = DEFAULT_AGENT
+    harness: Text
+    kind: str
+    at: Time
+    position: int = Field(default=0, gt=-END, lt=END)
+    turn: Text | None = None
+    subagent: Text | None = None
+    ref: Text | None = None
+    delivery: Text | None = None
+    row: Text | None = None
+    cwd: Text = ""
+    body: dict[str, Any]
+
+    def event(self) -> Event:
+        if self.kind not in BODIES:
+            raise ValueError("the kind of event is not known")
+        fields = {name: value for name, value in self if name not in ("record", "kind", "body")}
+        return Event(body=body_codec(self.kind).validate_python(self.body), **fields)
+
+
+class MarkerRecord(BaseModel):
+    record: Literal["marker"] = "marker"
+    session_key: Text
+    agent: Text
+    scope: Text
+    value: Text
+    reason: Text
+    since: int = Field(gt=-END, lt=END)
+    until: int | None = Field(gt=-END, lt=END)
+
+    def marker(self) -> markers.Marker:
+        return markers.Marker(**self.model_dump(exclude={"record"}))
+
+
+def marker_records(connection: Connection) -> Iterator[MarkerRecord]:
+    return (MarkerRecord(**asdict(marker)) for marker in markers.every(connection))
+
+
+def session_records(connection: Connection, session: Session) -> Iterator[SessionRecord | EventRecord]:
+    project = connection.execute(select(projects_table).where(projects_table.c.id == session.project_id)).first()
+    paths = select(project_aliases.c.alias).where(project_aliases.c.project_id == session.project_id)
+    path = connection.scalar(paths.where(project_aliases.c.alias.startswith("path:")).limit(1)) or ""
+    known = {name: getattr(session, name) for name in SessionRecord.model_fields if hasattr(session, name)}
+    place = (
+        {"project": project.uid, "remote": project.remote, "repository": path.removeprefix("path:")} if project else {}
+    )
+    yield SessionRecord.model_validate(known | place | {"id": session.uid})
+    for event in records.read_events(connection, session):
+        known = {name: getattr(event, name) for name in EventRecord.model_fields if hasattr(event, name)}
+        body = body_codec(event.body.kind).dump_python(event.body, mode="json")
+        yield EventRecord.model_validate(known | {"kind": event.body.kind, "body": body})
+
+
+def adopt_session(connection: Connection, record: SessionRecord) -> None:
+    """Its counts and times come from its events."""
+    if records.find(connection, record.key, record.agent):
+        return
+    place = Place(record.workspace, record.repository or record.workspace, record.remote)
+    project_id = projects.ensure(connection, place, record.project) if record.workspace else None
+    known = {name: value for name, value in record if name in records.SESSION_COLUMNS and name != "id"}
+    add_session(connection, Session(0, record.id, project_id=project_id, checkpoint_at=record.started_at, **known))

@@ -1,0 +1,241 @@
+"""The journal keeps each event once, whether it comes by hook, spool, transcript or import."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from holdover.events import (
+    Compaction,
+    Event,
+    Hidden,
+    Note,
+    Plan,
+    Prompt,
+    Reply,
+    SessionEnded,
+    SessionStarted,
+    ToolCall,
+    Withdrawn,
+)
+from holdover.privacy.projects import ProjectRules
+from holdover.privacy.scrub import TOOL_BYTES
+from holdover.sessions import matching, projects, records
+from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
+from holdover.sessions.scrubbing import scrub
+from holdover.store.database import new_uid
+from holdover.store.schema import checkpoints, events, sessions
+from holdover.workspace import Workspaces
+
+LOCAL_OWNER = "local"
+
+_TITLE_CHARS = 200
+_INSERT = insert(events)
+_AMEND = update(events).where(events.c.id == bindparam("event_id"))
+_OUTDATE = (
+    update(checkpoints)
+    .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.through >= bindparam("position"))
+    .values(state=None, fold=None)
+)
+
+
+@dataclass(slots=True)
+class Recorded:
+    added: int = 0
+    switched_off: int = 0
+    sessions: dict[int, Session] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Journal:
+    workspaces: Workspaces
+    origin: str
+    projects: ProjectRules = field(default_factory=ProjectRules)
+    tool_bytes: int = TOOL_BYTES
+
+    def scrub(self, arrived: Iterable[Event]) -> list["Scrubbed"]:
+        """Apart from `record`, so that it is done before the write lock is taken."""
+        return [Scrubbed(clean) for event in arrived if (clean := scrub(event, self.tool_bytes))]
+
+    def record(self, connection: Connection, arrived: Iterable["Scrubbed"]) -> Recorded:
+        writers: dict[tuple[str, str], _SessionWriter] = {}
+        recorded = Recorded()
+        for scrubbed in arrived:
+            key = scrubbed.event.session, scrubbed.event.agent
+            if key not in writers:
+                writers[key] = _SessionWriter(self, connection, *key, recorded)
+            writers[key].add(scrubbed.event)
+        for writer in writers.values():
+            writer.finish()
+        return recorded
+
+
+@dataclass(frozen=True, slots=True)
+class Scrubbed:
+    """The only thing that `record` takes, so that no path to the store can forget the privacy rules."""
+
+    event: Event
+
+
+class _SessionWriter:
+    def __init__(self, journal: Journal, connection: Connection, key: str, agent: str, recorded: Recorded) -> None:
+        self._journal, self._connection, self._recorded = journal, connection, recorded
+        self._session = records.find(connection, key, agent)
+        self._before = replace(self._session) if self._session else None
+        self._markers = SessionMarkers(connection, key, agent)
+        self._earliest_change = records.END
+
+    def add(self, arrived: Event) -> None:
+        if not arrived.position:
+            arrived = replace(arrived, position=max(arrived.at, self._session.position + 1 if self._session else 0))
+        if not isinstance(arrived.body, Hidden) and not self._is_recorded(arrived):
+            arrived = replace(arrived, body=Hidden("off"))
+        if arrived.body == Hidden("off"):
+            self._recorded.switched_off += 1
+            if arrived.delivery is None or arrived.id:
+                return  # An old file that is read while its project is off can be read again once it is on.
+        event = self._markers.admit(arrived, self._session)
+        if event is None:
+            return
+        session = self._session = self._session or self._open(event)
+        self._note_setting(session, event)
+        if isinstance(event.body, Withdrawn):
+            self._withdraw(session, event)
+        elif stored := matching.find(self._connection, session.id, event, alike := matching.digest(event)):
+            self._amend(session, stored, event)
+        else:
+            self._insert(session, event, alike)
+
+    def finish(self) -> None:
+        session, before = self._session, self._before
+        if session is None or before is None:
+            return
+        self._recorded.sessions[session.id] = session
+        if self._earliest_change <= before.position:
+            self._connection.execute(_OUTDATE, {"session": session.id, "position": self._earliest_change})
+            session.amendments += 1
+        changed = {
+            name: value for name in SESSION_COLUMNS if (value := getattr(session, name)) != getattr(before, name)
+        }
+        if changed:
+            records.change(self._connection, session, **changed)
+
+    def _is_recorded(self, event: Event) -> bool:
+        rules = self._journal.projects
+        folder = (self._session and self._session.folder) or event.setting.folder or event.cwd
+        # The agent may have changed into a project that is off. A detour out of one that is on stays on.
+        return rules.records(folder) and rules._replace(opt_in=False).records(event.cwd)
+
+    def _open(self, event: Event) -> Session:
+        session = Session(0, new_uid(), self._journal.origin, LOCAL_OWNER, event.agent, event.session, event.harness)
+        session.started_at = session.checkpoint_at = event.at
+        self._before = add_session(self._connection, session)
+        return replace(self._before)
+
+    def _note_setting(self, session: Session, event: Event) -> None:
+        setting = event.setting
+        if not session.folder and (folder := setting.folder or event.cwd):
+            place = self._journal.workspaces.locate(folder)
+            session.folder, session.workspace = folder, place.workspace
+            session.project_id = projects.ensure(self._connection, place)
+        if setting.transcript and (event.delivery or not session.transcript):
+            session.transcript = os.path.abspath(setting.transcript)
+        if setting.attended is not None and not session.attended:
+            session.attended = setting.attended
+        if setting.pid and setting.pid != session.pid and event.at >= session.pid_seen_at:
+            session.pid, session.pid_seen_at = setting.pid, event.at
+        if setting.branch and (not session.branch or event.at >= (session.active_at or 0)):
+            session.branch = setting.branch
+
+    def _insert(self, session: Session, event: Event, alike: str | None) -> None:
+        values = {
+            "uid": event.id or new_uid(),
+            "session_id": session.id,
+            "kind": event.body.kind,
+            "position": event.position,
+            "at": event.at,
+            "turn": event.turn,
+            "subagent": event.subagent,
+            "ref": event.ref,
+            "digest": alike,
+            "delivery": None if event.ref else event.delivery,
+            "source_row": event.row,
+            "cwd": event.cwd,
+            "body": dump_body(event.body),
+        }
+        self._connection.execute(_INSERT, values)
+        self._recorded.added += 1
+        self._earliest_change = min(self._earliest_change, event.position)
+        if event.delivery and not event.id and isinstance(event.body, Prompt | Reply | ToolCall):
+            session.branch = self._journal.workspaces.branch(session.workspace) or session.branch
+        tally(session, event)
+
+    def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:
+        old = load_body(stored)
+        body = matching.merged(old, event)
+        values: dict[str, str | int] = {}
+        if body != old:
+            values["body"] = dump_body(body)
+            session.edits += _is_edit(replace(event, body=body)) - _is_edit(replace(event, body=old))
+        if event.delivery and not (stored.delivery or event.ref):
+            values["delivery"] = event.delivery
+        if event.row and not stored.source_row:
+            values["source_row"] = event.row
+        if event.turn and not stored.turn:
+            values["turn"] = event.turn
+        # The transcript knows the order best. A sub-agent's own file does not know its place in the session.
+        if event.row and not event.subagent and (values or not event.ref) and event.position != stored.position:
+            values["position"] = event.position
+            session.position = max(session.position, event.position)
+        if values:
+            self._connection.execute(_AMEND, {"event_id": stored.id, **values})
+        if "body" in values or "position" in values:
+            self._earliest_change = min(self._earliest_change, stored.position, event.position)
+
+    def _withdraw(self, session: Session, event: Event) -> None:
+        query = select(events.c.id, events.c.position).where(events.c.session_id == session.id)
+        if row := self._connection.execute(query.where(events.c.source_row == event.row)).first():
+            self._connection.execute(delete(events).where(events.c.id == row.id))
+            self._earliest_change = min(self._earliest_change, row.position)
+            self._recorded.added -= 1
+            session.prompts -= 1
+
+
+def add_session(connection: Connection, session: Session) -> Session:
+    values = {name: getattr(session, name) for name in SESSION_COLUMNS if name != "id"}
+    return replace(session, id=connection.execute(insert(sessions).returning(sessions.c.id), values).scalar_one())
+
+
+def tally(session: Session, event: Event) -> None:
+    """Brings the session's counts and times up to date with one more event, in whatever order they come."""
+    body = event.body
+    session.position = max(session.position, event.position)
+    session.started_at = min(session.started_at, event.at)
+    working = isinstance(body, Prompt | ToolCall | Reply | Plan | Note)
+    if working:
+        session.active_at = max(session.active_at or event.at, event.at)
+    if isinstance(body, SessionEnded):
+        if event.at >= max(session.pid_seen_at, session.ended_at or 0):
+            session.ended_at, session.end_reason = event.at, body.reason
+    elif event.delivery and isinstance(body, SessionStarted | Prompt) and event.at > (session.ended_at or 0):
+        session.ended_at, session.end_reason = None, ""
+    if isinstance(body, Prompt) and body.via in ("typed", "queued"):
+        session.prompts += 1
+    if isinstance(body, Prompt | Note) and len(session.title) < 12:
+        session.title = " ".join(body.text[:_TITLE_CHARS].split())
+    session.edits += _is_edit(event)
+    session.epoch += isinstance(body, Compaction) and body.phase == "after"
+    if isinstance(body, SessionStarted) and body.previous and body.previous != session.key:
+        session.previous_key = body.previous
+
+
+def _is_edit(event: Event) -> bool:
+    return isinstance(event.body, ToolCall) and (event.body.action, event.body.outcome) == ("edit", "ok")
+
+
+def erase_session(connection: Connection, session: Session) -> None:
+    for table in (events, checkpoints):
+        connection.execute(delete(table).where(table.c.session_id == session.id))
+    connection.execute(delete(sessions).where(sessions.c.id == session.id))

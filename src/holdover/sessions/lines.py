@@ -1,0 +1,72 @@
+"""Streams the JSON objects of a JSON Lines file, plain or gzipped, in bounded memory."""
+
+import codecs
+import gzip
+import io
+import logging
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from holdover.errors import HoldoverError
+from holdover.privacy.decode import MAX_DEPTH, UnreadableError, decode_object
+
+log = logging.getLogger(__name__)
+
+LINE_BYTES = 64 << 20
+
+
+class Lines:
+    def __init__(self, path: Path, line_bytes: int = LINE_BYTES, json_depth: int = MAX_DEPTH) -> None:
+        self.path = path
+        self.broken = 0
+        self.quiet = False
+        self.offset = 0
+        """Where the next line begins, in uncompressed bytes. A last line that is still being written is not passed."""
+        self._line_bytes, self._json_depth = line_bytes, json_depth
+        self._raw = path.open("rb")
+        start = self._raw.peek(2)[:2]
+        if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            self._raw.close()
+            raise HoldoverError(f"{path} is in UTF-16. Save it as UTF-8.")
+        self._file: io.BufferedIOBase = gzip.GzipFile(fileobj=self._raw) if start == b"\x1f\x8b" else self._raw
+        self.compressed = self._file is not self._raw
+
+    def close(self) -> None:
+        self._file.close()
+        self._raw.close()
+
+    @property
+    def bytes_done(self) -> int:
+        """Of the file as it is on disk."""
+        return self._raw.tell()
+
+    def objects(self, offset: int = 0) -> Iterator[dict[str, Any]]:
+        """A line that cannot be read is counted in `broken`, logged and skipped."""
+        try:
+            self.offset = self._file.seek(offset)
+            while line := self._file.readline(self._line_bytes + 1):
+                if len(line) > self._line_bytes:
+                    self.skip(f"it is over {self._line_bytes} bytes (limits.transcript_line_bytes)")
+                    while line and not line.endswith(b"\n"):
+                        line = self._file.readline(1 << 20)
+                    self.offset = self._file.tell()
+                    continue
+                try:
+                    value = decode_object(line, self._json_depth) if line.strip() else None
+                except UnreadableError as error:
+                    self.skip(str(error))
+                    if not line.endswith(b"\n"):
+                        return
+                    value = None
+                self.offset += len(line)
+                if value is not None:
+                    yield value
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            self.skip(f"the compressed file is cut off or damaged ({error})")
+
+    def skip(self, why: str) -> None:
+        self.broken += 1
+        if self.broken <= 10 and not self.quiet:
+            log.warning("skipped the line at byte %d of %s: %s", self.offset, self.path, why)

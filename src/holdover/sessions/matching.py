@@ -1,0 +1,112 @@
+"""Finds the stored event that an arriving one is another sighting of."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, or_, select
+
+from holdover.events import SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
+from holdover.sessions.records import dump_body, load_body
+from holdover.store.schema import events
+
+Stored = Row[*tuple[Any, ...]]
+
+# A transcript row is written within moments of its hook. One that is much older is an earlier, identical event.
+_SKEW = 5 * SECOND
+
+_OF_SESSION = select(events).where(events.c.session_id == bindparam("session"))
+_BY = {name: _OF_SESSION.where(events.c[name] == bindparam("value")) for name in ("uid", "ref", "source_row")}
+_BY["delivery"] = select(events).where(events.c.delivery == bindparam("value"), events.c.kind == bindparam("kind"))
+_ALIKE = _OF_SESSION.where(events.c.digest == bindparam("digest")).order_by(events.c.position + 0)
+_ALIKE_WITHOUT_ROW = _ALIKE.where(events.c.source_row.is_(None))
+_ALIKE_FOR_HOOK = _ALIKE.where(or_(events.c.delivery.is_(None), events.c.turn == bindparam("turn")))
+_OPENER_WITHOUT_ROW = (
+    _OF_SESSION.where(events.c.position >= bindparam("since"), events.c.position <= bindparam("until"))
+    .where(events.c.kind == Prompt.kind, events.c.turn == bindparam("turn"), events.c.source_row.is_(None))
+    .where(events.c.ref.is_(None))
+    .order_by(events.c.position)
+)
+_PRECEDING = (
+    _OF_SESSION.where(events.c.position <= bindparam("position"))
+    .order_by(events.c.position.desc(), events.c.id.desc())
+    .limit(1)
+)
+
+
+def text_digest(text: str) -> str:
+    """The same for two renderings of a text that differ in white space."""
+    return hashlib.blake2b("".join(text[:20_000].split()).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def digest(event: Event) -> str | None:
+    """What every source agrees on, for an event to which the harness gave no id."""
+    body = event.body
+    if event.ref:
+        return None
+    if isinstance(body, Prompt | Reply):
+        return text_digest(body.kind + body.text)
+    return text_digest(body.kind + (body.phase if isinstance(body, Compaction) else dump_body(body)))
+
+
+def find(connection: Connection, session_id: int, event: Event, alike: str | None) -> Stored | None:
+    parameters = {"session": session_id, "kind": event.body.kind, "digest": alike, "turn": event.turn}
+    ids = {"uid": event.id, "ref": event.ref}
+    if not event.ref:
+        ids |= {"delivery": event.delivery, "source_row": event.row}
+    for name, value in ids.items():
+        if value and (stored := connection.execute(_BY[name], parameters | {"value": value}).first()):
+            return stored
+    if event.ref:
+        return None
+    if event.row:
+        return _for_row(connection, event, parameters)
+    return _for_hook(connection, event, parameters) if event.delivery else None
+
+
+def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
+    """The earliest that a hook reported and that no other row has claimed."""
+    candidates = connection.execute(_ALIKE_WITHOUT_ROW, parameters).all()
+    any_turn = not event.turn or isinstance(event.body, Compaction)
+    found = next((row for row in candidates if any_turn or row.turn in (event.turn, None)), None)
+    if found is None and event.turn and isinstance(event.body, Prompt) and event.body.via == "typed":
+        # The harness may have expanded the prompt between the hook and the transcript.
+        window = {"since": event.at - 12 * _SKEW, "until": event.at + 12 * _SKEW}
+        return connection.execute(_OPENER_WITHOUT_ROW, parameters | window).first()
+    return found
+
+
+def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
+    """A retry of an earlier hook, or else the earliest that the transcript gave and no other hook has claimed."""
+    body = event.body
+    if isinstance(body, Prompt | Reply | Compaction):
+        # One turn can be compacted many times.
+        by_turn = event.turn and not isinstance(body, Compaction)
+        candidates = connection.execute(_ALIKE_FOR_HOOK, parameters).all()
+        if by_turn and (same := next((row for row in candidates if row.turn == event.turn), None)):
+            return same
+        for row in candidates:
+            stored = load_body(row)
+            waited = isinstance(stored, Prompt) and stored.via == "queued"
+            near = waited or row.at >= event.at - _SKEW or (event.turn and row.turn == event.turn)
+            if row.delivery is None and near and not (by_turn and row.turn):
+                return row
+    if isinstance(body, Prompt):
+        return None  # Two identical prompts are two events.
+    last = connection.execute(_PRECEDING, parameters | {"position": event.position}).first()
+    return last if last and (last.digest, last.turn) == (parameters["digest"], event.turn) else None
+
+
+def merged(stored: Body, arrived: Event) -> Body:
+    """A later source may add to an event. It never takes away."""
+    body = arrived.body
+    match stored, body:
+        case ToolCall(outcome="unknown"), ToolCall():
+            return body
+        case ToolCall(outcome="failed"), ToolCall(outcome="rejected"):
+            return body
+        case Compaction(), Compaction():
+            return replace(stored, trigger=stored.trigger or body.trigger, text=stored.text or body.text)
+        case Prompt(), Prompt() if arrived.row and not (stored.after and body.via == "queued"):
+            return replace(body, text=stored.text)
+    return stored

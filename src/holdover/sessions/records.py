@@ -1,0 +1,185 @@
+"""Sessions and events as they are read from the store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, bindparam, func, select, text, update
+
+from holdover.errors import HoldoverError
+from holdover.events import BODIES, DEFAULT_AGENT, Body, Event, Prompt, Rewind
+from holdover.privacy.scrub import valid_text
+from holdover.store.schema import events, sessions
+
+END = 1 << 62
+
+
+@dataclass(slots=True)
+class Session:
+    """A row of `sessions`."""
+
+    id: int
+    uid: str
+    origin: str
+    owner: str
+    agent: str
+    key: str
+    harness: str
+    project_id: int | None = None
+    folder: str = ""
+    workspace: str = ""
+    branch: str = ""
+    transcript: str = ""
+    title: str = ""
+    attended: bool | None = None
+    pid: int | None = None
+    pid_seen_at: int = 0
+    started_at: int = 0
+    active_at: int | None = None
+    """When work was last done. None for a session that was only opened."""
+    ended_at: int | None = None
+    end_reason: str = ""
+    position: int = 0
+    amendments: int = 0
+    """How often its past has changed, by a late event or an addition to one."""
+    prompts: int = 0
+    edits: int = 0
+    epoch: int = 0
+    checkpoint_at: int = 0
+    checkpoint_prompts: int = 0
+    previous_key: str | None = None
+    """The session that this one follows."""
+    briefed: bool = False
+    """Whether it has been handed that session's brief."""
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """What its paths are shown relative to: the work tree, or the link by which the harness reached it."""
+        return self.workspace, self.folder
+
+
+SESSION_COLUMNS = tuple(column.name for column in fields(Session))
+SESSIONS = select(*(sessions.c[name] for name in SESSION_COLUMNS))
+
+_BY_KEY = SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent"))
+_IN_WORKSPACE = (
+    SESSIONS.where(sessions.c.workspace == bindparam("workspace"), sessions.c.agent == bindparam("agent"))
+    .where(sessions.c.active_at.is_not(None))
+    .order_by(sessions.c.active_at.desc())
+    .limit(bindparam("limit"))
+)
+_UPDATE = update(sessions).where(sessions.c.id == bindparam("session_id"))
+_IN_ORDER = (
+    select(events)
+    .where(events.c.session_id == bindparam("session_id"))
+    .where(events.c.position > bindparam("after"), events.c.position <= bindparam("through"))
+    .order_by(events.c.position, events.c.id)
+)
+# Spelled as in the index that serves it.
+_STEERING = _IN_ORDER.where(text("kind IN ('prompt', 'rewind')"), events.c.kind == bindparam("kind"))
+
+
+def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
+    row = connection.execute(_BY_KEY, {"key": key, "agent": agent}).first()
+    return Session(*row) if row else None
+
+
+def named(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
+    """By a key that a caller gave, raw or as `session:KEY`."""
+    key = valid_text(key)
+    return find(connection, key, agent) or find(connection, key.removeprefix("session:"), agent)
+
+
+def require(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session:
+    if session := named(connection, key, agent):
+        return session
+    raise HoldoverError(f"there is no session {key!r}. `holdover sessions` lists the keys.")
+
+
+def by_id(connection: Connection, session_id: int) -> Session | None:
+    row = connection.execute(SESSIONS.where(sessions.c.id == session_id)).first()
+    return Session(*row) if row else None
+
+
+def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AGENT, limit: int = 200) -> list[Session]:
+    """Those in which work was done, the latest first."""
+    rows = connection.execute(_IN_WORKSPACE, {"workspace": workspace, "agent": agent, "limit": limit})
+    return [Session(*row) for row in rows] if workspace else []
+
+
+def without_work(connection: Connection, workspace: str) -> list[Session]:
+    """The latest few that were opened and have not ended, of which nothing else is known."""
+    query = SESSIONS.where(
+        sessions.c.workspace == workspace, sessions.c.active_at.is_(None), sessions.c.ended_at.is_(None)
+    )
+    return [Session(*row) for row in connection.execute(query.order_by(sessions.c.started_at.desc()).limit(3))]
+
+
+def latest_first(connection: Connection, project_id: int | None = None, limit: int | None = None) -> list[Session]:
+    query = SESSIONS.order_by(func.coalesce(sessions.c.active_at, sessions.c.started_at).desc()).limit(limit)
+    if project_id is not None:
+        query = query.where(sessions.c.project_id == project_id)
+    return [Session(*row) for row in connection.execute(query)]
+
+
+def change(connection: Connection, session: Session, **values: Any) -> None:
+    connection.execute(_UPDATE, {"session_id": session.id, **values})
+    for name, value in values.items():
+        setattr(session, name, value)
+
+
+@cache
+def body_codec(kind: str) -> TypeAdapter[Body]:
+    return TypeAdapter(BODIES[kind])
+
+
+def dump_body(body: Body) -> str:
+    return body_codec(body.kind).dump_json(body, exclude_defaults=True).decode()
+
+
+def load_body(row: Row[*tuple[Any, ...]]) -> Body:
+    return body_codec(row.kind).validate_json(row.body)
+
+
+def read_events(
+    connection: Connection, session: Session, after: int = -END, through: int = END, steering: str | None = None
+) -> Iterator[Event]:
+    """Streams them in the session's order. `steering` asks for only the prompts, or only the rewinds."""
+    bounds = {"session_id": session.id, "after": after, "through": through}
+    rows = (
+        connection.execute(_STEERING, bounds | {"kind": steering})
+        if steering
+        else connection.execute(_IN_ORDER, bounds)
+    )
+    with rows:
+        for row in rows:
+            yield Event(
+                session.key,
+                session.harness,
+                row.at,
+                load_body(row),
+                position=row.position,
+                agent=session.agent,
+                cwd=row.cwd,
+                turn=row.turn,
+                subagent=row.subagent,
+                ref=row.ref,
+                delivery=row.delivery,
+                row=row.source_row,
+                id=row.uid,
+            )
+
+
+def rewound_stretches(connection: Connection, session: Session, through: int = END) -> list[range]:
+    """The positions of the turns that the user went back on."""
+    rewinds = [(e.position, e.body) for e in read_events(connection, session, through=through, steering=Rewind.kind)]
+    stretches = []
+    for prompt in read_events(connection, session, through=through, steering=Prompt.kind) if rewinds else ():
+        assert isinstance(prompt.body, Prompt)
+        for position, rewind in rewinds:
+            assert isinstance(rewind, Rewind)
+            if prompt.position < position and not set(rewind.to).isdisjoint(prompt.body.after):
+                stretches.append(range(prompt.position, position))
+    return stretches

@@ -1,0 +1,110 @@
+"""Reads a harness's transcript into the journal, from where the last reading stopped."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from sqlalchemy import Connection, select
+
+from holdover.events import Event
+from holdover.sessions.journal import Journal, Recorded, Scrubbed
+from holdover.sessions.lines import Lines
+from holdover.store.database import Database, upsert
+from holdover.store.schema import cursors
+
+# Small commits, so that a hook never waits long for the write lock.
+_BATCH_EVENTS = 50
+_BATCH_BYTES = 1 << 20
+
+
+class Reader(Protocol):
+    """Turns one transcript's rows into events. Reading a row again gives the same events."""
+
+    def read(self, row: dict[str, Any]) -> list[Event]: ...
+
+    def unfinished(self) -> list[Event]:
+        """What is known of the tool calls that have no result yet."""
+
+    def state(self) -> str | None:
+        """What a later reader needs to go on from here, without content. None where it could not."""
+
+
+@dataclass(slots=True)
+class Reading:
+    added: int = 0
+    broken: int = 0
+    switched_off: int = 0
+    complete: bool = True
+    sessions: set[int] = field(default_factory=set)
+
+    def count(self, recorded: Recorded) -> None:
+        self.add(Reading(recorded.added, 0, recorded.switched_off, sessions=set(recorded.sessions)))
+
+    def add(self, other: "Reading") -> None:
+        self.added += other.added
+        self.broken += other.broken
+        self.switched_off += other.switched_off
+        self.sessions |= other.sessions
+
+
+def read_transcript(
+    database: Database,
+    journal: Journal,
+    lines: Lines,
+    make_reader: Callable[[str], Reader],
+    deadline: float = float("inf"),
+    progress: Callable[[int], None] = lambda done: None,
+) -> Reading:
+    """`make_reader` is given a reader's saved state, or "". Stops early at `deadline`, a `time.monotonic()`."""
+    name, status = str(lines.path.resolve()).encode(errors="replace").decode(), lines.path.stat()
+    stamp = f"{status.st_size}:{status.st_mtime_ns}"
+    with database.read() as connection:
+        cursor = connection.execute(select(cursors).where(cursors.c.path == name)).first()
+    reading = Reading()
+    if cursor and cursor.stamp == stamp:
+        return reading
+    resumes = cursor is not None and not lines.compressed and cursor.fingerprint == _fingerprint(lines, cursor.offset)
+    offset, state = (cursor.offset, cursor.state) if cursor and resumes else (0, "")
+    reader, batch, batch_start = make_reader(state), list[Scrubbed](), offset
+
+    def commit(stamp: str) -> None:
+        nonlocal offset, state, batch_start
+        if (saved := reader.state()) is not None:
+            offset, state = lines.offset, saved
+        with database.write() as connection:
+            reading.count(journal.record(connection, batch))
+            if not reading.switched_off:
+                _save_cursor(connection, name, offset, _fingerprint(lines, offset), stamp, state)
+        batch.clear()
+        batch_start = lines.offset
+        progress(lines.bytes_done)
+
+    for row in lines.objects(offset):
+        batch += journal.scrub(reader.read(row))
+        late = time.monotonic() > deadline
+        if late or len(batch) >= _BATCH_EVENTS or lines.offset - batch_start > _BATCH_BYTES:
+            commit("")
+        if late:
+            reading.complete = False
+            break
+    else:
+        batch += journal.scrub(reader.unfinished())
+        commit(stamp)
+    reading.broken = lines.broken
+    return reading
+
+
+def _fingerprint(lines: Lines, offset: int) -> str:
+    """Of the file's start and of what precedes the cursor. If either has changed, the file is read anew."""
+    with lines.path.open("rb") as file:
+        start = file.read(min(offset, 4096))
+        file.seek(max(offset - 4096, 0))
+        return hashlib.sha256(start + file.read(min(offset, 4096))).hexdigest()
+
+
+def _save_cursor(connection: Connection, path: str, offset: int, fingerprint: str, stamp: str, state: str) -> None:
+    values = {"offset": offset, "fingerprint": fingerprint, "stamp": stamp, "state": state}
+    statement = upsert(cursors).values(path=path, **values)
+    connection.execute(statement.on_conflict_do_update(index_elements=["path"], set_=values))

@@ -1,0 +1,94 @@
+"""Slow work as rows, with leases, retries and a visible failed state. One row stands for all requests of a subject."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Integer, bindparam, case, delete, func, select, update
+
+from holdover.events import MINUTE, SECOND
+from holdover.store.database import upsert
+from holdover.store.schema import jobs
+
+LEASE = 10 * MINUTE
+MAX_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    kind: str
+    subject: str
+    requests: int
+    attempts: int
+    error: str | None
+
+
+_COLUMNS = (jobs.c.id, jobs.c.kind, jobs.c.subject, jobs.c.requests, jobs.c.attempts, jobs.c.error)
+_DUE = case((jobs.c.leased_until > jobs.c.run_at, jobs.c.leased_until), else_=jobs.c.run_at)
+_WHEN = bindparam("when", type_=Integer)
+_ENQUEUE = (
+    upsert(jobs)
+    .values(run_at=_WHEN, requests=1, attempts=0, leased_until=0, failed=False)
+    .on_conflict_do_update(
+        index_elements=["kind", "subject"],
+        set_={
+            "requests": jobs.c.requests + 1,
+            "run_at": case((jobs.c.run_at < _WHEN, jobs.c.run_at), else_=_WHEN),
+            "failed": False,
+        },
+    )
+)
+
+
+def enqueue(connection: Connection, kind: str, subject: str, run_at: int) -> None:
+    """Asking again merges with the waiting job, never delays it, and gives a failed one another try."""
+    connection.execute(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at})
+
+
+def is_waiting(connection: Connection, kind: str, subject: str) -> bool:
+    return connection.scalar(select(jobs.c.id).where(jobs.c.kind == kind, jobs.c.subject == subject)) is not None
+
+
+def cancel(connection: Connection, kind: str, subject: str) -> None:
+    connection.execute(delete(jobs).where(jobs.c.kind == kind, jobs.c.subject == subject))
+
+
+def claim(connection: Connection, at: int) -> Job | None:
+    due = select(jobs.c.id).where(~jobs.c.failed, at >= _DUE).order_by(jobs.c.run_at).limit(1).scalar_subquery()
+    leased = update(jobs).where(jobs.c.id == due).values(leased_until=at + LEASE, attempts=jobs.c.attempts + 1)
+    row = connection.execute(leased.returning(*_COLUMNS)).first()
+    return Job(*row) if row else None
+
+
+def finish(connection: Connection, job: Job) -> None:
+    """A job that was asked for again while it ran stays, to run once more."""
+    connection.execute(delete(jobs).where(jobs.c.id == job.id, jobs.c.requests == job.requests))
+    connection.execute(update(jobs).where(jobs.c.id == job.id).values(leased_until=0, attempts=0, error=None))
+
+
+def fail(connection: Connection, job: Job, error: str, at: int) -> None:
+    retry_at = at + SECOND * 2 ** min(job.attempts - 1, 8) // 2
+    values = {"leased_until": 0, "error": error, "run_at": retry_at, "failed": job.attempts >= MAX_ATTEMPTS}
+    connection.execute(update(jobs).where(jobs.c.id == job.id).values(values))
+
+
+def release_leases(connection: Connection) -> None:
+    """For a runner that knows it is the only one: every lease is then a dead predecessor's."""
+    connection.execute(update(jobs).where(jobs.c.leased_until > 0).values(leased_until=0))
+
+
+def retry_failed(connection: Connection, at: int) -> int:
+    return connection.execute(update(jobs).where(jobs.c.failed).values(failed=False, attempts=0, run_at=at)).rowcount
+
+
+def next_due(connection: Connection) -> int | None:
+    due: int | None = connection.scalar(select(func.min(_DUE)).where(~jobs.c.failed))
+    return due
+
+
+def count_pending(connection: Connection, kind: str | None = None) -> int:
+    query = select(func.count()).where(~jobs.c.failed)
+    return connection.scalar(query.where(jobs.c.kind == kind) if kind else query) or 0
+
+
+def list_failed(connection: Connection) -> list[Job]:
+    return [Job(*row) for row in connection.execute(select(*_COLUMNS).where(jobs.c.failed))]

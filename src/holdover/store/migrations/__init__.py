@@ -1,0 +1,1 @@
+"""Alembic migrations. They are only ever added; revisions are four digits, in order."""
