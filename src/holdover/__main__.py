@@ -1,0 +1,18 @@
+"""The `holdover` command."""
+
+import sys
+
+
+def main() -> None:
+    # A hook must be quick and exit 0 whatever its arguments, so it does not go through the argument parser.
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from holdover.hook import client
+
+        client.main(*sys.argv[2:3])
+    from holdover.cli.app import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

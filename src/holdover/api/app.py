@@ -1,0 +1,47 @@
+"""The HTTP application."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from holdover import __version__
+from holdover.api import checkpoints, health
+from holdover.api.backend import Backend
+from holdover.api.guard import Guard
+
+
+def make_app(backend: Backend) -> FastAPI:
+    # The documentation pages would load scripts from a CDN, and telemetry could be turned on by the environment.
+    app = FastAPI(
+        title="Holdover",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.backend = backend
+    app.add_middleware(Guard)
+    app.include_router(health.router)
+    app.include_router(checkpoints.router)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
+        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors())
+        return JSONResponse({"error": "; ".join(problems)}, 400)
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    return app
+
+
+def run(backend: Backend, listening: socket.socket) -> None:
+    config = uvicorn.Config(
+        make_app(backend), log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False
+    )
+    uvicorn.Server(config).run([listening])

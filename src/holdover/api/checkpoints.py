@@ -1,0 +1,58 @@
+"""Checkpoints, read-only, in the continuity protocol's shape."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel
+
+from holdover.api.backend import Given
+from holdover.continuity import checkpoints
+from holdover.events import to_iso
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import records
+
+router = APIRouter(prefix="/api/checkpoints")
+
+_MAX_LIMIT = 100
+
+
+class Checkpoint(BaseModel):
+    id: str
+    session_key: str
+    harness: str
+    project: str
+    project_normalized: str
+    trigger: str
+    digest: str
+    prompt_count: int
+    memory_queries: str | None
+    recent_remembers: str | None
+    created_at: str
+
+
+class Checkpoints(BaseModel):
+    checkpoints: list[Checkpoint]
+    count: int
+
+
+@router.get("")
+def of_project(
+    backend: Given, project: Annotated[str, Query(min_length=1)], limit: Annotated[int, Query(ge=1)] = 10
+) -> Checkpoints:
+    workspace = backend.workspaces.locate(valid_text(project)).workspace
+    with backend.database.read() as connection:
+        return _shaped(checkpoints.listing(connection, workspace=workspace, limit=min(limit, _MAX_LIMIT)))
+
+
+@router.get("/{key:path}")
+def of_session(backend: Given, key: str) -> Checkpoints:
+    with backend.database.read() as connection:
+        if (session := records.named(connection, key)) is None:
+            raise HTTPException(404, "there is no session with that key")
+        return _shaped(checkpoints.listing(connection, session=session))
+
+
+def _shaped(found: list[checkpoints.Checkpoint]) -> Checkpoints:
+    rows = [Checkpoint.model_validate(asdict(each) | {"created_at": to_iso(each.created_at)}) for each in found]
+    return Checkpoints(checkpoints=rows, count=len(rows))

@@ -1,0 +1,92 @@
+"""How commands reach the store. They open it themselves, so that a long import or export never holds up a hook."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from sqlalchemy import Connection
+
+from holdover.continuity import recovery
+from holdover.daemon import control, tasks
+from holdover.daemon.home import Home
+from holdover.daemon.wiring import Core, wire
+from holdover.errors import HoldoverError
+from holdover.harnesses.registry import HARNESSES
+from holdover.hook import spool
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.store import jobs, migrate
+from holdover.workspace import Place
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Project = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of the project. Default: the current one.")]
+SessionKey = Annotated[str | None, typer.Option("--session", metavar="KEY", help="A key from `holdover sessions`.")]
+
+_SETTLE_SECONDS = 20
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def opened(home: Home | None = None) -> Iterator[Core]:
+    """The store, once what hooks have sent so far is in it."""
+    home = home or Home.from_environment()
+    if migrate.needs_upgrade(home.database):
+        control.stop(home)  # An older daemon must not write to the newer schema.
+    core = wire(home)
+    try:
+        _settle(core)
+        yield core
+    finally:
+        core.database.close()
+
+
+def _settle(core: Core) -> None:
+    def is_behind() -> bool:
+        spooled = bool(spool.listing(str(core.home)))
+        with core.database.read() as connection:
+            return spooled or jobs.count_pending(connection, tasks.CATCH_UP) > 0
+
+    if not is_behind():
+        return
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    try:
+        control.start(core.home)
+        control.call(core.home, "wake")
+        while is_behind():
+            if time.monotonic() > deadline or control.call(core.home, "health")["status"] == "failing":
+                raise HoldoverError("the daemon has not caught up; `holdover doctor` says more")
+            time.sleep(0.05)
+    except (HoldoverError, OSError) as error:
+        tell(f"The latest events may be missing: {error}")
+
+
+def place_of(core: Core, project: Path | None) -> Place:
+    return core.journal.workspaces.locate(valid_text(str((project or Path()).expanduser().absolute())))
+
+
+def chosen_session(core: Core, connection: Connection, key: str | None, project: Path | None) -> Session | None:
+    """The one named; or the one whose agent runs this command; or the latest in the project."""
+    if key is not None:
+        return records.require(connection, key)
+    for harness in HARNESSES.values() if project is None else ():
+        if caller := records.named(connection, os.environ.get(harness.session_variable, "")):
+            return caller
+    return next(iter(recovery.ranked(records.in_workspace(connection, place_of(core, project).workspace))), None)

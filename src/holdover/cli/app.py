@@ -1,0 +1,77 @@
+"""The list of commands, and how their failures are shown."""
+
+import logging
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+from sqlalchemy.exc import DBAPIError
+
+from holdover import __version__
+from holdover.cli import backups, continuity, demo, doctor, importing, install, lifecycle, projects, sessions
+from holdover.errors import HoldoverError
+from holdover.store.database import cause
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "Set-up": {
+        "install": install.install,
+        "uninstall": install.uninstall,
+        "doctor": doctor.doctor,
+        "demo": demo.demo,
+        "project": projects.project,
+    },
+    "Continuity": {
+        "brief": continuity.brief,
+        "checkpoint": continuity.checkpoint,
+        "instructions": continuity.instructions,
+        "sessions": sessions.sessions,
+    },
+    "Data": {
+        "import": importing.import_,
+        "export": sessions.export,
+        "rebuild": sessions.rebuild,
+        "backup": backups.backup,
+        "restore": backups.restore,
+    },
+    "Daemon": {
+        "status": lifecycle.status,
+        "start": lifecycle.start,
+        "stop": lifecycle.stop,
+        "serve": lifecycle.serve,
+        "hook": lifecycle.hook,
+    },
+}
+for _panel, _commands in _PANELS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_panel)(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"holdover {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Memory and continuity for AI coding agents."""
+
+
+def run() -> None:
+    logging.basicConfig(level=logging.WARNING, format="holdover: %(message)s")
+    try:
+        app(prog_name="holdover")
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (HoldoverError, OSError) as error:
+        sys.exit(f"holdover: {error}")
+    except (DBAPIError, sqlite3.Error) as error:
+        sys.exit(f"holdover: the database failed: {cause(error)}. Run `holdover doctor`.")

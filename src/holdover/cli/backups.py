@@ -1,0 +1,93 @@
+"""`backup` and `restore`."""
+
+import os
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from holdover.cli.access import opened, tell
+from holdover.daemon import control
+from holdover.daemon.home import Home
+from holdover.errors import HoldoverError
+from holdover.hook import launch
+from holdover.sessions import markers
+from holdover.store import files
+from holdover.store.migrate import open_database
+
+
+def backup(
+    path: Annotated[
+        Path | None, typer.Argument(help="A new file, or a folder. Default: the home's backups folder.")
+    ] = None,
+) -> None:
+    """Copy the database, safely while it is in use, and print the copy's path."""
+    with opened() as core:
+        target = (path or core.home.backups).expanduser()
+        if path is None or target.is_dir():
+            target = _unused(target, "holdover")
+        elif target.exists():
+            raise HoldoverError(f"{target} exists already. Name a new file.")
+        files.copy(core.database.path, target)
+    print(target.absolute())
+
+
+def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover backup` wrote.")]) -> None:
+    """Put a backup in the database's place. The current database is kept in the backups folder."""
+    home, path = Home.from_environment(), path.expanduser()
+    if not path.is_file() or files.revision_of(path) is None:
+        raise HoldoverError(f"{path} is not a Holdover backup. Nothing was changed.")
+    files.verify(path)
+    home.create()
+    incoming = home.database.with_name("restoring.db")
+    try:
+        files.copy(path, incoming)
+        try:
+            open_database(incoming, home.backups).close()
+        except HoldoverError as error:
+            raise HoldoverError(str(error).replace(str(incoming), str(path))) from error
+        was_running = _swap(home, incoming)
+    finally:
+        for leftover in incoming.parent.glob(f"{incoming.name}*"):
+            leftover.unlink()
+    if was_running:
+        control.start(home)
+    print(f"Restored {path}")
+
+
+def _swap(home: Home, incoming: Path) -> bool:
+    """Holds the daemon's lock meanwhile, so that hooks spool. Returns whether a daemon had to be stopped."""
+    was_running = False
+    while (lock := launch.take_lock(str(home))) is None:
+        was_running |= control.stop(home)
+    try:
+        if home.database.exists():
+            _carry_markers(home, incoming)
+            files.move(home.database, kept := _unused(home.backups, "before-restore"))
+            tell(f"The previous database is kept as {kept}")
+        files.move(incoming, home.database)
+    finally:
+        os.close(lock)
+    return was_running
+
+
+def _carry_markers(home: Home, incoming: Path) -> None:
+    """What was hidden since the backup stays hidden when its transcript is read again."""
+    try:
+        files.verify(home.database)
+        with closing(open_database(home.database, home.backups)) as current, current.read() as connection:
+            hidden = markers.every(connection)
+    except HoldoverError as error:
+        tell(f"Nothing is taken over from the current database: {error}")
+        return
+    with closing(open_database(incoming, home.backups)) as restored, restored.write() as connection:
+        for marker in hidden:
+            markers.save(connection, marker)
+
+
+def _unused(folder: Path, stem: str) -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    names = (folder / f"{stem}-{stamp}{f'-{n}' if n else ''}.db" for n in range(1000))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,165 @@
+"""`doctor`."""
+
+import json
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+
+import typer
+
+from holdover.cli.access import AsJson, counted, print_json
+from holdover.cli.install import expected_command
+from holdover.daemon import control, settings
+from holdover.daemon.home import Home
+from holdover.daemon.intake import PROBE
+from holdover.errors import HoldoverError
+from holdover.harnesses import installing
+from holdover.harnesses.base import Harness
+from holdover.harnesses.registry import HARNESSES
+from holdover.hook import spool
+from holdover.store import files
+from holdover.store.database import Database, fact, new_uid
+
+_LOW_DISK = 50 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check that Holdover is really recording, and name the remedy for whatever is not."""
+    checks = list(_checks(Home.from_environment()))
+    if as_json:
+        print_json([asdict(check) for check in checks])
+    else:
+        for check in checks:
+            print(
+                f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}"
+                + f"\n      → {check.remedy}" * bool(check.remedy)
+            )
+    if not all(check.ok for check in checks):
+        raise typer.Exit(1)
+
+
+def _checks(home: Home) -> Iterator[Check]:
+    basics = []
+    for name, look in (("home", _home), ("settings", _settings), ("database", _database), ("daemon", _daemon)):
+        try:
+            basics.append(look(home))
+        except (HoldoverError, OSError) as error:
+            basics.append(Check(name, False, str(error)))
+        yield basics[-1]
+    running = control.health(home) is not None
+    for harness in [harness for harness in HARNESSES.values() if harness.is_present()] or HARNESSES.values():
+        yield from _harness(home, harness, running)
+    # Asked last, since the test event may be the first write to fail.
+    if health := control.health(home):
+        for problem in health["problems"]:
+            yield Check("recording", False, problem, _remedy(home, problem))
+        if not health["problems"]:
+            yield Check(
+                "recording", True, f"no failures; {counted(len(spool.listing(str(home))), 'event')} in the spool"
+            )
+
+
+def _home(home: Home) -> Check:
+    home.create()
+    free = shutil.disk_usage(home.path).free
+    return Check(
+        "home", free > _LOW_DISK, f"{home}, {free >> 20:,} MB free", "" if free > _LOW_DISK else "Free some disk space."
+    )
+
+
+def _settings(home: Home) -> Check:
+    chosen, unknown = settings.load(home.config)
+    if unknown:
+        return Check(
+            "settings", False, f"unknown keys: {', '.join(unknown)}", f"Correct or remove them in {home.config}."
+        )
+    mode = "; only projects switched on with `holdover project on` are recorded" * chosen.projects.opt_in
+    return Check("settings", True, (str(home.config) if home.config.exists() else "the defaults") + mode)
+
+
+def _database(home: Home) -> Check:
+    if files.revision_of(home.database) is None:
+        return Check("database", True, "none yet")
+    try:
+        files.verify(home.database)
+    except HoldoverError as error:
+        return Check("database", False, str(error), _restore_remedy(home))
+    return Check("database", True, f"{home.database.stat().st_size >> 10:,} KB, sound")
+
+
+def _daemon(home: Home) -> Check:
+    health = control.start(home)
+    return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, http://127.0.0.1:{health['port']}")
+
+
+def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
+    path, name, reinstall = harness.settings_file(), harness.name, f"Run `holdover install {harness.name}`."
+    try:
+        text = installing.read_settings(path)
+    except HoldoverError as error:
+        yield Check(name, False, str(error))
+        return
+    installed = installing.installed_commands(text)
+    if missing := [event for event in harness.hook_timeouts if len(installed.get(event, ())) != 1]:
+        detail = f"missing or doubled in {path}: {', '.join(missing)}" if installed else f"no hooks in {path}"
+        yield Check(name, False, detail, reinstall)
+        return
+    if installing.parse(text or "").get(harness.hooks_off_key):
+        yield Check(name, False, f"{harness.hooks_off_key} is set in {path}", "Remove it.")
+        return
+    commands = {commands[0] for commands in installed.values()}
+    if not running:
+        yield Check(name, True, f"the hooks are in {path}; they cannot be tried until the daemon runs")
+    elif all(_is_recorded(home, harness, command) for command in commands):
+        yield Check(name, True, "a test event sent through the installed hook was recorded")
+    elif commands != {expected_command(home, harness)}:
+        yield Check(
+            name, False, "a test event was not recorded: the hooks name another installation or home", reinstall
+        )
+    else:
+        remedy = f"Unset HOLDOVER_DISABLE if it is set. Otherwise see below, and the logs in {home.logs}."
+        yield Check(name, False, "a test event sent through the installed hook was not recorded", remedy)
+
+
+def _is_recorded(home: Home, harness: Harness, command: str) -> bool:
+    key = PROBE + new_uid()
+    payload = json.dumps(harness.probe(key, "")).encode()
+    subprocess.run(command, shell=True, input=payload, capture_output=True, timeout=30, check=False)
+    deadline = time.monotonic() + 2
+    with closing(Database(home.database)) as database:
+        while time.monotonic() < deadline:
+            with database.read() as connection:
+                if fact(connection, "probe") == key:
+                    return True
+            time.sleep(0.05)
+    return False
+
+
+def _restore_remedy(home: Home) -> str:
+    return f"Run `holdover restore FILE`. With no backup: `holdover stop`, move {home.database}, `holdover import`."
+
+
+def _remedy(home: Home, problem: str) -> str:
+    remedies = (
+        (
+            ("job keeps failing", "spooled events"),
+            f"Fix the cause (see {home.logs}), then `holdover rebuild` tries again.",
+        ),
+        (("full", "space", "I/O"), "Free some disk space. Spooled events are then recorded by themselves."),
+        (("locked",), f"Close the program that holds {home.database} locked."),
+        (("readonly", "unable to open"), f"Make {home.database} and its folder writable."),
+        (("was removed",), "Run `holdover stop`; the next hook starts afresh."),
+        ((str(home.config),), "Fix the file. Until then the previous settings hold."),
+    )
+    return next((remedy for words, remedy in remedies if any(word in problem for word in words)), _restore_remedy(home))

@@ -1,0 +1,97 @@
+"""`import`."""
+
+import sys
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from holdover.cli.access import counted, opened, tell
+from holdover.continuity import archive, checkpoints
+from holdover.daemon.wiring import Core
+from holdover.errors import HoldoverError
+from holdover.harnesses.base import Harness
+from holdover.harnesses.registry import HARNESSES
+from holdover.sessions.transcripts import Reading
+
+_SUFFIXES = (".jsonl", ".jsonl.gz")
+_SNIFFED_ROWS = 50
+
+
+def import_(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Transcripts or exports (also .gz), or folders of them. Default: every harness's own."),
+    ] = None,
+) -> None:
+    """Read past sessions. A second run adds only what is new."""
+    paths = [path.expanduser() for path in paths or ()] or [
+        h.history() for h in HARNESSES.values() if h.history().exists()
+    ]
+    if missing := [path for path in paths if not path.exists()]:
+        raise HoldoverError(f"{missing[0]} does not exist. Nothing was imported.")
+    if special := [path for path in paths if not (path.is_file() or path.is_dir())]:
+        raise HoldoverError(f"{special[0]} is not a file or a folder. Save it to a file first.")
+    named = {path for path in paths if path.is_file()}
+    files = list(dict.fromkeys(file for path in paths for file in transcripts_in(path)))
+    if not files:
+        tell("No transcripts found.")
+        return
+    total, failed = Reading(), 0
+    columns = TextColumn("Importing"), BarColumn(), DownloadColumn()
+    live = sys.stderr.isatty()
+    with (
+        opened() as core,
+        Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as progress,
+    ):
+        task, done = progress.add_task("", total=sum(file.stat().st_size for file in files)), 0
+        for number, file in enumerate(files, 1):
+            if not live:
+                tell(f"[{number}/{len(files)}] {file}")
+            try:
+                total.add(_read(core, file, lambda within, done=done: progress.update(task, completed=done + within)))  # type: ignore[misc]
+                done += file.stat().st_size
+            except (HoldoverError, OSError) as error:
+                tell(f"Skipped: {error}")
+                # A folder may well hold other programs' files.
+                failed += file in named or isinstance(error, OSError)
+    notes = [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
+    notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
+    print(
+        "; ".join([f"Imported {counted(total.added, 'new event')} from {counted(len(files) - failed, 'file')}", *notes])
+    )
+    if failed:
+        raise typer.Exit(1)
+
+
+def transcripts_in(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    found = (file for file in path.rglob("*") if file.name.endswith(_SUFFIXES) and file.is_file())
+    return sorted(found, key=lambda file: (len(file.parts), file))
+
+
+def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
+    reading = Reading()
+    with core.lines(file) as lines:
+        lines.quiet = True
+        first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
+        if first is None and lines.offset + lines.broken > 0:
+            raise HoldoverError(f"{file} is not a transcript or an export that Holdover knows.")
+    if isinstance(first, Harness):
+        for part in first.companions(file):
+            reading.add(core.read_transcript(first, part, progress=progress if part == file else lambda _: None))
+    elif first:
+        with core.lines(file) as lines:
+            reading = archive.read_export(core.database, core.journal, lines, progress)
+    for session_id in reading.sessions:
+        checkpoints.roll(core.database, session_id, core.clock())
+    return reading
+
+
+def _format_of(row: dict[str, object]) -> Harness | str | None:
+    return "export" if archive.is_export(row) else next((h for h in HARNESSES.values() if h.recognises(row)), None)

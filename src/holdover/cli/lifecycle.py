@@ -1,0 +1,85 @@
+"""`status`, `start`, `stop`, `serve` and `hook`."""
+
+import os
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from holdover.cli.access import AsJson, print_json, tell
+from holdover.daemon import control
+from holdover.daemon.home import Home
+from holdover.errors import HoldoverError
+from holdover.hook import client, launch, spool, trouble
+from holdover.store import files, jobs
+from holdover.store.database import Database
+from holdover.store.schema import REVISION
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show whether the daemon is running, and how much work is pending."""
+    home = Home.from_environment()
+    health = control.health(home)
+    process = None if health else control.process(home)
+    problems = health["problems"] if health else [trouble.current(str(home)), process and "the daemon does not answer"]
+    # The spool is counted first, since recording it makes jobs.
+    pending = len(spool.listing(str(home)))
+    try:
+        pending += _pending_jobs(home)
+    except HoldoverError as error:
+        problems.append(str(error))
+    found = {
+        "running": bool(health or process),
+        "pid": health["pid"] if health else process and process.pid,
+        "url": f"http://127.0.0.1:{health['port']}" if health else None,
+        "pending": pending,
+        "version": health and health["version"],
+        "home": str(home),
+        "problems": list(filter(None, problems)),
+    }
+    if as_json:
+        print_json(found)
+        return
+    print(
+        f"Running, pid {found['pid']}, at {found['url']}" if health else "Not answering" if process else "Not running"
+    )
+    print(f"Home: {home}\nPending: {pending}")
+    for problem in filter(None, problems):
+        print(f"Problem: {problem}")
+
+
+def _pending_jobs(home: Home) -> int:
+    if files.revision_of(home.database) != REVISION:
+        return 0
+    with closing(Database(home.database)) as database, database.read() as connection:
+        return jobs.count_pending(connection)
+
+
+def start() -> None:
+    """Start the daemon in the background. The first hook does this too."""
+    health = control.start(Home.from_environment())
+    print(f"Running, pid {health['pid']}, at http://127.0.0.1:{health['port']}")
+
+
+def stop() -> None:
+    """Stop the daemon. The next hook starts it again."""
+    print("Stopped" if control.stop(Home.from_environment()) else "Not running")
+
+
+def serve() -> None:
+    """Run the daemon in the foreground."""
+    from holdover.daemon import server
+
+    home = Home.from_environment()
+    home.create()
+    lock = launch.take_lock(str(home), patience=0.5)
+    if lock is None:
+        raise HoldoverError(f"a daemon is already running for {home}. `holdover stop` stops it.")
+    server.serve(home, lock, foreground=True)
+    tell("Stopped")
+    os._exit(0)  # Its threads are blocked in accept().
+
+
+def hook(harness: Annotated[str, typer.Argument(help="The harness that sent it, such as claude-code.")]) -> None:
+    """Record the hook payload on stdin, and print the harness's reply. Always exits 0."""
+    client.main(harness)

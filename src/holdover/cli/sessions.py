@@ -1,0 +1,77 @@
+"""`sessions`, `export` and `rebuild`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from holdover.cli.access import AsJson, counted, opened, place_of, print_json, tell
+from holdover.continuity import archive
+from holdover.continuity import rebuild as rebuilding
+from holdover.continuity.quoting import age, clip
+from holdover.daemon import control
+from holdover.events import to_iso
+from holdover.hook import spool
+from holdover.sessions import projects, records
+from holdover.sessions.records import Session
+
+
+def sessions(
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only this repository's, from all its worktrees.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List sessions, the latest first."""
+    with opened() as core, core.database.read() as connection:
+        project_id = (projects.find(connection, place_of(core, project)) or -1) if project else None
+        found, uids, at = records.latest_first(connection, project_id, limit), projects.uids(connection), core.clock()
+    if as_json:
+        print_json([_described(session, uids.get(session.project_id or -1)) for session in found])
+    elif not found:
+        tell("No sessions yet. `holdover import` reads past ones.")
+    else:
+        table = Table(box=None, pad_edge=False)
+        table.add_column("Session", no_wrap=True, min_width=max(len(session.key) for session in found))
+        for name in ("Active", "Folder", "First request"):
+            table.add_column(name, no_wrap=name == "Active", overflow="fold")
+        for session in found:
+            active = age(at - (session.active_at or session.started_at))
+            cells = (
+                clip(session.key, 200),
+                active,
+                clip(session.workspace.rpartition("/")[2], 24),
+                clip(session.title, 60),
+            )
+            table.add_row(*map(Text, cells))
+        Console(width=None if sys.stdout.isatty() else 400).print(table)
+
+
+def _described(session: Session, project: str | None) -> dict[str, object]:
+    names = ("key", "agent", "harness", "workspace", "branch", "title", "prompts", "epoch", "previous_key")
+    times = {name: getattr(session, name) for name in ("started_at", "active_at", "ended_at")}
+    described = {"id": session.uid, "project": project} | {name: getattr(session, name) for name in names}
+    return described | {name: None if at is None else to_iso(at) for name, at in times.items()}
+
+
+def export() -> None:
+    """Print everything as JSON Lines. `holdover import` reads it back."""
+    with opened() as core, core.database.read() as connection:
+        for record in archive.export(connection):
+            sys.stdout.buffer.write(record.model_dump_json().encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def rebuild() -> None:
+    """Derive working state and instructions anew from the journal, and retry what has failed."""
+    with opened() as core:
+        count = rebuilding.rebuild(core.database, core.clock())
+        spool.retry_set_aside(str(core.home))
+        if control.health(core.home):
+            control.call(core.home, "wake")
+    print(f"Rebuilt {counted(count, 'session')}")

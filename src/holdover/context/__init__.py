@@ -1,0 +1,1 @@
+"""What is handed to an agent, and within what budget."""

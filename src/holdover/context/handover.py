@@ -1,0 +1,129 @@
+"""Builds what an agent is handed on each occasion. It only reads."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from holdover.context import frame, sections
+from holdover.continuity import brief, recovery, requests
+from holdover.continuity.checkpoints import Policy, working_state
+from holdover.continuity.quoting import relative
+from holdover.continuity.state import WorkingState
+from holdover.events import DEFAULT_AGENT, SECOND
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.workspace import Workspaces
+
+_LISTED_SESSIONS = 3
+# Where the brief and the instructions do not both fit, the brief has this much of the bytes.
+_BRIEF_SHARE = 0.6
+# A file is written just before the event that tells of it.
+_WRITE_LAG = SECOND // 10
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    text: str = ""
+    follows: str | None = None
+    """The key of the session whose brief it holds, if that is another session's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Handovers:
+    connection: Connection
+    workspaces: Workspaces
+    policy: Policy
+    max_bytes: int
+    at: int
+
+    def at_start(self, session: Session, source: str) -> Handover:
+        if source == "compact":
+            return Handover(self._after_compaction(session))
+        if source in ("resume", "fork"):
+            return Handover(self._on_resume(session))
+        if source != "clear" and (previous := self._previous(session)):
+            return self._brief_of_another(previous)
+        return self.for_new_session(session.workspace, session, recover=source != "clear")
+
+    def for_new_session(self, workspace: str, session: Session | None = None, *, recover: bool = True) -> Handover:
+        others = self.others(workspace, session)
+        latest = recovery.to_recover(others, lambda s: self._is_running(s, session), self.policy.window, self.at)
+        if latest and recover:
+            return self._brief_of_another(latest)
+        listed = [(other, self._is_running(other, session)) for other in recovery.ranked(others)[:_LISTED_SESSIONS]]
+        return Handover(frame.framed([sections.recent(listed, self.at)], self.max_bytes))
+
+    def at_prompt(self, session: Session, prompt: str) -> Handover:
+        if session.prompts != 1 or session.briefed or not requests.asks_to_continue(prompt):
+            return Handover()
+        others = self.others(session.workspace, session)
+        cleared = next((s for s in others if s.end_reason == "clear" and self._ended_as_began(s, session)), None)
+        previous = (
+            self._previous(session) or cleared or recovery.to_continue(others, lambda s: self._is_running(s, session))
+        )
+        return self._brief_of_another(previous) if previous else Handover()
+
+    def for_subagent(self, session: Session) -> Handover:
+        standing = working_state(self.connection, session).instructions
+        return Handover(frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes))
+
+    def brief(self, session: Session) -> str:
+        """The session's brief alone."""
+        return self._render(session, working_state(self.connection, session), frame.MAX_BYTES * 4, background=False)
+
+    def others(self, workspace: str, session: Session | None) -> list[Session]:
+        found = records.in_workspace(self.connection, workspace, session.agent if session else DEFAULT_AGENT)
+        return [other for other in found if session is None or other.id != session.id]
+
+    def _previous(self, session: Session) -> Session | None:
+        previous = records.find(self.connection, session.previous_key, session.agent) if session.previous_key else None
+        return previous if previous and previous.active_at is not None else None
+
+    @staticmethod
+    def _ended_as_began(old: Session, new: Session) -> bool:
+        return old.pid == new.pid and abs((old.ended_at or 0) - new.started_at) < 10 * SECOND
+
+    def _is_running(self, other: Session, session: Session | None) -> bool:
+        # A process has one session at a time.
+        if other.pid is None or other.ended_at is not None or (session is not None and other.pid == session.pid):
+            return False
+        return self.workspaces.is_running(other.pid, other.pid_seen_at)
+
+    def _after_compaction(self, session: Session) -> str:
+        if session.active_at is None:
+            return ""
+        state, room = working_state(self.connection, session), frame.room(self.max_bytes)
+        wanted = frame.size(sections.instructions(state.instructions, room))
+        text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=False)
+        return frame.framed([text, sections.instructions(state.instructions, room - frame.size(text))], self.max_bytes)
+
+    def _brief_of_another(self, other: Session) -> Handover:
+        text = self._render(other, working_state(self.connection, other), frame.room(self.max_bytes), background=True)
+        return Handover(frame.framed([text], self.max_bytes), other.key)
+
+    def _on_resume(self, session: Session) -> str:
+        if (since := session.active_at) is None:
+            return ""
+        files = []
+        for path in reversed(working_state(self.connection, session).files if self._is_here(session) else {}):
+            modified = self.workspaces.modified_at(path)
+            if modified is None or modified > since + _WRITE_LAG:
+                files.append(relative(path, session.roots) + " (gone)" * (modified is None))
+        later = [other for other in self.others(session.workspace, session) if (other.active_at or 0) > since]
+        others = [(other, self._is_running(other, session)) for other in recovery.ranked(later)[:_LISTED_SESSIONS]]
+        branches = session.branch, self.workspaces.branch(session.workspace)
+        return frame.framed([sections.changes(branches, files, others, self.at)], self.max_bytes)
+
+    def _is_here(self, session: Session) -> bool:
+        return self.workspaces.modified_at(session.workspace) is not None
+
+    def _render(self, session: Session, state: WorkingState, max_bytes: int, *, background: bool) -> str:
+        elapsed = self.at - (session.active_at or session.started_at)
+        branch_now, here = self.workspaces.branch(session.workspace), self._is_here(session)
+        heading = brief.Heading(session.harness, elapsed, session.branch, branch_now, session.roots, background)
+        chars = min(self.policy.budget_chars, max_bytes)
+        while True:
+            text = brief.render(state, heading, chars, lambda path: here and self.workspaces.modified_at(path) is None)
+            if frame.size(text) <= max_bytes:
+                return text
+            chars = min(len(text) * max_bytes // frame.size(text), chars - 20)

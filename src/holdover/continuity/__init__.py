@@ -1,0 +1,1 @@
+"""Working state, standing instructions, checkpoints and the recovery brief."""

@@ -1,0 +1,93 @@
+"""The whole store as a stream of records, for `export`, and such a stream read back."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+from sqlalchemy import Connection
+
+from holdover.continuity import checkpoints
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import exchange, markers, records
+from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord, Text, Time
+from holdover.sessions.journal import Journal
+from holdover.sessions.lines import Lines
+from holdover.sessions.transcripts import Reading
+from holdover.store.database import Database
+
+log = logging.getLogger(__name__)
+
+_BATCH = 50
+
+
+class CheckpointRecord(BaseModel):
+    record: Literal["checkpoint"] = "checkpoint"
+    id: Text
+    session_key: Text
+    agent: Text
+    harness: Text
+    project: Text
+    project_normalized: Text
+    trigger: checkpoints.Trigger
+    digest: str
+    prompt_count: int = Field(ge=0, lt=1 << 31)
+    memory_queries: str | None
+    recent_remembers: str | None
+    created_at: Time
+
+
+Record = MarkerRecord | SessionRecord | EventRecord | CheckpointRecord
+
+
+def export(connection: Connection) -> Iterator[Record]:
+    """Markers come first, so that whoever reads the rest knows what to keep out."""
+    yield from exchange.marker_records(connection)
+    for session in reversed(records.latest_first(connection)):
+        yield from exchange.session_records(connection, session)
+        yield from (
+            CheckpointRecord(**asdict(each)) for each in reversed(checkpoints.listing(connection, session=session))
+        )
+
+
+def is_export(row: dict[str, Any]) -> bool:
+    return isinstance(row.get("record"), str)
+
+
+def read_export(database: Database, journal: Journal, lines: Lines, progress: Callable[[int], None]) -> Reading:
+    reading, found = Reading(), _records(lines)
+    while batch := list(islice(found, _BATCH)):
+        with database.write() as connection:
+            for record in batch:
+                _adopt(connection, journal, record, reading)
+        progress(lines.bytes_done)
+    reading.broken = lines.broken
+    return reading
+
+
+def _records(lines: Lines) -> Iterator[Record]:
+    codec: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
+    for row in lines.objects():
+        try:
+            record = codec.validate_python(row)
+            if isinstance(record, EventRecord):
+                record.event()
+            yield record
+        except ValueError:
+            lines.skip("it is not a record that this version of Holdover knows")
+
+
+def _adopt(connection: Connection, journal: Journal, record: Record, reading: Reading) -> None:
+    match record:
+        case MarkerRecord():
+            markers.adopt(connection, record.marker())
+        case SessionRecord() if journal.projects.records(record.folder):
+            exchange.adopt_session(connection, record)
+        case EventRecord():
+            reading.count(journal.record(connection, journal.scrub([record.event()])))
+        case CheckpointRecord() if session := records.find(connection, record.session_key, record.agent):
+            fields = Scrubber().json({name: value for name, value in record if name != "record"})
+            if journal.projects.records(session.folder):
+                checkpoints.adopt(connection, session, checkpoints.Checkpoint(**fields))

@@ -1,0 +1,46 @@
+"""Recorded text as it appears in what an agent is handed: on one line, and unable to pass for the frame around it."""
+
+import re
+
+from holdover.events import DAY, HOUR, MINUTE
+
+RECOVERY = "## Session Recovery Context"
+INSTRUCTIONS = "## Standing Instructions"
+RECENT = "## Recent Sessions"
+CHANGES = "## Changed Since This Session Was Last Active"
+
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
+_BREAK = re.compile(r"\s*[^\S ]\s*")
+_TAG = re.compile(r"(?i)<(?=\s{0,9}/?\s{0,9}(?:holdover|system|private|claude-mem))")
+_TITLES = "|".join(heading[3:].replace(" ", r"\s+") for heading in (RECOVERY, INSTRUCTIONS, RECENT, CHANGES))
+_HEADING = re.compile(rf"(?i)(?<!#)#+\s*(?={_TITLES})")
+
+
+def inert(text: str) -> str:
+    """Keeps runs of spaces, which matter in a command."""
+    return _HEADING.sub("", _TAG.sub("‹", _BREAK.sub(" ", _INVISIBLE.sub("", text)))).strip()
+
+
+def clip(text: str, chars: int, keep_end: float = 0) -> str:
+    """At most `chars` characters. `keep_end` is the share of them that is taken from the end."""
+    text = " ".join(inert(text).split())
+    if len(text) <= chars:
+        return text
+    room = max(chars - 3, 0)
+    tail = text[len(text) - int(room * keep_end) :]
+    head = text[: room - len(tail)]
+    # Cut between words, unless that loses much.
+    head = head.rpartition(" ")[0] if " " in head[-15:] else head
+    tail = tail.partition(" ")[2] if " " in tail[:15] else tail
+    return f"{head} … {tail}".strip()
+
+
+def relative(path: str, roots: tuple[str, ...]) -> str:
+    return inert(next((path[len(root) + 1 :] for root in roots if root and path.startswith(root + "/")), path))
+
+
+def age(microseconds: int) -> str:
+    for unit, name, least in ((DAY, "days", 2), (HOUR, "h", 1), (MINUTE, "min", 1)):
+        if microseconds >= unit * least:
+            return f"{microseconds // unit} {name} ago"
+    return "just now"

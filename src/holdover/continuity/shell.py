@@ -1,0 +1,127 @@
+"""What a shell command is for, and what its output says went wrong."""
+
+import posixpath
+import re
+
+_CD = re.compile(r"""cd ("[^"]+"|'[^']+'|\S+) ?(?:&&|;) ?""")
+_PAGER = re.compile(r" ?\| ?(?:head|tail)(?: -n)?(?: -?\d+)?$")
+_VIEWER = re.compile(r"(?:cat|sed -n|nl|head|tail) ")
+_FILE = re.compile(r"[\w./@+][\w./@+-]{0,300}\.[A-Za-z]\w{0,10}")
+_CHECK = re.compile(
+    r"(?<![\w.-])(?:tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|check|typecheck|type-check"
+    r"|lint|eslint|golangci-lint|ruff|flake8|pylint|mypy|pyright|tsc|clippy|vet|build|compile|make|cmake|gradlew?|mvn"
+    r"|cargo|gcc|clang|javac|rustc|verify)(?![\w/])|(?<![a-z])tests?[_.-]\w|[_.-]tests?\.\w"
+)
+_LOOKING = re.compile(
+    r"(?:git|gh|ls|cat|sed|nl|head|tail|[ef]?grep|rg|find|fd|wc|echo|printf|pwd|which|type|tree|stat|file|diff|jq|awk"
+    r"|sort|sleep|cd|mkdir|rm|mv|cp|touch|chmod|ps|test|\[|for|while|if|export|source|#)(?: |$)"
+)
+_ONE_OFF = re.compile(
+    r"(?:git (?:add|commit|checkout|switch|mv|rm|stash|reset)|mkdir|rm|mv|cp|touch|chmod|echo|sleep|kill|pwd)\b"
+)
+_PROBE = re.compile(r"(?:ls|cat|[ef]?grep|rg|find|which|type|test|\[|stat|diff|head|tail|pgrep|command -v)(?: |$)")
+
+_FAILED_TEST = re.compile(
+    r"(?:FAILED|FAIL:|--- FAIL:|ERROR:? test|not ok|[✕✗×●]|FAIL {1,3}\S+\.\w+ >|test \S+ \.\.\. FAILED)"
+)
+# The best first.
+_ERROR_LINES = tuple(
+    map(
+        re.compile,
+        (
+            r"^(?:E )?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: |^panic: |panicked at|^E \S",
+            r"^(?:e: )?\S{1,200}\.\w{1,5}(?::\d+(?::\d+)?:|\(\d+,\d+\):) (?!warning|note|: #)\S",
+            r"(?i)^(?:fatal|error)(?:\[\w+\])?:|^CONFLICT|command not found|^[A-Z]{1,4}\d{3,4} \S",
+            r"(?i)\b(?:error|err!|not found|no such|denied|cannot|can't|unable|refused|timed out|invalid|unknown)\b",
+            r"(?i)\bfail(?:ed|ure|s)?\b",
+        ),
+    )
+)
+_SHOWS_FAILURE = re.compile(
+    r"(?m)^(?:FAILED\b|FAIL\b|--- FAIL|error(?:\[\w+\])?:|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|Found [1-9]\d* errors?"
+    r"|\S+\.go:\d+:\d+: )|\b[1-9]\d* (?:failed|failing|errors? in)\b|\berror TS\d+|ERROR task failed"
+)
+_LINE_CHARS = 400
+
+
+def essence(command: str) -> str:
+    """The same for runs that differ only in where they start and in how the output is cut."""
+    command = " ".join(command.split()).replace(" 2>&1", "")
+    if moved := _CD.match(command):
+        command = command[moved.end() :]
+    while pager := _PAGER.search(command, max(len(command) - 30, 0)):
+        command = command[: pager.start()]
+    return command.strip()
+
+
+def files_shown(command: str, cwd: str) -> list[str]:
+    """The files that a command such as `cat` or `sed -n` reads, if that is what it is for."""
+    bare = essence(command)
+    if not _VIEWER.match(bare) or re.search(r"[<>]", bare):
+        return []
+    if moved := _CD.match(command):
+        cwd = posixpath.join(cwd, moved[1].strip("'\""))
+    words = (
+        word.strip("'\"") for part in re.split(r"&&|[;|]", bare) if _VIEWER.match(part.strip()) for word in part.split()
+    )
+    return [posixpath.normpath(posixpath.join(cwd, word)) for word in words if _FILE.fullmatch(word)]
+
+
+def checks_in(command: str) -> list[str]:
+    """The parts of a command that build, test or lint."""
+    line = essence(command.partition("<<")[0][:1000])
+    parts = (part.partition(" | ")[0].strip("() ") for part in re.split(r"&&|\|\||;", line))
+    return [part for part in parts if not _LOOKING.match(part) and _CHECK.search(part)]
+
+
+def is_one_off(command: str) -> bool:
+    return bool(_ONE_OFF.match(command))
+
+
+def is_probe(command: str) -> bool:
+    """Whether a non-zero exit is only its way of saying no."""
+    return bool(_PROBE.match(command)) and not checks_in(command)
+
+
+def covers(passed: str, failed: str) -> bool:
+    """Whether one check passing shows that another is fixed: it is the same one, or the same tool on a wider target."""
+    wide, narrow = _targets(passed), _targets(failed)
+    if "pytest" in wide and "pytest" in narrow:
+        wide, narrow = wide[wide.index("pytest") :], narrow[narrow.index("pytest") :]
+    if not wide or not narrow or wide[0] != narrow[0]:
+        return False
+    # `make` is not wider than `make test`, nor `npm run` than anything.
+    if len(wide) == 1 < len(narrow) and wide[0] in ("make", "just", "task", "rake", "tox", "nox"):
+        return False
+    return all(any(_is_within(word, scope) for word in narrow) or scope in (".", "./...") for scope in wide)
+
+
+def _targets(check: str) -> list[str]:
+    words = [word for word in check.split() if not re.match(r"[A-Z_]+=|\d?>", word)]
+    # A flag such as -k=name narrows the run; the others only change how it is run.
+    return [word for word in words if not word.startswith("-") or re.match(r"-+(?:k|t|run|filter|grep|test\w*)=", word)]
+
+
+def _is_within(target: str, scope: str) -> bool:
+    scope = scope.removesuffix("...").rstrip("/")
+    return target == scope or target.startswith((scope + "/", scope + "::", scope + "."))
+
+
+def hides_failure(command: str, output: str) -> bool:
+    """A check piped into `tail` exits 0 whatever happened, so its output has to tell."""
+    return ("|" in command or ";" in command) and bool(_SHOWS_FAILURE.search(output))
+
+
+def error_line(output: str) -> str:
+    """The failing test's name, if there is one, and the line that says why."""
+    lines = [line for raw in output.splitlines() if (line := " ".join(raw[:_LINE_CHARS].split()))]
+    tests = [line for line in lines if _FAILED_TEST.match(line) and not line.startswith("FAILED (")]
+    why = next((line for kind in _ERROR_LINES for line in lines if kind.search(line)), "")
+    if not tests:
+        return why or (lines[-1] if lines else "")
+    more = f" (and {len(set(tests)) - 1} more)" if len(set(tests)) > 1 else ""
+    why = why.removeprefix("E ")
+    test = re.sub(r" \([\d.]+ ?m?s\)$", "", tests[0])
+    if not why or why in tests[0] or why in tests:
+        return test + more
+    return f"{test.partition(' - ')[0]}{more} → {why}"

@@ -1,0 +1,22 @@
+"""What `hook.launch` runs. The argument is the descriptor of the lock that it took."""
+
+import os
+import sys
+
+from holdover.hook import trouble
+
+if __name__ == "__main__":
+    status = 1
+    try:
+        from holdover.daemon.home import Home
+        from holdover.daemon.server import serve
+
+        serve(Home.from_environment(), int(sys.argv[1]), foreground=False)
+        status = 0
+    except Exception as error:
+        # Nobody sees this process's output, and its log may be the thing that failed.
+        trouble.log(os.getcwd(), str(error))
+        if isinstance(error, ImportError):
+            trouble.report(os.getcwd(), f"its installation is broken ({error}); install it again")
+    finally:
+        os._exit(status)

@@ -1,0 +1,57 @@
+"""Where things are in a home."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdover.errors import HoldoverError
+from holdover.hook import launch
+from holdover.hook.client import find_home
+from holdover.hook.payload import CONFIG
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(find_home()))
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def create(self) -> None:
+        try:
+            launch.make_home(str(self))
+            if self.path.stat().st_mode & 0o077:
+                self.path.chmod(0o700)
+        except OSError as error:
+            raise HoldoverError(
+                f"cannot make the home {self}: {error.strerror}. Set HOLDOVER_HOME to another."
+            ) from error
+
+    @property
+    def config(self) -> Path:
+        return self.path / CONFIG
+
+    @property
+    def database(self) -> Path:
+        url = os.environ.get("HOLDOVER_DATABASE_URL")
+        if not url:
+            return self.path / "holdover.db"
+        if not url.startswith("sqlite:////"):
+            raise HoldoverError("HOLDOVER_DATABASE_URL must be sqlite:/// followed by an absolute path.")
+        return Path(url.removeprefix("sqlite:///"))
+
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def receipts(self) -> Path:
+        return self.path / "installed"

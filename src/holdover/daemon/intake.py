@@ -1,0 +1,151 @@
+"""What happens to a hook's delivery: it is recorded, and then, if the hook is waiting, answered."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from holdover.context.handover import Handover
+from holdover.context.sections import SUMMARISER
+from holdover.continuity import checkpoints, recovery, requests
+from holdover.daemon import tasks
+from holdover.daemon.wiring import Core
+from holdover.errors import HoldoverError
+from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent
+from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
+from holdover.harnesses.registry import harness_named
+from holdover.privacy.decode import UnreadableError, decode_object
+from holdover.sessions import records
+from holdover.sessions.journal import erase_session
+from holdover.sessions.records import Session
+from holdover.store import jobs
+from holdover.store.database import set_fact
+
+log = logging.getLogger(__name__)
+
+PROBE = "holdover-doctor-"
+"""A session whose key starts so is recorded like any other, noted in the store's facts and erased."""
+
+# An older delivery waited somewhere, and belongs where its stamp says rather than at the end.
+_FRESH = 2 * SECOND
+# Of the time that a hook will wait, the part that may go to reading transcripts.
+_READING_SHARE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    harness: Harness
+    hooked: Hooked
+    deadline: float
+    """When the hook stops waiting, as a `time.monotonic()`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    session: Session | None = None
+    event: Event | None = None
+    has_jobs: bool = False
+
+
+def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
+    """None, with a line in the log, for a payload that no retry would make recordable."""
+    try:
+        name, delivery, at, wait, *variables = (field.decode(errors="replace") for field in head[2:])
+        environment = dict(variable.partition("=")[::2] for variable in variables)
+        harness, stamp, deadline = (
+            harness_named(name),
+            Stamp(delivery, int(at), environment),
+            time.monotonic() + float(wait),
+        )
+    except (ValueError, HoldoverError) as error:
+        log.warning("ignored a delivery: %s", error)
+        return None
+    try:
+        payload = decode_object(body, core.settings.limits.json_depth)
+        return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline)
+    except (UnreadableError, PayloadError) as error:
+        log.warning("ignored a %s payload: %s", name, error)
+        return None
+
+
+def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
+    at = core.clock()
+    events = [replace(e, position=e.at) if spooled or at - e.at > _FRESH else e for e in delivery.hooked.events]
+    scrubbed = core.journal.scrub(events)
+    if not scrubbed and not delivery.hooked.catch_up:
+        return Receipt()
+    with core.database.write() as connection:
+        recorded = core.journal.record(connection, scrubbed)
+        session = next(iter(recorded.sessions.values()), None)
+        if events and events[0].session.startswith(PROBE):
+            set_fact(connection, "probe", events[0].session)
+            if session:
+                erase_session(connection, session)
+            return Receipt()
+        if recorded.switched_off:
+            return Receipt()
+        has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
+        for path in delivery.hooked.catch_up:
+            has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
+        if session and delivery.hooked.ends_turn and not has_jobs:
+            jobs.enqueue(connection, tasks.ROLL, str(session.id), at)
+            has_jobs = True
+    receipt = Receipt(session, scrubbed[0].event if scrubbed else None, has_jobs)
+    if session and receipt.event and core.policy.enabled and recorded.added:
+        _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
+    return receipt
+
+
+def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, *, spooled: bool) -> None:
+    if isinstance(event.body, SessionEnded):
+        checkpoints.flush(core.database, session, core.policy, core.clock())
+    elif isinstance(event.body, Compaction) and event.body.phase == "before":
+        if not spooled:
+            _catch_up(core, delivery, [session])
+        checkpoints.write(core.database, session.id, "pre_compaction", core.policy, core.clock(), event.body.text)
+
+
+def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
+    """The text for the agent."""
+    session, event = receipt.session, receipt.event
+    if session is None or event is None or not core.policy.enabled:
+        return ""
+    match body := event.body:
+        case Compaction(phase="before"):
+            return SUMMARISER
+        case SessionStarted() if body.source in ("compact", "resume", "fork"):
+            _catch_up(core, delivery, [session])
+        case SessionStarted():
+            # A session that crashed never had its transcript read at a stop.
+            with core.database.read() as connection:
+                others = core.handovers(connection).others(session.workspace, session)
+            _catch_up(core, delivery, recovery.ranked(others)[:3] + tasks.only_opened(core, session))
+        case Subagent(phase="started"):
+            _catch_up(core, delivery, [session])
+        case Prompt() if session.prompts == 1 and requests.asks_to_continue(body.text):
+            pass
+        case _:
+            return ""
+    handover = _hand_over(core, session, event)
+    if handover.follows:
+        with core.database.write() as connection:
+            records.change(connection, session, previous_key=handover.follows, briefed=True)
+    return handover.text
+
+
+def _hand_over(core: Core, session: Session, event: Event) -> Handover:
+    with core.database.read() as connection:
+        session, handovers = records.by_id(connection, session.id) or session, core.handovers(connection)
+        match event.body:
+            case SessionStarted(source=source):
+                return handovers.at_start(session, source)
+            case Prompt(text=text):
+                return handovers.at_prompt(session, text)
+        return handovers.for_subagent(session)
+
+
+def _catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:
+    """Reads what the hook has time for. A job reads the rest."""
+    deadline = time.monotonic() + (delivery.deadline - time.monotonic()) * _READING_SHARE
+    for session in sessions:
+        if session.transcript:
+            tasks.catch_up_now(core, session, deadline)

@@ -1,0 +1,197 @@
+"""The running daemon's work: deliveries from the socket and the spool, jobs, and knowing when any of it fails."""
+
+import logging
+import os
+import threading
+import time
+import traceback
+from pathlib import Path
+
+from sqlalchemy.exc import DatabaseError
+
+from holdover.daemon import intake, tasks
+from holdover.daemon.wiring import Core, wire
+from holdover.errors import HoldoverError
+from holdover.events import HOUR, SECOND
+from holdover.hook import spool, trouble
+from holdover.store import jobs
+from holdover.store.database import cause
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1.0
+_IDLE_SECONDS = 30.0
+
+
+def log_failure(what: str, error: BaseException) -> str:
+    """Logs where it failed, but not an unknown exception's message, which could quote text that is not yet scrubbed."""
+    why = str(error) if isinstance(error, HoldoverError) else cause(error)
+    expected = isinstance(error, HoldoverError | OSError | DatabaseError)
+    log.error("%s: %s%s", what, why, "" if expected else "\n" + "".join(traceback.format_tb(error.__traceback__)))
+    return why
+
+
+class Service:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._home = str(core.home)
+        self._config_stamp = self._stamp()
+        self._config_problem: str | None = None
+        self._write_problem: str | None = None
+        self._draining = threading.Lock()
+        self._work = threading.Event()
+        self._maintained_at = 0
+
+    @property
+    def core(self) -> Core:
+        """With the settings as they are now. While the file is broken, the last good ones hold."""
+        if (stamp := self._stamp()) != self._config_stamp:
+            try:
+                self._core, self._config_problem = wire(self._core.home, self._core.database, self._core.clock), None
+            except HoldoverError as error:
+                self._config_problem = log_failure("kept the previous settings", error)
+            self._config_stamp = stamp
+        return self._core
+
+    def wake(self) -> None:
+        self._work.set()
+
+    def deliver(self, head: list[bytes], body: bytes) -> tuple[bool, str]:
+        """Whether the delivery is dealt with for good, and what the hook should print."""
+        core = self.core
+        delivery = intake.unpack(core, head, body)
+        if delivery is None:
+            return True, ""
+        starts = delivery.hooked.starts_session
+        stored, text = True, ""
+        try:
+            # What was spooled came first, and a brief needs it.
+            self.drain(deadline=(time.monotonic() + delivery.deadline) / 2)
+            receipt = intake.record(core, delivery, spooled=False)
+        except Exception as error:
+            stored = False
+            self._note_failure(error)
+        else:
+            if receipt.session:
+                self._note_success()
+            try:
+                text = intake.answer(core, delivery, receipt)
+            except Exception as error:
+                log_failure("could not build the context", error)
+            if receipt.has_jobs or starts:
+                self.wake()
+        problem = next(iter(self.problems()), None) if starts else None
+        notice = trouble.tell_once(self._home, problem) if problem else None
+        return stored, delivery.harness.reply(delivery.hooked.name, text, notice or "")
+
+    def drain(self, deadline: float = float("inf")) -> None:
+        """Records what is in the spool. Raises if the store refuses; the spool then keeps the rest."""
+        if not spool.listing(self._home):
+            return
+        wait = max(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), 0)
+        if not self._draining.acquire(timeout=wait):
+            return
+        try:
+            for path in map(Path, spool.listing(self._home)):
+                if time.monotonic() > deadline:
+                    break
+                self._record_spooled(path)
+        finally:
+            self._draining.release()
+            self.wake()
+
+    def _record_spooled(self, path: Path) -> None:
+        core = self.core
+        try:
+            if delivery := intake.unpack(core, *spool.read(str(path))):
+                intake.record(core, delivery, spooled=True)
+                self._note_success()
+        except DatabaseError:
+            raise
+        except Exception as error:
+            # One bad delivery must not hold up those behind it.
+            log_failure(f"set aside {path.name}", error)
+            path.rename(path.with_suffix(spool.SET_ASIDE))
+        else:
+            path.unlink()
+
+    def work(self, stopping: threading.Event) -> None:
+        """Runs the spool and the jobs until `stopping`. Sleeps until it is woken or a job is due."""
+        leases_released = False
+        while not stopping.is_set() and self._core.database.is_in_place():
+            self._work.clear()
+            try:
+                if not leases_released:
+                    with self._core.database.write() as connection:
+                        jobs.release_leases(connection)
+                    leases_released = True
+                self.drain()
+                pause = self.run_next_job()
+            except Exception as error:
+                self._note_failure(error)
+                stopping.wait(_RETRY_SECONDS)
+            else:
+                self._work.wait(pause)
+
+    def run_next_job(self) -> float:
+        """Returns the seconds until there may be another."""
+        core = self.core
+        at = core.clock()
+        if abs(at - self._maintained_at) > HOUR:
+            with core.database.write() as connection:
+                jobs.enqueue(connection, tasks.MAINTAIN, "", at)
+            self._maintained_at = at
+        with core.database.read() as connection:
+            due = jobs.next_due(connection)
+        if due is None or due > at:
+            return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
+        with core.database.write() as connection:
+            job = jobs.claim(connection, at)
+        if job is None:
+            return 0
+        try:
+            tasks.HANDLERS[job.kind](core, job.subject)
+        except Exception as error:
+            why = log_failure(f"the {job.kind} job failed", error)
+            with core.database.write() as connection:
+                jobs.fail(connection, job, why, core.clock())
+        else:
+            with core.database.write() as connection:
+                jobs.finish(connection, job)
+        return 0
+
+    @property
+    def is_recording(self) -> bool:
+        return self._write_problem is None and self._core.database.is_in_place()
+
+    def problems(self) -> list[str]:
+        """The worst first."""
+        found = [self._write_problem, None if self.core.database.is_in_place() else "its database file was removed"]
+        try:
+            with self._core.database.read() as connection:
+                failed = jobs.list_failed(connection)
+            found += [f"a {job.kind} job keeps failing ({job.error})" for job in failed[:3]]
+        except DatabaseError as error:
+            found.append(f"its database cannot be read ({log_failure('could not look at the jobs', error)})")
+        if set_aside := len(spool.listing(self._home, spool.SET_ASIDE)):
+            found.append(f"{set_aside} of the spooled events could not be recorded")
+        return [problem for problem in (*found, self._config_problem) if problem]
+
+    def _note_failure(self, error: Exception) -> None:
+        problem = f"it cannot write to its database ({cause(error)})"
+        if problem != self._write_problem:
+            log_failure("could not record", error)
+            trouble.report(self._home, problem)
+            self._write_problem = problem
+        self.wake()
+
+    def _note_success(self) -> None:
+        if self._write_problem:
+            log.info("recording again")
+            self._write_problem = None
+            trouble.clear(self._home)
+
+    def _stamp(self) -> tuple[int, int] | None:
+        path = self._core.home.config
+        status = os.stat(path) if os.path.exists(path) else None
+        return (status.st_mtime_ns, status.st_size) if status else None

@@ -1,0 +1,108 @@
+"""`config.toml`, under `HOLDOVER_<SECTION>__<KEY>` from the environment."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from holdover.context import frame
+from holdover.errors import HoldoverError
+from holdover.privacy.decode import MAX_DEPTH, decode_text
+from holdover.privacy.scrub import TOOL_BYTES
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Daemon(_Section):
+    port: int = Field(default=37777, ge=0, le=65535)
+
+
+class Capture(_Section):
+    skip_tools: tuple[str, ...] = ("ListMcpResourcesTool", "SlashCommand", "Skill", "TodoWrite", "AskUserQuestion")
+
+
+class Projects(_Section):
+    off: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()
+    opt_in: bool = False
+
+
+class Continuity(_Section):
+    enabled: bool = True
+    prompt_interval: int = Field(default=10, ge=1)
+    time_interval_ms: int = Field(default=900_000, ge=1)
+    max_checkpoints_per_session: int = Field(default=50, ge=1)
+    retention_days: float = Field(default=7, ge=0, le=100_000)
+    recovery_budget_chars: int = Field(default=2000, ge=200)
+    recovery_window_hours: float = Field(default=4, ge=0, le=100_000)
+
+
+class Context(_Section):
+    max_bytes: int = Field(default=frame.DEFAULT_BYTES, ge=500)
+
+
+class Limits(_Section):
+    request_bytes: int = Field(default=32 << 20, ge=1024)
+    json_depth: int = Field(default=MAX_DEPTH, ge=10, le=MAX_DEPTH)
+    transcript_line_bytes: int = Field(default=64 << 20, ge=1024)
+    tool_output_bytes: int = Field(default=TOOL_BYTES, ge=256)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HOLDOVER_", env_nested_delimiter="__", extra="ignore", frozen=True)
+
+    daemon: Daemon = Daemon()
+    capture: Capture = Capture()
+    projects: Projects = Projects()
+    continuity: Continuity = Continuity()
+    context: Context = Context()
+    limits: Limits = Limits()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load(path: Path) -> tuple[Settings, list[str]]:
+    """The settings, and the keys in the file that mean nothing."""
+    try:
+        written = tomllib.loads(decode_text(path.read_bytes())) if path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise HoldoverError(f"{path} cannot be read: {error}. It was left untouched; fix or remove it.") from error
+    unknown: list[str] = []
+    known = _recognised(written, Settings, "", unknown)
+    if (port := os.environ.get("HOLDOVER_PORT")) and isinstance(known.setdefault("daemon", {}), dict):
+        known["daemon"]["port"] = port
+    try:
+        return Settings(**known), unknown
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise HoldoverError(f"a setting in {path} or in the environment is wrong. {problems}.") from None
+    except SettingsError as error:
+        raise HoldoverError(f"a HOLDOVER_ variable is wrong: {error}. A list is written as JSON.") from error
+
+
+def _recognised(written: dict[str, Any], model: type[BaseModel], prefix: str, unknown: list[str]) -> dict[str, Any]:
+    """Also takes `promptInterval` for `prompt_interval`, as the continuity protocol spells it."""
+    names = {name.replace("_", ""): name for name in model.model_fields}
+    known = {}
+    for key, value in written.items():
+        if (name := names.get(key.lower().replace("_", ""))) is None:
+            unknown.append(prefix + key)
+        elif isinstance(value, dict) and isinstance(section := model.model_fields[name].default, BaseModel):
+            known[name] = _recognised(value, type(section), f"{prefix}{name}.", unknown)
+        else:
+            known[name] = value
+    return known

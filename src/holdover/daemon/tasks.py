@@ -1,0 +1,89 @@
+"""The kinds of job, and what each does."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from holdover.continuity import checkpoints
+from holdover.daemon.wiring import Core
+from holdover.errors import HoldoverError
+from holdover.events import SECOND
+from holdover.harnesses.registry import harness_named
+from holdover.hook import spool
+from holdover.hook.client import PRIVATE_TURNS
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.store import jobs
+
+log = logging.getLogger(__name__)
+
+CATCH_UP = "catch_up"
+ROLL = "roll"
+MAINTAIN = "maintain"
+
+_FLAG_DAYS = 30
+
+
+def request_catch_up(connection: Connection, harness: str, path: str, at: int) -> bool:
+    """A transcript does not exist before the first prompt, and some never do."""
+    if exists := os.path.isfile(path):
+        jobs.enqueue(connection, CATCH_UP, f"{harness} {path}", at)
+    return exists
+
+
+def catch_up_now(core: Core, session: Session, deadline: float) -> None:
+    """Leaves to a job whatever cannot be read by `deadline`, or at all."""
+    if not os.path.isfile(session.transcript):
+        return
+    try:
+        if core.read_transcript(harness_named(session.harness), Path(session.transcript), deadline).complete:
+            return
+    except (OSError, HoldoverError) as error:
+        log.warning("could not read the transcript of session %s: %s", session.key, error)
+    with core.database.write() as connection:
+        request_catch_up(connection, session.harness, session.transcript, core.clock())
+
+
+def only_opened(core: Core, session: Session) -> list[Session]:
+    """The latest sessions beside this one of which hooks reported only the start. Their transcripts may hold more."""
+    with core.database.read() as connection:
+        return [other for other in records.without_work(connection, session.workspace) if other.id != session.id]
+
+
+def _catch_up(core: Core, subject: str) -> None:
+    name, _, path = subject.partition(" ")
+    if os.path.isfile(path):
+        harness = harness_named(name)
+        for file in harness.companions(Path(path)):
+            for session_id in core.read_transcript(harness, file).sessions:
+                checkpoints.roll(core.database, session_id, core.clock())
+
+
+def _roll(core: Core, subject: str) -> None:
+    checkpoints.roll(core.database, int(subject), core.clock())
+
+
+def _checkpoint(core: Core, subject: str) -> None:
+    checkpoints.write(core.database, int(subject), "periodic", core.policy, core.clock())
+
+
+def _maintain(core: Core, _: str) -> None:
+    with core.database.write() as connection:
+        checkpoints.prune(connection, core.policy, core.clock())
+    # Left by sessions long over, and by hooks that were killed while they wrote.
+    home = core.home.path
+    for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
+        modified = core.journal.workspaces.modified_at(str(path))
+        if modified is not None and core.clock() - modified > _FLAG_DAYS * 86_400 * SECOND:
+            path.unlink(missing_ok=True)
+
+
+HANDLERS: dict[str, Callable[[Core, str], None]] = {
+    CATCH_UP: _catch_up,
+    ROLL: _roll,
+    checkpoints.JOB: _checkpoint,
+    MAINTAIN: _maintain,
+}
