@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 from holdover.continuity import requests
 from holdover.continuity.inventory import Inventory
-from holdover.continuity.quoting import RECOVERY, age, clip, inert
+from holdover.continuity.quoting import RECOVERY, age, clip, inert, length
 from holdover.continuity.state import Failure, WorkingState
 
 # The share of the budget that files and commands may keep from the prose. They get whatever else it leaves.
 _INVENTORY_SHARE = 0.42
-# In tool calls. An attempt that failed longer ago is left out, and a failing check is no longer called current.
+# In tool calls: how long a failing check is called current, and how long a failed attempt is worth a line.
 _RECENT = 60
-_SCALES = (3.0, 2.0, 1.5, 1.2, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
+_RECENT_ATTEMPT = 40
+# A request shorter than this, such as "go with option 1", often leans on what the agent had just said.
+_SHORT_REQUEST = 120
+_SCALES = (4.0, 3.0, 2.4, 2.0, 1.7, 1.4, 1.2, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,24 +39,20 @@ def render(
     """At most `budget` characters, in whole lines. Each line shrinks before any is dropped."""
     inventory = Inventory(state, heading.roots, is_gone)
     top = [RECOVERY, _about(heading)]
-    room = budget - _size(top)
-    prose_room = room - min(_size(inventory.lines(room)), int(room * _INVENTORY_SHARE))
+    room = budget - length(top)
+    prose_room = room - length(inventory.lines(int(room * _INVENTORY_SHARE), essential=True))
     for scale in _SCALES:
         prose = _prose(state, scale)
-        if _size(prose) <= prose_room:
+        if length(prose) <= prose_room:
             break
     prose = _fitting(prose, room)
-    return "\n".join(_fitting([*top, *prose, *inventory.lines(room - _size(prose), "\n".join(prose))], budget + 1))
-
-
-def _size(lines: list[str]) -> int:
-    return sum(len(line) + 1 for line in lines)
+    return "\n".join(_fitting([*top, *prose, *inventory.lines(room - length(prose), "\n".join(prose))], budget + 1))
 
 
 def _fitting(lines: list[str], room: int) -> list[str]:
     kept: list[str] = []
     for line in lines:
-        if _size([*kept, line]) <= room:
+        if length([*kept, line]) <= room:
             kept.append(line)
     return kept
 
@@ -91,6 +90,8 @@ def _prose(state: WorkingState, scale: float) -> list[str]:
         )
         reply = clip(state.reply, chars(140 if state.reply_is_old else 280), keep_end=0.5)
         lines.append(f"Agent's last reply{f' ({when})' if when else ''}: {reply}")
+    if state.calls > state.calls_at_reply:
+        lines.append(f"Last tool call: {clip(state.last_action, min(chars(80), 160), keep_end=0.3)}")
     return lines
 
 
@@ -101,8 +102,8 @@ def _requests(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
     earlier, latest, queued = state.requests[: typed[-1]], state.requests[typed[-1]], state.requests[typed[-1] + 1 :]
     lines = [f"Latest request: {clip(latest.text, chars(320), keep_end=0.3 if chars(320) > 150 else 0)}"]
     lines += [f"Added while the agent worked: {clip(request.text, chars(130))}" for request in queued[-2:]]
-    if requests.is_bare(latest.text) and "?" in latest.answers[-200:] and not state.reply_is_old:
-        lines.append(f"The agent had asked: {clip(latest.answers, chars(130), keep_end=1)}")
+    if latest.answers and len(latest.text) < _SHORT_REQUEST and not state.reply_is_old:
+        lines.append(f"It followed the agent's words: {clip(latest.answers, chars(150), keep_end=1)}")
     # The first stands alone; the rest are the short steps from there.
     earlier = earlier[:1] + [request for request in earlier[1:] if not requests.is_bare(request.text)][-3:]
     if earlier:
@@ -114,29 +115,28 @@ def _requests(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
 
 
 def _failures(state: WorkingState, chars: Callable[[int], int], many: bool) -> list[str]:
-    def described(failure: Failure, usual: int) -> str:
-        command = (
-            inert(failure.command) if len(failure.command) <= chars(usual) else clip(failure.command, chars(usual))
-        )
-        return f"{f'`{command}`' if failure.is_command else command} → {clip(failure.error, chars(usual + 40))}"
+    def described(failure: Failure, room: int) -> str:
+        command = inert(failure.command) if len(failure.command) <= room else clip(failure.command, room)
+        return f"{f'`{command}`' if failure.is_command else command} → {clip(failure.error, room + 60)}"
 
     def names(paths: list[str]) -> str:
         return clip(", ".join(map(posixpath.basename, paths)), chars(70))
 
+    short = min(chars(70), 110)
     lines: list[str] = []
     for failure in [failure for failure in reversed(state.failures) if failure.checks][: 3 if many else 2]:
         if state.calls - failure.call > _RECENT:
             if not lines:
                 lines.append(
-                    f"Failed {state.calls - failure.call} tool calls ago, not run since: {described(failure, 70)}"
+                    f"Failed {state.calls - failure.call} tool calls ago, not run since: {described(failure, short)}"
                 )
             continue
-        line = f"Failing: {described(failure, 160)}"
+        line = f"Failing: {described(failure, max(chars(160), 120))}"
         if failure.tried:
             line += f" (the same after edits to {names(failure.tried)})"
         lines.append(line + (f" (not run again since editing {names(failure.edited)})" if failure.edited else ""))
-    attempts = [f for f in reversed(state.failures) if not f.checks and state.calls - f.call <= _RECENT]
-    return lines + [f"Tried and failed: {described(failure, 70)}" for failure in attempts[: 3 if many else 1]]
+    attempts = [f for f in reversed(state.failures) if not f.checks and state.calls - f.call <= _RECENT_ATTEMPT]
+    return lines + [f"Tried and failed: {described(failure, short)}" for failure in attempts[: 3 if many else 1]]
 
 
 def _plan(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
@@ -156,7 +156,7 @@ def _plan(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
 def _listed(texts: list[str], each: int, total: int) -> str:
     shown: list[str] = []
     for text in texts:
-        if shown and _size(shown) + min(len(text), each) > total:
+        if shown and length(shown) + min(len(text), each) > total:
             return "; ".join(shown) + f"; and {len(texts) - len(shown)} more"
         shown.append(clip(text, each))
     return "; ".join(shown)

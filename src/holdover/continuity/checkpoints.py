@@ -4,6 +4,7 @@ import json
 import logging
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import starmap
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
@@ -213,7 +214,8 @@ def listing(
         query = query.where(sessions.c.workspace == workspace)
     if session is not None:
         query = query.where(sessions.c.id == session.id)
-    return [replace(Checkpoint(*row), digest=redact(row.digest)) for row in connection.execute(query)]
+    found = starmap(Checkpoint, connection.execute(query))
+    return [replace(checkpoint, digest=redact(checkpoint.digest)) for checkpoint in found]
 
 
 def adopt(connection: Connection, session: Session, checkpoint: Checkpoint) -> None:

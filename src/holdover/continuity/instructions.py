@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from holdover.continuity.speech import own_sentences
 from holdover.events import Prompt
@@ -11,7 +12,8 @@ _MAX_KEPT = 200
 _MAX_CHARS = 500
 
 _FILLER = (
-    r"(?:(?:please|pls|and|also|but|so|ok|okay|oh|just|btw|no|nah|yes|yeah|well|then|actually|again|hey|wait|however"
+    r"(?:(?:please|pls|and|also|but|so|ok|okay|oh|just|btw|no(?! (?!don|do |never|use ))|nah"
+    r"|yes|yeah|well|then|actually|again|hey|wait|however"
     r"|important|note|rule|remember|one more thing|by the way|for now|for this \w+|in this \w+)\b[\s,:!*-]*|[*_]+)*+"
 )
 _NOT = r"(?:do not|don'?t|never|no longer|mustn'?t|must not|shouldn'?t|should not|may not|not to)"
@@ -22,13 +24,13 @@ _IDIOM = (
 _DIRECTIVE = re.compile(
     rf"""(?ix) {_FILLER} (?:
         (?:do\ not|don'?t|never)\ (?!{_IDIOM})\w
-      | (?:always|only)\ (?!\w+[^s]s\b|\w+ed\b|(?:the|an?|one|in|on|when|if|\w+ing)\b|\d)\w
+      | (?:always|only)\ (?!\w+[^s]s\b|\w+ed\b|(?:the|an?|one|two|some|in|on|when|if|\w+ing)\b|\d)\w
       | (?:avoid|refrain\ from|prefer|stick\ (?:to|with)|hold\ off|make\ sure|be\ sure\ to|remember\ to|under\ no)\b
       | (?:stop|quit)\ \w+ing\b
       | no\ (?:more|new|extra)\ \w | no\ \w+(?:\ \w+)?
             (?:,?\ please|\ allowed|\ in\ (?:the\ )?(?:code|commit|comment|test)\w*)
       | use\ \S
-      | keep\ (?!going|it\ up|on\b|working|at\b|getting|seeing|trying)\w
+      | keep\ (?!going|it\ up|in\ mind|on\b|working|at\b|getting|seeing|trying)\w
       | leave\ .{{1,60}}\b(?:alone|as\ (?:it\ |they\ )?(?:is|are)|untouched|unchanged)
       | (?:ask|check\ with|tell)\ me\ (?:first|before)
       | let'?s\ (?:not\ (?!worry)|never|always|avoid|only|stick|use\ )
@@ -51,8 +53,12 @@ _ANYWHERE = re.compile(
     r"|不要|禁止|必须|务必|しないで|使わないで|必ず"
 )
 # A reason for rejecting a tool call is about how to work, so less is needed to count it.
-_CORRECTIVE = re.compile(r"(?i)\b(?:instead|rather|not|no|should|must|use|let's(?! not))\b|n't\b")
+_CORRECTIVE = re.compile(r"(?i)\b(?:instead|rather|not|no|should|must|use|let's)\b|n't\b")
 _CLAUSE_END = re.compile(r"[,;:(]\s*|\s[-–—]+\s|\s(?=(?:but|and|so)\s)")
+_SUBJECT = re.compile(
+    r"(?i)^(?:it|the|this|these|those|some|my|our|tests)\b|\b(?:we|they|which|who)\b|^i (?!want|need)"
+)
+_ONE_TASK = re.compile(rf"(?i){_FILLER}make sure (?!to\b|you\b|not\b)")
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|(?<!\w)\'[^\']{12,}\'(?!\w)')
 _TWO_RULES = re.compile(rf"(?i)(?:[,;]? and|[,;]) (?=(?:please )?(?:{_NOT}|always) )")
 
@@ -71,14 +77,15 @@ _NEGATION = re.compile(
     rf"(?i)\b(?:{_NOT}|not|no|avoid|stop|quit|refrain from|hold off|instead of|rather than|over|without|leave)\b"
 )
 _CONDITION = re.compile(r"(?i)\b(?:until|unless|before|without|because|since|while|yet|if|when)\b.*")
+_VERB = re.compile(r"\b(us(?=e\b|ing\b)|touch|edit|chang|modif|run|add)")
 _TEMPORARY = re.compile(r"(?i)\b(?:yet|for now|until|for the moment|hold off)\b")
 _EMPTY_WORDS = frozenset(
     re.findall(
         r"\w+",
-        """a an the to of in on at for with from by and or but so it its this that these those them any anything all some
-        my your our me you we i is are be do does please just now again also too ok okay yes yeah ever always only more
-        use using touch edit editing change changes changing modify modifying make making run running add adding file
-        files folder directory dir code then about prefer want let s alone anymore here there going forward instead
+        """a an the to of in on at for with from by and or but so it its this that these those them any anything all
+        some my your our me you we i is are be do does please just now again also too ok okay yes yeah ever always only
+        more use using touch edit editing change changes changing modify modifying make making run running add adding
+        file files folder directory dir code then about prefer want let s alone anymore here there going forward instead
         actually can should must go ahead everything stuff things thing work up""",
     )
 )
@@ -128,14 +135,18 @@ def _is_directive(sentence: str, via: str) -> bool:
     said = _QUOTED.sub("x", _plain(sentence))
     if said.rstrip(" )").endswith("?") and not re.match(rf"(?i){_FILLER}(?:can|could|would) you", said):
         return False
-    if _ANYWHERE.search(said) or (via == "rejection" and _CORRECTIVE.search(said)):
+    if _ANYWHERE.search(said) or (via == "rejection" and _CORRECTIVE.search(said) and "worry" not in said):
         return True
-    starts = [0, *(end.end() for end in _CLAUSE_END.finditer(said))]
-    # After "I" or "they", a second verb carries on the report: "they fail and never recover".
-    reports = re.match(r"(?i)(?:i|it|they|he|she|the|this|these|those|some|my|our|tests?)\b", said)
-    return any(
-        _DIRECTIVE.match(said, at) for at in starts if not (reports and said.startswith(("and ", "but never"), at))
-    )
+    if _DIRECTIVE.match(said):
+        return True
+    before = 0
+    for end in _CLAUSE_END.finditer(said):
+        # After a subject, a second verb carries on the report: "they fail and never recover".
+        reports = said.startswith(("and ", "but "), end.end()) and _SUBJECT.search(said[before : end.start()])
+        if not reports and not _ONE_TASK.match(said, end.end()) and _DIRECTIVE.match(said, end.end()):
+            return True
+        before = end.end()
+    return False
 
 
 def _terms(text: str) -> list[str]:
@@ -143,6 +154,7 @@ def _terms(text: str) -> list[str]:
     return [re.sub(r"(?<=\w)(\w)\1$", r"\1", re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word)) for word in words]
 
 
+@lru_cache(2 * _MAX_KEPT)
 def _stance(sentence: str) -> tuple[list[str], list[list[str]]]:
     """What a sentence asks for, and each thing that it rules out."""
     asked: list[str] = []
@@ -180,6 +192,10 @@ def _retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
         )
     asked, banned = _stance(sentence)
     if stands:
+        # Terms leave out verbs such as "touch" and "run", so the two must also agree in those.
+        verbs = [set(_VERB.findall(text.lower())) for text in (sentence, old.text)]
+        if all(verbs) and verbs[0].isdisjoint(verbs[1]):
+            return False
         lifts = any(
             set(ban) == set(asked) or (_is_about(asked, ban) and len(asked) <= len(ban) + 1) for ban in old_banned
         )

@@ -1,11 +1,13 @@
 """The brief's lists: the files and commands that the agent is most likely to go back to, as many as fit."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 from holdover.continuity import shell
-from holdover.continuity.quoting import inert, relative
+from holdover.continuity.quoting import inert, length, relative
 from holdover.continuity.state import WorkingState
 
 _CHANGED, _READ, _COMMANDS = "Files changed", "Files read", "Commands that worked"
@@ -13,7 +15,11 @@ _CHANGED, _READ, _COMMANDS = "Files changed", "Files read", "Commands that worke
 _CHANGED_BOOST = 2.0
 _CHECK_BOOST = 1.5
 _ONE_OFF_BOOST = 0.1
+_VARIANT_DECAY = 0.4
+_ESSENTIAL = 0.25
+_TRIVIAL = 0.02
 _CONSIDERED = 80
+_TOP_UPS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,16 @@ class _Item:
     text: str
     score: float
     path: str = ""
+
+    @property
+    def cost(self) -> int:
+        """The least room that it can take."""
+        return len("/".join(self.text.rsplit("/", 2)[-2:]) if self.path else self.text)
+
+    @property
+    def worth(self) -> float:
+        """1 for a short item that was used once, just now. What takes more room has to be used more."""
+        return self.score * 40 / (self.cost + 20)
 
 
 class Inventory:
@@ -32,30 +48,39 @@ class Inventory:
             score = use.score(state.calls) * (_CHANGED_BOOST if use.changed else 1)
             items.append(_Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path))
         failing = {failure.key for failure in state.failures}
-        for key, use in state.commands.items():
+        variants: Counter[str] = Counter()
+        for key, use in sorted(state.commands.items(), key=lambda entry: -entry[1].score(state.calls)):
             if use.command and key not in failing:
                 boost = _CHECK_BOOST if shell.checks_in(key) else _ONE_OFF_BOOST if shell.is_one_off(key) else 1
+                # Ten commands that differ only in an id say no more than one does.
+                boost *= _VARIANT_DECAY ** variants[family := shell.family(key)]
+                variants[family] += 1
                 where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
                 items.append(_Item(_COMMANDS, f"`{inert(use.command)}`{where}", use.score(state.calls) * boost))
-        # What takes more room has to be worth more.
-        self._items = sorted(items, key=lambda item: -item.score / (_cost(item) + 20))[:_CONSIDERED]
+        self._items = sorted(
+            (item for item in items if item.path or item.worth > _TRIVIAL), key=lambda item: -item.worth
+        )
 
-    def lines(self, room: int, elsewhere: str = "") -> list[str]:
-        """`elsewhere` is the rest of the brief, whose commands are not repeated."""
-        items = [item for item in self._items if item.path or item.text not in elsewhere]
+    def lines(self, room: int, elsewhere: str = "", *, essential: bool = False) -> list[str]:
+        """`elsewhere` is the rest of the brief, whose commands are not repeated. `essential` leaves out fillers."""
+        items = [item for item in self._items[:_CONSIDERED] if item.path or item.text not in elsewhere]
+        items = [item for item in items if item.worth > _ESSENTIAL] if essential else items
         if (
             sum(len(item.text) for item in items) < room
-            and _size(whole := self._layout(items, fold_folders=False)) <= room
+            and length(whole := self._layout(items, fold_folders=False)) <= room
         ):
             return whole
-        chosen: list[_Item] = []
-        lines: list[str] = []
-        for item in items:
-            if _size(lines) + _cost(item) <= room:
-                trial = self._layout([*chosen, item], fold_folders=True)
-                if _size(trial) <= room:
-                    chosen, lines = [*chosen, item], trial
-        return lines
+
+        def fits(chosen: list[_Item]) -> bool:
+            return length(self._layout(chosen, fold_folders=True)) <= room
+
+        count = bisect_left(range(1, len(items) + 1), True, key=lambda count: not fits(items[:count]))
+        chosen = items[:count]
+        # What did not fit may have been long, and left room for the next few.
+        for item in items[count + 1 : count + 1 + _TOP_UPS]:
+            if fits([*chosen, item]):
+                chosen.append(item)
+        return self._layout(chosen, fold_folders=True)
 
     def _layout(self, items: list[_Item], *, fold_folders: bool) -> list[str]:
         lines = []
@@ -71,14 +96,6 @@ class Inventory:
             if texts:
                 lines.append(f"{name}: {', '.join(texts)}")
         return lines
-
-
-def _size(lines: list[str]) -> int:
-    return sum(len(line) + 1 for line in lines)
-
-
-def _cost(item: _Item) -> int:
-    return len("/".join(item.text.rsplit("/", 2)[-2:]) if item.path else item.text)
 
 
 def _shared_folder(paths: list[str]) -> str:

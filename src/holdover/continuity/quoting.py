@@ -35,6 +35,11 @@ def clip(text: str, chars: int, keep_end: float = 0) -> str:
     return f"{head} … {tail}".strip()
 
 
+def length(lines: list[str]) -> int:
+    """In characters, each with its line break."""
+    return sum(len(line) + 1 for line in lines)
+
+
 def relative(path: str, roots: tuple[str, ...]) -> str:
     return inert(next((path[len(root) + 1 :] for root in roots if root and path.startswith(root + "/")), path))
 

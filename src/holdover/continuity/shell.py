@@ -12,6 +12,7 @@ _CHECK = re.compile(
     r"|lint|eslint|golangci-lint|ruff|flake8|pylint|mypy|pyright|tsc|clippy|vet|build|compile|make|cmake|gradlew?|mvn"
     r"|cargo|gcc|clang|javac|rustc|verify)(?![\w/])|(?<![a-z])tests?[_.-]\w|[_.-]tests?\.\w"
 )
+_NO_CHECK = re.compile(r" --(?:version|help|collect-only|list)\b| (?:fmt|format|clean)$|\b(?:install|add) ")
 _LOOKING = re.compile(
     r"(?:git|gh|ls|cat|sed|nl|head|tail|[ef]?grep|rg|find|fd|wc|echo|printf|pwd|which|type|tree|stat|file|diff|jq|awk"
     r"|sort|sleep|cd|mkdir|rm|mv|cp|touch|chmod|ps|test|\[|for|while|if|export|source|#)(?: |$)"
@@ -38,9 +39,15 @@ _ERROR_LINES = tuple(
     )
 )
 _SHOWS_FAILURE = re.compile(
-    r"(?m)^(?:FAILED\b|FAIL\b|--- FAIL|error(?:\[\w+\])?:|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|Found [1-9]\d* errors?"
-    r"|\S+\.go:\d+:\d+: )|\b[1-9]\d* (?:failed|failing|errors? in)\b|\berror TS\d+|ERROR task failed"
+    r"(?m)^(?:FAILED\b|FAIL\b|--- FAIL|error(?:\[\w+\])?:|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*"
+    r"|Found [1-9]\d* errors?|\S+\.go:\d+:\d+: )"
+    r"|\b[1-9]\d* (?:failed|failing|errors? in)\b|\berror TS\d+|ERROR task failed"
 )
+_NEVER_RAN = re.compile(
+    r"(?i)command not found|no task \S+ found|missing script|no rule to make target|unknown (?:command|flag|option)"
+    r"|unrecognized (?:argument|option)|no module named (?:pytest|mypy|ruff)\b"
+)
+_SETTLES_GIT = re.compile(r"git (?:-C \S+ )?(?:commit|push|pull|\w+ --(?:continue|abort))")
 _LINE_CHARS = 400
 
 
@@ -71,7 +78,7 @@ def checks_in(command: str) -> list[str]:
     """The parts of a command that build, test or lint."""
     line = essence(command.partition("<<")[0][:1000])
     parts = (part.partition(" | ")[0].strip("() ") for part in re.split(r"&&|\|\||;", line))
-    return [part for part in parts if not _LOOKING.match(part) and _CHECK.search(part)]
+    return [part for part in parts if not _LOOKING.match(part) and _CHECK.search(part) and not _NO_CHECK.search(part)]
 
 
 def is_one_off(command: str) -> bool:
@@ -105,6 +112,34 @@ def _targets(check: str) -> list[str]:
 def _is_within(target: str, scope: str) -> bool:
     scope = scope.removesuffix("...").rstrip("/")
     return target == scope or target.startswith((scope + "/", scope + "::", scope + "."))
+
+
+def reruns(passed: str, error: str) -> bool:
+    """Whether a check that passed names the one test that `error` reports as failing."""
+    test = error.partition(" → ")[0].partition(" - ")[0]
+    if not _FAILED_TEST.match(test) or test.endswith(" more)"):
+        return False
+    names = re.findall(
+        r"(?:::|-run[ =]|-k |-t |--filter[ =]|(?<=[A-Za-z])\.(?=test_))[\"'^]*(\w{6,})[\"'$]*(?: |$)", passed
+    )
+    return any(name in test for name in names)
+
+
+def never_ran(exit_code: int | None, error: str) -> bool:
+    """Whether the command itself was wrong, which says nothing of the code that it was to check."""
+    return exit_code in (126, 127) or bool(_NEVER_RAN.search(error))
+
+
+def settles(passed: str, failed: str) -> bool:
+    """A conflict or a refused push is over once a commit or a push has gone through."""
+    return (
+        failed.startswith("git ") and bool(_SETTLES_GIT.search(passed)) and ("push" in passed or "push" not in failed)
+    )
+
+
+def family(command: str) -> str:
+    """What variants of one command have in common."""
+    return " ".join([word for word in command.split()[:6] if re.fullmatch(r"[a-z][\w:-]*", word)][:3])
 
 
 def hides_failure(command: str, output: str) -> bool:

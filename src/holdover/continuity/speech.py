@@ -13,7 +13,8 @@ _MACHINE_LINE = re.compile(
       ^\s*(?:[>$#%❯⏺⎿│|{}\[<]|//|/\*|\+\+\+|---|===|@@|at\s\S+\s?\(|File\s"|Traceback|npm\s(?:WARN|ERR|warn|error|notice))
     | \d\d:\d\d:\d\d | ^\s*\d{4}-\d\d-\d\d
     | ^\W*(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAIL|FAILED|PASS|E)\b
-    | ^\s*(?:(?i:warning|error|hint|fatal|remote|usage|panic|deprecated)|help|note|\w+(?:Error|Exception|Warning))(?:\[\w+\])?:
+    | ^\s*(?:(?i:warning|error|hint|fatal|remote|usage|panic|deprecated)
+        |help|note|\w+(?:Error|Exception|Warning))(?:\[\w+\])?:
     | ^\s*\S+\.\w+:\d+
     | [{;]\s*$
     """

@@ -78,6 +78,7 @@ class WorkingState:
     """Whether the user has spoken since."""
     calls: int = 0
     calls_at_reply: int = 0
+    last_action: str = ""
     plan_title: str = ""
     plan_outline: list[str] = field(default_factory=list)
     prompts_since_plan: int = 0
@@ -125,7 +126,7 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     if prompt.via == "answer":
         return
     text = _ends(prompt.text)
-    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else state.reply[-300:])
+    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else state.reply[-500:])
     if requests.stands_alone(text) and not request.queued:
         state.requests = [request]
     else:
@@ -154,6 +155,9 @@ def _plan(state: WorkingState, plan: Plan) -> None:
         state.prompts_since_plan = 0
         state.steps = [step for step in state.steps if step.status != "completed"]
         return
+    known = {step.text for step in state.steps}
+    if state.prompts_since_plan and any(step.text and step.text[:200] not in known for step in plan.steps):
+        state.plan_title, state.plan_outline = "", []  # These steps are for a later request.
     steps = {} if plan.whole else {step.id: step for step in state.steps}
     for step in plan.steps:
         old = steps.get(step.id, Step(step.id, status="pending"))
@@ -167,6 +171,10 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     weight = _SUBAGENT_WEIGHT if event.subagent else 1
     changed = call.action == "edit" and call.outcome == "ok"
     shown = shell.files_shown(call.command, event.cwd) if call.command else []
+    if not event.subagent:
+        target = call.command.strip().partition("\n")[0] or " ".join(map(posixpath.basename, call.paths))
+        outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")
+        state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
     for path in call.paths or shown:
         if call.outcome in ("ok", "unknown") or path in state.files:
             _use(state, state.files, path, 1 if changed else weight).changed |= changed
@@ -199,11 +207,13 @@ def _command(state: WorkingState, event: Event, call: ToolCall, weight: float) -
         _fail(state, Failure(key, command[:_COMMAND_CHARS], "the user rejected it", state.calls, []))
     elif outcome == "failed" and not shell.is_probe(key):
         error = shell.error_line(call.output) or f"exit code {call.exit_code or 'not 0'}"
-        could_not_run = call.exit_code in (126, 127)
-        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, [] if could_not_run else checks))
+        checks = [] if shell.never_ran(call.exit_code, error) else checks
+        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, checks))
 
 
 def _is_fixed(failure: Failure, key: str, passed: list[str]) -> bool:
+    if any(shell.reruns(check, failure.error) for check in passed) or shell.settles(key, failure.key):
+        return True
     # A chain stops at the part that failed, which is not known, so every part must have passed since.
     was_check = bool(failure.checks)
     failure.checks = [check for check in failure.checks if not any(shell.covers(wide, check) for wide in passed)]

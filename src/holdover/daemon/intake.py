@@ -17,7 +17,6 @@ from holdover.privacy.decode import UnreadableError, decode_object
 from holdover.sessions import records
 from holdover.sessions.journal import erase_session
 from holdover.sessions.records import Session
-from holdover.store import jobs
 from holdover.store.database import set_fact
 
 log = logging.getLogger(__name__)
@@ -86,8 +85,8 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
         for path in delivery.hooked.catch_up:
             has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
-        if session and delivery.hooked.ends_turn and not has_jobs:
-            jobs.enqueue(connection, tasks.ROLL, str(session.id), at)
+        if session and delivery.hooked.ends_turn:
+            tasks.request_roll(connection, session.id, at + 1)  # After the transcript is read.
             has_jobs = True
     receipt = Receipt(session, scrubbed[0].event if scrubbed else None, has_jobs)
     if session and receipt.event and core.policy.enabled and recorded.added:

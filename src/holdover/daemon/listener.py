@@ -67,7 +67,9 @@ class Listener:
         try:
             if head[0] == wire.CALL:
                 return wire.OK, json.dumps(self._calls[head[2].decode()](json.loads(body)))
-            if self._stopping.is_set() or wire.is_newer(head[1].decode(), __version__):
+            # What is acknowledged must not go into a file that has been deleted.
+            orphaned = not self._service.core.database.is_in_place()
+            if self._stopping.is_set() or orphaned or wire.is_newer(head[1].decode(), __version__):
                 log.info("stopping; the next hook starts version %s", head[1].decode())
                 self._stopping.set()
                 return wire.OUTDATED, ""

@@ -78,7 +78,7 @@ class Service:
                 text = intake.answer(core, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
-            if receipt.has_jobs or starts:
+            if receipt.has_jobs or starts or text:
                 self.wake()
         problem = next(iter(self.problems()), None) if starts else None
         notice = trouble.tell_once(self._home, problem) if problem else None

@@ -10,12 +10,13 @@ from sqlalchemy import Connection
 from holdover.continuity import checkpoints
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
-from holdover.events import SECOND
+from holdover.events import DAY
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
 from holdover.hook.client import PRIVATE_TURNS
 from holdover.sessions import records
 from holdover.sessions.records import Session
+from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ CATCH_UP = "catch_up"
 ROLL = "roll"
 MAINTAIN = "maintain"
 
-_FLAG_DAYS = 30
+_FLAG_LIFE = 30 * DAY
 
 
 def request_catch_up(connection: Connection, harness: str, path: str, at: int) -> bool:
@@ -34,17 +35,24 @@ def request_catch_up(connection: Connection, harness: str, path: str, at: int) -
     return exists
 
 
+def request_roll(connection: Connection, session_id: int, at: int) -> None:
+    jobs.enqueue(connection, ROLL, str(session_id), at)
+
+
 def catch_up_now(core: Core, session: Session, deadline: float) -> None:
     """Leaves to a job whatever cannot be read by `deadline`, or at all."""
     if not os.path.isfile(session.transcript):
         return
+    reading = Reading(complete=False)
     try:
-        if core.read_transcript(harness_named(session.harness), Path(session.transcript), deadline).complete:
-            return
+        reading = core.read_transcript(harness_named(session.harness), Path(session.transcript), deadline)
     except (OSError, HoldoverError) as error:
         log.warning("could not read the transcript of session %s: %s", session.key, error)
-    with core.database.write() as connection:
-        request_catch_up(connection, session.harness, session.transcript, core.clock())
+    if reading.sessions or not reading.complete:
+        with core.database.write() as connection:
+            if not reading.complete:
+                request_catch_up(connection, session.harness, session.transcript, core.clock())
+            request_roll(connection, session.id, core.clock())
 
 
 def only_opened(core: Core, session: Session) -> list[Session]:
@@ -59,7 +67,8 @@ def _catch_up(core: Core, subject: str) -> None:
         harness = harness_named(name)
         for file in harness.companions(Path(path)):
             for session_id in core.read_transcript(harness, file).sessions:
-                checkpoints.roll(core.database, session_id, core.clock())
+                with core.database.write() as connection:
+                    request_roll(connection, session_id, core.clock())
 
 
 def _roll(core: Core, subject: str) -> None:
@@ -77,7 +86,7 @@ def _maintain(core: Core, _: str) -> None:
     home = core.home.path
     for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
         modified = core.journal.workspaces.modified_at(str(path))
-        if modified is not None and core.clock() - modified > _FLAG_DAYS * 86_400 * SECOND:
+        if modified is not None and core.clock() - modified > _FLAG_LIFE:
             path.unlink(missing_ok=True)
 
 

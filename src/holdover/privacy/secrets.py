@@ -56,7 +56,9 @@ RULES = (
     Rule(
         "end of a private key",
         ("private key",),
-        rf"(?m)^(?:[ \t\d:+→-]{{0,12}}[A-Za-z0-9+/=]{{4,80}}+\r?\n){{1,120}}+[ \t\d:+→]{{0,12}}-?-----END{_KEY_LABEL}",
+        rf"(?m)^(?=[ \t\d:+→-]{{0,12}}[A-Za-z0-9+/=]{{16}})"
+        rf"(?:[ \t\d:+→-]{{0,12}}[A-Za-z0-9+/=]{{4,80}}+\r?\n){{1,120}}+"
+        rf"[ \t\d:+→]{{0,12}}-?-----END{_KEY_LABEL}",
         f"{_X * 6}\n-----END PRIVATE KEY-----",
     ),
     Rule("Anthropic", ("sk-ant-",), r"sk-ant-[\w-]{12,}+", f"sk-ant-api03-{_X * 4}"),
@@ -245,13 +247,14 @@ def _is_secret(name: str, word: str, value: str, *, quoted: bool, shell: bool = 
         if not password and (len(value) < 6 or " " in value):
             return False
         return not _NAMES_ITSELF.match(value[:80]) or value.count("-") > 1
-    if (_CODE.match(value) and re.search(r"[(\[<{]|::|->", value)) or value[0] in "([{|>":
+    is_call = _CODE.match(value) and re.search(r"[(\[<{]|::|->", value)
+    if (is_call and not (shell and re.match(r"[A-Za-z]*\d", value))) or value[0] in "([{|>":
         return False
     if re.fullmatch(r"[A-Za-z_]+(?:[?!]?\.[A-Za-z_]+\d{0,2})+!?", value):
         return False  # an attribute
     if shell:
         return password or len(value) >= 6
-    if re.fullmatch(r"[&*!]?[A-Za-z_]+", value):
+    if re.fullmatch(r"[&*!]{0,2}[A-Za-z_]+", value):
         plain_word = value.isalpha() and value.islower() and not _NAMES_ITSELF.match(value)
         return not listed and (
             (password and plain_word and len(value) >= 6) or (len(value) >= 20 and _looks_generated(value))

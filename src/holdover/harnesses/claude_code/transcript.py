@@ -90,7 +90,7 @@ class TranscriptReader:
             return [event for block in results for event in self._result(row, block, response)]
         text = content_text(message.get("content"))
         if row.get("isCompactSummary"):
-            self._link(row, is_message=True)
+            self._link(row, is_message=False)
             return [] if row.get("isSidechain") else [self._event(row, Compaction("after", state.trigger, text))]
         if not row.get("isMeta"):
             # A fork rewrites the `promptId` of the rows that it copies.
@@ -179,8 +179,8 @@ class TranscriptReader:
         state.chained = state.chained or bool(parent)
         if is_message:
             state.leaf = _mark(uuid)
-            return
-        state.links[_mark(uuid)] = _mark(parent) if parent else _ROOT
+        elif parent:
+            state.links[_mark(uuid)] = _mark(parent)
         if len(state.links) > _KEPT_LINKS:
             del state.links[next(iter(state.links))]
 

@@ -1,0 +1,43 @@
+# Each target does its own set-up. It takes only Python 3.11 or later, git and make.
+
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: install demo test lint harnesses bench python
+
+install: python
+	@$(PYTHON) scripts/install.py
+
+demo: .venv/.product
+	@$(BIN)/holdover demo
+
+test: .venv/.tools
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# The real harnesses, for the tests that drive them. Needs Node.
+harnesses:
+	npm install --prefix tests/harnesses --ignore-scripts --no-package-lock --no-audit --no-fund
+
+bench: .venv/.product
+	$(BIN)/python benchmarks/hooks.py
+	$(BIN)/python benchmarks/import_memory.py
+
+python:
+	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }
+
+.venv/.product: pyproject.toml constraints.txt | python
+	$(PYTHON) -m venv .venv
+	$(PIP) -e .
+	@touch $@
+
+.venv/.tools: .venv/.product
+	$(PIP) -e '.[dev]'
+	@touch $@

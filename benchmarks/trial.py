@@ -1,0 +1,69 @@
+"""What the benchmarks share: a throwaway home, and made-up sessions."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdover.events import now, to_iso
+
+HOLDOVER = [sys.executable, "-m", "holdover"]
+SOURCE = "def total(items):\n    return sum(price * count for price, count in items)\n" * 40
+
+
+@dataclass(frozen=True)
+class Trial:
+    folder: Path
+    environment: dict[str, str]
+
+    def run(self, *arguments: str | Path) -> str:
+        return subprocess.run(
+            [*HOLDOVER, *arguments], env=self.environment, check=True, text=True, capture_output=True
+        ).stdout
+
+    def settle(self) -> dict[str, object]:
+        """Waits until nothing is pending, and returns the status."""
+        while (status := json.loads(self.run("status", "--json")))["pending"]:
+            time.sleep(0.5)
+        return status
+
+
+@contextmanager
+def trial() -> Iterator[Trial]:
+    with tempfile.TemporaryDirectory() as folder:
+        started = Trial(Path(folder), {"HOME": folder, "PATH": os.defpath, "HOLDOVER_PORT": "0"})
+        try:
+            yield started
+        finally:
+            started.run("stop")
+
+
+def write_transcript(path: Path, session: str, cwd: Path, calls: int) -> None:
+    """One Claude Code session: a prompt and a reply around every 20 tool calls, each with 3 KB of output."""
+    start, count = now() - calls * 3000, 0
+    with path.open("w") as file:
+
+        def row(kind: str, content: object) -> None:
+            nonlocal count
+            count += 1
+            ids = {"sessionId": session, "uuid": f"{session}-{count}", "parentUuid": f"{session}-{count - 1}"}
+            rest = {"cwd": str(cwd), "timestamp": to_iso(start + count * 1000), "message": {"content": content}}
+            file.write(json.dumps({"type": kind, **ids, **rest}) + "\n")
+
+        for n in range(calls):
+            if n % 20 == 0:
+                row("user", f"Make part {n} of the cart round to whole cents. Never change the API of part {n % 100}.")
+            path_input = {"file_path": f"{cwd}/src/shop/part{n % 70}.py"}
+            name, given = (("Read", path_input), ("Edit", path_input), ("Bash", {"command": f"pytest -k part{n % 9}"}))[
+                n % 3
+            ]
+            row("assistant", [{"type": "tool_use", "id": f"{session}-call-{n}", "name": name, "input": given}])
+            row("user", [{"type": "tool_result", "tool_use_id": f"{session}-call-{n}", "content": SOURCE}])
+            if n % 20 == 19:
+                row("assistant", [{"type": "text", "text": f"Part {n} is done."}])

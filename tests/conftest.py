@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from hypothesis import settings
+from support.rig import Rig
+from support.sandbox import Sandbox
+
+settings.register_profile("seeded", derandomize=True, database=None, max_examples=150, deadline=None)
+settings.load_profile("seeded")
+
+NO_SKIPS = bool(os.environ.get("HOLDOVER_NO_SKIPS"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and NO_SKIPS:
+        report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def throwaway_home(tmp_path, monkeypatch):
+    """No test sees the real home, or the settings of an agent that runs the tests."""
+    for name in list(os.environ):
+        if name.startswith(("HOLDOVER_", "CLAUDE", "ANTHROPIC", "XDG_", "GIT_DIR")):
+            monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def box(tmp_path):
+    box = Sandbox(tmp_path)
+    yield box
+    box.close()

@@ -1,0 +1,41 @@
+import pytest
+
+from holdover.privacy.files import WITHHELD
+from holdover.privacy.scrub import Scrubber
+
+
+@pytest.mark.parametrize("path", [".env", "/a/.env.local", "prod.env", "/u/.ssh/id_ed25519", "tls.key", "a/cert.pem"])
+def test_a_secret_file_keeps_only_its_name(path):
+    assert Scrubber().tool({"file_path": path, "content": "A=1"}, "A=1") == ({"file_path": path}, WITHHELD)
+
+
+@pytest.mark.parametrize("path", [".env.example", "src/env.py", "/u/.ssh/id_rsa.pub", "keys.py", "environment.ts"])
+def test_other_files_are_kept(path):
+    assert Scrubber().tool({"file_path": path}, "A=1") == ({"file_path": path}, "A=1")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat .env", "cd a && grep A ../.env.prod | sort", "cat ~/.aws/credentials", "git show HEAD:.env", ". .env; env"],
+)
+def test_a_command_that_shows_one_loses_its_output(command):
+    assert Scrubber().tool({"command": command}, "A=1") == ({"command": command}, WITHHELD)
+
+
+@pytest.mark.parametrize("command", ["echo A=1 >> .env", "cat > a/.env <<EOF\nA=1\nEOF", "sed -i s/A=0/A=1/ .env"])
+def test_a_command_that_writes_one_is_withheld(command):
+    assert Scrubber().tool({"command": command}, "") == ({"command": WITHHELD}, WITHHELD)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["source .env && pytest", "docker run --env-file .env app", "node -p process.env", "cp .env.example .env"],
+)
+def test_a_command_that_only_uses_one_is_kept(command):
+    assert Scrubber().tool({"command": command}, "3 passed") == ({"command": command}, "3 passed")
+
+
+def test_searches_and_diffs_lose_only_the_secret_files():
+    assert Scrubber().text("a.py:1:HOST\n./.env:2:HOST=db") == f"a.py:1:HOST\n./.env:{WITHHELD}"
+    diff = "diff --git a/.env b/.env\n+HOST=db\ndiff --git a/a.py b/a.py\n+x\n"
+    assert Scrubber().text(diff) == f"diff --git a/.env b/.env\n{WITHHELD}\ndiff --git a/a.py b/a.py\n+x\n"

@@ -1,0 +1,77 @@
+"""The daemon's work in this process, on a real database, with a clock that the test moves."""
+
+import json
+import uuid
+
+from support.claude import Chat, repository
+
+from holdover import __version__
+from holdover.continuity import archive
+from holdover.daemon.home import Home
+from holdover.daemon.service import Service
+from holdover.daemon.wiring import wire
+from holdover.events import now
+from holdover.harnesses.registry import harness_named
+from holdover.sessions import records
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder, self.time = folder, now()
+        self.home = Home(folder / "home")
+        self.project = repository(folder / "shop")
+        self.service = Service(wire(self.home, clock=self.clock))
+
+    @property
+    def core(self):
+        return self.service.core
+
+    def clock(self):
+        self.time += 1000
+        return self.time
+
+    def configure(self, text):
+        self.home.config.write_text(text)
+
+    def head(self, environment=None):
+        fields = ["deliver", __version__, "claude-code", uuid.uuid4().hex, str(self.clock()), "30"]
+        return [field.encode() for field in (*fields, *(f"{k}={v}" for k, v in (environment or {}).items()))]
+
+    def send(self, payload, environment=None):
+        stored, text = self.service.deliver(self.head(environment), json.dumps(payload).encode())
+        assert stored
+        return json.loads(text) if text.startswith("{") else {"plain": text}
+
+    def chat(self, key="s1", cwd=None, **options):
+        return Chat(self.send, key, cwd or self.project, self.clock, self.folder / "transcripts", **options)
+
+    def run_jobs(self):
+        while self.service.run_next_job() == 0:
+            pass
+
+    def read(self, path):
+        return self.core.read_transcript(harness_named("claude-code"), path)
+
+    def session(self, key="s1"):
+        with self.core.database.read() as connection:
+            return records.find(connection, key)
+
+    def events(self, key="s1", kind=None):
+        with self.core.database.read() as connection:
+            session = records.find(connection, key)
+            found = list(records.read_events(connection, session)) if session else []
+        return [event for event in found if kind in (None, event.body.kind)]
+
+    def texts(self, kind, key="s1"):
+        return [event.body.text for event in self.events(key, kind)]
+
+    def brief(self, key="s1"):
+        with self.core.database.read() as connection:
+            return self.core.handovers(connection).brief(records.require(connection, key))
+
+    def exported(self):
+        with self.core.database.read() as connection:
+            return "\n".join(record.model_dump_json() for record in archive.export(connection))
+
+    def close(self):
+        self.core.database.close()

@@ -1,0 +1,89 @@
+"""The real commands, hook and daemon, in a throwaway home and a clean environment."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from support.claude import Chat, repository
+
+from holdover.daemon import control
+from holdover.daemon.home import Home
+from holdover.events import now
+from holdover.harnesses.installing import hook_command
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Sandbox:
+    def __init__(self, folder, user="user"):
+        self.folder, self.user = folder, folder / user
+        self.user.mkdir(parents=True, exist_ok=True)
+        self.home = Home(self.user / ".holdover")
+        self.settings = self.user / ".claude" / "settings.json"
+        self.project = repository(folder / "shop")
+        self.environment = {"HOME": str(self.user), "PATH": os.defpath, "HOLDOVER_PORT": "0", "LANG": "C.UTF-8"}
+        self.command = hook_command("claude-code", None)
+
+    def cli(self, *arguments, check=True, cwd=None, stdin=b""):
+        done = subprocess.run(
+            [sys.executable, "-m", "holdover", *map(str, arguments)],
+            env=self.environment,
+            cwd=cwd or self.project,
+            input=stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        assert (done.returncode == 0) == check, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self.cli(*arguments, "--json").stdout)
+
+    def raw(self, data, environment=None):
+        """Runs the installed command, with its errors let through so that a traceback would show."""
+        command = self.command.removesuffix(" 2>/dev/null || true")
+        done = subprocess.run(
+            command, shell=True, input=data, env=self.environment | (environment or {}), capture_output=True, timeout=60
+        )
+        assert done.returncode == 0 and b"Traceback" not in done.stderr, done.stderr
+        return done
+
+    def send(self, payload, environment=None):
+        printed = self.raw(json.dumps(payload).encode(), environment).stdout.decode()
+        return {"plain": printed} if payload["hook_event_name"] == "PreCompact" else json.loads(printed)
+
+    def chat(self, key="s1", cwd=None, **options):
+        return Chat(self.send, key, cwd or self.project, now, self.folder / "transcripts", **options)
+
+    def configure(self, text):
+        self.home.create()
+        self.home.config.write_text(text)
+
+    def start(self):
+        return self.cli("start").stdout.split()[-1]
+
+    def daemon(self):
+        return control.process(self.home)
+
+    def kill(self):
+        wait_for(self.daemon).kill()
+
+    def events(self, kind=None):
+        found = map(json.loads, self.cli("export").stdout.splitlines())
+        return [record for record in found if record["record"] == "event" and kind in (None, record["kind"])]
+
+    def logs(self):
+        return "".join(path.read_text() for path in self.home.logs.glob("*.log"))
+
+    def close(self):
+        control.stop(self.home)
