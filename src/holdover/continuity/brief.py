@@ -110,7 +110,7 @@ def _requests(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
         texts = (clip(request.text, chars(90 if n else 200)) for n, request in enumerate(earlier))
         lines.append(f"Before that: {' → '.join(texts)}")
     if state.goal and all(state.goal != request.text for request in (*earlier, latest)):
-        lines.append(f"Session goal (first request): {clip(state.goal, chars(150))}")
+        lines.append(f"Session goal (first request): {clip(state.goal, min(chars(150), 300))}")
     return lines
 
 

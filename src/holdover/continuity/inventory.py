@@ -15,8 +15,10 @@ _CHANGED, _READ, _COMMANDS = "Files changed", "Files read", "Commands that worke
 _CHANGED_BOOST = 2.0
 _CHECK_BOOST = 1.5
 _ONE_OFF_BOOST = 0.1
-_VARIANT_DECAY = 0.4
-_ESSENTIAL = 0.25
+# How the project is built and tested stays worth knowing.
+_CHECK_FLOOR = 0.3
+_VARIANT_DECAY = 0.6
+_ESSENTIAL = 0.15
 _TRIVIAL = 0.02
 _CONSIDERED = 80
 _TOP_UPS = 6
@@ -45,18 +47,24 @@ class Inventory:
         self._is_gone = cache(is_gone)
         items = []
         for path, use in state.files.items():
-            score = use.score(state.calls) * (_CHANGED_BOOST if use.changed else 1)
+            score = use.rank(state.calls) * (_CHANGED_BOOST if use.changed else 1)
             items.append(_Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path))
         failing = {failure.key for failure in state.failures}
         variants: Counter[str] = Counter()
-        for key, use in sorted(state.commands.items(), key=lambda entry: -entry[1].score(state.calls)):
+        for key, use in sorted(state.commands.items(), key=lambda entry: -entry[1].rank(state.calls)):
             if use.command and key not in failing:
-                boost = _CHECK_BOOST if shell.checks_in(key) else _ONE_OFF_BOOST if shell.is_one_off(key) else 1
-                # Ten commands that differ only in an id say no more than one does.
-                boost *= _VARIANT_DECAY ** variants[family := shell.family(key)]
-                variants[family] += 1
+                score = (
+                    max(use.rank(state.calls) * _CHECK_BOOST, _CHECK_FLOOR)
+                    if shell.checks_in(key)
+                    else use.rank(state.calls)
+                )
+                if use.count == 1:
+                    # Ten commands that differ only in an id say no more than one does.
+                    score *= _VARIANT_DECAY ** variants[family := shell.family(key)]
+                    score *= _ONE_OFF_BOOST if shell.is_one_off(key) else 1
+                    variants[family] += 1
                 where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
-                items.append(_Item(_COMMANDS, f"`{inert(use.command)}`{where}", use.score(state.calls) * boost))
+                items.append(_Item(_COMMANDS, f"`{inert(use.command)}`{where}", score))
         self._items = sorted(
             (item for item in items if item.path or item.worth > _TRIVIAL), key=lambda item: -item.worth
         )
@@ -89,10 +97,9 @@ class Inventory:
             texts = [item.text + (" (gone)" if item.path and self._is_gone(item.path) else "") for item in ranked]
             folder = _shared_folder(texts) if fold_folders and name != _COMMANDS else ""
             if folder:
-                lines.append(
-                    f"{name}, under {folder}: {', '.join(t[len(folder) :] for t in texts if t.startswith(folder))}"
-                )
-                texts = [text for text in texts if not text.startswith(folder)]
+                under = [text for text in texts if text.startswith(folder) and "/" in text[len(folder) :]]
+                lines.append(f"{name}, under {folder}: {', '.join(text[len(folder) :] for text in under)}")
+                texts = [text for text in texts if text not in under]
             if texts:
                 lines.append(f"{name}: {', '.join(texts)}")
         return lines

@@ -139,7 +139,7 @@ def settles(passed: str, failed: str) -> bool:
 
 def family(command: str) -> str:
     """What variants of one command have in common."""
-    return " ".join([word for word in command.split()[:6] if re.fullmatch(r"[a-z][\w:-]*", word)][:3])
+    return " ".join([word for word in command.split()[:8] if re.fullmatch(r"[a-z][\w:-]*", word)][:3])
 
 
 def hides_failure(command: str, output: str) -> bool:

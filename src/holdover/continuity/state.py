@@ -23,6 +23,7 @@ _KEPT_STEPS = 100
 _KEPT_QUERIES = 20
 _TEXT_CHARS = 1500
 _COMMAND_CHARS = 300
+_HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
 _PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] \[ \]) +(.{1,200})")
 
@@ -33,6 +34,7 @@ class Use:
 
     weight: float = 0
     call: int = 0
+    count: int = 0
     changed: bool = False
     command: str = ""
     """As it was last run with success."""
@@ -40,6 +42,10 @@ class Use:
 
     def score(self, calls: int) -> float:
         return float(self.weight * 0.5 ** ((calls - self.call) / HALF_LIFE))
+
+    def rank(self, calls: int) -> float:
+        """What has been gone back to before will be again, even after a long pause."""
+        return self.score(calls) + _HABIT * min(self.count - 1, 5)
 
 
 @dataclass(slots=True)
@@ -116,6 +122,10 @@ def carried_over(state: WorkingState) -> WorkingState:
     return replace(state, instructions=[], queries=[])
 
 
+def _tail(text: str) -> str:
+    return text if len(text) <= 400 else "… " + text[-400:].partition(" ")[2]
+
+
 def _ends(text: str) -> str:
     half = _TEXT_CHARS // 2
     return text if len(text) <= _TEXT_CHARS else f"{text[:half]} … {text[-half:]}"
@@ -126,7 +136,7 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     if prompt.via == "answer":
         return
     text = _ends(prompt.text)
-    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else state.reply[-500:])
+    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else _tail(state.reply))
     if requests.stands_alone(text) and not request.queued:
         state.requests = [request]
     else:
@@ -172,7 +182,7 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     changed = call.action == "edit" and call.outcome == "ok"
     shown = shell.files_shown(call.command, event.cwd) if call.command else []
     if not event.subagent:
-        target = call.command.strip().partition("\n")[0] or " ".join(map(posixpath.basename, call.paths))
+        target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
     for path in call.paths or shown:
@@ -238,7 +248,8 @@ def _latest(paths: list[str]) -> list[str]:
 
 def _use(state: WorkingState, uses: dict[str, Use], key: str, weight: float) -> Use:
     if key not in uses and len(uses) >= _KEPT_USES:
-        del uses[min(uses, key=lambda name: (uses[name].changed, uses[name].score(state.calls)))]
+        del uses[min(uses, key=lambda name: (uses[name].changed, uses[name].rank(state.calls)))]
     use = uses.setdefault(key, Use())
+    use.count += 1
     use.weight, use.call = use.score(state.calls) + weight, state.calls
     return use
