@@ -1,7 +1,9 @@
 """What the benchmarks share: a throwaway home, and made-up sessions."""
 
+import http.client
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,10 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from holdover.events import now, to_iso
 
 HOLDOVER = [sys.executable, "-m", "holdover"]
+# What the download of the embedding model may need.
+_NETWORK = re.compile(r"(?i)^HF_(?:HUB|ENDPOINT)|^SSL_CERT|_CA_BUNDLE$|_proxy$")
 SOURCE = "def total(items):\n    return sum(price * count for price, count in items)\n" * 40
 
 
@@ -27,17 +32,34 @@ class Trial:
             [*HOLDOVER, *arguments], env=self.environment, check=True, text=True, capture_output=True
         ).stdout
 
-    def settle(self) -> dict[str, object]:
+    def settle(self) -> dict[str, Any]:
         """Waits until nothing is pending, and returns the status."""
         while (status := json.loads(self.run("status", "--json")))["pending"]:
-            time.sleep(0.5)
+            time.sleep(min(0.5 + status["pending"] / 1000, 20))
         return status
 
 
+class Api:
+    """One connection, kept open."""
+
+    def __init__(self, url: str) -> None:
+        self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
+
+    def post(self, path: str, **body: object) -> Any:
+        self._connection.request("POST", path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        response = self._connection.getresponse()
+        answer = json.load(response)
+        assert response.status == 200, answer
+        return answer
+
+
 @contextmanager
-def trial() -> Iterator[Trial]:
+def trial(**settings: str) -> Iterator[Trial]:
+    """`settings` are environment variables, without their `HOLDOVER_`."""
+    environment = {name: value for name, value in os.environ.items() if _NETWORK.search(name)}
+    environment |= {f"HOLDOVER_{name}": value for name, value in {"PORT": "0", **settings}.items()}
     with tempfile.TemporaryDirectory() as folder:
-        started = Trial(Path(folder), {"HOME": folder, "PATH": os.defpath, "HOLDOVER_PORT": "0"})
+        started = Trial(Path(folder), {"HOME": folder, "PATH": os.defpath, **environment})
         try:
             yield started
         finally:

@@ -26,6 +26,7 @@ def throwaway_home(tmp_path, monkeypatch):
         if name.startswith(("HOLDOVER_", "CLAUDE", "ANTHROPIC", "XDG_", "GIT_DIR")):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOLDOVER_EMBEDDINGS__ENABLED", "false")
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
 
 

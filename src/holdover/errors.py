@@ -3,3 +3,7 @@
 
 class HoldoverError(Exception):
     """A failure whose message names the cause and, where there is one, the remedy. Shown without a traceback."""
+
+
+class NotFoundError(HoldoverError):
+    """An id or a key that names nothing."""

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal, get_args
 
 DEFAULT_AGENT = "default"
+# Starts the `ref` of a turn that came with an id in the plain import format.
+IMPORTED_ID = "id:"
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -50,6 +52,8 @@ class Prompt:
     """False where the user only sent on what the agent wrote, such as an approved plan."""
     after: tuple[str, ...] = ()
     """Opaque marks of the point in the conversation that this prompt follows. See `Rewind`."""
+    speaker: str = ""
+    """A name, in an imported conversation."""
 
 
 Action = Literal["read", "edit", "run", "other"]
@@ -77,6 +81,7 @@ class ToolCall:
 class Reply:
     kind: ClassVar[str] = "reply"
     text: str
+    speaker: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +129,7 @@ class Rewind:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """The text of an explicit checkpoint."""
+    """The text of an explicit checkpoint, or the agent's digest."""
 
     kind: ClassVar[str] = "note"
     text: str
@@ -180,6 +185,8 @@ class Setting:
     """What a source knows of the session around an event. Empty where it knows nothing."""
 
     folder: str = ""
+    project: str = ""
+    """A project's name, from a source that knows no folder."""
     branch: str = ""
     transcript: str = ""
     pid: int | None = None

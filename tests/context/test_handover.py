@@ -38,7 +38,9 @@ def test_a_new_session_gets_the_latest_brief_as_background(rig):
     rig.chat("only-opened").start()
     rig.time += 20 * MINUTE
     handed = rig.chat("new").start()
-    assert "beta.py" in handed and "alpha" not in handed and RULES not in handed
+    brief, _, memory = handed.partition("## Project Memory")
+    assert "beta.py" in brief and "alpha" not in brief and RULES not in handed
+    assert "[s1]" in memory and "alpha report" in memory and "beta" not in memory
     assert "not an order" in handed and "claude-code, branch main, last active 20 min ago" in handed
 
 

@@ -1,7 +1,7 @@
 import json
 
+from holdover.archive.rebuild import rebuild
 from holdover.continuity import checkpoints
-from holdover.continuity.rebuild import rebuild
 from holdover.events import DAY, MINUTE, SECOND
 
 

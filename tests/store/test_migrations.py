@@ -64,10 +64,12 @@ def test_a_database_of_every_schema_opens_and_ends_as_a_new_one_does(tmp_path, r
         migrate._upgrade(connection, revision, migrate.SCRIPTS)
     migrate.open_database(old, tmp_path / "backups").close()
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        # The text index is not in the metadata. It is compared below.
+        options = {"include_name": lambda name, *_: not (name or "").startswith("text_")}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
     engine.dispose()
     migrate.migrate(new := tmp_path / "new.db", tmp_path / "backups")
-    indexes = "SELECT sql FROM sqlite_master WHERE type IN ('index', 'trigger') AND sql IS NOT NULL ORDER BY name"
+    indexes = "SELECT sql FROM sqlite_master WHERE type = 'index' OR name LIKE 'text_%' ORDER BY 1"
     assert sql(old, indexes) == sql(new, indexes)
 
 

@@ -6,7 +6,7 @@ import uuid
 from support.claude import Chat, repository
 
 from holdover import __version__
-from holdover.continuity import archive
+from holdover.archive import export as archive
 from holdover.daemon.home import Home
 from holdover.daemon.service import Service
 from holdover.daemon.wiring import wire

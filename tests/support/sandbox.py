@@ -30,6 +30,7 @@ class Sandbox:
         self.settings = self.user / ".claude" / "settings.json"
         self.project = repository(folder / "shop")
         self.environment = {"HOME": str(self.user), "PATH": os.defpath, "HOLDOVER_PORT": "0", "LANG": "C.UTF-8"}
+        self.environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
         self.command = hook_command("claude-code", None)
 
     def cli(self, *arguments, check=True, cwd=None, stdin=b""):

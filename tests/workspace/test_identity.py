@@ -30,7 +30,8 @@ def test_a_subfolder_and_a_link_are_the_same_workspace(rig, tmp_path):
 def test_a_worktree_shares_the_project_but_not_the_brief(rig, tmp_path):
     git(rig.project, "worktree", "add", "-q", "-b", "side", str(tmp_path / "side"))
     main = session_in(rig, "main", rig.project)
-    assert rig.chat("new", tmp_path / "side").start() == ""
+    handed = rig.chat("new", tmp_path / "side").start()
+    assert "Session Recovery Context" not in handed and "Other sessions:\n- [s1]" in handed
     side = session_in(rig, "side", tmp_path / "side")
     assert (side.project_id, side.branch) == (main.project_id, "side")
     assert not ProjectRules(off=(str(rig.project),)).records(str(tmp_path / "side"))

@@ -6,12 +6,16 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from holdover import __version__
-from holdover.api import checkpoints, health
+from holdover.api import checkpoints, health, memory
 from holdover.api.backend import Backend
+from holdover.api.bodies import Bodies
 from holdover.api.guard import Guard
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.store.database import cause
 
 
 def make_app(backend: Backend) -> FastAPI:
@@ -24,9 +28,20 @@ def make_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
+    app.add_middleware(Bodies, limits=backend.limits)
     app.add_middleware(Guard)
     app.include_router(health.router)
     app.include_router(checkpoints.router)
+    app.include_router(memory.router)
+    app.router.add_route("/mcp", backend.mcp, include_in_schema=False)  # type: ignore[arg-type]
+
+    @app.exception_handler(HoldoverError)
+    async def bad_input(_: Request, error: HoldoverError) -> JSONResponse:
+        return JSONResponse({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+
+    @app.exception_handler(OperationalError)
+    async def unavailable(_: Request, error: OperationalError) -> JSONResponse:
+        return JSONResponse({"error": f"the database failed: {cause(error)}"}, 503, {"Retry-After": "5"})
 
     @app.exception_handler(RequestValidationError)
     async def bad_request(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -5,16 +5,29 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from starlette.types import ASGIApp
 
+from holdover.context.desk import Desk
 from holdover.store.database import Database
 from holdover.workspace import Workspaces
 
 
 @dataclass(frozen=True, slots=True)
 class Backend:
-    database: Database
-    workspaces: Workspaces
+    desk: Callable[[], Desk]
+    """With the settings as they are now."""
     health: Callable[[], dict[str, Any]]
+    limits: Callable[[], tuple[int, int]]
+    """On a request's bytes, and on its nesting."""
+    mcp: ASGIApp
+
+    @property
+    def database(self) -> Database:
+        return self.desk().database
+
+    @property
+    def workspaces(self) -> Workspaces:
+        return self.desk().library.journal.workspaces
 
 
 async def _backend(request: Request) -> Backend:

@@ -1,6 +1,7 @@
 """How commands reach the store. They open it themselves, so that a long import or export never holds up a hook."""
 
 import json
+import logging
 import os
 import sys
 import time
@@ -19,17 +20,21 @@ from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
+from holdover.memory.asking import Caller
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store import jobs, migrate
 from holdover.workspace import Place
 
+log = logging.getLogger(__name__)
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Project = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of the project. Default: the current one.")]
 SessionKey = Annotated[str | None, typer.Option("--session", metavar="KEY", help="A key from `holdover sessions`.")]
 
 _SETTLE_SECONDS = 20
+_ANSWER_SECONDS = 120
 
 
 def tell(message: str) -> None:
@@ -38,10 +43,6 @@ def tell(message: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager
@@ -56,6 +57,24 @@ def opened(home: Home | None = None) -> Iterator[Core]:
         yield core
     finally:
         core.database.close()
+        _wake(home)
+
+
+def _wake(home: Home) -> None:
+    """The command may have left work."""
+    try:
+        control.call(home, "wake", seconds=0.5)
+    except (HoldoverError, OSError) as error:
+        log.debug("no daemon to wake: %s", error)
+
+
+def ask_daemon(home: Home, name: str, arguments: dict[str, Any]) -> Any:
+    """Starts it if it is not running."""
+    control.start(home)
+    try:
+        return control.call(home, name, arguments, _ANSWER_SECONDS)
+    except OSError as error:
+        raise HoldoverError(f"the daemon did not answer ({error}). Run `holdover doctor`.") from error
 
 
 def _settle(core: Core) -> None:
@@ -82,11 +101,25 @@ def place_of(core: Core, project: Path | None) -> Place:
     return core.journal.workspaces.locate(valid_text(str((project or Path()).expanduser().absolute())))
 
 
+def project_named(project: str | None) -> str:
+    """A folder's absolute path, or else a project's name. By default, the current folder."""
+    is_folder = project is None or "/" in project or project.startswith("~") or os.path.isdir(project)
+    return valid_text(os.path.abspath(os.path.expanduser(project or ".")) if is_folder else project or "")
+
+
+def session_in_environment() -> str:
+    """The key of the session whose agent runs this command."""
+    return next(filter(None, (os.environ.get(harness.session_variable) for harness in HARNESSES.values())), "")
+
+
+def caller() -> Caller:
+    return Caller(session=valid_text(session_in_environment()))
+
+
 def chosen_session(core: Core, connection: Connection, key: str | None, project: Path | None) -> Session | None:
     """The one named; or the one whose agent runs this command; or the latest in the project."""
     if key is not None:
         return records.require(connection, key)
-    for harness in HARNESSES.values() if project is None else ():
-        if caller := records.named(connection, os.environ.get(harness.session_variable, "")):
-            return caller
+    if project is None and (calling := records.named(connection, session_in_environment())):
+        return calling
     return next(iter(recovery.ranked(records.in_workspace(connection, place_of(core, project).workspace))), None)

@@ -11,7 +11,20 @@ import typer
 from sqlalchemy.exc import DBAPIError
 
 from holdover import __version__
-from holdover.cli import backups, continuity, demo, doctor, importing, install, lifecycle, projects, sessions
+from holdover.cli import (
+    backups,
+    continuity,
+    demo,
+    doctor,
+    forgetting,
+    importing,
+    install,
+    lifecycle,
+    mcp,
+    memory,
+    projects,
+    sessions,
+)
 from holdover.errors import HoldoverError
 from holdover.store.database import cause
 
@@ -31,6 +44,13 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "instructions": continuity.instructions,
         "sessions": sessions.sessions,
     },
+    "Memory": {
+        "remember": memory.remember,
+        "recall": memory.recall,
+        "search": memory.search,
+        "show": memory.show,
+        "forget": forgetting.forget,
+    },
     "Data": {
         "import": importing.import_,
         "export": sessions.export,
@@ -44,6 +64,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "stop": lifecycle.stop,
         "serve": lifecycle.serve,
         "hook": lifecycle.hook,
+        "mcp": mcp.mcp,
     },
 }
 for _panel, _commands in _PANELS.items():

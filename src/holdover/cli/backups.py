@@ -12,6 +12,7 @@ from holdover.cli.access import opened, tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
+from holdover.forgetting import purging
 from holdover.hook import launch
 from holdover.sessions import markers
 from holdover.store import files
@@ -45,7 +46,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
     try:
         files.copy(path, incoming)
         try:
-            open_database(incoming, home.backups).close()
+            open_database(incoming, None).close()
         except HoldoverError as error:
             raise HoldoverError(str(error).replace(str(incoming), str(path))) from error
         was_running = _swap(home, incoming)
@@ -74,7 +75,7 @@ def _swap(home: Home, incoming: Path) -> bool:
 
 
 def _carry_markers(home: Home, incoming: Path) -> None:
-    """What was hidden since the backup stays hidden when its transcript is read again."""
+    """What was hidden since the backup stays hidden, and what was forgotten does not come back."""
     try:
         files.verify(home.database)
         with closing(open_database(home.database, home.backups)) as current, current.read() as connection:
@@ -82,9 +83,7 @@ def _carry_markers(home: Home, incoming: Path) -> None:
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
         return
-    with closing(open_database(incoming, home.backups)) as restored, restored.write() as connection:
-        for marker in hidden:
-            markers.save(connection, marker)
+    purging.bring_in_line(incoming, hidden)
 
 
 def _unused(folder: Path, stem: str) -> Path:

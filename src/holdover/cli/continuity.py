@@ -5,15 +5,11 @@ from typing import Annotated
 import typer
 
 from holdover.cli.access import AsJson, Project, SessionKey, chosen_session, opened, place_of, print_json, tell
-from holdover.continuity import checkpoints
+from holdover.continuity import checkpoints, notes
 from holdover.continuity.quoting import inert
-from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
-from holdover.events import Body, Event, InstructionDropped, Note, to_iso
-from holdover.privacy.scrub import Scrubber
-from holdover.sessions import records
-from holdover.sessions.records import Session
-from holdover.store.database import new_uid
+from holdover.events import InstructionDropped, to_iso
+from holdover.sessions import journal, records
 
 
 def brief(project: Project = None, session: SessionKey = None) -> None:
@@ -23,13 +19,13 @@ def brief(project: Project = None, session: SessionKey = None) -> None:
         if session is not None:
             print(handovers.brief(records.require(connection, session)))
             return
-        workspace = place_of(core, project).workspace
-        if not (core.policy.enabled and core.journal.projects.records(workspace)):
-            tell(f"A new session would get nothing: Holdover's settings switch it off for {workspace}.")
-        elif text := handovers.for_new_session(workspace).text:
+        place = place_of(core, project)
+        if not core.journal.projects.records(place.workspace):
+            tell(f"A new session would get nothing: Holdover's settings switch it off for {place.workspace}.")
+        elif text := handovers.at_start(journal.unrecorded(connection, place), "startup").text:
             print(text)
         else:
-            tell(f"A new session would get nothing: no work is recorded in {workspace}.")
+            tell(f"A new session would get nothing: no work is recorded in {place.workspace}.")
 
 
 def checkpoint(
@@ -38,19 +34,11 @@ def checkpoint(
     session: SessionKey = None,
 ) -> None:
     """Write a checkpoint of the current session now."""
-    note = Scrubber().text(text).strip()
-    if text.strip() and not note:
-        raise HoldoverError("the note is wholly private, so nothing was saved.")
     with opened() as core:
         with core.database.read() as connection:
             found = chosen_session(core, connection, session, project)
-        folder = found.folder if found else place_of(core, project).workspace
-        if note:
-            found = _record(core, found, Note(note), folder)
-        if found is None:
-            raise HoldoverError(f"no session is recorded in {folder}. Give a note, or name one with --session.")
-        checkpoints.write(core.database, found.id, "explicit", core.policy, core.clock(), note)
-        print(f"Checkpoint written for session {found.key}")
+        target = found or notes.NewSession("cli", place_of(core, project).workspace)
+        print(f"Checkpoint written for session {core.notes.checkpoint(target, 'explicit', text).key}")
 
 
 def instructions(
@@ -68,7 +56,7 @@ def instructions(
             raise HoldoverError(f"no standing instruction has the id {min(unknown)!r}. Nothing was dropped.")
         for instruction in standing:
             if found and instruction.id in (drop or ()):
-                _record(core, found, InstructionDropped(instruction.id), found.folder)
+                core.notes.record(found, InstructionDropped(instruction.id))
                 tell(f"Dropped: {inert(instruction.text)}")
     standing = [instruction for instruction in standing if instruction.id not in (drop or ())]
     if as_json:
@@ -84,14 +72,3 @@ def instructions(
                 f"{instruction.id}  {inert(instruction.text)}"
                 + f"  ({inert(instruction.about)})" * bool(instruction.about)
             )
-
-
-def _record(core: Core, session: Session | None, body: Body, folder: str) -> Session:
-    """Adds to the session, or to a new one if there is none."""
-    key, harness = (session.key, session.harness) if session else (f"cli-{new_uid()}", "cli")
-    event = Event(key, harness, core.clock(), body, cwd=folder)
-    with core.database.write() as connection:
-        recorded = core.journal.record(connection, core.journal.scrub([event]))
-    if not recorded.added:
-        raise HoldoverError(f"nothing was saved: {folder} is switched off, or the session is in a private turn.")
-    return next(iter(recorded.sessions.values()))

@@ -22,6 +22,7 @@ def demo() -> None:
             name: value for name, value in os.environ.items() if not name.startswith(("HOLDOVER_", "CLAUDE"))
         }
         environment |= {"HOME": folder, "HOLDOVER_HOME": str(home), "HOLDOVER_PORT": "0"}
+        environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
         command, answer = installing.hook_command(story.NAME, home.path), b""
         try:
             for caption, payload in story.play(project):

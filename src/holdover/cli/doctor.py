@@ -10,18 +10,19 @@ from dataclasses import asdict, dataclass
 
 import typer
 
-from holdover.cli.access import AsJson, counted, print_json
+from holdover.cli.access import AsJson, print_json
 from holdover.cli.install import expected_command
 from holdover.daemon import control, settings
 from holdover.daemon.home import Home
 from holdover.daemon.intake import PROBE
 from holdover.errors import HoldoverError
-from holdover.harnesses import installing
+from holdover.harnesses import installing, registering
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.store import files
 from holdover.store.database import Database, fact, new_uid
+from holdover.words import counted
 
 _LOW_DISK = 50 << 20
 
@@ -60,6 +61,10 @@ def _checks(home: Home) -> Iterator[Check]:
     running = control.health(home) is not None
     for harness in [harness for harness in HARNESSES.values() if harness.is_present()] or HARNESSES.values():
         yield from _harness(home, harness, running)
+        yield _mcp(harness)
+    if running:
+        problem = control.call(home, "status")["embeddings"]["problem"]
+        yield Check("search", True, f"by keywords only, since {problem}" if problem else "by keywords and meaning")
     # Asked last, since the test event may be the first write to fail.
     if health := control.health(home):
         for problem in health["problems"]:
@@ -130,6 +135,19 @@ def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
     else:
         remedy = f"Unset HOLDOVER_DISABLE if it is set. Otherwise see below, and the logs in {home.logs}."
         yield Check(name, False, "a test event sent through the installed hook was not recorded", remedy)
+
+
+def _mcp(harness: Harness) -> Check:
+    name, path, remedy = f"{harness.name} MCP", harness.mcp_file(), f"Run `holdover install {harness.name}`."
+    try:
+        entry = registering.registered(registering.read(path))
+    except HoldoverError as error:
+        return Check(name, False, str(error))
+    if entry is None:
+        return Check(name, False, f"the server is not in {path}", remedy)
+    if not shutil.which(str(entry.get("command", "sh"))):
+        return Check(name, False, f"the server in {path} names a program that is gone", remedy)
+    return Check(name, True, f"the server is in {path}")
 
 
 def _is_recorded(home: Home, harness: Harness, command: str) -> bool:

@@ -10,13 +10,19 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-from holdover.cli.access import counted, opened, tell
-from holdover.continuity import archive, checkpoints
+from holdover.archive import export as archive
+from holdover.cli.access import opened, tell
+from holdover.continuity import checkpoints
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
+from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
+from holdover.memory.search import indexing
+from holdover.sessions.journal import INDEX
 from holdover.sessions.transcripts import Reading
+from holdover.store import jobs
+from holdover.words import counted
 
 _SUFFIXES = (".jsonl", ".jsonl.gz")
 _SNIFFED_ROWS = 50
@@ -25,7 +31,9 @@ _SNIFFED_ROWS = 50
 def import_(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Transcripts or exports (also .gz), or folders of them. Default: every harness's own."),
+        typer.Argument(
+            help="Transcripts, conversations or exports (also .gz), or folders of them. Default: every harness's own."
+        ),
     ] = None,
 ) -> None:
     """Read past sessions. A second run adds only what is new."""
@@ -59,13 +67,23 @@ def import_(
                 tell(f"Skipped: {error}")
                 # A folder may well hold other programs' files.
                 failed += file in named or isinstance(error, OSError)
-    notes = [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
+        _index(core)
+    notes = [f"{total.memories:,} new {'memory' if total.memories == 1 else 'memories'}"] * bool(total.memories)
+    notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
     notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
     print(
         "; ".join([f"Imported {counted(total.added, 'new event')} from {counted(len(files) - failed, 'file')}", *notes])
     )
     if failed:
         raise typer.Exit(1)
+
+
+def _index(core: Core) -> None:
+    """Here, so that the daemon does not have to."""
+    indexing.catch_up(core.database)
+    with core.database.write() as connection:
+        if not indexing.backlog(connection):
+            jobs.cancel(connection, INDEX, "")
 
 
 def transcripts_in(path: Path) -> list[Path]:
@@ -81,17 +99,22 @@ def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
         lines.quiet = True
         first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
         if first is None and lines.offset + lines.broken > 0:
-            raise HoldoverError(f"{file} is not a transcript or an export that Holdover knows.")
+            raise HoldoverError(f"{file} is not a transcript, a conversation or an export that Holdover knows.")
     if isinstance(first, Harness):
         for part in first.companions(file):
             reading.add(core.read_transcript(first, part, progress=progress if part == file else lambda _: None))
+    elif first == conversation.NAME:
+        reading = core.read_conversation(file, progress)
     elif first:
         with core.lines(file) as lines:
             reading = archive.read_export(core.database, core.journal, lines, progress)
     for session_id in reading.sessions:
         checkpoints.roll(core.database, session_id, core.clock())
+    indexing.catch_up(core.database)
     return reading
 
 
 def _format_of(row: dict[str, object]) -> Harness | str | None:
+    if conversation.recognises(row):
+        return conversation.NAME
     return "export" if archive.is_export(row) else next((h for h in HARNESSES.values() if h.recognises(row)), None)

@@ -11,14 +11,15 @@ from typing import Annotated
 import typer
 
 from holdover.cli import importing
-from holdover.cli.access import counted, tell
+from holdover.cli.access import tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
-from holdover.harnesses import installing
+from holdover.harnesses import installing, registering
 from holdover.harnesses.base import Harness
 from holdover.harnesses.installing import Receipt
 from holdover.harnesses.registry import HARNESSES, harness_named
 from holdover.privacy.secrets import redact
+from holdover.words import counted
 
 Names = Annotated[list[str] | None, typer.Argument(metavar="[HARNESS]...", help=f"Any of: {', '.join(HARNESSES)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")]
@@ -31,7 +32,7 @@ def install(
         bool | None, typer.Option("--import/--no-import", help="Import past sessions. Default: ask, on a terminal.")
     ] = None,
 ) -> None:
-    """Add Holdover's hooks to a harness's settings. All else in them is kept."""
+    """Add Holdover's hooks and MCP server to a harness's settings. All else in them is kept."""
     home = Home.from_environment()
     # With no harness in sight, the hooks are put where Claude Code will find them once it is installed.
     present = [harness for harness in HARNESSES.values() if harness.is_present()] or [harness_named("claude-code")]
@@ -55,54 +56,76 @@ def install(
     print("Holdover records from your next session on. `holdover doctor` checks it.")
 
 
-def expected_command(home: Home, harness: Harness) -> str:
+def _named_home(home: Home) -> Path | None:
     # A harness started from a desktop does not have the shell's HOLDOVER_HOME.
-    return installing.hook_command(harness.name, home.path if os.environ.get("HOLDOVER_HOME") else None)
+    return home.path if os.environ.get("HOLDOVER_HOME") else None
+
+
+def expected_command(home: Home, harness: Harness) -> str:
+    return installing.hook_command(harness.name, _named_home(home))
 
 
 def _install(home: Home, harness: Harness, dry_run: bool) -> None:
     path, command = harness.settings_file(), expected_command(home, harness)
-    before = installing.read_settings(path)
+    before, servers = installing.read_settings(path), registering.read(harness.mcp_file())
     if installing.installed_commands(before) == {event: [command] for event in harness.hook_timeouts}:
         print(f"{harness.name}: the hooks are already in {path}")
-        return
-    bare = installing.without_hooks(before, _receipt(home, harness))
-    after, receipt = installing.with_hooks(bare, command, harness.hook_timeouts)
-    if dry_run:
-        _show(path, before, after)
-        return
-    home.create()
-    installing.write_settings(_receipt_path(home, harness), json.dumps(asdict(receipt)))
-    installing.write_settings(path, after)
-    print(f"{harness.name}: added {counted(len(harness.hook_timeouts), 'hook')} to {path}")
+    else:
+        bare = installing.without_hooks(before, _receipt(home, harness.name))
+        after, receipt = installing.with_hooks(bare, command, harness.hook_timeouts)
+        if _change(home, harness.name, path, before, after, receipt, dry_run):
+            print(f"{harness.name}: added {counted(len(harness.hook_timeouts), 'hook')} to {path}")
+    path, name, entry = harness.mcp_file(), f"{harness.name}-mcp", registering.server(_named_home(home))
+    found = registering.registered(servers)
+    if found == entry or (found is not None and not registering.is_ours(found)):
+        print(f"{harness.name}: an MCP server named holdover is already in {path}")
+    else:
+        after, receipt = registering.with_server(registering.without_server(servers, _receipt(home, name)), entry)
+        if _change(home, name, path, servers, after, receipt, dry_run):
+            print(f"{harness.name}: added the MCP server to {path}")
 
 
 def uninstall(names: Names = None, dry_run: DryRun = False) -> None:
-    """Take Holdover's hooks out of a harness's settings. The data is kept."""
+    """Take Holdover's hooks and MCP server out of a harness's settings. The data is kept."""
     home = Home.from_environment()
     for harness in [harness_named(name) for name in names] if names else HARNESSES.values():
-        path = harness.settings_file()
-        before = installing.read_settings(path)
-        after = installing.without_hooks(before, _receipt(home, harness))
-        if after == before:
-            print(f"{harness.name}: no hooks of Holdover's in {path}")
-        elif dry_run:
-            _show(path, before, after)
-        else:
-            installing.write_settings(path, after)
-            _receipt_path(home, harness).unlink(missing_ok=True)
-            print(f"{harness.name}: removed the hooks from {path}")
+        for what, name, path, read, without in (
+            ("hooks", harness.name, harness.settings_file(), installing.read_settings, installing.without_hooks),
+            ("MCP server", f"{harness.name}-mcp", harness.mcp_file(), registering.read, registering.without_server),
+        ):
+            before = read(path)
+            after = without(before, _receipt(home, name))
+            if after == before:
+                print(f"{harness.name}: no {what} of Holdover's in {path}")
+            elif _change(home, name, path, before, after, None, dry_run):
+                print(f"{harness.name}: removed the {what} from {path}")
     if not dry_run:
         control.stop(home)
         print(f"Your data is kept in {home}")
 
 
-def _receipt_path(home: Home, harness: Harness) -> Path:
-    return home.receipts / f"{harness.name}.json"
+def _change(
+    home: Home, name: str, path: Path, before: str | None, after: str | None, receipt: Receipt | None, dry_run: bool
+) -> bool:
+    """Returns whether it was made. Without a `receipt` it is an undoing."""
+    if dry_run:
+        _show(path, before, after)
+        return False
+    if receipt:
+        home.create()
+        installing.write_settings(_receipt_path(home, name), json.dumps(asdict(receipt)))
+    installing.write_settings(path, after)
+    if not receipt:
+        _receipt_path(home, name).unlink(missing_ok=True)
+    return True
 
 
-def _receipt(home: Home, harness: Harness) -> Receipt:
-    path = _receipt_path(home, harness)
+def _receipt_path(home: Home, name: str) -> Path:
+    return home.receipts / f"{name}.json"
+
+
+def _receipt(home: Home, name: str) -> Receipt:
+    path = _receipt_path(home, name)
     try:
         return Receipt(**json.loads(path.read_text())) if path.exists() else Receipt()
     except (ValueError, TypeError) as error:

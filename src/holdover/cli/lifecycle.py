@@ -2,18 +2,20 @@
 
 import os
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from holdover.cli.access import AsJson, print_json, tell
-from holdover.daemon import control
+from holdover.daemon import control, settings, standing
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 from holdover.hook import client, launch, spool, trouble
-from holdover.store import files, jobs
+from holdover.store import files
 from holdover.store.database import Database
 from holdover.store.schema import REVISION
+
+_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None}
 
 
 def status(as_json: AsJson = False) -> None:
@@ -23,16 +25,17 @@ def status(as_json: AsJson = False) -> None:
     process = None if health else control.process(home)
     problems = health["problems"] if health else [trouble.current(str(home)), process and "the daemon does not answer"]
     # The spool is counted first, since recording it makes jobs.
-    pending = len(spool.listing(str(home)))
+    spooled, work = len(spool.listing(str(home))), _NO_WORK
     try:
-        pending += _pending_jobs(home)
-    except HoldoverError as error:
+        work = control.call(home, "status") if health else _work_in_store(home)
+    except (HoldoverError, OSError) as error:
         problems.append(str(error))
     found = {
         "running": bool(health or process),
         "pid": health["pid"] if health else process and process.pid,
         "url": f"http://127.0.0.1:{health['port']}" if health else None,
-        "pending": pending,
+        **work,
+        "pending": spooled + work["pending"],
         "version": health and health["version"],
         "home": str(home),
         "problems": list(filter(None, problems)),
@@ -43,16 +46,19 @@ def status(as_json: AsJson = False) -> None:
     print(
         f"Running, pid {found['pid']}, at {found['url']}" if health else "Not answering" if process else "Not running"
     )
-    print(f"Home: {home}\nPending: {pending}")
+    print(f"Home: {home}\nPending: {found['pending']}")
+    if embeddings := work["embeddings"]:
+        state = f"keywords only, since {embeddings['problem']}" if embeddings["problem"] else embeddings["model"]
+        print(f"Search: {state}" + f"; {embeddings['waiting']:,} waiting to be embedded" * bool(embeddings["waiting"]))
     for problem in filter(None, problems):
         print(f"Problem: {problem}")
 
 
-def _pending_jobs(home: Home) -> int:
+def _work_in_store(home: Home) -> dict[str, Any]:
     if files.revision_of(home.database) != REVISION:
-        return 0
+        return _NO_WORK
     with closing(Database(home.database)) as database, database.read() as connection:
-        return jobs.count_pending(connection)
+        return standing.of(connection, home, settings.load(home.config)[0])
 
 
 def start() -> None:

@@ -9,15 +9,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from holdover.cli.access import AsJson, counted, opened, place_of, print_json, tell
-from holdover.continuity import archive
-from holdover.continuity import rebuild as rebuilding
+from holdover.archive import export as archive
+from holdover.archive import rebuild as rebuilding
+from holdover.cli.access import AsJson, opened, place_of, print_json, tell
 from holdover.continuity.quoting import age, clip
-from holdover.daemon import control
 from holdover.events import to_iso
 from holdover.hook import spool
 from holdover.sessions import projects, records
 from holdover.sessions.records import Session
+from holdover.words import counted
 
 
 def sessions(
@@ -68,10 +68,8 @@ def export() -> None:
 
 
 def rebuild() -> None:
-    """Derive working state and instructions anew from the journal, and retry what has failed."""
+    """Derive working state, entities and the search index anew, and retry what has failed."""
     with opened() as core:
         count = rebuilding.rebuild(core.database, core.clock())
         spool.retry_set_aside(str(core.home))
-        if control.health(core.home):
-            control.call(core.home, "wake")
     print(f"Rebuilt {counted(count, 'session')}")

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from holdover.context import frame, sections
+from holdover.context import frame, remembered, sections
+from holdover.context.knowledge import Section
 from holdover.continuity import brief, recovery, requests
 from holdover.continuity.checkpoints import Policy, working_state
 from holdover.continuity.quoting import relative
 from holdover.continuity.state import WorkingState
-from holdover.events import DEFAULT_AGENT, SECOND
+from holdover.events import SECOND
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.workspace import Workspaces
@@ -26,6 +27,18 @@ class Handover:
     text: str = ""
     follows: str | None = None
     """The key of the session whose brief it holds, if that is another session's."""
+    items: tuple[str, ...] = ()
+    """The memories in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """What continuity has to say, which has the first call on the room."""
+
+    sections: tuple[str, ...] = ()
+    follows: str | None = None
+    told: tuple[int, ...] = ()
+    """The sessions that it tells of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,45 +48,63 @@ class Handovers:
     policy: Policy
     max_bytes: int
     at: int
+    options: remembered.Options
 
     def at_start(self, session: Session, source: str) -> Handover:
-        if source == "compact":
-            return Handover(self._after_compaction(session))
+        """`session` need not be stored."""
+        part = self._continuity(session, source) if self.policy.enabled else _Part()
+        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
         if source in ("resume", "fork"):
-            return Handover(self._on_resume(session))
-        if source != "clear" and (previous := self._previous(session)):
-            return self._brief_of_another(previous)
-        return self.for_new_session(session.workspace, session, recover=source != "clear")
-
-    def for_new_session(self, workspace: str, session: Session | None = None, *, recover: bool = True) -> Handover:
-        others = self.others(workspace, session)
-        latest = recovery.to_recover(others, lambda s: self._is_running(s, session), self.policy.window, self.at)
-        if latest and recover:
-            return self._brief_of_another(latest)
-        listed = [(other, self._is_running(other, session)) for other in recovery.ranked(others)[:_LISTED_SESSIONS]]
-        return Handover(frame.framed([sections.recent(listed, self.at)], self.max_bytes))
+            known = self._remembered.at_start(session, room, since=session.active_at or 0)
+        else:
+            known = self._remembered.at_start(session, room, told=None if source == "compact" else part.told)
+        return self._joined(part, known)
 
     def at_prompt(self, session: Session, prompt: str) -> Handover:
-        if session.prompts != 1 or session.briefed or not requests.asks_to_continue(prompt):
-            return Handover()
+        if self.policy.enabled and session.prompts == 1 and not session.briefed and requests.asks_to_continue(prompt):
+            return self._joined(self._to_continue(session), Section())
+        return self._joined(_Part(), self._remembered.at_prompt(session, prompt))
+
+    def for_subagent(self, session: Session) -> Handover:
+        standing = working_state(self.connection, session).instructions if self.policy.enabled else []
+        return Handover(frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes))
+
+    @property
+    def _remembered(self) -> remembered.Remembered:
+        return remembered.Remembered(self.connection, self.workspaces, self.options, self.at)
+
+    def _joined(self, part: _Part, known: Section) -> Handover:
+        return Handover(frame.framed([*part.sections, known.text], self.max_bytes), part.follows, known.items)
+
+    def _continuity(self, session: Session, source: str) -> _Part:
+        if source == "compact":
+            return _Part(self._after_compaction(session))
+        if source in ("resume", "fork"):
+            return _Part((self._on_resume(session),))
+        if source != "clear" and (previous := self._previous(session)):
+            return self._brief_of_another(previous)
+        others = self.others(session.workspace, session)
+        latest = recovery.to_recover(others, lambda s: self._is_running(s, session), self.policy.window, self.at)
+        if latest and source != "clear":
+            return self._brief_of_another(latest)
+        listed = [(other, self._is_running(other, session)) for other in recovery.ranked(others)[:_LISTED_SESSIONS]]
+        return _Part((sections.recent(listed, self.at),), told=tuple(other.id for other in others))
+
+    def _to_continue(self, session: Session) -> _Part:
         others = self.others(session.workspace, session)
         cleared = next((s for s in others if s.end_reason == "clear" and self._ended_as_began(s, session)), None)
         previous = (
             self._previous(session) or cleared or recovery.to_continue(others, lambda s: self._is_running(s, session))
         )
-        return self._brief_of_another(previous) if previous else Handover()
-
-    def for_subagent(self, session: Session) -> Handover:
-        standing = working_state(self.connection, session).instructions
-        return Handover(frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes))
+        return self._brief_of_another(previous) if previous else _Part()
 
     def brief(self, session: Session) -> str:
         """The session's brief alone."""
         return self._render(session, working_state(self.connection, session), frame.MAX_BYTES * 4, background=False)
 
-    def others(self, workspace: str, session: Session | None) -> list[Session]:
-        found = records.in_workspace(self.connection, workspace, session.agent if session else DEFAULT_AGENT)
-        return [other for other in found if session is None or other.id != session.id]
+    def others(self, workspace: str, session: Session) -> list[Session]:
+        found = records.in_workspace(self.connection, workspace, session.agent)
+        return [other for other in found if other.id != session.id]
 
     def _previous(self, session: Session) -> Session | None:
         previous = records.find(self.connection, session.previous_key, session.agent) if session.previous_key else None
@@ -83,23 +114,23 @@ class Handovers:
     def _ended_as_began(old: Session, new: Session) -> bool:
         return old.pid == new.pid and abs((old.ended_at or 0) - new.started_at) < 10 * SECOND
 
-    def _is_running(self, other: Session, session: Session | None) -> bool:
+    def _is_running(self, other: Session, session: Session) -> bool:
         # A process has one session at a time.
-        if other.pid is None or other.ended_at is not None or (session is not None and other.pid == session.pid):
+        if other.pid is None or other.ended_at is not None or other.pid == session.pid:
             return False
         return self.workspaces.is_running(other.pid, other.pid_seen_at)
 
-    def _after_compaction(self, session: Session) -> str:
+    def _after_compaction(self, session: Session) -> tuple[str, ...]:
         if session.active_at is None:
-            return ""
+            return ()
         state, room = working_state(self.connection, session), frame.room(self.max_bytes)
         wanted = frame.size(sections.instructions(state.instructions, room))
         text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=False)
-        return frame.framed([text, sections.instructions(state.instructions, room - frame.size(text))], self.max_bytes)
+        return text, sections.instructions(state.instructions, room - frame.size(text))
 
-    def _brief_of_another(self, other: Session) -> Handover:
+    def _brief_of_another(self, other: Session) -> _Part:
         text = self._render(other, working_state(self.connection, other), frame.room(self.max_bytes), background=True)
-        return Handover(frame.framed([text], self.max_bytes), other.key)
+        return _Part((text,), other.key, (other.id,))
 
     def _on_resume(self, session: Session) -> str:
         if (since := session.active_at) is None:
@@ -112,7 +143,7 @@ class Handovers:
         later = [other for other in self.others(session.workspace, session) if (other.active_at or 0) > since]
         others = [(other, self._is_running(other, session)) for other in recovery.ranked(later)[:_LISTED_SESSIONS]]
         branches = session.branch, self.workspaces.branch(session.workspace)
-        return frame.framed([sections.changes(branches, files, others, self.at)], self.max_bytes)
+        return sections.changes(branches, files, others, self.at)
 
     def _is_here(self, session: Session) -> bool:
         return self.workspaces.modified_at(session.workspace) is not None

@@ -44,14 +44,16 @@ def recent(sessions: Sequence[tuple[Session, bool]], at: int) -> str:
     """Each session comes with whether it is running."""
     if not sessions:
         return ""
-    hint = 'Earlier work in this folder, as background only. A first prompt of "continue" brings the full brief.'
-    return "\n".join([RECENT, hint, *(_session_line(session, running, at) for session, running in sessions)])
+    hint = (
+        'Earlier work in this folder, as background only. A first prompt of "continue" brings the full brief, and so'
+        " does `holdover show ID`."
+    )
+    return "\n".join([RECENT, hint, *(session_line(session, running, at) for session, running in sessions)])
 
 
-def _session_line(session: Session, running: bool, at: int) -> str:
+def session_line(session: Session, running: bool, at: int) -> str:
     facts = [age(at - (session.active_at or 0)), session.harness, session.branch, "still running" * running]
-    command = f"`holdover brief --session {clip(session.key, 80)}`"
-    return f'- {clip(", ".join(filter(None, facts)), 140)}: "{clip(session.title, 100)}" ({command})'
+    return f'- [{session.alias}] {clip(", ".join(filter(None, facts)), 140)}: "{clip(session.title, 100)}"'
 
 
 def changes(branches: tuple[str, str], files: Sequence[str], others: Sequence[tuple[Session, bool]], at: int) -> str:
@@ -61,5 +63,5 @@ def changes(branches: tuple[str, str], files: Sequence[str], others: Sequence[tu
         more = f", and {len(files) - _LISTED_FILES} more" if len(files) > _LISTED_FILES else ""
         lines.append(f"Files that have changed: {', '.join(files[:_LISTED_FILES])}{more}")
     if others:
-        lines += ["Other sessions worked here since:", *(_session_line(*other, at) for other in others)]
+        lines += ["Other sessions worked here since:", *(session_line(*other, at) for other in others)]
     return "\n".join([CHANGES, *lines]) if lines else ""

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, update
 
 from holdover.continuity import brief, requests
-from holdover.continuity.quoting import RECOVERY
+from holdover.continuity.quoting import RECOVERY, clip
 from holdover.continuity.state import FOLD, WorkingState, carried_over, fold
 from holdover.events import DAY, HOUR, MINUTE, SECOND, Prompt, Rewind
 from holdover.privacy.secrets import redact
@@ -19,7 +19,7 @@ from holdover.sessions import records
 from holdover.sessions.records import END, Session
 from holdover.store import jobs
 from holdover.store.database import Database, new_uid, upsert
-from holdover.store.schema import checkpoints, events, sessions
+from holdover.store.schema import checkpoints, events, memories, sessions
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ BUFFER = 2 * SECOND
 ROLLING = "rolling"
 
 _MAX_LINEAGE = 20
+_KEPT_REMEMBERS = 10
 _LATEST_STATE = (
     select(checkpoints.c.through, checkpoints.c.state)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.fold == FOLD)
@@ -132,12 +133,14 @@ def write(database: Database, session_id: int, trigger: Trigger, policy: Policy,
             return None
         state = working_state(connection, session)
         counted = connection.scalar(_listed(func.max(checkpoints.c.prompt_count), session)) or 0
+        remembers = _remembered(connection, session)
     queries = state.queries[-(session.prompts - counted) :] if session.prompts > counted else []
     values = {
         "uid": new_uid(),
         "trigger": trigger,
         "created_at": at,
-        "digest": text if trigger == "agent" else _digest(session, state, queries, text, policy),
+        "digest": text if trigger == "agent" else _digest(session, state, queries, remembers, text, policy),
+        "remembers": json.dumps(remembers, ensure_ascii=False) if remembers else None,
         "queries": json.dumps(queries, ensure_ascii=False) if queries else None,
     }
     with database.write() as connection:
@@ -169,7 +172,10 @@ def _store(
     connection: Connection, session: Session, through: int, state: WorkingState, values: dict[str, object]
 ) -> None:
     # The fold was made outside the write lock. If the past has changed since, only the digest is worth keeping.
-    if connection.scalar(select(sessions.c.amendments).where(sessions.c.id == session.id)) == session.amendments:
+    current = records.by_id(connection, session.id)
+    if current is None or current.erasures != session.erasures:
+        return
+    if current.amendments == session.amendments:
         values = values | {"fold": FOLD, "state": _codec().dump_json(state, exclude_defaults=True).decode()}
     values = values | {"session_id": session.id, "through": through, "prompt_count": session.prompts}
     connection.execute(insert(checkpoints), values)
@@ -179,7 +185,17 @@ def _listed(column: ColumnElement[int], session: Session) -> Select[int]:
     return select(column).where(checkpoints.c.session_id == session.id, checkpoints.c.trigger != ROLLING)
 
 
-def _digest(session: Session, state: WorkingState, queries: list[str], text: str, policy: Policy) -> str:
+def _remembered(connection: Connection, session: Session) -> list[str]:
+    """Since its last checkpoint."""
+    since = connection.scalar(_listed(func.max(checkpoints.c.created_at), session)) or 0
+    query = select(memories.c.content).where(memories.c.session_key == session.key, memories.c.agent == session.agent)
+    query = query.where(memories.c.made_by == "", memories.c.created_at > since).order_by(memories.c.created_at.desc())
+    return [clip(content, 200) for content in connection.scalars(query.limit(_KEPT_REMEMBERS))][::-1]
+
+
+def _digest(
+    session: Session, state: WorkingState, queries: list[str], remembers: list[str], text: str, policy: Policy
+) -> str:
     minutes = ((session.active_at or session.started_at) - session.started_at) // MINUTE
     lines = [
         "## Session Checkpoint",
@@ -188,8 +204,11 @@ def _digest(session: Session, state: WorkingState, queries: list[str], text: str
     ]
     if text:
         lines += ["", "### Session Context", text]
-    if queries:
-        lines += ["", "### Memory Activity Since Last Checkpoint", f"Queries: {'; '.join(queries)}"]
+    activity = [
+        f"{name}: {'; '.join(each)}" for name, each in (("Queries", queries), ("Remembered", remembers)) if each
+    ]
+    if activity:
+        lines += ["", "### Memory Activity Since Last Checkpoint", *activity]
     heading = brief.Heading(session.harness, 0, roots=session.roots)
     working = brief.render(state, heading, policy.budget_chars).removeprefix(RECOVERY).split("\n")[2:]
     return "\n".join([*lines, "", "### Working State", *working])

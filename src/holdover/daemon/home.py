@@ -49,6 +49,10 @@ class Home:
         return self.path / "backups"
 
     @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
     def logs(self) -> Path:
         return self.path / "logs"
 

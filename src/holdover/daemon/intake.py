@@ -4,18 +4,21 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from holdover.context.handover import Handover
 from holdover.context.sections import SUMMARISER
-from holdover.continuity import checkpoints, recovery, requests
+from holdover.continuity import checkpoints, recovery
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
 from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named
+from holdover.memory import ledger
 from holdover.privacy.decode import UnreadableError, decode_object
 from holdover.sessions import records
-from holdover.sessions.journal import erase_session
+from holdover.sessions.journal import erase_session, tally, unrecorded
 from holdover.sessions.records import Session
 from holdover.store.database import set_fact
 
@@ -83,6 +86,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         if recorded.switched_off:
             return Receipt()
         has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
+        has_jobs |= recorded.has_new_job
         for path in delivery.hooked.catch_up:
             has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
         if session and delivery.hooked.ends_turn:
@@ -106,40 +110,58 @@ def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, 
 def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
     """The text for the agent."""
     session, event = receipt.session, receipt.event
-    if session is None or event is None or not core.policy.enabled:
+    if session is None or event is None or not _is_answered(event):
         return ""
     match body := event.body:
-        case Compaction(phase="before"):
-            return SUMMARISER
-        case SessionStarted() if body.source in ("compact", "resume", "fork"):
-            _catch_up(core, delivery, [session])
-        case SessionStarted():
+        case SessionStarted() if body.source not in ("compact", "resume", "fork"):
             # A session that crashed never had its transcript read at a stop.
             with core.database.read() as connection:
                 others = core.handovers(connection).others(session.workspace, session)
             _catch_up(core, delivery, recovery.ranked(others)[:3] + tasks.only_opened(core, session))
-        case Subagent(phase="started"):
+        case SessionStarted() | Subagent():
             _catch_up(core, delivery, [session])
-        case Prompt() if session.prompts == 1 and requests.asks_to_continue(body.text):
-            pass
-        case _:
-            return ""
-    handover = _hand_over(core, session, event)
-    if handover.follows:
+    with core.database.read() as connection:
+        if not isinstance(body, Prompt):
+            session = records.by_id(connection, session.id) or session
+        handover = _hand_over(core, connection, session, event)
+    if handover.follows or handover.items:
         with core.database.write() as connection:
-            records.change(connection, session, previous_key=handover.follows, briefed=True)
+            ledger.note(connection, session, handover.items, "injected")
+            if handover.follows:
+                records.change(connection, session, previous_key=handover.follows, briefed=True)
     return handover.text
 
 
-def _hand_over(core: Core, session: Session, event: Event) -> Handover:
+def answer_unrecorded(core: Core, delivery: Delivery) -> str:
+    """For when the store can be read and not written."""
+    event = next((each.event for each in core.journal.scrub(delivery.hooked.events)), None)
+    folder = event and (event.setting.folder or event.cwd)
+    if event is None or not _is_answered(event) or not core.journal.projects.records(folder or ""):
+        return ""
     with core.database.read() as connection:
-        session, handovers = records.by_id(connection, session.id) or session, core.handovers(connection)
-        match event.body:
-            case SessionStarted(source=source):
-                return handovers.at_start(session, source)
-            case Prompt(text=text):
-                return handovers.at_prompt(session, text)
-        return handovers.for_subagent(session)
+        session = records.find(connection, event.session, event.agent)
+        session = session or unrecorded(connection, core.journal.workspaces.locate(folder or ""), event.agent)
+        tally(session, event)
+        return _hand_over(core, connection, session, event).text
+
+
+def _is_answered(event: Event) -> bool:
+    match event.body:
+        case Compaction(phase="before") | SessionStarted() | Subagent(phase="started") | Prompt(via="typed"):
+            return True
+    return False
+
+
+def _hand_over(core: Core, connection: Connection, session: Session, event: Event) -> Handover:
+    handovers = core.handovers(connection)
+    match event.body:
+        case Compaction():
+            return Handover(SUMMARISER * core.policy.enabled)
+        case SessionStarted(source=source):
+            return handovers.at_start(session, source)
+        case Prompt(text=text):
+            return handovers.at_prompt(session, text)
+    return handovers.for_subagent(session)
 
 
 def _catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:

@@ -11,6 +11,7 @@ import time
 from typing import Any
 
 from holdover import __version__
+from holdover.daemon import calls
 from holdover.daemon.home import Home
 from holdover.daemon.listener import Listener
 from holdover.daemon.logs import start_logging
@@ -41,7 +42,7 @@ def serve(home: Home, lock: int, *, foreground: bool) -> None:
         service = Service(wire(home))
         tcp = _bind(service.core.settings.daemon.port)
 
-        def health(_: object = None) -> dict[str, Any]:
+        def health() -> dict[str, Any]:
             problems, port = service.problems(), tcp.getsockname()[1]
             return {
                 "status": "failing" if not service.is_recording else "degraded" if problems else "ok",
@@ -53,7 +54,7 @@ def serve(home: Home, lock: int, *, foreground: bool) -> None:
             }
 
         trouble.clear(str(home))
-        listener = Listener(service, {"health": health, "wake": lambda _: service.wake()}, stopping)
+        listener = Listener(service, calls.on_socket(service, health), stopping)
     except Exception as error:
         why = log_failure("could not start", error)
         trouble.report(str(home), f"its daemon cannot start: {why}")
@@ -63,29 +64,28 @@ def serve(home: Home, lock: int, *, foreground: bool) -> None:
         service.work(stopping)
         stopping.set()  # Also when the database has gone from under it: the next hook then starts afresh.
 
-    def serve_http() -> None:
-        from holdover.api.app import run
-        from holdover.api.backend import Backend
-
-        gc.freeze()
-        run(Backend(service.core.database, service.core.journal.workspaces, health), tcp)
-
     # A hook's thread should not wait the default 5 ms for a job's.
     sys.setswitchinterval(0.0005)
     log.info("Holdover %s is listening at http://127.0.0.1:%d, pid %d", __version__, tcp.getsockname()[1], os.getpid())
     threading.Thread(target=work, name="jobs", daemon=True).start()
     if not stopping.wait(_HTTP_DELAY):
-        threading.Thread(target=serve_http, name="http", daemon=True).start()
+        threading.Thread(
+            target=calls.serve_http, args=(service, health, tcp, gc.freeze), name="http", daemon=True
+        ).start()
     stopping.wait()
     listener.close()
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
+    service.core.library.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")
 
 
 def _bind(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listening = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         log.warning("port %d cannot be had (%s); taking a free one", port, error.strerror)
-        return socket.create_server(("127.0.0.1", 0))
+        listening = socket.create_server(("127.0.0.1", 0))
+    # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an acknowledgement.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DatabaseError
 
+from holdover.context.desk import Desk
 from holdover.daemon import intake, tasks
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
@@ -16,11 +17,13 @@ from holdover.events import HOUR, SECOND
 from holdover.hook import spool, trouble
 from holdover.store import jobs
 from holdover.store.database import cause
+from holdover.store.shredding import writes_are_held
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
 _IDLE_SECONDS = 30.0
+_HELD_SECONDS = 0.1
 
 
 def log_failure(what: str, error: BaseException) -> str:
@@ -40,6 +43,7 @@ class Service:
         self._write_problem: str | None = None
         self._draining = threading.Lock()
         self._work = threading.Event()
+        self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW}
         self._maintained_at = 0
 
     @property
@@ -47,11 +51,18 @@ class Service:
         """With the settings as they are now. While the file is broken, the last good ones hold."""
         if (stamp := self._stamp()) != self._config_stamp:
             try:
-                self._core, self._config_problem = wire(self._core.home, self._core.database, self._core.clock), None
+                old = self._core
+                self._core = wire(old.home, old.database, old.clock, old.library.searcher.embedder)
+                self._config_problem, self._maintained_at = None, 0  # The model or the retention may have changed.
+                self.wake()
             except HoldoverError as error:
                 self._config_problem = log_failure("kept the previous settings", error)
             self._config_stamp = stamp
         return self._core
+
+    def desk(self) -> Desk:
+        core = self.core
+        return Desk(core.library, core.handovers, self.wake)
 
     def wake(self) -> None:
         self._work.set()
@@ -62,6 +73,10 @@ class Service:
         delivery = intake.unpack(core, head, body)
         if delivery is None:
             return True, ""
+        if writes_are_held(core.database):
+            # The hook spools the event, and the agent still gets what can be known without it.
+            self.wake()
+            return False, delivery.harness.reply(delivery.hooked.name, intake.answer_unrecorded(core, delivery), "")
         starts = delivery.hooked.starts_session
         stored, text = True, ""
         try:
@@ -117,23 +132,47 @@ class Service:
 
     def work(self, stopping: threading.Event) -> None:
         """Runs the spool and the jobs until `stopping`. Sleeps until it is woken or a job is due."""
-        leases_released = False
+        started = False
         while not stopping.is_set() and self._core.database.is_in_place():
             self._work.clear()
+            if writes_are_held(self._core.database):
+                stopping.wait(_HELD_SECONDS)
+                continue
             try:
-                if not leases_released:
-                    with self._core.database.write() as connection:
-                        jobs.release_leases(connection)
-                    leases_released = True
+                if not started:
+                    self._start_lanes(stopping)
+                    started = True
                 self.drain()
-                pause = self.run_next_job()
+                pause = self.run_next_job(tasks.QUICK)
             except Exception as error:
                 self._note_failure(error)
                 stopping.wait(_RETRY_SECONDS)
             else:
-                self._work.wait(pause)
+                if pause:
+                    for woken in self._lanes.values():
+                        woken.set()
+                    self._work.wait(pause)
 
-    def run_next_job(self) -> float:
+    def _start_lanes(self, stopping: threading.Event) -> None:
+        with self._core.database.write() as connection:
+            jobs.release_leases(connection)
+        for kinds in self._lanes:
+            threading.Thread(target=self._work_slowly, args=(kinds, stopping), name=kinds[0], daemon=True).start()
+
+    def _work_slowly(self, kinds: tuple[str, ...], stopping: threading.Event) -> None:
+        """Woken whenever the quick jobs are done, since they make its work."""
+        while not stopping.is_set():
+            self._lanes[kinds].clear()
+            try:
+                held = writes_are_held(self._core.database)
+                pause = _HELD_SECONDS if held else self.run_next_job(kinds)
+                pause = min(pause, self._core.library.searcher.embedder.rest() or pause)
+            except Exception as error:
+                log_failure("could not look at the jobs", error)
+                pause = _IDLE_SECONDS
+            self._lanes[kinds].wait(pause)
+
+    def run_next_job(self, kinds: tuple[str, ...] | None = None) -> float:
         """Returns the seconds until there may be another."""
         core = self.core
         at = core.clock()
@@ -141,12 +180,13 @@ class Service:
             with core.database.write() as connection:
                 jobs.enqueue(connection, tasks.MAINTAIN, "", at)
             self._maintained_at = at
+            self.wake()
         with core.database.read() as connection:
-            due = jobs.next_due(connection)
+            due = jobs.next_due(connection, kinds)
         if due is None or due > at:
             return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
         with core.database.write() as connection:
-            job = jobs.claim(connection, at)
+            job = jobs.claim(connection, at, kinds)
         if job is None:
             return 0
         try:
@@ -157,7 +197,7 @@ class Service:
                 jobs.fail(connection, job, why, core.clock())
         else:
             with core.database.write() as connection:
-                jobs.finish(connection, job)
+                jobs.finish(connection, job, core.clock())
         return 0
 
     @property
@@ -178,6 +218,9 @@ class Service:
         return [problem for problem in (*found, self._config_problem) if problem]
 
     def _note_failure(self, error: Exception) -> None:
+        if writes_are_held(self._core.database):
+            log.info("a write waited in vain for the database to be rewritten")
+            return
         problem = f"it cannot write to its database ({cause(error)})"
         if problem != self._write_problem:
             log_failure("could not record", error)

@@ -5,17 +5,24 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from holdover.context import frame
 from holdover.errors import HoldoverError
+from holdover.memory.embeddings.embedder import DEFAULT_MODEL
 from holdover.privacy.decode import MAX_DEPTH, decode_text
 from holdover.privacy.scrub import TOOL_BYTES
 
 
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_either_spelling(cls, given: Any) -> Any:
+        """The environment's names come in lower case, so `minScore` is `minscore` there."""
+        return _recognised(given, cls, "", []) if given and isinstance(given, dict) else given
 
 
 class Daemon(_Section):
@@ -44,6 +51,26 @@ class Continuity(_Section):
 
 class Context(_Section):
     max_bytes: int = Field(default=frame.DEFAULT_BYTES, ge=500)
+    memories: int = Field(default=10, ge=0, le=100)
+
+
+class UserPromptSubmit(_Section):
+    min_score: float = Field(default=0.8, ge=0, le=1)
+
+
+class Hooks(_Section):
+    user_prompt_submit: UserPromptSubmit = UserPromptSubmit()
+
+
+class Embeddings(_Section):
+    enabled: bool = True
+    model: str = DEFAULT_MODEL
+    idle_seconds: float = Field(default=300, ge=0)
+    min_similarity: float = Field(default=0.3, ge=0, le=1)
+
+
+class Retention(_Section):
+    tool_output_days: float = Field(default=90, ge=0, le=100_000)
 
 
 class Limits(_Section):
@@ -61,6 +88,9 @@ class Settings(BaseSettings):
     projects: Projects = Projects()
     continuity: Continuity = Continuity()
     context: Context = Context()
+    hooks: Hooks = Hooks()
+    embeddings: Embeddings = Embeddings()
+    retention: Retention = Retention()
     limits: Limits = Limits()
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from holdover.continuity import checkpoints
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
 from holdover.events import DAY
+from holdover.forgetting import erasing, purging, retention
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
 from holdover.hook.client import PRIVATE_TURNS
+from holdover.memory.search import indexing
 from holdover.sessions import records
+from holdover.sessions.journal import INDEX
 from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
@@ -24,8 +28,10 @@ log = logging.getLogger(__name__)
 CATCH_UP = "catch_up"
 ROLL = "roll"
 MAINTAIN = "maintain"
+EXPIRE = "expire"
 
 _FLAG_LIFE = 30 * DAY
+_SLICE_SECONDS = 0.5
 
 
 def request_catch_up(connection: Connection, harness: str, path: str, at: int) -> bool:
@@ -82,6 +88,8 @@ def _checkpoint(core: Core, subject: str) -> None:
 def _maintain(core: Core, _: str) -> None:
     with core.database.write() as connection:
         checkpoints.prune(connection, core.policy, core.clock())
+        for kind in (EXPIRE, indexing.EMBED, INDEX):
+            jobs.enqueue(connection, kind, "", core.clock())
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = core.home.path
     for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
@@ -90,9 +98,48 @@ def _maintain(core: Core, _: str) -> None:
             path.unlink(missing_ok=True)
 
 
+def _again(core: Core, kind: str) -> None:
+    """Long work goes in slices, with other jobs between them."""
+    with core.database.write() as connection:
+        jobs.enqueue(connection, kind, "", core.clock())
+
+
+def _index(core: Core, _: str) -> None:
+    if not indexing.catch_up(core.database, time.monotonic() + _SLICE_SECONDS):
+        _again(core, INDEX)
+
+
+def _embed(core: Core, _: str) -> None:
+    searcher = core.library.searcher
+    if searcher.embedder.embed_some(searcher.options):
+        _again(core, indexing.EMBED)
+
+
+def _expire(core: Core, _: str) -> None:
+    if days := core.settings.retention.tool_output_days:
+        with core.database.write() as connection:
+            more = retention.expire_some(connection, core.clock() - int(days * DAY))
+            indexing.index_events(connection, 1000, only_changed=True)
+        if more:
+            _again(core, EXPIRE)
+
+
+def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
+    folder = core.home.path / spool.FOLDER
+    purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
+
+
 HANDLERS: dict[str, Callable[[Core, str], None]] = {
     CATCH_UP: _catch_up,
     ROLL: _roll,
     checkpoints.JOB: _checkpoint,
     MAINTAIN: _maintain,
+    INDEX: _index,
+    EXPIRE: _expire,
+    erasing.SHRED: shred,
+    indexing.EMBED: _embed,
 }
+
+# What waits for a model has a thread of its own, so that the rest never waits for it.
+SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,),)
+QUICK = tuple(kind for kind in HANDLERS if not any(kind in lane for lane in SLOW))

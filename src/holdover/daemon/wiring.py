@@ -3,17 +3,25 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from holdover.context import remembered
 from holdover.context.handover import Handovers
 from holdover.continuity.checkpoints import Policy
+from holdover.continuity.notes import Writer
 from holdover.daemon import settings
 from holdover.daemon.home import Home
 from holdover.daemon.settings import Settings
 from holdover.events import DAY, HOUR, now
+from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
+from holdover.harnesses.registry import HARNESSES
+from holdover.memory.embeddings.embedder import Embedder, Options
+from holdover.memory.library import Library
+from holdover.memory.recall import Searcher
 from holdover.privacy.projects import ProjectRules
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
@@ -32,10 +40,21 @@ class Core:
     policy: Policy
     skipped_tools: frozenset[str]
     clock: Callable[[], int]
+    library: Library
+    context: remembered.Options
+
+    @property
+    def notes(self) -> Writer:
+        return Writer(self.database, self.journal, self.policy)
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(
-            connection, self.journal.workspaces, self.policy, self.settings.context.max_bytes, self.clock()
+            connection,
+            self.journal.workspaces,
+            self.policy,
+            self.settings.context.max_bytes,
+            self.clock(),
+            self.context,
         )
 
     def lines(self, path: Path) -> closing[Lines]:
@@ -59,9 +78,16 @@ class Core:
                 progress,
             )
 
+    def read_conversation(self, path: Path, progress: Callable[[int], None] = lambda done: None) -> Reading:
+        with self.lines(path) as lines:
+            reader = partial(conversation.ConversationReader, path, conversation.keys(self.database))
+            return read_transcript(self.database, self.journal, lines, reader, progress=progress)
 
-def wire(home: Home, database: Database | None = None, clock: Callable[[], int] = now) -> Core:
-    """Reads the settings as they are now. Opens the database, unless it is given."""
+
+def wire(
+    home: Home, database: Database | None = None, clock: Callable[[], int] = now, embedder: Embedder | None = None
+) -> Core:
+    """Reads the settings as they are now. What outlives a change of them may be given."""
     home.create()
     chosen, _ = settings.load(home.config)
     database = database or open_database(home.database, home.backups)
@@ -75,8 +101,17 @@ def wire(home: Home, database: Database | None = None, clock: Callable[[], int] 
         budget_chars=continuity.recovery_budget_chars,
         window=int(continuity.recovery_window_hours * HOUR),
     )
-    journal = Journal(LocalWorkspaces(), database.origin, project_rules(chosen), chosen.limits.tool_output_bytes)
-    return Core(home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock)
+    journal = Journal(LocalWorkspaces(), database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
+    searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
+    library = Library(database, journal, policy, searcher, clock)
+    documents = tuple(str(harness.user_document()) for harness in HARNESSES.values())
+    context = remembered.Options(chosen.context.memories, chosen.hooks.user_prompt_submit.min_score, documents)
+    return Core(home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, library, context)
+
+
+def embedding_options(home: Home, chosen: Settings) -> Options:
+    given = chosen.embeddings
+    return Options(given.model if given.enabled else "", home.models, given.idle_seconds, given.min_similarity)
 
 
 def project_rules(chosen: Settings) -> ProjectRules:

@@ -9,6 +9,8 @@ from holdover.events import Event, Reply, SessionStarted
 from holdover.privacy.scrub import valid_text
 from holdover.sessions.transcripts import Reader
 
+MCP_NAME = "holdover"
+
 _ID_CHARS = 4096
 
 
@@ -65,6 +67,11 @@ class Harness:
     """The key in its settings that switches all hooks off."""
     session_variable: str
     """The environment variable that tells a command which session's agent runs it."""
+    project_variable: str
+    """The one that tells its MCP server the project's folder."""
+    mcp_file: Callable[[], Path]
+    user_document: Callable[[], Path]
+    """The instruction file that its agent reads in every project."""
     history: Callable[[], Path]
     """Where it keeps past sessions."""
     probe: Callable[[str, str], dict[str, Any]]

@@ -30,6 +30,10 @@ class Receipt:
     were_empty: dict[str, str] = field(default_factory=dict)
     """The white space in each container that was empty, by its path."""
 
+    def restored(self, text: str) -> str | None:
+        """For a text from which all of Holdover's has been taken. None if the file was only ever ours."""
+        return self.blank_file if text == _NEW_FILE and (self.created_file or self.blank_file is not None) else text
+
 
 def hook_command(harness: str, home: Path | None) -> str:
     """Exits 0 even once Holdover is deleted: Python's exit status 2 for a missing script would block every prompt."""
@@ -37,17 +41,22 @@ def hook_command(harness: str, home: Path | None) -> str:
     return f"{shlex.join(words)} 2>/dev/null || true"
 
 
-def read_settings(path: Path) -> str | None:
-    """The text of a settings file that hooks can be put in, or None if there is no file."""
+def read_json(path: Path) -> str | None:
+    """The file's text, or None if there is no file."""
     try:
-        text = path.read_bytes().decode()
-        settings = parse(text)
+        parse(text := path.read_bytes().decode())
     except FileNotFoundError:
         return None
     except (OSError, ValueError, RecursionError) as error:
         raise HoldoverError(
             f"{path} cannot be read as JSON: {error}. It was left untouched; fix it and try again."
         ) from error
+    return text
+
+
+def read_settings(path: Path) -> str | None:
+    """The text of a settings file that hooks can be put in, or None if there is no file."""
+    settings = parse((text := read_json(path)) or "")
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
     if not isinstance(hooks, dict) or not all(isinstance(groups, list) for groups in hooks.values()):
         raise HoldoverError(
@@ -91,26 +100,27 @@ def installed_commands(text: str | None) -> dict[str, list[str]]:
     return found
 
 
-def with_hooks(text: str | None, command: str, timeouts: Mapping[str, int]) -> tuple[str, Receipt]:
-    """For a text that has none of Holdover's hooks."""
+def prepared(text: str | None, key: str) -> tuple[str, Receipt]:
+    """The text with an object under `key`, and what it takes to undo that."""
     receipt = Receipt(created_file=text is None)
     if text is None or not text.lstrip("\ufeff").strip():
         receipt.blank_file, text = text, _NEW_FILE
     settings = parse(text)
-    hooks = settings.get("hooks")
-    containers = [
-        ([], settings),
-        (["hooks"], hooks),
-        *((["hooks", event], found) for event, found in (hooks or {}).items()),
-    ]
+    inner = settings.get(key)
+    containers = [([], settings), ([key], inner), *(([key, name], found) for name, found in (inner or {}).items())]
     for path, found in containers:
         if found in ({}, []):
             receipt.were_empty["/".join(path)] = jsontext.inside(text, path)
-    if hooks is None:
-        text = jsontext.append(text, [], "hooks", {})
+    return jsontext.append(text, [], key, {}) if inner is None else text, receipt
+
+
+def with_hooks(text: str | None, command: str, timeouts: Mapping[str, int]) -> tuple[str, Receipt]:
+    """For a text that has none of Holdover's hooks."""
+    text, receipt = prepared(text, "hooks")
+    hooks = parse(text)["hooks"]
     for event, timeout in timeouts.items():
         group = {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
-        if event in (hooks or {}):
+        if event in hooks:
             text = jsontext.append(text, ["hooks", event], None, group)
         else:
             text = jsontext.append(text, ["hooks"], event, [group])
@@ -131,9 +141,7 @@ def without_hooks(text: str | None, receipt: Receipt) -> str | None:
             if len(hooks[event]) == 1 and f"hooks/{event}" not in receipt.were_empty:
                 path = path[:1] if len(hooks) == 1 and "hooks" not in receipt.were_empty else path[:2]
         text = jsontext.remove(text, path, receipt.were_empty.get("/".join(map(str, path[:-1])), ""))
-    if text == _NEW_FILE and (receipt.created_file or receipt.blank_file is not None):
-        return receipt.blank_file
-    return text
+    return receipt.restored(text)
 
 
 def _ours(text: str) -> Iterator[tuple[str, int, int, str]]:

@@ -14,6 +14,10 @@ MESSAGE_BYTES = 256 * 1024
 _MARGIN = 16 * 1024
 _CUT = "\n[… cut …]\n"
 _ANSI = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# These take or print what is in the store. A second copy of that would outlive forgetting the first.
+_OWN_COMMAND = re.compile(
+    r"(?:^|[;&|(] ?)\S{0,200}\bholdover (?:remember|recall|search|show|forget|export|brief|instructions|sessions)\b"
+)
 _PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$")
 
 
@@ -69,6 +73,8 @@ class Scrubber:
                 arguments, output = paths, WITHHELD
             elif exposed is Exposure.COMMAND:
                 arguments, output = {"command": WITHHELD}, WITHHELD
+            elif isinstance(command, str) and (own := _OWN_COMMAND.search(command)):
+                arguments, output = {"command": f"{command[: own.end()]} …"}, ""
             elif exposed is Exposure.OUTPUT:
                 output = WITHHELD
         return self.json(arguments), self.json(output)

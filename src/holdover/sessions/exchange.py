@@ -5,15 +5,13 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from holdover.events import BODIES, DEFAULT_AGENT, Event, from_iso, to_iso
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import markers, projects, records
 from holdover.sessions.journal import LOCAL_OWNER, add_session
 from holdover.sessions.records import END, Session, body_codec
-from holdover.store.schema import project_aliases
-from holdover.store.schema import projects as projects_table
 from holdover.workspace import Place
 
 Time = Annotated[
@@ -34,6 +32,7 @@ class SessionRecord(BaseModel):
     origin: Text = ""
     owner: Text = LOCAL_OWNER
     project: Text | None = None
+    project_name: Text = ""
     repository: Text = ""
     remote: Text = ""
     folder: Text = ""
@@ -87,14 +86,11 @@ def marker_records(connection: Connection) -> Iterator[MarkerRecord]:
 
 
 def session_records(connection: Connection, session: Session) -> Iterator[SessionRecord | EventRecord]:
-    project = connection.execute(select(projects_table).where(projects_table.c.id == session.project_id)).first()
-    paths = select(project_aliases.c.alias).where(project_aliases.c.project_id == session.project_id)
-    path = connection.scalar(paths.where(project_aliases.c.alias.startswith("path:")).limit(1)) or ""
     known = {name: getattr(session, name) for name in SessionRecord.model_fields if hasattr(session, name)}
-    place = (
-        {"project": project.uid, "remote": project.remote, "repository": path.removeprefix("path:")} if project else {}
-    )
-    yield SessionRecord.model_validate(known | place | {"id": session.uid})
+    if project := projects.described(connection, session.project_id):
+        known |= {"project": project.uid, "project_name": project.name}
+        known |= {"repository": project.repository, "remote": project.remote}
+    yield SessionRecord.model_validate(known | {"id": session.uid})
     for event in records.read_events(connection, session):
         known = {name: getattr(event, name) for name in EventRecord.model_fields if hasattr(event, name)}
         body = body_codec(event.body.kind).dump_python(event.body, mode="json")
@@ -103,9 +99,12 @@ def session_records(connection: Connection, session: Session) -> Iterator[Sessio
 
 def adopt_session(connection: Connection, record: SessionRecord) -> None:
     """Its counts and times come from its events."""
-    if records.find(connection, record.key, record.agent):
+    hidden = markers.SessionMarkers(connection, record.key, record.agent)
+    if records.find(connection, record.key, record.agent) or hidden.was_forgotten:
         return
     place = Place(record.workspace, record.repository or record.workspace, record.remote)
     project_id = projects.ensure(connection, place, record.project) if record.workspace else None
+    if record.project and not record.workspace:
+        project_id = projects.adopt(connection, projects.Project(record.project, record.project_name, "", ""))
     known = {name: value for name, value in record if name in records.SESSION_COLUMNS and name != "id"}
     add_session(connection, Session(0, record.id, project_id=project_id, checkpoint_at=record.started_at, **known))

@@ -1,12 +1,15 @@
 """The journal keeps each event once, whether it comes by hook, spool, transcript or import."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from holdover.events import (
+    DEFAULT_AGENT,
+    SECOND,
+    Body,
     Compaction,
     Event,
     Hidden,
@@ -18,6 +21,7 @@ from holdover.events import (
     SessionStarted,
     ToolCall,
     Withdrawn,
+    now,
 )
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
@@ -25,15 +29,23 @@ from holdover.sessions import matching, projects, records
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
 from holdover.sessions.scrubbing import scrub
-from holdover.store.database import new_uid
-from holdover.store.schema import checkpoints, events, sessions
-from holdover.workspace import Workspaces
+from holdover.store import jobs
+from holdover.store.database import new_uid, upsert
+from holdover.store.schema import checkpoints, entries, events, handed, sessions, unindexed
+from holdover.workspace import Place, Workspaces
 
 LOCAL_OWNER = "local"
+INDEX = "index"
+"""The job for the events that wait in `unindexed`."""
 
 _TITLE_CHARS = 200
-_INSERT = insert(events)
+# Events come in bursts, which are indexed together.
+_INDEX_DELAY = SECOND
+_INSERT = insert(events).returning(events.c.id)
+_QUEUE = upsert(unindexed).on_conflict_do_nothing()
 _AMEND = update(events).where(events.c.id == bindparam("event_id"))
+_ERASE = delete(events).where(events.c.id == bindparam("event_id"))
+_MOVE_ENTRY = update(entries).where(entries.c.event_id == bindparam("moved"))
 _OUTDATE = (
     update(checkpoints)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.through >= bindparam("position"))
@@ -45,6 +57,8 @@ _OUTDATE = (
 class Recorded:
     added: int = 0
     switched_off: int = 0
+    changed: bool = False
+    has_new_job: bool = False
     sessions: dict[int, Session] = field(default_factory=dict)
 
 
@@ -54,6 +68,7 @@ class Journal:
     origin: str
     projects: ProjectRules = field(default_factory=ProjectRules)
     tool_bytes: int = TOOL_BYTES
+    clock: Callable[[], int] = now
 
     def scrub(self, arrived: Iterable[Event]) -> list["Scrubbed"]:
         """Apart from `record`, so that it is done before the write lock is taken."""
@@ -69,6 +84,8 @@ class Journal:
             writers[key].add(scrubbed.event)
         for writer in writers.values():
             writer.finish()
+        if recorded.changed:
+            recorded.has_new_job = jobs.enqueue(connection, INDEX, "", self.clock() + _INDEX_DELAY)
         return recorded
 
 
@@ -113,6 +130,7 @@ class _SessionWriter:
         if session is None or before is None:
             return
         self._recorded.sessions[session.id] = session
+        self._recorded.changed |= self._earliest_change < records.END
         if self._earliest_change <= before.position:
             self._connection.execute(_OUTDATE, {"session": session.id, "position": self._earliest_change})
             session.amendments += 1
@@ -140,6 +158,8 @@ class _SessionWriter:
             place = self._journal.workspaces.locate(folder)
             session.folder, session.workspace = folder, place.workspace
             session.project_id = projects.ensure(self._connection, place)
+        elif session.project_id is None and setting.project:
+            session.project_id = projects.ensure_named(self._connection, setting.project)
         if setting.transcript and (event.delivery or not session.transcript):
             session.transcript = os.path.abspath(setting.transcript)
         if setting.attended is not None and not session.attended:
@@ -165,7 +185,7 @@ class _SessionWriter:
             "cwd": event.cwd,
             "body": dump_body(event.body),
         }
-        self._connection.execute(_INSERT, values)
+        queue_for_search(self._connection, self._connection.execute(_INSERT, values).scalar_one())
         self._recorded.added += 1
         self._earliest_change = min(self._earliest_change, event.position)
         if event.delivery and not event.id and isinstance(event.body, Prompt | Reply | ToolCall):
@@ -191,13 +211,17 @@ class _SessionWriter:
             session.position = max(session.position, event.position)
         if values:
             self._connection.execute(_AMEND, {"event_id": stored.id, **values})
+        if "body" in values:
+            queue_for_search(self._connection, stored.id, stored)
+        elif "position" in values:
+            self._connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": event.position})
         if "body" in values or "position" in values:
             self._earliest_change = min(self._earliest_change, stored.position, event.position)
 
     def _withdraw(self, session: Session, event: Event) -> None:
-        query = select(events.c.id, events.c.position).where(events.c.session_id == session.id)
+        query = select(events).where(events.c.session_id == session.id)
         if row := self._connection.execute(query.where(events.c.source_row == event.row)).first():
-            self._connection.execute(delete(events).where(events.c.id == row.id))
+            erase_event(self._connection, row)
             self._earliest_change = min(self._earliest_change, row.position)
             self._recorded.added -= 1
             session.prompts -= 1
@@ -226,16 +250,61 @@ def tally(session: Session, event: Event) -> None:
     if isinstance(body, Prompt | Note) and len(session.title) < 12:
         session.title = " ".join(body.text[:_TITLE_CHARS].split())
     session.edits += _is_edit(event)
-    session.epoch += isinstance(body, Compaction) and body.phase == "after"
+    _count_epoch(session, body)
     if isinstance(body, SessionStarted) and body.previous and body.previous != session.key:
         session.previous_key = body.previous
+
+
+def _count_epoch(session: Session, body: Body) -> None:
+    """A completed compaction shows as a summary and as a start, in either order. The first to come opens the epoch."""
+    if isinstance(body, Compaction) and body.phase == "before":
+        session.epoch_opened_by = ""
+    elif isinstance(body, Compaction) or (isinstance(body, SessionStarted) and body.source == "compact"):
+        is_second = session.epoch_opened_by not in ("", body.kind)
+        session.epoch += not is_second
+        session.epoch_opened_by = "" if is_second else body.kind
 
 
 def _is_edit(event: Event) -> bool:
     return isinstance(event.body, ToolCall) and (event.body.action, event.body.outcome) == ("edit", "ok")
 
 
+def queue_for_search(connection: Connection, event_id: int, old: matching.Stored | None = None) -> None:
+    """`old` is the row as it was, if it has changed or gone."""
+    connection.execute(_QUEUE, {"event_id": event_id, "old_kind": old and old.kind, "old_body": old and old.body})
+
+
+def rewrite_event(connection: Connection, stored: matching.Stored, body: Body) -> None:
+    queue_for_search(connection, stored.id, stored)
+    connection.execute(_AMEND, {"event_id": stored.id, "body": dump_body(body)})
+
+
+def erase_event(connection: Connection, stored: matching.Stored) -> None:
+    queue_for_search(connection, stored.id, stored)
+    connection.execute(_ERASE, {"event_id": stored.id})
+
+
 def erase_session(connection: Connection, session: Session) -> None:
-    for table in (events, checkpoints):
+    for stored in connection.execute(select(events).where(events.c.session_id == session.id)).all():
+        erase_event(connection, stored)
+    for table in (checkpoints, handed):
         connection.execute(delete(table).where(table.c.session_id == session.id))
     connection.execute(delete(sessions).where(sessions.c.id == session.id))
+
+
+def recount(connection: Connection, session: Session) -> None:
+    """Derives its counts and its title anew. Its epoch never goes back."""
+    counted = replace(session, prompts=0, edits=0, title="", active_at=None)
+    for event in records.read_events(connection, session):
+        tally(counted, event)
+    records.change(
+        connection, session, **{name: getattr(counted, name) for name in ("prompts", "edits", "title", "active_at")}
+    )
+
+
+def unrecorded(
+    connection: Connection, place: Place, agent: str = DEFAULT_AGENT, previous: str | None = None
+) -> Session:
+    """A session as it would be if it began there now."""
+    session = Session(0, "", "", LOCAL_OWNER, agent, "", "", projects.find(connection, place), place.workspace)
+    return replace(session, workspace=place.workspace, previous_key=previous)

@@ -1,18 +1,24 @@
 """Markers say what was hidden, without its content, so that no later source brings it back.
 
 A marker's scope is a `turn` or a `subagent`, by the harness's id; a `stretch` of positions, for sources without
-ids; or `summaries`, since a harness's summary retells private text without its tags.
+ids; or `summaries`, since a harness's summary retells private text without its tags. Forgetting adds an `event` or a
+`memory`, by id, and a `text`, by its fingerprint.
 """
 
+import json
 from dataclasses import asdict, dataclass, replace
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, or_, select
 
 from holdover.events import Compaction, Event, Hidden, Prompt, SessionEnded, SessionStarted
-from holdover.sessions import records
+from holdover.sessions import fingerprints, matching, records
 from holdover.sessions.records import Session
-from holdover.store.database import upsert
+from holdover.store.database import among, listed, upsert
 from holdover.store.schema import markers
+
+FORGOTTEN = "forgotten"
+EVERYWHERE = ""
+"""As a marker's session or agent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +35,16 @@ class Marker:
         return self.scope == "stretch" and self.since <= position and (self.until is None or position < self.until)
 
 
-_OF_SESSION = select(markers).where(markers.c.session_key == bindparam("key"), markers.c.agent == bindparam("agent"))
+# Those of single events and memories may be thousands, and are looked up one by one.
+_OF_SESSION = select(markers).where(
+    or_(markers.c.session_key == bindparam("key"), markers.c.session_key == EVERYWHERE),
+    or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
+    among(markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text")))),
+)
+_ONE_OF = select(markers.c.value).where(
+    *(markers.c[name] == bindparam(name) for name in ("session_key", "agent", "scope")),
+    among(markers.c.value, bindparam("values")),
+)
 
 
 def save(connection: Connection, marker: Marker) -> None:
@@ -48,13 +63,72 @@ def every(connection: Connection) -> list[Marker]:
     return [Marker(*row) for row in connection.execute(select(markers))]
 
 
+def forget_event(connection: Connection, row: matching.Stored) -> None:
+    """`row` is of `events`, with its session's `key` and `agent`."""
+    # What no transcript row has matched yet can be known again only by its text.
+    alike = None if row.source_row else row.digest
+    save(connection, Marker(row.key, row.agent, "summaries", FORGOTTEN, FORGOTTEN))
+    for value in _event_names(row.kind, row.uid, row.ref, row.source_row, row.delivery, alike):
+        save(connection, Marker(row.key, row.agent, "event", value, FORGOTTEN))
+
+
+def _event_names(kind: str, *ids: str | None) -> list[str]:
+    return [f"{kind}:{each}" for each in dict.fromkeys(ids) if each]
+
+
+class ForgottenMemories:
+    """Keeps out memories and checkpoints that come back from an export, a backup or a rebuild."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        texts = select(markers).where(markers.c.session_key == EVERYWHERE, markers.c.scope == "text")
+        self._texts = [Marker(*row) for row in connection.execute(texts)]
+
+    def covers(self, uid: str, text: str, at: int) -> bool:
+        where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}
+        return bool(self._connection.scalar(_ONE_OF, where)) or fingerprints.is_in(text, _in_force(self._texts, at))
+
+
+def _in_force(texts: list[Marker], at: int) -> list[str]:
+    return [marker.value for marker in texts if marker.until is None or at <= marker.until]
+
+
 class SessionMarkers:
     """One session's markers, within one transaction."""
 
     def __init__(self, connection: Connection, key: str, agent: str) -> None:
         self._connection, self._key, self._agent = connection, key, agent
-        rows = connection.execute(_OF_SESSION, {"key": key, "agent": agent})
-        self._known = {(row.scope, row.value): Marker(*row) for row in rows}
+        found = [Marker(*row) for row in connection.execute(_OF_SESSION, {"key": key, "agent": agent})]
+        self._known = {(marker.scope, marker.value): marker for marker in found if marker.session_key == key}
+        self._texts = [marker for marker in found if marker.scope == "text"]
+
+    @property
+    def was_forgotten(self) -> bool:
+        """Whether the session was, from its beginning."""
+        return self.hides(1 - records.END)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether anything of it was forgotten."""
+        return any(marker.reason == FORGOTTEN for marker in self._known.values())
+
+    def hides(self, position: int) -> bool:
+        return any(marker.covers(position) for marker in self._known.values())
+
+    def is_forgotten(self, event: Event) -> bool:
+        if any(marker.reason == FORGOTTEN and marker.covers(event.position) for marker in self._known.values()):
+            return True
+        if ("summaries", FORGOTTEN) in self._known:
+            # The user may say the same again, and a hook then brings it.
+            alike = matching.digest(event) if event.delivery is None or event.id else None
+            alike = None if isinstance(event.body, Compaction) else alike
+            names = _event_names(event.body.kind, event.id, event.ref, event.row, event.delivery, alike)
+            where = {"session_key": self._key, "agent": self._agent, "scope": "event", "values": listed(names)}
+            if self._connection.scalar(_ONE_OF, where):
+                return True
+        texts = _in_force(self._texts, event.at)
+        said = fingerprints.said_in(json.loads(records.dump_body(event.body))) if texts else []
+        return fingerprints.is_in("\n".join(said), texts)
 
     def admit(self, event: Event, session: Session | None) -> Event | None:
         """What of the event may be stored. Leaves markers for what may not."""
@@ -64,9 +138,12 @@ class SessionMarkers:
         if isinstance(body, Hidden):
             self._hide(event, body.reason, session)
             return None
+        self._close_stretches(event)
+        if self.is_forgotten(event):
+            self._mark("summaries", FORGOTTEN, FORGOTTEN)
+            return None
         if not self._known:
             return event
-        self._close_stretches(event)
         reason = self._reason(event)
         if isinstance(body, SessionStarted | SessionEnded | Compaction):
             # That these happened gives nothing away, and recovery needs them.
@@ -111,7 +188,7 @@ class SessionMarkers:
         opens_turn = opens_turn and ("turn", event.turn or "") not in self._known
         from_hook = event.delivery is not None and event.id is None
         for marker in list(self._known.values()):
-            ends = opens_turn if marker.reason == "private" else from_hook
+            ends = {"private": opens_turn, "off": from_hook}.get(marker.reason)
             if ends and marker.covers(event.position) and marker.since < event.position:
                 self._keep(replace(marker, until=event.position))
 

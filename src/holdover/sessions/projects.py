@@ -1,12 +1,27 @@
 """A project is a repository. Its paths and its remote are aliases of one opaque id."""
 
 import os
+from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from holdover.store.database import new_uid, upsert
-from holdover.store.schema import project_aliases, projects
+from holdover.store.schema import project_aliases, projects, sessions
 from holdover.workspace import Place
+
+_PATH = select(project_aliases.c.alias).where(
+    project_aliases.c.project_id == projects.c.id, project_aliases.c.alias.startswith("path:")
+)
+_BY_ID = select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(projects.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    uid: str
+    name: str
+    remote: str
+    repository: str
+    """One of its paths, if it has any."""
 
 
 def find(connection: Connection, place: Place) -> int | None:
@@ -32,6 +47,37 @@ def ensure(connection: Connection, place: Place, uid: str | None = None) -> int:
         statement = upsert(project_aliases).values(alias=alias, project_id=project_id)
         connection.execute(statement.on_conflict_do_update(index_elements=["alias"], set_={"project_id": project_id}))
     return project_id
+
+
+def named(connection: Connection, name: str) -> int | None:
+    """By its global id, or else the most recently active of that name."""
+    active = select(func.max(sessions.c.active_at)).where(sessions.c.project_id == projects.c.id).scalar_subquery()
+    query = select(projects.c.id).where((projects.c.name == name) | (projects.c.uid == name))
+    found: int | None = connection.scalar(
+        query.order_by(func.coalesce(active, 0).desc(), projects.c.id.desc()).limit(1)
+    )
+    return found
+
+
+def ensure_named(connection: Connection, name: str) -> int:
+    """For a source that knows a project's name and no folder."""
+    values = {"uid": new_uid(), "name": name, "remote": ""}
+    return named(connection, name) or int(
+        connection.execute(insert(projects).values(values).returning(projects.c.id)).scalar_one()
+    )
+
+
+def described(connection: Connection, project_id: int | None) -> Project | None:
+    row = connection.execute(_BY_ID, {"id": project_id}).first() if project_id else None
+    return Project(row.uid, row.name, row.remote, (row.path or "").removeprefix("path:")) if row else None
+
+
+def adopt(connection: Connection, project: Project) -> int:
+    """Takes over a project from an export."""
+    if project.repository or project.remote:
+        return ensure(connection, Place("", project.repository, project.remote), project.uid)
+    connection.execute(upsert(projects).values(uid=project.uid, name=project.name, remote="").on_conflict_do_nothing())
+    return int(connection.execute(select(projects.c.id).where(projects.c.uid == project.uid)).scalar_one())
 
 
 def uids(connection: Connection) -> dict[int, str]:

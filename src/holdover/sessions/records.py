@@ -1,5 +1,6 @@
 """Sessions and events as they are read from the store."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, func, select, text, update
 
-from holdover.errors import HoldoverError
+from holdover.errors import NotFoundError
 from holdover.events import BODIES, DEFAULT_AGENT, Body, Event, Prompt, Rewind
 from holdover.privacy.scrub import valid_text
 from holdover.store.schema import events, sessions
@@ -53,6 +54,14 @@ class Session:
     """The session that this one follows."""
     briefed: bool = False
     """Whether it has been handed that session's brief."""
+    epoch_opened_by: str = ""
+    """Which of a compaction's two signs has come, while the other has not."""
+    erasures: int = 0
+    """How often something of it has been forgotten."""
+
+    @property
+    def alias(self) -> str:
+        return f"s{self.id}"
 
     @property
     def roots(self) -> tuple[str, ...]:
@@ -66,6 +75,12 @@ SESSIONS = select(*(sessions.c[name] for name in SESSION_COLUMNS))
 _BY_KEY = SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent"))
 _IN_WORKSPACE = (
     SESSIONS.where(sessions.c.workspace == bindparam("workspace"), sessions.c.agent == bindparam("agent"))
+    .where(sessions.c.active_at.is_not(None))
+    .order_by(sessions.c.active_at.desc())
+    .limit(bindparam("limit"))
+)
+_IN_PROJECT = (
+    SESSIONS.where(sessions.c.project_id == bindparam("project"), sessions.c.agent == bindparam("agent"))
     .where(sessions.c.active_at.is_not(None))
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
@@ -87,15 +102,18 @@ def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Sessio
 
 
 def named(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
-    """By a key that a caller gave, raw or as `session:KEY`."""
+    """By a key that a caller gave, raw or as `session:KEY`, or by its alias, `s12`."""
     key = valid_text(key)
-    return find(connection, key, agent) or find(connection, key.removeprefix("session:"), agent)
+    found = find(connection, key, agent) or find(connection, key.removeprefix("session:"), agent)
+    if found is None and re.fullmatch(r"s[0-9]{1,15}", key):
+        found = by_id(connection, int(key[1:]))
+    return found if found and found.agent == agent else None
 
 
 def require(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session:
     if session := named(connection, key, agent):
         return session
-    raise HoldoverError(f"there is no session {key!r}. `holdover sessions` lists the keys.")
+    raise NotFoundError(f"there is no session {key!r}. `holdover sessions` lists the keys.")
 
 
 def by_id(connection: Connection, session_id: int) -> Session | None:
@@ -107,6 +125,20 @@ def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AG
     """Those in which work was done, the latest first."""
     rows = connection.execute(_IN_WORKSPACE, {"workspace": workspace, "agent": agent, "limit": limit})
     return [Session(*row) for row in rows] if workspace else []
+
+
+def in_project(connection: Connection, project_id: int, agent: str, limit: int) -> list[Session]:
+    """Those in which work was done, in any of its worktrees and clones, the latest first."""
+    return [
+        Session(*row)
+        for row in connection.execute(_IN_PROJECT, {"project": project_id, "agent": agent, "limit": limit})
+    ]
+
+
+def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
+    """Those that have not ended, the latest to be seen first."""
+    query = SESSIONS.where(sessions.c.pid.in_(pids), sessions.c.ended_at.is_(None))
+    return [Session(*row) for row in connection.execute(query.order_by(sessions.c.position.desc()))]
 
 
 def without_work(connection: Connection, workspace: str) -> list[Session]:

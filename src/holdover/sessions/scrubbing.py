@@ -30,10 +30,12 @@ def _scrub_body(body: Body, scrubber: Scrubber) -> Body:
             paths = tuple(map(text, body.paths))
             return replace(body, name=text(body.name), paths=paths, arguments=arguments, output=output)
         case Prompt():
-            return replace(body, text=text(body.text).strip(), about=text(body.about))
+            return replace(body, text=text(body.text).strip(), about=text(body.about), speaker=text(body.speaker))
         case Plan():
             steps = tuple(replace(step, text=text(step.text)) for step in body.steps)
             return replace(body, steps=steps, document=text(body.document))
-        case Reply() | Note() | Compaction() | Subagent():
+        case Reply():
+            return replace(body, text=text(body.text).strip(), speaker=text(body.speaker))
+        case Note() | Compaction() | Subagent():
             return replace(body, text=text(body.text).strip())
     return body

@@ -22,7 +22,8 @@ _BATCH_BYTES = 1 << 20
 class Reader(Protocol):
     """Turns one transcript's rows into events. Reading a row again gives the same events."""
 
-    def read(self, row: dict[str, Any]) -> list[Event]: ...
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        """Raises `ValueError`, with a message that quotes nothing, for a row that counts as broken."""
 
     def unfinished(self) -> list[Event]:
         """What is known of the tool calls that have no result yet."""
@@ -38,12 +39,14 @@ class Reading:
     switched_off: int = 0
     complete: bool = True
     sessions: set[int] = field(default_factory=set)
+    memories: int = 0
 
     def count(self, recorded: Recorded) -> None:
         self.add(Reading(recorded.added, 0, recorded.switched_off, sessions=set(recorded.sessions)))
 
     def add(self, other: "Reading") -> None:
         self.added += other.added
+        self.memories += other.memories
         self.broken += other.broken
         self.switched_off += other.switched_off
         self.sessions |= other.sessions
@@ -82,7 +85,10 @@ def read_transcript(
         progress(lines.bytes_done)
 
     for row in lines.objects(offset):
-        batch += journal.scrub(reader.read(row))
+        try:
+            batch += journal.scrub(reader.read(row))
+        except ValueError as error:
+            lines.skip(str(error) if type(error) is ValueError else "it cannot be understood")
         late = time.monotonic() > deadline
         if late or len(batch) >= _BATCH_EVENTS or lines.offset - batch_start > _BATCH_BYTES:
             commit("")

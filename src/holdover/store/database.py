@@ -1,15 +1,29 @@
 """Connections and transactions."""
 
+import json
 import os
+import re
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, select
+from sqlalchemy import (
+    URL,
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -24,9 +38,23 @@ def new_uid() -> str:
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
 
+def made_at(uid: str) -> int | None:
+    """When `new_uid` made it. None for any other id."""
+    return int(uid[:13].replace("-", ""), 16) * 1000 if re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-7", uid) else None
+
+
 def upsert(table: Table) -> sqlite.Insert:
     """An INSERT that can say ON CONFLICT."""
     return sqlite.insert(table)
+
+
+def among(column: ColumnElement[Any], ids: BindParameter[str]) -> ColumnElement[bool]:
+    """For hundreds of ids, which `listed` makes one parameter of. SQLAlchemy is slow to expand that many."""
+    return column.in_(select(literal_column("value")).select_from(func.json_each(ids)))
+
+
+def listed(ids: Iterable[int | str]) -> str:
+    return json.dumps(list(ids))
 
 
 def cause(error: BaseException) -> str:
@@ -85,6 +113,12 @@ class Database:
         """One consistent view, which never waits for a writer."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def apart(self) -> Iterator[Connection]:
+        """Outside any transaction, for what cannot be done in one."""
+        with self._engine.connect() as connection:
             yield connection
 
     def is_in_place(self) -> bool:

@@ -1,8 +1,9 @@
 """Slow work as rows, with leases, retries and a visible failed state. One row stands for all requests of a subject."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Integer, bindparam, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, delete, func, select, update
 
 from holdover.events import MINUTE, SECOND
 from holdover.store.database import upsert
@@ -36,12 +37,13 @@ _ENQUEUE = (
             "failed": False,
         },
     )
+    .returning(jobs.c.requests)
 )
 
 
-def enqueue(connection: Connection, kind: str, subject: str, run_at: int) -> None:
-    """Asking again merges with the waiting job, never delays it, and gives a failed one another try."""
-    connection.execute(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at})
+def enqueue(connection: Connection, kind: str, subject: str, run_at: int) -> bool:
+    """Returns whether it is new. Asking again merges with the job, never delays it, and retries a failed one."""
+    return bool(connection.scalar(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at}) == 1)
 
 
 def is_waiting(connection: Connection, kind: str, subject: str) -> bool:
@@ -52,17 +54,23 @@ def cancel(connection: Connection, kind: str, subject: str) -> None:
     connection.execute(delete(jobs).where(jobs.c.kind == kind, jobs.c.subject == subject))
 
 
-def claim(connection: Connection, at: int) -> Job | None:
-    due = select(jobs.c.id).where(~jobs.c.failed, at >= _DUE).order_by(jobs.c.run_at).limit(1).scalar_subquery()
+def _waiting(kinds: Collection[str] | None) -> ColumnElement[bool]:
+    return ~jobs.c.failed if kinds is None else ~jobs.c.failed & jobs.c.kind.in_(kinds)
+
+
+def claim(connection: Connection, at: int, kinds: Collection[str] | None = None) -> Job | None:
+    due = select(jobs.c.id).where(_waiting(kinds), at >= _DUE).order_by(jobs.c.run_at).limit(1).scalar_subquery()
     leased = update(jobs).where(jobs.c.id == due).values(leased_until=at + LEASE, attempts=jobs.c.attempts + 1)
     row = connection.execute(leased.returning(*_COLUMNS)).first()
     return Job(*row) if row else None
 
 
-def finish(connection: Connection, job: Job) -> None:
-    """A job that was asked for again while it ran stays, to run once more."""
+def finish(connection: Connection, job: Job, at: int = 0) -> None:
+    """A job that was asked for again while it ran stays, to run once more at `at`."""
     connection.execute(delete(jobs).where(jobs.c.id == job.id, jobs.c.requests == job.requests))
-    connection.execute(update(jobs).where(jobs.c.id == job.id).values(leased_until=0, attempts=0, error=None))
+    connection.execute(
+        update(jobs).where(jobs.c.id == job.id).values(leased_until=0, attempts=0, error=None, run_at=at)
+    )
 
 
 def fail(connection: Connection, job: Job, error: str, at: int) -> None:
@@ -80,8 +88,8 @@ def retry_failed(connection: Connection, at: int) -> int:
     return connection.execute(update(jobs).where(jobs.c.failed).values(failed=False, attempts=0, run_at=at)).rowcount
 
 
-def next_due(connection: Connection) -> int | None:
-    due: int | None = connection.scalar(select(func.min(_DUE)).where(~jobs.c.failed))
+def next_due(connection: Connection, kinds: Collection[str] | None = None) -> int | None:
+    due: int | None = connection.scalar(select(func.min(_DUE)).where(_waiting(kinds)))
     return due
 
 

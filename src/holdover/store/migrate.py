@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import files
+from holdover.store import files, text_index
 from holdover.store.database import Database, cause, fact, make_engine, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
 
@@ -16,9 +16,11 @@ log = logging.getLogger(__name__)
 
 SCRIPTS = Path(__file__).with_name("migrations")
 KEPT_BACKUPS = 2
+BACKUP_PREFIX = "before-migration-"
 
 
-def open_database(path: Path, backups: Path) -> Database:
+def open_database(path: Path, backups: Path | None) -> Database:
+    """`backups` is None for a database that is itself a copy."""
     migrate(path, backups)
     try:
         return Database(path)
@@ -31,7 +33,7 @@ def needs_upgrade(path: Path) -> bool:
     return found is not None and _is_older(found, REVISION)
 
 
-def migrate(path: Path, backups: Path, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
+def migrate(path: Path, backups: Path | None, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
     """Creates or upgrades the database in one transaction, so that a crash leaves it as it was."""
     with Path(f"{path}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -44,7 +46,8 @@ def migrate(path: Path, backups: Path, head: str = REVISION, scripts: Path = SCR
                     f"{path} was written by a newer Holdover (schema {found}; this one knows {head})."
                     " It was left untouched. Upgrade Holdover."
                 )
-            _back_up(path, backups, found)
+            if backups:
+                _back_up(path, backups, found)
         path.touch(0o600)
         engine = make_engine(path)
         try:
@@ -73,13 +76,14 @@ def _is_older(found: str, head: str) -> bool:
 
 def _back_up(path: Path, backups: Path, revision: str) -> None:
     """Named by revision, so that a migration which keeps failing does not fill the disk."""
-    files.copy(path, backups / f"before-migration-{revision}.db")
-    for old in sorted(backups.glob("before-migration-*.db"), key=lambda p: p.stat().st_mtime_ns)[:-KEPT_BACKUPS]:
+    files.copy(path, backups / f"{BACKUP_PREFIX}{revision}.db")
+    for old in sorted(backups.glob(f"{BACKUP_PREFIX}*.db"), key=lambda p: p.stat().st_mtime_ns)[:-KEPT_BACKUPS]:
         old.unlink()
 
 
 def _create(connection: Connection) -> None:
     metadata.create_all(connection)
+    text_index.create(connection)
     connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
     connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
 

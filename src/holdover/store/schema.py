@@ -3,9 +3,22 @@
 `uid` is a record's global id and `id` its local alias. Times are microseconds since 1970, UTC.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -67,8 +80,12 @@ sessions = Table(
     Column("checkpoint_prompts", Integer, nullable=False),
     Column("previous_key", Text),
     Column("briefed", Boolean, nullable=False),
+    Column("epoch_opened_by", Text, nullable=False, server_default=""),
+    Column("erasures", Integer, nullable=False, server_default="0"),
     Index("sessions_by_key", "key", "agent", unique=True),
     Index("sessions_by_workspace", "workspace", "active_at"),
+    Index("sessions_by_project", "project_id", "active_at"),
+    Index("sessions_by_process", "pid"),
 )
 
 events = Table(
@@ -152,4 +169,162 @@ jobs = Table(
     Column("failed", Boolean, nullable=False),
     Column("error", Text),
     Index("jobs_by_subject", "kind", "subject", unique=True),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("uid", Text, nullable=False, unique=True),
+    Column("origin", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("project_id", _Id, ForeignKey("projects.id")),
+    Column("kind", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Column("details", Text, nullable=False),
+    Column("made_by", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("importance", Float, nullable=False),
+    Column("confidence", Float, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("tags", Text, nullable=False),
+    Column("entities", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("source_type", Text, nullable=False),
+    Column("source_id", Text),
+    Column("session_key", Text),
+    Column("idempotency_key", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("superseded_by", Text),
+    Index("memories_by_digest", "digest"),
+    Index("memories_by_key", "idempotency_key", sqlite_where=text("idempotency_key IS NOT NULL")),
+    Index("memories_by_session", "session_key", sqlite_where=text("session_key IS NOT NULL")),
+    Index("memories_by_successor", "superseded_by", sqlite_where=text("superseded_by IS NOT NULL")),
+    Index(
+        "memories_by_rank",
+        *("agent", "project_id", "kind", "type", "pinned", "importance", "created_at"),
+        sqlite_where=text("superseded_by IS NULL"),
+    ),
+    sqlite_autoincrement=True,
+)
+
+# The events that a derived record came from, so that forgetting reaches it.
+sources = Table(
+    "sources",
+    metadata,
+    Column("memory_id", _Id, ForeignKey("memories.id"), primary_key=True),
+    Column("event_id", _Id, primary_key=True),
+    Index("sources_by_event", "event_id"),
+)
+
+# By global id, so that an export can hold a link before it holds both ends.
+links = Table(
+    "links",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("target", Text, primary_key=True),
+    Column("relation", Text, primary_key=True),
+    Index("links_by_target", "target"),
+)
+
+entities = Table(
+    "entities",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("uid", Text, nullable=False, unique=True),
+    Column("agent", Text, nullable=False),
+    Column("name", Text, nullable=False),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("entity_id", _Id, ForeignKey("entities.id"), primary_key=True),
+    Column("phrase", Text, primary_key=True),
+    Column("memory_id", _Id, primary_key=True),
+    Column("first_word", Text, nullable=False),
+    Index("aliases_by_word", "first_word"),
+    Index("aliases_by_memory", "memory_id"),
+)
+
+attributes = Table(
+    "attributes",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("entity_id", _Id, ForeignKey("entities.id"), nullable=False),
+    Column("memory_id", _Id, ForeignKey("memories.id"), nullable=False),
+    Column("project_id", _Id),
+    Column("aspect", Text, nullable=False),
+    Column("slot", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Column("confidence", Float, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Index("attributes_by_entity", "entity_id", "project_id", "created_at"),
+    Index("attributes_by_memory", "memory_id"),
+)
+
+# What a session has been handed in its current epoch.
+handed = Table(
+    "handed",
+    metadata,
+    Column("session_id", _Id, ForeignKey("sessions.id"), primary_key=True),
+    Column("item", Text, primary_key=True),
+    Column("epoch", Integer, nullable=False),
+    Column("how", Text, nullable=False),
+)
+
+# One for each thing that search can find. Its id is its row in the text index and in `vectors`.
+entries = Table(
+    "entries",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("memory_id", _Id),
+    Column("event_id", _Id),
+    Column("agent", Text, nullable=False),
+    Column("project_id", _Id, nullable=False),
+    Column("session_id", _Id),
+    Column("position", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("speaker", Text, nullable=False),
+    Column("length", Integer, nullable=False),
+    Column("asks", Boolean, nullable=False),
+    Column("checksum", BigInteger, nullable=False),
+    Index("entries_by_memory", "memory_id", unique=True, sqlite_where=text("memory_id IS NOT NULL")),
+    Index("entries_by_event", "event_id", unique=True, sqlite_where=text("event_id IS NOT NULL")),
+    Index("entries_in_order", "session_id", "kind", "position"),
+    sqlite_autoincrement=True,
+)
+
+entry_counts = Table(
+    "entry_counts",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("project_id", _Id, primary_key=True),
+    Column("entries", BigInteger, nullable=False),
+    Column("length", BigInteger, nullable=False),
+)
+
+# Events that are new, changed or gone. The text index keeps no text, so removing from it takes the body as it was.
+unindexed = Table(
+    "unindexed",
+    metadata,
+    Column("event_id", _Id, primary_key=True),
+    Column("old_kind", Text),
+    Column("old_body", Text),
+)
+
+unembedded = Table("unembedded", metadata, Column("entry_id", _Id, primary_key=True))
+
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("entry_id", _Id, nullable=False, unique=True),
+    Column("project_id", _Id, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
 )

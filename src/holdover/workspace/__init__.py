@@ -24,5 +24,8 @@ class Workspaces(Protocol):
     def modified_at(self, path: str) -> int | None:
         """None if there is no such file."""
 
+    def read(self, path: str) -> str:
+        """The start of a text file. Empty if there is none."""
+
     def is_running(self, pid: int, seen_at: int) -> bool:
         """Whether the process that had this id at `seen_at` is still there."""

@@ -41,6 +41,9 @@ class LocalWorkspaces:
             log.debug("no file to look at: %s", error)
             return None
 
+    def read(self, path: str) -> str:
+        return _read(*os.path.split(path)) if os.path.isfile(path) else ""
+
     def is_running(self, pid: int, seen_at: int) -> bool:
         try:
             process = psutil.Process(pid)
@@ -81,5 +84,5 @@ def _read(folder: str, name: str) -> str:
         with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
             return file.read(1 << 20)
     except OSError as error:
-        log.debug("no git file to read: %s", error)
+        log.debug("no file to read: %s", error)
         return ""

@@ -24,6 +24,9 @@ HARNESS = Harness(
     hook_timeouts=hooks.TIMEOUTS,
     hooks_off_key="disableAllHooks",
     session_variable="CLAUDE_CODE_SESSION_ID",
+    project_variable="CLAUDE_PROJECT_DIR",
+    mcp_file=lambda: Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json",
+    user_document=lambda: _config_folder() / "CLAUDE.md",
     history=lambda: _config_folder() / "projects",
     probe=lambda key, cwd: {"hook_event_name": "SessionStart", "source": "startup", "session_id": key, "cwd": cwd},
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from holdover.events import Action, Body, Outcome, Plan, Prompt, Step, ToolCall
-from holdover.harnesses.base import id_at, object_at, objects_at, text_at
+from holdover.harnesses.base import MCP_NAME, id_at, object_at, objects_at, text_at
 from holdover.harnesses.claude_code.prompts import without_reminders
 from holdover.privacy.scrub import Scrubber
 
@@ -21,6 +21,8 @@ _ACTIONS: dict[str, Action] = {
     "Bash": "run",
     "PowerShell": "run",
 }
+# What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
+_OWN_TOOLS = f"mcp__{MCP_NAME}__"
 _REJECTED = "The user doesn't want to proceed with this tool use"
 _REASON = re.compile(r"(?:the user said|the following reason for the rejection):\s*")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\b\n?")
@@ -46,7 +48,7 @@ def bodies(call: Call, skipped: frozenset[str]) -> list[tuple[str | None, Body]]
     found: list[tuple[str, Body]] = []
     if outcome == "ok" and (plan := _plan(call)):
         found.append(("plan", plan))
-    elif call.name not in skipped:
+    elif call.name not in skipped and not call.name.startswith(_OWN_TOOLS):
         found.append(("tool", _tool_call(call, outcome)))
     if outcome == "ok" and call.name == "AskUserQuestion":
         answers = enumerate(_answers(call))

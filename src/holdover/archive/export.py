@@ -9,7 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import Connection
 
+from holdover.archive import memories
+from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.continuity import checkpoints
+from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import exchange, markers, records
 from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord, Text, Time
@@ -39,7 +42,7 @@ class CheckpointRecord(BaseModel):
     created_at: Time
 
 
-Record = MarkerRecord | SessionRecord | EventRecord | CheckpointRecord
+Record = MarkerRecord | SessionRecord | EventRecord | CheckpointRecord | MemoryRecord | LinkRecord
 
 
 def export(connection: Connection) -> Iterator[Record]:
@@ -50,6 +53,7 @@ def export(connection: Connection) -> Iterator[Record]:
         yield from (
             CheckpointRecord(**asdict(each)) for each in reversed(checkpoints.listing(connection, session=session))
         )
+    yield from memories.records(connection)
 
 
 def is_export(row: dict[str, Any]) -> bool:
@@ -85,9 +89,16 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):
             exchange.adopt_session(connection, record)
+        case MemoryRecord():
+            reading.memories += memories.adopt(connection, journal, record)
+        case LinkRecord():
+            link(connection, record.source, record.target, Scrubber().text(record.relation))
         case EventRecord():
             reading.count(journal.record(connection, journal.scrub([record.event()])))
         case CheckpointRecord() if session := records.find(connection, record.session_key, record.agent):
             fields = Scrubber().json({name: value for name, value in record if name != "record"})
-            if journal.projects.records(session.folder):
+            # A digest does not say which events it retells.
+            gone = markers.SessionMarkers(connection, session.key, session.agent).has_gaps
+            gone = gone or markers.ForgottenMemories(connection).covers("", record.digest, record.created_at)
+            if journal.projects.records(session.folder) and not gone:
                 checkpoints.adopt(connection, session, checkpoints.Checkpoint(**fields))

@@ -1,0 +1,1 @@
+"""The store as a whole: export, import of an export, and rebuilding."""

@@ -1,0 +1,96 @@
+"""Memories and their links as the records of an export, and back."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, select
+
+from holdover.events import DEFAULT_AGENT
+from holdover.memory import memories, saving
+from holdover.memory.asking import Share
+from holdover.memory.memories import DEFAULT_IMPORTANCE, Memory
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import projects
+from holdover.sessions.exchange import Text, Time
+from holdover.sessions.journal import LOCAL_OWNER, Journal
+from holdover.sessions.markers import ForgottenMemories, SessionMarkers
+from holdover.store import schema
+from holdover.store.schema import events, links, sources
+
+
+class MemoryRecord(BaseModel):
+    record: Literal["memory"] = "memory"
+    id: Text
+    kind: Literal["memory", "observation", "summary"] = "memory"
+    content: str
+    type: Text = "fact"
+    details: dict[str, Any] = Field(default_factory=dict)
+    importance: Share = DEFAULT_IMPORTANCE
+    confidence: Share = 1.0
+    pinned: bool = False
+    tags: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    agent: Text = DEFAULT_AGENT
+    origin: Text = ""
+    owner: Text = LOCAL_OWNER
+    project: Text | None = None
+    project_name: Text = ""
+    repository: Text = ""
+    remote: Text = ""
+    who: str = ""
+    made_by: Text = ""
+    source_type: str = "manual"
+    source_id: str | None = None
+    session_key: Text | None = None
+    idempotency_key: str | None = None
+    sources: tuple[Text, ...] = ()
+    superseded_by: Text | None = None
+    created_at: Time
+
+
+class LinkRecord(BaseModel):
+    record: Literal["link"] = "link"
+    source: Text
+    target: Text
+    relation: Text
+
+
+_SHARED = (set(MemoryRecord.model_fields) & {column.name for column in fields(Memory)}) - {"id"}
+_WRITTEN = ("content", "details", "tags", "entities", "who", "source_type", "source_id", "idempotency_key")
+
+
+def records(connection: Connection) -> Iterator[MemoryRecord | LinkRecord]:
+    for memory in map(memories.from_row, connection.execute(memories.MEMORIES.order_by(schema.memories.c.id))):
+        known = {name: value for name, value in asdict(memory).items() if name in _SHARED}
+        if project := projects.described(connection, memory.project_id):
+            known |= {"project": project.uid, "project_name": project.name}
+            known |= {"repository": project.repository, "remote": project.remote}
+        evidence = select(events.c.uid).join(sources, sources.c.event_id == events.c.id)
+        uids = connection.scalars(evidence.where(sources.c.memory_id == memory.id)).all() if memory.made_by else ()
+        yield MemoryRecord(id=memory.uid, sources=tuple(uids), **known)
+    yield from (LinkRecord(**row._asdict()) for row in connection.execute(select(links)))
+
+
+def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> bool:
+    """Returns whether it is new here."""
+    if not journal.projects.records(record.repository) and record.repository:
+        return False
+    if known := memories.named(connection, record.id):
+        if record.superseded_by and not known.superseded_by:
+            saving.change(connection, known, replace(known, superseded_by=record.superseded_by))
+        return False
+    evidence = [connection.scalar(select(events.c.id).where(events.c.uid == uid)) for uid in record.sources]
+    hidden = record.session_key and SessionMarkers(connection, record.session_key, record.agent).hides(
+        record.created_at
+    )
+    if hidden or None in evidence or ForgottenMemories(connection).covers(record.id, record.content, record.created_at):
+        return False
+    given = record.model_dump(mode="json", include=_SHARED)
+    given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
+    given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
+    if record.project:
+        project = projects.Project(record.project, record.project_name, record.remote, record.repository)
+        given["project_id"] = projects.adopt(connection, project)
+    return bool(given["content"].strip()) and saving.save(connection, Memory(record.id, **given), evidence)[1]

@@ -1,0 +1,87 @@
+"""`forget`."""
+
+import re
+import sys
+from typing import Annotated
+
+import typer
+from sqlalchemy import Connection
+
+from holdover.cli.access import opened, project_named, tell
+from holdover.cli.memory import Since, Until
+from holdover.daemon import tasks
+from holdover.daemon.wiring import Core
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.events import MINUTE
+from holdover.forgetting import choosing, erasing, preview
+from holdover.forgetting.choosing import Choice
+from holdover.memory import asking
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import records
+from holdover.store import jobs
+from holdover.store.shredding import holding_writes
+
+_ID = re.compile(r"[mes]\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def forget(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Such as m12, e345 or s6.")] = None,
+    more_ids: Annotated[list[str] | None, typer.Option("--id", hidden=True)] = None,
+    text: Annotated[
+        str | None, typer.Option("--text", "--match", help="All that holds this text, in any case.")
+    ] = None,
+    session: Annotated[str | None, typer.Option(metavar="KEY", help="All of this session.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="DIR|NAME", help="All of this project.")] = None,
+    since: Since = "",
+    until: Until = "",
+    before: Annotated[str, typer.Option(metavar="DATE", help="Up to it, not including it.", show_default=False)] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do it. Otherwise it shows what would go.")] = False,
+) -> None:
+    """Erase for good: by id, or all that meets every condition given."""
+    names = [valid_text(name) for name in (*(ids or ()), *(more_ids or ()))]
+    if odd := [name for name in names if not _ID.fullmatch(name)]:
+        raise HoldoverError(f"id: {odd[0][:80]!r} is not an id. To forget all that holds a text, use --text.")
+    with opened() as core:
+        at = core.clock()
+        first, last = asking.bounds(since, until, at)
+        if before:
+            last = min(asking.period("before", before, at)[0] - 1, records.END if last is None else last)
+        with core.database.read() as connection:
+            choice = Choice(
+                ids=names,
+                text=text and valid_text(text),
+                session=None if session is None else records.require(connection, session),
+                project_id=_project(core, connection, project),
+                since=first,
+                until=last,
+            )
+            doomed = choosing.choose(connection, choice, at)
+            print(preview.preview(connection, doomed) if doomed else "Nothing matches.", flush=True)
+            count, unfinished = preview.tally(connection, doomed), jobs.is_waiting(connection, erasing.SHRED, "")
+        if doomed and not (yes or (sys.stdin.isatty() and typer.confirm("Forget them for good?", err=True))):
+            tell("Nothing was forgotten. Add --yes to do it.")
+            return
+        # A text is also kept out of transcripts that are yet to be read, and of the backups.
+        if doomed or (yes and (text or unfinished)):
+            _erase(core, choice)
+    if doomed:
+        print(f"Forgot {count}.")
+
+
+def _project(core: Core, connection: Connection, project: str | None) -> int | None:
+    if project is None:
+        return None
+    if project.strip() and (found := core.library.project_named(connection, project_named(project))):
+        return found
+    raise NotFoundError(f"project: nothing is recorded for {project!r}")
+
+
+def _erase(core: Core, choice: Choice) -> None:
+    tell("Erasing")
+    with holding_writes(core.database), core.database.write() as connection:
+        # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
+        at = core.clock()
+        erasing.forget(connection, choosing.choose(connection, choice, at), at, shred_at=at + MINUTE)
+    tasks.shred(core, "", tell)
+    with core.database.write() as connection:
+        jobs.cancel(connection, erasing.SHRED, "")

@@ -1,0 +1,140 @@
+"""`remember`, `recall`, `search` and `show`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, project_named, tell
+from holdover.context import reading
+from holdover.errors import NotFoundError
+from holdover.events import DEFAULT_AGENT
+from holdover.memory import showing
+from holdover.memory.asking import ALL_PROJECTS, Search, Statement, checked
+from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES
+from holdover.privacy.decode import decode_text
+from holdover.privacy.scrub import valid_text
+from holdover.store.text_index import KINDS
+
+Query = Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text. In double quotes, an exact string.")]
+Project = Annotated[str | None, typer.Option(metavar="DIR|NAME", help="Default: the current folder's.")]
+Everywhere = Annotated[bool, typer.Option("--all", help="In every project.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="May be repeated, or separated by commas.")]
+Type = Annotated[str, typer.Option("--type", help=f"One of: {', '.join(TYPES)}.", show_default=False)]
+Since = Annotated[str, typer.Option(metavar="DATE", help="Such as 2026-03-01, yesterday or 3d.", show_default=False)]
+Until = Annotated[str, typer.Option(metavar="DATE", help="Up to and including it.", show_default=False)]
+Who = Annotated[str, typer.Option(help="Who said or saved it.", show_default=False)]
+Keywords = Annotated[str, typer.Option(help='Must match: words, "phrases", OR, NOT.', show_default=False)]
+Limit = Annotated[int, typer.Option(min=1, help="At most this many.")]
+
+
+def remember(
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="What to keep, or - to read it from stdin.")],
+    kind: Type = "fact",
+    importance: Annotated[float, typer.Option(help="From 0 to 1.")] = DEFAULT_IMPORTANCE,
+    confidence: Annotated[float, typer.Option(help="From 0 to 1.")] = 1.0,
+    tag: Tags = None,
+    entity: Annotated[list[str] | None, typer.Option(help="The name of something that it is about.")] = None,
+    pin: Annotated[bool, typer.Option("--pin", help="Put it first at every session start.")] = False,
+    project: Project = None,
+    everywhere: Annotated[bool, typer.Option("--user", "--global", help="It holds in every project.")] = False,
+    supersedes: Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory that it replaces.")] = None,
+    link: Annotated[list[str] | None, typer.Option(metavar="ID", help="A related memory.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep something for later sessions."""
+    given = {
+        "content": decode_text(sys.stdin.buffer.read()) if text == ["-"] else " ".join(text),
+        "type": kind,
+        "importance": importance,
+        "confidence": confidence,
+        "tags": ",".join(tag or ()),
+        "entities": entity,
+        "pinned": pin,
+        "project": project_named(project),
+        "scope": "user" if everywhere else "project",
+        "supersedes": supersedes,
+        "links": link,
+    }
+    said = checked(Statement, given)
+    with opened() as core:
+        memory, is_new = core.library.remember(said, caller())
+    if as_json:
+        print_json(showing.as_memory(memory) | {"deduped": not is_new})
+    else:
+        print(f"{'Remembered' if is_new else 'Already remembered'} as {memory.alias}")
+
+
+def recall(
+    query: Query,
+    project: Project = None,
+    everywhere: Everywhere = False,
+    kind: Type = "",
+    tag: Tags = None,
+    who: Who = "",
+    since: Since = "",
+    until: Until = "",
+    keywords: Keywords = "",
+    limit: Limit = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Search the memories."""
+    given = {"type": kind, "tags": ",".join(tag or ()), "who": who, "since": since, "until": until, "limit": limit}
+    found = _search(query, project, everywhere, given | {"kinds": ["memory"], "keywordQuery": keywords})
+    _print(found, "memories" if as_json else None)
+
+
+def search(
+    query: Query,
+    project: Project = None,
+    everywhere: Everywhere = False,
+    kind: Annotated[list[str] | None, typer.Option(help=f"Any of: {', '.join(KINDS)}.")] = None,
+    session: Annotated[str, typer.Option(metavar="KEY", help="In this session only.", show_default=False)] = "",
+    who: Who = "",
+    since: Since = "",
+    until: Until = "",
+    keywords: Keywords = "",
+    limit: Limit = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Search everything: memories, what was said, and tool calls."""
+    given = {"kinds": ",".join(kind or ()), "session": session, "who": who, "since": since, "until": until}
+    found = _search(query, project, everywhere, given | {"keywordQuery": keywords, "limit": limit})
+    _print(found, "hits" if as_json else None)
+
+
+def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as m12, e345 or s6.")]) -> None:
+    """Print a memory or an event in full, or a session's brief."""
+    with opened() as core, core.database.read() as connection:
+        print(reading.expand(connection, core.handovers(connection), list(map(valid_text, ids)), DEFAULT_AGENT))
+
+
+def _search(query: list[str], project: str | None, everywhere: bool, given: dict[str, Any]) -> dict[str, Any]:
+    """The daemon searches, since it has the model."""
+    asked = checked(Search, given | {"query": " ".join(query), "project": project_named(project)})
+    with opened() as core:
+        with core.database.read() as connection:
+            here = core.library.project_named(connection, asked.project)
+        # Outside any project that is known, there is no reason to look in only one.
+        if everywhere or (project is None and here is None and not _is_repository(Path.cwd())):
+            asked.project = ALL_PROJECTS
+        elif here is None and project is not None and not asked.project.startswith("/"):
+            raise NotFoundError(f"project: none has the name {project!r}")
+    found: dict[str, Any] = ask_daemon(core.home, "search", asked.model_dump())
+    return found | {"narrowed": asked.project != ALL_PROJECTS}
+
+
+def _is_repository(folder: Path) -> bool:
+    return any((place / ".git").exists() for place in (folder, *folder.parents))
+
+
+def _print(found: dict[str, Any], as_json: str | None) -> None:
+    if as_json:
+        print_json(found[as_json])
+    elif found["lines"]:
+        print("\n".join(found["lines"]))
+    else:
+        tell(showing.NOTHING + " --all looks in every project." * found["narrowed"])
+    if found["notice"]:
+        tell(found["notice"])

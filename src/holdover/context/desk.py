@@ -1,0 +1,37 @@
+"""What the routes and the tools are handed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from holdover.context.handover import Handovers
+from holdover.memory.library import Library
+from holdover.store import jobs
+from holdover.store.database import Database
+
+_PATIENCE_SECONDS = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    library: Library
+    handovers: Callable[[Connection], Handovers]
+    wake: Callable[[], None]
+    """Tells the job runner that there may be work."""
+
+    @property
+    def database(self) -> Database:
+        return self.library.database
+
+    def wait_for(self, kind: str) -> bool:
+        """Whether the jobs of this kind got done in the time that a caller may be kept waiting."""
+        self.wake()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with self.database.read() as connection:
+                if not jobs.is_waiting(connection, kind, ""):
+                    return True
+            time.sleep(0.05)
+        return False

@@ -1,0 +1,92 @@
+"""What memory adds to a session start, and to a prompt that names an entity."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from holdover.context.frame import size
+from holdover.continuity.quoting import ENTITIES, MEMORY, clip
+from holdover.memory.entities import Attribute
+from holdover.memory.memories import Memory
+from holdover.words import terms
+
+PROMPT_CHARS = 500
+
+_LINE_CHARS = 200
+_SAID_ALREADY = 0.8
+_NEGATION = re.compile(r"(?i)\b(?:not|never|no|avoid|without)\b|n['’]t\b")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n(?=\s*(?:[-*#>]|\d+\.|\n|[A-Z]))")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    item: str = ""
+    """What the ledger is to note if the line is handed over. Empty for one that only points at something."""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    text: str = ""
+    items: tuple[str, ...] = ()
+
+
+def memory_line(memory: Memory, remark: str = "") -> Line:
+    """One that had to be shortened does not count as handed over."""
+    shown = clip(memory.content, _LINE_CHARS)
+    label = f"{memory.type}: " * (memory.type != "fact")
+    whole = len(" ".join(memory.content.split())) <= _LINE_CHARS
+    return Line(f"- [{memory.alias}] {label}{shown}{remark}", memory.alias * whole)
+
+
+def section(groups: Iterable[tuple[str, Sequence[Line]]], max_bytes: int) -> Section:
+    """Each group is a caption and its lines. The earlier have the first call on the room, but not on all of it."""
+    kept = [MEMORY, "From earlier sessions, as background. The read_memories tool or `holdover show ID` expands an id."]
+    filled = [(caption, lines) for caption, lines in groups if lines]
+    left, items = max_bytes - size("\n".join(kept)), []
+    for n, (caption, lines) in enumerate(filled):
+        later = sum(size(other) + size(rest[0].text) + 2 for other, rest in filled[n + 1 :])
+        reserved, shown = min(later, left // 3), list[str]()
+        for line in lines:
+            if (cost := size(line.text) + 1 + (0 if shown else size(caption) + 1)) <= left - reserved:
+                shown.append(line.text)
+                items.append(line.item)
+                left -= cost
+        kept += [caption, *shown] if shown else []
+    return Section("\n".join(kept), tuple(filter(None, items))) if items else Section()
+
+
+def is_said_in(documents: Iterable[str], content: str) -> bool:
+    """Whether one sentence of the agent's instruction files says the same, in much the same words."""
+    wanted, negated = terms(content), bool(_NEGATION.search(content))
+    numbers = {term for term in wanted if term[0].isdecimal()}
+    return bool(wanted) and any(
+        _plain(content) in _plain(document)
+        or any(
+            len(wanted & said) >= _SAID_ALREADY * len(wanted) and numbers <= said and negated == denies
+            for said, denies in _sentences(document)
+        )
+        for document in documents
+    )
+
+
+@lru_cache(256)
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"[`*_]", "", text).casefold().split()).rstrip(".")
+
+
+@lru_cache(16)
+def _sentences(document: str) -> list[tuple[set[str], bool]]:
+    return [(terms(sentence), bool(_NEGATION.search(sentence))) for sentence in _SENTENCE_END.split(document)]
+
+
+def about_entities(attributes: Iterable[Attribute], had: Collection[str], min_score: float, chars: int) -> Section:
+    lines: dict[str, str] = {}
+    for each in attributes:
+        alias = f"m{each.memory_id}"
+        line = f"- [{alias}] {clip(each.value, 400)}{each.remark}"
+        fits = len("\n".join([ENTITIES, *lines.values(), line])) <= chars
+        if each.score >= min_score and alias not in had and fits:
+            lines.setdefault(alias, line)
+    return Section("\n".join([ENTITIES, *lines.values()]), tuple(lines)) if lines else Section()

@@ -1,0 +1,63 @@
+"""What commands and the MCP server ask of the daemon over its socket, and its HTTP side."""
+
+import socket
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from holdover.daemon import standing
+from holdover.daemon.listener import Calls
+from holdover.daemon.service import Service, log_failure
+from holdover.errors import HoldoverError
+from holdover.memory import showing
+from holdover.memory.asking import Caller, Search, checked
+
+Health = Callable[[], dict[str, Any]]
+
+
+def on_socket(service: Service, health: Health) -> Calls:
+    def search(given: dict[str, Any]) -> dict[str, Any]:
+        asked = checked(Search, given)
+        found = service.core.library.search(asked, Caller())
+        return {
+            "lines": showing.lines(found, asked.query),
+            "hits": list(map(showing.as_hit, found.hits)),
+            "memories": [showing.as_recalled(hit, found.method) for hit in found.hits if hit.item.memory],
+            "notice": found.notice,
+        }
+
+    def status(_: object) -> dict[str, Any]:
+        core = service.core
+        with core.database.read() as connection:
+            return standing.of(connection, core.home, core.settings)
+
+    return {
+        "health": lambda _: health(),
+        "wake": lambda _: service.wake(),
+        "status": status,
+        "search": search,
+        "tool": lambda given: _tool(service, given["name"], given["arguments"], Caller(**given["caller"])),
+    }
+
+
+def serve_http(service: Service, health: Health, listening: socket.socket, loaded: Callable[[], None]) -> None:
+    from holdover.api.app import run
+    from holdover.api.backend import Backend
+    from holdover.mcp.endpoint import Endpoint
+
+    def limits() -> tuple[int, int]:
+        chosen = service.core.settings.limits
+        return chosen.request_bytes, chosen.json_depth
+
+    loaded()
+    run(Backend(service.desk, health, limits, Endpoint(lambda *call: _tool(service, *call))), listening)
+
+
+def _tool(service: Service, name: str, arguments: Mapping[str, Any], caller: Caller) -> str:
+    from holdover.mcp import tools
+
+    try:
+        return tools.call(service.desk(), name, arguments, caller)
+    except HoldoverError:
+        raise
+    except Exception as error:
+        raise HoldoverError(f"Holdover failed: {log_failure(f'the tool {name} failed', error)}") from error

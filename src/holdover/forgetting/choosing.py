@@ -1,0 +1,161 @@
+"""Works out what a request to forget covers. It only reads, so it is also the preview."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from holdover.errors import HoldoverError
+from holdover.events import DEFAULT_AGENT
+from holdover.memory import items
+from holdover.sessions import records
+from holdover.sessions.fingerprints import said_in, strings
+from holdover.sessions.records import END, Session
+from holdover.store.schema import checkpoints, events, memories, sessions
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Either `ids`, or all that meets every other condition given."""
+
+    ids: Sequence[str] = ()
+    text: str | None = None
+    session: Session | None = None
+    project_id: int | None = None
+    since: int | None = None
+    until: int | None = None
+    agent: str | None = None
+    """None for every agent's."""
+
+    @property
+    def is_dated(self) -> bool:
+        return self.since is not None or self.until is not None
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.is_dated or self.session is not None or self.project_id is not None
+
+
+@dataclass(slots=True)
+class Doomed:
+    choice: Choice
+    memories: list[int] = field(default_factory=list)
+    events: list[int] = field(default_factory=list)
+    """Those chosen one by one."""
+    stretches: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """By session, the positions from and before which everything goes."""
+    checkpoints: list[int] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.memories or self.events or self.stretches or self.checkpoints)
+
+    def in_stretch(self, session_id: int) -> ColumnElement[bool]:
+        since, until = self.stretches[session_id]
+        return (events.c.session_id == session_id) & (events.c.position >= since) & (events.c.position < until)
+
+    def count_events(self, connection: Connection) -> int:
+        counts = (connection.scalar(select(func.count()).where(self.in_stretch(each))) for each in self.stretches)
+        return len(self.events) + sum(count or 0 for count in counts)
+
+    def sample(self, connection: Connection, count: int) -> list[items.Item]:
+        chosen = self.events[:count]
+        for session_id in list(self.stretches)[:count]:
+            prompts = select(events.c.id).where(self.in_stretch(session_id), events.c.kind == "prompt")
+            chosen += connection.scalars(prompts.order_by(events.c.position).limit(1))
+        aliases = [f"m{each}" for each in self.memories[:count]] + [f"e{each}" for each in chosen]
+        return items.load(connection, aliases[:count])
+
+
+def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
+    doomed = Doomed(choice)
+    if choice.ids:
+        if choice.text is not None or choice.is_narrowed:
+            raise HoldoverError("id: give either ids, or a text, session, project or date")
+        _by_ids(connection, doomed, at)
+    elif choice.text is not None:
+        _by_text(connection, doomed, choice.text)
+    elif choice.is_narrowed:
+        doomed.memories += connection.scalars(select(memories.c.id).where(*_of_memories(choice)))
+        _by_stretch(connection, doomed, at)
+    else:
+        raise HoldoverError("say what to forget: an id, a text, a session, a project or a date")
+    return doomed
+
+
+def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
+    for name in dict.fromkeys(doomed.choice.ids):
+        found = items.named(connection, name, doomed.choice.agent or DEFAULT_AGENT)
+        if isinstance(found, Session):
+            whole = choose(connection, Choice(session=found), at)
+            doomed.memories += whole.memories
+            doomed.stretches |= whole.stretches
+        else:
+            (doomed.memories if found.memory else doomed.events).append(found.id)
+
+
+def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
+    """It reaches past the last event to the end of the time asked for, since the transcript may hold more."""
+    choice = doomed.choice
+    if not choice.is_dated:
+        for session in (Session(*row) for row in connection.execute(records.SESSIONS.where(*_of_sessions(choice)))):
+            doomed.stretches[session.id] = 1 - END, max(at, session.position + 1)
+        return
+    spans = select(events.c.session_id, func.min(events.c.position), func.max(events.c.position)).join(sessions)
+    spans = spans.where(*_of_sessions(choice), *_dated(events.c.at, choice)).group_by(events.c.session_id)
+    for session_id, first, last in connection.execute(spans):
+        since = 1 - END if choice.since is None else min(choice.since, first)
+        # In a conversation without times, a position is only a count.
+        until = min(at, at if choice.until is None else choice.until + 1) if last > 1 << 40 else 0
+        doomed.stretches[session_id] = since, max(until, last + 1)
+
+
+def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
+    choice, wanted = doomed.choice, _plain(text)
+    if len(wanted.encode()) < 3:
+        raise HoldoverError("text: it is empty" if not wanted else "text: it is too short to be safe")
+
+    def holds(parts: Iterable[str | None]) -> bool:
+        return any(wanted in _plain(part) for part in parts if part)
+
+    for row in connection.execute(select(memories).where(*_of_memories(choice))):
+        labels = strings([json.loads(each) for each in (row.tags, row.entities, row.details)])
+        if holds([row.content, row.who, row.source_id, row.idempotency_key, *labels]):
+            doomed.memories.append(row.id)
+    query = select(events.c.id, events.c.body).join(sessions)
+    query = query.where(*_of_sessions(choice), *_dated(events.c.at, choice))
+    # The database ignores the case of ASCII letters only, and JSON escapes some signs.
+    if sieve := max(re.findall(r"[A-Za-z0-9]+", text), key=len, default=""):
+        query = query.where(events.c.body.icontains(sieve[:100]))
+    for row in connection.execute(query):
+        if holds(said_in(json.loads(row.body))):
+            doomed.events.append(row.id)
+    digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
+    digests = digests.join(sessions).where(*_of_sessions(choice), *_dated(checkpoints.c.created_at, choice))
+    doomed.checkpoints += [found for found, *parts in connection.execute(digests) if holds(parts)]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _of_sessions(choice: Choice) -> list[ColumnElement[bool]]:
+    given = {"id": choice.session and choice.session.id, "project_id": choice.project_id, "agent": choice.agent}
+    return [sessions.c[name] == value for name, value in given.items() if value is not None]
+
+
+def _of_memories(choice: Choice) -> list[ColumnElement[bool]]:
+    session = choice.session
+    given = {
+        "session_key": session and session.key,
+        "project_id": choice.project_id,
+        "agent": session.agent if session else choice.agent,
+    }
+    equal = [memories.c[name] == value for name, value in given.items() if value is not None]
+    return equal + _dated(memories.c.created_at, choice)
+
+
+def _dated(column: ColumnElement[int], choice: Choice) -> list[ColumnElement[bool]]:
+    since, until = -END if choice.since is None else choice.since, END if choice.until is None else choice.until
+    return [column.between(since, until)] if choice.is_dated else []

@@ -1,0 +1,149 @@
+"""Erases records with all that was derived from them, and leaves the markers that keep them from coming back."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
+
+from holdover.events import Compaction
+from holdover.forgetting.choosing import Doomed
+from holdover.memory import memories, saving
+from holdover.memory.search import indexing
+from holdover.sessions import fingerprints, journal, markers, records
+from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
+from holdover.sessions.records import END, Session
+from holdover.store import jobs, schema
+from holdover.store.schema import checkpoints, cursors, events, project_aliases, projects, sessions, sources
+
+SHRED = "shred"
+"""The job that gets the bytes off the disk. It is asked for with the erasing, so that no crash comes between."""
+
+_CHUNK = 500
+
+
+def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> None:
+    eraser, choice = _Eraser(connection), doomed.choice
+    for session_id, (since, until) in doomed.stretches.items():
+        if session := records.by_id(connection, session_id):
+            stretch = f"{FORGOTTEN}@{since}-{until}"
+            markers.save(connection, Marker(session.key, session.agent, "stretch", stretch, FORGOTTEN, since, until))
+            eraser.touched.setdefault(session_id, END)
+            eraser.erase_events(doomed.in_stretch(session_id), mark=False)
+    for chunk in _chunks(doomed.events):
+        eraser.erase_events(events.c.id.in_(chunk), mark=True)
+    eraser.erase_memories(doomed.memories)
+    for chunk in _chunks(doomed.checkpoints):
+        connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
+    if choice.text and (mark := fingerprints.fingerprint(choice.text)):
+        # The agents that had it may well say it again, and a transcript that was never read may hold it.
+        for session in filter(None, (records.by_id(connection, each) for each in eraser.touched)):
+            if not choice.is_dated:
+                markers.save(connection, Marker(session.key, session.agent, "text", mark, FORGOTTEN))
+        if not choice.is_narrowed:
+            markers.save(connection, Marker(EVERYWHERE, choice.agent or EVERYWHERE, "text", mark, FORGOTTEN, 0, at))
+        connection.execute(
+            update(sessions).where(sessions.c.branch.icontains(choice.text, autoescape=True)), {"branch": ""}
+        )
+    eraser.finish()
+    jobs.enqueue(connection, SHRED, "", shred_at)
+
+
+def enforce(connection: Connection) -> None:
+    """Erases what the markers say was forgotten, in a database from before they were made."""
+    eraser = _Eraser(connection)
+    forgotten = [marker for marker in markers.every(connection) if marker.reason == FORGOTTEN]
+    marked = {marker.session_key for marker in forgotten if marker.scope != "memory"}
+    for session in records.latest_first(connection):
+        if marked & {session.key, EVERYWHERE}:
+            known = SessionMarkers(connection, session.key, session.agent)
+            uids = [event.id for event in records.read_events(connection, session) if known.is_forgotten(event)]
+            for start in range(0, len(uids), _CHUNK):
+                eraser.erase_events(events.c.uid.in_(uids[start : start + _CHUNK]), mark=False)
+    gone = markers.ForgottenMemories(connection)
+    eraser.erase_memories([m.id for m in memories.where(connection) if gone.covers(m.uid, m.content, m.created_at)])
+    for row in connection.execute(select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.created_at)).all():
+        if gone.covers("", row.digest, row.created_at):
+            connection.execute(delete(checkpoints).where(checkpoints.c.id == row.id))
+    eraser.finish()
+
+
+def _chunks(ids: Iterable[int]) -> Iterator[list[int]]:
+    every = list(ids)
+    return (every[start : start + _CHUNK] for start in range(0, len(every), _CHUNK))
+
+
+class _Eraser:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._projects: set[int | None] = set()
+        self.touched: dict[int, int] = {}
+        """By session, the first position that has gone."""
+
+    def erase_events(self, condition: ColumnElement[bool], *, mark: bool) -> None:
+        connection = self._connection
+        query = select(events, sessions.c.key, sessions.c.agent).join(sessions).where(condition).limit(_CHUNK)
+        while rows := connection.execute(query).all():
+            self._erase_derived([row.id for row in rows])
+            for row in rows:
+                self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
+                if mark:
+                    markers.forget_event(connection, row)
+                journal.erase_event(connection, row)
+
+    def erase_memories(self, ids: Iterable[int]) -> None:
+        connection = self._connection
+        for chunk in _chunks(ids):
+            for memory in memories.where(connection, schema.memories.c.id.in_(chunk)):
+                markers.save(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", memory.uid, FORGOTTEN))
+                saving.erase(connection, memory)
+                self._projects.add(memory.project_id)
+                # Its session's checkpoints list what was remembered.
+                if memory.session_key and (session := records.find(connection, memory.session_key, memory.agent)):
+                    self.touched.setdefault(session.id, END)
+                    markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
+
+    def finish(self) -> None:
+        connection = self._connection
+        for session_id, position in self.touched.items():
+            if session := records.by_id(connection, session_id):
+                self._mend(session, position)
+        while indexing.index_events(connection, _CHUNK, only_changed=True):
+            pass
+        indexing.repair(connection)
+        for project_id in filter(None, self._projects):
+            users = (
+                select(table.c.id).where(table.c.project_id == project_id) for table in (sessions, schema.memories)
+            )
+            if not connection.scalar(select(or_(*(each.exists() for each in users)))):
+                connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
+                connection.execute(delete(projects).where(projects.c.id == project_id))
+
+    def _erase_derived(self, event_ids: list[int]) -> None:
+        derived = select(sources.c.memory_id).where(sources.c.event_id.in_(event_ids)).distinct()
+        self.erase_memories(self._connection.scalars(derived).all())
+
+    def _mend(self, session: Session, position: int) -> None:
+        connection = self._connection
+        self._drop_checkpoints(session, set())
+        # The harness's later summaries retell what has gone.
+        summaries = select(events).where(events.c.session_id == session.id, events.c.kind == Compaction.kind)
+        for row in connection.execute(summaries.where(events.c.position > position)).all():
+            if isinstance(body := records.load_body(row), Compaction) and body.phase == "after" and body.text:
+                self._erase_derived([row.id])
+                journal.rewrite_event(connection, row, replace(body, text=""))
+        if connection.scalar(select(events.c.id).where(events.c.session_id == session.id).limit(1)):
+            journal.recount(connection, session)
+            return
+        journal.erase_session(connection, session)
+        self._projects.add(session.project_id)
+        connection.execute(delete(cursors).where(cursors.c.state.contains(json.dumps(session.key), autoescape=True)))
+
+    def _drop_checkpoints(self, session: Session, seen: set[int]) -> None:
+        """Also of the sessions that continued it, which carry its state. One being made right now is refused."""
+        seen.add(session.id)
+        self._connection.execute(delete(checkpoints).where(checkpoints.c.session_id == session.id))
+        records.change(self._connection, session, amendments=session.amendments + 1, erasures=session.erasures + 1)
+        heirs = records.SESSIONS.where(sessions.c.previous_key == session.key, sessions.c.agent == session.agent)
+        for heir in [Session(*row) for row in self._connection.execute(heirs) if row.id not in seen]:
+            self._drop_checkpoints(heir, seen)

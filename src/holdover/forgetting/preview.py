@@ -1,0 +1,24 @@
+"""Says what forgetting would take."""
+
+from sqlalchemy import Connection
+
+from holdover.forgetting.choosing import Doomed
+from holdover.memory import showing
+from holdover.words import counted
+
+_SHOWN = 10
+
+
+def tally(connection: Connection, doomed: Doomed) -> str:
+    events = counted(doomed.count_events(connection), "event")
+    sessions = f" of {counted(len(doomed.stretches), 'session')}" * bool(doomed.stretches)
+    memories = f"{len(doomed.memories):,} {'memory' if len(doomed.memories) == 1 else 'memories'}"
+    parts = [memories] * bool(doomed.memories) + [events + sessions] * bool(doomed.events or doomed.stretches)
+    return " and ".join(parts) or counted(len(doomed.checkpoints), "checkpoint")
+
+
+def preview(connection: Connection, doomed: Doomed) -> str:
+    sample = doomed.sample(connection, _SHOWN)
+    lines = [showing.line(item, doomed.choice.text or "", with_project=True, chars=100) for item in sample]
+    more = ["…"] * (len(doomed.memories) + doomed.count_events(connection) > len(sample))
+    return "\n".join([f"This forgets {tally(connection, doomed)}, and all that was derived from them:", *lines, *more])

@@ -1,0 +1,39 @@
+"""Lets old tool output expire. The call stays, and of a failure its error line."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection, select
+
+from holdover.continuity import shell
+from holdover.events import ToolCall
+from holdover.sessions import journal, records
+from holdover.store.database import fact, made_at, set_fact
+from holdover.store.schema import events
+
+EXPIRED = "[output expired]"
+
+_PASSED = "expired_through"
+_BATCH = 100
+
+
+def expire_some(connection: Connection, stored_before: int) -> bool:
+    """Returns whether there may be more. Age counts from when it was stored, so an import of old sessions is whole."""
+    query = select(events).where(events.c.id > expired_through(connection)).order_by(events.c.id).limit(_BATCH)
+    passed = []
+    for row in connection.execute(query).all():
+        if (made_at(row.uid) or row.at) >= stored_before:
+            break
+        passed.append(row.id)
+        if isinstance(call := records.load_body(row), ToolCall) and not call.output.endswith(EXPIRED):
+            failed = call.outcome == "failed" or shell.hides_failure(call.command, call.output)
+            if call.output:
+                kept = shell.error_line(call.output) + "\n" if failed else ""
+                journal.rewrite_event(connection, row, replace(call, output=kept + EXPIRED))
+    if passed:
+        set_fact(connection, _PASSED, str(passed[-1]))
+    return len(passed) == _BATCH
+
+
+def expired_through(connection: Connection) -> int:
+    """The id of the last event whose output may have gone."""
+    return int(fact(connection, _PASSED) or 0)

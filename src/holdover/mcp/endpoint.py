@@ -1,0 +1,32 @@
+"""`/mcp`. The SDK is imported at the first request, since it would add a third to an idle daemon's memory."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from holdover.mcp import callers, schemas
+from holdover.memory.asking import Caller
+
+
+class Endpoint:
+    def __init__(self, call: Callable[[str, Mapping[str, Any], Caller], str]) -> None:
+        self._call = call
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = Request(scope).query_params
+        if (tools := given.get("tools", "core")) not in schemas.SETS:
+            await JSONResponse({"error": f"tools: it is one of {', '.join(schemas.SETS)}"}, 400)(scope, receive, send)
+            return
+
+        def call(name: str, arguments: Mapping[str, Any]) -> str:
+            project, session = given.get("project", ""), given.get("session", "")
+            pid = None if session else callers.process_at(scope["client"][1], scope["server"][1])
+            return self._call(name, arguments, callers.of_process(pid, project, session))
+
+        server = await run_in_threadpool(importlib.import_module, "holdover.mcp.server")
+        await server.serve_request(tools, call, scope, receive, send)

@@ -1,0 +1,60 @@
+"""The tools on the official SDK, over stdio and over streamable HTTP."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from holdover import __version__
+from holdover.errors import HoldoverError
+from holdover.mcp import schemas
+
+Call = Callable[[str, Mapping[str, Any]], str]
+"""A tool's name and arguments → its answer."""
+
+
+def make_server(tools: str, call: Call) -> Server[Any]:
+    listed = [types.Tool.model_validate({"name": name, **tool}) for name, tool in schemas.SETS[tools].items()]
+
+    async def list_tools(_: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(_: ServerRequestContext[Any], asked: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, failed = await anyio.to_thread.run_sync(call, asked.name, asked.arguments or {}), False
+        except HoldoverError as error:
+            text, failed = str(error), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    server = Server(
+        "holdover",
+        version=__version__,
+        instructions=schemas.INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    server.middleware.clear()  # Its only default is tracing.
+    return server
+
+
+def serve_stdio(tools: str, call: Call) -> None:
+    async def serve() -> None:
+        server = make_server(tools, call)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+async def serve_request(tools: str, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+    """It keeps no state between requests, so a client outlives a restart of the daemon."""
+    manager = StreamableHTTPSessionManager(make_server(tools, call), json_response=True, stateless=True)
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)

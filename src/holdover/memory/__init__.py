@@ -1,0 +1,1 @@
+"""Memories, entities, search and forgetting."""

@@ -1,0 +1,76 @@
+"""Fetches and runs an ONNX sentence model. Only the worker imports this."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from holdover.errors import HoldoverError
+
+# The smallest first.
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_MAX_TOKENS = 256
+_MAX_CHARS = 2000
+
+
+def folder_of(name: str, models: Path) -> Path:
+    """A name such as `owner/model` is kept under the home. What starts like a path is the user's own folder."""
+    return Path(name).expanduser() if name.startswith(("/", "~", ".")) else models / name.replace("/", "--")
+
+
+def weights_in(folder: Path) -> Path | None:
+    found = (path for path in (*(folder / name for name in _WEIGHTS), *sorted(folder.glob("*.onnx"))) if path.is_file())
+    return next(found, None) if (folder / _TOKENIZER).is_file() else None
+
+
+def fetch(name: str, models: Path) -> None:
+    folder = folder_of(name, models)
+    if folder.parent != models:
+        raise HoldoverError(f"{folder} does not hold an ONNX model and a {_TOKENIZER}")
+    # The library reads these as it is imported. It is to write nothing outside the home, and to report nothing.
+    os.environ.update(HF_HOME=str(models / ".hub"), HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        hf_hub_download(name, _TOKENIZER, local_dir=folder)
+        for weights in _WEIGHTS:
+            try:
+                hf_hub_download(name, weights, local_dir=folder)
+                return
+            except errors.RemoteEntryNotFoundError:
+                continue  # Repositories differ in where they keep it.
+    except Exception as error:
+        why = "it is not there" if isinstance(error, errors.HfHubHTTPError) else "Hugging Face cannot be reached"
+        raise HoldoverError(f"{name} could not be fetched: {why} ({type(error).__name__})") from error
+    raise HoldoverError(f"{name} has no ONNX weights")
+
+
+class Model:
+    def __init__(self, folder: Path) -> None:
+        # ONNX Runtime sends usage data unless this is set before it is imported.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        import tokenizers
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        tokenizers.set_max_threads(1)
+        try:
+            tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(str(weights_in(folder)), options, ["CPUExecutionProvider"])
+            self._inputs = [each.name for each in self._session.get_inputs()]
+            self.embed("a trial")
+        except Exception as error:
+            raise HoldoverError(f"the model in {folder} cannot be run: {str(error)[:200]}") from error
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """Of length 1. Texts go one by one: padding them to a batch is slower, and changes an int8 model's results."""
+        ids = np.array([self._tokenizer.encode(text[:_MAX_CHARS]).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        vector: NDArray[np.float32] = (output.mean(axis=0) if output.ndim == 2 else output).astype(np.float32)
+        return vector / max(float(np.linalg.norm(vector)), 1e-9)

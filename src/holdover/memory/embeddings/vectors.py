@@ -1,0 +1,81 @@
+"""Vectors are stored as one byte for each dimension. Only their signs are held in memory, to pick the few to read."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, bindparam, select
+
+from holdover.store.database import among, listed
+from holdover.store.schema import vectors
+from holdover.store.text_index import KINDS
+
+_READ_PER_RESULT = 5
+_LOAD_BATCH = 5000
+
+_BY_ENTRY = select(vectors.c.entry_id, vectors.c.vector).where(among(vectors.c.entry_id, bindparam("ids")))
+_AFTER = select(vectors).where(vectors.c.id > bindparam("after")).order_by(vectors.c.id).limit(_LOAD_BATCH)
+
+
+def packed(vector: NDArray[np.float32]) -> bytes:
+    return bytes(np.round(vector * 127 / max(float(np.abs(vector).max()), 1e-9)).astype(np.int8).tobytes())
+
+
+def similarity(connection: Connection, query: NDArray[np.float32], ids: Collection[int]) -> dict[int, float]:
+    rows = connection.execute(_BY_ENTRY, {"ids": listed(ids)}).all()
+    if not rows:
+        return {}
+    matrix = _matrix([row.vector for row in rows]).astype(np.float32)
+    cosines = matrix @ query / np.maximum(np.linalg.norm(matrix, axis=1), 1e-9)
+    return dict(zip((row.entry_id for row in rows), cosines.tolist(), strict=True))
+
+
+class Signs:
+    def __init__(self) -> None:
+        self._loaded = 0
+        self._about = np.zeros((3, 0), np.int64)
+        """The entry, the project, and the kind."""
+        self._signs = np.zeros((0, 0), np.uint64)
+        """A row for each 64 dimensions, so that a scan reads memory in order."""
+
+    def nearest(
+        self,
+        connection: Connection,
+        query: NDArray[np.float32],
+        kinds: Sequence[str],
+        projects: Sequence[int] | None,
+        count: int,
+    ) -> dict[int, float]:
+        self.refresh(connection)
+        ids, project, kind = self._about
+        allowed = np.array([each in kinds for each in KINDS])[kind]
+        if projects is not None:
+            allowed &= np.logical_or.reduce([project == each for each in projects])
+        chosen, reading = np.flatnonzero(allowed), count * _READ_PER_RESULT
+        if len(chosen) > reading:
+            distance = np.zeros(len(ids), np.uint16)
+            for row, word in zip(self._signs, _signs(query[None])[:, 0], strict=True):
+                distance += np.bitwise_count(row ^ word)
+            chosen = chosen[np.argpartition(distance[chosen], reading)[:reading]]
+        found = similarity(connection, query, ids[chosen].tolist())
+        return {entry: found[entry] for entry in sorted(found, key=found.__getitem__, reverse=True)[:count]}
+
+    def refresh(self, connection: Connection) -> None:
+        """SQLite commits in the order of its ids. A removed entry's signs stay, and find no vector."""
+        about, signs = [self._about], [self._signs] if self._loaded else []
+        while rows := connection.execute(_AFTER, {"after": self._loaded}).all():
+            about.append(np.array([(row.entry_id, row.project_id, KINDS.index(row.kind)) for row in rows], np.int64).T)
+            signs.append(_signs(_matrix([row.vector for row in rows])))
+            self._loaded = rows[-1].id
+        if len(about) > 1:
+            self._about = np.ascontiguousarray(np.concatenate(about, axis=1))
+            self._signs = np.ascontiguousarray(np.concatenate(signs, axis=1))
+
+
+def _matrix(stored: list[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1)
+
+
+def _signs(matrix: NDArray[np.int8] | NDArray[np.float32]) -> NDArray[np.uint64]:
+    bits = np.packbits(np.pad(matrix > 0, ((0, 0), (0, -matrix.shape[1] % 64))), axis=1)
+    return bits.view(np.uint64).T

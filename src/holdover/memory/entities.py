@@ -1,0 +1,123 @@
+"""Entities with their aliases and current attributes, derived from memories, and which of them a prompt calls for."""
+
+import math
+import uuid
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from holdover.memory import naming
+from holdover.memory.memories import Memory
+from holdover.store.database import among, listed, upsert
+from holdover.store.schema import aliases, attributes, entities
+from holdover.words import stem, terms, words
+
+# An entity's own name is an alias that belongs to no one memory.
+_OWN_NAME = 0
+_NAMESPACE = uuid.UUID("6f1d0c52-6a0e-4f0b-9d55-0b7a2d6b1e11")
+_PROMPT_WORDS = 150
+_MAX_NAMED = 6
+_CONSIDERED = 40
+# They say that the user wants to know, not what about.
+_ASKING = frozenset(
+    map(stem, words("tell know remind explain describe show give info use using need want help let get"))
+)
+
+_BY_UID = select(entities.c.id).where(entities.c.uid == bindparam("uid"))
+_ADD_ALIAS = upsert(aliases).on_conflict_do_nothing()
+_STARTING_WITH = (
+    select(aliases.c.phrase, entities.c.id, entities.c.name)
+    .join(entities)
+    .where(among(aliases.c.first_word, bindparam("words")), entities.c.agent == bindparam("agent"))
+)
+_LATEST = (
+    select(attributes)
+    .where(attributes.c.entity_id == bindparam("entity"), attributes.c.project_id == bindparam("project"))
+    .order_by(attributes.c.created_at.desc())
+    .limit(_CONSIDERED)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    entity: str
+    aspect: str
+    value: str
+    memory_id: int
+    score: float
+    remark: str = ""
+
+
+def learn(connection: Connection, memory: Memory) -> None:
+    for claim in naming.claims(memory.content, memory.entities):
+        own = naming.phrase(claim.name)
+        # From its name, so that a rebuild gives it the same id.
+        uid = str(uuid.uuid5(_NAMESPACE, f"{memory.agent}\0{own}"))
+        entity, names = (
+            connection.scalar(_BY_UID, {"uid": uid}),
+            [(alias, memory.id) for alias in claim.aliases if alias],
+        )
+        if entity is None:
+            values = {"uid": uid, "agent": memory.agent, "name": claim.name}
+            entity = connection.execute(insert(entities).returning(entities.c.id), values).scalar_one()
+            names.append((own, _OWN_NAME))
+        for phrase, source in names:
+            alias = {"phrase": phrase, "memory_id": source, "first_word": phrase.split()[0]}
+            connection.execute(_ADD_ALIAS, {"entity_id": entity, **alias})
+        source_values = {"memory_id": memory.id, "project_id": memory.project_id or 0, "created_at": memory.created_at}
+        claimed = {"aspect": claim.aspect, "slot": claim.slot, "value": claim.value}
+        confidence = claim.confidence * memory.confidence
+        connection.execute(
+            insert(attributes), {"entity_id": entity, "confidence": confidence, **claimed, **source_values}
+        )
+
+
+def unlearn(connection: Connection, memory: Memory) -> None:
+    """An entity of which nothing is known any more goes too."""
+    removed = delete(attributes).where(attributes.c.memory_id == memory.id).returning(attributes.c.entity_id)
+    connection.execute(delete(aliases).where(aliases.c.memory_id == memory.id))
+    for entity in set(connection.scalars(removed)):
+        if not connection.scalar(select(attributes.c.id).where(attributes.c.entity_id == entity).limit(1)):
+            connection.execute(delete(aliases).where(aliases.c.entity_id == entity))
+            connection.execute(delete(entities).where(entities.c.id == entity))
+
+
+def clear(connection: Connection) -> None:
+    for table in (attributes, aliases, entities):
+        connection.execute(delete(table))
+
+
+def called_for(connection: Connection, agent: str, project_id: int | None, prompt: str) -> list[Attribute]:
+    """The current attributes of each entity that the prompt names without ambiguity, the most relevant first."""
+    said = words(prompt[: _PROMPT_WORDS * 12])[:_PROMPT_WORDS]
+    if len(said) < 3:
+        return []
+    text = f" {' '.join(said)} "
+    named: dict[str, dict[int, str]] = {}
+    for phrase, entity, name in connection.execute(_STARTING_WITH, {"words": listed(set(said)), "agent": agent}):
+        if f" {phrase} " in text:
+            named.setdefault(phrase, {})[entity] = name
+    found = []
+    for phrase in sorted(named, key=len, reverse=True)[:_MAX_NAMED]:
+        known = {}
+        for entity, name in named[phrase].items() if f" {phrase} " in text else ():
+            scopes = ({"entity": entity, "project": project} for project in {0, project_id or 0})
+            if rows := [row for scope in scopes for row in connection.execute(_LATEST, scope)]:
+                known[name] = sorted(rows, key=lambda row: (row.created_at, row.id))
+        if known:
+            text = text.replace(f" {phrase} ", " | ")  # "Atlas DB" does not also name "Atlas".
+        if len(known) == 1:
+            ((name, rows),) = known.items()
+            asked = terms(" ".join(said)) - terms(phrase) - terms(name) - _ASKING
+            for row in {row.slot: row for row in rows}.values():
+                score = row.confidence * _relevance(asked, set(row.slot.split()), row.aspect)
+                found.append(Attribute(name, row.aspect, row.value, row.memory_id, round(score, 3)))
+    return sorted(found, key=lambda attribute: (-attribute.score, -attribute.memory_id))
+
+
+def _relevance(asked: set[str], said: set[str], aspect: str) -> float:
+    """One shared word is enough in a short prompt, and not in a long one. Another word for the aspect counts as one."""
+    if not asked:
+        return 0.85  # "What do we know about Atlas?"
+    shared = len(asked & said) or min(len(asked & naming.ASPECT_TERMS.get(aspect, set())), 1) * 0.8
+    return 0.62 + 0.38 * min(shared / math.sqrt(min(len(asked), 12)), 1) if shared else 0.4

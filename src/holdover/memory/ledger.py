@@ -1,0 +1,34 @@
+"""What a session has been handed in its current epoch, so that nothing is handed over twice."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, select
+
+from holdover.sessions.records import Session
+from holdover.store.database import upsert
+from holdover.store.schema import handed, sessions
+
+How = Literal["injected", "recalled", "stored"]
+
+_OF_EPOCH = select(handed.c.item, handed.c.how).where(
+    handed.c.session_id == bindparam("session"), handed.c.epoch == bindparam("epoch")
+)
+_EXISTS = select(sessions.c.id).where(sessions.c.id == bindparam("session"))
+_INSERT = upsert(handed)
+_NOTE = _INSERT.on_conflict_do_update(
+    index_elements=handed.primary_key, set_={"epoch": _INSERT.excluded.epoch, "how": _INSERT.excluded.how}
+)
+
+
+def already(connection: Connection, session: Session | None) -> dict[str, How]:
+    """By alias, such as `m12`."""
+    rows = connection.execute(_OF_EPOCH, {"session": session.id, "epoch": session.epoch}) if session else ()
+    return {row.item: row.how for row in rows}
+
+
+def note(connection: Connection, session: Session, items: Iterable[str], how: How) -> None:
+    """The session may have been forgotten since it was read."""
+    rows = [{"session_id": session.id, "item": item, "epoch": session.epoch, "how": how} for item in items]
+    if rows and connection.scalar(_EXISTS, {"session": session.id}):
+        connection.execute(_NOTE, rows)

@@ -1,0 +1,182 @@
+"""Remembering and searching on a caller's behalf: works out their project and session, and calls the parts."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from holdover.continuity.checkpoints import Policy
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.memory import asking, ledger, memories, saving
+from holdover.memory.asking import ALL_PROJECTS, Caller, Search, Statement
+from holdover.memory.memories import Memory
+from holdover.memory.recall import Found, Searcher
+from holdover.memory.search.scope import Scope
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import projects, records
+from holdover.sessions.journal import LOCAL_OWNER, Journal
+from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.records import Session
+from holdover.store.database import Database, new_uid
+from holdover.store.text_index import KINDS
+
+MAX_CONTENT_CHARS = 50_000
+
+_UNKNOWN_PROJECT = -1
+_PREFIX = re.compile(r"(?i)(?P<critical>critical: +)?(?:\[(?P<tags>[^\[\]\n]{1,200})\]: +)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Library:
+    database: Database
+    journal: Journal
+    policy: Policy
+    searcher: Searcher
+    clock: Callable[[], int]
+
+    def session_of(self, connection: Connection, caller: Caller) -> Session | None:
+        """By process first: after `/clear` a harness's children still have the old key in their environment."""
+        running = records.of_processes(connection, list(caller.processes)) if caller.processes else []
+        for session in sorted(running, key=lambda each: caller.processes.index(each.pid or 0)):
+            alive = self.journal.workspaces.is_running(session.pid or 0, session.pid_seen_at)
+            if alive and session.agent == caller.agent:
+                return session
+        return records.named(connection, caller.session, caller.agent) if caller.session else None
+
+    def project_named(self, connection: Connection, project: str) -> int | None:
+        """By a folder, a name or an id."""
+        if folder := _as_folder(project):
+            return projects.find(connection, self.journal.workspaces.locate(folder))
+        return projects.named(connection, project)
+
+    def project_of(self, connection: Connection, given: str, caller: Caller, session: Session | None) -> int | None:
+        """The one that a search covers. None for all."""
+        if given == ALL_PROJECTS:
+            return None
+        if not given and session and session.project_id:
+            return session.project_id
+        project = given or caller.folder
+        return (self.project_named(connection, project) or _UNKNOWN_PROJECT) if project else None
+
+    def search(
+        self,
+        asked: Search,
+        caller: Caller,
+        *,
+        without: Collection[str] = (),
+        without_session: str = "",
+        noted: bool = True,
+    ) -> Found:
+        """Unless `noted` is off, the caller's session gets nothing twice in an epoch."""
+        since, until = asking.bounds(asked.since, asked.until, self.clock())
+        with self.database.read() as connection:
+            session = self.session_of(connection, caller)
+            within = records.named(connection, asked.session, caller.agent) if asked.session else None
+            if asked.session and within is None:
+                raise NotFoundError(f"session: there is no session {asked.session[:80]!r}")
+            other = records.named(connection, without_session, caller.agent) if without_session and not within else None
+            project = None if within else self.project_of(connection, asked.project, caller, session)
+        own = None if project is None else (project,) if asked.scope == "project" else (project, 0)
+        scope = Scope(
+            agent=caller.agent,
+            kinds=tuple(dict.fromkeys(asked.kinds)) or KINDS,
+            projects=(0,) if asked.scope == "user" else own,
+            session_id=within.id if within else None,
+            without_session_id=other.id if other else None,
+            since=since,
+            until=until,
+            who=asked.who,
+            types=tuple(asked.type),
+            tags=tuple(tag.lower() for tag in asked.tags),
+            pinned=asked.pinned,
+            importance_min=asked.importance_min,
+        )
+        return self.searcher.search(
+            asked.query,
+            scope,
+            asked.limit,
+            keywords=asked.keyword_query,
+            session=session if noted else None,
+            include_recalled=asked.include_recalled,
+            without=without,
+        )
+
+    def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:
+        """Also says whether it is new."""
+        memory = replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
+        with self.database.write() as connection:
+            session = self.session_of(connection, caller)
+            if session and SessionMarkers(connection, session.key, session.agent).hides(self.clock()):
+                raise HoldoverError("this turn is private or its project is off, so nothing was saved")
+            older = [_memory_named(connection, "supersedes", name, caller) for name in said.supersedes]
+            related = [_memory_named(connection, "links", name, caller) for name in said.links]
+            project_id = self._home_for(connection, said, caller, session)
+            memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
+            memory, is_new = saving.save(connection, replace(memory, who=memory.who or _who(session)))
+            for old in older:
+                saving.supersede(connection, old, memory)
+            for other in related:
+                memories.link(connection, memory.uid, other.uid, "related")
+            if session:
+                ledger.note(connection, session, [memory.alias], "stored")
+        return memory, is_new
+
+    def _home_for(self, connection: Connection, said: Statement, caller: Caller, session: Session | None) -> int | None:
+        project = said.project or (session.folder if session else "") or caller.folder
+        folder = _as_folder(project)
+        if folder and not self.journal.projects.records(folder):
+            raise HoldoverError(f"project: {folder} is switched off, so nothing was saved")
+        if said.scope == "user" or project == ALL_PROJECTS:
+            return None
+        if folder:
+            return projects.ensure(connection, self.journal.workspaces.locate(folder))
+        return projects.ensure_named(connection, project) if project else session.project_id if session else None
+
+
+def _as_folder(project: str) -> str:
+    return os.path.expanduser(project) if project.startswith(("/", "~")) else ""
+
+
+def _who(session: Session | None) -> str:
+    return session.harness if session else ""
+
+
+def _memory_named(connection: Connection, field: str, name: str, caller: Caller) -> Memory:
+    memory = memories.named(connection, name)
+    if memory is None or memory.agent != caller.agent:
+        raise NotFoundError(f"{field}: there is no memory {name[:80]!r}")
+    return memory
+
+
+def _scrubbed(said: Statement, at: int) -> Memory:
+    """`critical: ` before the content pins it, and `[a,b]: ` tags it."""
+    if len(said.content) > MAX_CONTENT_CHARS:
+        raise HoldoverError(f"content: it is over {MAX_CONTENT_CHARS:,} characters")
+    clean = Scrubber().text
+    content = clean(said.content).lstrip()
+    prefix = _PREFIX.match(content)
+    assert prefix is not None
+    if not (content := content[prefix.end() :].strip()):
+        raise HoldoverError(f"content: it is {'wholly private' if '<' in said.content else 'empty'}")
+
+    def names(given: list[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (clean(name).strip()[:100] for name in given))))
+
+    return Memory(
+        uid=new_uid(),
+        content=content,
+        created_at=asking.period("createdAt", said.created_at, at)[0] if said.created_at else at,
+        owner=LOCAL_OWNER,
+        type=said.type,
+        importance=1.0 if prefix["critical"] else said.importance,
+        confidence=said.confidence,
+        pinned=said.pinned or bool(prefix["critical"]),
+        tags=tuple(dict.fromkeys(tag.lower() for tag in names(said.tags + (prefix["tags"] or "").split(",")))),
+        entities=names(said.entities),
+        who=clean(said.who),
+        source_type=clean(said.source_type) or "manual",
+        source_id=clean(said.source_id) or None,
+        idempotency_key=clean(said.idempotency_key) or None,
+    )

@@ -1,0 +1,140 @@
+"""Memories: saving one, superseding one, linking two."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
+from typing import Any, Literal, get_args
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, insert, or_, select, text, update
+
+from holdover.events import DEFAULT_AGENT
+from holdover.store.database import upsert
+from holdover.store.schema import links, memories
+
+MemoryType = Literal["fact", "preference", "constraint", "decision", "episodic", "task", "procedure"]
+TYPES: tuple[str, ...] = get_args(MemoryType)
+DEFAULT_IMPORTANCE = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    uid: str
+    content: str
+    created_at: int
+    id: int = 0
+    origin: str = ""
+    owner: str = ""
+    agent: str = DEFAULT_AGENT
+    project_id: int | None = None
+    """None for one that holds in every project."""
+    kind: str = "memory"
+    """Or `observation` or `summary`, whose parts are in `details`."""
+    type: str = "fact"
+    details: dict[str, Any] = field(default_factory=dict)
+    made_by: str = ""
+    """`rules` or a model's name, for one that was derived from events."""
+    importance: float = DEFAULT_IMPORTANCE
+    confidence: float = 1.0
+    pinned: bool = False
+    tags: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    who: str = ""
+    source_type: str = "manual"
+    source_id: str | None = None
+    session_key: str | None = None
+    idempotency_key: str | None = None
+    superseded_by: str | None = None
+
+    @property
+    def alias(self) -> str:
+        return f"m{self.id}"
+
+
+MEMORIES = select(*(memories.c[column.name] for column in fields(Memory)))
+# Spelled as in the index that serves it.
+CURRENT = text("superseded_by IS NULL")
+
+
+def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
+    lists = {"tags": tuple(json.loads(row.tags)), "entities": tuple(json.loads(row.entities))}
+    return Memory(**{**row._asdict(), **lists, "details": json.loads(row.details)})
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Memory]:
+    return [from_row(row) for row in connection.execute(MEMORIES.where(*conditions))]
+
+
+def named(connection: Connection, name: str) -> Memory | None:
+    """By its global id, or by its alias, `m12`."""
+    by_alias = name[:1] == "m" and name[1:].isdecimal() and len(name) < 18
+    return next(iter(where(connection, memories.c.id == int(name[1:]) if by_alias else memories.c.uid == name)), None)
+
+
+def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
+    """A current one that says the same in the same scope, or any that was saved under the same idempotency key."""
+    mine = memories.c.agent == memory.agent
+    keyed = memory.idempotency_key and where(connection, mine, memories.c.idempotency_key == memory.idempotency_key)
+    same = keyed or where(connection, memories.c.digest == _digest(memory), memories.c.superseded_by.is_(None))
+    return same[0] if same else None
+
+
+def add(connection: Connection, memory: Memory) -> Memory:
+    values = {name: value for name, value in _values(memory).items() if name != "id"}
+    return replace(memory, id=connection.execute(insert(memories).returning(memories.c.id), values).scalar_one())
+
+
+def store(connection: Connection, memory: Memory) -> None:
+    connection.execute(update(memories).where(memories.c.id == memory.id), _values(memory))
+
+
+def link(connection: Connection, source: str, target: str, relation: str) -> None:
+    if source != target:
+        connection.execute(
+            upsert(links).values(source=source, target=target, relation=relation).on_conflict_do_nothing()
+        )
+
+
+def linked(connection: Connection, memory: Memory) -> list[tuple[str, Memory]]:
+    """Each with how it stands to this one. What it supersedes, and what supersedes it, are among them."""
+    rows = connection.execute(select(links).where(or_(links.c.source == memory.uid, links.c.target == memory.uid)))
+    ends = [(row.relation, row.target if row.source == memory.uid else row.source) for row in rows]
+    ends += [("superseded by", memory.superseded_by)] if memory.superseded_by else []
+    found = [(relation, other) for relation, uid in ends for other in where(connection, memories.c.uid == uid)]
+    return found + [("supersedes", old) for old in where(connection, memories.c.superseded_by == memory.uid)]
+
+
+def foremost(
+    connection: Connection, agent: str, project_id: int | None, types: tuple[str, ...], limit: int
+) -> list[Memory]:
+    """The project's and the user's: the pinned, then the most important, then the latest."""
+    rows = connection.execute(_foremost(types), {"agent": agent, "project": project_id, "limit": limit})
+    return [from_row(row) for row in rows]
+
+
+@cache
+def _foremost(types: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    """Asked for type by type, each is a short walk of an index."""
+    rank = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc()
+    tops = (
+        select(memories.c.id)
+        .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
+        .where(memories.c.type == each, CURRENT)
+        .order_by(*rank)
+        .limit(bindparam("limit"))
+        for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
+        for each in types
+    )
+    return MEMORIES.where(or_(*(memories.c.id.in_(top) for top in tops))).order_by(*rank).limit(bindparam("limit"))
+
+
+def _digest(memory: Memory) -> str:
+    said = " ".join(memory.content.casefold().split()).rstrip(".!")
+    return hashlib.blake2b(
+        f"{memory.agent}\0{memory.project_id}\0{memory.kind}\0{said}".encode(), digest_size=12
+    ).hexdigest()
+
+
+def _values(memory: Memory) -> dict[str, Any]:
+    lists = {name: json.dumps(getattr(memory, name), ensure_ascii=False) for name in ("tags", "entities", "details")}
+    return asdict(memory) | lists | {"digest": _digest(memory)}

@@ -1,0 +1,110 @@
+"""A search from end to end: fresh events are indexed, the model is asked if it can be, and repeats are held back."""
+
+import logging
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from holdover.errors import HoldoverError
+from holdover.memory import items, ledger
+from holdover.memory.embeddings import embedder
+from holdover.memory.embeddings.embedder import Embedder, Options, WorkerError
+from holdover.memory.items import Item
+from holdover.memory.search import finding, indexing
+from holdover.memory.search.ranking import Candidate
+from holdover.memory.search.scope import Scope
+from holdover.sessions.records import Session
+from holdover.store.database import Database
+from holdover.store.shredding import writes_are_held
+
+log = logging.getLogger(__name__)
+
+MAX_LIMIT = 100
+
+_INDEXING_SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    item: Item
+    score: float
+    handed: ledger.How | None = None
+    """How the session has had it already, if it has."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    hits: list[Hit]
+    shortfall: str | None
+    """Why the search was on keywords alone, if it was."""
+    held_back: list[Hit] = field(default_factory=list)
+    epoch: int | None = None
+
+    @property
+    def method(self) -> str:
+        return "keyword" if self.shortfall else "hybrid"
+
+    @property
+    def notice(self) -> str | None:
+        return self.shortfall and f"Searched by keywords only: {self.shortfall}."
+
+
+@dataclass(frozen=True, slots=True)
+class Searcher:
+    database: Database
+    embedder: Embedder
+    options: Options
+
+    def search(
+        self,
+        text: str,
+        scope: Scope,
+        limit: int,
+        *,
+        keywords: str = "",
+        session: Session | None = None,
+        include_recalled: bool = False,
+        without: Collection[str] = (),
+    ) -> Found:
+        """With a `session`, what it was handed in this epoch is held back, and what it gets now is noted."""
+        if not (text.strip() or keywords.strip()):
+            raise HoldoverError("query: it is empty")
+        limit = min(limit, MAX_LIMIT)
+        self.catch_up(scope.kinds)
+        ranked, shortfall = self._ranked(text, keywords, scope, limit)
+        scores = {items.alias_of(each.memory_id, each.event_id): round(score, 4) for each, score in ranked}
+        wanted = [alias for alias in scores if alias not in without]
+        with self.database.read() as connection:
+            had = ledger.already(connection, session)
+            # What it saved itself was never handed to it.
+            had = {alias: how for alias, how in had.items() if how != "stored"}
+            held = [] if include_recalled else [alias for alias in wanted[:limit] if alias in had]
+            fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
+            hits = [Hit(each, scores[each.alias], had.get(each.alias)) for each in items.load(connection, fresh + held)]
+        if session and hits and not writes_are_held(self.database):
+            with self.database.write() as connection:
+                ledger.note(connection, session, fresh + held, "recalled")
+        return Found(
+            [hit for hit in hits if hit.item.alias in fresh],
+            shortfall,
+            [hit for hit in hits if hit.item.alias in held],
+            session.epoch if session else None,
+        )
+
+    def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
+        """So that what was said a moment ago is found. A large backlog is left to its job."""
+        if "turn" in kinds or "tool" in kinds:
+            indexing.catch_up(self.database, time.monotonic() + _INDEXING_SECONDS)
+
+    def _ranked(
+        self, text: str, keywords: str, scope: Scope, limit: int
+    ) -> tuple[list[tuple[Candidate, float]], str | None]:
+        with self.database.read() as connection:
+            shortfall = embedder.shortfall(connection, self.options)
+            if not shortfall and self.options.understands(text) and scope.kinds != ("tool",):
+                try:
+                    with self.embedder.meaning(self.options, text, scope) as meaning:
+                        return finding.find(connection, text, keywords, scope, limit, meaning), None
+                except WorkerError as error:
+                    log.warning("searching on keywords only: %s", shortfall := str(error))
+            return finding.find(connection, text, keywords, scope, limit, None), shortfall

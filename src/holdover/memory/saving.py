@@ -1,0 +1,72 @@
+"""Saves a memory together with all that is derived from it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sqlalchemy import Connection, delete
+
+from holdover.memory import entities, memories
+from holdover.memory.memories import Memory
+from holdover.memory.search import indexing
+from holdover.store import schema
+from holdover.store.database import upsert
+from holdover.store.schema import links, sources
+
+
+def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] = ()) -> tuple[Memory, bool]:
+    """For a memory that is already scrubbed. Also says whether it is new. `evidence` is the ids of its events.
+
+    Saving the same again keeps the first, which gains any new tags, entities, pin or importance.
+    """
+    same = None if memory.superseded_by else memories.duplicate_of(connection, memory)
+    if same is None:
+        memory = memories.add(connection, memory)
+        cite(connection, memory, evidence)
+        derive(connection, memory)
+        return memory, True
+    merged = replace(
+        same,
+        type=memory.type if same.type == "fact" else same.type,
+        importance=max(same.importance, memory.importance),
+        pinned=same.pinned or memory.pinned,
+        tags=tuple(dict.fromkeys(same.tags + memory.tags)),
+        entities=tuple(dict.fromkeys(same.entities + memory.entities)),
+    )
+    change(connection, same, merged)
+    return merged, False
+
+
+def cite(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> None:
+    if rows := [{"memory_id": memory.id, "event_id": event} for event in evidence]:
+        connection.execute(upsert(sources).on_conflict_do_nothing(), rows)
+
+
+def change(connection: Connection, old: Memory, new: Memory) -> None:
+    if new != old:
+        underive(connection, old)
+        memories.store(connection, new)
+        derive(connection, new)
+
+
+def supersede(connection: Connection, old: Memory, by: Memory) -> None:
+    if old.uid != by.uid and not by.superseded_by:
+        change(connection, old, replace(old, superseded_by=by.uid))
+
+
+def erase(connection: Connection, memory: Memory) -> None:
+    underive(connection, memory)
+    connection.execute(delete(sources).where(sources.c.memory_id == memory.id))
+    connection.execute(delete(links).where((links.c.source == memory.uid) | (links.c.target == memory.uid)))
+    connection.execute(delete(schema.memories).where(schema.memories.c.id == memory.id))
+
+
+def derive(connection: Connection, memory: Memory) -> None:
+    """One that is superseded is only history: neither searched nor part of an entity."""
+    if not memory.superseded_by:
+        indexing.add_memory(connection, memory)
+        entities.learn(connection, memory)
+
+
+def underive(connection: Connection, memory: Memory) -> None:
+    indexing.remove_memory(connection, memory)
+    entities.unlearn(connection, memory)

@@ -1,0 +1,1 @@
+"""One search over memories, turns and tool calls: keywords and embeddings together."""

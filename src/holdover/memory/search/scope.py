@@ -1,0 +1,63 @@
+"""Which entries a search may return."""
+
+import json
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, and_, func, select
+
+from holdover.events import DEFAULT_AGENT
+from holdover.store.schema import entries, memories
+from holdover.store.text_index import KINDS
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    agent: str = DEFAULT_AGENT
+    kinds: tuple[str, ...] = KINDS
+    projects: tuple[int, ...] | None = None
+    """None for all. Among them, 0 stands for what belongs to no project."""
+    session_id: int | None = None
+    without_session_id: int | None = None
+    since: int | None = None
+    until: int | None = None
+    who: str | None = None
+    types: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    pinned: bool | None = None
+    importance_min: float | None = None
+
+    def condition(self) -> ColumnElement[bool]:
+        """All of it, as a condition on `entries`."""
+        found = [entries.c.agent == self.agent, entries.c.kind.in_(self.kinds)]
+        if self.projects is not None:
+            # Memories without a project hold everywhere. A conversation without one belongs to none.
+            own = entries.c.project_id.in_([project for project in self.projects if project])
+            found.append(own | and_(entries.c.project_id.in_(self.projects), entries.c.kind == "memory"))
+        narrow = self.narrowing()
+        return and_(*found) if narrow is None else and_(*found, narrow)
+
+    def narrowing(self) -> ColumnElement[bool] | None:
+        """The part that may rule out most matches, and so has to be applied before the latest are picked."""
+        found = [entries.c.agent == self.agent] if self.agent != DEFAULT_AGENT else []
+        if self.session_id is not None:
+            found.append(entries.c.session_id == self.session_id)
+        if self.without_session_id is not None:
+            found.append(entries.c.session_id.is_distinct_from(self.without_session_id))
+        if self.since is not None:
+            found.append(entries.c.at >= self.since)
+        if self.until is not None:
+            found.append(entries.c.at <= self.until)
+        if self.who:
+            found.append(func.lower(entries.c.speaker) == func.lower(self.who))
+        of_memory = [
+            memories.c.tags.contains(json.dumps(tag, ensure_ascii=False), autoescape=True) for tag in self.tags
+        ]
+        if self.types:
+            of_memory.append(memories.c.type.in_(self.types))
+        if self.pinned is not None:
+            of_memory.append(memories.c.pinned == self.pinned)
+        if self.importance_min is not None:
+            of_memory.append(memories.c.importance >= self.importance_min)
+        if of_memory:
+            found.append(select(memories.c.id).where(memories.c.id == entries.c.memory_id, *of_memory).exists())
+        return and_(*found) if found else None

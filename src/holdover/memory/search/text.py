@@ -1,0 +1,54 @@
+"""The text of an event, and text in the form in which it is indexed and looked for."""
+
+import re
+import unicodedata
+
+from holdover.events import Body, Compaction, Note, Plan, Prompt, Reply, Subagent, ToolCall
+from holdover.sessions.fingerprints import strings
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+
+_CJK_CHARACTER = re.compile(f"([{CJK}])")
+_PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
+_COMPOUND = re.compile(r"(?<![A-Za-z])(?=[A-Za-z]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2}))[A-Za-z]{3,60}+(?![A-Za-z])")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# Letters that the index's own removal of accents does not reach.
+_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
+
+
+def spaced(text: str) -> str:
+    """Chinese, Japanese and Korean have a word of each character, so that any two together can be found."""
+    if text.isascii():
+        return text
+    return _CJK_CHARACTER.sub(r" \1 ", _PRIVATE_USE.sub(" ", unicodedata.normalize("NFKC", text).translate(_LETTERS)))
+
+
+def split_identifier(word: str) -> str:
+    return " ".join(_PART.findall(word)) if _COMPOUND.fullmatch(word) else word
+
+
+def indexed(text: str) -> str:
+    """With `parse User Config` added for `parseUserConfig`."""
+    text = spaced(text)
+    return "\n".join([text, *map(split_identifier, dict.fromkeys(_COMPOUND.findall(text)))])
+
+
+def described(body: Body) -> tuple[str, str, str] | None:
+    """Its kind in search, its speaker and its text. None for an event that there is no reason to find."""
+    match body:
+        case Prompt():
+            return "turn", body.speaker or "user", f"{body.about}\n{body.text}".strip()
+        case Reply():
+            return "turn", body.speaker or "assistant", body.text
+        case Note():
+            return "turn", "checkpoint", body.text
+        case Compaction(phase="after") if body.text:
+            return "turn", "summary", body.text
+        case Subagent() if body.text:
+            return "turn", "sub-agent", body.text
+        case Plan() if text := "\n".join(filter(None, (body.document, *(step.text for step in body.steps)))):
+            return "tool", "plan", text
+        case ToolCall():
+            parts = dict.fromkeys((body.command, *body.paths, *strings(body.arguments), body.output))
+            return "tool", body.name + " (failed)" * (body.outcome == "failed"), "\n".join(filter(None, parts))
+    return None

@@ -1,0 +1,58 @@
+"""Knows a forgotten text when it comes again, without holding it. It matches whole words, in any case."""
+
+import hashlib
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string in a JSON value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)
+
+
+def said_in(body: dict[str, Any]) -> list[str]:
+    """The strings of an event's body that came from outside, unlike the names of its fields and its fixed words."""
+    free = [value for name, value in body.items() if name not in ("via", "action", "outcome", "phase", "after", "to")]
+    return [*strings(free), *body.get("arguments", ())]
+
+
+def fingerprint(text: str) -> str | None:
+    """A salted hash, and enough to know where to try it. None for a text without words."""
+    if not (words := _WORD.findall(text.casefold())):
+        return None
+    longest, salt = max(words, key=len), os.urandom(8).hex()
+    return f"{_anchor(longest)}:{words.index(longest)}:{len(words)}:{salt}:{_hash(words, salt)}"
+
+
+def is_in(text: str, fingerprints: Iterable[str]) -> bool:
+    wanted: dict[str, list[list[str]]] = {}
+    for anchor, *rest in (each.split(":") for each in fingerprints):
+        if len(rest) == 4 and rest[0].isdecimal() and rest[1].isdecimal():
+            wanted.setdefault(anchor, []).append(rest)
+    words = _WORD.findall(text.casefold()) if wanted else []
+    anchors = {word: wanted[anchor] for word in set(words) if (anchor := _anchor(word)) in wanted}
+    for n, word in enumerate(words if anchors else ()):
+        for offset, count, salt, expected in anchors.get(word, ()):
+            start = n - int(offset)
+            if start >= 0 and _hash(words[start : start + int(count)], salt) == expected:
+                return True
+    return False
+
+
+def _anchor(word: str) -> str:
+    """So few bits that it rules words out, and gives none away."""
+    return str(zlib.crc32(word.encode(errors="replace")) % 1024)
+
+
+def _hash(words: list[str], salt: str) -> str:
+    return hashlib.blake2b(f"{salt} {' '.join(words)}".encode(errors="replace"), digest_size=12).hexdigest()

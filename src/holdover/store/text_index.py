@@ -1,0 +1,103 @@
+"""The full-text index: one FTS5 table for each kind, so that finding a memory costs nothing for a million events.
+
+It answers only which entries match. FTS5's own ranking counts every match of every word, which is too slow for
+common words, so ranking is done by `memory.search`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, column, select, table
+
+from holdover.store.schema import entries
+
+KINDS = ("memory", "turn", "tool", "observation", "summary")
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    text: str
+    prefix: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Combined:
+    operator: Literal["AND", "OR", "NOT"]
+    parts: tuple["Match", ...]
+
+
+Match = Phrase | Combined
+Row = tuple[int, str, int]
+"""An entry's id, its text, and its project's id."""
+
+
+def create(connection: Connection) -> None:
+    for kind in KINDS:
+        connection.exec_driver_sql(
+            f"CREATE VIRTUAL TABLE text_{kind} USING fts5(body, project, content='', columnsize=0,"
+            " tokenize='porter unicode61 remove_diacritics 2')"
+        )
+
+
+def add(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
+    connection.exec_driver_sql(f"INSERT INTO text_{kind} (rowid, body, project) VALUES (?, ?, ?)", _tokens(rows))
+
+
+def remove(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
+    """Each row must be exactly as it was added."""
+    statement = f"INSERT INTO text_{kind} (text_{kind}, rowid, body, project) VALUES ('delete', ?, ?, ?)"
+    connection.exec_driver_sql(statement, _tokens(rows))
+
+
+def clear(connection: Connection) -> None:
+    _command(connection, "delete-all")
+
+
+def merge(connection: Connection) -> None:
+    """Until this, a removed word is still in the file, under a mark that says so."""
+    _command(connection, "optimize")
+
+
+def matching(
+    connection: Connection,
+    kind: str,
+    match: Match,
+    projects: Sequence[int] | None,
+    limit: int,
+    where: ColumnElement[bool] | None = None,
+) -> list[int]:
+    """The latest `limit` entries that match, the latest first. `where` is a condition on `entries`."""
+    query, name = _spelled(match), f"text_{kind}"
+    if projects is not None:
+        query += f" AND ({' OR '.join(_project(project) for project in projects)})"
+    if where is None:
+        latest = f"SELECT rowid AS id FROM {name} WHERE {name} MATCH ? ORDER BY rowid DESC LIMIT ?"
+        # One string comes back far faster than thousands of rows.
+        found = connection.exec_driver_sql(f"SELECT group_concat(id) FROM ({latest})", (query, limit)).scalar()
+        return list(map(int, found.split(","))) if found else []
+    index = table(name, column("rowid"), column(name))
+    passes = select(entries.c.id).where(entries.c.id == index.c.rowid, where).exists()
+    statement = select(index.c.rowid).where(index.c[name].op("MATCH")(query), passes)
+    return list(connection.scalars(statement.order_by(index.c.rowid.desc()).limit(limit)))
+
+
+def _command(connection: Connection, command: str) -> None:
+    for kind in KINDS:
+        connection.exec_driver_sql(f"INSERT INTO text_{kind} (text_{kind}) VALUES (?)", (command,))
+
+
+def _project(project_id: int) -> str:
+    """A token that starts with a private-use character, which no indexed word or query has."""
+    return f"\ue000{max(project_id, 0)}"
+
+
+def _tokens(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
+    return [(entry, text, _project(project)) for entry, text, project in rows]
+
+
+def _spelled(match: Match) -> str:
+    """Quoted throughout, so that no text is ever syntax."""
+    if isinstance(match, Phrase):
+        return '"' + match.text.replace('"', " ") + '"' + " *" * match.prefix
+    return "(" + f" {match.operator} ".join(map(_spelled, match.parts)) + ")"
