@@ -29,6 +29,7 @@ harnesses:
 bench: .venv/.product
 	$(BIN)/python benchmarks/hooks.py
 	$(BIN)/python benchmarks/import_memory.py
+	$(BIN)/python benchmarks/scale.py --memories 10000 --events 100000
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }

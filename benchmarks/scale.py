@@ -21,6 +21,7 @@ from pathlib import Path
 import psutil
 from trial import Api, Trial, trial
 
+from holdover.continuity import checkpoints
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import wire
 from holdover.events import MINUTE, SECOND, Body, Event, Prompt, Reply, ToolCall, now
@@ -79,13 +80,14 @@ def fill(home: Path, root: Path, corpus: Corpus, memories: int, events: int) -> 
             for n in range(SESSION_EVENTS)
         ]
         with core.database.write() as connection:
-            core.journal.record(connection, core.journal.scrub(made))
+            (recorded,) = core.journal.record(connection, core.journal.scrub(made)).sessions.values()
             project = projects.find(connection, core.journal.workspaces.locate(folder))
             for _ in range(memories // count):
                 kind, importance = corpus.random.choice(TYPES), corpus.random.random()
                 memory = Memory(new_uid(), corpus.prose(2), start, project_id=project, type=kind, importance=importance)
                 saving.save(connection, memory)
             indexing.index_events(connection, SESSION_EVENTS)
+        checkpoints.roll(core.database, recorded.id, now())  # As the end of a turn does.
     core.database.close()
 
 

@@ -1,9 +1,13 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
 from support.rig import Rig
-from support.sandbox import Sandbox
+from support.sandbox import NETWORK, Sandbox
+
+from holdover.memory.embeddings.embedder import DEFAULT_MODEL
 
 settings.register_profile("seeded", derandomize=True, database=None, max_examples=150, deadline=None)
 settings.load_profile("seeded")
@@ -28,6 +32,20 @@ def throwaway_home(tmp_path, monkeypatch):
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOLDOVER_EMBEDDINGS__ENABLED", "false")
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """The default embedding model, fetched once for each test process."""
+    models = tmp_path_factory.mktemp("models")
+    fetch = (
+        "import pathlib, sys, holdover.memory.embeddings.model as m; m.fetch(sys.argv[1], pathlib.Path(sys.argv[2]))"
+    )
+    environment = NETWORK | {"HOME": str(models)}
+    done = subprocess.run([sys.executable, "-c", fetch, DEFAULT_MODEL, models], env=environment, capture_output=True)
+    if done.returncode:
+        pytest.skip(f"the embedding model cannot be downloaded: {done.stderr.decode().splitlines()[-1]}")
+    return models / DEFAULT_MODEL.replace("/", "--")
 
 
 @pytest.fixture

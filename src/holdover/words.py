@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -29,6 +30,7 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
+@lru_cache(8192)
 def stem(word: str) -> str:
     """Rough: it only has to make "commits" and "committing" the same."""
     return _DOUBLED.sub(r"\1", _ENDING.sub("", word))

@@ -52,5 +52,9 @@ def test_a_running_daemon_keeps_its_last_good_settings_and_says_so_once(rig):
 
 def test_every_setting_is_in_the_manual(request):
     manual = (request.config.rootpath / "docs" / "settings.md").read_text()
-    keys = [f"{section}.{key}" for section, values in settings.Settings().model_dump().items() for key in values]
-    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+    def keys(values):
+        for name, value in values.items():
+            yield from (f"{name}.{key}" for key in keys(value)) if isinstance(value, dict) else [name]
+
+    assert [key for key in keys(settings.Settings().model_dump()) if f"`{key}`" not in manual] == []

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from support.rig import Rig
 
 from holdover.errors import HoldoverError
 from holdover.store import files, migrate
@@ -71,6 +72,22 @@ def test_a_database_of_every_schema_opens_and_ends_as_a_new_one_does(tmp_path, r
     migrate.migrate(new := tmp_path / "new.db", tmp_path / "backups")
     indexes = "SELECT sql FROM sqlite_master WHERE type = 'index' OR name LIKE 'text_%' ORDER BY 1"
     assert sql(old, indexes) == sql(new, indexes)
+
+
+def test_events_of_the_first_schema_are_kept_and_become_searchable(tmp_path):
+    (tmp_path / "home").mkdir()
+    engine = make_engine(old := tmp_path / "home" / "holdover.db")
+    with engine.begin() as connection:
+        migrate._upgrade(connection, "0001", migrate.SCRIPTS)
+    engine.dispose()
+    given = {"id": 1, "session_id": 1, "agent": "default", "key": "s1", "kind": "prompt", "body": '{"text": "a heron"}'}
+    for table in ("sessions", "events"):
+        columns = [(name, kind) for _, name, kind, required, *_ in sql(old, f"PRAGMA table_info({table})") if required]
+        values = [repr(given.get(name, "" if kind == "TEXT" else 0)) for name, kind in columns]
+        sql(old, f"INSERT INTO {table} ({', '.join(name for name, _ in columns)}) VALUES ({', '.join(values)})")
+    with closing(Rig(tmp_path)) as rig:
+        rig.run_jobs()
+        assert rig.texts("prompt") == rig.found("heron", project="all") == ["a heron"]
 
 
 def test_a_migration_backs_up_first(path, tmp_path):

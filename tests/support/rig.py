@@ -7,11 +7,14 @@ from support.claude import Chat, repository
 
 from holdover import __version__
 from holdover.archive import export as archive
+from holdover.context import reading
 from holdover.daemon.home import Home
 from holdover.daemon.service import Service
 from holdover.daemon.wiring import wire
 from holdover.events import now
+from holdover.forgetting import choosing, erasing
 from holdover.harnesses.registry import harness_named
+from holdover.memory.asking import Caller, Search, Statement, checked
 from holdover.sessions import records
 
 
@@ -69,9 +72,31 @@ class Rig:
         with self.core.database.read() as connection:
             return self.core.handovers(connection).brief(records.require(connection, key))
 
+    def remember(self, content, session="", **fields):
+        said = checked(Statement, {"content": content, "project": str(self.project), **fields})
+        return self.core.library.remember(said, Caller(session=session))[0]
+
+    def search(self, query, caller="", **fields):
+        asked = checked(Search, {"query": query, "project": str(self.project), **fields})
+        return self.core.library.search(asked, Caller(session=caller))
+
+    def found(self, query, caller="", **fields):
+        return [hit.item.text for hit in self.search(query, caller, **fields).hits]
+
+    def show(self, *ids):
+        with self.core.database.read() as connection:
+            return reading.expand(connection, self.core.handovers(connection), ids, "default")
+
+    def forget(self, **choice):
+        with self.core.database.write() as connection:
+            at = self.clock()
+            erasing.forget(connection, choosing.choose(connection, choosing.Choice(**choice), at), at, at)
+        self.run_jobs()
+
     def exported(self):
         with self.core.database.read() as connection:
             return "\n".join(record.model_dump_json() for record in archive.export(connection))
 
     def close(self):
+        self.core.library.searcher.embedder.close()
         self.core.database.close()

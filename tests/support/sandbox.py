@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,11 @@ from holdover.daemon import control
 from holdover.daemon.home import Home
 from holdover.events import now
 from holdover.harnesses.installing import hook_command
+
+# What a download may need.
+NETWORK = {
+    k: v for k, v in os.environ.items() if re.search(r"(?i)^HF_(?:HUB|ENDPOINT)|^SSL_CERT|_CA_BUNDLE$|_proxy$", k)
+}
 
 
 def wait_for(condition, seconds=30):
@@ -72,6 +78,11 @@ class Sandbox:
 
     def start(self):
         return self.cli("start").stdout.split()[-1]
+
+    def settle(self):
+        """Waits until nothing is pending, and returns the status."""
+        wait_for(lambda: self.json("status")["pending"] == 0, 120)
+        return self.json("status")
 
     def daemon(self):
         return control.process(self.home)

@@ -1,6 +1,9 @@
 """Who may call over TCP: no web page, and on Linux no other user."""
 
+import logging
 import os
+import socket
+import struct
 import sys
 from pathlib import Path
 
@@ -8,6 +11,9 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+log = logging.getLogger(__name__)
+
+_SOCK_DIAG, _BY_FAMILY, _ESTABLISHED = 4, 20, 1
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 
@@ -34,7 +40,28 @@ def _refusal(scope: Scope) -> str | None:
 
 
 def _owner(client: tuple[str, int], port: int) -> int | None:
-    """The user of the connection's other end, from the kernel's tables."""
+    """The user of the connection's other end. Asking for one socket is far quicker than listing all."""
+    try:
+        return _asked_owner(client, port)
+    except (OSError, struct.error) as error:
+        log.debug("the kernel does not answer for one socket: %s", error)
+        return _listed_owner(client, port)
+
+
+def _asked_owner(client: tuple[str, int], port: int) -> int | None:
+    """By sock_diag(7)."""
+    ends = struct.pack("!HH16s16s", client[1], port, socket.inet_aton(client[0]), socket.inet_aton(_LOOPBACK[0]))
+    asked = struct.pack("=BBxxI", socket.AF_INET, socket.IPPROTO_TCP, 1 << _ESTABLISHED) + ends + bytes(4) + b"\xff" * 8
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _SOCK_DIAG) as kernel:
+        kernel.settimeout(1)
+        kernel.send(struct.pack("=IHHII", 16 + len(asked), _BY_FAMILY, 1, 0, 0) + asked)
+        kind, state, uid = struct.unpack_from("=4xH10xxB62xI", kernel.recv(4096))
+    if kind != _BY_FAMILY:
+        raise OSError("it has no such socket")
+    return int(uid) if state == _ESTABLISHED else None
+
+
+def _listed_owner(client: tuple[str, int], port: int) -> int | None:
     address = int.from_bytes(bytes(map(int, client[0].split("."))), sys.byteorder)
     for table in filter(Path.exists, _TABLES):
         with table.open() as lines:

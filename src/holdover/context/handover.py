@@ -16,6 +16,7 @@ from holdover.sessions.records import Session
 from holdover.workspace import Workspaces
 
 _LISTED_SESSIONS = 3
+_CONSIDERED = 20
 # Where the brief and the instructions do not both fit, the brief has this much of the bytes.
 _BRIEF_SHARE = 0.6
 # A file is written just before the event that tells of it.
@@ -103,7 +104,10 @@ class Handovers:
         return self._render(session, working_state(self.connection, session), frame.MAX_BYTES * 4, background=False)
 
     def others(self, workspace: str, session: Session) -> list[Session]:
-        found = records.in_workspace(self.connection, workspace, session.agent)
+        found = records.in_workspace(self.connection, workspace, session.agent, _CONSIDERED)
+        # Scripts may have crowded out the last session of a person's.
+        if len(found) == _CONSIDERED and any(map(recovery.is_one_shot, found)):
+            found = records.in_workspace(self.connection, workspace, session.agent)
         return [other for other in found if other.id != session.id]
 
     def _previous(self, session: Session) -> Session | None:

@@ -35,7 +35,7 @@ class Section:
 def memory_line(memory: Memory, remark: str = "") -> Line:
     """One that had to be shortened does not count as handed over."""
     shown = clip(memory.content, _LINE_CHARS)
-    label = f"{memory.type}: " * (memory.type != "fact")
+    label = f"{memory.type}: " * (memory.type not in ("fact", "constraint"))
     whole = len(" ".join(memory.content.split())) <= _LINE_CHARS
     return Line(f"- [{memory.alias}] {label}{shown}{remark}", memory.alias * whole)
 
@@ -57,9 +57,11 @@ def section(groups: Iterable[tuple[str, Sequence[Line]]], max_bytes: int) -> Sec
     return Section("\n".join(kept), tuple(filter(None, items))) if items else Section()
 
 
-def is_said_in(documents: Iterable[str], content: str) -> bool:
+def is_said_in(documents: Sequence[str], content: str) -> bool:
     """Whether one sentence of the agent's instruction files says the same, in much the same words."""
-    wanted, negated = terms(content), bool(_NEGATION.search(content))
+    if not documents:
+        return False
+    wanted, negated = _terms(content), bool(_NEGATION.search(content))
     numbers = {term for term in wanted if term[0].isdecimal()}
     return bool(wanted) and any(
         _plain(content) in _plain(document)
@@ -74,6 +76,11 @@ def is_said_in(documents: Iterable[str], content: str) -> bool:
 @lru_cache(256)
 def _plain(text: str) -> str:
     return " ".join(re.sub(r"[`*_]", "", text).casefold().split()).rstrip(".")
+
+
+@lru_cache(1024)
+def _terms(content: str) -> set[str]:
+    return terms(content)
 
 
 @lru_cache(16)

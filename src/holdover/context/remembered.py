@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -53,8 +54,8 @@ class Remembered:
 
         def lines(found: list[Memory]) -> list[Line]:
             new = (memory for memory in found if memory.alias not in had and memory.created_at > since)
-            unsaid = [memory for memory in new if not knowledge.is_said_in(documents, memory.content)]
-            return [knowledge.memory_line(memory) for memory in unsaid[:count]]
+            unsaid = (memory for memory in new if not knowledge.is_said_in(documents, memory.content))
+            return [knowledge.memory_line(memory) for memory in islice(unsaid, count)]
 
         groups = [("Constraints:", lines(constraints)), ("Memories:", lines(others))]
         if told is not None:

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 from holdover.continuity import shell
@@ -24,22 +23,15 @@ _CONSIDERED = 80
 _TOP_UPS = 6
 
 
-@dataclass(frozen=True, slots=True)
 class _Item:
-    list: str
-    text: str
-    score: float
-    path: str = ""
+    __slots__ = ("cost", "list", "path", "score", "text", "worth")
 
-    @property
-    def cost(self) -> int:
+    def __init__(self, of_list: str, text: str, score: float, path: str = "") -> None:
+        self.list, self.text, self.score, self.path = of_list, text, score, path
+        self.cost = len("/".join(text.rsplit("/", 2)[-2:]) if path else text)
         """The least room that it can take."""
-        return len("/".join(self.text.rsplit("/", 2)[-2:]) if self.path else self.text)
-
-    @property
-    def worth(self) -> float:
+        self.worth = score * 40 / (self.cost + 20)
         """1 for a short item that was used once, just now. What takes more room has to be used more."""
-        return self.score * 40 / (self.cost + 20)
 
 
 class Inventory:
@@ -51,13 +43,10 @@ class Inventory:
             items.append(_Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path))
         failing = {failure.key for failure in state.failures}
         variants: Counter[str] = Counter()
-        for key, use in sorted(state.commands.items(), key=lambda entry: -entry[1].rank(state.calls)):
+        ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
+        for key, use in sorted(state.commands.items(), key=lambda entry: -ranks[entry[0]]):
             if use.command and key not in failing:
-                score = (
-                    max(use.rank(state.calls) * _CHECK_BOOST, _CHECK_FLOOR)
-                    if shell.checks_in(key)
-                    else use.rank(state.calls)
-                )
+                score = max(ranks[key] * _CHECK_BOOST, _CHECK_FLOOR) if shell.checks_in(key) else ranks[key]
                 if use.count == 1:
                     # Ten commands that differ only in an id say no more than one does.
                     score *= _VARIANT_DECAY ** variants[family := shell.family(key)]
@@ -108,7 +97,7 @@ class Inventory:
 def _shared_folder(paths: list[str]) -> str:
     """The folder that saves the most by being named once. Each file still shows its own folder's name."""
     counts: dict[str, int] = {}
-    for path in paths:
+    for path in (path for path in paths if path.count("/") > 1):
         folder = ""
         for part in path.split("/")[:-2]:
             folder += part + "/"

@@ -22,6 +22,8 @@ _HEADING = re.compile(rf"(?i)(?<!#)#+\s*(?={_TITLES})")
 
 def inert(text: str) -> str:
     """Keeps runs of spaces, which matter in a command."""
+    if text.isascii() and text.isprintable() and "<" not in text and "#" not in text:
+        return text.strip()  # Most text. A session start has hundreds of pieces.
     return _HEADING.sub("", _TAG.sub("‹", _BREAK.sub(" ", _INVISIBLE.sub("", text)))).strip()
 
 
@@ -45,7 +47,10 @@ def length(lines: list[str]) -> int:
 
 
 def relative(path: str, roots: tuple[str, ...]) -> str:
-    return inert(next((path[len(root) + 1 :] for root in roots if root and path.startswith(root + "/")), path))
+    for root in roots:
+        if root and path.startswith(root + "/"):
+            return inert(path[len(root) + 1 :])
+    return inert(path)
 
 
 def age(microseconds: int) -> str:

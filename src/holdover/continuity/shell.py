@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 _CD = re.compile(r"""cd ("[^"]+"|'[^']+'|\S+) ?(?:&&|;) ?""")
 _PAGER = re.compile(r" ?\| ?(?:head|tail)(?: -n)?(?: -?\d+)?$")
@@ -48,6 +49,7 @@ _NEVER_RAN = re.compile(
     r"|unrecognized (?:argument|option)|no module named (?:pytest|mypy|ruff)\b"
 )
 _SETTLES_GIT = re.compile(r"git (?:-C \S+ )?(?:commit|push|pull|\w+ --(?:continue|abort))")
+_PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
 _LINE_CHARS = 400
 
 
@@ -76,9 +78,16 @@ def files_shown(command: str, cwd: str) -> list[str]:
 
 def checks_in(command: str) -> list[str]:
     """The parts of a command that build, test or lint."""
+    if not _may_check(command[:1000]):
+        return []
     line = essence(command.partition("<<")[0][:1000])
     parts = (part.partition(" | ")[0].strip("() ") for part in re.split(r"&&|\|\||;", line))
     return [part for part in parts if not _LOOKING.match(part) and _CHECK.search(part) and not _NO_CHECK.search(part)]
+
+
+@lru_cache(1024)
+def _may_check(command: str) -> bool:
+    return bool(_CHECK.search(command))
 
 
 def is_one_off(command: str) -> bool:
@@ -139,7 +148,7 @@ def settles(passed: str, failed: str) -> bool:
 
 def family(command: str) -> str:
     """What variants of one command have in common."""
-    return " ".join([word for word in command.split()[:8] if re.fullmatch(r"[a-z][\w:-]*", word)][:3])
+    return " ".join(list(filter(_PLAIN_WORD.fullmatch, command.split()[:8]))[:3])
 
 
 def hides_failure(command: str, output: str) -> bool:

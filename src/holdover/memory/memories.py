@@ -51,14 +51,17 @@ class Memory:
         return f"m{self.id}"
 
 
-MEMORIES = select(*(memories.c[column.name] for column in fields(Memory)))
+_FIELDS = tuple(column.name for column in fields(Memory))
+MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
-    lists = {"tags": tuple(json.loads(row.tags)), "entities": tuple(json.loads(row.entities))}
-    return Memory(**{**row._asdict(), **lists, "details": json.loads(row.details)})
+    given: dict[str, Any] = dict(zip(_FIELDS, row, strict=True))
+    tags, entities, details = json.loads(f"[{given['tags']},{given['entities']},{given['details']}]")
+    given.update(tags=tuple(tags), entities=tuple(entities), details=details)
+    return Memory(**given)
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Memory]:

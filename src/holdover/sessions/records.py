@@ -85,6 +85,12 @@ _IN_PROJECT = (
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
 )
+_WITHOUT_WORK = (
+    SESSIONS.where(sessions.c.workspace == bindparam("workspace"))
+    .where(sessions.c.active_at.is_(None), sessions.c.ended_at.is_(None))
+    .order_by(sessions.c.id.desc())
+    .limit(3)
+)
 _UPDATE = update(sessions).where(sessions.c.id == bindparam("session_id"))
 _IN_ORDER = (
     select(events)
@@ -143,10 +149,7 @@ def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
 
 def without_work(connection: Connection, workspace: str) -> list[Session]:
     """The latest few that were opened and have not ended, of which nothing else is known."""
-    query = SESSIONS.where(
-        sessions.c.workspace == workspace, sessions.c.active_at.is_(None), sessions.c.ended_at.is_(None)
-    )
-    return [Session(*row) for row in connection.execute(query.order_by(sessions.c.started_at.desc()).limit(3))]
+    return [Session(*row) for row in connection.execute(_WITHOUT_WORK, {"workspace": workspace})]
 
 
 def latest_first(connection: Connection, project_id: int | None = None, limit: int | None = None) -> list[Session]:

@@ -54,6 +54,8 @@ class Query:
     is_literal: bool
     """Quoted, or one name, path or number: what lacks any of it is no match, however near in meaning."""
     is_sentence: bool
+    is_quoted: bool
+    """Its words must also stand in order."""
 
 
 def read(text: str) -> Query:
@@ -68,7 +70,8 @@ def read(text: str) -> Query:
     tokens = _WORD.findall(ready)
     phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not _QUESTION.match(text) else None
     is_sentence = bool(_QUESTION.match(text)) or len(text.split()) > 3
-    return Query(terms, phrase, _period(text), bool(_LITERAL.fullmatch(text.strip())), is_sentence)
+    is_literal = bool(_LITERAL.fullmatch(text.strip()))
+    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_literal and text.strip()[0] in '"`')
 
 
 def _words_of(run: str) -> list[str]:

@@ -79,6 +79,8 @@ def rank(
     def is_convincing(each: Candidate) -> bool:
         if matches.required is not None:
             return True
+        if query.is_quoted and query.phrase:
+            return each.id in matches.exact
         if query.is_literal:
             return evidence[each.id].own > 0.999
         found = evidence[each.id]
@@ -87,7 +89,7 @@ def rank(
 
     def is_plausible(each: Candidate) -> bool:
         found = evidence[each.id]
-        if query.is_sentence and each.kind == "turn":
+        if query.is_sentence and not query.is_literal and each.kind == "turn":
             return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN)
         return is_convincing(each) and (found.own > 0 or is_near(each) or matches.required is not None)
 

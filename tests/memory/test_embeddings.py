@@ -1,0 +1,92 @@
+"""With the real model, in the real daemon."""
+
+import shutil
+import socket
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support.sandbox import NETWORK, wait_for
+
+CAR, SIMILAR = "The automobile needs new tyres before winter", "replace the wheels of my car"
+
+
+@pytest.fixture
+def box(box):
+    del box.environment["HOLDOVER_EMBEDDINGS__ENABLED"]
+    return box
+
+
+def vectors(box):
+    with closing(sqlite3.connect(box.home.database)) as database:
+        return database.execute("SELECT id, kind, length(vector) FROM vectors").fetchall()
+
+
+def recalled(box, query):
+    return [memory["content"] for memory in box.json("recall", query)]
+
+
+def test_the_default_model_is_fetched_into_the_home_and_finds_by_meaning(box, model_folder):
+    box.environment |= NETWORK
+    box.cli("remember", CAR)
+    box.cli("remember", "Invoices are numbered by year")
+    assert box.json("status")["pending"] >= 2
+    chat = box.chat()
+    chat.prompt("List the folder")
+    chat.run("ls", "a b c")
+    assert box.settle()["embeddings"]["problem"] is None
+    assert recalled(box, SIMILAR) == [CAR] and recalled(box, "banana bread recipe") == []
+    assert sorted(row[1:] for row in vectors(box)) == [("memory", 384), ("memory", 384), ("turn", 384)]
+    assert [path.name for path in box.user.iterdir()] == [".holdover"]
+
+
+def test_offline_it_searches_by_keywords_and_says_so(box):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        box.environment["HF_ENDPOINT"] = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+        box.cli("remember", CAR)
+        box.start()
+        assert box.settle()["problems"] == []
+    done = box.cli("recall", "tyres")
+    assert CAR in done.stdout and "keywords only" in done.stderr and "cannot be reached" in done.stderr
+
+
+def test_a_folder_of_the_users_serves_and_changing_it_embeds_anew(box, model_folder, tmp_path):
+    box.configure(f"[embeddings]\nmodel = '{tmp_path}/missing'")
+    box.cli("remember", CAR)
+    box.start()
+    assert "does not hold an ONNX model" in box.settle()["embeddings"]["problem"]
+    box.configure(f"[embeddings]\nmodel = '{model_folder}'")
+    box.settle()
+    first = vectors(box)
+    shutil.copytree(model_folder, tmp_path / "other model")
+    box.configure(f"[embeddings]\nmodel = '{tmp_path}/other model'")
+    box.settle()
+    assert len(first) == len(vectors(box)) == 1 and vectors(box) != first
+    assert recalled(box, SIMILAR) == [CAR]
+
+
+def test_the_worker_ends_when_idle_and_with_its_daemon(box, model_folder):
+    box.configure(f"[embeddings]\nmodel = '{model_folder}'\nidle_seconds = 1")
+    box.cli("remember", CAR)
+    box.start()
+    box.settle()
+    wait_for(lambda: not box.daemon().children())
+    box.configure(f"[embeddings]\nmodel = '{model_folder}'")
+    assert recalled(box, SIMILAR) == [CAR]
+    (worker,) = box.daemon().children()
+    worker.kill()
+    assert recalled(box, SIMILAR) == [CAR]
+    (worker,) = box.daemon().children()
+    box.kill()
+    wait_for(lambda: not worker.is_running() or worker.status() == "zombie")
+
+
+def test_forgetting_takes_the_vector(box, model_folder):
+    box.configure(f"[embeddings]\nmodel = '{model_folder}'")
+    box.cli("remember", CAR)
+    box.start()
+    box.settle()
+    assert recalled(box, SIMILAR) == [CAR]
+    box.cli("forget", "m1", "--yes")
+    assert recalled(box, SIMILAR) == [] and vectors(box) == []
