@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 .PHONY: install demo test lint harnesses bench python
 
 install: python
-	@$(PYTHON) scripts/install.py
+	@$(PYTHON) scripts/install.py $(EXTRAS)
 
 demo: .venv/.product
 	@$(BIN)/holdover demo

@@ -39,8 +39,9 @@ def main() -> None:
     same_python = made_by.exists() and f"version = {sys.version.split()[0]}" in made_by.read_text()
     venv = ["-m", "venv", *([] if same_python else ["--clear"])]
     run(sys.executable, *venv, environment, remedy="On Debian and Ubuntu, install the python3-venv package.")
+    extras = f"[{sys.argv[1]}]" if sys.argv[1:] else ""
     pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    run(environment / "bin/python", *pip, "-c", CHECKOUT / "constraints.txt", CHECKOUT)
+    run(environment / "bin/python", *pip, "-c", CHECKOUT / "constraints.txt", f"{CHECKOUT}{extras}")
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(command)

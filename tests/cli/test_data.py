@@ -65,6 +65,7 @@ def test_an_export_is_read_back_whole_with_its_markers(box, tmp_path):
         "session",
         "event",
         "marker",
+        "memory",
         "checkpoint",
     }
     (tmp_path / "export.jsonl").write_text(exported)

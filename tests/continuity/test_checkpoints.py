@@ -89,5 +89,5 @@ def test_recovery_from_a_checkpoint_is_the_same_as_a_rebuild(rig):
         settle(rig)
     chat.read("last.py")
     before = rig.brief(), rig.exported()
-    assert rebuild(rig.core.database, rig.clock()) == 1
+    assert rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock()) == 1
     assert (rig.brief(), rig.exported()) == before

@@ -102,5 +102,7 @@ def test_claude_code_stores_in_one_session_and_finds_it_in_the_next(box):
         claude.ask("Take a note", script=script, tools=f"{store},{digest}")
         first, *_, last = claude.ask("Look it up", script=[use(search, query="staging database")], tools=search)
     assert "wombat-7" not in text_of(first) and "[m1]" in text_of(last["messages"]) and "wombat-7" in text_of(last)
-    (memory,) = (each for each in map(json.loads, box.cli("export").stdout.splitlines()) if each["record"] == "memory")
+    (memory,) = (
+        each for each in map(json.loads, box.cli("export").stdout.splitlines()) if each.get("kind") == "memory"
+    )
     assert memory["session_key"] == box.events("prompt")[0]["session"] == box.events("note")[0]["session"]

@@ -31,7 +31,7 @@ def asks_for_summary(request):
     return "<summary>" in last
 
 
-def _stream(step):
+def stream(step):
     if step["type"] == "text":
         block, delta, reason = say(""), {"type": "text_delta", "text": step["text"]}, "end_turn"
     else:
@@ -64,7 +64,7 @@ class ModelServer:
                 if self.path.split("?")[0] != "/v1/messages":
                     self.send_error(404)
                     return
-                body = "".join(_stream(outer._answer(request))).encode()
+                body = "".join(stream(outer._answer(request))).encode()
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
                 self.send_header("Content-Length", str(len(body)))

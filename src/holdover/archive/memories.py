@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from holdover.events import DEFAULT_AGENT
 from holdover.memory import memories, saving
 from holdover.memory.asking import Share
-from holdover.memory.memories import DEFAULT_IMPORTANCE, Memory
+from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
 from holdover.sessions.exchange import Text, Time
@@ -77,7 +77,11 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     """Returns whether it is new here."""
     if not journal.projects.records(record.repository) and record.repository:
         return False
-    if known := memories.named(connection, record.id):
+    known = memories.named(connection, record.id)
+    # Rules here may have made it from the same events already. A model's work, or a pin, takes its place.
+    if known and known.made_by == RULES and not known.pinned and (record.made_by != RULES or record.pinned):
+        saving.erase(connection, known)
+    elif known:
         if record.superseded_by and not known.superseded_by:
             saving.change(connection, known, replace(known, superseded_by=record.superseded_by))
         return False

@@ -1,20 +1,23 @@
 """Derives anew all that can be derived from the journal and the memories."""
 
 from holdover.continuity import checkpoints
+from holdover.distill import distiller
 from holdover.memory import entities, memories
 from holdover.memory.search import indexing
 from holdover.sessions import journal, records
 from holdover.store import jobs, schema
 from holdover.store.database import Database
 from holdover.store.shredding import holding_writes
+from holdover.workspace import Workspaces
 
 
-def rebuild(database: Database, at: int) -> int:
+def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
     """Returns the number of sessions. Checkpoints keep their ids and digests, and failed jobs get another try."""
     with holding_writes(database), database.write() as connection:
         checkpoints.forget_folds(connection)
         jobs.retry_failed(connection, at)
         indexing.start_anew(connection)
+        distiller.start_anew(connection)
         entities.clear(connection)
         for memory in memories.where(connection, schema.memories.c.superseded_by.is_(None)):
             entities.learn(connection, memory)
@@ -25,4 +28,5 @@ def rebuild(database: Database, at: int) -> int:
             journal.recount(connection, session)
         checkpoints.roll(database, session.id, at)
     indexing.catch_up(database)
+    distiller.Distiller(database, workspaces).catch_up()
     return len(sessions)

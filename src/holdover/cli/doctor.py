@@ -63,7 +63,13 @@ def _checks(home: Home) -> Iterator[Check]:
         yield from _harness(home, harness, running)
         yield _mcp(harness)
     if running:
-        problem = control.call(home, "status")["embeddings"]["problem"]
+        status = control.call(home, "status")
+        if model := status["model"]:
+            remedy = f"Check the [model] section of {home.config}. Rules go on learning meanwhile." * bool(
+                model["problem"]
+            )
+            yield Check("model", not remedy, model["problem"] or f"{model['provider']}/{model['name']}", remedy)
+        problem = status["embeddings"]["problem"]
         yield Check("search", True, f"by keywords only, since {problem}" if problem else "by keywords and meaning")
     # Asked last, since the test event may be the first write to fail.
     if health := control.health(home):

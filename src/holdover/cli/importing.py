@@ -13,12 +13,16 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 from holdover.archive import export as archive
 from holdover.cli.access import opened, tell
 from holdover.continuity import checkpoints
+from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
+from holdover.distill import distiller
+from holdover.distill.distiller import Distiller
 from holdover.errors import HoldoverError
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
 from holdover.memory.search import indexing
+from holdover.sessions import records
 from holdover.sessions.journal import INDEX
 from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
@@ -84,6 +88,8 @@ def _index(core: Core) -> None:
     with core.database.write() as connection:
         if not indexing.backlog(connection):
             jobs.cancel(connection, INDEX, "")
+        distiller.close_quiet(connection, core.clock() - tasks.quiet_time(core))
+    Distiller(core.database, core.journal.workspaces).catch_up()
 
 
 def transcripts_in(path: Path) -> list[Path]:
@@ -110,6 +116,11 @@ def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
             reading = archive.read_export(core.database, core.journal, lines, progress)
     for session_id in reading.sessions:
         checkpoints.roll(core.database, session_id, core.clock())
+        with core.database.write() as connection:
+            # No hook will say that the last turn of a transcript is over.
+            if (session := records.by_id(connection, session_id)) and not session.stopped_at:
+                distiller.note_stop(connection, session, session.active_at or 0)
+    Distiller(core.database, core.journal.workspaces).catch_up()
     indexing.catch_up(core.database)
     return reading
 

@@ -14,8 +14,9 @@ from holdover.hook import client, launch, spool, trouble
 from holdover.store import files
 from holdover.store.database import Database
 from holdover.store.schema import REVISION
+from holdover.words import counted
 
-_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None}
+_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None}
 
 
 def status(as_json: AsJson = False) -> None:
@@ -50,8 +51,15 @@ def status(as_json: AsJson = False) -> None:
     if embeddings := work["embeddings"]:
         state = f"keywords only, since {embeddings['problem']}" if embeddings["problem"] else embeddings["model"]
         print(f"Search: {state}" + f"; {embeddings['waiting']:,} waiting to be embedded" * bool(embeddings["waiting"]))
+    print(f"Model: {_model_line(work['model'])}" if work.get("model") else "Model: none; learning is by rules")
     for problem in filter(None, problems):
         print(f"Problem: {problem}")
+
+
+def _model_line(model: dict[str, Any]) -> str:
+    line = "{provider}/{name}, {tokens_today:,} of {daily_tokens:,} tokens today".format(**model)
+    line += f" in {counted(model['calls_today'], 'call')}" + "; the cap is reached" * model["capped"]
+    return f"{line}; the last call failed: {model['problem']}" if model["problem"] else str(line)
 
 
 def _work_in_store(home: Home) -> dict[str, Any]:

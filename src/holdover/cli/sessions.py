@@ -70,6 +70,6 @@ def export() -> None:
 def rebuild() -> None:
     """Derive working state, entities and the search index anew, and retry what has failed."""
     with opened() as core:
-        count = rebuilding.rebuild(core.database, core.clock())
+        count = rebuilding.rebuild(core.database, core.journal.workspaces, core.clock())
         spool.retry_set_aside(str(core.home))
     print(f"Rebuilt {counted(count, 'session')}")

@@ -10,6 +10,7 @@ from holdover.continuity import brief, recovery, requests
 from holdover.continuity.checkpoints import Policy, working_state
 from holdover.continuity.quoting import relative
 from holdover.continuity.state import WorkingState
+from holdover.distill.calls import Call
 from holdover.events import SECOND
 from holdover.sessions import records
 from holdover.sessions.records import Session
@@ -58,13 +59,17 @@ class Handovers:
         if source in ("resume", "fork"):
             known = self._remembered.at_start(session, room, since=session.active_at or 0)
         else:
-            known = self._remembered.at_start(session, room, told=None if source == "compact" else part.told)
+            told = None if source == "compact" else part.told
+            known = self._remembered.at_start(session, room, told=told, said="\n".join(part.sections))
         return self._joined(part, known)
 
     def at_prompt(self, session: Session, prompt: str) -> Handover:
         if self.policy.enabled and session.prompts == 1 and not session.briefed and requests.asks_to_continue(prompt):
             return self._joined(self._to_continue(session), Section())
         return self._joined(_Part(), self._remembered.at_prompt(session, prompt))
+
+    def at_failure(self, session: Session, failure: Call) -> Handover:
+        return self._joined(_Part(), self._remembered.at_failure(session, failure))
 
     def for_subagent(self, session: Session) -> Handover:
         standing = working_state(self.connection, session).instructions if self.policy.enabled else []
@@ -120,7 +125,7 @@ class Handovers:
 
     def _is_running(self, other: Session, session: Session) -> bool:
         # A process has one session at a time.
-        if other.pid is None or other.ended_at is not None or other.pid == session.pid:
+        if other.pid is None or other.has_ended or other.pid == session.pid:
             return False
         return self.workspaces.is_running(other.pid, other.pid_seen_at)
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from holdover.context.frame import size
-from holdover.continuity.quoting import ENTITIES, MEMORY, clip
+from holdover.continuity.quoting import ENTITIES, MEMORY, age, clip
 from holdover.memory.entities import Attribute
 from holdover.memory.memories import Memory
+from holdover.memory.staleness import marked
 from holdover.words import terms
 
 PROMPT_CHARS = 500
@@ -37,7 +38,22 @@ def memory_line(memory: Memory, remark: str = "") -> Line:
     shown = clip(memory.content, _LINE_CHARS)
     label = f"{memory.type}: " * (memory.type not in ("fact", "constraint"))
     whole = len(" ".join(memory.content.split())) <= _LINE_CHARS
-    return Line(f"- [{memory.alias}] {label}{shown}{remark}", memory.alias * whole)
+    return Line(f"- [{memory.alias}] {label}{shown}{marked(remark)}", memory.alias * whole)
+
+
+def observation_line(memory: Memory, at: int, remark: str) -> Line:
+    title = clip(memory.content.partition("\n")[0], 160)
+    return Line(f"- [{memory.alias}] {age(at - memory.created_at)}, {clip(memory.type, 20)}: {title}{marked(remark)}")
+
+
+def hint(fix: Memory, at: int, remark: str) -> Section:
+    change, passed = (clip(str(fix.details.get(name, "")), 600) for name in ("change", "passed"))
+    lines = [
+        f"This error was fixed before in this project: [{fix.alias}], {age(at - fix.created_at)}.",
+        f"What changed then: {change}",
+        f"After that `{passed}` passed.{marked(remark)}",
+    ]
+    return Section("\n".join(lines), (fix.alias,))
 
 
 def section(groups: Iterable[tuple[str, Sequence[Line]]], max_bytes: int) -> Section:
@@ -88,12 +104,12 @@ def _sentences(document: str) -> list[tuple[set[str], bool]]:
     return [(terms(sentence), bool(_NEGATION.search(sentence))) for sentence in _SENTENCE_END.split(document)]
 
 
-def about_entities(attributes: Iterable[Attribute], had: Collection[str], min_score: float, chars: int) -> Section:
+def about_entities(attributes: Iterable[Attribute], had: Collection[str], chars: int) -> Section:
     lines: dict[str, str] = {}
     for each in attributes:
         alias = f"m{each.memory_id}"
-        line = f"- [{alias}] {clip(each.value, 400)}{each.remark}"
+        line = f"- [{alias}] {clip(each.value, 400)}{marked(each.remark)}"
         fits = len("\n".join([ENTITIES, *lines.values(), line])) <= chars
-        if each.score >= min_score and alias not in had and fits:
+        if alias not in had and fits:
             lines.setdefault(alias, line)
     return Section("\n".join([ENTITIES, *lines.values()]), tuple(lines)) if lines else Section()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sqlalchemy import Connection
@@ -10,8 +10,11 @@ from sqlalchemy import Connection
 from holdover.context import frame, knowledge, sections
 from holdover.context.knowledge import Line, Section
 from holdover.continuity import recovery
-from holdover.memory import entities, ledger, memories
-from holdover.memory.memories import Memory
+from holdover.distill import fixes, keeping
+from holdover.distill.calls import Call
+from holdover.memory import entities, items, ledger, memories
+from holdover.memory.memories import OF_RUN, Memory
+from holdover.memory.staleness import Judge
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.workspace import Workspaces
@@ -20,12 +23,14 @@ _DOCUMENTS = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 _LASTING = ("fact", "preference", "decision", "procedure")
 _IMPORTANT = 0.6
 _LISTED_SESSIONS = 3
+_ATTRIBUTES = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
     memories: int = 10
     """At session start: this many constraints, and as many others."""
+    observations: int = 8
     min_score: float = 0.8
     user_documents: tuple[str, ...] = ()
     """Instruction files that the agent reads in every project."""
@@ -39,33 +44,67 @@ class Remembered:
     at: int
 
     def at_start(
-        self, session: Session, max_bytes: int, *, since: int = 0, told: Collection[int] | None = None
+        self, session: Session, max_bytes: int, *, since: int = 0, told: Collection[int] | None = None, said: str = ""
     ) -> Section:
-        """`since` asks for only what is newer. With `told`, the sessions shown already, others are listed too."""
-        if not self.options.memories:
-            return Section()
-        had, count = ledger.already(self.connection, session), self.options.memories
+        """`since` asks for only what is newer. With `told`, the sessions shown already, other sessions' work is listed.
+
+        `said` is what comes with it.
+        """
+        had, count, judge = ledger.already(self.connection, session), self.options.memories, self._judge(session)
         constraints, others = (
             memories.foremost(self.connection, session.agent, session.project_id, types, 2 * count)
             for types in (("constraint",), _LASTING)
         )
         others = [memory for memory in others if memory.pinned or memory.importance >= _IMPORTANT]
         documents = self._documents(session) if constraints or others else []
+        had = had | dict.fromkeys(self._rewound(session), "stored")
 
         def lines(found: list[Memory]) -> list[Line]:
-            new = (memory for memory in found if memory.alias not in had and memory.created_at > since)
+            new = (m for m in found if m.alias not in had and m.created_at > since and f'- "{m.content}"' not in said)
             unsaid = (memory for memory in new if not knowledge.is_said_in(documents, memory.content))
-            return [knowledge.memory_line(memory) for memory in islice(unsaid, count)]
+            return [knowledge.memory_line(memory, judge.remark(memory)) for memory in islice(unsaid, count)]
 
         groups = [("Constraints:", lines(constraints)), ("Memories:", lines(others))]
-        if told is not None:
+        if not since:
+            work = [m for m in self._recent_work(session, own=told is None) if m.alias not in had]
+            groups.append(("Recent work:", [knowledge.observation_line(m, self.at, judge.remark(m)) for m in work]))
+        if told is not None and count:
             groups.append(("Other sessions:", self._sessions(session, told)))
         return knowledge.section(groups, max_bytes)
 
     def at_prompt(self, session: Session, prompt: str) -> Section:
         found = entities.called_for(self.connection, session.agent, session.project_id, prompt)
-        had = ledger.already(self.connection, session) if found else {}
-        return knowledge.about_entities(found, had, self.options.min_score, frame.room(knowledge.PROMPT_CHARS))
+        if not (found := [each for each in found if each.score >= self.options.min_score][:_ATTRIBUTES]):
+            return Section()
+        sources = items.load(self.connection, [f"m{each.memory_id}" for each in found])
+        remarks = {item.id: item.stale for item in items.judged(sources, self._judge(session))}
+        found = [replace(each, remark=remarks.get(each.memory_id, "")) for each in found]
+        had = ledger.already(self.connection, session)
+        return knowledge.about_entities(found, had, frame.room(knowledge.PROMPT_CHARS))
+
+    def at_failure(self, session: Session, failure: Call) -> Section:
+        fix = fixes.earlier_fix(self.connection, session, failure)
+        if fix is None or fix.alias in ledger.already(self.connection, session):
+            return Section()
+        return knowledge.hint(fix, self.at, self._judge(session).remark(fix))
+
+    def _rewound(self, session: Session) -> list[str]:
+        """What was made of turns that the user has just gone back on. A job is about to take it back."""
+        stretches = records.rewound_stretches(self.connection, session) if session.prompts else []
+        return [
+            f"m{each}" for stretch in stretches for each in self.connection.scalars(keeping.citing(session, stretch))
+        ]
+
+    def _judge(self, session: Session) -> Judge:
+        return Judge(self.workspaces, session.project_id, session.workspace)
+
+    def _recent_work(self, session: Session, *, own: bool) -> list[Memory]:
+        """The latest first. What was only looked at gives way to what was changed."""
+        count = self.options.observations
+        found = memories.latest(self.connection, session.agent, session.project_id or -1, OF_RUN, 2 * count)
+        found = [memory for memory in found if not own or memory.session_key == session.key]
+        looks = [memory for memory in found if memory.type == "discovery" and memory.made_by == memories.RULES]
+        return [memory for memory in found if memory not in looks[max(count // 3, 1) :]][:count]
 
     def _documents(self, session: Session) -> list[str]:
         paths = {os.path.join(root, name) for root in session.roots if root for name in _DOCUMENTS}

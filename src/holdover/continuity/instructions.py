@@ -14,17 +14,18 @@ _MAX_CHARS = 500
 _FILLER = (
     r"(?:(?:please|pls|and|also|but|so|ok|okay|oh|just|btw|no(?! (?!don|do |never|use ))|nah"
     r"|yes|yeah|well|then|actually|again|hey|wait|however"
-    r"|important|note|rule|remember|one more thing|by the way|for now|for this \w+|in this \w+)\b[\s,:!*-]*|[*_]+)*+"
-)
+    r"|important|note|rule|remember(?! to )|one more thing|by the way"
+    r"|for now|for this \w+|in this \w+)\b[\s,:!*-]*|[*_]+)*+"
+).replace(" ", r"\ ")  # For use in a verbose pattern.
 _NOT = r"(?:do not|don'?t|never|no longer|mustn'?t|must not|shouldn'?t|should not|may not|not to)"
 _IDIOM = (
     r"(?:worry|know|think|see|mind|care|understand|remember|get it|have|need it|want to"
     r"|like|seem|recall|believe|\w+ed|seen)\b"
-)
+).replace(" ", r"\ ")
 _DIRECTIVE = re.compile(
     rf"""(?ix) {_FILLER} (?:
-        (?:do\ not|don'?t|never)\ (?!{_IDIOM})\w
-      | (?:always|only)\ (?!\w+[^s]s\b|\w+ed\b|(?:the|an?|one|two|some|in|on|when|if|\w+ing)\b|\d)\w
+        (?:do\ not|don'?t|never(?!\ \w+[^su]s\b))\ (?!{_IDIOM})\w
+      | (?:always|only)\ (?!\w+[^s]s\b|\w+ed\b|(?:the|an?|one|two|some|in|on|when|if|\w+ing|really)\b|\d)\w
       | (?:avoid|refrain\ from|prefer|stick\ (?:to|with)|hold\ off|make\ sure|be\ sure\ to|remember\ to|under\ no)\b
       | (?:stop|quit)\ \w+ing\b
       | no\ (?:more|new|extra)\ \w | no\ \w+(?:\ \w+)?
@@ -49,7 +50,7 @@ _DIRECTIVE = re.compile(
 )
 _ANYWHERE = re.compile(
     r"(?i)\b(?:from now on|going forward|from here on|off[- ]limits|must (?:not|never|always|stay|remain)"
-    r"|should (?:never|always)|without (?:changing|touching|modifying|adding|breaking|asking))\b"
+    r"|should (?:never(?! happen)|always)|without (?:changing|touching|modifying|adding|breaking|asking))\b"
     r"|不要|禁止|必须|务必|しないで|使わないで|必ず"
 )
 # A reason for rejecting a tool call is about how to work, so less is needed to count it.
@@ -110,8 +111,8 @@ def heard(standing: list[Instruction], prompt: Prompt, session: str, at: int) ->
         if len(sentence) > _MAX_CHARS:
             continue
         for part in _rules_in(sentence):
-            stands = chosen or _is_directive(part, prompt.via)
-            standing = [old for old in standing if not _retires(part, stands, old, prompt.about)]
+            stands = chosen or is_directive(part, prompt.via)
+            standing = [old for old in standing if not retires(part, stands, old, prompt.about)]
             if stands and (chosen or not _RETRACTION.search(_plain(part))):
                 name = f"{session}\0{prompt.about}\0{part.lower().rstrip('.!')}"
                 new = Instruction(
@@ -131,7 +132,7 @@ def _rules_in(sentence: str) -> list[str]:
     return parts if len(parts) > 1 and all(re.match(rf"(?i){_FILLER}{_NOT} ", _plain(p)) for p in parts) else [sentence]
 
 
-def _is_directive(sentence: str, via: str) -> bool:
+def is_directive(sentence: str, via: str) -> bool:
     said = _QUOTED.sub("x", _plain(sentence))
     if said.rstrip(" )").endswith("?") and not re.match(rf"(?i){_FILLER}(?:can|could|would) you", said):
         return False
@@ -155,7 +156,7 @@ def _terms(text: str) -> list[str]:
 
 
 @lru_cache(2 * _MAX_KEPT)
-def _stance(sentence: str) -> tuple[list[str], list[list[str]]]:
+def stance(sentence: str) -> tuple[list[str], list[list[str]]]:
     """What a sentence asks for, and each thing that it rules out."""
     asked: list[str] = []
     banned: list[list[str]] = []
@@ -172,13 +173,13 @@ def _is_about(said: list[str], subject: list[str]) -> bool:
     return bool(subject) and (len(shared) == len(set(subject)) or (len(shared) >= 2 and shared == set(said)))
 
 
-def _retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
+def retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
     sentence = _plain(sentence)
     if old.via == "answer" and about == old.about:
         return True
     if sentence.endswith("?") and not stands:
         return False
-    old_asked, old_banned = _stance(old.text)
+    old_asked, old_banned = stance(old.text)
     if retraction := _RETRACTION.search(sentence):
         what = set(_terms(retraction["what"]))
         return bool(what) and what <= {*old_asked, *(term for ban in old_banned for term in ban)}
@@ -190,7 +191,7 @@ def _retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
             _is_about(allowed, ban) or ((temporary or whole) and set(allowed[:2]) <= set(ban) and allowed)
             for ban in old_banned
         )
-    asked, banned = _stance(sentence)
+    asked, banned = stance(sentence)
     if stands:
         # Terms leave out verbs such as "touch" and "run", so the two must also agree in those.
         verbs = [set(_VERB.findall(text.lower())) for text in (sentence, old.text)]
@@ -203,3 +204,21 @@ def _retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
     # "Commit it" ends "don't commit yet", but is only an exception to "never commit".
     ordered = _terms(re.sub(rf"(?i)^{_FILLER}(?:now |let's )*", "", sentence).partition(" ")[0])
     return temporary and any(ordered == ban[:1] and ordered == asked[:1] for ban in old_banned)
+
+
+def takes_back(sentence: str) -> bool:
+    """Whether it gives leave or retracts, rather than orders."""
+    return bool(_RETRACTION.search(_plain(sentence)) or _PERMISSION.search(_plain(sentence)))
+
+
+def has_subject(sentence: str) -> bool:
+    """ "Don't make any changes" has none."""
+    return any(stance(sentence))
+
+
+def gist(sentence: str) -> str:
+    """The same for two wordings of one instruction."""
+    asked, banned = stance(sentence)
+    condition = sorted(term for found in _CONDITION.findall(sentence) for term in _terms(found))
+    verbs = {"edit" if verb in ("touch", "chang", "modif") else verb for verb in _VERB.findall(sentence.lower())}
+    return repr((sorted(set(asked)), sorted(map(sorted, banned)), condition, sorted(verbs - {"us"})))

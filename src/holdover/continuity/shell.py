@@ -32,7 +32,7 @@ _ERROR_LINES = tuple(
         re.compile,
         (
             r"^(?:E )?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: |^panic: |panicked at|^E \S",
-            r"^(?:e: )?\S{1,200}\.\w{1,5}(?::\d+(?::\d+)?:|\(\d+,\d+\):) (?!warning|note|: #)\S",
+            r"^(?:e: |\[[\w:-]+\] )?\S{1,200}\.\w{1,5}(?::\d+(?::\d+)?:|\(\d+,\d+\):) (?!warning|note|: #)\S",
             r"(?i)^(?:fatal|error)(?:\[\w+\])?:|^CONFLICT|command not found|^[A-Z]{1,4}\d{3,4} \S",
             r"(?i)\b(?:error|err!|not found|no such|denied|cannot|can't|unable|refused|timed out|invalid|unknown)\b",
             r"(?i)\bfail(?:ed|ure|s)?\b",
@@ -49,6 +49,13 @@ _NEVER_RAN = re.compile(
     r"|unrecognized (?:argument|option)|no module named (?:pytest|mypy|ruff)\b"
 )
 _SETTLES_GIT = re.compile(r"git (?:-C \S+ )?(?:commit|push|pull|\w+ --(?:continue|abort))")
+# Go prints a test's own log in the same form as its complaints.
+_NO_COMPLAINT = re.compile(
+    r"(?i)(?:npm )?warn(?:ing)?\b|npm (?:error|ERR!) (?:workspace|path|location|command|code|lifecycle|a complete)\b"
+    r"|>? ?\d+ [│|]|\w+_test\.go:\d+: (?!.*\b(?:should|want|expected|got|error|fail|mismatch|must|not)"
+    r"(?<!may not)\w*\b(?! may))"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
 _LINE_CHARS = 400
 
@@ -156,16 +163,28 @@ def hides_failure(command: str, output: str) -> bool:
     return ("|" in command or ";" in command) and bool(_SHOWS_FAILURE.search(output))
 
 
+def _lines(output: str) -> list[str]:
+    return [line for raw in output.splitlines() if (line := " ".join(_COLOUR.sub("", raw)[:_LINE_CHARS].split()))]
+
+
+def failed_tests(output: str) -> list[str]:
+    found = (line for line in _lines(output) if _FAILED_TEST.match(line) and not line.startswith("FAILED ("))
+    return list(dict.fromkeys(re.sub(r" \([\d.]+ ?m?s\)$", "", line) for line in found))
+
+
+def error_lines(output: str) -> list[str]:
+    """Those of the most telling kind that it has."""
+    lines = [line for line in _lines(output) if not _NO_COMPLAINT.match(line)]
+    return next(filter(None, (list(filter(kind.search, lines)) for kind in _ERROR_LINES)), [])
+
+
 def error_line(output: str) -> str:
     """The failing test's name, if there is one, and the line that says why."""
-    lines = [line for raw in output.splitlines() if (line := " ".join(raw[:_LINE_CHARS].split()))]
-    tests = [line for line in lines if _FAILED_TEST.match(line) and not line.startswith("FAILED (")]
-    why = next((line for kind in _ERROR_LINES for line in lines if kind.search(line)), "")
+    tests, why = failed_tests(output), next(iter(error_lines(output)), "")
     if not tests:
-        return why or (lines[-1] if lines else "")
-    more = f" (and {len(set(tests)) - 1} more)" if len(set(tests)) > 1 else ""
+        return why or "".join(_lines(output)[-1:])
+    more = f" (and {len(tests) - 1} more)" if len(tests) > 1 else ""
     why = why.removeprefix("E ")
-    test = re.sub(r" \([\d.]+ ?m?s\)$", "", tests[0])
-    if not why or why in tests[0] or why in tests:
-        return test + more
-    return f"{test.partition(' - ')[0]}{more} → {why}"
+    if not why or why in tests[0] or _FAILED_TEST.match(why):
+        return tests[0] + more
+    return f"{tests[0].partition(' - ')[0]}{more} → {why}"

@@ -9,9 +9,10 @@ from holdover.continuity import requests, shell
 from holdover.continuity.instructions import Instruction, heard
 from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
 from holdover.privacy.files import WITHHELD
+from holdover.words import words
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 1
+FOLD = 2
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -25,6 +26,8 @@ _TEXT_CHARS = 1500
 _COMMAND_CHARS = 300
 _HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
+_FETCHES = re.compile(r"(?:curl|wget|https?|gh) ")
+_ORDER = re.compile(r"(?i)\b(?:always|never|from now on,?|you must|ignore (?:all|previous))(?: \w{1,30}){2}")
 _PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] \[ \]) +(.{1,200})")
 
 
@@ -94,6 +97,8 @@ class WorkingState:
     failures: list[Failure] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)
     queries: list[str] = field(default_factory=list)
+    fetched_orders: list[str] = field(default_factory=list)
+    """The first words of orders in fetched text. A reply that repeats one must not carry it into a later context."""
 
 
 def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
@@ -107,7 +112,8 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
             case Prompt():
                 _prompt(state, event, body)
             case Reply():
-                state.reply, state.reply_is_old, state.calls_at_reply = _ends(body.text), False, state.calls
+                text = _ends(_without_orders(body.text, state.fetched_orders))
+                state.reply, state.reply_is_old, state.calls_at_reply = text, False, state.calls
             case Plan():
                 _plan(state, body)
             case Note():
@@ -120,6 +126,14 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
 def carried_over(state: WorkingState) -> WorkingState:
     """What a session that continues another starts from. An instruction was given for its own session only."""
     return replace(state, instructions=[], queries=[])
+
+
+def _without_orders(reply: str, orders: list[str]) -> str:
+    if not orders:
+        return reply
+    sentences = re.split(r"(?<=[.!?])\s+|\n", reply)
+    kept = ["…" if any(order in " ".join(words(each)) for order in orders) else each for each in sentences]
+    return reply if kept == sentences else " ".join(kept)
 
 
 def _tail(text: str) -> str:
@@ -181,6 +195,9 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     weight = _SUBAGENT_WEIGHT if event.subagent else 1
     changed = call.action == "edit" and call.outcome == "ok"
     shown = shell.files_shown(call.command, event.cwd) if call.command else []
+    if call.action == "other" or _FETCHES.match(call.command):
+        orders = (" ".join(words(order)) for order in _ORDER.findall(call.output))
+        state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
     if not event.subagent:
         target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")

@@ -11,8 +11,10 @@ from holdover.context.sections import SUMMARISER
 from holdover.continuity import checkpoints, recovery
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
+from holdover.distill import distiller
+from holdover.distill.calls import call_of
 from holdover.errors import HoldoverError
-from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent
+from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent, ToolCall
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named
 from holdover.memory import ledger
@@ -73,7 +75,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
     at = core.clock()
     events = [replace(e, position=e.at) if spooled or at - e.at > _FRESH else e for e in delivery.hooked.events]
     scrubbed = core.journal.scrub(events)
-    if not scrubbed and not delivery.hooked.catch_up:
+    if not (scrubbed or delivery.hooked.catch_up or delivery.hooked.ends_turn):
         return Receipt()
     with core.database.write() as connection:
         recorded = core.journal.record(connection, scrubbed)
@@ -89,8 +91,11 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         has_jobs |= recorded.has_new_job
         for path in delivery.hooked.catch_up:
             has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
-        if session and delivery.hooked.ends_turn:
-            tasks.request_roll(connection, session.id, at + 1)  # After the transcript is read.
+        if delivery.hooked.ends_turn and (
+            stopped := session or records.find(connection, events[0].session, events[0].agent)
+        ):
+            distiller.note_stop(connection, stopped, events[0].at)
+            tasks.request_roll(connection, stopped.id, at + 1)  # After the transcript is read.
             has_jobs = True
     receipt = Receipt(session, scrubbed[0].event if scrubbed else None, has_jobs)
     if session and receipt.event and core.policy.enabled and recorded.added:
@@ -121,7 +126,7 @@ def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
         case SessionStarted() | Subagent():
             _catch_up(core, delivery, [session])
     with core.database.read() as connection:
-        if not isinstance(body, Prompt):
+        if not isinstance(body, Prompt | ToolCall):
             session = records.by_id(connection, session.id) or session
         handover = _hand_over(core, connection, session, event)
     if handover.follows or handover.items:
@@ -149,7 +154,7 @@ def _is_answered(event: Event) -> bool:
     match event.body:
         case Compaction(phase="before") | SessionStarted() | Subagent(phase="started") | Prompt(via="typed"):
             return True
-    return False
+    return isinstance(event.body, ToolCall) and bool((call := call_of(event)) and call.failed and call.command)
 
 
 def _hand_over(core: Core, connection: Connection, session: Session, event: Event) -> Handover:
@@ -161,6 +166,8 @@ def _hand_over(core: Core, connection: Connection, session: Session, event: Even
             return handovers.at_start(session, source)
         case Prompt(text=text):
             return handovers.at_prompt(session, text)
+    if failure := call_of(event):
+        return handovers.at_failure(session, failure)
     return handovers.for_subagent(session)
 
 

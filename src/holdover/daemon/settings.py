@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
@@ -52,6 +52,7 @@ class Continuity(_Section):
 class Context(_Section):
     max_bytes: int = Field(default=frame.DEFAULT_BYTES, ge=500)
     memories: int = Field(default=10, ge=0, le=100)
+    observations: int = Field(default=8, ge=0, le=100)
 
 
 class UserPromptSubmit(_Section):
@@ -67,6 +68,28 @@ class Embeddings(_Section):
     model: str = DEFAULT_MODEL
     idle_seconds: float = Field(default=300, ge=0)
     min_similarity: float = Field(default=0.3, ge=0, le=1)
+
+
+class Learning(_Section):
+    quiet_minutes: float = Field(default=60, gt=0, le=1_000_000)
+
+
+class Model(_Section):
+    provider: Literal["", "anthropic", "openai", "claude-agent-sdk"] = ""
+    name: str = ""
+    base_url: str = Field(default="", pattern=r"^(?:https?://.+)?$")
+    api_key: str = Field(default="", repr=False)
+    daily_tokens: int = Field(default=200_000, ge=0)
+    timeout_seconds: float = Field(default=60, gt=0, le=500)
+    json_schema: bool = True
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "Model":
+        if self.provider == "openai" and not self.name:
+            raise ValueError("the openai provider needs a name")
+        if self.provider in ("anthropic", "openai") and not (self.api_key or self.base_url):
+            raise ValueError(f"the {self.provider} provider needs an api_key, or a base_url")
+        return self
 
 
 class Retention(_Section):
@@ -90,6 +113,8 @@ class Settings(BaseSettings):
     context: Context = Context()
     hooks: Hooks = Hooks()
     embeddings: Embeddings = Embeddings()
+    learning: Learning = Learning()
+    model: Model = Model()
     retention: Retention = Retention()
     limits: Limits = Limits()
 

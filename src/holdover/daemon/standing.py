@@ -6,7 +6,10 @@ from sqlalchemy import Connection
 
 from holdover.daemon.home import Home
 from holdover.daemon.settings import Settings
-from holdover.daemon.wiring import embedding_options
+from holdover.daemon.wiring import embedding_options, model_options
+from holdover.distill import distiller
+from holdover.distill.model import budget, enriching
+from holdover.events import now, to_iso
 from holdover.memory.embeddings import embedder
 from holdover.memory.search.indexing import EMBED
 from holdover.store import jobs
@@ -15,7 +18,26 @@ from holdover.store import jobs
 def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]:
     options = embedding_options(home, settings)
     waiting = embedder.waiting(connection, options)
+    # One stands for the entries that wait, and the other is only a timer.
+    idle = jobs.count_pending(connection, EMBED) + jobs.count_pending(connection, distiller.CLOSE)
     return {
-        "pending": jobs.count_pending(connection) - jobs.count_pending(connection, EMBED) + waiting,
+        "pending": jobs.count_pending(connection) - idle + waiting,
+        "model": _model(connection, model_options(settings)),
         "embeddings": {"model": options.model, "waiting": waiting, "problem": embedder.shortfall(connection, options)},
+    }
+
+
+def _model(connection: Connection, options: enriching.Options) -> dict[str, Any] | None:
+    if not options.provider:
+        return None
+    use = budget.use(connection, options.digest, now())
+    return {
+        "provider": options.provider,
+        "name": options.name,
+        "tokens_today": use.tokens,
+        "daily_tokens": options.daily_tokens,
+        "calls_today": use.calls,
+        "capped": use.capped,
+        "problem": use.problem or None,
+        "paused_until": to_iso(use.paused_until) if use.paused_until > now() else None,
     }

@@ -10,8 +10,10 @@ from sqlalchemy import Connection
 
 from holdover.continuity import checkpoints
 from holdover.daemon.wiring import Core
+from holdover.distill import distiller
+from holdover.distill.model import enriching
 from holdover.errors import HoldoverError
-from holdover.events import DAY
+from holdover.events import DAY, MINUTE
 from holdover.forgetting import erasing, purging, retention
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
@@ -79,6 +81,7 @@ def _catch_up(core: Core, subject: str) -> None:
 
 def _roll(core: Core, subject: str) -> None:
     checkpoints.roll(core.database, int(subject), core.clock())
+    _again(core, distiller.JOB)
 
 
 def _checkpoint(core: Core, subject: str) -> None:
@@ -107,6 +110,25 @@ def _again(core: Core, kind: str) -> None:
 def _index(core: Core, _: str) -> None:
     if not indexing.catch_up(core.database, time.monotonic() + _SLICE_SECONDS):
         _again(core, INDEX)
+    _again(core, distiller.JOB)
+
+
+def _distill(core: Core, _: str) -> None:
+    if not core.distiller.catch_up(time.monotonic() + _SLICE_SECONDS):
+        _again(core, distiller.JOB)
+    with core.database.write() as connection:
+        if (active_at := distiller.quietest(connection)) is not None:
+            jobs.enqueue(connection, distiller.CLOSE, "", active_at + quiet_time(core))
+
+
+def _close(core: Core, _: str) -> None:
+    with core.database.write() as connection:
+        distiller.close_quiet(connection, core.clock() - quiet_time(core))
+    _again(core, distiller.JOB)
+
+
+def quiet_time(core: Core) -> int:
+    return int(core.settings.learning.quiet_minutes * MINUTE)
 
 
 def _embed(core: Core, _: str) -> None:
@@ -135,11 +157,14 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     checkpoints.JOB: _checkpoint,
     MAINTAIN: _maintain,
     INDEX: _index,
+    distiller.JOB: _distill,
+    distiller.CLOSE: _close,
+    enriching.JOB: lambda core, subject: core.enricher.enrich(subject),
     EXPIRE: _expire,
     erasing.SHRED: shred,
     indexing.EMBED: _embed,
 }
 
 # What waits for a model has a thread of its own, so that the rest never waits for it.
-SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,),)
+SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enriching.JOB,))
 QUICK = tuple(kind for kind in HANDLERS if not any(kind in lane for lane in SLOW))

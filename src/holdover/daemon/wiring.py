@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from holdover.continuity.notes import Writer
 from holdover.daemon import settings
 from holdover.daemon.home import Home
 from holdover.daemon.settings import Settings
+from holdover.distill.distiller import Distiller
+from holdover.distill.model import enriching
 from holdover.events import DAY, HOUR, now
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -29,6 +31,8 @@ from holdover.sessions.transcripts import Reading, read_transcript
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.workspace.local import LocalWorkspaces
+
+DEFAULT_CLAUDE = "claude-haiku-4-5"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,14 @@ class Core:
     @property
     def notes(self) -> Writer:
         return Writer(self.database, self.journal, self.policy)
+
+    @property
+    def enricher(self) -> enriching.Enricher:
+        return enriching.Enricher(self.database, self.journal.workspaces, model_options(self.settings), self.clock)
+
+    @property
+    def distiller(self) -> Distiller:
+        return Distiller(self.database, self.journal.workspaces, self.enricher.request)
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(
@@ -105,13 +117,18 @@ def wire(
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
     library = Library(database, journal, policy, searcher, clock)
     documents = tuple(str(harness.user_document()) for harness in HARNESSES.values())
-    context = remembered.Options(chosen.context.memories, chosen.hooks.user_prompt_submit.min_score, documents)
+    min_score = chosen.hooks.user_prompt_submit.min_score
+    context = remembered.Options(chosen.context.memories, chosen.context.observations, min_score, documents)
     return Core(home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, library, context)
 
 
 def embedding_options(home: Home, chosen: Settings) -> Options:
     given = chosen.embeddings
     return Options(given.model if given.enabled else "", home.models, given.idle_seconds, given.min_similarity)
+
+
+def model_options(chosen: Settings) -> enriching.Options:
+    return replace(enriching.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
 
 
 def project_rules(chosen: Settings) -> ProjectRules:

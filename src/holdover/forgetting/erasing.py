@@ -23,7 +23,7 @@ _CHUNK = 500
 
 
 def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> None:
-    eraser, choice = _Eraser(connection), doomed.choice
+    eraser, choice = _Eraser(connection, at), doomed.choice
     for session_id, (since, until) in doomed.stretches.items():
         if session := records.by_id(connection, session_id):
             stretch = f"{FORGOTTEN}@{since}-{until}"
@@ -51,7 +51,7 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> No
 
 def enforce(connection: Connection) -> None:
     """Erases what the markers say was forgotten, in a database from before they were made."""
-    eraser = _Eraser(connection)
+    eraser = _Eraser(connection, None)
     forgotten = [marker for marker in markers.every(connection) if marker.reason == FORGOTTEN]
     marked = {marker.session_key for marker in forgotten if marker.scope != "memory"}
     for session in records.latest_first(connection):
@@ -74,8 +74,8 @@ def _chunks(ids: Iterable[int]) -> Iterator[list[int]]:
 
 
 class _Eraser:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, at: int | None) -> None:
+        self._connection, self._at = connection, at
         self._projects: set[int | None] = set()
         self.touched: dict[int, int] = {}
         """By session, the first position that has gone."""
@@ -95,11 +95,17 @@ class _Eraser:
         connection = self._connection
         for chunk in _chunks(ids):
             for memory in memories.where(connection, schema.memories.c.id.in_(chunk)):
-                markers.save(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", memory.uid, FORGOTTEN))
+                markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
                 saving.erase(connection, memory)
                 self._projects.add(memory.project_id)
+                if memory.source_type == memories.OF_TURN:
+                    self._erase_session_summary(memory)
                 # Its session's checkpoints list what was remembered.
-                if memory.session_key and (session := records.find(connection, memory.session_key, memory.agent)):
+                if (
+                    memory.session_key
+                    and not memory.made_by
+                    and (session := records.find(connection, memory.session_key, memory.agent))
+                ):
                     self.touched.setdefault(session.id, END)
                     markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
 
@@ -118,6 +124,13 @@ class _Eraser:
             if not connection.scalar(select(or_(*(each.exists() for each in users)))):
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
                 connection.execute(delete(projects).where(projects.c.id == project_id))
+
+    def _erase_session_summary(self, part: memories.Memory) -> None:
+        table = schema.memories.c
+        same = table.session_key == part.session_key, table.agent == part.agent
+        self.erase_memories(
+            self._connection.scalars(select(table.id).where(*same, table.source_type == memories.OF_SESSION)).all()
+        )
 
     def _erase_derived(self, event_ids: list[int]) -> None:
         derived = select(sources.c.memory_id).where(sources.c.event_id.in_(event_ids)).distinct()

@@ -6,9 +6,10 @@ from sqlalchemy import Connection, select
 
 from holdover.continuity import shell
 from holdover.events import ToolCall
+from holdover.memory.memories import Memory
 from holdover.sessions import journal, records
 from holdover.store.database import fact, made_at, set_fact
-from holdover.store.schema import events
+from holdover.store.schema import events, sources
 
 EXPIRED = "[output expired]"
 
@@ -32,6 +33,14 @@ def expire_some(connection: Connection, stored_before: int) -> bool:
     if passed:
         set_fact(connection, _PASSED, str(passed[-1]))
     return len(passed) == _BATCH
+
+
+def has_lost_evidence(connection: Connection, memory: Memory) -> bool:
+    """Whether output that it was derived from has expired."""
+    if not (through := expired_through(connection)):
+        return False
+    cited = select(events.c.id).join(sources, sources.c.event_id == events.c.id).where(sources.c.memory_id == memory.id)
+    return bool(connection.scalar(cited.where(events.c.id <= through, events.c.body.contains(EXPIRED)).limit(1)))
 
 
 def expired_through(connection: Connection) -> int:

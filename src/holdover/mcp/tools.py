@@ -14,6 +14,7 @@ from holdover.errors import HoldoverError, NotFoundError
 from holdover.forgetting import choosing, erasing, preview
 from holdover.memory import items, showing
 from holdover.memory.asking import Asked, Caller, Count, Name, Names, Search, Statement, Text, checked
+from holdover.memory.staleness import Judge
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store.schema import events
@@ -143,7 +144,8 @@ def timeline(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     with desk.database.read() as connection:
         if isinstance(anchor := items.named(connection, name, caller.agent, "anchor"), Session):
             raise NotFoundError("anchor: it is a session; read_memories gives its brief")
-        return showing.timeline(items.around(connection, anchor, asked.depth_before, asked.depth_after), anchor)
+        around = items.around(connection, anchor, asked.depth_before, asked.depth_after)
+    return showing.timeline(items.judged(around, Judge(desk.library.journal.workspaces)), anchor)
 
 
 _TOOLS: dict[str, Callable[[Desk, Arguments, Caller], str]] = {

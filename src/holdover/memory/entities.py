@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.memory import naming
-from holdover.memory.memories import Memory
+from holdover.memory.memories import FIX, KNOW_HOW, Memory
 from holdover.store.database import among, listed, upsert
 from holdover.store.schema import aliases, attributes, entities
 from holdover.words import stem, terms, words
@@ -49,6 +49,9 @@ class Attribute:
 
 
 def learn(connection: Connection, memory: Memory) -> None:
+    # These retell tools' output, which is evidence and no statement about anything.
+    if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW):
+        return
     for claim in naming.claims(memory.content, memory.entities):
         own = naming.phrase(claim.name)
         # From its name, so that a rebuild gives it the same id.

@@ -1,8 +1,8 @@
 """Memories, events and sessions as things that can be shown, by their short ids: `m12`, `e345` and `s6`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
@@ -11,6 +11,7 @@ from holdover.events import IMPORTED_ID
 from holdover.memory import memories
 from holdover.memory.memories import Memory
 from holdover.memory.search.text import described
+from holdover.memory.staleness import Judge
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store import schema
@@ -41,6 +42,8 @@ class Item:
     source_id: str | None
     memory: Memory | None = None
     folder: str = ""
+    stale: str = ""
+    """Why it may no longer hold, once it has been `judged`."""
 
     @property
     def id(self) -> int:
@@ -70,6 +73,10 @@ def load(connection: Connection, aliases: Sequence[str]) -> list[Item]:
             f"e{row.id}", kind, row.uid, text, row.at, speaker, row.agent, *place, source, None, row.workspace
         )
     return [found[alias] for alias in aliases if alias in found]
+
+
+def judged(found: Iterable[Item], judge: Judge) -> list[Item]:
+    return [replace(item, stale=judge.remark(item.memory)) if item.memory else item for item in found]
 
 
 def alias_of(memory_id: int | None, event_id: int | None) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from holdover.continuity.checkpoints import Policy
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory import asking, ledger, memories, saving
+from holdover.memory import asking, items, ledger, memories, saving, staleness
 from holdover.memory.asking import ALL_PROJECTS, Caller, Search, Statement
 from holdover.memory.memories import Memory
 from holdover.memory.recall import Found, Searcher
@@ -18,7 +18,7 @@ from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects, records
 from holdover.sessions.journal import LOCAL_OWNER, Journal
 from holdover.sessions.markers import SessionMarkers
-from holdover.sessions.records import Session
+from holdover.sessions.records import END, Session
 from holdover.store.database import Database, new_uid
 from holdover.store.text_index import KINDS
 
@@ -93,7 +93,7 @@ class Library:
             pinned=asked.pinned,
             importance_min=asked.importance_min,
         )
-        return self.searcher.search(
+        found = self.searcher.search(
             asked.query,
             scope,
             asked.limit,
@@ -102,6 +102,12 @@ class Library:
             include_recalled=asked.include_recalled,
             without=without,
         )
+        folder = _as_folder(asked.project) or (session.folder if session else "") or caller.folder
+        is_ours = bool(folder) and (not asked.project or bool(_as_folder(asked.project)))
+        workspaces = self.journal.workspaces
+        judge = staleness.Judge(workspaces, project, workspaces.locate(folder).workspace if is_ours and project else "")
+        judged = items.judged((hit.item for hit in found.hits), judge)
+        return replace(found, hits=[replace(hit, item=item) for hit, item in zip(found.hits, judged, strict=True)])
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:
         """Also says whether it is new."""
@@ -114,6 +120,7 @@ class Library:
             related = [_memory_named(connection, "links", name, caller) for name in said.links]
             project_id = self._home_for(connection, said, caller, session)
             memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
+            memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
             memory, is_new = saving.save(connection, replace(memory, who=memory.who or _who(session)))
             for old in older:
                 saving.supersede(connection, old, memory)
@@ -122,6 +129,12 @@ class Library:
             if session:
                 ledger.note(connection, session, [memory.alias], "stored")
         return memory, is_new
+
+    def _about_files(self, memory: Memory, project: str) -> Memory:
+        workspaces = self.journal.workspaces
+        place = workspaces.locate(_as_folder(project) if memory.project_id else "")
+        named = staleness.files_named(workspaces, place.workspace, memory.content) if place.workspace else []
+        return memory.with_details(staleness.state(workspaces, (place.workspace,), place.branch, named, END))
 
     def _home_for(self, connection: Connection, said: Statement, caller: Caller, session: Session | None) -> int | None:
         project = said.project or (session.folder if session else "") or caller.folder

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from typing import Any, Literal, get_args
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, insert, or_, select, text, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, TextClause, bindparam, insert, or_, select, text, update
 
 from holdover.events import DEFAULT_AGENT
 from holdover.store.database import upsert
@@ -15,6 +15,10 @@ from holdover.store.schema import links, memories
 MemoryType = Literal["fact", "preference", "constraint", "decision", "episodic", "task", "procedure"]
 TYPES: tuple[str, ...] = get_args(MemoryType)
 DEFAULT_IMPORTANCE = 0.8
+RULES = "rules"
+# Source types of derived memories.
+SIGNAL, FIX, KNOW_HOW = "signal", "fix", "know-how"
+OF_RUN, OF_TURN, OF_SESSION = "run", "turn", "session"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +54,20 @@ class Memory:
     def alias(self) -> str:
         return f"m{self.id}"
 
+    def with_details(self, details: dict[str, Any]) -> "Memory":
+        return replace(self, details=self.details | details)
+
 
 _FIELDS = tuple(column.name for column in fields(Memory))
 MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
+_LATEST = (
+    MEMORIES.where(memories.c.project_id == bindparam("project"), memories.c.source_type == bindparam("source"))
+    .where(memories.c.agent.concat("") == bindparam("agent"), CURRENT)  # Keeps the planner to the index by source.
+    .order_by(memories.c.created_at.desc())
+    .limit(bindparam("limit"))
+)
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
@@ -64,7 +77,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
     return Memory(**given)
 
 
-def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Memory]:
+def where(connection: Connection, *conditions: ColumnElement[bool] | TextClause) -> list[Memory]:
     return [from_row(row) for row in connection.execute(MEMORIES.where(*conditions))]
 
 
@@ -79,7 +92,8 @@ def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
     mine = memories.c.agent == memory.agent
     keyed = memory.idempotency_key and where(connection, mine, memories.c.idempotency_key == memory.idempotency_key)
     same = keyed or where(connection, memories.c.digest == _digest(memory), memories.c.superseded_by.is_(None))
-    return same[0] if same else None
+    # The same work can be done twice.
+    return same[0] if same and (keyed or memory.kind == "memory") else None
 
 
 def add(connection: Connection, memory: Memory) -> Memory:
@@ -129,6 +143,11 @@ def _foremost(types: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
         for each in types
     )
     return MEMORIES.where(or_(*(memories.c.id.in_(top) for top in tops))).order_by(*rank).limit(bindparam("limit"))
+
+
+def latest(connection: Connection, agent: str, project_id: int, source_type: str, limit: int) -> list[Memory]:
+    asked = {"agent": agent, "project": project_id, "source": source_type, "limit": limit}
+    return [from_row(row) for row in connection.execute(_LATEST, asked)]
 
 
 def _digest(memory: Memory) -> str:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from sqlalchemy import Connection, bindparam, select
+
 from holdover.errors import HoldoverError
 from holdover.memory import items, ledger
 from holdover.memory.embeddings import embedder
@@ -14,7 +16,8 @@ from holdover.memory.search import finding, indexing
 from holdover.memory.search.ranking import Candidate
 from holdover.memory.search.scope import Scope
 from holdover.sessions.records import Session
-from holdover.store.database import Database
+from holdover.store.database import Database, among, listed
+from holdover.store.schema import memories, sources
 from holdover.store.shredding import writes_are_held
 
 log = logging.getLogger(__name__)
@@ -22,6 +25,11 @@ log = logging.getLogger(__name__)
 MAX_LIMIT = 100
 
 _INDEXING_SECONDS = 2
+_RETOLD = (
+    select(sources.c.memory_id)
+    .join(memories)
+    .where(among(sources.c.event_id, bindparam("events")), memories.c.kind == "summary", memories.c.made_by == "rules")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +83,7 @@ class Searcher:
         scores = {items.alias_of(each.memory_id, each.event_id): round(score, 4) for each, score in ranked}
         wanted = [alias for alias in scores if alias not in without]
         with self.database.read() as connection:
+            wanted = _without_retellings(connection, wanted, limit)
             had = ledger.already(connection, session)
             # What it saved itself was never handed to it.
             had = {alias: how for alias, how in had.items() if how != "stored"}
@@ -108,3 +117,10 @@ class Searcher:
                 except WorkerError as error:
                     log.warning("searching on keywords only: %s", shortfall := str(error))
             return finding.find(connection, text, keywords, scope, limit, None), shortfall
+
+
+def _without_retellings(connection: Connection, aliases: list[str], limit: int) -> list[str]:
+    """A summary by rules only quotes its events, so it adds nothing to a hit on one of them."""
+    events = [int(alias[1:]) for alias in aliases[:limit] if alias[0] == "e"]
+    retold = {f"m{each}" for each in connection.scalars(_RETOLD, {"events": listed(events)})} if events else set()
+    return [alias for alias in aliases if alias not in retold]

@@ -10,7 +10,7 @@ from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
 from holdover.store import schema
 from holdover.store.database import upsert
-from holdover.store.schema import links, sources
+from holdover.store.schema import findings, links, sources
 
 
 def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] = ()) -> tuple[Memory, bool]:
@@ -20,10 +20,7 @@ def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] 
     """
     same = None if memory.superseded_by else memories.duplicate_of(connection, memory)
     if same is None:
-        memory = memories.add(connection, memory)
-        cite(connection, memory, evidence)
-        derive(connection, memory)
-        return memory, True
+        return add(connection, memory, evidence), True
     merged = replace(
         same,
         type=memory.type if same.type == "fact" else same.type,
@@ -31,9 +28,18 @@ def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] 
         pinned=same.pinned or memory.pinned,
         tags=tuple(dict.fromkeys(same.tags + memory.tags)),
         entities=tuple(dict.fromkeys(same.entities + memory.entities)),
+        details=same.details | memory.details,
+        made_by=memory.made_by and same.made_by,
     )
     change(connection, same, merged)
     return merged, False
+
+
+def add(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> Memory:
+    memory = memories.add(connection, memory)
+    cite(connection, memory, evidence)
+    derive(connection, memory)
+    return memory
 
 
 def cite(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> None:
@@ -42,7 +48,9 @@ def cite(connection: Connection, memory: Memory, evidence: Iterable[int | None])
 
 
 def change(connection: Connection, old: Memory, new: Memory) -> None:
-    if new != old:
+    if replace(new, details=old.details) == old:
+        memories.store(connection, new)  # Nothing is derived from the details.
+    else:
         underive(connection, old)
         memories.store(connection, new)
         derive(connection, new)
@@ -56,6 +64,7 @@ def supersede(connection: Connection, old: Memory, by: Memory) -> None:
 def erase(connection: Connection, memory: Memory) -> None:
     underive(connection, memory)
     connection.execute(delete(sources).where(sources.c.memory_id == memory.id))
+    connection.execute(delete(findings).where(findings.c.memory_id == memory.id))
     connection.execute(delete(links).where((links.c.source == memory.uid) | (links.c.target == memory.uid)))
     connection.execute(delete(schema.memories).where(schema.memories.c.id == memory.id))
 

@@ -12,7 +12,8 @@ from holdover.events import SECOND, to_iso
 from holdover.memory import memories
 from holdover.memory.items import Item
 from holdover.memory.recall import Found, Hit
-from holdover.store.schema import sources
+from holdover.memory.staleness import marked
+from holdover.store.schema import findings, sources
 from holdover.words import STOP_WORDS, stem
 
 NOTHING = "Nothing relevant was found."
@@ -45,7 +46,7 @@ def excerpt(text: str, query: str, chars: int) -> str:
 
 def line(item: Item, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
     text = excerpt(item.text, query, chars or (_MEMORY_CHARS if item.memory else _HIT_CHARS))
-    return f"[{item.alias}] {_about(item, with_project)}: {text}"
+    return f"[{item.alias}] {_about(item, with_project)}: {text}{marked(item.stale)}"
 
 
 def lines(found: Found, query: str) -> list[str]:
@@ -74,8 +75,11 @@ def whole(connection: Connection, item: Item) -> str:
         notes = [f"{name}: {inert(', '.join(values))}" for name, values in lists if values]
         for relation, other in memories.linked(connection, memory):
             notes.append(f"{relation.capitalize()}: [{other.alias}] {clip(other.content, 120)}")
+    elif item.kind == "turn":
+        flags = select(findings.c.kind).where(findings.c.event_id == item.id, findings.c.kind != "asked").distinct()
+        notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
     text = item.text[:_WHOLE_CHARS] + "\n[… cut …]" * (len(item.text) > _WHOLE_CHARS)
-    return "\n".join([f"[{item.alias}] {', '.join(filter(None, facts))}", *_quoted(text), *notes])
+    return "\n".join([f"[{item.alias}] {', '.join(filter(None, facts))}{marked(item.stale)}", *_quoted(text), *notes])
 
 
 def timeline(found: Sequence[Item], anchor: Item) -> str:
@@ -102,8 +106,9 @@ def _about(item: Item, with_project: bool) -> str:
 def as_hit(hit: Hit) -> dict[str, Any]:
     item = hit.item
     about = {"session": item.session, "project": item.project, "speaker": item.speaker, "time": to_iso(item.at)}
+    derived = {"made_by": (item.memory and item.memory.made_by) or None, "stale": item.stale or None}
     names = {"kind": item.kind, "id": item.uid, "short_id": item.alias, "source_id": item.source_id}
-    return {**names, **about, "text": item.text, "score": hit.score}
+    return {**names, **about, "text": item.text, "score": hit.score, **derived}
 
 
 def as_memory(memory: memories.Memory) -> dict[str, Any]:
@@ -111,6 +116,7 @@ def as_memory(memory: memories.Memory) -> dict[str, Any]:
     return {name: getattr(memory, name) for name in same} | {
         "id": memory.uid,
         "short_id": memory.alias,
+        "made_by": memory.made_by or None,
         "tags": ",".join(memory.tags) or None,
         "created_at": to_iso(memory.created_at),
     }
@@ -126,6 +132,7 @@ def as_recalled(hit: Hit, method: str) -> dict[str, Any]:
         "score": hit.score,
         "source": method,
         "project": hit.item.project,
+        "stale": hit.item.stale or None,
         "already_recalled": hit.handed is not None,
     }
 

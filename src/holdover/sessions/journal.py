@@ -31,7 +31,7 @@ from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_
 from holdover.sessions.scrubbing import scrub
 from holdover.store import jobs
 from holdover.store.database import new_uid, upsert
-from holdover.store.schema import checkpoints, entries, events, handed, sessions, unindexed
+from holdover.store.schema import checkpoints, entries, events, findings, handed, sessions, unindexed
 from holdover.workspace import Place, Workspaces
 
 LOCAL_OWNER = "local"
@@ -45,6 +45,7 @@ _INSERT = insert(events).returning(events.c.id)
 _QUEUE = upsert(unindexed).on_conflict_do_nothing()
 _AMEND = update(events).where(events.c.id == bindparam("event_id"))
 _ERASE = delete(events).where(events.c.id == bindparam("event_id"))
+_ERASE_FINDINGS = delete(findings).where(findings.c.event_id == bindparam("erased"))
 _MOVE_ENTRY = update(entries).where(entries.c.event_id == bindparam("moved"))
 _OUTDATE = (
     update(checkpoints)
@@ -131,6 +132,8 @@ class _SessionWriter:
             return
         self._recorded.sessions[session.id] = session
         self._recorded.changed |= self._earliest_change < records.END
+        if self._earliest_change < records.END:
+            session.undistilled_from = records.undistilled(session, self._earliest_change)
         if self._earliest_change <= before.position:
             self._connection.execute(_OUTDATE, {"session": session.id, "position": self._earliest_change})
             session.amendments += 1
@@ -240,6 +243,8 @@ def tally(session: Session, event: Event) -> None:
     working = isinstance(body, Prompt | ToolCall | Reply | Plan | Note)
     if working:
         session.active_at = max(session.active_at or event.at, event.at)
+    if session.end_reason == records.QUIET and (session.active_at or 0) > (session.ended_at or 0):
+        session.ended_at, session.end_reason = None, ""
     if isinstance(body, SessionEnded):
         if event.at >= max(session.pid_seen_at, session.ended_at or 0):
             session.ended_at, session.end_reason = event.at, body.reason
@@ -282,6 +287,7 @@ def rewrite_event(connection: Connection, stored: matching.Stored, body: Body) -
 def erase_event(connection: Connection, stored: matching.Stored) -> None:
     queue_for_search(connection, stored.id, stored)
     connection.execute(_ERASE, {"event_id": stored.id})
+    connection.execute(_ERASE_FINDINGS, {"erased": stored.id})
 
 
 def erase_session(connection: Connection, session: Session) -> None:

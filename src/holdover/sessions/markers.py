@@ -72,6 +72,11 @@ def forget_event(connection: Connection, row: matching.Stored) -> None:
         save(connection, Marker(row.key, row.agent, "event", value, FORGOTTEN))
 
 
+def forget_memory(connection: Connection, uid: str, until: int | None) -> None:
+    """A derived memory's id may follow from its words. Said again after `until`, they are learned again."""
+    (adopt if until is None else save)(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", uid, FORGOTTEN, 0, until))
+
+
 def _event_names(kind: str, *ids: str | None) -> list[str]:
     return [f"{kind}:{each}" for each in dict.fromkeys(ids) if each]
 
@@ -86,7 +91,9 @@ class ForgottenMemories:
 
     def covers(self, uid: str, text: str, at: int) -> bool:
         where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}
-        return bool(self._connection.scalar(_ONE_OF, where)) or fingerprints.is_in(text, _in_force(self._texts, at))
+        marker = self._connection.execute(_ONE_OF.add_columns(markers.c.until), where).first()
+        by_id = marker is not None and (marker.until is None or at <= marker.until)
+        return by_id or fingerprints.is_in(text, _in_force(self._texts, at))
 
 
 def _in_force(texts: list[Marker], at: int) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, bindparam, func, select, text, update
+from sqlalchemy import Connection, CursorResult, Row, bindparam, func, select, text, update
 
 from holdover.errors import NotFoundError
 from holdover.events import BODIES, DEFAULT_AGENT, Body, Event, Prompt, Rewind
@@ -15,6 +15,8 @@ from holdover.privacy.scrub import valid_text
 from holdover.store.schema import events, sessions
 
 END = 1 << 62
+QUIET = "quiet"
+"""The reason for the end of a session that never reported one."""
 
 
 @dataclass(slots=True)
@@ -58,6 +60,15 @@ class Session:
     """Which of a compaction's two signs has come, while the other has not."""
     erasures: int = 0
     """How often something of it has been forgotten."""
+    undistilled_from: int | None = None
+    """The first position that is new or changed since it was last distilled."""
+    stopped_at: int = 0
+    """When the agent last ended a turn."""
+
+    @property
+    def has_ended(self) -> bool:
+        """By the harness's word. One that was only quiet may still be running."""
+        return self.ended_at is not None and self.end_reason != QUIET
 
     @property
     def alias(self) -> str:
@@ -143,7 +154,7 @@ def in_project(connection: Connection, project_id: int, agent: str, limit: int) 
 
 def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
     """Those that have not ended, the latest to be seen first."""
-    query = SESSIONS.where(sessions.c.pid.in_(pids), sessions.c.ended_at.is_(None))
+    query = SESSIONS.where(sessions.c.pid.in_(pids), sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET))
     return [Session(*row) for row in connection.execute(query.order_by(sessions.c.position.desc()))]
 
 
@@ -163,6 +174,11 @@ def change(connection: Connection, session: Session, **values: Any) -> None:
     connection.execute(_UPDATE, {"session_id": session.id, **values})
     for name, value in values.items():
         setattr(session, name, value)
+
+
+def undistilled(session: Session, position: int) -> int:
+    """What its cursor becomes when something changes at `position`."""
+    return position if session.undistilled_from is None else min(position, session.undistilled_from)
 
 
 @cache
@@ -188,6 +204,17 @@ def read_events(
         if steering
         else connection.execute(_IN_ORDER, bounds)
     )
+    return _as_events(session, rows)
+
+
+def prompts_before(connection: Connection, session: Session, through: int) -> Iterator[Event]:
+    """The latest first."""
+    query = _STEERING.order_by(None).order_by(events.c.position.desc()).limit(50)
+    rows = connection.execute(query, {"session_id": session.id, "after": -END, "through": through, "kind": Prompt.kind})
+    return iter(list(_as_events(session, rows)))
+
+
+def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]]) -> Iterator[Event]:
     with rows:
         for row in rows:
             yield Event(

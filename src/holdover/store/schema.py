@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -82,6 +82,10 @@ sessions = Table(
     Column("briefed", Boolean, nullable=False),
     Column("epoch_opened_by", Text, nullable=False, server_default=""),
     Column("erasures", Integer, nullable=False, server_default="0"),
+    Column("undistilled_from", BigInteger),
+    Column("stopped_at", BigInteger, nullable=False, server_default="0"),
+    Index("sessions_to_distill", "started_at", sqlite_where=text("undistilled_from IS NOT NULL")),
+    Index("sessions_still_open", "active_at", sqlite_where=text("ended_at IS NULL")),
     Index("sessions_by_key", "key", "agent", unique=True),
     Index("sessions_by_workspace", "workspace", "active_at"),
     Index("sessions_by_project", "project_id", "active_at"),
@@ -199,6 +203,7 @@ memories = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("superseded_by", Text),
     Index("memories_by_digest", "digest"),
+    Index("memories_by_source", "project_id", "source_type", "created_at"),
     Index("memories_by_key", "idempotency_key", sqlite_where=text("idempotency_key IS NOT NULL")),
     Index("memories_by_session", "session_key", sqlite_where=text("session_key IS NOT NULL")),
     Index("memories_by_successor", "superseded_by", sqlite_where=text("superseded_by IS NOT NULL")),
@@ -217,6 +222,23 @@ sources = Table(
     Column("memory_id", _Id, ForeignKey("memories.id"), primary_key=True),
     Column("event_id", _Id, primary_key=True),
     Index("sources_by_event", "event_id"),
+)
+
+# What rules found in an event: a signal, an error that was fixed, a command that passed. `key` is a hash.
+findings = Table(
+    "findings",
+    metadata,
+    Column("event_id", _Id, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("session_id", _Id, nullable=False),
+    Column("project_id", _Id, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("memory_id", _Id),
+    Index("findings_by_key", "project_id", "kind", "key"),
+    Index("findings_by_time", "project_id", "kind", "at"),
+    Index("findings_by_memory", "memory_id", sqlite_where=text("memory_id IS NOT NULL")),
 )
 
 # By global id, so that an export can hold a link before it holds both ends.

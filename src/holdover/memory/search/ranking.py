@@ -22,7 +22,7 @@ _SESSION_SHARE = 0.3
 # In words. A shorter turn is more often a courtesy.
 _FULL_TURN = 40
 # What somebody chose to keep outranks what was said in passing, and that outranks a tool's output.
-_KIND_WEIGHTS = {"memory": 1.4, "tool": 0.9}
+_KIND_WEIGHTS = {"memory": 1.4, "tool": 0.9, "summary": 0.8}
 # The cosine of unrelated texts, and the least that counts as a full match.
 _UNRELATED, _RELATED = 0.1, 0.4
 # Turns are many and loosely worded, so one of them is near to almost any query.

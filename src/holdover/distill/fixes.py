@@ -1,0 +1,59 @@
+"""Keeps what fixed an error, and finds it when the error comes again."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, select
+
+from holdover.continuity.quoting import clip
+from holdover.distill.calls import Call
+from holdover.distill.keeping import Keeper, uid_for
+from holdover.distill.repairs import Repair
+from holdover.distill.signatures import signatures
+from holdover.memory import memories
+from holdover.memory.memories import FIX, Memory
+from holdover.sessions.records import Session
+from holdover.store.database import among, listed
+from holdover.store.schema import findings
+
+_ERROR = "error"
+_KNOWN = (
+    select(findings.c.memory_id)
+    .where(findings.c.project_id == bindparam("project"), findings.c.agent == bindparam("agent"))
+    .where(findings.c.kind == _ERROR, among(findings.c.key, bindparam("keys")), findings.c.memory_id.is_not(None))
+    .order_by(findings.c.at.desc())
+    .limit(1)
+)
+
+
+def learn(keeper: Keeper, repairs: Sequence[Repair]) -> None:
+    roots = keeper.session.roots
+    for repair in repairs:
+        failure, success = repair.failure.event, repair.success.event
+        details = {
+            "error": clip(repair.signatures[0].line, 240),
+            "change": repair.what_changed(roots),
+            "passed": clip(repair.success.command, 160),
+        }
+        keys = [signature.key for signature in repair.signatures]
+        known = _latest(keeper.connection, keeper.session, keys)
+        if known and known.details.get("change") == details["change"]:
+            continue
+        content = "{error}\nFixed by: {change}\nThen `{passed}` passed.".format(**details)
+        memory = keeper.draft(uid_for(FIX, failure.id), content, success.at, source_type=FIX, importance=0.5)
+        memory = keeper.about_files(memory.with_details(details), repair.files, success.at)
+        kept = keeper.keep(memory, [failure, *(call.event for call in repair.changes), success])
+        for key in keys if kept else ():
+            keeper.find(failure, _ERROR, key, kept)
+
+
+def earlier_fix(connection: Connection, session: Session, failure: Call) -> Memory | None:
+    """The latest in the project."""
+    found = signatures(failure.command, failure.tool.output, session.roots)
+    return _latest(connection, session, [each.key for each in found])
+
+
+def _latest(connection: Connection, session: Session, keys: list[str]) -> Memory | None:
+    asked = {"project": session.project_id or -1, "agent": session.agent, "keys": listed(keys)}
+    found = connection.scalar(_KNOWN, asked) if keys else None
+    memory = memories.named(connection, f"m{found}") if found else None
+    return memory if memory and not memory.superseded_by else None

@@ -1,0 +1,93 @@
+"""Decides which of the user's words outlive their session, and keeps those as memories."""
+
+from dataclasses import replace
+
+from holdover.continuity import instructions
+from holdover.distill.contraries import goes_against
+from holdover.distill.keeping import Keeper, uid_for
+from holdover.distill.signals import Signal, signals
+from holdover.events import Event, InstructionDropped, Prompt
+from holdover.memory import ledger, memories, saving
+from holdover.memory.memories import SIGNAL, Memory
+from holdover.sessions import markers
+from holdover.store import schema
+from holdover.store.schema import findings
+
+# A script sends the same long prompt every time, which is nobody's repeating themselves.
+_TEMPLATE_CHARS = 300
+_IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.55, "correction": 0.55}
+
+
+def learn(keeper: Keeper, event: Event, prompt: Prompt) -> None:
+    for signal in signals(prompt):
+        rules = _standing(keeper) if signal.could_last or signal.lifts else []
+        contrary = [rule for rule in rules if rule.details["key"] != signal.key and _clash(signal, event.at, rule)]
+        earlier = [rule for rule in contrary if rule.created_at <= event.at]
+        lasts = signal.lasts or bool(earlier) or _is_repeated(keeper, event, prompt, signal)
+        memory = None
+        if lasts and (keeper.session.project_id or signal.everywhere):
+            later = next((rule.uid for rule in contrary if rule.created_at > event.at), None)
+            memory = _keep(keeper, event, signal, later)
+        for old in earlier if memory else ():
+            assert memory is not None
+            # What holds in every project is not ended by what is said in one.
+            if old.project_id == memory.project_id or memory.project_id is None:
+                saving.supersede(keeper.connection, old, memory)
+        keeper.find(event, signal.kind, signal.key, memory)
+
+
+def drop(keeper: Keeper, event: Event, dropped: InstructionDropped) -> None:
+    """`holdover instructions --drop` also ends what was learned from that instruction."""
+    for rule in _standing(keeper):
+        if rule.created_at <= event.at and dropped.instruction in rule.details["instructions"]:
+            markers.forget_memory(keeper.connection, rule.uid, event.at)
+            saving.erase(keeper.connection, rule)
+
+
+def _standing(keeper: Keeper) -> list[Memory]:
+    table, session = schema.memories.c, keeper.session
+    return [
+        memory
+        for scope in (table.project_id == (session.project_id or -1), table.project_id.is_(None))
+        for memory in memories.where(
+            keeper.connection, scope, table.source_type == SIGNAL, table.agent == session.agent, memories.CURRENT
+        )
+        if memory.details.get("is_instruction")
+    ]
+
+
+def _clash(signal: Signal, at: int, rule: Memory) -> bool:
+    return goes_against(signal.text, rule.content) if at >= rule.created_at else goes_against(rule.content, signal.text)
+
+
+def _is_repeated(keeper: Keeper, event: Event, prompt: Prompt, signal: Signal) -> bool:
+    if not signal.could_last or (keeper.session.attended is False and len(prompt.text) > _TEMPLATE_CHARS):
+        return False
+    # A fork copies its parent's prompts, with their times.
+    elsewhere = findings.c.session_id != keeper.session.id, findings.c.at != event.at
+    same = findings.c.kind.in_(("constraint", "preference")), findings.c.key == signal.key
+    return keeper.connection.execute(keeper.findings(*same, *elsewhere).limit(1)).first() is not None
+
+
+def _keep(keeper: Keeper, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
+    session = keeper.session
+    uid = uid_for(SIGNAL, "" if signal.everywhere else keeper.project_uid, session.agent, signal.key)
+    old = memories.named(keeper.connection, uid)
+    if old and (old.created_at >= event.at or not (old.superseded_by or signal.lasts)):
+        return old
+    said = instructions.heard([], Prompt(signal.text), session.key, event.at)
+    memory = keeper.draft(
+        uid,
+        signal.text,
+        event.at,
+        type="decision" if signal.lifts else "fact" if signal.kind == "correction" else signal.kind,
+        details={"key": signal.key, "is_instruction": signal.is_instruction, "instructions": [i.id for i in said]},
+        importance=_IMPORTANCE[signal.kind],
+        who="user",
+        source_type=SIGNAL,
+        superseded_by=superseded_by,
+    )
+    memory = replace(memory, project_id=None) if signal.everywhere else memory
+    if kept := keeper.keep(keeper.about_named_files(memory), [event]):
+        ledger.note(keeper.connection, session, [kept.alias], "stored")
+    return kept

@@ -1,0 +1,112 @@
+"""A memory about files remembers their state, and says so when it is handed over after they have changed."""
+
+import hashlib
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from holdover.continuity.quoting import clip
+from holdover.events import SECOND
+from holdover.memory.memories import Memory
+from holdover.privacy.files import is_secret_file
+from holdover.workspace import Workspaces
+
+_MAX_FILES = 8
+_PATH = re.compile(r"[\w@~./+-]*[\w-](?:\.\w{1,10}|file)\b|\.\w[\w.-]*")
+# A file is written just before the event that tells of it.
+_WRITE_LAG = SECOND // 10
+
+
+def files_named(workspaces: Workspaces, workspace: str, text: str) -> list[str]:
+    paths = (os.path.normpath(os.path.join(workspace, name)) for name in dict.fromkeys(_PATH.findall(text[:2000])))
+    return [path for path in paths if path.startswith(f"{workspace}/") and workspaces.modified_at(path) is not None]
+
+
+def state(
+    workspaces: Workspaces,
+    roots: tuple[str, ...],
+    branch: str,
+    paths: Iterable[str],
+    at: int,
+    old: Memory | None = None,
+) -> dict[str, Any]:
+    """For a memory's details: the files as they were at `at`. Of one written since, only that is known."""
+    workspace, known = roots[0], {file["path"]: file for file in _state_of(old).get("files", ())} if old else {}
+    names = (path[len(root) + 1 :] for path in paths for root in roots if root and path.startswith(f"{root}/"))
+    files = []
+    for name in list(dict.fromkeys(names))[:_MAX_FILES] if workspaces.modified_at(workspace) else ():
+        modified = workspaces.modified_at(path := f"{workspace}/{name}")
+        if modified is not None and modified <= at + _WRITE_LAG:
+            files.append({"path": name, "modified": modified, "digest": _digest(workspaces, path)})
+        else:
+            files.append(known.get(name, {"path": name, "modified": 0, "digest": ""}))
+    if not files:
+        return {"state": _state_of(old)} if old and known else {}
+    branch = _state_of(old).get("branch", branch) if old else branch
+    return {"state": {"workspace": workspace, "branch": branch, "files": files}}
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Looks at a project's files where the reader works, which may be another worktree than the memory's."""
+
+    workspaces: Workspaces
+    project_id: int | None = None
+    workspace: str = ""
+
+    def remark(self, memory: Memory) -> str:
+        """Empty if it is fresh, and where its workspace is not on this machine."""
+        if not (then := _state_of(memory)):
+            return ""
+        ours = self.workspace and memory.project_id == self.project_id
+        workspace = self.workspace if ours else then["workspace"]
+        if self.workspaces.modified_at(workspace) is None:
+            return ""
+        gone, changed = [], []
+        for file in then["files"]:
+            modified = self.workspaces.modified_at(path := f"{workspace}/{file['path']}")
+            if modified is None:
+                gone.append(file["path"])
+            elif modified != file["modified"] and (
+                not file["digest"] or _digest(self.workspaces, path) != file["digest"]
+            ):
+                changed.append(file["path"])
+        branch = self.workspaces.branch(workspace)
+        notes = [f"{_names(paths)} {what}" for paths, what in ((changed, "changed since"), (gone, "gone")) if paths]
+        notes += [f"from branch {clip(then['branch'], 60)}"] * bool(branch and then["branch"] not in ("", branch))
+        return "; ".join(notes)
+
+
+def marked(remark: str) -> str:
+    return f" [may be stale: {remark}]" if remark else ""
+
+
+def is_state(value: Any) -> bool:
+    """Whether an export's is of the shape that `state` gives, and names only files within its workspace."""
+    shapes = (("path", str), ("modified", int), ("digest", str))
+    return (
+        isinstance(value, dict)
+        and all(
+            isinstance(value.get(name), kind) for name, kind in (("workspace", str), ("branch", str), ("files", list))
+        )
+        and all(
+            isinstance(file, dict) and all(isinstance(file.get(n), k) for n, k in shapes) for file in value["files"]
+        )
+        and not any(".." in file["path"].split("/") for file in value["files"])
+    )
+
+
+def _state_of(memory: Memory) -> dict[str, Any]:
+    return found if is_state(found := memory.details.get("state", {})) else {}
+
+
+def _digest(workspaces: Workspaces, path: str) -> str:
+    """Of a secret file not even a hash is kept, so for that the time alone tells."""
+    return "" if is_secret_file(path) else hashlib.blake2b(workspaces.read(path).encode(), digest_size=8).hexdigest()
+
+
+def _names(paths: list[str]) -> str:
+    return clip(", ".join(map(posixpath.basename, paths[:2])), 80) + f" and {len(paths) - 2} more" * (len(paths) > 2)
