@@ -89,6 +89,10 @@ def working_state(connection: Connection, session: Session, through: int = END, 
     return fold(_inherited(connection, session, depth), counted)
 
 
+def has_fold(connection: Connection, session: Session) -> bool:
+    return connection.execute(_LATEST_STATE, {"session": session.id, "through": END}).first() is not None
+
+
 def _inherited(connection: Connection, session: Session, depth: int) -> WorkingState:
     """A session that opens with "continue" is the same piece of work as the one before it."""
     previous = records.find(connection, session.previous_key, session.agent) if session.previous_key else None

@@ -33,6 +33,7 @@ MAINTAIN = "maintain"
 EXPIRE = "expire"
 
 _FLAG_LIFE = 30 * DAY
+_KEPT_READY = 20
 _SLICE_SECONDS = 0.5
 
 
@@ -91,6 +92,10 @@ def _checkpoint(core: Core, subject: str) -> None:
 def _maintain(core: Core, _: str) -> None:
     with core.database.write() as connection:
         checkpoints.prune(connection, core.policy, core.clock())
+        # After an upgrade, so that no session start has to fold one of these from its beginning.
+        for session in records.latest_first(connection, limit=_KEPT_READY):
+            if session.active_at is not None and not checkpoints.has_fold(connection, session):
+                request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX):
             jobs.enqueue(connection, kind, "", core.clock())
     # Left by sessions long over, and by hooks that were killed while they wrote.

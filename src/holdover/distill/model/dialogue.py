@@ -131,10 +131,10 @@ def read(answer: str, question: str, seen: Sequence[Observation], summary: Summa
             # The rules' facts are what the commands showed, and stay.
             facts = unique((*believed(each.facts, 4), *draft.facts), 12)
             rewritten[each.run] = replace(draft, type=each.type, title=title[0], facts=facts)
+    given = {"investigated": said.investigated * bool(seen), "learned": said.learned, "next_steps": said.next_steps}
+    # A small model fills every field with the steps that it was shown.
     fields = {
-        "investigated": believed(said.investigated, 3) if seen else (),
-        "learned": believed(said.learned, 3),
-        "next_steps": believed(said.next_steps, 3),
+        name: believed((line for line in lines if f'"{line}"' not in question), 3) for name, lines in given.items()
     }
     if failing := [line for line in summary.next_steps.splitlines() if line.startswith("Still failing")]:
         fields["next_steps"] = (*failing, *fields["next_steps"]) if fields["next_steps"] else ()
