@@ -7,3 +7,15 @@ class HoldoverError(Exception):
 
 class NotFoundError(HoldoverError):
     """An id or a key that names nothing."""
+
+
+class ForbiddenError(HoldoverError):
+    """The caller may not do it."""
+
+
+class ConflictError(HoldoverError):
+    """Somebody else holds it, or it exists already."""
+
+
+class TooLargeError(HoldoverError):
+    """It is over a limit."""

@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Literal, get_args
 DEFAULT_AGENT = "default"
 # Starts the `ref` of a turn that came with an id in the plain import format.
 IMPORTED_ID = "id:"
+# Starts the `delivery` of an event from a claude-mem database, which brings its own observations and summaries.
+CLAUDE_MEM = "claude-mem:"
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND

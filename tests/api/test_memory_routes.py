@@ -29,8 +29,10 @@ def test_remember_and_recall(api):
     assert answer["meta"]["noHits"] and answer["method"] == "keyword" and "switched off" in answer["notice"]
 
 
-def test_an_agent_recalls_only_its_own(api):
-    api.post("/api/memory/remember", json={"content": "The herons nest in May", "agentId": "scout"})
+def test_a_private_memory_is_its_agents_alone(api):
+    api.post(
+        "/api/memory/remember", json={"content": "The herons nest in May", "agentId": "scout", "visibility": "private"}
+    )
     for agent, count in (("scout", 1), ("default", 0)):
         assert (
             len(api.post("/api/memory/recall", json={"query": "herons", "agentId": agent}).json()["results"]) == count

@@ -6,6 +6,7 @@ import uuid
 from support.claude import Chat, repository
 
 from holdover import __version__
+from holdover.agents.callers import Caller
 from holdover.archive import export as archive
 from holdover.context import reading
 from holdover.daemon.home import Home
@@ -14,7 +15,7 @@ from holdover.daemon.wiring import wire
 from holdover.events import now
 from holdover.forgetting import choosing, erasing
 from holdover.harnesses.registry import harness_named
-from holdover.memory.asking import Caller, Search, Statement, checked
+from holdover.memory.asking import Search, Statement, checked
 from holdover.sessions import records
 
 
@@ -85,7 +86,9 @@ class Rig:
 
     def show(self, *ids):
         with self.core.database.read() as connection:
-            return reading.expand(connection, self.core.handovers(connection), ids, "default")
+            return reading.expand(
+                connection, self.core.handovers(connection), ids, self.core.library.reader(connection, Caller())
+            )
 
     def forget(self, **choice):
         with self.core.database.write() as connection:

@@ -6,6 +6,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
@@ -13,9 +14,32 @@ from holdover import __version__
 from holdover.api import checkpoints, health, memory
 from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
+from holdover.api.claude_mem import reading, worker
+from holdover.api.claude_mem import sessions as worker_sessions
 from holdover.api.guard import Guard
-from holdover.errors import HoldoverError, NotFoundError
+from holdover.api.signet import hooks, ontology, sessions, summaries, synthesis
+from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError, TooLargeError
 from holdover.store.database import cause
+
+# `sessions` is last, since its keys match any path beneath it.
+ROUTERS = (
+    health,
+    checkpoints,
+    memory,
+    hooks,
+    synthesis,
+    summaries,
+    ontology,
+    worker_sessions,
+    reading,
+    worker,
+    sessions,
+)
+_STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
+
+
+class Refusal(BaseModel):
+    error: str
 
 
 def make_app(backend: Backend) -> FastAPI:
@@ -28,16 +52,15 @@ def make_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    app.add_middleware(Bodies, limits=backend.limits)
-    app.add_middleware(Guard)
-    app.include_router(health.router)
-    app.include_router(checkpoints.router)
-    app.include_router(memory.router)
+    app.add_middleware(Bodies, rules=backend.rules)
+    app.add_middleware(Guard, backend=backend)
+    for module in ROUTERS:
+        app.include_router(module.router, responses={"4XX": {"model": Refusal}})
     app.router.add_route("/mcp", backend.mcp, include_in_schema=False)  # type: ignore[arg-type]
 
     @app.exception_handler(HoldoverError)
     async def bad_input(_: Request, error: HoldoverError) -> JSONResponse:
-        return JSONResponse({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+        return JSONResponse({"error": str(error)}, _STATUS.get(type(error), 400))
 
     @app.exception_handler(OperationalError)
     async def unavailable(_: Request, error: OperationalError) -> JSONResponse:

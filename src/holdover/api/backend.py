@@ -8,8 +8,22 @@ from fastapi import Depends, Request
 from starlette.types import ASGIApp
 
 from holdover.context.desk import Desk
+from holdover.harnesses.staged import Staging
 from holdover.store.database import Database
 from holdover.workspace import Workspaces
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The settings that bear on requests."""
+
+    request_bytes: int
+    json_depth: int
+    require_token: bool
+    token_rate: int
+    local_rate: int
+    staging: Staging
+    skipped_tools: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +31,8 @@ class Backend:
     desk: Callable[[], Desk]
     """With the settings as they are now."""
     health: Callable[[], dict[str, Any]]
-    limits: Callable[[], tuple[int, int]]
-    """On a request's bytes, and on its nesting."""
+    rules: Callable[[], Rules]
+    pending: Callable[[], int]
     mcp: ASGIApp
 
     @property

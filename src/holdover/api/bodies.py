@@ -8,18 +8,20 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from holdover.api.backend import Rules
 from holdover.privacy.decode import UnreadableError, decode_object
 
 
 class Bodies:
-    def __init__(self, app: ASGIApp, limits: Callable[[], tuple[int, int]]) -> None:
-        self._app, self._limits = app, limits
+    def __init__(self, app: ASGIApp, rules: Callable[[], Rules]) -> None:
+        self._app, self._rules = app, rules
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST" or scope["path"] == "/mcp":
             await self._app(scope, receive, send)
             return
-        (most, depth), size, chunks = self._limits(), 0, []
+        rules = self._rules()
+        most, depth, size, chunks = rules.request_bytes, rules.json_depth, 0, []
         try:
             # What is over the limit is read and dropped: a client that is still sending would not hear the refusal.
             async for chunk in Request(scope, receive).stream():

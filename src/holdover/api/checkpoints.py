@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel
 
+from holdover.api.access import Recalls
 from holdover.api.backend import Given
 from holdover.continuity import checkpoints
 from holdover.events import to_iso
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import records
+from holdover.store.schema import sessions
 
 router = APIRouter(prefix="/api/checkpoints")
 
@@ -38,17 +39,21 @@ class Checkpoints(BaseModel):
 
 @router.get("")
 def of_project(
-    backend: Given, project: Annotated[str, Query(min_length=1)], limit: Annotated[int, Query(ge=1)] = 10
+    backend: Given,
+    caller: Recalls,
+    project: Annotated[str, Query(min_length=1)],
+    limit: Annotated[int, Query(ge=1)] = 10,
 ) -> Checkpoints:
     workspace = backend.workspaces.locate(valid_text(project)).workspace
     with backend.database.read() as connection:
-        return _shaped(checkpoints.listing(connection, workspace=workspace, limit=min(limit, _MAX_LIMIT)))
+        own = backend.desk().library.reader(connection, caller).own(sessions)
+        return _shaped(checkpoints.listing(connection, *own, workspace=workspace, limit=min(limit, _MAX_LIMIT)))
 
 
 @router.get("/{key:path}")
-def of_session(backend: Given, key: str) -> Checkpoints:
+def of_session(backend: Given, caller: Recalls, key: str) -> Checkpoints:
     with backend.database.read() as connection:
-        if (session := records.named(connection, key)) is None:
+        if (session := backend.desk().library.session_named(connection, caller, key)) is None:
             raise HTTPException(404, "there is no session with that key")
         return _shaped(checkpoints.listing(connection, session=session))
 

@@ -1,4 +1,4 @@
-"""Who may call over TCP: no web page, and on Linux no other user."""
+"""Who may call over TCP: no web page, on Linux no other user without a token, and nobody too often."""
 
 import logging
 import os
@@ -11,30 +11,66 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from holdover.agents import tokens
+from holdover.agents.callers import Caller
+from holdover.agents.rates import Rates
+from holdover.api.backend import Backend
+from holdover.events import now
+
 log = logging.getLogger(__name__)
 
 _SOCK_DIAG, _BY_FAMILY, _ESTABLISHED = 4, 20, 1
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_OPEN = ("/health", "/api/health", "/api/readiness", "/api/version")
+_HOOKS = (
+    *("/api/hooks/", "/api/context/inject", "/api/processing", "/sessions/"),
+    *(f"/api/sessions/{name}" for name in ("init", "observations", "summarize", "complete", "session-end")),
+)
 _TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    """Leaves the caller in the scope, for routes and tools to check their permissions on."""
+
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app, self._backend, self._rates = app, backend, Rates()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = _refusal(scope)
-        await (JSONResponse({"error": refusal}, 403) if refusal else self._app)(scope, receive, send)
+        await (self._admit(scope) or self._app)(scope, receive, send)
+
+    def _admit(self, scope: Scope) -> JSONResponse | None:
+        rules, shown = self._backend.rules(), Headers(scope=scope).get("authorization", "")
+        if refusal := _refusal(scope, has_token=bool(shown)):
+            return JSONResponse({"error": refusal}, 403)
+        caller: Caller | None = None if rules.require_token and scope["path"] not in _OPEN else Caller()
+        if shown:
+            scheme, _, secret = shown.partition(" ")
+            with self._backend.database.read() as connection:
+                caller = tokens.bearer(connection, secret.strip()) if scheme.lower() == "bearer" else None
+        if caller is None:
+            why = "the token is not known, or has been revoked" if shown else "a token is needed: see `holdover token`"
+            return JSONResponse({"error": why}, 401, {"WWW-Authenticate": "Bearer"})
+        scope["caller"] = caller
+        if scope["path"] in _OPEN or (not caller.token and scope["path"].startswith(_HOOKS)):
+            return None
+        if wait := self._rates.wait(caller.token, rules.token_rate if caller.token else rules.local_rate, now()):
+            return JSONResponse({"error": "too many requests"}, 429, {"Retry-After": str(wait)})
+        return None
 
 
-def _refusal(scope: Scope) -> str | None:
+def _refusal(scope: Scope, *, has_token: bool = False) -> str | None:
     headers, port = Headers(scope=scope), scope["server"][1]
     ours = [f"{host}:{port}" for host in _LOOPBACK]
     if headers.get("host", "").lower() not in (*ours, *_LOOPBACK):
         return "the Host header does not name this machine's loopback address"
     if "origin" in headers and headers["origin"].lower() not in (f"http://{address}" for address in ours):
         return "requests from other origins are refused"
-    if sys.platform == "linux" and _TABLES[0].exists() and _owner(scope["client"], port) != os.geteuid():
+    if (
+        not has_token
+        and sys.platform == "linux"
+        and _TABLES[0].exists()
+        and _owner(scope["client"], port) != os.geteuid()
+    ):
         return "the caller is another user"
     return None
 

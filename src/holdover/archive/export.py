@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import Connection
 
+from holdover.agents import identities
 from holdover.archive import memories
 from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.continuity import checkpoints
@@ -42,12 +43,21 @@ class CheckpointRecord(BaseModel):
     created_at: Time
 
 
-Record = MarkerRecord | SessionRecord | EventRecord | CheckpointRecord | MemoryRecord | LinkRecord
+class AgentRecord(BaseModel):
+    record: Literal["agent"] = "agent"
+    name: Text
+    read_policy: identities.Policy
+
+
+Record = AgentRecord | MarkerRecord | SessionRecord | EventRecord | CheckpointRecord | MemoryRecord | LinkRecord
 
 
 def export(connection: Connection) -> Iterator[Record]:
     """Markers come first, so that whoever reads the rest knows what to keep out."""
     yield from exchange.marker_records(connection)
+    for name, policy in identities.policies(connection).items():
+        if policy != "shared":
+            yield AgentRecord(name=name, read_policy=policy)
     for session in reversed(records.latest_first(connection)):
         yield from exchange.session_records(connection, session)
         yield from (
@@ -85,6 +95,8 @@ def _records(lines: Lines) -> Iterator[Record]:
 
 def _adopt(connection: Connection, journal: Journal, record: Record, reading: Reading) -> None:
     match record:
+        case AgentRecord():
+            identities.set_policy(connection, record.name, record.read_policy)
         case MarkerRecord():
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):

@@ -30,6 +30,7 @@ class MemoryRecord(BaseModel):
     importance: Share = DEFAULT_IMPORTANCE
     confidence: Share = 1.0
     pinned: bool = False
+    private: bool = False
     tags: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     agent: Text = DEFAULT_AGENT

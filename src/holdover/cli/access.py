@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 from sqlalchemy import Connection
 
+from holdover.agents.callers import Caller
 from holdover.continuity import recovery
 from holdover.daemon import control, tasks
 from holdover.daemon.home import Home
@@ -20,7 +21,6 @@ from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
-from holdover.memory.asking import Caller
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
 from holdover.sessions.records import Session

@@ -17,6 +17,7 @@ from holdover.cli import (
     demo,
     doctor,
     forgetting,
+    identity,
     importing,
     install,
     lifecycle,
@@ -70,6 +71,8 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
 for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         app.command(_name, rich_help_panel=_panel)(_command)
+app.command("agent", rich_help_panel="Access")(identity.agent)
+app.add_typer(identity.token, name="token", rich_help_panel="Access")
 
 
 def _show_version(asked: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from holdover.agents import tokens
 from holdover.cli.access import opened, tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
@@ -75,15 +76,17 @@ def _swap(home: Home, incoming: Path) -> bool:
 
 
 def _carry_markers(home: Home, incoming: Path) -> None:
-    """What was hidden since the backup stays hidden, and what was forgotten does not come back."""
+    """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
     try:
         files.verify(home.database)
         with closing(open_database(home.database, home.backups)) as current, current.read() as connection:
-            hidden = markers.every(connection)
+            hidden, granted = markers.every(connection), tokens.every(connection)
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
         return
     purging.bring_in_line(incoming, hidden)
+    with closing(open_database(incoming, None)) as restored, restored.write() as connection:
+        tokens.replace_all(connection, granted)
 
 
 def _unused(folder: Path, stem: str) -> Path:

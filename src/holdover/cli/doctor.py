@@ -1,6 +1,7 @@
 """`doctor`."""
 
 import json
+import logging
 import shutil
 import subprocess
 import time
@@ -17,12 +18,14 @@ from holdover.daemon.home import Home
 from holdover.daemon.intake import PROBE
 from holdover.errors import HoldoverError
 from holdover.harnesses import installing, registering
-from holdover.harnesses.base import Harness
+from holdover.harnesses.base import Harness, object_at
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.store import files
 from holdover.store.database import Database, fact, new_uid
 from holdover.words import counted
+
+log = logging.getLogger(__name__)
 
 _LOW_DISK = 50 << 20
 
@@ -62,6 +65,7 @@ def _checks(home: Home) -> Iterator[Check]:
     for harness in [harness for harness in HARNESSES.values() if harness.is_present()] or HARNESSES.values():
         yield from _harness(home, harness, running)
         yield _mcp(harness)
+        yield from _claude_mem(harness)
     if running:
         status = control.call(home, "status")
         if model := status["model"]:
@@ -141,6 +145,19 @@ def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
     else:
         remedy = f"Unset HOLDOVER_DISABLE if it is set. Otherwise see below, and the logs in {home.logs}."
         yield Check(name, False, "a test event sent through the installed hook was not recorded", remedy)
+
+
+def _claude_mem(harness: Harness) -> Iterator[Check]:
+    path = harness.settings_file()
+    try:
+        given = installing.parse(installing.read_settings(path) or "")
+    except HoldoverError as error:
+        log.debug("the harness's own check reports this: %s", error)
+        return
+    plugins = [name for name, enabled in object_at(given, "enabledPlugins").items() if enabled]
+    if "claude-mem" in json.dumps([plugins, given.get("hooks")]):
+        remedy = f"To move over, run `holdover import ~/.claude-mem`, and take claude-mem out of {path}."
+        yield Check("claude-mem", True, "its hooks are installed as well, so sessions get context from both", remedy)
 
 
 def _mcp(harness: Harness) -> Check:

@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from holdover.archive import claude_mem
 from holdover.archive import export as archive
 from holdover.cli.access import opened, tell
 from holdover.continuity import checkpoints
@@ -28,7 +29,7 @@ from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
 from holdover.words import counted
 
-_SUFFIXES = (".jsonl", ".jsonl.gz")
+_SUFFIXES = (".jsonl", ".jsonl.gz", claude_mem.FILE)
 _SNIFFED_ROWS = 50
 
 
@@ -36,7 +37,7 @@ def import_(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="Transcripts, conversations or exports (also .gz), or folders of them. Default: every harness's own."
+            help="Transcripts, conversations, exports, a claude-mem database, or folders. Default: the harnesses' own."
         ),
     ] = None,
 ) -> None:
@@ -100,6 +101,15 @@ def transcripts_in(path: Path) -> list[Path]:
 
 
 def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
+    if claude_mem.is_sqlite(file):
+        reading = claude_mem.read(file, core.database, core.journal, core.skipped_tools)
+    else:
+        reading = _read_lines(core, file, progress)
+    _digest(core, reading)
+    return reading
+
+
+def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
     reading = Reading()
     with core.lines(file) as lines:
         lines.quiet = True
@@ -114,6 +124,10 @@ def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
     elif first:
         with core.lines(file) as lines:
             reading = archive.read_export(core.database, core.journal, lines, progress)
+    return reading
+
+
+def _digest(core: Core, reading: Reading) -> None:
     for session_id in reading.sessions:
         checkpoints.roll(core.database, session_id, core.clock())
         with core.database.write() as connection:
@@ -122,7 +136,6 @@ def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
                 distiller.note_stop(connection, session, session.active_at or 0)
     Distiller(core.database, core.journal.workspaces).catch_up()
     indexing.catch_up(core.database)
-    return reading
 
 
 def _format_of(row: dict[str, object]) -> Harness | str | None:

@@ -9,7 +9,6 @@ import typer
 from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, project_named, tell
 from holdover.context import reading
 from holdover.errors import NotFoundError
-from holdover.events import DEFAULT_AGENT
 from holdover.memory import showing
 from holdover.memory.asking import ALL_PROJECTS, Search, Statement, checked
 from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES
@@ -107,7 +106,14 @@ def search(
 def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as m12, e345 or s6.")]) -> None:
     """Print a memory or an event in full, or a session's brief."""
     with opened() as core, core.database.read() as connection:
-        print(reading.expand(connection, core.handovers(connection), list(map(valid_text, ids)), DEFAULT_AGENT))
+        print(
+            reading.expand(
+                connection,
+                core.handovers(connection),
+                list(map(valid_text, ids)),
+                core.library.reader(connection, caller()),
+            )
+        )
 
 
 def _search(query: list[str], project: str | None, everywhere: bool, given: dict[str, Any]) -> dict[str, Any]:

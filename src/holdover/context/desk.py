@@ -1,11 +1,15 @@
 """What the routes and the tools are handed."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from holdover.artifacts.filing import Filer
+from holdover.artifacts.folder import Folder
+from holdover.artifacts.head import Heads
 from holdover.context.handover import Handovers
 from holdover.memory.library import Library
 from holdover.store import jobs
@@ -20,6 +24,17 @@ class Desk:
     handovers: Callable[[Connection], Handovers]
     wake: Callable[[], None]
     """Tells the job runner that there may be work."""
+    folder: Folder
+    merging: threading.Lock
+    """Held while a transcript is compared with its session and recorded, so that a retry adds nothing."""
+
+    @property
+    def filer(self) -> Filer:
+        return Filer(self.database, self.folder)
+
+    @property
+    def heads(self) -> Heads:
+        return Heads(self.database, self.folder)
 
     @property
     def database(self) -> Database:

@@ -75,6 +75,14 @@ class Handovers:
         standing = working_state(self.connection, session).instructions if self.policy.enabled else []
         return Handover(frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes))
 
+    def for_child(self, session: Session, parent: Session) -> Handover:
+        """For a connector's sub-agent: where its parent's work stands, and what the user has told the parent."""
+        part = _Part(self._after_compaction(parent, background=True) if self.policy.enabled else ())
+        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
+        # One that shares its parent's key must not use up what the parent is yet to be handed.
+        known = self._remembered.at_start(session, room) if session.id != parent.id else Section()
+        return self._joined(part, known)
+
     @property
     def _remembered(self) -> remembered.Remembered:
         return remembered.Remembered(self.connection, self.workspaces, self.options, self.at)
@@ -129,12 +137,12 @@ class Handovers:
             return False
         return self.workspaces.is_running(other.pid, other.pid_seen_at)
 
-    def _after_compaction(self, session: Session) -> tuple[str, ...]:
+    def _after_compaction(self, session: Session, *, background: bool = False) -> tuple[str, ...]:
         if session.active_at is None:
             return ()
         state, room = working_state(self.connection, session), frame.room(self.max_bytes)
         wanted = frame.size(sections.instructions(state.instructions, room))
-        text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=False)
+        text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=background)
         return text, sections.instructions(state.instructions, room - frame.size(text))
 
     def _brief_of_another(self, other: Session) -> _Part:

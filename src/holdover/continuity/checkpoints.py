@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Trigger = Literal["periodic", "pre_compaction", "agent", "explicit"]
 
 JOB = "checkpoint"
+ROLL = "roll"
 BUFFER = 2 * SECOND
 # One to a session, without a digest and never listed: it only keeps recovery quick between the others.
 ROLLING = "rolling"
@@ -219,7 +220,11 @@ def _digest(
 
 
 def listing(
-    connection: Connection, *, workspace: str | None = None, session: Session | None = None, limit: int | None = None
+    connection: Connection,
+    *conditions: ColumnElement[bool],
+    workspace: str | None = None,
+    session: Session | None = None,
+    limit: int | None = None,
 ) -> list[Checkpoint]:
     """The newest first. Digests are redacted again, in case the patterns have learned more since."""
     query = (
@@ -229,7 +234,7 @@ def listing(
             *(checkpoints.c.queries, checkpoints.c.remembers, checkpoints.c.created_at),
         )
         .join(sessions)
-        .where(checkpoints.c.trigger != ROLLING)
+        .where(checkpoints.c.trigger != ROLLING, *conditions)
         .order_by(checkpoints.c.created_at.desc(), checkpoints.c.id.desc())
         .limit(limit)
     )

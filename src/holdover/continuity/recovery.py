@@ -12,6 +12,8 @@ IsRunning = Callable[[Session], bool]
 
 
 def is_one_shot(session: Session) -> bool:
+    if session.parent_key:
+        return True
     if session.attended is not None:
         return not session.attended and session.prompts <= 1
     # Nothing says who drove it. A script asks once, changes nothing and exits the way that `claude -p` does.

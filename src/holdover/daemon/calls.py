@@ -4,12 +4,13 @@ import socket
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from holdover.agents.callers import Caller
 from holdover.daemon import standing
 from holdover.daemon.listener import Calls
 from holdover.daemon.service import Service, log_failure
 from holdover.errors import HoldoverError
 from holdover.memory import showing
-from holdover.memory.asking import Caller, Search, checked
+from holdover.memory.asking import Search, checked
 
 Health = Callable[[], dict[str, Any]]
 
@@ -25,15 +26,10 @@ def on_socket(service: Service, health: Health) -> Calls:
             "notice": found.notice,
         }
 
-    def status(_: object) -> dict[str, Any]:
-        core = service.core
-        with core.database.read() as connection:
-            return standing.of(connection, core.home, core.settings)
-
     return {
         "health": lambda _: health(),
         "wake": lambda _: service.wake(),
-        "status": status,
+        "status": lambda _: _status(service),
         "search": search,
         "tool": lambda given: _tool(service, given["name"], given["arguments"], Caller(**given["caller"])),
     }
@@ -41,15 +37,34 @@ def on_socket(service: Service, health: Health) -> Calls:
 
 def serve_http(service: Service, health: Health, listening: socket.socket, loaded: Callable[[], None]) -> None:
     from holdover.api.app import run
-    from holdover.api.backend import Backend
+    from holdover.api.backend import Backend, Rules
+    from holdover.harnesses.staged import Staging
     from holdover.mcp.endpoint import Endpoint
 
-    def limits() -> tuple[int, int]:
-        chosen = service.core.settings.limits
-        return chosen.request_bytes, chosen.json_depth
+    def rules() -> Rules:
+        core = service.core
+        limits, signet = core.settings.limits, core.settings.signet
+        return Rules(
+            limits.request_bytes,
+            limits.json_depth,
+            core.settings.auth.require_token,
+            limits.token_requests_per_minute,
+            limits.local_requests_per_minute,
+            Staging(signet.staging_root, signet.transcript_bytes),
+            core.skipped_tools,
+        )
+
+    def pending() -> int:
+        return int(_status(service)["pending"])
 
     loaded()
-    run(Backend(service.desk, health, limits, Endpoint(lambda *call: _tool(service, *call))), listening)
+    run(Backend(service.desk, health, rules, pending, Endpoint(lambda *call: _tool(service, *call))), listening)
+
+
+def _status(service: Service) -> dict[str, Any]:
+    core = service.core
+    with core.database.read() as connection:
+        return standing.of(connection, core.home, core.settings)
 
 
 def _tool(service: Service, name: str, arguments: Mapping[str, Any], caller: Caller) -> str:

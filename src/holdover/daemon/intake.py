@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from holdover.artifacts import filing
 from holdover.context.handover import Handover
 from holdover.context.sections import SUMMARISER
 from holdover.continuity import checkpoints, recovery
@@ -21,7 +22,9 @@ from holdover.memory import ledger
 from holdover.privacy.decode import UnreadableError, decode_object
 from holdover.sessions import records
 from holdover.sessions.journal import erase_session, tally, unrecorded
+from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
+from holdover.store import jobs
 from holdover.store.database import set_fact
 
 log = logging.getLogger(__name__)
@@ -85,7 +88,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             if session:
                 erase_session(connection, session)
             return Receipt()
-        if recorded.switched_off:
+        if recorded.switched_off or recorded.bypassed:
             return Receipt()
         has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
         has_jobs |= recorded.has_new_job
@@ -97,6 +100,9 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             distiller.note_stop(connection, stopped, events[0].at)
             tasks.request_roll(connection, stopped.id, at + 1)  # After the transcript is read.
             has_jobs = True
+        ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
+        if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
+            has_jobs |= jobs.enqueue(connection, filing.JOB, str(session.id), at + 2)
     receipt = Receipt(session, scrubbed[0].event if scrubbed else None, has_jobs)
     if session and receipt.event and core.policy.enabled and recorded.added:
         _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
@@ -144,6 +150,8 @@ def answer_unrecorded(core: Core, delivery: Delivery) -> str:
     if event is None or not _is_answered(event) or not core.journal.projects.records(folder or ""):
         return ""
     with core.database.read() as connection:
+        if SessionMarkers(connection, event.session, event.agent).is_bypassed:
+            return ""
         session = records.find(connection, event.session, event.agent)
         session = session or unrecorded(connection, core.journal.workspaces.locate(folder or ""), event.agent)
         tally(session, event)

@@ -61,8 +61,7 @@ class Service:
         return self._core
 
     def desk(self) -> Desk:
-        core = self.core
-        return Desk(core.library, core.handovers, self.wake)
+        return self.core.desk(self.wake)
 
     def wake(self) -> None:
         self._work.set()

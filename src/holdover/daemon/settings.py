@@ -96,8 +96,23 @@ class Retention(_Section):
     tool_output_days: float = Field(default=90, ge=0, le=100_000)
 
 
+class Auth(_Section):
+    require_token: bool = False
+
+
+class Signet(_Section):
+    staging_root: str = Field(default="/tmp/signet", pattern=r"^[/~].*[^/]")
+    transcript_bytes: int = Field(default=400_000, ge=1)
+
+
+class Artifacts(_Section):
+    native_sessions: bool = False
+
+
 class Limits(_Section):
     request_bytes: int = Field(default=32 << 20, ge=1024)
+    token_requests_per_minute: int = Field(default=600, ge=0)
+    local_requests_per_minute: int = Field(default=0, ge=0)
     json_depth: int = Field(default=MAX_DEPTH, ge=10, le=MAX_DEPTH)
     transcript_line_bytes: int = Field(default=64 << 20, ge=1024)
     tool_output_bytes: int = Field(default=TOOL_BYTES, ge=256)
@@ -116,6 +131,9 @@ class Settings(BaseSettings):
     learning: Learning = Learning()
     model: Model = Model()
     retention: Retention = Retention()
+    auth: Auth = Auth()
+    signet: Signet = Signet()
+    artifacts: Artifacts = Artifacts()
     limits: Limits = Limits()
 
     @classmethod

@@ -4,13 +4,18 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from holdover.archive import markdown
+from holdover.artifacts import filing
+from holdover.context.desk import Desk
 from holdover.continuity import checkpoints
 from holdover.daemon.wiring import Core
-from holdover.distill import distiller
+from holdover.distill import distiller, extracting
+from holdover.distill.keeping import Keeper
 from holdover.distill.model import enriching
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE
@@ -18,6 +23,7 @@ from holdover.forgetting import erasing, purging, retention
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
 from holdover.hook.client import PRIVATE_TURNS
+from holdover.memory.memories import PROJECT_JOB
 from holdover.memory.search import indexing
 from holdover.sessions import records
 from holdover.sessions.journal import INDEX
@@ -28,7 +34,7 @@ from holdover.store import jobs
 log = logging.getLogger(__name__)
 
 CATCH_UP = "catch_up"
-ROLL = "roll"
+ROLL = checkpoints.ROLL
 MAINTAIN = "maintain"
 EXPIRE = "expire"
 
@@ -98,6 +104,7 @@ def _maintain(core: Core, _: str) -> None:
                 request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX):
             jobs.enqueue(connection, kind, "", core.clock())
+    _backfill(core)
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = core.home.path
     for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
@@ -154,6 +161,36 @@ def _expire(core: Core, _: str) -> None:
 def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
     folder = core.home.path / spool.FOLDER
     purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
+    desk = core.desk()
+    with desk.folder.locked():
+        desk.filer.sweep()
+        desk.heads.sweep(core.clock())
+
+
+def _file(core: Core, subject: str) -> None:
+    """The summary's file cannot be changed, so it waits until the session has been distilled."""
+    core.distiller.catch_up(time.monotonic() + _SLICE_SECONDS)
+    with core.database.write() as connection:
+        session = records.by_id(connection, int(subject))
+        if session and session.undistilled_from is not None:
+            jobs.enqueue(connection, filing.JOB, subject, core.clock())
+            return
+    core.desk().filer.file(int(subject), summary=True)
+    _backfill(core)
+
+
+def _backfill(core: Core) -> None:
+    def desk_at(at: int) -> Desk:
+        return replace(core.desk(), library=replace(core.library, clock=lambda: at))
+
+    markdown.backfill(desk_at, core.desk())
+
+
+def _extract(core: Core, subject: str) -> None:
+    session_id, through, uid = subject.split()
+    with core.database.write() as connection:
+        if session := records.by_id(connection, int(session_id)):
+            extracting.extract(Keeper(connection, session, core.journal.workspaces), int(through), uid)
 
 
 HANDLERS: dict[str, Callable[[Core, str], None]] = {
@@ -165,6 +202,9 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     distiller.JOB: _distill,
     distiller.CLOSE: _close,
     enriching.JOB: lambda core, subject: core.enricher.enrich(subject),
+    filing.JOB: _file,
+    extracting.JOB: _extract,
+    PROJECT_JOB: lambda core, agent: core.desk().heads.project(agent, core.clock()),
     EXPIRE: _expire,
     erasing.SHRED: shred,
     indexing.EMBED: _embed,

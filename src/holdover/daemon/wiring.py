@@ -1,5 +1,6 @@
 """The one place that turns settings into the parts that do the work. The daemon and the commands both start here."""
 
+import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -8,7 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from holdover.artifacts.folder import Folder
 from holdover.context import remembered
+from holdover.context.desk import Desk
 from holdover.context.handover import Handovers
 from holdover.continuity.checkpoints import Policy
 from holdover.continuity.notes import Writer
@@ -32,6 +35,7 @@ from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.workspace.local import LocalWorkspaces
 
+_MERGING = threading.Lock()
 DEFAULT_CLAUDE = "claude-haiku-4-5"
 
 
@@ -58,6 +62,9 @@ class Core:
     @property
     def distiller(self) -> Distiller:
         return Distiller(self.database, self.journal.workspaces, self.enricher.request)
+
+    def desk(self, wake: Callable[[], None] = lambda: None) -> Desk:
+        return Desk(self.library, self.handovers, wake, Folder(self.home.path), _MERGING)
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(

@@ -16,7 +16,7 @@ from holdover.distill.keeping import Keeper
 from holdover.distill.observations import observations
 from holdover.distill.summaries import of_turn
 from holdover.distill.turns import Turn, opens_turn
-from holdover.events import Event, InstructionDropped, Prompt
+from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
 from holdover.sessions import records
 from holdover.sessions.records import END, QUIET, Session
 from holdover.store.database import Database
@@ -105,6 +105,8 @@ class Distiller:
         for event in turn.events:
             if isinstance(event.body, Prompt) and event.body.via == "queued":
                 yield _bound(lasting.learn, event, event.body)
+        if any((event.delivery or "").startswith(CLAUDE_MEM) for event in turn.events[:2]):
+            return
         yield _bound(writing.write_turn, turn, list(observations(turn)), of_turn(turn, session.roots))
         yield lambda keeper: self.finished(keeper.connection, keeper.session, turn)
 

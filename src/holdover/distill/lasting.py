@@ -19,7 +19,8 @@ _IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.
 
 
 def learn(keeper: Keeper, event: Event, prompt: Prompt) -> None:
-    for signal in signals(prompt):
+    # A sub-agent's prompts are its parent's words.
+    for signal in () if keeper.session.parent_key else signals(prompt):
         rules = _standing(keeper) if signal.could_last or signal.lifts else []
         contrary = [rule for rule in rules if rule.details["key"] != signal.key and _clash(signal, event.at, rule)]
         earlier = [rule for rule in contrary if rule.created_at <= event.at]

@@ -135,6 +135,11 @@ def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
     ]
     if not (modified or commit):
         facts += [f"Ran `{clip(command, 100)}`" for command in ran[:3]]
+        facts += [
+            f"Used {name}"
+            for name in unique(clip(c.tool.name, 60) for c in calls if not c.command)
+            if not facts and not read
+        ][:3]
     if not (modified or read or facts):
         return
     purpose = f" for “{turn.topic}”" if turn.topic else ""
@@ -150,8 +155,8 @@ def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
     elif read:
         title = f"Read {names(read)}{purpose}"
     else:
-        commands = unique(shell.family(call.command) for call in calls)
-        title = f"Ran {clip(', '.join(commands[:3]), 70)}{purpose}" if commands else f"Searched{purpose}"
+        commands = unique(call.command if len(calls) <= 2 else shell.family(call.command) for call in calls)
+        title = f"Ran {clip(', '.join(commands[:3]), 70)}{purpose}" if commands else f"{clip(facts[0], 80)}{purpose}"
     yield Observation(kind, title, tuple(facts), read, modified, tuple(call.event for call in calls))
 
 

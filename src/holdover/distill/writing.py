@@ -10,6 +10,7 @@ from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.observations import Observation
 from holdover.distill.summaries import Summary
 from holdover.distill.turns import Turn
+from holdover.events import CLAUDE_MEM
 from holdover.memory import memories, saving
 from holdover.memory.memories import OF_RUN, OF_SESSION, OF_TURN, RULES, Memory
 from holdover.store import schema
@@ -52,6 +53,8 @@ def write_session(keeper: Keeper) -> None:
         return
     used = [ids[0], *ids[1:][-_TURNS_IN_SUMMARY:]]
     parts = sorted(memories.where(connection, table.id.in_(used)), key=lambda memory: memory.created_at)
+    if all((part.source_id or "").startswith(CLAUDE_MEM) for part in parts):
+        return
     summary = summaries.of_session([as_summary(part) for part in parts])
     memory = _draft(keeper, uid_for(OF_SESSION, session.uid), summary, parts[-1].created_at, OF_SESSION, RULES)
     if kept := keeper.keep(memory, []):

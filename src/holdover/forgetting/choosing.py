@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from holdover.errors import HoldoverError
+from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT
 from holdover.memory import items
+from holdover.memory.readers import Reader
 from holdover.sessions import records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
@@ -28,6 +29,8 @@ class Choice:
     until: int | None = None
     agent: str | None = None
     """None for every agent's."""
+    confined_to: int | None = None
+    """The project that ids must be of."""
 
     @property
     def is_dated(self) -> bool:
@@ -85,8 +88,11 @@ def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
 
 
 def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
+    reader = Reader(doomed.choice.agent or DEFAULT_AGENT, project_id=doomed.choice.confined_to)
     for name in dict.fromkeys(doomed.choice.ids):
-        found = items.named(connection, name, doomed.choice.agent or DEFAULT_AGENT)
+        found = items.named(connection, name, reader)
+        if reader.project_id not in (None, found.project_id):
+            raise ForbiddenError("id: it holds in every project, and the token is for one")
         if isinstance(found, Session):
             whole = choose(connection, Choice(session=found), at)
             doomed.memories += whole.memories

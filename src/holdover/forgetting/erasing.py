@@ -82,12 +82,18 @@ class _Eraser:
 
     def erase_events(self, condition: ColumnElement[bool], *, mark: bool) -> None:
         connection = self._connection
-        query = select(events, sessions.c.key, sessions.c.agent).join(sessions).where(condition).limit(_CHUNK)
+        query = (
+            select(events, sessions.c.key, sessions.c.agent, sessions.c.transcript)
+            .join(sessions)
+            .where(condition)
+            .limit(_CHUNK)
+        )
         while rows := connection.execute(query).all():
             self._erase_derived([row.id for row in rows])
             for row in rows:
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
-                if mark:
+                # A connector's transcript has no times, so no stretch would keep its turns out.
+                if mark or (row.kind in ("prompt", "reply") and not row.transcript):
                     markers.forget_event(connection, row)
                 journal.erase_event(connection, row)
 
@@ -96,6 +102,7 @@ class _Eraser:
         for chunk in _chunks(ids):
             for memory in memories.where(connection, schema.memories.c.id.in_(chunk)):
                 markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
+                self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
                 saving.erase(connection, memory)
                 self._projects.add(memory.project_id)
                 if memory.source_type == memories.OF_TURN:

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -9,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
+from holdover.agents.callers import Caller
 from holdover.mcp import callers, schemas
-from holdover.memory.asking import Caller
+from holdover.privacy.scrub import valid_text
 
 
 class Endpoint:
@@ -18,7 +20,8 @@ class Endpoint:
         self._call = call
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        given = Request(scope).query_params
+        request = Request(scope)
+        given = request.query_params
         if (tools := given.get("tools", "core")) not in schemas.SETS:
             await JSONResponse({"error": f"tools: it is one of {', '.join(schemas.SETS)}"}, 400)(scope, receive, send)
             return
@@ -26,7 +29,11 @@ class Endpoint:
         def call(name: str, arguments: Mapping[str, Any]) -> str:
             project, session = given.get("project", ""), given.get("session", "")
             pid = None if session else callers.process_at(scope["client"][1], scope["server"][1])
-            return self._call(name, arguments, callers.of_process(pid, project, session))
+            known, caller = callers.of_process(pid, project, session), scope["caller"]
+            for agent in (request.headers.get("x-signet-agent-id", ""), given.get("agent_id", "")):
+                caller = caller.as_agent(valid_text(agent))
+            where = {"folder": known.folder, "session": known.session, "processes": known.processes}
+            return self._call(name, arguments, replace(caller, **where))
 
         server = await run_in_threadpool(importlib.import_module, "holdover.mcp.server")
         await server.serve_request(tools, call, scope, receive, send)

@@ -96,4 +96,24 @@ CORE: dict[str, dict[str, Any]] = {
     ),
 }
 
-SETS = {"core": CORE, "all": CORE}
+CLAUDE_MEM: dict[str, dict[str, Any]] = {
+    "search": _tool(
+        "Search observations, summaries and prompts. Answers with a table of ids for get_observations and timeline.",
+        [],
+        reads=True,
+        query=_of("string"),
+        limit=_of("integer", default=20),
+        offset=_of("integer"),
+        project=_of("string"),
+        platformSource=_of("string"),
+        type={"enum": ["observations", "sessions", "prompts"]},
+        obs_type=_of("string", "Such as bugfix,feature"),
+        dateStart=_DATE,
+        dateEnd=_DATE,
+        orderBy={"enum": ["relevance", "date_desc", "date_asc"]},
+    ),
+    "get_observations": _tool(
+        "Read observations in full.", ["ids"], reads=True, ids=_of("array", items=_of("integer"))
+    ),
+}
+SETS = {"core": CORE, "all": CORE | CLAUDE_MEM}

@@ -28,6 +28,10 @@ def make_server(tools: str, call: Call) -> Server[Any]:
 
     async def call_tool(_: ServerRequestContext[Any], asked: types.CallToolRequestParams) -> types.CallToolResult:
         try:
+            if asked.name not in schemas.SETS[tools]:
+                raise HoldoverError(
+                    f"there is no tool {asked.name[:60]!r}. There are: {', '.join(schemas.SETS[tools])}"
+                )
             text, failed = await anyio.to_thread.run_sync(call, asked.name, asked.arguments or {}), False
         except HoldoverError as error:
             text, failed = str(error), True

@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 from sqlalchemy import Connection, select
 
-from holdover.context import reading
+from holdover.agents.callers import Caller, Permission
+from holdover.context import catalogue, reading
 from holdover.context.desk import Desk
 from holdover.continuity import notes, recovery
-from holdover.errors import HoldoverError, NotFoundError
+from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import choosing, erasing, preview
-from holdover.memory import items, showing
-from holdover.memory.asking import Asked, Caller, Count, Name, Names, Search, Statement, Text, checked
-from holdover.memory.staleness import Judge
+from holdover.memory import showing
+from holdover.memory.asking import Asked, Name, Names, Search, Statement, Text, checked
+from holdover.memory.library import as_folder
+from holdover.memory.session_search import SessionSearch, answer
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store.schema import events
@@ -22,7 +25,9 @@ from holdover.store.schema import events
 Arguments = Mapping[str, Any]
 Depth = Annotated[int, Field(ge=0, le=50)]
 
-_SESSION_HITS = 20
+
+class _Agent(Asked):
+    agent_id: Name = ""
 
 
 class _Forget(Asked):
@@ -37,12 +42,9 @@ class _Read(Asked):
     ids: Names = Field(validation_alias=AliasChoices("ids", "memoryIds", "id"))
 
 
-class _SessionSearch(Asked):
-    query: Text
-    session_key: Name = ""
-    current_session_key: Name = ""
+class _Observations(Asked):
+    ids: Annotated[list[catalogue.Id], Field(max_length=catalogue.MAX_ROWS)]
     project: Name = ""
-    limit: Count = 10
 
 
 class _Digest(Asked):
@@ -86,7 +88,13 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     with desk.database.read() as connection:
         session = desk.library.session_of(connection, caller)
         project = None if ids else desk.library.project_of(connection, asked.project, caller, session)
-        choice = choosing.Choice(ids, asked.text, project_id=project, agent=caller.agent)
+        choice = choosing.Choice(
+            ids,
+            asked.text,
+            project_id=project,
+            agent=caller.agent,
+            confined_to=desk.library.reader(connection, caller).project_id,
+        )
         if not (doomed := choosing.choose(connection, choice, at)):
             return "Nothing holds that text."
         if not asked.confirm and (asked.text is not None or doomed.stretches):
@@ -100,26 +108,29 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
 
 def read_memories(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     with desk.database.read() as connection:
-        return reading.expand(connection, desk.handovers(connection), checked(_Read, arguments).ids, caller.agent)
+        return reading.expand(
+            connection,
+            desk.handovers(connection),
+            checked(_Read, arguments).ids,
+            desk.library.reader(connection, caller),
+        )
 
 
 def session_search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    asked = checked(_SessionSearch, arguments)
-    limit = min(asked.limit, _SESSION_HITS)
-    search = Search(query=asked.query, kinds=["turn"], limit=limit, project=asked.project, session=asked.session_key)
-    found = desk.library.search(search, caller, noted=False, without_session=asked.current_session_key)
-    hits = [showing.as_session_hit(hit, asked.query) for hit in found.hits]
-    notice = {"notice": found.notice} if found.notice else {}
-    return json.dumps({"query": asked.query, "hits": hits, "count": len(hits), **notice}, ensure_ascii=False)
+    return json.dumps(answer(desk.library, checked(SessionSearch, arguments), caller), ensure_ascii=False)
 
 
 def session_digest(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     summary, library = checked(_Digest, arguments).summary, desk.library
     if not summary.strip():
         raise HoldoverError("summary: it is empty")
+    if caller.confined_to:
+        caller = replace(caller, folder=as_folder(caller.confined_to))
     workspace = library.journal.workspaces.locate(caller.folder).workspace
     with desk.database.read() as connection:
         session = library.session_of(connection, caller)
+        if session is None and records.named(connection, caller.session, caller.agent):
+            raise ForbiddenError("session: the token is for another project")
         if session is None and not caller.session:
             here = recovery.ranked(records.in_workspace(connection, workspace, caller.agent))
             session = next((s for s in here if library.clock() - (s.active_at or 0) < library.policy.window), None)
@@ -132,32 +143,32 @@ def session_digest(desk: Desk, arguments: Arguments, caller: Caller) -> str:
 
 def timeline(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     asked = checked(_Timeline, arguments)
-    name = f"m{asked.anchor}" if str(asked.anchor).isdecimal() else str(asked.anchor)
-    if not name and not asked.query.strip():
-        raise HoldoverError("anchor: give an anchor or a query")
-    desk.library.searcher.catch_up()
-    if not name:
-        hits = desk.library.search(Search(query=asked.query, limit=1, project=asked.project), caller, noted=False).hits
-        if not hits:
-            return showing.NOTHING
-        name = hits[0].item.alias
-    with desk.database.read() as connection:
-        if isinstance(anchor := items.named(connection, name, caller.agent, "anchor"), Session):
-            raise NotFoundError("anchor: it is a session; read_memories gives its brief")
-        around = items.around(connection, anchor, asked.depth_before, asked.depth_after)
-    return showing.timeline(items.judged(around, Judge(desk.library.journal.workspaces)), anchor)
+    depths = asked.depth_before, asked.depth_after
+    return reading.timeline(desk.library, caller, str(asked.anchor), asked.query, asked.project, depths)
 
 
-_TOOLS: dict[str, Callable[[Desk, Arguments, Caller], str]] = {
-    tool.__name__: tool
-    for tool in (memory_search, memory_store, memory_forget, read_memories, session_search, session_digest, timeline)
+def search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+    return catalogue.table(catalogue.search(desk.library, checked(catalogue.Query, arguments), caller))
+
+
+def get_observations(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+    asked = checked(_Observations, arguments)
+    return json.dumps(catalogue.by_ids(desk.library, caller, asked.ids, asked.project), ensure_ascii=False)
+
+
+_NEEDS: dict[Callable[[Desk, Arguments, Caller], str], Permission] = {
+    **dict.fromkeys((memory_search, read_memories, session_search, timeline, search, get_observations), "recall"),
+    memory_store: "remember",
+    session_digest: "remember",
+    memory_forget: "forget",
 }
+_TOOLS = {tool.__name__: tool for tool in _NEEDS}
 
 
 def call(desk: Desk, name: str, arguments: Arguments, caller: Caller) -> str:
-    if name not in _TOOLS:
+    if (tool := _TOOLS.get(name)) is None:
         raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join(_TOOLS)}")
     try:
-        return _TOOLS[name](desk, arguments, caller)
+        return tool(desk, arguments, caller.as_agent(checked(_Agent, arguments).agent_id).needs(_NEEDS[tool]))
     finally:
         desk.wake()

@@ -1,7 +1,6 @@
 """What callers ask of memory, as they spell it. The routes, the tools and the commands all validate here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -18,7 +17,6 @@ from pydantic.alias_generators import to_camel
 
 from holdover.dates import read_period
 from holdover.errors import HoldoverError
-from holdover.events import DEFAULT_AGENT
 from holdover.memory.memories import DEFAULT_IMPORTANCE, MemoryType
 from holdover.privacy.scrub import valid_text
 
@@ -40,6 +38,7 @@ def _split(value: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_valid)]
 Name = Annotated[str, Field(max_length=4096), BeforeValidator(_valid)]
+Filled = Annotated[str, Field(max_length=4096, pattern=r"\S"), BeforeValidator(_valid)]
 Names = Annotated[list[Name], Field(max_length=100), BeforeValidator(_split)]
 Kinds = Annotated[list[Kind], BeforeValidator(_split)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -85,6 +84,8 @@ class Statement(Asked):
     importance: Share = DEFAULT_IMPORTANCE
     confidence: Share = 1.0
     pinned: bool = False
+    visibility: Literal["global", "private"] = "global"
+    """Whether other agents may read it."""
     tags: Names = Field(default_factory=list)
     entities: Names = Field(default_factory=list)
     project: Name = ""
@@ -96,17 +97,6 @@ class Statement(Asked):
     source_id: Name = ""
     idempotency_key: Name = ""
     created_at: Name = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """What is known of who asks, without their saying it."""
-
-    agent: str = DEFAULT_AGENT
-    folder: str = ""
-    session: str = ""
-    processes: Sequence[int] = ()
-    """Its own and its ancestors', the nearest first."""
 
 
 def checked(model: type[_Model], given: Mapping[str, Any]) -> _Model:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.memory import naming
-from holdover.memory.memories import FIX, KNOW_HOW, Memory
+from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.database import among, listed, upsert
 from holdover.store.schema import aliases, attributes, entities
 from holdover.words import stem, terms, words
@@ -50,12 +50,11 @@ class Attribute:
 
 def learn(connection: Connection, memory: Memory) -> None:
     # These retell tools' output, which is evidence and no statement about anything.
-    if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW):
+    if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW, COMPACTION, AGGREGATE):
         return
-    for claim in naming.claims(memory.content, memory.entities):
+    for claim in _stated(memory) if memory.source_type == STATED else naming.claims(memory.content, memory.entities):
         own = naming.phrase(claim.name)
-        # From its name, so that a rebuild gives it the same id.
-        uid = str(uuid.uuid5(_NAMESPACE, f"{memory.agent}\0{own}"))
+        uid = uid_of(memory.agent, claim.name)
         entity, names = (
             connection.scalar(_BY_UID, {"uid": uid}),
             [(alias, memory.id) for alias in claim.aliases if alias],
@@ -67,6 +66,8 @@ def learn(connection: Connection, memory: Memory) -> None:
         for phrase, source in names:
             alias = {"phrase": phrase, "memory_id": source, "first_word": phrase.split()[0]}
             connection.execute(_ADD_ALIAS, {"entity_id": entity, **alias})
+        if not claim.value:
+            continue
         source_values = {"memory_id": memory.id, "project_id": memory.project_id or 0, "created_at": memory.created_at}
         claimed = {"aspect": claim.aspect, "slot": claim.slot, "value": claim.value}
         confidence = claim.confidence * memory.confidence
@@ -75,12 +76,29 @@ def learn(connection: Connection, memory: Memory) -> None:
         )
 
 
+def uid_of(agent: str, name: str) -> str:
+    """From its name, so that a rebuild gives it the same id."""
+    return str(uuid.uuid5(_NAMESPACE, f"{agent}\0{naming.phrase(name)}"))
+
+
+def _stated(memory: Memory) -> list[naming.Claim]:
+    name, alias = (str(memory.details.get(field, "")) for field in ("entity", "alias"))
+    if not naming.phrase(name):
+        return []
+    if memory.details.get("states") != "claim":
+        return [naming.Claim(name, "", "", "", 1, (naming.phrase(alias or name),))]
+    slot = " ".join(sorted(terms(memory.content) - terms(name)))
+    return [naming.Claim(name, memory.content, str(memory.details.get("aspect", "")).lower(), slot, 1)]
+
+
 def unlearn(connection: Connection, memory: Memory) -> None:
     """An entity of which nothing is known any more goes too."""
     removed = delete(attributes).where(attributes.c.memory_id == memory.id).returning(attributes.c.entity_id)
-    connection.execute(delete(aliases).where(aliases.c.memory_id == memory.id))
-    for entity in set(connection.scalars(removed)):
-        if not connection.scalar(select(attributes.c.id).where(attributes.c.entity_id == entity).limit(1)):
+    unnamed = delete(aliases).where(aliases.c.memory_id == memory.id).returning(aliases.c.entity_id)
+    for entity in {*connection.scalars(removed), *connection.scalars(unnamed)}:
+        claimed = select(attributes.c.id).where(attributes.c.entity_id == entity).exists()
+        named = select(aliases.c.phrase).where(aliases.c.entity_id == entity, aliases.c.memory_id != _OWN_NAME).exists()
+        if not connection.scalar(select(claimed | named)):
             connection.execute(delete(aliases).where(aliases.c.entity_id == entity))
             connection.execute(delete(entities).where(entities.c.id == entity))
 

@@ -10,6 +10,7 @@ from holdover.errors import NotFoundError
 from holdover.events import IMPORTED_ID
 from holdover.memory import memories
 from holdover.memory.memories import Memory
+from holdover.memory.readers import Reader
 from holdover.memory.search.text import described
 from holdover.memory.staleness import Judge
 from holdover.sessions import records
@@ -75,6 +76,15 @@ def load(connection: Connection, aliases: Sequence[str]) -> list[Item]:
     return [found[alias] for alias in aliases if alias in found]
 
 
+def visible(found: Iterable[Item], reader: Reader) -> list[Item]:
+    """Another agent's memory comes without the session that it is from."""
+    return [
+        item if item.agent == reader.agent else replace(item, session=None)
+        for item in found
+        if (reader.sees_memory(item.memory) if item.memory else reader.sees(item.agent, item.project_id))
+    ]
+
+
 def judged(found: Iterable[Item], judge: Judge) -> list[Item]:
     return [replace(item, stale=judge.remark(item.memory)) if item.memory else item for item in found]
 
@@ -83,15 +93,16 @@ def alias_of(memory_id: int | None, event_id: int | None) -> str:
     return f"m{memory_id}" if memory_id else f"e{event_id}"
 
 
-def named(connection: Connection, name: str, agent: str, field: str = "id") -> Item | Session:
+def named(connection: Connection, name: str, reader: Reader, field: str = "id") -> Item | Session:
     """By its short id, its global id, or a session's key."""
     name = name.strip().strip("[]")
     aliases = [name.lower()] if re.fullmatch(r"[meME][0-9]{1,15}", name) else []
     for letter, table in (("m", schema.memories), ("e", events)):
         aliases += [f"{letter}{found}" for found in connection.scalars(select(table.c.id).where(table.c.uid == name))]
-    item = next((item for item in load(connection, aliases) if item.agent == agent), None)
-    if found := item or records.named(connection, name, agent):
-        return found
+    if seen := visible(load(connection, aliases), reader):
+        return seen[0]
+    if (session := records.named(connection, name, reader.agent)) and reader.sees_session(session):
+        return session
     raise NotFoundError(f"{field}: nothing has the id {name[:80]!r}")
 
 

@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from holdover.agents import identities
+from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
-from holdover.errors import HoldoverError, NotFoundError
+from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.memory import asking, items, ledger, memories, saving, staleness
-from holdover.memory.asking import ALL_PROJECTS, Caller, Search, Statement
+from holdover.memory.asking import ALL_PROJECTS, Search, Statement
 from holdover.memory.memories import Memory
+from holdover.memory.readers import Reader
 from holdover.memory.recall import Found, Searcher
 from holdover.memory.search.scope import Scope
 from holdover.privacy.scrub import Scrubber
@@ -38,21 +41,41 @@ class Library:
 
     def session_of(self, connection: Connection, caller: Caller) -> Session | None:
         """By process first: after `/clear` a harness's children still have the old key in their environment."""
+        reader = self.reader(connection, caller)
         running = records.of_processes(connection, list(caller.processes)) if caller.processes else []
         for session in sorted(running, key=lambda each: caller.processes.index(each.pid or 0)):
             alive = self.journal.workspaces.is_running(session.pid or 0, session.pid_seen_at)
-            if alive and session.agent == caller.agent:
+            if alive and reader.sees_session(session):
                 return session
-        return records.named(connection, caller.session, caller.agent) if caller.session else None
+        return self.session_named(connection, caller, caller.session) if caller.session else None
+
+    def session_named(self, connection: Connection, caller: Caller, key: str) -> Session | None:
+        session = records.named(connection, key, caller.agent)
+        return session if session and self.reader(connection, caller).sees_session(session) else None
+
+    def reader(self, connection: Connection, caller: Caller, project: str = "") -> Reader:
+        """What the caller can see; with `project`, of that one alone."""
+        within = self.project_of(connection, project, caller, None) if project or caller.confined_to else None
+        return Reader(caller.agent, identities.reads_others(connection, caller.agent), within)
+
+    def ensure_project(self, connection: Connection, project: str) -> int:
+        if folder := as_folder(project):
+            return projects.ensure(connection, self.journal.workspaces.locate(folder))
+        return projects.ensure_named(connection, project)
 
     def project_named(self, connection: Connection, project: str) -> int | None:
         """By a folder, a name or an id."""
-        if folder := _as_folder(project):
+        if folder := as_folder(project):
             return projects.find(connection, self.journal.workspaces.locate(folder))
         return projects.named(connection, project)
 
     def project_of(self, connection: Connection, given: str, caller: Caller, session: Session | None) -> int | None:
         """The one that a search covers. None for all."""
+        if caller.confined_to:
+            own = self.project_named(connection, caller.confined_to)
+            if given not in ("", ALL_PROJECTS, caller.confined_to) and self.project_named(connection, given) != own:
+                raise ForbiddenError("project: the token is for another project")
+            return own or _UNKNOWN_PROJECT
         if given == ALL_PROJECTS:
             return None
         if not given and session and session.project_id:
@@ -73,7 +96,8 @@ class Library:
         since, until = asking.bounds(asked.since, asked.until, self.clock())
         with self.database.read() as connection:
             session = self.session_of(connection, caller)
-            within = records.named(connection, asked.session, caller.agent) if asked.session else None
+            reader = self.reader(connection, caller)
+            within = self.session_named(connection, caller, asked.session) if asked.session else None
             if asked.session and within is None:
                 raise NotFoundError(f"session: there is no session {asked.session[:80]!r}")
             other = records.named(connection, without_session, caller.agent) if without_session and not within else None
@@ -81,6 +105,7 @@ class Library:
         own = None if project is None else (project,) if asked.scope == "project" else (project, 0)
         scope = Scope(
             agent=caller.agent,
+            reads_others=reader.reads_others,
             kinds=tuple(dict.fromkeys(asked.kinds)) or KINDS,
             projects=(0,) if asked.scope == "user" else own,
             session_id=within.id if within else None,
@@ -102,12 +127,16 @@ class Library:
             include_recalled=asked.include_recalled,
             without=without,
         )
-        folder = _as_folder(asked.project) or (session.folder if session else "") or caller.folder
-        is_ours = bool(folder) and (not asked.project or bool(_as_folder(asked.project)))
+        folder = as_folder(asked.project) or (session.folder if session else "") or caller.folder
+        is_ours = bool(folder) and (not asked.project or bool(as_folder(asked.project)))
         workspaces = self.journal.workspaces
         judge = staleness.Judge(workspaces, project, workspaces.locate(folder).workspace if is_ours and project else "")
-        judged = items.judged((hit.item for hit in found.hits), judge)
-        return replace(found, hits=[replace(hit, item=item) for hit, item in zip(found.hits, judged, strict=True)])
+        judged = {
+            item.alias: item for item in items.judged(items.visible((hit.item for hit in found.hits), reader), judge)
+        }
+        return replace(
+            found, hits=[replace(hit, item=judged[hit.item.alias]) for hit in found.hits if hit.item.alias in judged]
+        )
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:
         """Also says whether it is new."""
@@ -116,12 +145,19 @@ class Library:
             session = self.session_of(connection, caller)
             if session and SessionMarkers(connection, session.key, session.agent).hides(self.clock()):
                 raise HoldoverError("this turn is private or its project is off, so nothing was saved")
-            older = [_memory_named(connection, "supersedes", name, caller) for name in said.supersedes]
-            related = [_memory_named(connection, "links", name, caller) for name in said.links]
+            identities.register(connection, caller.agent)
             project_id = self._home_for(connection, said, caller, session)
+            reader = self.reader(connection, caller)
+            if not reader.sees(caller.agent, project_id):
+                raise ForbiddenError("project: the token is for one project, and this memory is not of it")
+            older = [_memory_named(connection, "supersedes", name, reader) for name in said.supersedes]
+            related = [_memory_named(connection, "links", name, reader) for name in said.links]
+            caller = caller.needs("modify") if older else caller
             memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
             memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
             memory, is_new = saving.save(connection, replace(memory, who=memory.who or _who(session)))
+            if not reader.sees_memory(memory):
+                raise ForbiddenError("idempotencyKey: it was used in another project")
             for old in older:
                 saving.supersede(connection, old, memory)
             for other in related:
@@ -132,23 +168,21 @@ class Library:
 
     def _about_files(self, memory: Memory, project: str) -> Memory:
         workspaces = self.journal.workspaces
-        place = workspaces.locate(_as_folder(project) if memory.project_id else "")
+        place = workspaces.locate(as_folder(project) if memory.project_id else "")
         named = staleness.files_named(workspaces, place.workspace, memory.content) if place.workspace else []
         return memory.with_details(staleness.state(workspaces, (place.workspace,), place.branch, named, END))
 
     def _home_for(self, connection: Connection, said: Statement, caller: Caller, session: Session | None) -> int | None:
-        project = said.project or (session.folder if session else "") or caller.folder
-        folder = _as_folder(project)
+        project = said.project or caller.confined_to or (session.folder if session else "") or caller.folder
+        folder = as_folder(project)
         if folder and not self.journal.projects.records(folder):
             raise HoldoverError(f"project: {folder} is switched off, so nothing was saved")
         if said.scope == "user" or project == ALL_PROJECTS:
             return None
-        if folder:
-            return projects.ensure(connection, self.journal.workspaces.locate(folder))
-        return projects.ensure_named(connection, project) if project else session.project_id if session else None
+        return self.ensure_project(connection, project) if project else session.project_id if session else None
 
 
-def _as_folder(project: str) -> str:
+def as_folder(project: str) -> str:
     return os.path.expanduser(project) if project.startswith(("/", "~")) else ""
 
 
@@ -156,9 +190,9 @@ def _who(session: Session | None) -> str:
     return session.harness if session else ""
 
 
-def _memory_named(connection: Connection, field: str, name: str, caller: Caller) -> Memory:
+def _memory_named(connection: Connection, field: str, name: str, reader: Reader) -> Memory:
     memory = memories.named(connection, name)
-    if memory is None or memory.agent != caller.agent:
+    if memory is None or not reader.sees(memory.agent, memory.project_id):
         raise NotFoundError(f"{field}: there is no memory {name[:80]!r}")
     return memory
 
@@ -174,6 +208,9 @@ def _scrubbed(said: Statement, at: int) -> Memory:
     if not (content := content[prefix.end() :].strip()):
         raise HoldoverError(f"content: it is {'wholly private' if '<' in said.content else 'empty'}")
 
+    if (source_type := clean(said.source_type) or "manual") in memories.DERIVED_SOURCES:
+        source_type = f"given-{source_type}"  # Records of these types have details that a caller's would lack.
+
     def names(given: list[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (clean(name).strip()[:100] for name in given))))
 
@@ -183,13 +220,14 @@ def _scrubbed(said: Statement, at: int) -> Memory:
         created_at=asking.period("createdAt", said.created_at, at)[0] if said.created_at else at,
         owner=LOCAL_OWNER,
         type=said.type,
+        private=said.visibility == "private",
         importance=1.0 if prefix["critical"] else said.importance,
         confidence=said.confidence,
         pinned=said.pinned or bool(prefix["critical"]),
         tags=tuple(dict.fromkeys(tag.lower() for tag in names(said.tags + (prefix["tags"] or "").split(",")))),
         entities=names(said.entities),
         who=clean(said.who),
-        source_type=clean(said.source_type) or "manual",
+        source_type=source_type,
         source_id=clean(said.source_id) or None,
         idempotency_key=clean(said.idempotency_key) or None,
     )

@@ -19,6 +19,11 @@ RULES = "rules"
 # Source types of derived memories.
 SIGNAL, FIX, KNOW_HOW = "signal", "fix", "know-how"
 OF_RUN, OF_TURN, OF_SESSION = "run", "turn", "session"
+COMPACTION, EXTRACT, AGGREGATE = "compaction", "extract", "aggregate-recall"
+STATED = "ontology"
+DERIVED_SOURCES = (SIGNAL, FIX, KNOW_HOW, OF_RUN, OF_TURN, OF_SESSION, COMPACTION, EXTRACT, AGGREGATE, STATED)
+PROJECT_JOB = "project"
+"""The job that writes an agent's `MEMORY.md` anew."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,12 @@ class Memory:
     session_key: str | None = None
     idempotency_key: str | None = None
     superseded_by: str | None = None
+    private: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        """What was derived from a session retells it, and stays with its agent."""
+        return self.kind == "memory" and not self.private and not self.made_by
 
     @property
     def alias(self) -> str:
@@ -63,7 +74,9 @@ MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
 _LATEST = (
-    MEMORIES.where(memories.c.project_id == bindparam("project"), memories.c.source_type == bindparam("source"))
+    MEMORIES.where(
+        memories.c.project_id.is_not_distinct_from(bindparam("project")), memories.c.source_type == bindparam("source")
+    )
     .where(memories.c.agent.concat("") == bindparam("agent"), CURRENT)  # Keeps the planner to the index by source.
     .order_by(memories.c.created_at.desc())
     .limit(bindparam("limit"))
@@ -121,6 +134,12 @@ def linked(connection: Connection, memory: Memory) -> list[tuple[str, Memory]]:
     return found + [("supersedes", old) for old in where(connection, memories.c.superseded_by == memory.uid)]
 
 
+def gathered_from(connection: Connection, memory: Memory) -> list[Memory]:
+    """The aggregates that quote it."""
+    quoting = select(links.c.source).where(links.c.target == memory.uid, links.c.relation == AGGREGATE)
+    return where(connection, memories.c.uid.in_(quoting))
+
+
 def foremost(
     connection: Connection, agent: str, project_id: int | None, types: tuple[str, ...], limit: int
 ) -> list[Memory]:
@@ -145,7 +164,7 @@ def _foremost(types: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
     return MEMORIES.where(or_(*(memories.c.id.in_(top) for top in tops))).order_by(*rank).limit(bindparam("limit"))
 
 
-def latest(connection: Connection, agent: str, project_id: int, source_type: str, limit: int) -> list[Memory]:
+def latest(connection: Connection, agent: str, project_id: int | None, source_type: str, limit: int) -> list[Memory]:
     asked = {"agent": agent, "project": project_id, "source": source_type, "limit": limit}
     return [from_row(row) for row in connection.execute(_LATEST, asked)]
 

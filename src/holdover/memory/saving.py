@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete
 from holdover.memory import entities, memories
 from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
-from holdover.store import schema
+from holdover.store import jobs, schema
 from holdover.store.database import upsert
 from holdover.store.schema import findings, links, sources
 
@@ -26,6 +26,7 @@ def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] 
         type=memory.type if same.type == "fact" else same.type,
         importance=max(same.importance, memory.importance),
         pinned=same.pinned or memory.pinned,
+        private=same.private or memory.private,
         tags=tuple(dict.fromkeys(same.tags + memory.tags)),
         entities=tuple(dict.fromkeys(same.entities + memory.entities)),
         details=same.details | memory.details,
@@ -59,6 +60,8 @@ def change(connection: Connection, old: Memory, new: Memory) -> None:
 def supersede(connection: Connection, old: Memory, by: Memory) -> None:
     if old.uid != by.uid and not by.superseded_by:
         change(connection, old, replace(old, superseded_by=by.uid))
+        for aggregate in memories.gathered_from(connection, old):
+            erase(connection, aggregate)
 
 
 def erase(connection: Connection, memory: Memory) -> None:
@@ -71,6 +74,7 @@ def erase(connection: Connection, memory: Memory) -> None:
 
 def derive(connection: Connection, memory: Memory) -> None:
     """One that is superseded is only history: neither searched nor part of an entity."""
+    jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)
     if not memory.superseded_by:
         indexing.add_memory(connection, memory)
         entities.learn(connection, memory)

@@ -11,6 +11,7 @@ from holdover.continuity.quoting import clip, inert
 from holdover.events import SECOND, to_iso
 from holdover.memory import memories
 from holdover.memory.items import Item
+from holdover.memory.readers import Reader
 from holdover.memory.recall import Found, Hit
 from holdover.memory.staleness import marked
 from holdover.store.schema import findings, sources
@@ -65,16 +66,21 @@ def listing(found: Found, query: str) -> str:
     return "\n".join(filter(None, [*(shown or [NOTHING]), found.notice]))
 
 
-def whole(connection: Connection, item: Item) -> str:
+def whole(connection: Connection, item: Item, reader: Reader) -> str:
     facts = [_about(item, with_project=True), f"session {clip(item.session, 80)}" if item.session else ""]
     notes = []
     if memory := item.memory:
         facts += [f"importance {memory.importance:g}", f"confidence {memory.confidence:g}", "pinned" * memory.pinned]
         facts += [f"made by {memory.made_by}" if memory.made_by else f"source {inert(memory.source_type)}"]
-        lists = ("Tags", memory.tags), ("Entities", memory.entities), ("From", _sources(connection, item))
+        lists = (
+            ("Tags", memory.tags),
+            ("Entities", memory.entities),
+            ("From", _sources(connection, item) * (item.agent == reader.agent)),
+        )
         notes = [f"{name}: {inert(', '.join(values))}" for name, values in lists if values]
         for relation, other in memories.linked(connection, memory):
-            notes.append(f"{relation.capitalize()}: [{other.alias}] {clip(other.content, 120)}")
+            if reader.sees_memory(other):
+                notes.append(f"{relation.capitalize()}: [{other.alias}] {clip(other.content, 120)}")
     elif item.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == item.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
@@ -117,6 +123,8 @@ def as_memory(memory: memories.Memory) -> dict[str, Any]:
         "id": memory.uid,
         "short_id": memory.alias,
         "made_by": memory.made_by or None,
+        "agent_id": memory.agent,
+        "visibility": "global" if memory.is_shared else "private",
         "tags": ",".join(memory.tags) or None,
         "created_at": to_iso(memory.created_at),
     }

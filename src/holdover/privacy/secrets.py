@@ -45,6 +45,7 @@ _START = r"(?<![A-Za-z0-9])"
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 
 RULES = (
+    Rule("Holdover token", ("hov_",), rf"{_START}hov_[0-9a-f]{{48}}", "hov_" + "a1b2c3" * 8),
     Rule(
         "private key",
         ("private key",),

@@ -40,6 +40,7 @@ class SessionRecord(BaseModel):
     branch: Text = ""
     attended: bool | None = None
     previous_key: Text | None = None
+    parent_key: Text | None = None
     started_at: Time
 
 

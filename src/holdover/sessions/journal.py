@@ -59,6 +59,7 @@ class Recorded:
     added: int = 0
     switched_off: int = 0
     changed: bool = False
+    bypassed: bool = False
     has_new_job: bool = False
     sessions: dict[int, Session] = field(default_factory=dict)
 
@@ -131,6 +132,7 @@ class _SessionWriter:
         if session is None or before is None:
             return
         self._recorded.sessions[session.id] = session
+        self._recorded.bypassed |= self._markers.is_bypassed
         self._recorded.changed |= self._earliest_change < records.END
         if self._earliest_change < records.END:
             session.undistilled_from = records.undistilled(session, self._earliest_change)

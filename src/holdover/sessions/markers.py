@@ -2,7 +2,7 @@
 
 A marker's scope is a `turn` or a `subagent`, by the harness's id; a `stretch` of positions, for sources without
 ids; or `summaries`, since a harness's summary retells private text without its tags. Forgetting adds an `event` or a
-`memory`, by id, and a `text`, by its fingerprint.
+`memory`, by id, and a `text`, by its fingerprint. A bypass adds what was `said`, by its digest.
 """
 
 import json
@@ -10,13 +10,16 @@ from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import Connection, bindparam, or_, select
 
-from holdover.events import Compaction, Event, Hidden, Prompt, SessionEnded, SessionStarted
+from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnded, SessionStarted
 from holdover.sessions import fingerprints, matching, records
 from holdover.sessions.records import Session
 from holdover.store.database import among, listed, upsert
 from holdover.store.schema import markers
 
 FORGOTTEN = "forgotten"
+BYPASSED = "bypassed"
+SAID = "said:"
+"""Starts the `ref` of a turn from a connector's transcript. Its digest follows."""
 EVERYWHERE = ""
 """As a marker's session or agent."""
 
@@ -39,7 +42,7 @@ class Marker:
 _OF_SESSION = select(markers).where(
     or_(markers.c.session_key == bindparam("key"), markers.c.session_key == EVERYWHERE),
     or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
-    among(markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text")))),
+    among(markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text", "said")))),
 )
 _ONE_OF = select(markers.c.value).where(
     *(markers.c[name] == bindparam(name) for name in ("session_key", "agent", "scope")),
@@ -67,6 +70,8 @@ def forget_event(connection: Connection, row: matching.Stored) -> None:
     """`row` is of `events`, with its session's `key` and `agent`."""
     # What no transcript row has matched yet can be known again only by its text.
     alike = None if row.source_row else row.digest
+    if (row.ref or "").startswith(SAID):
+        alike = row.ref.split(":")[1]
     save(connection, Marker(row.key, row.agent, "summaries", FORGOTTEN, FORGOTTEN))
     for value in _event_names(row.kind, row.uid, row.ref, row.source_row, row.delivery, alike):
         save(connection, Marker(row.key, row.agent, "event", value, FORGOTTEN))
@@ -120,7 +125,33 @@ class SessionMarkers:
         return any(marker.reason == FORGOTTEN for marker in self._known.values())
 
     def hides(self, position: int) -> bool:
-        return any(marker.covers(position) for marker in self._known.values())
+        """From what is saved on purpose, which a bypass lets through."""
+        return any(marker.covers(position) and marker.reason != BYPASSED for marker in self._known.values())
+
+    def has_marker(self, scope: str, value: str) -> bool:
+        return (scope, value) in self._known
+
+    def has_forgotten(self, text: str, at: int) -> bool:
+        return fingerprints.is_in(text, _in_force(self._texts, at))
+
+    @property
+    def is_bypassed(self) -> bool:
+        return any(marker.reason == BYPASSED and marker.covers(records.END) for marker in self._known.values())
+
+    def note_bypassed(self) -> None:
+        """Something was let pass, which a summary may retell."""
+        self._mark("summaries", BYPASSED, BYPASSED)
+
+    @property
+    def _has_hidden(self) -> bool:
+        return any((marker.scope, marker.reason) != ("stretch", BYPASSED) for marker in self._known.values())
+
+    def bypass(self, enabled: bool, position: int) -> None:
+        if enabled and not self.is_bypassed:
+            self._keep(Marker(self._key, self._agent, "stretch", f"{BYPASSED}@{position}", BYPASSED, position))
+        for marker in [] if enabled else list(self._known.values()):
+            if marker.reason == BYPASSED and marker.covers(records.END):
+                self._keep(replace(marker, until=position))
 
     def is_forgotten(self, event: Event) -> bool:
         if any(marker.reason == FORGOTTEN and marker.covers(event.position) for marker in self._known.values()):
@@ -152,11 +183,15 @@ class SessionMarkers:
         if not self._known:
             return event
         reason = self._reason(event)
+        if reason == BYPASSED and isinstance(body, Note):
+            return event  # The agent's tools go on working.
+        if reason == BYPASSED:
+            self.note_bypassed()
         if isinstance(body, SessionStarted | SessionEnded | Compaction):
             # That these happened gives nothing away, and recovery needs them.
-            if reason == "off":
+            if reason in ("off", BYPASSED):
                 return None
-            if isinstance(body, Compaction) and (reason or body.phase == "after"):
+            if isinstance(body, Compaction) and (reason or (body.phase == "after" and self._has_hidden)):
                 return replace(event, body=replace(body, text=""))
             return event
         if reason is None:

@@ -12,6 +12,10 @@ from holdover.workspace import Place
 _PATH = select(project_aliases.c.alias).where(
     project_aliases.c.project_id == projects.c.id, project_aliases.c.alias.startswith("path:")
 )
+_WITHOUT_ALIAS = select(projects.c.id).where(
+    projects.c.name == bindparam("name"),
+    ~select(project_aliases.c.alias).where(project_aliases.c.project_id == projects.c.id).exists(),
+)
 _BY_ID = select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(projects.c.id == bindparam("id"))
 
 
@@ -31,7 +35,9 @@ def find(connection: Connection, place: Place) -> int | None:
         # A folder that now holds a clone of something else is another project.
         if row and not (row.remote and place.remote and row.remote != place.remote):
             return int(row.id)
-    return None
+    # One that is known only by its name, from a source without paths, goes to the first repository of that name.
+    found: int | None = connection.scalar(_WITHOUT_ALIAS, {"name": os.path.basename(place.repository)})
+    return found if place.repository else None
 
 
 def ensure(connection: Connection, place: Place, uid: str | None = None) -> int:

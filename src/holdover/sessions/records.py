@@ -64,6 +64,18 @@ class Session:
     """The first position that is new or changed since it was last distilled."""
     stopped_at: int = 0
     """When the agent last ended a turn."""
+    parent_key: str | None = None
+    """The session whose sub-agent this is."""
+    runtime_path: str = ""
+    """Which of a connector's two paths has claimed it."""
+    provider: str = ""
+    claimed_at: int = 0
+    seen_at: int = 0
+    """When a connector last called about it."""
+    extracted_chars: int = 0
+    """The length of its transcript at the last mid-session summary."""
+    filed_through: int = 0
+    """The id of the last event that has been considered for `transcript.jsonl`."""
 
     @property
     def has_ended(self) -> bool:
@@ -110,7 +122,8 @@ _IN_ORDER = (
     .order_by(events.c.position, events.c.id)
 )
 # Spelled as in the index that serves it.
-_STEERING = _IN_ORDER.where(text("kind IN ('prompt', 'rewind')"), events.c.kind == bindparam("kind"))
+STEERS = text("kind IN ('prompt', 'rewind')")
+_STEERING = _IN_ORDER.where(STEERS, events.c.kind == bindparam("kind"))
 
 
 def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:

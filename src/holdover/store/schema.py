@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -30,6 +30,26 @@ facts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
+)
+
+agents = Table(
+    "agents",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("read_policy", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("permissions", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
 )
 
 projects = Table(
@@ -84,6 +104,13 @@ sessions = Table(
     Column("erasures", Integer, nullable=False, server_default="0"),
     Column("undistilled_from", BigInteger),
     Column("stopped_at", BigInteger, nullable=False, server_default="0"),
+    Column("parent_key", Text),
+    Column("runtime_path", Text, nullable=False, server_default=""),
+    Column("provider", Text, nullable=False, server_default=""),
+    Column("claimed_at", BigInteger, nullable=False, server_default="0"),
+    Column("seen_at", BigInteger, nullable=False, server_default="0"),
+    Column("extracted_chars", BigInteger, nullable=False, server_default="0"),
+    Column("filed_through", BigInteger, nullable=False, server_default="0"),
     Index("sessions_to_distill", "started_at", sqlite_where=text("undistilled_from IS NOT NULL")),
     Index("sessions_still_open", "active_at", sqlite_where=text("ended_at IS NULL")),
     Index("sessions_by_key", "key", "agent", unique=True),
@@ -202,6 +229,7 @@ memories = Table(
     Column("idempotency_key", Text),
     Column("created_at", BigInteger, nullable=False),
     Column("superseded_by", Text),
+    Column("private", Boolean, nullable=False, server_default="0"),
     Index("memories_by_digest", "digest"),
     Index("memories_by_source", "project_id", "source_type", "created_at"),
     Index("memories_by_key", "idempotency_key", sqlite_where=text("idempotency_key IS NOT NULL")),

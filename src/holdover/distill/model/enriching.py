@@ -21,7 +21,7 @@ from holdover.distill.model.providers import Answer, Question
 from holdover.distill.observations import observations
 from holdover.distill.summaries import of_turn
 from holdover.distill.turns import Turn
-from holdover.events import HOUR, SECOND
+from holdover.events import HOUR, SECOND, ToolCall
 from holdover.memory import memories
 from holdover.sessions import records
 from holdover.sessions.records import END, Session
@@ -66,7 +66,9 @@ class Enricher:
     clock: Callable[[], int]
 
     def request(self, connection: Connection, session: Session, turn: Turn) -> None:
-        if self._is_wanted(connection, turn):
+        # A connector's tool calls are written up as they come, before the turn is over.
+        may_go_on = isinstance(turn.work[-1].body, ToolCall) and turn.events[-1].position >= session.position
+        if not (may_go_on and session.seen_at and session.ended_at is None) and self._is_wanted(connection, turn):
             # A moment later, when the transcript has been read.
             jobs.enqueue(connection, JOB, f"{session.id} {turn.work[0].id}", self.clock() + SECOND)
 

@@ -18,6 +18,7 @@ _ACTIONS: dict[str, Action] = {
     "MultiEdit": "edit",
     "Write": "edit",
     "NotebookEdit": "edit",
+    "FileSave": "edit",
     "Bash": "run",
     "PowerShell": "run",
 }
@@ -79,7 +80,7 @@ def _rejection(call: Call) -> tuple[Outcome, str]:
 
 def _tool_call(call: Call, outcome: Outcome) -> ToolCall:
     action = _ACTIONS.get(call.name, "other")
-    path = id_at(call.arguments, "file_path", "notebook_path") if action in ("read", "edit") else ""
+    path = id_at(call.arguments, "file_path", "notebook_path", "path") if action in ("read", "edit") else ""
     output, exit_code = "", None
     if outcome == "ok" and action != "edit":
         output = _response_text(call.response) if call.response is not None else without_reminders(call.text)

@@ -9,10 +9,19 @@ from holdover.events import DEFAULT_AGENT
 from holdover.store.schema import entries, memories
 from holdover.store.text_index import KINDS
 
+# As `Memory.is_shared`.
+_SHARED = (
+    select(memories.c.id)
+    .where(memories.c.id == entries.c.memory_id, memories.c.kind == "memory")
+    .where(~memories.c.private, memories.c.made_by == "")
+    .exists()
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     agent: str = DEFAULT_AGENT
+    reads_others: bool = False
     kinds: tuple[str, ...] = KINDS
     projects: tuple[int, ...] | None = None
     """None for all. Among them, 0 stands for what belongs to no project."""
@@ -28,7 +37,7 @@ class Scope:
 
     def condition(self) -> ColumnElement[bool]:
         """All of it, as a condition on `entries`."""
-        found = [entries.c.agent == self.agent, entries.c.kind.in_(self.kinds)]
+        found = [self._whose(), entries.c.kind.in_(self.kinds)]
         if self.projects is not None:
             # Memories without a project hold everywhere. A conversation without one belongs to none.
             own = entries.c.project_id.in_([project for project in self.projects if project])
@@ -36,9 +45,13 @@ class Scope:
         narrow = self.narrowing()
         return and_(*found) if narrow is None else and_(*found, narrow)
 
+    def _whose(self) -> ColumnElement[bool]:
+        own = entries.c.agent == self.agent
+        return own | _SHARED if self.reads_others else own
+
     def narrowing(self) -> ColumnElement[bool] | None:
         """The part that may rule out most matches, and so has to be applied before the latest are picked."""
-        found = [entries.c.agent == self.agent] if self.agent != DEFAULT_AGENT else []
+        found = [self._whose()] if self.agent != DEFAULT_AGENT else []
         if self.session_id is not None:
             found.append(entries.c.session_id == self.session_id)
         if self.without_session_id is not None:

@@ -1,0 +1,1 @@
+"""The routes of claude-mem's worker, as documented and as released."""

@@ -1,0 +1,176 @@
+"""A session's files: its turns in the harness's `transcript.jsonl`, its summaries, and the manifest that links them.
+
+Each names what it was made from, so the sweep after forgetting needs no list of them.
+"""
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from holdover.artifacts import folder as files
+from holdover.artifacts.folder import Folder
+from holdover.artifacts.tree import Tree
+from holdover.events import Compaction, to_iso
+from holdover.memory import memories
+from holdover.memory.readers import Reader
+from holdover.sessions import dialogue, records
+from holdover.sessions.markers import ForgottenMemories, SessionMarkers
+from holdover.sessions.records import Session
+from holdover.store.database import Database
+from holdover.store.schema import events
+
+log = logging.getLogger(__name__)
+
+JOB = "file"
+LEGACY = "*--transcript.md"
+
+
+@dataclass(frozen=True, slots=True)
+class Filer:
+    database: Database
+    folder: Folder
+
+    def file(self, session_id: int, *, summary: bool = False) -> None:
+        """Writes what is not written yet. With `summary`, also that of a session that has ended."""
+        with self.folder.locked():
+            with self.database.read() as connection:
+                if (session := records.by_id(connection, session_id)) is None:
+                    return
+                through = self._append_turns(connection, session)
+                self._write_compactions(connection, session)
+                if summary and session.ended_at is not None:
+                    self._write_summary(connection, session)
+                self._write_manifest(session)
+            with self.database.write() as connection:
+                records.change(connection, session, filed_through=through)
+
+    def sweep(self) -> None:
+        """After forgetting: takes out all that the store no longer bears out."""
+        memory, changed = self.folder.memory, dict[int, Session]()
+        for path in memory.rglob("*.partial"):
+            path.unlink()
+        with self.database.read() as connection:
+            for path in memory.glob("*/transcripts/transcript.jsonl"):
+                _sweep_transcript(connection, path)
+            for path in memory.glob("*--*--*.md"):
+                fields, body = files.front_matter(path.read_text(errors="replace"))
+                session = records.find(connection, *session_named(fields, path))
+                if not _stands(connection, path, fields, body, session):
+                    path.unlink()
+                    changed |= {session.id: session} if session else {}
+        for session in changed.values():
+            self._write_manifest(session)
+
+    def _append_turns(self, connection: Connection, session: Session) -> int:
+        ours = events.c.session_id == session.id, events.c.id > session.filed_through
+        new = {row.uid: row.id for row in connection.execute(select(events.c.uid, events.c.id).where(*ours))}
+        lines = [
+            {"id": event.id, **_about(session), "captured_at": to_iso(event.at), "position": event.position}
+            | {"role": dialogue.role(said), "content": said.text}
+            for event, said in (dialogue.turns(connection, session) if new else ())
+            if event.id in new
+        ]
+        if lines:
+            (path := self.folder.transcript(session.harness)).parent.mkdir(0o700, parents=True, exist_ok=True)
+            with path.open("a", encoding="utf-8") as file:
+                file.write("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines))
+        return max([session.filed_through, *new.values()])
+
+    def _write_compactions(self, connection: Connection, session: Session) -> None:
+        found = select(events).where(events.c.session_id == session.id, events.c.kind == Compaction.kind)
+        for row in connection.execute(found) if session.epoch else ():
+            body = records.load_body(row)
+            if isinstance(body, Compaction) and body.phase == "after" and body.text:
+                self._write_once(session, "compaction", row.at, body.text, event=row.uid)
+
+    def _write_summary(self, connection: Connection, session: Session) -> None:
+        tree = Tree(connection, Reader(session.agent), most=0)
+        if text := tree.summary(session).content():
+            made_from = ",".join(memory.uid for memory in tree.records_of(session) if memory.kind == "summary")
+            self._write_once(session, "summary", session.ended_at or 0, text, records=made_from)
+
+    def _write_once(self, session: Session, kind: str, at: int, text: str, **sources: str) -> None:
+        if not (path := self._path(session, kind, at)).exists():
+            fields = {"kind": kind, **_about(session), "captured_at": to_iso(at), "erasures": session.erasures}
+            manifest = self._relative(self._manifest(session))
+            files.write(path, files.with_front_matter(fields | sources | {"manifest_path": manifest}, text))
+            path.chmod(0o400)
+
+    def _write_manifest(self, session: Session) -> None:
+        links: dict[str, object] = {}
+        for kind in ("summary", "compaction"):
+            paths = sorted(map(self._relative, self.folder.memory.glob(f"*--{_token(session)}--{kind}.md")))
+            links |= {f"{kind}_path": paths[-1] if paths else None, f"{kind}_paths": paths}
+        links["transcript_path"] = self._relative(self.folder.transcript(session.harness))
+        fields = {"kind": "manifest", **_about(session), "captured_at": to_iso(session.started_at)}
+        text = files.with_front_matter(
+            fields | {"parent_session_key": session.parent_key} | links, "# Session manifest"
+        )
+        files.write(self._manifest(session), text)
+
+    def _manifest(self, session: Session) -> Path:
+        known = self.folder.memory.glob(f"*--{_token(session)}--manifest.md")
+        return next(known, self._path(session, "manifest", session.started_at))
+
+    def _path(self, session: Session, kind: str, at: int) -> Path:
+        return self.folder.memory / f"{files.stamp(at)}--{_token(session)}--{kind}.md"
+
+    def _relative(self, path: Path) -> str:
+        return str(path.relative_to(self.folder.home))
+
+
+def session_named(fields: dict[str, str], path: Path) -> tuple[str, str]:
+    """The key and the agent in an artifact's front matter."""
+    return fields.get("session_key") or fields.get("session_id") or path.stem, fields.get("agent_id") or "default"
+
+
+def _token(session: Session) -> str:
+    return files.token(session.agent, session.key)
+
+
+def _about(session: Session) -> dict[str, str]:
+    return {
+        "agent_id": session.agent,
+        "session_key": session.key,
+        "harness": session.harness,
+        "project": session.folder,
+    }
+
+
+def _stands(connection: Connection, path: Path, fields: dict[str, str], body: str, session: Session | None) -> bool:
+    is_ours = "erasures" in fields or "summary_paths" in fields
+    if ForgottenMemories(connection).covers("", body, 0):
+        return False
+    if not is_ours:
+        # Another program's file is left, unless something of its session has been forgotten.
+        return not SessionMarkers(connection, *session_named(fields, path)).has_gaps
+    if session is None or fields["kind"] == "manifest":
+        return session is not None
+    made_from = filter(None, fields.get("records", "").split(","))
+    return fields["erasures"] == str(session.erasures) and all(memories.named(connection, uid) for uid in made_from)
+
+
+def _sweep_transcript(connection: Connection, path: Path) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    with (
+        path.open(encoding="utf-8", errors="replace", newline="\n") as lines,
+        partial.open("w", encoding="utf-8") as kept,
+    ):
+        for line in lines:
+            try:
+                row = json.loads(line)
+                ours = select(events.c.id).where(events.c.uid == str(row["id"]))
+                stands = connection.scalar(ours) if "position" in row else _foreign_stands(connection, row)
+            except (ValueError, KeyError, TypeError):
+                log.warning("dropped a line of %s that cannot be read, since it may hold what was forgotten", path)
+                continue
+            kept.write(line if stands else "")
+    partial.replace(path)
+
+
+def _foreign_stands(connection: Connection, row: dict[str, object]) -> bool:
+    fields = {name: value for name, value in row.items() if isinstance(value, str)}
+    return _stands(connection, Path(), fields, fields.get("content", ""), None)

@@ -1,0 +1,96 @@
+"""Writes an agent's `MEMORY.md`: the projection, or a text that a caller has synthesised."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import Connection, select
+
+from holdover.artifacts import projection
+from holdover.artifacts.folder import Folder, stamp, token, write
+from holdover.errors import ConflictError, HoldoverError
+from holdover.events import MINUTE
+from holdover.memory.readers import Reader
+from holdover.privacy.scrub import Scrubber
+from holdover.store.database import Database, fact, set_fact
+from holdover.store.schema import facts
+
+LEASE = 2 * MINUTE
+KEPT = 15 * MINUTE
+"""How long a caller's text stands before the projection may replace it."""
+_BACKUPS = 10
+_FACT = "head:"
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    projected: str = ""
+    """A hash of the file, if it was last written as a projection. That needs no backup."""
+    kept_until: int = 0
+    holder: str = ""
+    leased_until: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Heads:
+    database: Database
+    folder: Folder
+
+    def lease(self, agent: str, writer: str, at: int) -> None:
+        """For a writer that is about to synthesise. One that comes second gets none."""
+        with self.database.write() as connection:
+            if (state := _state(connection, agent)).leased_until <= at or state.holder == token(writer):
+                _save(connection, agent, replace(state, holder=token(writer), leased_until=at + LEASE))
+
+    def complete(self, agent: str, writer: str, content: str, at: int) -> None:
+        if not (text := Scrubber().text(content)).strip():
+            raise HoldoverError("content: it is empty")
+        with self.folder.locked(), self.database.write() as connection:
+            state = _state(connection, agent)
+            if writer and state.leased_until > at and state.holder != token(writer):
+                raise ConflictError("another writer holds the lease on this agent's MEMORY.md")
+            self._back_up(agent, at)
+            write(self.folder.head(agent), text)
+            _save(connection, agent, _State(kept_until=at + KEPT))
+
+    def project(self, agent: str, at: int) -> None:
+        with self.folder.locked():
+            with self.database.read() as connection:
+                state = _state(connection, agent)
+            if max(state.kept_until, state.leased_until) <= at:
+                path = self.folder.head(agent)
+                if path.exists() and token(path.read_text(errors="replace")) != state.projected:
+                    self._back_up(agent, at)
+                self._project(agent, at)
+
+    def sweep(self, at: int) -> None:
+        """After forgetting. Nothing says what a caller's text or a backup was made from, so they all go."""
+        for path in (*self.folder.memory.glob("MEMORY.backup-*"), *self.folder.home.glob("agents/*/MEMORY.md*")):
+            path.unlink()
+        for path in self.folder.home.glob("MEMORY.md*"):
+            path.unlink()
+        with self.database.read() as connection:
+            names = connection.scalars(select(facts.c.name).where(facts.c.name.startswith(_FACT))).all()
+        for name in names:
+            self._project(name.removeprefix(_FACT), at)
+
+    def _project(self, agent: str, at: int) -> None:
+        with self.database.read() as connection:
+            text = projection.render(connection, Reader(agent), at).text
+        write(self.folder.head(agent), text)
+        with self.database.write() as connection:
+            _save(connection, agent, replace(_state(connection, agent), projected=token(text), kept_until=0))
+
+    def _back_up(self, agent: str, at: int) -> None:
+        if (path := self.folder.head(agent)).exists():
+            prefix = f"MEMORY.backup-{token(agent)}-"
+            (self.folder.memory / f"{prefix}{stamp(at)}.md").write_bytes(path.read_bytes())
+            for old in sorted(self.folder.memory.glob(f"{prefix}*"))[:-_BACKUPS]:
+                old.unlink()
+
+
+def _state(connection: Connection, agent: str) -> _State:
+    return _State(**json.loads(fact(connection, _FACT + agent) or "{}"))
+
+
+def _save(connection: Connection, agent: str, state: _State) -> None:
+    set_fact(connection, _FACT + agent, json.dumps(asdict(state)))

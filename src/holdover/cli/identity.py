@@ -1,0 +1,95 @@
+"""`token` and `agent`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from holdover.agents import identities, tokens
+from holdover.agents.callers import PERMISSIONS
+from holdover.cli.access import AsJson, opened, print_json, project_named, tell
+from holdover.errors import NotFoundError
+from holdover.events import DEFAULT_AGENT, to_iso
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import projects
+
+token = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for HTTP and MCP.")
+
+
+class Policy(StrEnum):
+    SHARED = "shared"
+    ISOLATED = "isolated"
+
+
+@token.command()
+def create(
+    name: Annotated[str, typer.Argument(help="A label, to tell it from others.", show_default=False)] = "",
+    agent: Annotated[str, typer.Option(help="Whom it acts as.")] = DEFAULT_AGENT,
+    project: Annotated[str | None, typer.Option(metavar="DIR|NAME", help="Confine it to this project.")] = None,
+    permissions: Annotated[
+        list[str] | None,
+        typer.Option("--permissions", "--permission", help=f"Any of: {', '.join(PERMISSIONS)}. Default: all."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a new token. It is shown only once."""
+    granted = [part.strip() for each in permissions for part in each.split(",")] if permissions else PERMISSIONS
+    with opened() as core, core.database.write() as connection:
+        where = "" if project is None else project_named(project)
+        if project is not None and not where.startswith("/"):
+            # A name could come to mean another repository.
+            if (known := projects.described(connection, projects.named(connection, where))) is None:
+                raise NotFoundError(f"project: none has the name {project!r}. Give its folder.")
+            where = known.repository or known.uid
+        made, secret = tokens.create(connection, valid_text(name), valid_text(agent), where, granted, core.clock())
+    if as_json:
+        print_json(_described(made) | {"token": secret})
+    else:
+        tell(f"Token {made.id} acts as {made.agent}. Send it as `Authorization: Bearer …`. It is not shown again.")
+        print(secret)
+
+
+@token.command("list")
+def listing(as_json: AsJson = False) -> None:
+    """List the tokens, without their secrets."""
+    with opened() as core, core.database.read() as connection:
+        found = tokens.every(connection)
+    if as_json:
+        print_json(list(map(_described, found)))
+    for each in () if as_json else found:
+        state = "revoked" if each.revoked_at else each.permissions
+        print("  ".join(filter(None, (each.id, each.agent, each.project or "all projects", state, each.name))))
+
+
+@token.command()
+def revoke(token_id: Annotated[str, typer.Argument(metavar="ID", help="From `holdover token list`.")]) -> None:
+    """Stop a token from working, at once."""
+    with opened() as core, core.database.write() as connection:
+        tokens.revoke(connection, valid_text(token_id), core.clock())
+    print(f"Revoked {token_id}")
+
+
+def agent(
+    name: Annotated[str | None, typer.Argument(help="Default: all of them.")] = None,
+    policy: Annotated[Policy | None, typer.Option(help="Whether it may read other agents' memories.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List agents with their read policies, or set one's."""
+    with opened() as core, core.database.write() as connection:
+        if policy:
+            identities.set_policy(connection, valid_text(name or DEFAULT_AGENT), policy.value)
+        found = {DEFAULT_AGENT: "shared"} | identities.policies(connection)
+    if name and name not in found:
+        raise NotFoundError(f"there is no agent {name!r}")
+    rows = [{"name": each, "read_policy": its} for each, its in found.items() if name in (None, each)]
+    if as_json:
+        print_json(rows)
+    else:
+        print("\n".join(f"{row['name']}  {row['read_policy']}" for row in rows))
+
+
+def _described(made: tokens.Token) -> dict[str, Any]:
+    times = {"created_at": to_iso(made.created_at), "revoked_at": made.revoked_at and to_iso(made.revoked_at)}
+    shown = {name: value for name, value in asdict(made).items() if name != "digest"}
+    return shown | times | {"project": made.project or None, "permissions": made.permissions.split(",")}

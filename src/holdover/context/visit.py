@@ -1,0 +1,149 @@
+"""One session as a connector over HTTP reports it. What hooks get from the daemon's intake, routes get here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from holdover.agents import identities
+from holdover.agents.callers import Caller
+from holdover.context.desk import Desk
+from holdover.context.handover import Handover
+from holdover.continuity import checkpoints
+from holdover.distill import distiller
+from holdover.errors import ForbiddenError
+from holdover.events import SECOND, Body, Event, Reply, SessionStarted, Setting
+from holdover.memory import ledger, memories
+from holdover.memory.library import as_folder
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import claims, dialogue, markers, records
+from holdover.sessions.dialogue import Said
+from holdover.sessions.journal import Scrubbed, unrecorded
+from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.records import Session
+from holdover.store import jobs
+from holdover.store.database import new_uid
+
+_BATCH = 50
+
+
+@dataclass(slots=True)
+class Visit:
+    desk: Desk
+    caller: Caller
+    harness: str
+    key: str
+    project: str = ""
+    """A folder or a name."""
+    session: Session | None = field(default=None, init=False)
+    """None without a key, and in a project that is switched off."""
+    bypassed: bool = field(default=False, init=False)
+
+    def open(self, runtime_path: str = "", *, create: bool = True) -> "Visit":
+        """Finds or starts the session, and claims it."""
+        library, self.key = self.desk.library, self.key.removeprefix("session:")
+        self.project = self.project or self.caller.confined_to
+        if not self.key:
+            return self
+        with self.desk.database.write() as connection:
+            self.session = records.find(connection, self.key, self.caller.agent)
+            if self.session is None and create:
+                identities.register(connection, self.caller.agent)
+                self._record(connection, library.journal.scrub([self.event(SessionStarted())]))
+            if self.session:
+                self._check(connection, self.session)
+                claims.claim(connection, self.session, runtime_path, library.clock())
+            known = SessionMarkers(connection, self.key, self.caller.agent)
+            self.bypassed = known.is_bypassed
+            if self.bypassed:
+                known.note_bypassed()
+        return self
+
+    @property
+    def is_recorded(self) -> bool:
+        folder = (self.session and self.session.folder) or as_folder(self.project)
+        return self.desk.library.journal.projects.records(folder)
+
+    def record(self, *bodies: Body, ref: str | None = None, subagent: str | None = None, stops: bool = False) -> int:
+        """Returns how many were new. With `stops`, the agent's turn is over."""
+        events = [replace(self.event(body), ref=ref, subagent=subagent) for body in bodies]
+        return self.record_events(events, stops=stops)
+
+    def record_events(self, events: Sequence[Event], *, stops: bool = False) -> int:
+        added = 0
+        for start in range(0, len(events) or 1, _BATCH) if self.session else ():
+            scrubbed = self.desk.library.journal.scrub(events[start : start + _BATCH])
+            with self.desk.database.write() as connection:
+                added += self._record(connection, scrubbed)
+                if self.session and stops and start + _BATCH >= len(events):
+                    distiller.note_stop(connection, self.session, at := self.desk.library.clock())
+                    jobs.enqueue(connection, checkpoints.ROLL, str(self.session.id), at)
+        self.desk.wake()
+        return added
+
+    def record_reply(self, text: str) -> None:
+        """The agent has stopped. A connector may send the same last reply more than once."""
+        reply = Reply(Scrubber().text(text).strip())
+        with self.desk.database.read() as connection:
+            said = [said for _, said in dialogue.turns(connection, self.session)] if self.session and reply.text else []
+            known = SessionMarkers(connection, self.key, self.caller.agent)
+        is_new = reply.text and reply not in said[-1:] and not dialogue.is_kept_out(known, reply)
+        self.record(*[Reply(text)] * bool(is_new), ref=None, stops=True)
+
+    def merge(self, conversation: Sequence[Said]) -> int:
+        """Records the turns of a transcript that the session lacks."""
+        if self.session is None or not conversation:
+            return 0
+        kept, was_private = dialogue.cleaned(conversation)
+        with self.desk.merging:
+            with self.desk.database.write() as connection:
+                if was_private:
+                    markers.adopt(connection, markers.Marker(self.key, self.caller.agent, "summaries", "", "private"))
+                if self.bypassed:
+                    dialogue.keep_out(connection, self.session, kept)
+                    return 0
+            with self.desk.database.read() as connection:
+                events = dialogue.missing(connection, self.session, kept, self.desk.library.clock())
+            return self.record_events(events)
+
+    def reader(self, connection: Connection) -> Session:
+        """Whom context is built for: the session, or one as it would be in the project."""
+        if self.session:
+            return self.session
+        library = self.desk.library
+        project = library.project_of(connection, self.project, self.caller, None) if self.project else None
+        latest = records.in_project(connection, project or -1, self.caller.agent, 1)
+        folder = as_folder(self.project) or "".join(session.workspace for session in latest)
+        place = library.journal.workspaces.locate(folder)
+        return replace(unrecorded(connection, place, self.caller.agent), project_id=project)
+
+    def handed(self, handover: Handover) -> str:
+        if self.session and (handover.items or handover.follows):
+            with self.desk.database.write() as connection:
+                ledger.note(connection, self.session, handover.items, "injected")
+                if handover.follows:
+                    records.change(connection, self.session, previous_key=handover.follows, briefed=True)
+        return handover.text
+
+    def event(self, body: Body) -> Event:
+        folder = as_folder(self.project)
+        cwd = folder or (self.session.folder if self.session else "")
+        setting = Setting(folder=folder, project="" if folder else self.project)
+        at, agent = self.desk.library.clock(), self.caller.agent
+        return Event(self.key, self.harness, at, body, agent=agent, delivery=new_uid(), setting=setting, cwd=cwd)
+
+    def _record(self, connection: Connection, scrubbed: list[Scrubbed]) -> int:
+        library = self.desk.library
+        recorded = library.journal.record(connection, scrubbed)
+        self.session = records.find(connection, self.key, self.caller.agent)
+        if self.session:
+            self._check(connection, self.session)
+            if recorded.added:
+                jobs.enqueue(connection, memories.PROJECT_JOB, self.caller.agent, library.clock() + SECOND)
+            checkpoints.request_if_due(connection, self.session, library.policy, library.clock())
+        return recorded.added
+
+    def _check(self, connection: Connection, session: Session) -> None:
+        """Raising takes the transaction back."""
+        if not self.desk.library.reader(connection, self.caller).sees_session(session):
+            raise ForbiddenError("project: the token is for another project")

@@ -1,0 +1,1 @@
+"""What claude-mem's clients send and its database holds, as events."""

@@ -1,0 +1,26 @@
+"""claude-mem passes on Claude Code's tool calls, but does not say whether they failed."""
+
+import re
+from typing import Any
+
+from holdover.events import Body, Outcome
+from holdover.harnesses.base import text_at
+from holdover.harnesses.claude_code.tools import Call, bodies
+
+NAME = "claude-mem"
+_HARNESSES = {"": "claude-code", "claude": "claude-code", "gemini": "gemini-cli"}
+
+
+def harness_of(platform: str) -> str:
+    return _HARNESSES.get(platform, platform)
+
+
+def tool_use(
+    call_id: str, name: str, given: Any, response: Any, cwd: str, skipped: frozenset[str]
+) -> list[tuple[str | None, Body]]:
+    arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
+    text = response if isinstance(response, str) else ""
+    outcome: Outcome = "failed" if re.match(r"(?:Error: )?Exit code [1-9]", text) else "ok"
+    if isinstance(response, dict) and any(response.get(flag) for flag in ("exit_code", "exitCode", "is_error")):
+        outcome, text = "failed", "\n".join(text_at(response, part) for part in ("stdout", "stderr", "error")).strip()
+    return bodies(Call(call_id, name, arguments, cwd, outcome, response, text), skipped)

@@ -1,0 +1,104 @@
+"""A transcript that a connector hands over: inline, or as a file in the staging folder."""
+
+import json
+import logging
+import os
+import re
+import stat
+from dataclasses import dataclass
+from typing import Any
+
+from holdover.errors import ForbiddenError, HoldoverError, TooLargeError
+from holdover.events import Prompt, Reply
+from holdover.harnesses.base import object_at
+from holdover.harnesses.claude_code.prompts import prompt_from
+from holdover.harnesses.claude_code.tools import content_text
+from holdover.privacy.decode import decode_text
+from holdover.privacy.scrub import valid_text
+from holdover.sessions.dialogue import Said
+
+log = logging.getLogger(__name__)
+
+_LABEL = re.compile(r"(?im)^(user|human|assistant|tool|system): ?")
+_TAG = re.compile(r"(?i)<(/?)private\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Staging:
+    root: str
+    max_bytes: int
+
+    def read(self, path: str) -> str:
+        """Empty if there is no such file yet."""
+        # The root itself must be no link: in /tmp anyone could have made it.
+        parent, name = os.path.split(os.path.abspath(os.path.expanduser(self.root)))
+        real = os.path.realpath(path)
+        if not os.path.isabs(path) or not f"{real}/".startswith(os.path.join(os.path.realpath(parent), name, "")):
+            raise ForbiddenError(f"transcriptPath: it must lie under {self.root}")
+        try:
+            descriptor = os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except FileNotFoundError:
+            log.info("a connector named a transcript that is not there")
+            return ""
+        except OSError as error:
+            raise HoldoverError(f"transcriptPath: it cannot be read ({error.strerror})") from None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise HoldoverError("transcriptPath: it is not a regular file")
+            if status.st_size > self.max_bytes:
+                raise TooLargeError(f"transcriptPath: it is over {self.max_bytes} bytes (signet.transcript_bytes)")
+            return valid_text(decode_text(os.read(descriptor, self.max_bytes)))
+        finally:
+            os.close(descriptor)
+
+
+def conversation(text: str) -> list[Said]:
+    """From JSON Lines of messages, or from lines that start with `User:` and `Assistant:`. Tool output is left out."""
+    rows = [row for line in text.split("\n") if (row := _object(line)) is not None] if is_json(text) else None
+    return _labelled(text) if rows is None else [said for row in rows if (said := _from_row(row))]
+
+
+def is_json(text: str) -> bool:
+    return _object(text.lstrip().partition("\n")[0]) is not None
+
+
+def _object(line: str) -> dict[str, Any] | None:
+    try:
+        row = json.loads(line) if line.lstrip().startswith("{") else None
+    except (ValueError, RecursionError):
+        log.debug("a line of a transcript is not JSON")
+        return None
+    return row if isinstance(row, dict) else None
+
+
+def _from_row(row: dict[str, Any]) -> Said | None:
+    message = object_at(row, "message") or object_at(row, "payload") or row
+    text = valid_text(content_text(message.get("content") or message.get("text")))
+    if any(row.get(flag) for flag in ("isMeta", "isSidechain", "isCompactSummary")):
+        return None
+    return _said(str(message.get("role") or row.get("type")), text)
+
+
+def _labelled(text: str) -> list[Said]:
+    first, *parts = _LABEL.split(text)
+    # Nothing says that what has no label is the user's, so it can hold no instruction.
+    pieces, open_spans = [["transcript", first]], _opened(first)
+    for label, said in zip(parts[::2], parts[1::2], strict=True):
+        if open_spans > 0:
+            pieces[-1][1] += f"{label}: {said}"  # A label inside a private span does not end it.
+        else:
+            pieces.append([label, said])
+        open_spans = max(open_spans, 0) + _opened(said)
+    return [said for label, piece in pieces if (said := _said(label, piece))]
+
+
+def _opened(text: str) -> int:
+    return sum(-1 if closing else 1 for closing in _TAG.findall(text))
+
+
+def _said(role: str, text: str) -> Prompt | Reply | None:
+    if role.lower() in ("user", "human"):
+        return prompt_from(text)
+    speaker = {"assistant": "", "transcript": "Transcript"}.get(role.lower())
+    return Reply(text.strip(), speaker) if speaker is not None and text.strip() else None

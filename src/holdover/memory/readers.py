@@ -1,0 +1,32 @@
+"""What one caller can see."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Table
+
+from holdover.events import DEFAULT_AGENT
+from holdover.memory.memories import Memory
+from holdover.sessions.records import Session
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    agent: str = DEFAULT_AGENT
+    reads_others: bool = False
+    project_id: int | None = None
+    """The one that it is confined to."""
+
+    def sees_session(self, session: Session) -> bool:
+        return self.sees(session.agent, session.project_id)
+
+    def sees(self, agent: str, project_id: int | None) -> bool:
+        return agent == self.agent and self.project_id in (None, project_id)
+
+    def sees_memory(self, memory: Memory) -> bool:
+        everywhere = memory.project_id is None and memory.kind == "memory"
+        whose = memory.agent == self.agent or (self.reads_others and memory.is_shared)
+        return whose and (everywhere or self.project_id in (None, memory.project_id))
+
+    def own(self, table: Table) -> list[ColumnElement[bool]]:
+        """As conditions on sessions, or on memories."""
+        return [table.c.agent == self.agent, *[table.c.project_id == self.project_id] * (self.project_id is not None)]

@@ -1,0 +1,48 @@
+"""Which sessions are live, and which of a harness's two runtime paths records each."""
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select
+
+from holdover.errors import ConflictError
+from holdover.events import HOUR
+from holdover.sessions import records
+from holdover.sessions.records import QUIET, Session
+from holdover.store.schema import sessions
+
+LIFE = 4 * HOUR
+PATHS = ("plugin", "legacy")
+
+
+def seen_at(session: Session) -> int:
+    return max(session.seen_at, session.active_at or 0, session.started_at)
+
+
+def is_live(session: Session, at: int) -> bool:
+    return not session.has_ended and at - seen_at(session) < LIFE
+
+
+def claim(connection: Connection, session: Session, path: str, at: int) -> None:
+    """Any call keeps the session live. One that names no path claims nothing."""
+    held = session.runtime_path if is_live(session, at) else ""
+    if path in PATHS and held not in ("", path):
+        raise ConflictError(f"the session is claimed by the {held} runtime path")
+    taken = {} if held else {"runtime_path": path if path in PATHS else "", "claimed_at": at * (path in PATHS)}
+    records.change(connection, session, seen_at=at, **taken)
+
+
+def release(connection: Connection, session: Session) -> None:
+    records.change(connection, session, runtime_path="", claimed_at=0)
+
+
+def live(connection: Connection, at: int, *conditions: ColumnElement[bool], limit: int = 500) -> list[Session]:
+    """The latest first."""
+    query = records.SESSIONS.where(*_live(at), *conditions).order_by(sessions.c.position.desc()).limit(limit)
+    return [Session(*row) for row in connection.execute(query)]
+
+
+def count_live(connection: Connection, at: int, *conditions: ColumnElement[bool]) -> int:
+    return connection.scalar(select(func.count()).where(*_live(at), *conditions)) or 0
+
+
+def _live(at: int) -> tuple[ColumnElement[bool], ...]:
+    times = sessions.c.seen_at, sessions.c.active_at, sessions.c.started_at
+    return sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET), or_(*(time > at - LIFE for time in times))

@@ -1,0 +1,220 @@
+"""Agents, tokens and rate limits. The walks take their routes from the application, so that none can be left out."""
+
+import json
+from contextlib import closing
+
+import pytest
+from support.api import Api
+from support.claude import files_holding, repository
+
+from holdover.api.access import Needs
+from holdover.api.app import ROUTERS
+from holdover.mcp import schemas
+
+ROUTES = [(method, route) for module in ROUTERS for route in module.router.routes for method in route.methods]
+OPEN = {"/health", "/api/health", "/api/readiness", "/api/version"}
+PLANT = "quokkaberry7719"
+
+
+def token(box, *options):
+    return box.json("token", "create", *options)
+
+
+def call_tool(api, name, address="", /, **arguments):
+    """In one request, which the stateless server allows."""
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+    answer = api.client.post(
+        f"/mcp?tools=all&{address}", json=message, headers={"Accept": "application/json, text/event-stream"}
+    )
+    return answer.json()["result"]
+
+
+def fill(box, api, project):
+    """A session under the key `k` with one of everything. Returns every id that its owner can see."""
+    where = {"project": str(project)}
+    api.hook("session-start", **where)
+    api.hook("user-prompt-submit", userMessage=f"Fix the herons {PLANT}. Never feed the herons {PLANT}.")
+    api.post(
+        "/api/sessions/observations",
+        contentSessionId="k",
+        tool_name="Edit",
+        tool_input={"file_path": f"/{PLANT}/herons.py"},
+    )
+    api.hook("remember", content=f"Herons {PLANT} are shy", visibility="private")
+    api.hook("pre-compaction", sessionContext=f"herons {PLANT}")
+    api.hook("compaction-complete", summary=f"Herons {PLANT} were fixed")
+    api.hook("session-checkpoint-extract", transcript=f"Assistant: {f'herons {PLANT} ' * 40}")
+    api.hook("session-end")
+    api.hook("session-start")
+    box.settle()
+    made = [
+        each
+        for each in map(json.loads, box.cli("export").stdout.splitlines())
+        if PLANT in str(each) or each["record"] == "session"
+    ]
+    nodes = [node["id"] for node in api.get("/api/sessions/summaries")["summaries"]]
+    return [*dict.fromkeys([*nodes, *(each["id"] for each in made)])]
+
+
+def walk(api, project, ids):
+    """Asks every route and tool for all that it could show. Returns the names of those that showed the plant."""
+    numbers = list(range(1, 14))
+    names = [*ids, "k", *(f"{letter}{n}" for letter in "mes" for n in numbers)]
+    asked = {"query": "herons", "q": "herons", "project": str(project), "path": "herons.py", "filePath": "herons.py"}
+    body = asked | {
+        "harness": "openclaw",
+        "sessionKey": "k",
+        "contentSessionId": "k",
+        "ids": numbers,
+        "includeRecalled": True,
+    }
+    body |= {
+        "userMessage": "What do we know about herons?",
+        "content": "x",
+        "summary": "x",
+        "enabled": False,
+        "text": "x",
+    }
+    body |= {"tool_name": "Read", "alias": "x", "operation": "create_entity", "payload": {"name": "Herons"}}
+    shown = set()
+    for method, route in ROUTES:
+        if route.path == "/stream":
+            continue  # It has a test of its own.
+        variants = (
+            [{"row": n, "session": n} for n in numbers] if "{row}" in route.path or "{session}" in route.path else [{}]
+        )
+        variants = (
+            [{"id": name, "anchor": name} for name in names]
+            if route.path.endswith(("expand", "timeline"))
+            else variants
+        )
+        for variant in [*variants, {"project": "all", "parentSessionKey": "k", "aggregate": True}]:
+            path = route.path_format.format(
+                **{"key": "k", "entity": "x", "alias": "x", "row": 1, "session": "k"} | variant
+            )
+            given = {"json": body | variant} if method == "POST" else {"params": asked | variant}
+            answer = api.client.request(method, path, **given)
+            assert answer.status_code < 500 and answer.status_code not in (401, 429), (path, answer.text)
+            shown |= {route.path} if PLANT in answer.text else set()
+    for name in schemas.SETS["all"]:
+        variants = [{"ids": [each], "anchor": each} for each in names] if name in ("read_memories", "timeline") else []
+        for variant in [*variants, {}, {"project": "all", "session_key": "k"}]:
+            result = call_tool(api, name, "session=k", **body | {"text": "herons"} | variant)
+            shown |= {name} if PLANT in str(result) else set()
+    return shown
+
+
+@pytest.fixture
+def unlimited(box):
+    box.configure("[limits]\ntoken_requests_per_minute = 0")
+
+
+def test_two_agents_with_one_session_key_see_nothing_of_each_other(box, unlimited):
+    with closing(Api(box, token(box, "--agent", "ann")["token"])) as ann:
+        ids = fill(box, ann, box.project)
+        with closing(Api(box, token(box, "--agent", "bob")["token"])) as bob, closing(Api(box)) as default:
+            bob.hook("user-prompt-submit", userMessage="Fix the herons too", project=str(box.project))
+            assert walk(bob, box.project, ids) == walk(default, box.project, ids) == set()
+            with bob.client.stream("GET", "/stream") as response:
+                lines = response.iter_lines()
+                next(lines)
+                for api, text in ((ann, PLANT), (bob, "The last word")):
+                    api.hook("user-prompt-submit", userMessage=text)
+                while "The last word" not in (line := next(lines)):
+                    assert PLANT not in line
+        # The walk would have found it.
+        assert len(walk(ann, box.project, ids)) >= 30
+    assert not any(
+        PLANT in path.read_text() for path in (box.home.path / "MEMORY.md", box.home.path / "agents/bob/MEMORY.md")
+    )
+
+
+def test_a_token_for_one_project_sees_nothing_of_another(box, unlimited):
+    other = repository(box.folder / "blog")
+    with closing(Api(box)) as owner, closing(Api(box, token(box, "--project", other)["token"])) as confined:
+        ids = fill(box, owner, box.project)
+        assert walk(confined, box.project, ids) == walk(confined, other, ids) == set()
+        assert confined.post("/api/memory/remember", content="Mine")["id"] in str(
+            box.json("recall", "mine", "--project", other)
+        )
+        for place in ({"project": str(box.project)}, {"scope": "user"}):
+            confined.post("/api/memory/remember", 403, content="Planted", **place)
+        assert call_tool(confined, "memory_forget", id="s1", confirm=True)["isError"]
+        assert PLANT in owner.get("/api/sessions/k/transcript")["content"]
+
+
+def test_every_route_asks_for_a_permission():
+    def is_checked(dependant):
+        return isinstance(dependant.call, Needs) or any(map(is_checked, dependant.dependencies))
+
+    assert {route.path for _, route in ROUTES if not is_checked(route.dependant)} == OPEN
+
+
+def test_the_walk_has_every_published_route(routes):
+    assert set(routes.get("/openapi.json")["paths"]) <= {route.path_format for _, route in ROUTES}
+
+
+def test_a_shared_agent_reads_others_memories_and_an_isolated_one_does_not(box, routes):
+    saved = routes.hook("remember", content="The herons nest in May", agentId="ann")
+    routes.hook("session-start", agentId="bob")
+    assert box.json("agent", "bob") == [{"name": "bob", "read_policy": "shared"}]
+    (hit,) = routes.post("/api/search", query="herons", agentId="bob")["hits"]
+    assert (hit["id"], hit["session"]) == (saved["id"], None)
+    routes.post("/api/memory/remember", 404, content="No", supersedes=[saved["id"]], agentId="bob")
+    assert call_tool(routes, "memory_forget", "agent_id=bob", id=saved["id"])["isError"]
+    box.cli("agent", "bob", "--policy", "isolated")
+    routes.hook("session-start", agentId="bob", sessionKey="later")
+    assert routes.post("/api/search", query="herons", agentId="bob")["hits"] == []
+    assert call_tool(routes, "read_memories", "agent_id=bob", ids=[saved["id"]])["isError"]
+    assert '"read_policy":"isolated"' in box.cli("export").stdout
+
+
+def test_a_token_cannot_act_as_another_agent_or_beyond_its_permissions(box):
+    made = token(box, "ci", "--agent", "ann", "--permissions", "recall")
+    with closing(Api(box, made["token"])) as api:
+        api.post("/api/memory/recall", query="x", agentId="ann")
+        api.post("/api/memory/recall", 403, query="x", agentId="bob")
+        api.post("/api/memory/recall", 403, {"x-signet-agent-id": "bob"}, query="x")
+        api.post("/api/sessions/search", 403, query="x", agentId="bob")
+        api.get("/api/sessions", 403, agent_id="default")
+        api.post("/api/memory/recall", 403, query="x", aggregate=True)
+        assert "remember" in api.post("/api/memory/remember", 403, content="x")["error"]
+        assert not call_tool(api, "memory_search", query="x")["isError"]
+        for name, query, arguments in (
+            ("session_digest", "", {"summary": "x"}),
+            ("memory_forget", "", {"text": "herons"}),
+            ("timeline", "agent_id=bob", {"anchor": "m1"}),
+            ("timeline", "", {"anchor": "m1", "agent_id": "bob"}),
+        ):
+            assert "token" in call_tool(api, name, query, **arguments)["content"][0]["text"]
+
+
+def test_tokens_are_stored_hashed_and_stay_revoked(box, routes):
+    made = token(box, "laptop")
+    backup = box.cli("backup").stdout.strip()
+    box.chat().prompt(f"My token is {made['token']}")
+    assert not files_holding(box.home.path, made["token"]) and made["token"] not in box.cli("token", "list").stdout
+    box.configure("[auth]\nrequire_token = true")
+    routes.get("/api/sessions", 401)
+    routes.post("/mcp", 401)
+    assert routes.get("/health")["status"] == "ok" and "My token" in box.chat("s2").start()
+    with closing(Api(box, made["token"])) as api:
+        api.get("/api/sessions")
+        box.cli("token", "revoke", made["id"])
+        api.get("/api/sessions", 401)
+    box.cli("restore", backup)
+    assert box.json("token", "list")[0]["revoked_at"]
+    assert "permissions" in box.cli("token", "create", "--permissions", "all", check=False).stderr
+
+
+def test_rate_limits_answer_429_and_spare_local_hooks(box, routes):
+    box.configure("[limits]\ntoken_requests_per_minute = 2\nlocal_requests_per_minute = 2")
+    with closing(Api(box, token(box)["token"])) as api:
+        for each in (api, routes):
+            answers = [each.client.get("/api/sessions") for _ in range(3)]
+            assert [answer.status_code for answer in answers] == [200, 200, 429]
+            assert 0 < int(answers[-1].headers["Retry-After"]) <= 30
+    for n in range(5):
+        routes.hook("user-prompt-submit", userMessage=f"By a connector, {n}")
+        box.chat().prompt(f"By a hook, {n}")
+    assert len(box.events("prompt")) == 10
