@@ -153,7 +153,13 @@ def search(library: Library, asked: Query, caller: Caller) -> dict[str, list[Row
                 "who": "user" * (group == "prompts"),
             }
             one = Search.model_validate(
-                {"query": asked.query, "kinds": kinds, "project": asked.project, "limit": 100, **given}
+                {
+                    "query": asked.query,
+                    "kinds": kinds,
+                    "project": asked.project or asking.ALL_PROJECTS,
+                    "limit": 100,
+                    **given,
+                }
             )
             ids[group] = [hit.item.id for hit in library.search(one, caller, noted=False).hits]
     found: dict[str, list[Row]] = {group: [] for group in groups}

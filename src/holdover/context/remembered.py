@@ -103,6 +103,8 @@ class Remembered:
         count = self.options.observations
         found = memories.latest(self.connection, session.agent, session.project_id or -1, OF_RUN, 2 * count)
         found = [memory for memory in found if not own or memory.session_key == session.key]
+        titles: dict[str, Memory] = {}
+        found = [memory for memory in found if titles.setdefault(memory.content.partition("\n")[0], memory) is memory]
         looks = [memory for memory in found if memory.type == "discovery" and memory.made_by == memories.RULES]
         return [memory for memory in found if memory not in looks[max(count // 3, 1) :]][:count]
 

@@ -25,6 +25,7 @@ from holdover.memory import items, showing
 from holdover.memory.asking import Filled, Name, Statement, Text
 from holdover.memory.recall import Found
 from holdover.privacy.scrub import Scrubber
+from holdover.privacy.tags import is_wholly_private
 from holdover.sessions import claims, dialogue, lineage, records
 from holdover.sessions.dialogue import Said
 from holdover.store import jobs
@@ -163,11 +164,15 @@ def user_prompt_submit(door: Door, caller: Remembers, hook: PromptSubmit) -> Ans
         visit.merge([*earlier, *reply, prompt] if visit.bypassed else [])
         return {"inject": "", "memoryCount": 0, **flags}
     known = bool(visit.session and visit.session.active_at)
-    # The transcript may end with this very prompt.
-    visit.merge(earlier[:-1] if earlier[-1:] == [prompt] else earlier)
+    before = visit.session.prompts if visit.session else 0
+    visit.merge(earlier)
     if not earlier:
         visit.record_reply(hook.last_assistant_message)
-    visit.record(prompt)
+    # The transcript may hold this very prompt already.
+    is_last = [said for said in earlier if isinstance(said, Prompt)][-1:] == [prompt]
+    is_merged = is_last and (earlier[-1] == prompt or bool(visit.session and visit.session.prompts > before))
+    if not is_merged or is_wholly_private(prompt.text):
+        visit.record(prompt)
     with door.desk.database.read() as connection:
         handover = door.desk.handovers(connection).at_prompt(visit.reader(connection), Scrubber().text(prompt.text))
     return {"inject": visit.handed(handover), "memoryCount": len(handover.items), "sessionKnown": known}
