@@ -134,6 +134,7 @@ def test_a_token_for_one_project_sees_nothing_of_another(box, unlimited):
     with closing(Api(box)) as owner, closing(Api(box, token(box, "--project", other)["token"])) as confined:
         ids = fill(box, owner, box.project)
         assert walk(confined, box.project, ids) == walk(confined, other, ids) == set()
+        assert PLANT not in confined.hook("session-start", sessionKey="new", previousSessionKey="k")["inject"]
         assert confined.post("/api/memory/remember", content="Mine")["id"] in str(
             box.json("recall", "mine", "--project", other)
         )
@@ -177,6 +178,8 @@ def test_a_token_cannot_act_as_another_agent_or_beyond_its_permissions(box):
         api.post("/api/memory/recall", 403, {"x-signet-agent-id": "bob"}, query="x")
         api.post("/api/sessions/search", 403, query="x", agentId="bob")
         api.get("/api/sessions", 403, agent_id="default")
+        api.hook("recall", query="x", runtimePath="legacy")
+        assert api.get("/api/sessions/k")["runtimePath"] is None
         api.post("/api/memory/recall", 403, query="x", aggregate=True)
         assert "remember" in api.post("/api/memory/remember", 403, content="x")["error"]
         assert not call_tool(api, "memory_search", query="x")["isError"]

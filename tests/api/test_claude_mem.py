@@ -56,6 +56,7 @@ def test_the_released_dialect_says_what_it_skips(box, routes):
     assert reason("init", prompt="<private>quokka</private>") == "private"
     assert reason("observations", tool_name="Bash", tool_input={"command": "echo quokka"}) == "private"
     assert reason("summarize", last_assistant_message="quokka") == "private"
+    assert [reason("init", prompt="Add coupons"), reason("summarize", last_assistant_message="Done")] == [None, None]
     assert routes.post("/api/sessions/session-end", contentSessionId="nobody") == {"status": "unknown_session"}
     assert routes.post("/api/sessions/init", 400, prompt="x")["error"].startswith("contentSessionId")
     (call,) = box.events("tool_call")

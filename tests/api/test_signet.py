@@ -64,6 +64,8 @@ def test_internal_and_bypassed_calls_do_nothing_then_or_later(box, routes):
     for name, body in HOOKS.items():
         answer = routes.hook(name, **body)
         assert answer["bypassed"] and "herons nest" not in str(answer)
+    for name in ("synthesis", "synthesis/complete"):
+        assert routes.hook(name, content=PLANT)["bypassed"]
     assert routes.post("/api/memory/remember", content="Tools still work", sessionKey="k")["id"]
     routes.post("/api/sessions/k/bypass", enabled=False)
     routes.hook("session-end", transcript=f"User: First\nUser: About {PLANT}\nAssistant: Yes, {PLANT}\nUser: Third")
@@ -125,8 +127,8 @@ def test_the_extraction_cursor_waits_for_500_new_characters(routes):
         return "queued" in routes.hook("session-checkpoint-extract", transcript=("word " * 400)[:chars])
 
     assert not is_queued(0)
-    assert [is_queued(chars) for chars in (499, 500, 999, 1000)] == [False, True, False, True]
-    assert content(routes).count("word") == 200
+    assert [is_queued(chars) for chars in (499, 500, 990, 1005, 1005, 0)] == [False, True, False, True, False, False]
+    assert content(routes).count("word") == 201
     routes.hook("user-prompt-submit", sessionKey="stored", userMessage="word " * 120)
     assert routes.hook("session-checkpoint-extract", sessionKey="stored")["queued"]
 
@@ -334,3 +336,86 @@ def test_bad_input_names_its_field(routes):
 def test_a_native_prompt_is_found_by_session_search(box, routes):
     box.chat().prompt("Keep the audit focused on trunk ports")
     assert [hit["sessionKey"] for hit in routes.post("/api/sessions/search", query="trunk ports")["hits"]] == ["s1"]
+
+
+PRIVATE = f"<private>{PLANT}</private>"
+SECRET = f"Noted: {PLANT}"
+LONG = "I have looked at all of it, and there is nothing to change."
+
+
+def prompt(text, **more):
+    return "user-prompt-submit", {"userMessage": text, **more}
+
+
+def sent(text, name="session-end"):
+    return name, {"transcript": text.replace("U:", "User:").replace("A:", "Assistant:").replace("|", "\n")}
+
+
+FLOWS = {
+    "a private turn that only a transcript tells of": (
+        [sent(f"U: one|U: {PRIVATE}", "session-checkpoint-extract"), prompt("two", lastAssistantMessage=SECRET)],
+        "U: one|U: two",
+    ),
+    "a bypassed turn's reply comes after the bypass": (
+        [prompt("one"), True, prompt("hidden"), False, prompt("two", lastAssistantMessage=SECRET)],
+        "U: one|U: two",
+    ),
+    "a private turn's reply comes twice": (
+        [prompt(PRIVATE), prompt("one", lastAssistantMessage=SECRET), prompt("two", lastAssistantMessage=SECRET)],
+        "U: one|U: two",
+    ),
+    "a transcript starts within a private turn": (
+        [prompt(PRIVATE), prompt("one"), sent(f"A: {SECRET}|U: one|A: ok")],
+        "U: one|A: ok",
+    ),
+    "a compaction within a private turn": (
+        [prompt("one"), prompt(PRIVATE), ("pre-compaction", {"sessionContext": SECRET})],
+        "U: one",
+    ),
+    "the reply before a private turn": (
+        [prompt("one"), prompt(PRIVATE), sent(f"U: one|A: ok|U: {PRIVATE}|A: {SECRET}")],
+        "U: one|A: ok",
+    ),
+    "a transcript starts afresh after a compaction": (
+        [
+            sent("U: hi|A: Now?|U: yes", "session-checkpoint-extract"),
+            ("compaction-complete", {"summary": "x"}),
+            sent("U: go|A: Now?|U: yes"),
+        ],
+        "U: hi|A: Now?|U: yes|U: go|A: Now?|U: yes",
+    ),
+    "a window slides": (
+        [sent("U: yes|A: one|U: go", "session-checkpoint-extract"), sent("U: go|A: two|U: yes")],
+        "U: yes|A: one|U: go|A: two|U: yes",
+    ),
+    "the transcript has the prompt in an envelope": (
+        [prompt("How is the weather?"), sent("U: [chat] How is the weather?|A: ok")],
+        "U: How is the weather?|A: ok",
+    ),
+    "a prompt holds a label": ([prompt("See\nUser: this"), sent("U: See|U: this|A: ok")], "U: See|U: this|A: ok"),
+    "the last reply comes twice": (
+        [prompt("one"), prompt("two", lastAssistantMessage=LONG), prompt("three", lastAssistantMessage=LONG)],
+        f"U: one|A: {LONG}|U: two|U: three",
+    ),
+}
+
+
+def test_each_turn_of_a_connector_is_kept_once_unless_it_is_hidden(box, routes):
+    kept = {}
+    for key, (steps, _) in FLOWS.items():
+        for step in steps:
+            if isinstance(step, bool):
+                routes.post(f"/api/sessions/{key}/bypass", enabled=step)
+            else:
+                routes.hook(step[0], sessionKey=key, **step[1])
+        kept[key] = content(routes, key)
+    assert kept == {key: sent(expected)[1]["transcript"] for key, (_, expected) in FLOWS.items()}
+    box.settle()
+    assert not files_holding(box.home.path, PLANT)
+
+
+def test_forgetting_a_compactions_memory_takes_its_text_and_leaves_another_agents_files(box, routes):
+    for text in ("First draft", "Second draft"):
+        routes.post("/api/hooks/synthesis/complete", agentId="bob", content=text)
+    box.cli("forget", routes.hook("compaction-complete", summary=f"We spoke of {PLANT}")["memoryId"], "--yes")
+    assert not files_holding(box.home.path, PLANT) and len(files_holding(box.home.path, " draft")) == 2

@@ -8,6 +8,8 @@ from contextlib import closing
 import pytest
 from support.claude import files_holding
 
+from holdover.archive import claude_mem
+
 AT = 1772359200000
 KEY = "sk-ant-api03-" + "Zq7x" * 12
 
@@ -112,3 +114,10 @@ def test_doctor_notices_claude_mems_hooks(box):
     box.settings.write_text('{"enabledPlugins": {"claude-mem@thedotmack": true}}')
     box.cli("install")
     assert "holdover import ~/.claude-mem" in box.cli("doctor").stdout
+
+
+def test_prompts_that_both_recorded_are_kept_once(rig, box, live):
+    rig.time = AT * 1000
+    rig.chat("a").prompt("Count the pears")
+    claude_mem.read(live / "claude-mem.db", rig.core.database, rig.core.journal, frozenset())
+    assert rig.texts("prompt", "a") == ["Count the pears"] * 2

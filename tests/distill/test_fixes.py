@@ -50,6 +50,29 @@ def test_what_says_too_little_has_no_signature(output):
         (YAML, MISSING.format("/b", 40, "yaml"), True),
         (YAML, MISSING.format("/a", 3, "toml"), False),
         ("cart.go:12:5: undefined: decimal", "\x1b[31mcart.go:80:1: undefined: decimal\x1b[0m", True),
+        (
+            "thread 'a' (12) panicked at m.rs:4:9:\ndivide by zero",
+            "thread 'a' (7) panicked at m.rs:8:1:\ndivide by zero",
+            True,
+        ),
+        (
+            "thread 'a' panicked at m.rs:4:9:\ndivide by zero",
+            "thread 'a' panicked at m.rs:8:1:\nURL must be set",
+            False,
+        ),
+        (
+            *(f"error[E0308]: mismatched types\n --> m.rs:4:9\n | ^^^ expected `{kind}`" for kind in ("i32", "Vec")),
+            False,
+        ),
+        (*(f"panic: invalid memory address\nmain.f()\n\t{name}.go:9 +0x1d" for name in ("cart", "auth")), False),
+        (*(f'  File "{name}.py", line 1\nSyntaxError: invalid syntax' for name in ("a", "b")), False),
+        (*(f"FAIL src/cart.test.js\n● cart adds\n  Expected: 4\n  Received: {got}" for got in ("3", "NaN")), False),
+        (*(f"src/{name}/index.ts(1,2): error TS2532: Object is possibly 'undefined'." for name in "xy"), False),
+        (
+            "FAILED t.py::test_a - assert 1 == 2\nFAILED t.py::test_b - assert 3 == 4",
+            "FAILED t.py::test_b - assert 3 == 4",
+            True,
+        ),
         ("cart.go:12:5: undefined: decimal", "order.go:12:5: undefined: decimal", False),
         ("OSError: cannot lock /a/x.db at 0x7f3a (pid 41)", "OSError: cannot lock /b/x.db at 0x11bc (pid 7)", True),
         ("FAILED t.py::test_a - assert 1 == 2", "FAILED t.py::test_a - assert 1 == 2", True),
@@ -96,6 +119,29 @@ def test_a_fix_across_turns_names_the_edit_that_matters(rig):
     assert 'cart.go: added `import "shop/decimal"`' in hint and "README" not in hint
 
 
+def test_an_attempt_that_was_reverted_is_not_the_fix(rig):
+    chat = rig.chat("a")
+    chat.run("pytest", error=f"Exit code 1\n{YAML}")
+    chat.edit("app.py", "import json as yaml")
+    chat.run("pytest", error="Exit code 1\nAttributeError: no safe_load")
+    chat.run("git checkout app.py")
+    chat.run("pip install pyyaml && pytest")
+    chat.reply()
+    rig.run_jobs()
+    hint = fail(rig.chat("b"), "pytest", YAML)
+    assert "ran `pip install pyyaml && pytest`" in hint and "json" not in hint
+
+
+def test_a_pass_in_another_package_fixes_nothing(rig):
+    chat, error = rig.chat("a"), "Error: Cannot find module 'express'"
+    chat.run("cd api && npm test", error=f"Exit code 1\n{error}")
+    chat.edit("web/a.js")
+    chat.run("cd web && npm test")
+    chat.reply()
+    rig.run_jobs()
+    assert fail(rig.chat("b"), "npm test", error) == ""
+
+
 def test_a_command_that_was_put_right_is_the_fix(rig):
     chat = rig.chat("a")
     chat.run("pytest", error="Exit code 127\nsh: 1: pytest: command not found")
@@ -112,9 +158,11 @@ def test_a_command_that_was_put_right_is_the_fix(rig):
         lambda chat: (chat.edit("app.py"), chat.run("ruff check")),
         lambda chat: (chat.edit("app.py"), chat.run("pytest | grep -c Error", "1")),
         lambda chat: (chat.edit("app.py"), chat.run("pytest | tail", "1 failed")),
+        lambda chat: (chat.edit("app.py"), chat.run("pytest | tail", YAML)),
+        lambda chat: (chat.edit("app.py"), chat.run("pytest --co -q")),
         lambda chat: ([chat.edit(f"part{n}.py") for n in range(9)], chat.run("pytest")),
     ],
-    ids=["flaky", "another check", "behind a filter", "still failing", "too much changed"],
+    ids=["flaky", "another check", "behind a filter", "still failing", "the same error", "not run", "too much changed"],
 )
 def test_these_teach_no_fix(rig, then):
     chat = rig.chat("a")

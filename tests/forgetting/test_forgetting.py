@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from support.claude import files_holding, repository
 
@@ -157,3 +159,11 @@ def test_old_tool_output_expires_and_memories_do_not(rig):
     rig.read(chat.path)
     assert rig.found(PLANT) == [] and PLANT not in rig.exported()
     assert rig.found("KeyError sku", kinds="tool") and rig.found("cents") and rig.found("checks")
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_accents_match_however_they_are_encoded(rig, forms):
+    said, asked = (unicodedata.normalize(form, "Zoë Müllerson") for form in forms)
+    rig.chat().prompt(f"Write to {said} about it")
+    rig.forget(text=asked)
+    assert not files_holding(rig.home.path, "llerson")

@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.summaries import Summary
 from holdover.errors import HoldoverError
-from holdover.events import CLAUDE_MEM, Body, Event, Prompt, SessionStarted, Setting, from_iso
+from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStarted, Setting, from_iso
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
 from holdover.memory import memories
 from holdover.memory.memories import OF_RUN, OF_TURN
@@ -23,6 +23,7 @@ from holdover.privacy.scrub import Scrubber, valid_text
 from holdover.sessions import projects, records
 from holdover.sessions.journal import Journal
 from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.matching import text_digest
 from holdover.sessions.transcripts import Reading
 from holdover.store.database import Database
 
@@ -110,6 +111,16 @@ class _Mover:
         folders = {event.cwd for event in events if event.cwd} or {project.repository if project else ""}
         return all(map(self.journal.projects.records, folders))
 
+    def _hooked_prompts(self) -> list[tuple[str, int]]:
+        """Those that Holdover's own hooks recorded while both were installed, each by its digest and time."""
+        with self.database.read() as connection:
+            session = records.find(connection, self.key)
+            return [
+                (text_digest(event.body.text), event.at)
+                for event in (records.read_events(connection, session, steering=Prompt.kind) if session else ())
+                if isinstance(event.body, Prompt) and event.delivery and not event.delivery.startswith(CLAUDE_MEM)
+            ]
+
     def _events(self) -> Iterator[Event]:
         def event(at: int, body: Body, name: str, **fields: Any) -> Event:
             harness = harness_of(_text(self.row, "platform_source"))
@@ -120,9 +131,14 @@ class _Mover:
         # A wholly private first prompt is kept here alone, and has to hide its turn.
         if (first := _text(self.row, "user_prompt")) and not any(row.get("prompt_number") == 1 for row in prompts):
             yield event(self.started_at + 1, Prompt(first), "first")
+        hooked = self._hooked_prompts()
         for row in prompts:
-            at = max(_time(row, "created_at"), self.started_at + 1)
-            yield event(at, Prompt(_text(row, "prompt_text")), f"{row.get('prompt_number')}:{at}")
+            at, text = max(_time(row, "created_at"), self.started_at + 1), _text(row, "prompt_text")
+            digest = text_digest(Scrubber().text(text))
+            if same := next((each for each in hooked if each[0] == digest and abs(each[1] - at) < MINUTE), None):
+                hooked.remove(same)
+            else:
+                yield event(at, Prompt(text), f"{row.get('prompt_number')}:{at}")
         for row in self.source.rows("tool_uses", "content_session_id", self.key):
             call_id, cwd = _text(row, "tool_use_id") or f"claude-mem-{row['id']}", _text(row, "cwd")
             given, response = _json(row, "tool_input"), _json(row, "tool_response")

@@ -111,6 +111,8 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
             fields = Scrubber().json({name: value for name, value in record if name != "record"})
             # A digest does not say which events it retells.
             gone = markers.SessionMarkers(connection, session.key, session.agent).has_gaps
-            gone = gone or markers.ForgottenMemories(connection).covers("", record.digest, record.created_at)
+            gone = gone or markers.ForgottenMemories(connection, session.agent).covers(
+                "", record.digest, record.created_at
+            )
             if journal.projects.records(session.folder) and not gone:
                 checkpoints.adopt(connection, session, checkpoints.Checkpoint(**fields))

@@ -90,7 +90,11 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     hidden = record.session_key and SessionMarkers(connection, record.session_key, record.agent).hides(
         record.created_at
     )
-    if hidden or None in evidence or ForgottenMemories(connection).covers(record.id, record.content, record.created_at):
+    if (
+        hidden
+        or None in evidence
+        or ForgottenMemories(connection, record.agent).covers(record.id, record.content, record.created_at)
+    ):
         return False
     given = record.model_dump(mode="json", include=_SHARED)
     given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}

@@ -142,7 +142,7 @@ def _about(session: Session) -> dict[str, str]:
 
 def _stands(connection: Connection, path: Path, fields: dict[str, str], body: str, session: Session | None) -> bool:
     is_ours = "erasures" in fields or "summary_paths" in fields
-    if ForgottenMemories(connection).covers("", body, 0):
+    if ForgottenMemories(connection, session_named(fields, path)[1]).covers("", body, 0):
         return False
     if not is_ours:
         # Another program's file is left, unless something of its session has been forgotten.

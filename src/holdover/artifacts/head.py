@@ -2,15 +2,18 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from holdover.artifacts import projection
 from holdover.artifacts.folder import Folder, stamp, token, write
 from holdover.errors import ConflictError, HoldoverError
 from holdover.events import MINUTE
+from holdover.forgetting.erasing import FORGOT
 from holdover.memory.readers import Reader
 from holdover.privacy.scrub import Scrubber
+from holdover.sessions.markers import EVERYWHERE, ForgottenMemories
 from holdover.store.database import Database, fact, set_fact
 from holdover.store.schema import facts
 
@@ -63,15 +66,29 @@ class Heads:
                 self._project(agent, at)
 
     def sweep(self, at: int) -> None:
-        """After forgetting. Nothing says what a caller's text or a backup was made from, so they all go."""
-        for path in (*self.folder.memory.glob("MEMORY.backup-*"), *self.folder.home.glob("agents/*/MEMORY.md*")):
-            path.unlink()
-        for path in self.folder.home.glob("MEMORY.md*"):
-            path.unlink()
-        with self.database.read() as connection:
-            names = connection.scalars(select(facts.c.name).where(facts.c.name.startswith(_FACT))).all()
-        for name in names:
-            self._project(name.removeprefix(_FACT), at)
+        """After forgetting. Nothing says what a caller's text or a backup was made from, so the agent's all go."""
+        home = self.folder.home
+        with self.database.write() as connection:
+            known, touched = (_agents_in(connection, prefix) for prefix in (_FACT, FORGOT))
+            heads = (*home.glob("MEMORY.md*"), *home.glob("agents/*/MEMORY.md*"))
+            owners = dict.fromkeys((*heads, *self.folder.memory.glob("MEMORY.backup-*")), EVERYWHERE)
+            for agent in known | touched:
+                owners |= dict.fromkeys((self.folder.head(agent), *self._backups(agent)), agent)
+            for path, agent in owners.items():
+                text = path.read_text(errors="replace") if path.exists() else ""
+                if (
+                    agent in touched
+                    or path.suffix == ".partial"
+                    or ForgottenMemories(connection, agent).covers("", text, 0)
+                ):
+                    path.unlink(missing_ok=True)
+            connection.execute(delete(facts).where(facts.c.name.startswith(FORGOT)))
+        for agent in known:
+            if not self.folder.head(agent).exists():
+                self._project(agent, at)
+
+    def _backups(self, agent: str) -> list[Path]:
+        return sorted(self.folder.memory.glob(f"MEMORY.backup-{token(agent)}-*"))
 
     def _project(self, agent: str, at: int) -> None:
         with self.database.read() as connection:
@@ -82,10 +99,16 @@ class Heads:
 
     def _back_up(self, agent: str, at: int) -> None:
         if (path := self.folder.head(agent)).exists():
-            prefix = f"MEMORY.backup-{token(agent)}-"
-            (self.folder.memory / f"{prefix}{stamp(at)}.md").write_bytes(path.read_bytes())
-            for old in sorted(self.folder.memory.glob(f"{prefix}*"))[:-_BACKUPS]:
+            (self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md").write_bytes(path.read_bytes())
+            for old in self._backups(agent)[:-_BACKUPS]:
                 old.unlink()
+
+
+def _agents_in(connection: Connection, prefix: str) -> set[str]:
+    return {
+        name.removeprefix(prefix)
+        for name in connection.scalars(select(facts.c.name).where(facts.c.name.startswith(prefix)))
+    }
 
 
 def _state(connection: Connection, agent: str) -> _State:

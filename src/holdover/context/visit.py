@@ -12,10 +12,11 @@ from holdover.context.handover import Handover
 from holdover.continuity import checkpoints
 from holdover.distill import distiller
 from holdover.errors import ForbiddenError
-from holdover.events import SECOND, Body, Event, Reply, SessionStarted, Setting
+from holdover.events import SECOND, Body, Event, Prompt, Reply, SessionStarted, Setting
 from holdover.memory import ledger, memories
 from holdover.memory.library import as_folder
 from holdover.privacy.scrub import Scrubber
+from holdover.privacy.tags import is_wholly_private
 from holdover.sessions import claims, dialogue, markers, records
 from holdover.sessions.dialogue import Said
 from holdover.sessions.journal import Scrubbed, unrecorded
@@ -25,6 +26,8 @@ from holdover.store import jobs
 from holdover.store.database import new_uid
 
 _BATCH = 50
+# A reply as short as "Done." may well be given twice.
+_COURTESY = 40
 
 
 @dataclass(slots=True)
@@ -52,7 +55,9 @@ class Visit:
                 self._record(connection, library.journal.scrub([self.event(SessionStarted())]))
             if self.session:
                 self._check(connection, self.session)
-                claims.claim(connection, self.session, runtime_path, library.clock())
+                claims.claim(
+                    connection, self.session, runtime_path, library.clock(), takes="remember" in self.caller.permissions
+                )
             known = SessionMarkers(connection, self.key, self.caller.agent)
             self.bypassed = known.is_bypassed
             if self.bypassed:
@@ -82,29 +87,37 @@ class Visit:
         return added
 
     def record_reply(self, text: str) -> None:
-        """The agent has stopped. A connector may send the same last reply more than once."""
-        reply = Reply(Scrubber().text(text).strip())
-        with self.desk.database.read() as connection:
-            said = [said for _, said in dialogue.turns(connection, self.session)] if self.session and reply.text else []
-            known = SessionMarkers(connection, self.key, self.caller.agent)
-        is_new = reply.text and reply not in said[-1:] and not dialogue.is_kept_out(known, reply)
-        self.record(*[Reply(text)] * bool(is_new), ref=None, stops=True)
+        """The agent has stopped. A connector sends a reply with the next prompt, and may send it again."""
+        reply, is_new = Reply(Scrubber().text(text).strip()), False
+        with self.desk.database.write() as connection:
+            if self.session and reply.text:
+                turns = list(dialogue.turns(connection, self.session))
+                asked_at = max((event.position for event, said in turns if isinstance(said, Prompt)), default=0)
+                known = SessionMarkers(connection, self.key, self.caller.agent)
+                recent = [said for _, said in turns[-2 if len(reply.text) > _COURTESY else -1 :]]
+                if known.hides_after(asked_at):
+                    dialogue.keep_out(connection, self.session, [reply])
+                else:
+                    is_new = reply not in recent and not dialogue.is_kept_out(known, reply)
+        self.record(*[Reply(text)] * is_new, stops=True)
 
     def merge(self, conversation: Sequence[Said]) -> int:
         """Records the turns of a transcript that the session lacks."""
         if self.session is None or not conversation:
             return 0
-        kept, was_private = dialogue.cleaned(conversation)
+        kept, hidden, was_private = dialogue.sifted(conversation)
         with self.desk.merging:
             with self.desk.database.write() as connection:
                 if was_private:
                     markers.adopt(connection, markers.Marker(self.key, self.caller.agent, "summaries", "", "private"))
-                if self.bypassed:
-                    dialogue.keep_out(connection, self.session, kept)
-                    return 0
+                dialogue.keep_out(connection, self.session, [*hidden, *kept] if self.bypassed else hidden)
+            if self.bypassed:
+                return 0
             with self.desk.database.read() as connection:
-                events = dialogue.missing(connection, self.session, kept, self.desk.library.clock())
-            return self.record_events(events)
+                events = dialogue.missing(connection, self.session, kept, self.desk.library.clock()) if kept else []
+            # A private turn that is still going on hides what comes next, too.
+            last = [said for said in conversation if isinstance(said, Prompt)][-1:]
+            return self.record_events([*events, *(self.event(said) for said in last if is_wholly_private(said.text))])
 
     def reader(self, connection: Connection) -> Session:
         """Whom context is built for: the session, or one as it would be in the project."""

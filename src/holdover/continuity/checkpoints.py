@@ -16,6 +16,7 @@ from holdover.continuity.state import FOLD, WorkingState, carried_over, fold
 from holdover.events import DAY, HOUR, MINUTE, SECOND, Prompt, Rewind
 from holdover.privacy.secrets import redact
 from holdover.sessions import records
+from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import jobs
 from holdover.store.database import Database, new_uid, upsert
@@ -139,6 +140,7 @@ def write(database: Database, session_id: int, trigger: Trigger, policy: Policy,
         state = working_state(connection, session)
         counted = connection.scalar(_listed(func.max(checkpoints.c.prompt_count), session)) or 0
         remembers = _remembered(connection, session)
+        text = "" if SessionMarkers(connection, session.key, session.agent).hides(at) else text
     queries = state.queries[-(session.prompts - counted) :] if session.prompts > counted else []
     values = {
         "uid": new_uid(),

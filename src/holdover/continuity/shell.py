@@ -13,7 +13,10 @@ _CHECK = re.compile(
     r"|lint|eslint|golangci-lint|ruff|flake8|pylint|mypy|pyright|tsc|clippy|vet|build|compile|make|cmake|gradlew?|mvn"
     r"|cargo|gcc|clang|javac|rustc|verify)(?![\w/])|(?<![a-z])tests?[_.-]\w|[_.-]tests?\.\w"
 )
-_NO_CHECK = re.compile(r" --(?:version|help|collect-only|list)\b| (?:fmt|format|clean)$|\b(?:install|add) ")
+_NO_CHECK = re.compile(
+    r" --(?:version|help|co|collect-only|list|no-run|dry-run)\b|^make -n"
+    r"| (?:fmt|format|clean)$|\b(?:install|add) "
+)
 _LOOKING = re.compile(
     r"(?:git|gh|ls|cat|sed|nl|head|tail|[ef]?grep|rg|find|fd|wc|echo|printf|pwd|which|type|tree|stat|file|diff|jq|awk"
     r"|sort|sleep|cd|mkdir|rm|mv|cp|touch|chmod|ps|test|\[|for|while|if|export|source|#)(?: |$)"
@@ -44,8 +47,14 @@ _SHOWS_FAILURE = re.compile(
     r"|Found [1-9]\d* errors?|\S+\.go:\d+:\d+: )"
     r"|\b[1-9]\d* (?:failed|failing|errors? in)\b|\berror TS\d+|ERROR task failed"
 )
+# A test that passes may print these too.
+_SHOWS_TROUBLE = re.compile(
+    r"(?m)^(?:Traceback \(|(?:E +)?[\w.]{0,80}Error: )|: (?:command )?not found|\([1-9]\d* errors?,"
+)
+_SHOWS_PASS = re.compile(r"(?m)\b\d+ pass(?:ed|ing)\b|^(?:ok|OK|PASS)\b")
 _NEVER_RAN = re.compile(
-    r"(?i)command not found|no task \S+ found|missing script|no rule to make target|unknown (?:command|flag|option)"
+    r"(?i)command not found|sh: \d+: \S+: not found"
+    r"|no task \S+ found|missing script|no rule to make target|unknown (?:command|flag|option)"
     r"|unrecognized (?:argument|option)|no module named (?:pytest|mypy|ruff)\b"
 )
 _SETTLES_GIT = re.compile(r"git (?:-C \S+ )?(?:commit|push|pull|\w+ --(?:continue|abort))")
@@ -68,6 +77,12 @@ def essence(command: str) -> str:
     while pager := _PAGER.search(command, max(len(command) - 30, 0)):
         command = command[: pager.start()]
     return command.strip()
+
+
+def folder_of(command: str, cwd: str) -> str:
+    """Where it ran. A harness may report `cwd` as it was after the command's own `cd`."""
+    target = moved[1].strip("'\"").rstrip("/") if (moved := _CD.match(command)) else ""
+    return cwd if not target or cwd.endswith(f"/{target}") else posixpath.normpath(posixpath.join(cwd, target))
 
 
 def files_shown(command: str, cwd: str) -> list[str]:
@@ -160,7 +175,9 @@ def family(command: str) -> str:
 
 def hides_failure(command: str, output: str) -> bool:
     """A check piped into `tail` exits 0 whatever happened, so its output has to tell."""
-    return ("|" in command or ";" in command) and bool(_SHOWS_FAILURE.search(output))
+    if "|" not in command and ";" not in command:
+        return False
+    return bool(_SHOWS_FAILURE.search(output) or (_SHOWS_TROUBLE.search(output) and not _SHOWS_PASS.search(output)))
 
 
 def _lines(output: str) -> list[str]:

@@ -24,6 +24,7 @@ _INTRODUCES_PASTE = re.compile(
     r"|readme|docs?|page|ticket|issue|says?|said|wrote|prints?|printed|shows?|got|getting|see|seeing|fails?|pasted?)"
     r"\b[^.:!?\n]{0,40}:(?:\s|$)"
 )
+_STATES_RULE = re.compile(r"(?i)(?:always|never|from now on)\b(?! (?:get|see|fail)).*: *\S")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)(?<!\s\.)\s+|(?<=[。！？])")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 
@@ -51,7 +52,7 @@ def _own_lines(lines: list[str], pasted: bool) -> tuple[list[str], bool]:
             # A fence shows where a paste ends. Otherwise it runs to the end of the paragraph.
             pasted = line != "[" and (pasted or n < len(lines) - 2)
         elif not pasted:
-            introduction = _INTRODUCES_PASTE.search(line)
+            introduction = None if _STATES_RULE.match(line) else _INTRODUCES_PASTE.search(line)
             own.append(line[: introduction.end()] if introduction else line)
             if introduction and not line[introduction.end() :].strip():
                 if n == len(lines) - 1:

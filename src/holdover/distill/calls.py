@@ -74,7 +74,8 @@ class Call:
 
     def settles(self, failure: "Call") -> bool:
         """Whether this, by passing, shows that an earlier failure is over."""
-        if not self.passed or not self.command or (self.event.cwd != failure.event.cwd and not self.checks):
+        here, there = (f"{shell.folder_of(each.tool.command, each.event.cwd)}/" for each in (self, failure))
+        if not (self.passed and self.command and (there.startswith(here) or here.startswith(there))):
             return False
         if self.command == failure.command:
             return True

@@ -22,8 +22,11 @@ _RIVALS = [
         "prettier biome",
         "british american",
         "docker podman",
+        "main master develop trunk",
+        "english french german spanish italian portuguese dutch russian chinese japanese korean",
     )
 ]
+_IMPLIED = terms("indent indentation")
 _USE_FOR = re.compile(r"(?i)\b(?:use|prefer) (.+?) (?:for|as|to) (.+)")
 _CONDITIONAL = re.compile(r"(?i)\b(?:without|unless|until|before)\b")
 
@@ -39,6 +42,10 @@ def goes_against(later: str, earlier: str) -> bool:
     (asked, banned), (old_asked, _) = (instructions.stance(text) for text in (new, old))
     wanted, was_wanted = (terms(" ".join(each)) for each in (asked, old_asked))
     if any(set(ban) <= set(old_asked) and set(old_asked) - set(ban) <= set(asked) for ban in banned):
+        return True
+    numbers, old_numbers = (re.findall(r"\d+(?:\.\d+)*", text) for text in (new, old))
+    wanted, was_wanted = ({term for term in each if not term.isdecimal()} - _IMPLIED for each in (wanted, was_wanted))
+    if numbers and old_numbers and numbers != old_numbers and wanted and wanted == was_wanted:
         return True
     for rivals in _RIVALS:
         chosen, was_chosen = wanted & rivals, was_wanted & rivals

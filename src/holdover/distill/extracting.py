@@ -9,7 +9,7 @@ from holdover.distill.keeping import Keeper, uid_for
 from holdover.events import Compaction
 from holdover.memory import memories
 from holdover.memory.memories import COMPACTION, EXTRACT, Memory
-from holdover.sessions import records
+from holdover.sessions import dialogue, records
 from holdover.sessions.records import END, Session
 from holdover.store import jobs, schema
 from holdover.store.database import new_uid
@@ -19,11 +19,14 @@ LEAST_CHARS = 500
 _CONTENT_CHARS = 20_000
 
 
-def request(connection: Connection, session: Session, chars: int, at: int) -> str | None:
-    """`chars` is the transcript's length. Returns the id that the summary will have, or None if too little is new."""
-    now = records.by_id(connection, session.id)
-    # A shorter transcript has started over.
-    if now is None or chars - (now.extracted_chars if chars >= now.extracted_chars else 0) < LEAST_CHARS:
+def request(connection: Connection, session: Session, sent: int, at: int) -> str | None:
+    """Returns the summary's id, or None if too little is new. `sent` is a plain transcript's length."""
+    if (now := records.by_id(connection, session.id)) is None:
+        return None
+    chars = len(dialogue.transcript(connection, now).replace(f"{dialogue.UNLABELLED}: ", ""))
+    # It is shorter than the cursor once something has been forgotten.
+    cursor = now.extracted_chars if chars >= now.extracted_chars else 0
+    if not chars or (chars - cursor if cursor else max(chars, sent)) < LEAST_CHARS:
         return None
     records.change(connection, now, extracted_chars=chars)
     jobs.enqueue(connection, JOB, f"{now.id} {now.position} {(uid := new_uid())}", at)

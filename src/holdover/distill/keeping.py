@@ -57,7 +57,7 @@ class Keeper:
 
     @cached_property
     def _forgotten(self) -> ForgottenMemories:
-        return ForgottenMemories(self.connection)
+        return ForgottenMemories(self.connection, self.session.agent)
 
     def draft(self, uid: str, content: str, at: int, **fields: Any) -> Memory:
         session = self.session
@@ -117,8 +117,7 @@ class Keeper:
     def drop(self, memory: Memory) -> None:
         if self._is_derived(memory):
             saving.erase(self.connection, memory)
-            for old in memories.where(self.connection, schema.memories.c.superseded_by == memory.uid):
-                saving.change(self.connection, old, replace(old, superseded_by=memory.superseded_by))
+            saving.reinstate(self.connection, memory)
 
     def _is_derived(self, memory: Memory) -> bool:
         """Pins, a model's work, and what can no longer be derived in full are primary data."""

@@ -33,8 +33,10 @@ _PURPOSES = {
 }
 _PATTERNS = {purpose: re.compile(rf"{_RUNNER}{pattern}(?= |$)") for purpose, pattern in _PURPOSES.items()}
 _NARROWED = re.compile(
-    r" (?:-k|-t|-run|--filter|--grep|--watch|--lf|--fix)\b|::|\w\.(?:py|go|rs|rb|[jt]sx?)\b| \S+/\S+/\w|[<>$]"
+    r" (?:-k|-t|-u|-run|-Dtest|--update"
+    r"|--filter|--grep|--watch|--lf|--fix)\b|::|\w\.(?:py|go|rs|rb|[jt]sx?)\b| \S+/\S+/\w|[<>$]"
 )
+_EVERYTHING = re.compile(r"\.|\./\.\.\.|(?:\./)?(?:tests?|spec|src)/?|run|discover|auto|\d+")
 _NEEDED_FIRST = re.compile(r"(?:cd |source |\. |export )")
 
 
@@ -60,9 +62,15 @@ def commands(call: Call, roots: tuple[str, ...]) -> dict[str, str]:
             purpose, known = next(
                 ((name, m) for name, each in _PATTERNS.items() if (m := each.match(part))), ("", None)
             )
-            if known and not _NARROWED.search(part, known.end()) and shell.checks_in(part):
+            if known and _is_whole(purpose, part[known.end() :]) and shell.checks_in(part):
                 found[purpose] = " && ".join([*first, part])
     return found
+
+
+def _is_whole(purpose: str, arguments: str) -> bool:
+    """A bare word after a test runner picks some tests."""
+    named = [word for word in arguments.split() if not word.startswith("-") and not _EVERYTHING.fullmatch(word)]
+    return not _NARROWED.search(arguments) and not (purpose == "Test" and named)
 
 
 def learn(keeper: Keeper, call: Call) -> None:

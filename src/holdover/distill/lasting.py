@@ -22,9 +22,10 @@ def learn(keeper: Keeper, event: Event, prompt: Prompt) -> None:
     # A sub-agent's prompts are its parent's words.
     for signal in () if keeper.session.parent_key else signals(prompt):
         rules = _standing(keeper) if signal.could_last or signal.lifts else []
-        contrary = [rule for rule in rules if rule.details["key"] != signal.key and _clash(signal, event.at, rule)]
+        rules += _saved_by_hand(keeper) if signal.is_instruction and signal.lasts else []
+        contrary = [rule for rule in rules if rule.details.get("key") != signal.key and _clash(signal, event.at, rule)]
         earlier = [rule for rule in contrary if rule.created_at <= event.at]
-        lasts = signal.lasts or bool(earlier) or _is_repeated(keeper, event, prompt, signal)
+        lasts = signal.lasts or (bool(earlier) and signal.overrules) or _is_repeated(keeper, event, prompt, signal)
         memory = None
         if lasts and (keeper.session.project_id or signal.everywhere):
             later = next((rule.uid for rule in contrary if rule.created_at > event.at), None)
@@ -43,6 +44,7 @@ def drop(keeper: Keeper, event: Event, dropped: InstructionDropped) -> None:
         if rule.created_at <= event.at and dropped.instruction in rule.details["instructions"]:
             markers.forget_memory(keeper.connection, rule.uid, event.at)
             saving.erase(keeper.connection, rule)
+            saving.reinstate(keeper.connection, rule)
 
 
 def _standing(keeper: Keeper) -> list[Memory]:
@@ -55,6 +57,12 @@ def _standing(keeper: Keeper) -> list[Memory]:
         )
         if memory.details.get("is_instruction")
     ]
+
+
+def _saved_by_hand(keeper: Keeper) -> list[Memory]:
+    session = keeper.session
+    found = memories.foremost(keeper.connection, session.agent, session.project_id, ("constraint", "preference"), 100)
+    return [memory for memory in found if not memory.made_by and not memory.pinned and len(memory.content) < 400]
 
 
 def _clash(signal: Signal, at: int, rule: Memory) -> bool:
@@ -74,7 +82,7 @@ def _keep(keeper: Keeper, event: Event, signal: Signal, superseded_by: str | Non
     session = keeper.session
     uid = uid_for(SIGNAL, "" if signal.everywhere else keeper.project_uid, session.agent, signal.key)
     old = memories.named(keeper.connection, uid)
-    if old and (old.created_at >= event.at or not (old.superseded_by or signal.lasts)):
+    if old and (old.created_at >= event.at or not old.superseded_by):
         return old
     said = instructions.heard([], Prompt(signal.text), session.key, event.at)
     memory = keeper.draft(

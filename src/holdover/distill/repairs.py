@@ -18,6 +18,7 @@ _MAX_CHANGES = 6
 _SHOWN_CHANGES = 3
 _RETYPED_WITHIN = 6
 _NAMED = re.compile(r"""(?:['"`]|: )([A-Za-z_][\w.]{2,})(?:['"`]|$)""")
+_REVERTS = re.compile(r"git (?:checkout (?!-b)|restore|stash(?! pop| apply)|reset --hard)")
 _SETS_UP = re.compile(
     r"(?:^|&& |; )(?:sudo )?(?:(?!git )(?:\S+ ){1,3}(?:install|add|sync|ci|tidy|get|generate|migrate"
     r"|upgrade|up|start|restart"
@@ -66,7 +67,10 @@ def repaired_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[Repair]:
         changes = _likeliest(between, failure, new, roots)
         repair = Repair(failure, tuple(new), tuple(changes), success)
         # With nothing changed, it was only flaky.
-        if new and (changes or (retyped and success.command != failure.command)) and len(changes) <= _MAX_CHANGES:
+        put_right = retyped or bool(
+            _SETS_UP.search(success.command[:300]) and not _SETS_UP.search(failure.command[:300])
+        )
+        if new and (changes or (put_right and success.command != failure.command)) and len(changes) <= _MAX_CHANGES:
             found.append(repair)
     return found[::-1]
 
@@ -82,7 +86,8 @@ def _retypes(call: Call, failure: Call) -> bool:
 def _likeliest(between: Sequence[Call], failure: Call, errors: list[Signature], roots: tuple[str, ...]) -> list[Call]:
     """What was done before the error next failed to show, or of that what touches the file that it names."""
     changes: list[Call] = []
-    for call in between:
+    undone = max((n for n, call in enumerate(between) if call.passed and _REVERTS.match(call.command)), default=0)
+    for call in between[undone + 1 :] if any(call.changed for call in between[:undone]) else between:
         if call.changed or (call.passed and not call.commit and _SETS_UP.search(call.command[:300])):
             changes.append(call)
         elif changes and call.failed and (call.command == failure.command or set(call.checks) & set(failure.checks)):

@@ -16,7 +16,7 @@ _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`')
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|otherwise|as it)\b.*")
 _FOR_GOOD = (
     r"from now on|going forward|from here on|in (?:the )?future|as a rule|for good|ever again|any ?more"
-    r"|(?:in|for) (?:this|the|all|every|any)(?: my| of my)? (?:repo(?:sitor(?:y|ies))?|project|codebase)s?"
+    r"|(?:^(?:in|for) this|(?:in|for) (?:all|every|any))(?: my| of my)? (?:repo(?:sitor(?:y|ies))?|project|codebase)s?"
 )
 _LASTING = re.compile(
     rf"(?i)\b(?:{_FOR_GOOD}|every time|each time|whenever)\b"
@@ -39,7 +39,9 @@ _FILLER = r"(?:(?:please|ok|okay|so|and|also|but|yes|yeah|alright|well|then|btw|
 _LEANS = re.compile(
     r"(?i)(?:^\W*|[,:] )(?:\w+,? )?(?:it|this|that|these|those|they)(?:'s| (?:should|must|is|are|was|will|can))\b"
     r"|\b(?:do|use|with|like|make|keep|touch|change|call|leave|put|add) (?:it|this|that|these|those|them)\b"
-    r"(?=\W*$| (?:again|way|instead|here|one|like|for|in|as)\b)|\boption \w\b|\b(?:above|the (?:former|latter))\b"
+    r"(?=\W*$| (?:again|way|instead|here|one|like|for|in|as)\b)|\boption \w\b"
+    r"|\b(?:prefer|hate|dislike) (?:it|this|that|these|those)\b|\bthe (?:first|second|third|last|other) (?:one|option)\b"
+    r"|\b(?:above|the (?:former|latter))\b"
 )
 _PREFERS = re.compile(
     rf"(?i){_FILLER}(?:i|we) (?:really |generally |usually |strongly |much )?"
@@ -60,7 +62,10 @@ _TO_KNOW = re.compile(
 )
 _FORBIDS = re.compile(r"(?i)\b(?:never|not|no|must|only|avoid|stop)\b|n't\b|不要|禁止|必须")
 _LIFTS = re.compile(r"(?i)\b(?:now|again|after all|no longer|any ?more|forget|ignore|disregard|scratch)\b")
-_MARKS = re.compile(rf"(?i)\b(?:{_FOR_GOOD}|remember(?: to| that| this)?|make sure(?: to| you)?|be sure to)\b[:,]?")
+_MARKS = re.compile(
+    rf"(?i)\b(?:{_FOR_GOOD}|in this (?:repo|project)|remember(?: to| that| this)?"
+    r"|make sure(?: to| you)?|be sure to)\b[:,]?"
+)
 _VAGUE = terms("happen again ever way like one sure mind")
 
 
@@ -76,6 +81,12 @@ class Signal:
     everywhere: bool = False
     lifts: bool = False
     """Whether it takes back an instruction for good."""
+
+    @property
+    def overrules(self) -> bool:
+        """Whether it says what is to be done from here on. A bare "don't run the tests" is only an exception."""
+        changes = re.search(r"(?i)\b(?:stop|quit|actually|changed my mind)\b", self.text)
+        return self.lifts or bool(changes or instructions.stance(bare(self.text))[0])
 
     @property
     def key(self) -> str:
@@ -102,12 +113,13 @@ def signals(prompt: Prompt) -> list[Signal]:
     if prompt.via == "answer":
         text = " ".join(f"{prompt.about} → {prompt.text}".split())
         return [Signal("decision", text, False, bool(prompt.about) and len(text) <= _MAX_CHARS, False)]
-    sentences, found, announced = own_sentences(prompt.text), list[Signal](), False
+    sentences, found, announced = own_sentences(prompt.text), list[Signal](), ""
     for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
         if _ANNOUNCES.fullmatch(sentence):
-            announced = True
+            # It heads the lines under it, up to the next gap.
+            announced = re.split(r"\n\s*\n", prompt.text.partition(sentence)[2].lstrip(), maxsplit=1)[0]
         elif len(sentence) <= _MAX_CHARS and not _AFTERWORD.fullmatch(sentence):
-            marked = announced or bool(_AFTERWORD.fullmatch(following))
+            marked = sentence in announced or bool(_AFTERWORD.fullmatch(following))
             found += filter(None, [_signal(sentence, prompt.via, marked)])
     return found[:_MAX_SIGNALS]
 
@@ -129,7 +141,7 @@ def _signal(sentence: str, via: str, marked: bool) -> Signal | None:
     if _DECIDES.match(said) and not _LASTING.search(said):
         settled = not re.search(r"(?i)let'?s use", said) and len(content) >= 3
         return Signal("decision", sentence, False, could_last and settled, False)
-    if orders:
+    if orders or (marked and re.match(r"(?i)no \w", said)):
         lasts = marked or bool(_LASTING.search(_REASON.sub("", said)))
         could_last = could_last and instructions.has_subject(bare(sentence))
         kind = "constraint" if _FORBIDS.search(said) else "preference"

@@ -12,14 +12,20 @@ _MAX_SIGNATURES = 5
 _PREFIX = re.compile(r"^(?:\[[\w:.-]+\] |E |e: |(?:/\w+)*/?(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|\(eval\):\d+: )+")
 _LOCATION = re.compile(r"^(?P<file>\S{1,200}\.\w{1,5})(?::\d+(?::\d+)?:|\(\d+,\d+\):) ")
 _FRAMES = (
-    re.compile(r'(?m)^\s*File "(?P<file>[^"]+)", line \d+, in (?P<name>\S+)'),
-    re.compile(r"(?m)^\s*(?:-->|at (?:(?P<name>\S+) \()?) ?(?P<file>[^\s()]+\.\w{1,5}):\d+"),
+    re.compile(r'(?m)^\s*File "(?P<file>[^"]+)", line \d+(?:, in (?P<name>\S+))?'),
+    re.compile(r"(?m)^(?:\t|\s*-->|\s*at (?:(?P<name>\S+) \()?) ?(?P<file>[^\s()]+\.\w{1,5}):\d+"),
+)
+_LIBRARY = re.compile(r"site-packages|node[_:]|/src/(?:runtime|testing)/")
+# Many tools print a heading that fits any case, and what tells this one apart on the lines below.
+_PARTICULARS = re.compile(
+    r"(?m)(?<=\d:\n)\S.*|(?:^[ \t]*|^npm (?:ERR!|error) |\^ )"
+    r"(?:(?i:expected|received|actual|left|right)\b|Found:|peer ).*"
 )
 _VARYING = re.compile(
     r"""(?x) \d{4}[-/]\d\d[-/]\d\d(?:[T\ ]\d\d:\d\d:\d\d[\d.,]*Z?)? | \d\d:\d\d:\d\d[\d.,]*
     | \b0x[0-9a-fA-F]+ | \b(?=[0-9a-f-]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b | \b[\d.]+\ ?(?:ms|s|sec|seconds)\b
     | (?:/private)?/(?:tmp|var/folders)/[^\s'"]*/ | (?<=[a-z]):\d+(?::\d+)?(?=[:\s)]) | \b(?:line|pid|column)\ \d+
-    | (?<=\d):(?:3[3-9]|[4-6]\d)\d{3}\b"""
+    | (?<=\d):(?:3[3-9]|[4-6]\d)\d{3}\b | \(\d+\)(?=\ panicked)"""
 )
 # Words that any failure may have.
 _GENERIC = frozenset(
@@ -53,43 +59,50 @@ class Signature:
 
 
 def signatures(command: str, output: str, roots: tuple[str, ...]) -> list[Signature]:
+    for root in filter(None, roots):
+        output = output.replace(f"{root}/", "")
     tests, errors = shell.failed_tests(output), shell.error_lines(output)
-    test = tests[0].partition(" - ")[0] if tests else ""
-    if test:
+    failures = [("", line) for line in errors]
+    if tests:
         # A test's name alone is no signature: it can fail for many reasons.
-        errors = [line for line in errors if line not in tests and not line.startswith("--- FAIL")][:1]
-        errors = errors or [tests[0].partition(" - ")[2]]
-    found = {}
-    for line in errors[:_MAX_SIGNATURES]:
-        line = _PREFIX.sub("", line)
-        located = _LOCATION.match(line)
-        message = line[located.end() :] if located else line
-        for root in filter(None, roots):
-            message = message.replace(root, "")
-        message = " ".join(_VARYING.sub("", message).split())
-        file, function = (posixpath.basename(located["file"]), "") if located else _innermost(output)
-        if _NETWORK.search(message):
-            continue
-        place = test or f"{file} {function}".strip()
-        if _OF_SET_UP.search(message) or (not located and _is_distinctive(message)):
-            place = ""
-        elif not _says_enough(message, bool(test)) or (not place and _PASSING.search(message)):
-            continue
-        else:
-            place = place or shell.family(command)
-        key = hashlib.blake2b(f"{place}\0{message}".encode(), digest_size=10).hexdigest()
-        found[key] = Signature(key, line, file)
-    return list(found.values())
+        first = [line for line in errors if line not in tests and not line.startswith("--- FAIL")][:1]
+        named = [line.partition(" - ")[::2] for line in tests]
+        failures = [(named[0][0], line) for line in first] + [each for each in named if not each[1].endswith("...")]
+    particulars = " ".join(_steady(line) for line in _PARTICULARS.findall(output)[:4])
+    found = (_signature(test, line, command, output, particulars) for test, line in failures[:_MAX_SIGNATURES])
+    return list({each.key: each for each in found if each}.values())
+
+
+def _signature(test: str, line: str, command: str, output: str, particulars: str) -> Signature | None:
+    line = _PREFIX.sub("", line)
+    located = _LOCATION.match(line)
+    message = _steady(line[located.end() :] if located else line)
+    file, function = (located["file"], "") if located else _innermost(output)
+    place = test or f"{posixpath.normpath(file) if file else ''} {function}".strip()
+    if _NETWORK.search(message):
+        return None
+    if _OF_SET_UP.search(message):
+        place = particulars = ""
+    elif not located and _is_distinctive(message):
+        place = ""
+    elif not _says_enough(f"{message} {particulars}", bool(test)) or (not place and _PASSING.search(message)):
+        return None
+    else:
+        place = place or shell.family(command)
+    key = hashlib.blake2b(f"{place}\0{message}\0{particulars}".encode(), digest_size=10).hexdigest()
+    return Signature(key, line, posixpath.basename(file))
+
+
+def _steady(text: str) -> str:
+    return " ".join(_VARYING.sub("", text).split())
 
 
 def _innermost(output: str) -> tuple[str, str]:
     """Python lists it last, and most others first."""
     for pattern, end in zip(_FRAMES, (-1, 0), strict=True):
-        frames = [
-            frame for frame in pattern.finditer(output) if not re.search(r"site-packages|node[_:]", frame["file"])
-        ]
+        frames = [frame for frame in pattern.finditer(output) if not _LIBRARY.search(frame["file"])]
         if frames:
-            return posixpath.basename(frames[end]["file"]), frames[end]["name"] or ""
+            return frames[end]["file"], frames[end]["name"] or ""
     return "", ""
 
 

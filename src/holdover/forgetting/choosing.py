@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -132,7 +133,7 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
     query = select(events.c.id, events.c.body).join(sessions)
     query = query.where(*_of_sessions(choice), *_dated(events.c.at, choice))
     # The database ignores the case of ASCII letters only, and JSON escapes some signs.
-    if sieve := max(re.findall(r"[A-Za-z0-9]+", text), key=len, default=""):
+    if sieve := max(re.findall(r"[A-Za-z0-9]+", unicodedata.normalize("NFC", text)), key=len, default=""):
         query = query.where(events.c.body.icontains(sieve[:100]))
     for row in connection.execute(query):
         if holds(said_in(json.loads(row.body))):
@@ -143,7 +144,7 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def _of_sessions(choice: Choice) -> list[ColumnElement[bool]]:

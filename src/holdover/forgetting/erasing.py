@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
 
@@ -14,11 +15,14 @@ from holdover.sessions import fingerprints, journal, markers, records
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import jobs, schema
+from holdover.store.database import set_fact
 from holdover.store.schema import checkpoints, cursors, events, project_aliases, projects, sessions, sources
 
 SHRED = "shred"
 """The job that gets the bytes off the disk. It is asked for with the erasing, so that no crash comes between."""
 
+FORGOT = "forgot:"
+"""Starts the name of a fact: something of this agent's has been forgotten, and its files are yet to be swept."""
 _CHUNK = 500
 
 
@@ -60,10 +64,13 @@ def enforce(connection: Connection) -> None:
             uids = [event.id for event in records.read_events(connection, session) if known.is_forgotten(event)]
             for start in range(0, len(uids), _CHUNK):
                 eraser.erase_events(events.c.uid.in_(uids[start : start + _CHUNK]), mark=False)
-    gone = markers.ForgottenMemories(connection)
-    eraser.erase_memories([m.id for m in memories.where(connection) if gone.covers(m.uid, m.content, m.created_at)])
-    for row in connection.execute(select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.created_at)).all():
-        if gone.covers("", row.digest, row.created_at):
+    gone = cache(lambda agent: markers.ForgottenMemories(connection, agent))
+    eraser.erase_memories(
+        [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, m.content, m.created_at)]
+    )
+    digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.created_at, sessions.c.agent).join(sessions)
+    for row in connection.execute(digests).all():
+        if gone(row.agent).covers("", row.digest, row.created_at):
             connection.execute(delete(checkpoints).where(checkpoints.c.id == row.id))
     eraser.finish()
 
@@ -100,10 +107,16 @@ class _Eraser:
     def erase_memories(self, ids: Iterable[int]) -> None:
         connection = self._connection
         for chunk in _chunks(ids):
-            for memory in memories.where(connection, schema.memories.c.id.in_(chunk)):
+            # One by one, since erasing one may change or erase another.
+            for memory in filter(None, (memories.named(connection, f"m{each}") for each in chunk)):
                 markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
                 self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
+                if memory.source_type == memories.COMPACTION:
+                    self._blank_compaction(memory)
                 saving.erase(connection, memory)
+                if memory.source_type == memories.SIGNAL:
+                    saving.reinstate(connection, memory)
+                set_fact(connection, FORGOT + memory.agent, "")
                 self._projects.add(memory.project_id)
                 if memory.source_type == memories.OF_TURN:
                     self._erase_session_summary(memory)
@@ -132,6 +145,14 @@ class _Eraser:
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
                 connection.execute(delete(projects).where(projects.c.id == project_id))
 
+    def _blank_compaction(self, memory: memories.Memory) -> None:
+        """Its event is the same text."""
+        cited = select(sources.c.event_id).where(sources.c.memory_id == memory.id)
+        for row in self._connection.execute(select(events).where(events.c.id.in_(cited))).all():
+            if isinstance(body := records.load_body(row), Compaction):
+                journal.rewrite_event(self._connection, row, replace(body, text=""))
+                self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
+
     def _erase_session_summary(self, part: memories.Memory) -> None:
         table = schema.memories.c
         same = table.session_key == part.session_key, table.agent == part.agent
@@ -146,6 +167,7 @@ class _Eraser:
     def _mend(self, session: Session, position: int) -> None:
         connection = self._connection
         self._drop_checkpoints(session, set())
+        set_fact(connection, FORGOT + session.agent, "")
         # The harness's later summaries retell what has gone.
         summaries = select(events).where(events.c.session_id == session.id, events.c.kind == Compaction.kind)
         for row in connection.execute(summaries.where(events.c.position > position)).all():

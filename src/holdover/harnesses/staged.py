@@ -15,7 +15,7 @@ from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.claude_code.tools import content_text
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
-from holdover.sessions.dialogue import Said
+from holdover.sessions.dialogue import UNLABELLED, Said
 
 log = logging.getLogger(__name__)
 
@@ -100,5 +100,5 @@ def _opened(text: str) -> int:
 def _said(role: str, text: str) -> Prompt | Reply | None:
     if role.lower() in ("user", "human"):
         return prompt_from(text)
-    speaker = {"assistant": "", "transcript": "Transcript"}.get(role.lower())
+    speaker = {"assistant": "", "transcript": UNLABELLED}.get(role.lower())
     return Reply(text.strip(), speaker) if speaker is not None and text.strip() else None

@@ -72,6 +72,12 @@ def erase(connection: Connection, memory: Memory) -> None:
     connection.execute(delete(schema.memories).where(schema.memories.c.id == memory.id))
 
 
+def reinstate(connection: Connection, erased: Memory) -> None:
+    """What it had superseded takes its place."""
+    for old in memories.where(connection, schema.memories.c.superseded_by == erased.uid):
+        change(connection, old, replace(old, superseded_by=erased.superseded_by))
+
+
 def derive(connection: Connection, memory: Memory) -> None:
     """One that is superseded is only history: neither searched nor part of an entity."""
     jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)

@@ -20,12 +20,13 @@ def is_live(session: Session, at: int) -> bool:
     return not session.has_ended and at - seen_at(session) < LIFE
 
 
-def claim(connection: Connection, session: Session, path: str, at: int) -> None:
+def claim(connection: Connection, session: Session, path: str, at: int, *, takes: bool = True) -> None:
     """Any call keeps the session live. One that names no path claims nothing."""
     held = session.runtime_path if is_live(session, at) else ""
     if path in PATHS and held not in ("", path):
         raise ConflictError(f"the session is claimed by the {held} runtime path")
-    taken = {} if held else {"runtime_path": path if path in PATHS else "", "claimed_at": at * (path in PATHS)}
+    takes = takes and path in PATHS
+    taken = {} if held else {"runtime_path": path * takes, "claimed_at": at * takes}
     records.change(connection, session, seen_at=at, **taken)
 
 

@@ -8,17 +8,20 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
-from holdover.events import Event, Prompt, Reply
+from holdover.events import Compaction, Event, Prompt, Reply
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
 from holdover.sessions import markers, records
 from holdover.sessions.markers import BYPASSED, SAID, Marker, SessionMarkers
 from holdover.sessions.matching import text_digest
 from holdover.sessions.records import Session
+from holdover.store.schema import events
 
 Said = Prompt | Reply
+UNLABELLED = "Transcript"
+"""The speaker of text that nothing attributes to the user or the agent."""
 
 
 def turns(connection: Connection, session: Session) -> Iterator[tuple[Event, Said]]:
@@ -40,19 +43,19 @@ def transcript(connection: Connection, session: Session) -> str:
     return as_text([said for _, said in turns(connection, session)])
 
 
-def cleaned(conversation: Sequence[Said]) -> tuple[list[Said], bool]:
-    """Scrubbed, and without the turns that are wholly private. Also says whether it held anything private."""
-    scrubber, kept, hiding, hid = Scrubber(), list[Said](), False, False
+def sifted(conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
+    """Scrubbed: what may be kept, and the replies in wholly private turns. Also whether it held anything private."""
+    scrubber, kept, hidden, hiding, hid = Scrubber(), list[Said](), list[Said](), False, False
     for said in conversation:
         hiding = is_wholly_private(said.text) if isinstance(said, Prompt) else hiding
         hid |= hiding
-        if not hiding and (text := scrubber.text(said.text).strip()):
-            kept.append(replace(said, text=text))
-    return kept, hid or scrubber.saw_private
+        if text := scrubber.text(said.text).strip():
+            (hidden if hiding else kept).append(replace(said, text=text))
+    return kept, hidden, hid or scrubber.saw_private
 
 
 def keep_out(connection: Connection, session: Session, conversation: Sequence[Said]) -> None:
-    """For what is said while the session is bypassed, which a later transcript would hold again."""
+    """For what is said in a bypassed or private turn, which a later transcript would hold again."""
     stored = {_digest(said) for _, said in turns(connection, session)}
     for digest in {_digest(said) for said in conversation} - stored:
         markers.save(connection, Marker(session.key, session.agent, "said", digest, BYPASSED))
@@ -64,27 +67,71 @@ def is_kept_out(known: SessionMarkers, said: Said) -> bool:
 
 def missing(connection: Connection, session: Session, conversation: Sequence[Said], at: int) -> list[Event]:
     """Events for the turns that the session lacks, each placed after the turn that it follows."""
-    stored = list(turns(connection, session))
-    waiting: dict[str, deque[int]] = defaultdict(deque)
-    for event, said in stored:
-        waiting[_digest(said)].append(event.position)
-    known = SessionMarkers(connection, session.key, session.agent)
-    seen, found, after, hiding = Counter[str](), list[Event](), session.started_at, False
+    stored, known = list(turns(connection, session)), SessionMarkers(connection, session.key, session.agent)
+    counts = Counter(_digest(said) for _, said in stored)
+    earlier = _Earlier(stored, _start_of(connection, session, stored, conversation))
+    # A reply whose prompt the transcript does not show may answer a hidden one.
+    found, anchored, hiding = list[Event](), 0, known.hides_after(-records.END)
     for said in conversation:
-        digest = _digest(said)
-        seen[digest] += 1
-        if waiting[digest]:
-            after, hiding = max(after, waiting[digest].popleft()), False
+        if earlier.take(said):
+            anchored, hiding = len(found), False
             continue
         event = Event(session.key, session.harness, at, said, position=at, agent=session.agent)
         hidden = is_kept_out(known, said) or known.is_forgotten(event)
-        hiding = hidden if isinstance(said, Prompt) else hiding
+        hiding = hidden if isinstance(said, Prompt) else hiding and not said.speaker
         if not (hidden or hiding) and (rest := _unsaid(said, stored)):
-            after += 1
-            found.append(replace(event, body=rest, position=after, ref=f"{SAID}{digest}:{seen[digest]}"))
-    # What follows the last known turn is new, and belongs at the end.
-    last_known = after - next((n for n, e in enumerate(reversed(found)) if e.position != after - n), len(found))
-    return [replace(event, position=0) if event.position > last_known else event for event in found]
+            earlier.after += 1
+            counts[digest := _digest(said)] += 1
+            found.append(replace(event, body=rest, position=earlier.after, ref=f"{SAID}{digest}:{counts[digest]}"))
+    # What follows the last known turn belongs at the end, unless it is a reply from before a private turn.
+    while known.hides(at) and anchored < len(found) and isinstance(found[anchored].body, Reply):
+        anchored += 1
+    return found[:anchored] + [replace(event, position=0) for event in found[anchored:]]
+
+
+class _Earlier:
+    """The stored turns, taken in order."""
+
+    def __init__(self, stored: list[tuple[Event, Said]], after: int) -> None:
+        self.after, self._matched, self._last = after, after, ""
+        self._positions: dict[str, deque[int]] = defaultdict(deque)
+        for event, said in stored:
+            self._positions[_digest(said)].append(event.position)
+        self._by_hook = deque((e.position, said.text) for e, said in stored if isinstance(said, Prompt) and not e.ref)
+
+    def take(self, said: Said) -> bool:
+        positions = self._positions[_digest(said)]
+        while positions and positions[0] < self._matched:
+            positions.popleft()
+        if positions:
+            self._matched, self._last = positions.popleft(), ""
+            self.after = max(self.after, self._matched)
+            return True
+        while self._by_hook and self._by_hook[0][0] <= self.after:
+            self._by_hook.popleft()
+        # A hook may have had the prompt without its envelope, and a label within it may have cut it in two.
+        if self._by_hook and isinstance(said, Prompt) and _is_same_prompt(said.text, self._by_hook[0][1]):
+            self.after, self._last = self._by_hook.popleft()
+            return True
+        return f": {said.text}" in self._last
+
+
+def _is_same_prompt(in_transcript: str, by_hook: str) -> bool:
+    return (len(by_hook) >= 12 and by_hook in in_transcript) or by_hook.startswith(f"{in_transcript}\n")
+
+
+def _start_of(
+    connection: Connection, session: Session, stored: list[tuple[Event, Said]], conversation: Sequence[Said]
+) -> int:
+    """After a compaction a harness may start its transcript afresh, and old words in it are then new turns."""
+    compactions = select(func.max(events.c.position)).where(
+        events.c.session_id == session.id, events.c.kind == Compaction.kind
+    )
+    last = (connection.scalar(compactions) if session.epoch else None) or session.started_at
+    before = [(event, said) for event, said in stored if event.position < last]
+    was_sent = any((event.ref or "").startswith(SAID) for event, _ in before)
+    is_afresh = was_sent and _digest(conversation[0]) not in {_digest(said) for _, said in before}
+    return last if is_afresh else min([session.started_at, *(event.position for event, _ in stored[:1])])
 
 
 def _unsaid(said: Said, stored: list[tuple[Event, Said]]) -> Said | None:

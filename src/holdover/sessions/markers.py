@@ -89,9 +89,10 @@ def _event_names(kind: str, *ids: str | None) -> list[str]:
 class ForgottenMemories:
     """Keeps out memories and checkpoints that come back from an export, a backup or a rebuild."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, agent: str) -> None:
         self._connection = connection
         texts = select(markers).where(markers.c.session_key == EVERYWHERE, markers.c.scope == "text")
+        texts = texts.where(markers.c.agent.in_((agent, EVERYWHERE)))
         self._texts = [Marker(*row) for row in connection.execute(texts)]
 
     def covers(self, uid: str, text: str, at: int) -> bool:
@@ -127,6 +128,11 @@ class SessionMarkers:
     def hides(self, position: int) -> bool:
         """From what is saved on purpose, which a bypass lets through."""
         return any(marker.covers(position) and marker.reason != BYPASSED for marker in self._known.values())
+
+    def hides_after(self, position: int) -> bool:
+        """Whether a private or bypassed stretch has begun since."""
+        stretches = (marker for marker in self._known.values() if marker.scope == "stretch")
+        return any(marker.reason in ("private", BYPASSED) and marker.since > position for marker in stretches)
 
     def has_marker(self, scope: str, value: str) -> bool:
         return (scope, value) in self._known

@@ -96,7 +96,7 @@ def _prompted(visit: Visit, asked: Asks) -> Answer:
     answer = {"sessionDbId": session.id, "promptNumber": session.prompts}
     with visit.desk.database.read() as connection:
         last = next(records.prompts_before(connection, session, records.END), None)
-    if last and last.body == Prompt(Scrubber().text(text).strip()):
+    if last and not _why_not(visit) and last.body == Prompt(Scrubber().text(text).strip()):
         is_known = asked.prompt_number is not None and asked.prompt_number <= session.prompts
         is_retry = asked.prompt_number is None and visit.desk.library.clock() - last.at < _RETRY
         if is_known or is_retry:
@@ -136,10 +136,8 @@ def summarize(backend: Given, caller: Remembers, stop: Stop) -> Answer:
     visit = stop.visit(backend.desk(), caller)
     if visit.session and not visit.session.prompts and not _why_not(visit):
         visit.record(Prompt(stop.last_user_message))
-    if reason := _why_not(visit):
-        return {"status": "skipped", "reason": reason}
     visit.record_reply(stop.last_assistant_message)
-    return {"status": "queued"}
+    return {"status": "skipped", "reason": reason} if (reason := _why_not(visit)) else {"status": "queued"}
 
 
 @router.post("/api/sessions/session-end")

@@ -26,7 +26,7 @@ from holdover.memory.asking import Filled, Name, Statement, Text
 from holdover.memory.recall import Found
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
-from holdover.sessions import claims, dialogue, lineage, records
+from holdover.sessions import claims, lineage, records
 from holdover.sessions.dialogue import Said
 from holdover.store import jobs
 from holdover.store.database import new_uid
@@ -123,9 +123,11 @@ def session_start(door: Door, caller: Remembers, hook: SessionStart) -> Answer:
     if flags:
         return {"inject": "", "memories": [], **flags}
     desk, parent = door.desk, _note_lineage(visit, hook)
-    if visit.session and (visit.session.has_ended or hook.previous_session_key):
+    with desk.database.read() as connection:
+        previous = desk.library.session_named(connection, visit.caller, hook.previous_session_key)
+    if visit.session and (visit.session.has_ended or previous):
         visit.record(
-            SessionStarted("resume" if visit.session.has_ended else "startup", hook.previous_session_key or None)
+            SessionStarted("resume" if visit.session.has_ended else "startup", previous.key if previous else None)
         )
     with desk.database.read() as connection:
         session, handovers = visit.reader(connection), desk.handovers(connection)
@@ -165,9 +167,9 @@ def user_prompt_submit(door: Door, caller: Remembers, hook: PromptSubmit) -> Ans
         return {"inject": "", "memoryCount": 0, **flags}
     known = bool(visit.session and visit.session.active_at)
     before = visit.session.prompts if visit.session else 0
-    visit.merge(earlier)
-    if not earlier:
+    if not any(isinstance(said, Reply) for said in earlier):
         visit.record_reply(hook.last_assistant_message)
+    visit.merge(earlier)
     # The transcript may hold this very prompt already.
     is_last = [said for said in earlier if isinstance(said, Prompt)][-1:] == [prompt]
     is_merged = is_last and (earlier[-1] == prompt or bool(visit.session and visit.session.prompts > before))
@@ -260,12 +262,8 @@ def checkpoint_extract(door: Door, caller: Remembers, hook: CheckpointExtract) -
     visit.merge(conversation if visit.bypassed or not flags else [])
     if flags or visit.session is None:
         return {"skipped": True, **flags}
-    if not text:
-        with desk.database.read() as connection:
-            text = dialogue.transcript(connection, visit.session)
-    elif staged.is_json(text):
-        text = dialogue.as_text(conversation)
     with desk.database.write() as connection:
-        job = extracting.request(connection, visit.session, len(text), desk.library.clock())
+        sent = 0 if staged.is_json(text) else len(text)
+        job = extracting.request(connection, visit.session, sent, desk.library.clock())
     desk.wake()
     return {"queued": True, "jobId": job} if job else {"skipped": True}

@@ -4,12 +4,15 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from holdover.agents.callers import Caller
 from holdover.api.access import From, Modifies, Recalls
 from holdover.api.backend import Given
 from holdover.artifacts import head, projection
+from holdover.context.desk import Desk
 from holdover.errors import ForbiddenError
 from holdover.events import MINUTE
 from holdover.memory.asking import Text
+from holdover.sessions.markers import SessionMarkers
 
 router = APIRouter(prefix="/api/hooks/synthesis")
 
@@ -33,6 +36,8 @@ def config(_: Recalls) -> dict[str, Any]:
 @router.post("")
 def synthesis(backend: Given, caller: Recalls, asked: From) -> dict[str, Any]:
     desk, caller = backend.desk(), asked.caller(caller)
+    if _is_bypassed(desk, caller):
+        return {"harness": "daemon", "model": "projection", "prompt": "", "indexBlock": "", "bypassed": True}
     with desk.database.read() as connection:
         made = projection.render(connection, desk.library.reader(connection, caller), at := desk.library.clock())
     if caller.session and "modify" in caller.permissions and not caller.confined_to:
@@ -46,5 +51,12 @@ def complete(backend: Given, caller: Modifies, said: Complete) -> dict[str, bool
     desk, caller = backend.desk(), said.caller(caller)
     if caller.confined_to:
         raise ForbiddenError("MEMORY.md covers every project, and the token is for one")
+    if _is_bypassed(desk, caller):
+        return {"success": True, "bypassed": True}
     desk.heads.complete(caller.agent, caller.session, said.content, desk.library.clock())
     return {"success": True}
+
+
+def _is_bypassed(desk: Desk, caller: Caller) -> bool:
+    with desk.database.read() as connection:
+        return bool(caller.session) and SessionMarkers(connection, caller.session, caller.agent).is_bypassed
