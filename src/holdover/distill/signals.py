@@ -40,7 +40,8 @@ _LEANS = re.compile(
     r"(?i)(?:^\W*|[,:] )(?:\w+,? )?(?:it|this|that|these|those|they)(?:'s| (?:should|must|is|are|was|will|can))\b"
     r"|\b(?:do|use|with|like|make|keep|touch|change|call|leave|put|add) (?:it|this|that|these|those|them)\b"
     r"(?=\W*$| (?:again|way|instead|here|one|like|for|in|as)\b)|\boption \w\b"
-    r"|\b(?:prefer|hate|dislike) (?:it|this|that|these|those)\b|\bthe (?:first|second|third|last|other) (?:one|option)\b"
+    r"|\b(?:prefer|hate|dislike) (?:it|this|that|these|those)\b"
+    r"|\bthe (?:first|second|third|last|other) (?:one|option)\b"
     r"|\b(?:above|the (?:former|latter))\b"
 )
 _PREFERS = re.compile(

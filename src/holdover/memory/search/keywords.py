@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from holdover.memory.search.query import Query
 from holdover.memory.search.scope import Scope
@@ -16,6 +16,7 @@ from holdover.store import text_index
 from holdover.store.schema import entry_counts
 from holdover.store.text_index import Combined, Match, Phrase
 
+_COUNTS = select(entry_counts).where(entry_counts.c.entries > 0)
 _RARE = 600
 _LEADING = 1500
 _LATEST = 100
@@ -48,23 +49,27 @@ class Matches:
 def find(connection: Connection, query: Query, scope: Scope, required: Match | None) -> Matches:
     found = Matches(holders=[set() for _ in query.terms], required=set() if required else None)
     counts, total = [0.0] * len(query.terms), _PRIOR_ENTRIES
-    sizes = select(entry_counts.c.kind, func.sum(entry_counts.c.entries), func.sum(entry_counts.c.length))
-    if scope.projects is not None:
-        sizes = sizes.where(entry_counts.c.project_id.in_(scope.projects))
-    for kind, size, length in connection.execute(sizes.group_by(entry_counts.c.kind)).all():
-        if kind in scope.kinds and size > 0:
+    rows = connection.execute(_COUNTS).all()
+    for kind in scope.kinds:
+        every = [row for row in rows if row.kind == kind]
+        ours = [row for row in every if scope.projects is None or row.project_id in scope.projects]
+        if size := sum(row.entries for row in ours):
             total += size
-            found.average_length[kind] = max(length / size, 1)
-            for n, count in enumerate(_KindSearch(connection, kind, scope, found).run(query, required, size)):
+            found.average_length[kind] = max(sum(row.length for row in ours) / size, 1)
+            # Each project named in the query has its price, and one that holds nothing changes nothing.
+            projects = None if len(ours) == len(every) else [row.project_id for row in ours]
+            for n, count in enumerate(_KindSearch(connection, kind, projects, scope, found).run(query, required, size)):
                 counts[n] += count
     found.weights = [math.log(1 + (total - count + 0.5) / (max(count, 1) + 0.5)) for count in counts]
     return found
 
 
 class _KindSearch:
-    def __init__(self, connection: Connection, kind: str, scope: Scope, found: Matches) -> None:
+    def __init__(
+        self, connection: Connection, kind: str, projects: list[int] | None, scope: Scope, found: Matches
+    ) -> None:
         self._connection, self._kind, self._found = connection, kind, found
-        self._projects, self._where = scope.projects, scope.narrowing()
+        self._projects, self._where = projects, scope.narrowing()
 
     def run(self, query: Query, required: Match | None, size: int) -> list[float]:
         """Returns about how many entries hold each term."""
