@@ -165,6 +165,8 @@ class Service:
             try:
                 held = writes_are_held(self._core.database)
                 pause = _HELD_SECONDS if held else self.run_next_job(kinds)
+                if not pause:
+                    self.wake()  # Its job may have left quick ones.
                 pause = min(pause, self._core.library.searcher.embedder.rest() or pause)
             except Exception as error:
                 log_failure("could not look at the jobs", error)
