@@ -73,7 +73,7 @@ def import_(
                 # A folder may well hold other programs' files.
                 failed += file in named or isinstance(error, OSError)
         _index(core)
-    notes = [f"{total.memories:,} new {'memory' if total.memories == 1 else 'memories'}"] * bool(total.memories)
+    notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
     notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
     print(

@@ -1,4 +1,4 @@
-"""Builds what an agent is handed on each occasion. It only reads."""
+"""Builds what an agent is handed on each occasion. Building only reads."""
 
 from dataclasses import dataclass
 
@@ -12,16 +12,17 @@ from holdover.continuity.quoting import relative
 from holdover.continuity.state import WorkingState
 from holdover.distill.calls import Call
 from holdover.events import SECOND
+from holdover.memory import ledger
+from holdover.memory.staleness import WRITE_LAG
 from holdover.sessions import records
 from holdover.sessions.records import Session
+from holdover.store.database import Database
 from holdover.workspace import Workspaces
 
 _LISTED_SESSIONS = 3
 _CONSIDERED = 20
 # Where the brief and the instructions do not both fit, the brief has this much of the bytes.
 _BRIEF_SHARE = 0.6
-# A file is written just before the event that tells of it.
-_WRITE_LAG = SECOND // 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,14 @@ class Handover:
     """The key of the session whose brief it holds, if that is another session's."""
     items: tuple[str, ...] = ()
     """The memories in it."""
+
+    def note(self, database: Database, session: Session) -> None:
+        """That the session has had it."""
+        if self.follows or self.items:
+            with database.write() as connection:
+                ledger.note(connection, session, self.items, "injected")
+                if self.follows:
+                    records.change(connection, session, previous_key=self.follows, briefed=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +164,7 @@ class Handovers:
         files = []
         for path in reversed(working_state(self.connection, session).files if self._is_here(session) else {}):
             modified = self.workspaces.modified_at(path)
-            if modified is None or modified > since + _WRITE_LAG:
+            if modified is None or modified > since + WRITE_LAG:
                 files.append(relative(path, session.roots) + " (gone)" * (modified is None))
         later = [other for other in self.others(session.workspace, session) if (other.active_at or 0) > since]
         others = [(other, self._is_running(other, session)) for other in recovery.ranked(later)[:_LISTED_SESSIONS]]

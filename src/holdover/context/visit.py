@@ -12,8 +12,8 @@ from holdover.context.handover import Handover
 from holdover.continuity import checkpoints
 from holdover.distill import distiller
 from holdover.errors import ForbiddenError
-from holdover.events import SECOND, Body, Event, Prompt, Reply, SessionStarted, Setting
-from holdover.memory import ledger, memories
+from holdover.events import SECOND, Body, Event, Prompt, Reply, SessionEnded, SessionStarted, Setting
+from holdover.memory import memories
 from holdover.memory.library import as_folder
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
@@ -69,6 +69,11 @@ class Visit:
         folder = (self.session and self.session.folder) or as_folder(self.project)
         return self.desk.library.journal.projects.records(folder)
 
+    @property
+    def is_muted(self) -> bool:
+        """Nothing is recorded and no context is given."""
+        return self.bypassed or not self.is_recorded
+
     def record(self, *bodies: Body, ref: str | None = None, subagent: str | None = None, stops: bool = False) -> int:
         """Returns how many were new. With `stops`, the agent's turn is over."""
         events = [replace(self.event(body), ref=ref, subagent=subagent) for body in bodies]
@@ -82,7 +87,7 @@ class Visit:
                 added += self._record(connection, scrubbed)
                 if self.session and stops and start + _BATCH >= len(events):
                     distiller.note_stop(connection, self.session, at := self.desk.library.clock())
-                    jobs.enqueue(connection, checkpoints.ROLL, str(self.session.id), at)
+                    checkpoints.request_roll(connection, self.session.id, at)
         self.desk.wake()
         return added
 
@@ -100,6 +105,10 @@ class Visit:
                 else:
                     is_new = reply not in recent and not dialogue.is_kept_out(known, reply)
         self.record(*[Reply(text)] * is_new, stops=True)
+
+    def end(self, reason: str) -> bool:
+        """Returns whether the end was recorded."""
+        return bool(self.record(SessionEnded(reason[:40]), ref=f"ended:{new_uid()}", stops=True))
 
     def merge(self, conversation: Sequence[Said]) -> int:
         """Records the turns of a transcript that the session lacks."""
@@ -131,11 +140,8 @@ class Visit:
         return replace(unrecorded(connection, place, self.caller.agent), project_id=project)
 
     def handed(self, handover: Handover) -> str:
-        if self.session and (handover.items or handover.follows):
-            with self.desk.database.write() as connection:
-                ledger.note(connection, self.session, handover.items, "injected")
-                if handover.follows:
-                    records.change(connection, self.session, previous_key=handover.follows, briefed=True)
+        if self.session:
+            handover.note(self.desk.database, self.session)
         return handover.text
 
     def event(self, body: Body) -> Event:

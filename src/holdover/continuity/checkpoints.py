@@ -87,8 +87,7 @@ def working_state(connection: Connection, session: Session, through: int = END, 
             log.warning("a checkpoint of session %s cannot be read; folding its events anew", session.key)
     rewound = records.rewound_stretches(connection, session, through)
     stored = records.read_events(connection, session, through=through)
-    counted = (event for event in stored if not any(event.position in stretch for stretch in rewound))
-    return fold(_inherited(connection, session, depth), counted)
+    return fold(_inherited(connection, session, depth), records.outside(rewound, stored))
 
 
 def has_fold(connection: Connection, session: Session) -> bool:
@@ -120,6 +119,10 @@ def request_if_due(connection: Connection, session: Session, policy: Policy, at:
         )
         jobs.enqueue(connection, JOB, str(session.id), at + BUFFER)
     return policy.enabled and due
+
+
+def request_roll(connection: Connection, session_id: int, at: int) -> None:
+    jobs.enqueue(connection, ROLL, str(session_id), at)
 
 
 def flush(database: Database, session: Session, policy: Policy, at: int) -> None:

@@ -168,10 +168,14 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
         _plan(state, Plan(whole=False, document=prompt.text))
 
 
+def title_of(plan: str) -> str:
+    heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", plan)
+    return heading[1] if heading else plan.strip().partition("\n")[0]
+
+
 def _plan(state: WorkingState, plan: Plan) -> None:
     if plan.document:
-        heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", plan.document)
-        state.plan_title = (heading[1] if heading else plan.document.strip().partition("\n")[0])[:200]
+        state.plan_title = title_of(plan.document)[:200]
         outline = [(step[0].startswith("#"), step[1].replace("**", "")) for step in _PLAN_STEP.finditer(plan.document)]
         outline = [step for step in outline if step[0]] or outline
         bullets = re.findall(r"(?m)^[-*] +(.{1,200})", plan.document)

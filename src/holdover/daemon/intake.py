@@ -18,7 +18,6 @@ from holdover.errors import HoldoverError
 from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent, ToolCall
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named
-from holdover.memory import ledger
 from holdover.privacy.decode import UnreadableError, decode_object
 from holdover.sessions import records
 from holdover.sessions.journal import erase_session, tally, unrecorded
@@ -98,7 +97,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             stopped := session or records.find(connection, events[0].session, events[0].agent)
         ):
             distiller.note_stop(connection, stopped, events[0].at)
-            tasks.request_roll(connection, stopped.id, at + 1)  # After the transcript is read.
+            checkpoints.request_roll(connection, stopped.id, at + 1)  # After the transcript is read.
             has_jobs = True
         ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
         if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
@@ -135,11 +134,7 @@ def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
         if not isinstance(body, Prompt | ToolCall):
             session = records.by_id(connection, session.id) or session
         handover = _hand_over(core, connection, session, event)
-    if handover.follows or handover.items:
-        with core.database.write() as connection:
-            ledger.note(connection, session, handover.items, "injected")
-            if handover.follows:
-                records.change(connection, session, previous_key=handover.follows, briefed=True)
+    handover.note(core.database, session)
     return handover.text
 
 

@@ -34,7 +34,6 @@ from holdover.store import jobs
 log = logging.getLogger(__name__)
 
 CATCH_UP = "catch_up"
-ROLL = checkpoints.ROLL
 MAINTAIN = "maintain"
 EXPIRE = "expire"
 
@@ -50,10 +49,6 @@ def request_catch_up(connection: Connection, harness: str, path: str, at: int) -
     return exists
 
 
-def request_roll(connection: Connection, session_id: int, at: int) -> None:
-    jobs.enqueue(connection, ROLL, str(session_id), at)
-
-
 def catch_up_now(core: Core, session: Session, deadline: float) -> None:
     """Leaves to a job whatever cannot be read by `deadline`, or at all."""
     if not os.path.isfile(session.transcript):
@@ -67,7 +62,7 @@ def catch_up_now(core: Core, session: Session, deadline: float) -> None:
         with core.database.write() as connection:
             if not reading.complete:
                 request_catch_up(connection, session.harness, session.transcript, core.clock())
-            request_roll(connection, session.id, core.clock())
+            checkpoints.request_roll(connection, session.id, core.clock())
 
 
 def only_opened(core: Core, session: Session) -> list[Session]:
@@ -83,7 +78,7 @@ def _catch_up(core: Core, subject: str) -> None:
         for file in harness.companions(Path(path)):
             for session_id in core.read_transcript(harness, file).sessions:
                 with core.database.write() as connection:
-                    request_roll(connection, session_id, core.clock())
+                    checkpoints.request_roll(connection, session_id, core.clock())
 
 
 def _roll(core: Core, subject: str) -> None:
@@ -101,7 +96,7 @@ def _maintain(core: Core, _: str) -> None:
         # After an upgrade, so that no session start has to fold one of these from its beginning.
         for session in records.latest_first(connection, limit=_KEPT_READY):
             if session.active_at is not None and not checkpoints.has_fold(connection, session):
-                request_roll(connection, session.id, core.clock())
+                checkpoints.request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX):
             jobs.enqueue(connection, kind, "", core.clock())
     _backfill(core)
@@ -195,7 +190,7 @@ def _extract(core: Core, subject: str) -> None:
 
 HANDLERS: dict[str, Callable[[Core, str], None]] = {
     CATCH_UP: _catch_up,
-    ROLL: _roll,
+    checkpoints.ROLL: _roll,
     checkpoints.JOB: _checkpoint,
     MAINTAIN: _maintain,
     INDEX: _index,

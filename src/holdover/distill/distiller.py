@@ -72,7 +72,7 @@ class Distiller:
         for step in [*work, _bound(_advance, session, through)]:
             with self.database.write() as connection:
                 now = records.by_id(connection, session.id)
-                # Something of it has been forgotten since it was read. That has moved the cursor back.
+                # Something of it has been forgotten since it was read. The cursor is not moved on.
                 if now is None or now.erasures != session.erasures:
                     return
                 step(Keeper(connection, now, self.workspaces))
@@ -84,7 +84,7 @@ class Distiller:
         for stretch in rewound:
             if start <= stretch.stop <= through:
                 yield _bound(Keeper.retract, stretch)
-        new = list(counted(connection, session, start - 1, through))
+        new = list(records.counted_events(connection, session, start - 1, through))
         for event in new:
             if isinstance(event.body, InstructionDropped):
                 yield _bound(lasting.drop, event, event.body)
@@ -131,7 +131,7 @@ def _from_commands(connection: Connection, session: Session, new: list[Event]) -
         return
     before = select(events.c.position).where(events.c.session_id == session.id, events.c.position < new[0].position)
     after = connection.scalar(before.order_by(events.c.position.desc()).offset(repairs.WINDOW).limit(1)) or -END
-    window = [*counted(connection, session, after, new[0].position - 1), *new]
+    window = [*records.counted_events(connection, session, after, new[0].position - 1), *new]
     places = {event.id: n for n, event in enumerate(window)}
     every = calls_in(window[: -len(new)]) + calls
     for n, call in enumerate(every):
@@ -143,18 +143,11 @@ def _from_commands(connection: Connection, session: Session, new: list[Event]) -
                 yield _bound(knowhow.learn, call)
 
 
-def counted(connection: Connection, session: Session, after: int, through: int) -> Iterator[Event]:
-    """Without the turns that the user went back on."""
-    rewound = records.rewound_stretches(connection, session)
-    found = records.read_events(connection, session, after, through)
-    return (event for event in found if not any(event.position in stretch for stretch in rewound))
-
-
 def turns_from(connection: Connection, session: Session, position: int, through: int) -> Iterator[Turn]:
     """From the one that holds `position`."""
     rewound = records.rewound_stretches(connection, session)
     prompts = filter(opens_turn, records.prompts_before(connection, session, position))
-    earlier = list(islice((e for e in prompts if not any(e.position in each for each in rewound)), _EARLIER_PROMPTS))
+    earlier = list(islice(records.outside(rewound, prompts), _EARLIER_PROMPTS))
     start = earlier[0].position if earlier else 1 - END
     ours = events.c.session_id == session.id, events.c.position.between(start, position)
     # Of a very long turn, only the parts from there on.
@@ -162,7 +155,7 @@ def turns_from(connection: Connection, session: Session, position: int, through:
         part = select(events.c.position).where(*ours).order_by(events.c.position).offset(skipped).limit(1)
         start = connection.scalar(part) or position + 1
     leading = earlier if skipped else earlier[1:]
-    return turns.turns(counted(connection, session, start - 1, through), reversed(leading))
+    return turns.turns(records.counted_events(connection, session, start - 1, through), reversed(leading))
 
 
 def note_stop(connection: Connection, session: Session, at: int) -> None:

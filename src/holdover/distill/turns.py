@@ -8,6 +8,7 @@ from functools import cached_property
 from holdover.continuity import instructions, requests
 from holdover.continuity.quoting import clip
 from holdover.continuity.speech import own_sentences
+from holdover.continuity.state import title_of
 from holdover.distill.calls import Call, calls_in
 from holdover.events import Event, Plan, Prompt, Reply, ToolCall
 
@@ -71,8 +72,7 @@ def _task_in(sentence: str) -> str:
 
 
 def plan_title(document: str) -> str:
-    heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", document)
-    return clip(heading[1] if heading else document.strip().partition("\n")[0], 80)
+    return clip(title_of(document), 80)
 
 
 def opens_turn(event: Event) -> bool:

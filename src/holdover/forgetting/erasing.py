@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
 
@@ -24,6 +25,7 @@ SHRED = "shred"
 FORGOT = "forgot:"
 """Starts the name of a fact: something of this agent's has been forgotten, and its files are yet to be swept."""
 _CHUNK = 500
+_Id = TypeVar("_Id")
 
 
 def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> None:
@@ -62,8 +64,8 @@ def enforce(connection: Connection) -> None:
         if marked & {session.key, EVERYWHERE}:
             known = SessionMarkers(connection, session.key, session.agent)
             uids = [event.id for event in records.read_events(connection, session) if known.is_forgotten(event)]
-            for start in range(0, len(uids), _CHUNK):
-                eraser.erase_events(events.c.uid.in_(uids[start : start + _CHUNK]), mark=False)
+            for chunk in _chunks(uids):
+                eraser.erase_events(events.c.uid.in_(chunk), mark=False)
     gone = cache(lambda agent: markers.ForgottenMemories(connection, agent))
     eraser.erase_memories(
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, m.content, m.created_at)]
@@ -75,7 +77,7 @@ def enforce(connection: Connection) -> None:
     eraser.finish()
 
 
-def _chunks(ids: Iterable[int]) -> Iterator[list[int]]:
+def _chunks(ids: Iterable[_Id]) -> Iterator[list[_Id]]:
     every = list(ids)
     return (every[start : start + _CHUNK] for start in range(0, len(every), _CHUNK))
 
@@ -106,28 +108,27 @@ class _Eraser:
 
     def erase_memories(self, ids: Iterable[int]) -> None:
         connection = self._connection
-        for chunk in _chunks(ids):
-            # One by one, since erasing one may change or erase another.
-            for memory in filter(None, (memories.named(connection, f"m{each}") for each in chunk)):
-                markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
-                self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
-                if memory.source_type == memories.COMPACTION:
-                    self._blank_compaction(memory)
-                saving.erase(connection, memory)
-                if memory.source_type == memories.SIGNAL:
-                    saving.reinstate(connection, memory)
-                set_fact(connection, FORGOT + memory.agent, "")
-                self._projects.add(memory.project_id)
-                if memory.source_type == memories.OF_TURN:
-                    self._erase_session_summary(memory)
-                # Its session's checkpoints list what was remembered.
-                if (
-                    memory.session_key
-                    and not memory.made_by
-                    and (session := records.find(connection, memory.session_key, memory.agent))
-                ):
-                    self.touched.setdefault(session.id, END)
-                    markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
+        # One by one, since erasing one may change or erase another.
+        for memory in filter(None, (memories.named(connection, f"m{each}") for each in list(ids))):
+            markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
+            self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
+            if memory.source_type == memories.COMPACTION:
+                self._blank_compaction(memory)
+            saving.erase(connection, memory)
+            if memory.source_type == memories.SIGNAL:
+                saving.reinstate(connection, memory)
+            set_fact(connection, FORGOT + memory.agent, "")
+            self._projects.add(memory.project_id)
+            if memory.source_type == memories.OF_TURN:
+                self._erase_session_summary(memory)
+            # Its session's checkpoints list what was remembered.
+            if (
+                memory.session_key
+                and not memory.made_by
+                and (session := records.find(connection, memory.session_key, memory.agent))
+            ):
+                self.touched.setdefault(session.id, END)
+                markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
 
     def finish(self) -> None:
         connection = self._connection

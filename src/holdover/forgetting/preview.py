@@ -12,7 +12,7 @@ _SHOWN = 10
 def tally(connection: Connection, doomed: Doomed) -> str:
     events = counted(doomed.count_events(connection), "event")
     sessions = f" of {counted(len(doomed.stretches), 'session')}" * bool(doomed.stretches)
-    memories = f"{len(doomed.memories):,} {'memory' if len(doomed.memories) == 1 else 'memories'}"
+    memories = counted(len(doomed.memories), "memory", "memories")
     parts = [memories] * bool(doomed.memories) + [events + sessions] * bool(doomed.events or doomed.stretches)
     return " and ".join(parts) or counted(len(doomed.checkpoints), "checkpoint")
 

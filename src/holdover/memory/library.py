@@ -41,11 +41,10 @@ class Library:
 
     def session_of(self, connection: Connection, caller: Caller) -> Session | None:
         """By process first: after `/clear` a harness's children still have the old key in their environment."""
-        reader = self.reader(connection, caller)
         running = records.of_processes(connection, list(caller.processes)) if caller.processes else []
         for session in sorted(running, key=lambda each: caller.processes.index(each.pid or 0)):
             alive = self.journal.workspaces.is_running(session.pid or 0, session.pid_seen_at)
-            if alive and reader.sees_session(session):
+            if alive and self.reader(connection, caller).sees_session(session):
                 return session
         return self.session_named(connection, caller, caller.session) if caller.session else None
 

@@ -17,7 +17,7 @@ from holdover.workspace import Workspaces
 _MAX_FILES = 8
 _PATH = re.compile(r"[\w@~./+-]*[\w-](?:\.\w{1,10}|file)\b|\.\w[\w.-]*")
 # A file is written just before the event that tells of it.
-_WRITE_LAG = SECOND // 10
+WRITE_LAG = SECOND // 10
 
 
 def files_named(workspaces: Workspaces, workspace: str, text: str) -> list[str]:
@@ -39,7 +39,7 @@ def state(
     files = []
     for name in list(dict.fromkeys(names))[:_MAX_FILES] if workspaces.modified_at(workspace) else ():
         modified = workspaces.modified_at(path := f"{workspace}/{name}")
-        if modified is not None and modified <= at + _WRITE_LAG:
+        if modified is not None and modified <= at + WRITE_LAG:
             files.append({"path": name, "modified": modified, "digest": _digest(workspaces, path)})
         else:
             files.append(known.get(name, {"path": name, "modified": 0, "digest": ""}))

@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 from holdover.errors import ConflictError
 from holdover.events import HOUR
 from holdover.sessions import records
-from holdover.sessions.records import QUIET, Session
+from holdover.sessions.records import NOT_ENDED, Session
 from holdover.store.schema import sessions
 
 LIFE = 4 * HOUR
@@ -46,4 +46,4 @@ def count_live(connection: Connection, at: int, *conditions: ColumnElement[bool]
 
 def _live(at: int) -> tuple[ColumnElement[bool], ...]:
     times = sessions.c.seen_at, sessions.c.active_at, sessions.c.started_at
-    return sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET), or_(*(time > at - LIFE for time in times))
+    return NOT_ENDED, or_(*(time > at - LIFE for time in times))

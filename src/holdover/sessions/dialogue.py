@@ -25,9 +25,8 @@ UNLABELLED = "Transcript"
 
 
 def turns(connection: Connection, session: Session) -> Iterator[tuple[Event, Said]]:
-    rewound = records.rewound_stretches(connection, session)
-    for event in records.read_events(connection, session):
-        if isinstance(event.body, Said) and not event.subagent and not any(event.position in r for r in rewound):
+    for event in records.counted_events(connection, session):
+        if isinstance(event.body, Said) and not event.subagent:
             yield event, event.body
 
 
@@ -35,12 +34,10 @@ def role(said: Said) -> str:
     return "user" if isinstance(said, Prompt) else "assistant"
 
 
-def as_text(conversation: Sequence[Said]) -> str:
-    return "\n".join(f"{said.speaker or role(said).capitalize()}: {said.text}" for said in conversation)
-
-
 def transcript(connection: Connection, session: Session) -> str:
-    return as_text([said for _, said in turns(connection, session)])
+    return "\n".join(
+        f"{said.speaker or role(said).capitalize()}: {said.text}" for _, said in turns(connection, session)
+    )
 
 
 def sifted(conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
@@ -56,6 +53,8 @@ def sifted(conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
 
 def keep_out(connection: Connection, session: Session, conversation: Sequence[Said]) -> None:
     """For what is said in a bypassed or private turn, which a later transcript would hold again."""
+    if not conversation:
+        return
     stored = {_digest(said) for _, said in turns(connection, session)}
     for digest in {_digest(said) for said in conversation} - stored:
         markers.save(connection, Marker(session.key, session.agent, "said", digest, BYPASSED))

@@ -1,7 +1,7 @@
 """Sessions and events as they are read from the store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
@@ -94,6 +94,7 @@ class Session:
 
 SESSION_COLUMNS = tuple(column.name for column in fields(Session))
 SESSIONS = select(*(sessions.c[name] for name in SESSION_COLUMNS))
+NOT_ENDED = sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET)
 
 _BY_KEY = SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent"))
 _IN_WORKSPACE = (
@@ -167,7 +168,7 @@ def in_project(connection: Connection, project_id: int, agent: str, limit: int) 
 
 def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
     """Those that have not ended, the latest to be seen first."""
-    query = SESSIONS.where(sessions.c.pid.in_(pids), sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET))
+    query = SESSIONS.where(sessions.c.pid.in_(pids), NOT_ENDED)
     return [Session(*row) for row in connection.execute(query.order_by(sessions.c.position.desc()))]
 
 
@@ -258,3 +259,12 @@ def rewound_stretches(connection: Connection, session: Session, through: int = E
             if prompt.position < position and not set(rewind.to).isdisjoint(prompt.body.after):
                 stretches.append(range(prompt.position, position))
     return stretches
+
+
+def outside(stretches: Sequence[range], found: Iterable[Event]) -> Iterator[Event]:
+    return (event for event in found if not any(event.position in stretch for stretch in stretches))
+
+
+def counted_events(connection: Connection, session: Session, after: int = -END, through: int = END) -> Iterator[Event]:
+    """Without the turns that the user went back on."""
+    return outside(rewound_stretches(connection, session), read_events(connection, session, after, through))

@@ -12,7 +12,7 @@ from holdover.api.backend import Given
 from holdover.context.desk import Desk
 from holdover.context.visit import Visit
 from holdover.errors import NotFoundError
-from holdover.events import SECOND, Prompt, SessionEnded
+from holdover.events import SECOND, Prompt
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
 from holdover.memory.asking import Asked, Filled, Name, Text
 from holdover.privacy.scrub import Scrubber
@@ -91,7 +91,7 @@ def init_by_id(backend: Given, caller: Remembers, session: Name, asked: Asks) ->
 
 def _prompted(visit: Visit, asked: Asks) -> Answer:
     session, text = visit.session, asked.prompt.strip()
-    if session is None or visit.bypassed or not visit.is_recorded:
+    if session is None or visit.is_muted:
         return {"sessionDbId": session.id if session else 0, "promptNumber": 0, "skipped": True, "reason": "bypassed"}
     answer = {"sessionDbId": session.id, "promptNumber": session.prompts}
     with visit.desk.database.read() as connection:
@@ -146,7 +146,7 @@ def summarize(backend: Given, caller: Remembers, stop: Stop) -> Answer:
 def end(backend: Given, caller: Remembers, ended: End) -> Answer:
     visit = ended.visit(backend.desk(), caller, create=False)
     if visit.session and not visit.session.has_ended:
-        visit.record(SessionEnded(ended.reason[:40]), ref=f"ended:{new_uid()}", stops=True)
+        visit.end(ended.reason)
     return {"status": "accepted" if visit.session else "unknown_session"}
 
 
@@ -157,7 +157,7 @@ def processing(_: Remembers, said: Processing) -> Answer:
 
 
 def _why_not(visit: Visit) -> str:
-    if visit.bypassed or not visit.is_recorded:
+    if visit.is_muted:
         return "bypassed"
     with visit.desk.database.read() as connection:
         return "private" * SessionMarkers(connection, visit.key, visit.caller.agent).hides(visit.desk.library.clock())

@@ -19,7 +19,7 @@ from holdover.continuity import checkpoints
 from holdover.distill import extracting
 from holdover.distill.keeping import Keeper
 from holdover.errors import HoldoverError
-from holdover.events import Compaction, Prompt, Reply, SessionEnded, SessionStarted, Subagent
+from holdover.events import Compaction, Prompt, Reply, SessionStarted, Subagent
 from holdover.harnesses import staged
 from holdover.memory import items, showing
 from holdover.memory.asking import Filled, Name, Statement, Text
@@ -100,7 +100,7 @@ class _Door:
         if self.is_internal:
             return visit, {"internal": True}
         visit.open(self.runtime_path or hook.runtime_path)
-        return visit, {"bypassed": True} if visit.bypassed or not visit.is_recorded else {}
+        return visit, {"bypassed": True} if visit.is_muted else {}
 
     def transcript(self, hook: WithTranscript) -> str:
         return hook.transcript or (self.staging.read(hook.transcript_path) if hook.transcript_path else "")
@@ -191,7 +191,7 @@ def session_end(door: Door, caller: Remembers, hook: SessionEnd) -> Answer:
         return {"memoriesSaved": 0, **flags}
     is_repeat = session.has_ended and not added
     if not flags and not is_repeat:
-        visit.record(SessionEnded(hook.reason[:40]), ref=f"ended:{new_uid()}", stops=True)
+        visit.end(hook.reason)
         checkpoints.flush(desk.database, session, desk.library.policy, desk.library.clock())
         desk.filer.file(session.id)
     with desk.database.write() as connection:

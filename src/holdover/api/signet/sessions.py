@@ -11,14 +11,13 @@ from holdover.api.access import From, Modifies, Recalls, Remembers
 from holdover.api.backend import Given
 from holdover.context.visit import Visit
 from holdover.errors import NotFoundError
-from holdover.events import SessionEnded, SessionStarted, to_iso
+from holdover.events import SessionStarted, to_iso
 from holdover.memory import session_search
 from holdover.memory.asking import Filled, Name
 from holdover.memory.library import Library
 from holdover.sessions import claims, dialogue, markers, projects, records
 from holdover.sessions.records import Session
 from holdover.store import schema
-from holdover.store.database import new_uid
 
 router = APIRouter(prefix="/api")
 
@@ -115,7 +114,7 @@ def leave(backend: Given, caller: Remembers, key: Name) -> dict[str, bool]:
     visit = Visit(backend.desk(), caller, "", key).open(create=False)
     if visit.session is None or visit.session.has_ended:
         return {"removed": False}
-    return {"removed": bool(visit.record(SessionEnded("left"), ref=f"ended:{new_uid()}", stops=True))}
+    return {"removed": visit.end("left")}
 
 
 def _named(library: Library, connection: Connection, caller: Caller, key: str) -> Session:
