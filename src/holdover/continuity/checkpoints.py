@@ -182,8 +182,7 @@ def _store(
     connection: Connection, session: Session, through: int, state: WorkingState, values: dict[str, object]
 ) -> None:
     # The fold was made outside the write lock. If the past has changed since, only the digest is worth keeping.
-    current = records.by_id(connection, session.id)
-    if current is None or current.erasures != session.erasures:
+    if (current := records.intact(connection, session)) is None:
         return
     if current.amendments == session.amendments:
         values = values | {"fold": FOLD, "state": _codec().dump_json(state, exclude_defaults=True).decode()}

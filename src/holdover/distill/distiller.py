@@ -71,9 +71,7 @@ class Distiller:
                 work = list(self._work(connection, session, start, through))
         for step in [*work, _bound(_advance, session, through)]:
             with self.database.write() as connection:
-                now = records.by_id(connection, session.id)
-                # Something of it has been forgotten since it was read. The cursor is not moved on.
-                if now is None or now.erasures != session.erasures:
+                if (now := records.intact(connection, session)) is None:
                     return
                 step(Keeper(connection, now, self.workspaces))
 

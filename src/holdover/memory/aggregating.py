@@ -45,7 +45,7 @@ def aggregate(library: Library, asked: Search, caller: Caller, budget: str, *, s
         waiting += _leads(list(hits.values()), asked.query)
     with library.database.write() as connection:
         session = library.session_of(connection, caller)
-        had = {alias for alias, how in ledger.already(connection, session).items() if how != "stored"}
+        had = ledger.received(connection, session)
         held = [] if asked.include_recalled else [hit for alias, hit in hits.items() if alias in had]
         # Read again, in case one has been forgotten meanwhile.
         still = {item.alias for item in items.load(connection, list(hits))}

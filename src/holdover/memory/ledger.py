@@ -27,6 +27,11 @@ def already(connection: Connection, session: Session | None) -> dict[str, How]:
     return {row.item: row.how for row in rows}
 
 
+def received(connection: Connection, session: Session | None) -> dict[str, How]:
+    """Without what it saved itself, which was never handed to it."""
+    return {alias: how for alias, how in already(connection, session).items() if how != "stored"}
+
+
 def note(connection: Connection, session: Session, items: Iterable[str], how: How) -> None:
     """The session may have been forgotten since it was read."""
     rows = [{"session_id": session.id, "item": item, "epoch": session.epoch, "how": how} for item in items]

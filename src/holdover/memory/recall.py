@@ -84,9 +84,7 @@ class Searcher:
         wanted = [alias for alias in scores if alias not in without]
         with self.database.read() as connection:
             wanted = _without_retellings(connection, wanted, limit)
-            had = ledger.already(connection, session)
-            # What it saved itself was never handed to it.
-            had = {alias: how for alias, how in had.items() if how != "stored"}
+            had = ledger.received(connection, session)
             held = [] if include_recalled else [alias for alias in wanted[:limit] if alias in had]
             fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
             hits = [Hit(each, scores[each.alias], had.get(each.alias)) for each in items.load(connection, fresh + held)]

@@ -29,7 +29,7 @@ def said_in(body: dict[str, Any]) -> list[str]:
 
 def fingerprint(text: str) -> str | None:
     """A salted hash, and enough to know where to try it. None for a text without words."""
-    if not (words := _WORD.findall(unicodedata.normalize("NFC", text).casefold())):
+    if not (words := _words(text)):
         return None
     longest, salt = max(words, key=len), os.urandom(8).hex()
     return f"{_anchor(longest)}:{words.index(longest)}:{len(words)}:{salt}:{_hash(words, salt)}"
@@ -40,7 +40,7 @@ def is_in(text: str, fingerprints: Iterable[str]) -> bool:
     for anchor, *rest in (each.split(":") for each in fingerprints):
         if len(rest) == 4 and rest[0].isdecimal() and rest[1].isdecimal():
             wanted.setdefault(anchor, []).append(rest)
-    words = _WORD.findall(unicodedata.normalize("NFC", text).casefold()) if wanted else []
+    words = _words(text) if wanted else []
     anchors = {word: wanted[anchor] for word in set(words) if (anchor := _anchor(word)) in wanted}
     for n, word in enumerate(words if anchors else ()):
         for offset, count, salt, expected in anchors.get(word, ()):
@@ -48,6 +48,10 @@ def is_in(text: str, fingerprints: Iterable[str]) -> bool:
             if start >= 0 and _hash(words[start : start + int(count)], salt) == expected:
                 return True
     return False
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFC", text).casefold())
 
 
 def _anchor(word: str) -> str:

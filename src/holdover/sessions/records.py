@@ -152,6 +152,12 @@ def by_id(connection: Connection, session_id: int) -> Session | None:
     return Session(*row) if row else None
 
 
+def intact(connection: Connection, read: Session) -> Session | None:
+    """As it is now. None if something of it has been forgotten since it was read."""
+    now = by_id(connection, read.id)
+    return now if now and now.erasures == read.erasures else None
+
+
 def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AGENT, limit: int = 200) -> list[Session]:
     """Those in which work was done, the latest first."""
     rows = connection.execute(_IN_WORKSPACE, {"workspace": workspace, "agent": agent, "limit": limit})

@@ -96,7 +96,7 @@ class Enricher:
             budget.settle(
                 connection, budget.use(connection, self.options.digest, at), refund, problem, answer.retry_after, at
             )
-            if rewritten and _is_intact(connection, session):
+            if rewritten and records.intact(connection, session):
                 self._store(Keeper(connection, session, self.workspaces), turn, rewritten)
 
     def _is_wanted(self, connection: Connection, turn: Turn) -> bool:
@@ -108,7 +108,7 @@ class Enricher:
 
     def _reserve(self, session: Session, turn: Turn, tokens: int) -> bool:
         with self.database.write() as connection:
-            if not self._is_wanted(connection, turn) or not _is_intact(connection, session):
+            if not self._is_wanted(connection, turn) or not records.intact(connection, session):
                 return False
             Keeper(connection, session, self.workspaces).find((turn.asked[-1:] or turn.work)[0], distiller.ASKED, "")
             now = budget.use(connection, self.options.digest, at := self.clock())
@@ -139,12 +139,6 @@ def _turn(connection: Connection, session_id: str, event: str) -> tuple[Session 
         return None, None
     found = next(distiller.turns_from(connection, session, position, END), None)
     return session, found if found and any(each.id == event for each in found.work) else None
-
-
-def _is_intact(connection: Connection, session: Session) -> bool:
-    """Whether nothing of it has been forgotten since it was read."""
-    now = records.by_id(connection, session.id)
-    return now is not None and now.erasures == session.erasures
 
 
 def _ask(question: Question) -> Answer:
