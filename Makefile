@@ -3,6 +3,7 @@
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
+NODE := $(CURDIR)/tests/harnesses/.node
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: install demo test lint harnesses bench python
@@ -22,9 +23,11 @@ lint: .venv/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# The real harnesses, for the tests that drive them. Needs Node.
+# The real harnesses, for the tests that drive them. OpenClaw needs Node 24.16, which micromamba fetches if it is there.
 harnesses:
-	npm install --prefix tests/harnesses --ignore-scripts --no-package-lock --no-audit --no-fund
+	if command -v micromamba >/dev/null && ! test -x $(NODE)/bin/node; then \
+		micromamba create -y -q -p $(NODE) -c conda-forge nodejs=24.16; fi
+	PATH=$(NODE)/bin:$$PATH npm install --prefix tests/harnesses --ignore-scripts --no-package-lock --no-audit --no-fund
 
 bench: .venv/.product
 	$(BIN)/python benchmarks/hooks.py
