@@ -1,4 +1,4 @@
-"""A scripted stand-in for the language model: Anthropic's streaming Messages API on loopback."""
+"""A scripted stand-in for the language model, on loopback. It streams Anthropic's, OpenAI's two and Google's APIs."""
 
 import json
 import threading
@@ -8,13 +8,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 SUMMARY = "<analysis>Scripted.</analysis>\n<summary>Some work was done.</summary>"
 
 
-def say(text):
-    return {"type": "text", "text": text}
+def say(text, input_tokens=1000):
+    return {"type": "text", "text": text, "input_tokens": input_tokens}
 
 
 def use(name, input_tokens=1000, **arguments):
     """A tool call. A large `input_tokens` makes the harness believe that its context is full."""
     return {"type": "tool_use", "name": name, "input": arguments, "input_tokens": input_tokens}
+
+
+def write(name, text, input_tokens=1000):
+    """A call of a tool that takes free text, which only the Responses API has."""
+    return {"type": "free_text", "name": name, "input": text, "input_tokens": input_tokens}
 
 
 def text_of(value):
@@ -27,46 +32,108 @@ def text_of(value):
 
 
 def asks_for_summary(request):
-    last = text_of([m for m in request["messages"] if m["role"] == "user"][-1])
+    last = text_of([m for m in request.get("messages", ()) if m["role"] == "user"][-1:])
     return "<summary>" in last
 
 
-def stream(step):
+def _named(*events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def _messages(step):
     if step["type"] == "text":
-        block, delta, reason = say(""), {"type": "text_delta", "text": step["text"]}, "end_turn"
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}, "end_turn"
     else:
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": step["name"], "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}, "tool_use"
-    usage = {"input_tokens": step.get("input_tokens", 1000), "output_tokens": 10}
+    usage = {"input_tokens": step["input_tokens"], "output_tokens": 10}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
-    for event in (
+    return _named(
         {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
         {"type": "message_stop"},
-    ):
-        yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+    )
+
+
+def _responses(step):
+    key, tokens = uuid.uuid4().hex, step["input_tokens"]
+    if step["type"] == "text":
+        content = [{"type": "output_text", "text": step["text"]}]
+        item = {"type": "message", "id": f"msg_{key}", "role": "assistant", "content": content}
+    elif step["type"] == "free_text":
+        item = {"type": "custom_tool_call", "call_id": f"call_{key}", "name": step["name"], "input": step["input"]}
+    else:
+        namespace, _, name = step["name"].rpartition(".")
+        item = {"type": "function_call", "call_id": f"call_{key}", "name": name, "arguments": json.dumps(step["input"])}
+        item |= {"namespace": namespace} if namespace else {}
+    usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+    return _named(
+        {"type": "response.created", "response": {"id": key}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": key, "usage": usage}},
+    )
+
+
+def _chat(step):
+    key, tokens = uuid.uuid4().hex, step["input_tokens"]
+    if step["type"] == "text":
+        delta, reason = {"content": step["text"]}, "stop"
+    else:
+        function = {"name": step["name"], "arguments": json.dumps(step["input"])}
+        call = {"index": 0, "id": f"call_{key[:24]}", "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    chunk = {"id": key, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+    chunks = (
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    )
+    return "".join(f"data: {json.dumps(each)}\n\n" for each in chunks) + "data: [DONE]\n\n"
+
+
+def _generated(step):
+    is_text, tokens = step["type"] == "text", step["input_tokens"]
+    part = {"text": step["text"]} if is_text else {"functionCall": {"name": step["name"], "args": step["input"]}}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 10, "totalTokenCount": tokens + 10}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return json.dumps({"candidates": [candidate], "usageMetadata": usage})
+
+
+# By how the path ends.
+_APIS = {
+    "/v1/messages": _messages,
+    "/v1/responses": _responses,
+    "/v1/chat/completions": _chat,
+    ":streamGenerateContent": lambda step: f"data: {_generated(step)}\n\n",
+    ":generateContent": _generated,
+}
 
 
 class ModelServer:
-    """Answers each request with the next step of `script`, and keeps what it was sent in `requests`."""
+    """Answers each request with the next step of `script`, and keeps what it was sent in `requests`.
 
-    def __init__(self):
+    `aside` picks out the requests that are no step of the conversation, such as for a summary, and answers them.
+    """
+
+    def __init__(self, aside=lambda request: asks_for_summary(request) and say(SUMMARY)):
         self.script = []
         self.requests = []
+        self.aside = aside
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if self.path.split("?")[0] != "/v1/messages":
+                api = next((api for end, api in _APIS.items() if self.path.split("?")[0].endswith(end)), None)
+                if api is None:
                     self.send_error(404)
                     return
-                body = "".join(stream(outer._answer(request))).encode()
+                body = api(outer._answer(request)).encode()
                 self.send_response(200)
-                self.send_header("Content-Type", "text/event-stream")
+                self.send_header("Content-Type", "application/json" if api is _generated else "text/event-stream")
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -80,9 +147,7 @@ class ModelServer:
 
     def _answer(self, request):
         self.requests.append(request)
-        if asks_for_summary(request):
-            return say(SUMMARY)
-        return self.script.pop(0) if self.script else say("Done.")
+        return self.aside(request) or (self.script.pop(0) if self.script else say("Done."))
 
     def close(self):
         self._server.shutdown()
