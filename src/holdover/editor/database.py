@@ -1,0 +1,92 @@
+"""Reads the SQLite store in which OpenClaw keeps sessions from 2026.8 on. Nothing here can write to it."""
+
+import logging
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdover.editor.errors import DamagedError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+log = logging.getLogger(__name__)
+
+_ROW_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    key: str
+    session_id: str
+    entry: str
+    """JSON, as an entry of `sessions.json`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One of the session ids that a key has had."""
+
+    session_id: str
+    key: str
+    previous_id: str | None
+    reason: str | None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=5)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise DamagedError(f"{path} cannot be read: {error}") from error
+
+
+def holds_sessions(path: Path) -> bool:
+    """Releases that still keep sessions in files have this database too, for other data."""
+    if not path.is_file():
+        return False
+    with _opened(path) as connection:
+        return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'transcript_events'").fetchone())
+
+
+def nodes(path: Path) -> list[Node]:
+    query = "SELECT session_key, current_session_id, entry_json FROM session_nodes"
+    with _opened(path) as connection:
+        return [Node(*row) for row in connection.execute(query)]
+
+
+def windows(path: Path) -> list[Window]:
+    """The oldest first."""
+    query = "SELECT session_id, session_key, previous_session_id, reason FROM session_windows ORDER BY created_at"
+    with _opened(path) as connection:
+        return [Window(*row) for row in connection.execute(query)]
+
+
+def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, bytes]]:
+    """The sequence number and the JSON of each record, as a transcript's line. It is empty if it is damaged."""
+    query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? ORDER BY seq"
+    with _opened(path) as connection:
+        connection.row_factory = sqlite3.Row
+        for row in map(dict, connection.execute(query, (session_id, after))):
+            # The first schemas have no column for compressed rows.
+            plain, packed = row["event_json"], row.get("event_zstd") or b""
+            yield row["seq"], plain.encode() if plain is not None else _unpacked(packed, f"{session_id}:{row['seq']}")
+
+
+def _unpacked(packed: bytes, name: str) -> bytes:
+    unpacker = zstd.ZstdDecompressor()
+    try:
+        line = unpacker.decompress(packed, _ROW_BYTES)
+    except zstd.ZstdError as error:
+        log.warning("OpenClaw's record %s cannot be decompressed: %s", name, error)
+        return b""
+    if not unpacker.eof:
+        log.warning("OpenClaw's record %s is cut off, or over %d bytes", name, _ROW_BYTES)
+        return b""
+    return line

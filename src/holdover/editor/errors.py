@@ -1,0 +1,11 @@
+"""The failures that only the editor has."""
+
+from holdover.errors import HoldoverError
+
+
+class DamagedError(HoldoverError):
+    """One of OpenClaw's files cannot be used as it is."""
+
+
+class UnsupportedError(HoldoverError):
+    """It cannot be done safely with this OpenClaw."""
