@@ -40,7 +40,7 @@ def _named(*events):
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
-def _messages(step):
+def messages(step):
     if step["type"] == "text":
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}, "end_turn"
     else:
@@ -104,7 +104,7 @@ def _generated(step):
 
 # By how the path ends.
 _APIS = {
-    "/v1/messages": _messages,
+    "/v1/messages": messages,
     "/v1/responses": _responses,
     "/v1/chat/completions": _chat,
     ":streamGenerateContent": lambda step: f"data: {_generated(step)}\n\n",

@@ -4,7 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.model_server import say, stream
+from support.model_server import messages, say
 
 HANG = object()
 
@@ -44,7 +44,7 @@ class Provider:
         if isinstance(answer, int):
             status, body = answer, {"type": "error", "error": {"type": "api_error", "message": "scripted"}}
         elif request.get("stream"):
-            return 200, "text/event-stream", "".join(stream(say(answer))).encode()
+            return 200, "text/event-stream", messages(say(answer)).encode()
         elif "chat/completions" in path:
             choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": answer}}
             body = {
