@@ -13,6 +13,7 @@ settings.register_profile("seeded", derandomize=True, database=None, max_example
 settings.load_profile("seeded")
 
 NO_SKIPS = bool(os.environ.get("HOLDOVER_NO_SKIPS"))
+OF_AGENTS = ("HOLDOVER_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "OPENCODE", "OPENCLAW", "VSCODE", "XDG_", "GIT_DIR")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -27,7 +28,7 @@ def pytest_runtest_makereport():
 def throwaway_home(tmp_path, monkeypatch):
     """No test sees the real home, or the settings of an agent that runs the tests."""
     for name in list(os.environ):
-        if name.startswith(("HOLDOVER_", "CLAUDE", "ANTHROPIC", "XDG_", "GIT_DIR")):
+        if name.startswith(OF_AGENTS):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOLDOVER_EMBEDDINGS__ENABLED", "false")

@@ -217,4 +217,6 @@ class Event:
     id: str | None = None
     """Its global id, once stored."""
     had_private: bool = False
+    known_by_input: bool = False
+    """For a tool call without a `ref`: its sources agree on its name and arguments, and maybe on nothing else."""
     setting: Setting = Setting()

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from holdover.harnesses.claude_code.hooks import TIMEOUTS
-from holdover.harnesses.installing import hook_command, installed_commands, parse, with_hooks, without_hooks
+from holdover.harnesses.installing import Launch, Receipt, jsonfile
+from holdover.harnesses.installing.jsontext import parse
 
-COMMAND = hook_command("claude-code", None)
+LAUNCH = Launch("claude-code")
+HOOKS = jsonfile.hooks(None, LAUNCH, TIMEOUTS, strict=False)
 FOREIGN = {"matcher": "Bash", "hooks": [{"type": "command", "command": "notify é"}]}
 
 SETTINGS = st.fixed_dictionaries(
@@ -22,24 +24,28 @@ SETTINGS = st.fixed_dictionaries(
 )
 
 
+def added(text, fitting=HOOKS):
+    return fitting.added(text, receipt := Receipt()), receipt
+
+
 @given(SETTINGS, st.sampled_from([None, 2, 4, "\t"]), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
 def test_uninstalling_gives_back_the_same_bytes(settings, indent, newline, bom):
     before = bom + (json.dumps(settings, indent=indent) + "\n").replace("\n", newline)
-    after, receipt = with_hooks(before, COMMAND, TIMEOUTS)
-    assert installed_commands(after) == {event: [COMMAND] for event in TIMEOUTS}
+    after, receipt = added(before)
+    assert HOOKS.missing(after) == [] and HOOKS.hook_commands(after) == {LAUNCH.hook_command}
     for event, groups in settings.get("hooks", {}).items():
         assert parse(after)["hooks"][event][: len(groups)] == groups
-    assert without_hooks(after, receipt) == before
+    assert HOOKS.removed(after, receipt) == before
 
 
 @pytest.mark.parametrize("before", [None, "", " \n", "{}", "{\n}\n", '{ "hooks": { "Stop": [ ] } }'])
 def test_a_missing_or_empty_file_comes_back_as_it_was(before):
-    assert without_hooks(*with_hooks(before, COMMAND, TIMEOUTS)) == before
+    assert HOOKS.removed(*added(before)) == before
 
 
 def test_what_the_user_added_since_is_kept():
-    text, receipt = with_hooks(None, COMMAND, TIMEOUTS)
+    text, receipt = added(None)
     settings = parse(text) | {"model": "opus"}
     settings["hooks"]["Stop"][0]["hooks"].append({"type": "command", "command": "mine"})
-    left = parse(without_hooks(json.dumps(settings), receipt))
+    left = parse(HOOKS.removed(json.dumps(settings), receipt))
     assert left == {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}, "model": "opus"}

@@ -37,12 +37,12 @@ class Rig:
     def configure(self, text):
         self.home.config.write_text(text)
 
-    def head(self, environment=None):
-        fields = ["deliver", __version__, "claude-code", uuid.uuid4().hex, str(self.clock()), "30"]
+    def head(self, environment=None, harness="claude-code"):
+        fields = ["deliver", __version__, harness, uuid.uuid4().hex, str(self.clock()), "30"]
         return [field.encode() for field in (*fields, *(f"{k}={v}" for k, v in (environment or {}).items()))]
 
-    def send(self, payload, environment=None):
-        stored, text = self.service.deliver(self.head(environment), json.dumps(payload).encode())
+    def send(self, payload, environment=None, harness="claude-code"):
+        stored, text = self.service.deliver(self.head(environment, harness), json.dumps(payload).encode())
         assert stored
         return json.loads(text) if text.startswith("{") else {"plain": text}
 
@@ -53,8 +53,8 @@ class Rig:
         while self.service.run_next_job() == 0:
             pass
 
-    def read(self, path):
-        return self.core.read_transcript(harness_named("claude-code"), path)
+    def read(self, path, harness="claude-code"):
+        return self.core.read_transcript(harness_named(harness), path)
 
     def session(self, key="s1"):
         with self.core.database.read() as connection:

@@ -50,7 +50,7 @@ class Sandbox:
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.stderr, done.stderr
-        assert (done.returncode == 0) == check, done.stdout + done.stderr
+        assert check is None or (done.returncode == 0) == check, done.stdout + done.stderr
         return done
 
     def json(self, *arguments):

@@ -12,13 +12,15 @@ from dataclasses import asdict, dataclass
 import typer
 
 from holdover.cli.access import AsJson, print_json
-from holdover.cli.install import expected_command
+from holdover.cli.install import launch, present
 from holdover.daemon import control, settings
 from holdover.daemon.home import Home
 from holdover.daemon.intake import PROBE
 from holdover.errors import HoldoverError
-from holdover.harnesses import installing, registering
-from holdover.harnesses.base import Harness, object_at
+from holdover.harnesses import claude_code
+from holdover.harnesses.base import Harness
+from holdover.harnesses.fields import object_at
+from holdover.harnesses.installing import Fitting, Receipt, jsonfile
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.store import files
@@ -62,10 +64,14 @@ def _checks(home: Home) -> Iterator[Check]:
             basics.append(Check(name, False, str(error)))
         yield basics[-1]
     running = control.health(home) is not None
-    for harness in [harness for harness in HARNESSES.values() if harness.is_present()] or HARNESSES.values():
-        yield from _harness(home, harness, running)
-        yield _mcp(harness)
-        yield from _claude_mem(harness)
+    harnesses = present()
+    wired = [harness for harness in HARNESSES.values() if _is_wired(home, harness)]
+    for harness in HARNESSES.values():
+        if harness in wired or (harness in harnesses and not wired):
+            yield from _harness(home, harness, running)
+        elif harness.is_present():
+            yield Check(harness.name, True, "found, and not recorded", f"`holdover install {harness.name}` adds it.")
+    yield from _claude_mem()
     if running:
         status = control.call(home, "status")
         if model := status["model"]:
@@ -118,59 +124,62 @@ def _daemon(home: Home) -> Check:
     return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, http://127.0.0.1:{health['port']}")
 
 
-def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
-    path, name, reinstall = harness.settings_file(), harness.name, f"Run `holdover install {harness.name}`."
+def _is_wired(home: Home, harness: Harness) -> bool:
+    """Whether anything of Holdover's is in its files, or may be."""
     try:
-        text = installing.read_settings(path)
+        return any(f.removed(text := f.read(), Receipt()) != text for f in harness.fittings(launch(home, harness)))
     except HoldoverError as error:
-        yield Check(name, False, str(error))
-        return
-    installed = installing.installed_commands(text)
-    if missing := [event for event in harness.hook_timeouts if len(installed.get(event, ())) != 1]:
-        detail = f"missing or doubled in {path}: {', '.join(missing)}" if installed else f"no hooks in {path}"
-        yield Check(name, False, detail, reinstall)
-        return
-    if installing.parse(text or "").get(harness.hooks_off_key):
-        yield Check(name, False, f"{harness.hooks_off_key} is set in {path}", "Remove it.")
-        return
-    commands = {commands[0] for commands in installed.values()}
-    if not running:
-        yield Check(name, True, f"the hooks are in {path}; they cannot be tried until the daemon runs")
-    elif all(_is_recorded(home, harness, command) for command in commands):
-        yield Check(name, True, "a test event sent through the installed hook was recorded")
-    elif commands != {expected_command(home, harness)}:
-        yield Check(
+        log.debug("the harness's own check reports this: %s", error)
+        return True
+
+
+def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
+    checks = []
+    for fitting in harness.fittings(launch(home, harness)):
+        try:
+            checks.append(_fitting(home, harness, fitting, running))
+        except HoldoverError as error:
+            checks.append(Check(_named(harness, fitting), False, str(error)))
+    yield from checks
+    if all(check.ok for check in checks):
+        yield from (Check(harness.name, False, found.detail, found.remedy) for found in harness.obstacles())
+
+
+def _named(harness: Harness, fitting: Fitting) -> str:
+    return harness.name + {"hooks": "", "MCP server": " MCP"}.get(fitting.name, f" {fitting.name}")
+
+
+def _fitting(home: Home, harness: Harness, fitting: Fitting, running: bool) -> Check:
+    name, path, text = _named(harness, fitting), fitting.path, fitting.read()
+    reinstall, commands = f"Run `holdover install {harness.name}`.", fitting.hook_commands(text)
+    if missing := fitting.missing(text):
+        detail = f"missing or doubled in {path}: {', '.join(missing)}" if commands else f"no {fitting.name} in {path}"
+        return Check(name, False, detail, reinstall)
+    if not all(map(shutil.which, fitting.programs(text))):
+        return Check(name, False, f"the server in {path} names a program that is gone", reinstall)
+    if not (commands and running):
+        return Check(name, True, f"in {path}" + "; not tried, since the daemon does not run" * bool(commands))
+    if all(_is_recorded(home, harness, command) for command in commands):
+        return Check(name, True, "a test event sent through the installed hook was recorded")
+    if commands != {launch(home, harness).hook_command}:
+        return Check(
             name, False, "a test event was not recorded: the hooks name another installation or home", reinstall
         )
-    else:
-        remedy = f"Unset HOLDOVER_DISABLE if it is set. Otherwise see below, and the logs in {home.logs}."
-        yield Check(name, False, "a test event sent through the installed hook was not recorded", remedy)
+    remedy = f"Unset HOLDOVER_DISABLE if it is set. Otherwise see below, and the logs in {home.logs}."
+    return Check(name, False, "a test event sent through the installed hook was not recorded", remedy)
 
 
-def _claude_mem(harness: Harness) -> Iterator[Check]:
-    path = harness.settings_file()
+def _claude_mem() -> Iterator[Check]:
+    path = claude_code.settings_file()
     try:
-        given = installing.parse(installing.read_settings(path) or "")
-    except HoldoverError as error:
+        given = jsonfile.setting(path)
+    except (HoldoverError, ValueError) as error:
         log.debug("the harness's own check reports this: %s", error)
         return
     plugins = [name for name, enabled in object_at(given, "enabledPlugins").items() if enabled]
-    if "claude-mem" in json.dumps([plugins, given.get("hooks")]):
+    if "claude-mem" in json.dumps([plugins, object_at(given, "hooks")]):
         remedy = f"To move over, run `holdover import ~/.claude-mem`, and take claude-mem out of {path}."
         yield Check("claude-mem", True, "its hooks are installed as well, so sessions get context from both", remedy)
-
-
-def _mcp(harness: Harness) -> Check:
-    name, path, remedy = f"{harness.name} MCP", harness.mcp_file(), f"Run `holdover install {harness.name}`."
-    try:
-        entry = registering.registered(registering.read(path))
-    except HoldoverError as error:
-        return Check(name, False, str(error))
-    if entry is None:
-        return Check(name, False, f"the server is not in {path}", remedy)
-    if not shutil.which(str(entry.get("command", "sh"))):
-        return Check(name, False, f"the server in {path} names a program that is gone", remedy)
-    return Check(name, True, f"the server is in {path}")
 
 
 def _is_recorded(home: Home, harness: Harness, command: str) -> bool:

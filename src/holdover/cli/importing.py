@@ -1,7 +1,8 @@
 """`import`."""
 
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -25,11 +26,11 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.memory.search import indexing
 from holdover.sessions import records
 from holdover.sessions.journal import INDEX
-from holdover.sessions.transcripts import Reading
+from holdover.sessions.transcripts import Reading, read_events
 from holdover.store import jobs
 from holdover.words import counted
 
-_SUFFIXES = (".jsonl", ".jsonl.gz", claude_mem.FILE)
+_WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$")
 _SNIFFED_ROWS = 50
 
 
@@ -42,19 +43,26 @@ def import_(
     ] = None,
 ) -> None:
     """Read past sessions. A second run adds only what is new."""
-    paths = [path.expanduser() for path in paths or ()] or [
-        h.history() for h in HARNESSES.values() if h.history().exists()
-    ]
+    paths = [path.expanduser() for path in paths or ()]
     if missing := [path for path in paths if not path.exists()]:
         raise HoldoverError(f"{missing[0]} does not exist. Nothing was imported.")
     if special := [path for path in paths if not (path.is_file() or path.is_dir())]:
         raise HoldoverError(f"{special[0]} is not a file or a folder. Save it to a file first.")
-    named = {path for path in paths if path.is_file()}
-    files = list(dict.fromkeys(file for path in paths for file in transcripts_in(path)))
+    kept = [file for harness in HARNESSES.values() for file in harness.history()] if not paths else []
+    read_files(
+        [*kept, *(file for path in paths for file in _files_in(path))], {path for path in paths if path.is_file()}
+    )
+
+
+def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
+    """Only for a file that the user `named` is an unknown format a failure."""
+    files = sorted(
+        dict.fromkeys(found), key=lambda file: (0, 0, "") if file in named else (1, len(file.parts), str(file))
+    )
     if not files:
         tell("No transcripts found.")
         return
-    total, failed = Reading(), 0
+    total, failed, skipped = Reading(), 0, 0
     columns = TextColumn("Importing"), BarColumn(), DownloadColumn()
     live = sys.stderr.isatty()
     with (
@@ -70,6 +78,7 @@ def import_(
                 done += file.stat().st_size
             except (HoldoverError, OSError) as error:
                 tell(f"Skipped: {error}")
+                skipped += 1
                 # A folder may well hold other programs' files.
                 failed += file in named or isinstance(error, OSError)
         _index(core)
@@ -77,7 +86,9 @@ def import_(
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
     notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
     print(
-        "; ".join([f"Imported {counted(total.added, 'new event')} from {counted(len(files) - failed, 'file')}", *notes])
+        "; ".join(
+            [f"Imported {counted(total.added, 'new event')} from {counted(len(files) - skipped, 'file')}", *notes]
+        )
     )
     if failed:
         raise typer.Exit(1)
@@ -93,15 +104,17 @@ def _index(core: Core) -> None:
     Distiller(core.database, core.journal.workspaces).catch_up()
 
 
-def transcripts_in(path: Path) -> list[Path]:
+def _files_in(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
-    found = (file for file in path.rglob("*") if file.name.endswith(_SUFFIXES) and file.is_file())
-    return sorted(found, key=lambda file: (len(file.parts), file))
+    return [file for file in path.rglob("*") if _WORTH_READING.search(file.name) and file.is_file()]
 
 
 def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
-    if claude_mem.is_sqlite(file):
+    stores = (harness.read_store(file, core.skipped_tools) for harness in HARNESSES.values())
+    if (events := next((store for store in stores if store is not None), None)) is not None:
+        reading = read_events(core.database, core.journal, events)
+    elif claude_mem.is_sqlite(file):
         reading = claude_mem.read(file, core.database, core.journal, core.skipped_tools)
     else:
         reading = _read_lines(core, file, progress)

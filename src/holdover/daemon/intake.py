@@ -4,10 +4,9 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection
-
 from holdover.artifacts import filing
-from holdover.context.handover import Handover
+from holdover.context import frame
+from holdover.context.handover import Handover, Handovers
 from holdover.context.sections import SUMMARISER
 from holdover.continuity import checkpoints, recovery
 from holdover.daemon import tasks
@@ -17,9 +16,9 @@ from holdover.distill.calls import call_of
 from holdover.errors import HoldoverError
 from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent, ToolCall
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
-from holdover.harnesses.registry import harness_named
+from holdover.harnesses.registry import harness_named, sender
 from holdover.privacy.decode import UnreadableError, decode_object
-from holdover.sessions import records
+from holdover.sessions import records, starts
 from holdover.sessions.journal import erase_session, tally, unrecorded
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
@@ -35,6 +34,7 @@ PROBE = "holdover-doctor-"
 _FRESH = 2 * SECOND
 # Of the time that a hook will wait, the part that may go to reading transcripts.
 _READING_SHARE = 0.5
+_LEAST_BYTES = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +67,7 @@ def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
         return None
     try:
         payload = decode_object(body, core.settings.limits.json_depth)
+        harness = sender(harness, payload, environment)
         return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline)
     except (UnreadableError, PayloadError) as error:
         log.warning("ignored a %s payload: %s", name, error)
@@ -102,7 +103,8 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
         if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
             has_jobs |= jobs.enqueue(connection, filing.JOB, str(session.id), at + 2)
-    receipt = Receipt(session, scrubbed[0].event if scrubbed else None, has_jobs)
+    is_second = recorded.doubled and delivery.hooked.may_be_doubled
+    receipt = Receipt(session, scrubbed[0].event if scrubbed and not is_second else None, has_jobs)
     if session and receipt.event and core.policy.enabled and recorded.added:
         _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
     return receipt
@@ -120,8 +122,16 @@ def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, 
 def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
     """The text for the agent."""
     session, event = receipt.session, receipt.event
-    if session is None or event is None or not _is_answered(event):
+    if session is None or event is None or not delivery.hooked.injects:
         return ""
+    text = _make_up(core, delivery, session, event) if delivery.hooked.makes_up and not event.subagent else ""
+    room = frame.MAX_BYTES - frame.size(text)
+    if _is_answered(event) and room > _LEAST_BYTES:
+        text = f"{text}\n{_answer(core, delivery, session, event, room)}".strip()
+    return text
+
+
+def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room: int = frame.MAX_BYTES) -> str:
     match body := event.body:
         case SessionStarted() if body.source not in ("compact", "resume", "fork"):
             # A session that crashed never had its transcript read at a stop.
@@ -131,18 +141,35 @@ def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
         case SessionStarted() | Subagent():
             _catch_up(core, delivery, [session])
     with core.database.read() as connection:
-        if not isinstance(body, Prompt | ToolCall):
+        if delivery.hooked.makes_up or not isinstance(body, Prompt | ToolCall):
             session = records.by_id(connection, session.id) or session
-        handover = _hand_over(core, connection, session, event)
+        if delivery.hooked.makes_up and isinstance(body, SessionStarted) and body.source != "compact":
+            session.active_at = starts.active_before(connection, session, event)
+        handovers = core.handovers(connection)
+        handover = _hand_over(replace(handovers, max_bytes=min(handovers.max_bytes, room)), session, event)
     handover.note(core.database, session)
     return handover.text
+
+
+def _make_up(core: Core, delivery: Delivery, session: Session, event: Event) -> str:
+    """Hands over what the session is owed for a start at which its harness could not inject."""
+    _catch_up(core, delivery, [session])  # Only its transcript may tell of a compaction.
+    with core.database.read() as connection:
+        start = starts.unanswered(connection, records.by_id(connection, session.id) or session, event)
+    if start is None or not isinstance(start.body, SessionStarted) or start.body.source not in delivery.hooked.makes_up:
+        return ""
+    if start.id is None:
+        with core.database.write() as connection:
+            if not core.journal.record(connection, core.journal.scrub([start])).added:
+                return ""  # The hook of a parallel tool call was first.
+    return _answer(core, delivery, session, start)
 
 
 def answer_unrecorded(core: Core, delivery: Delivery) -> str:
     """For when the store can be read and not written."""
     event = next((each.event for each in core.journal.scrub(delivery.hooked.events)), None)
     folder = event and (event.setting.folder or event.cwd)
-    if event is None or not _is_answered(event) or not core.journal.projects.records(folder or ""):
+    if not (event and delivery.hooked.injects and _is_answered(event) and core.journal.projects.records(folder or "")):
         return ""
     with core.database.read() as connection:
         if SessionMarkers(connection, event.session, event.agent).is_bypassed:
@@ -150,7 +177,7 @@ def answer_unrecorded(core: Core, delivery: Delivery) -> str:
         session = records.find(connection, event.session, event.agent)
         session = session or unrecorded(connection, core.journal.workspaces.locate(folder or ""), event.agent)
         tally(session, event)
-        return _hand_over(core, connection, session, event).text
+        return _hand_over(core.handovers(connection), session, event).text
 
 
 def _is_answered(event: Event) -> bool:
@@ -160,11 +187,10 @@ def _is_answered(event: Event) -> bool:
     return isinstance(event.body, ToolCall) and bool((call := call_of(event)) and call.failed and call.command)
 
 
-def _hand_over(core: Core, connection: Connection, session: Session, event: Event) -> Handover:
-    handovers = core.handovers(connection)
+def _hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
     match event.body:
         case Compaction():
-            return Handover(SUMMARISER * core.policy.enabled)
+            return Handover(SUMMARISER * handovers.policy.enabled)
         case SessionStarted(source=source):
             return handovers.at_start(session, source)
         case Prompt(text=text):

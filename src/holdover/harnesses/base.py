@@ -1,17 +1,16 @@
 """What a harness provides."""
 
-from collections.abc import Callable, Mapping
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from holdover.errors import HoldoverError
 from holdover.events import Event, Reply, SessionStarted
-from holdover.privacy.scrub import valid_text
+from holdover.harnesses.installing import Fitting, Launch
 from holdover.sessions.transcripts import Reader
-
-MCP_NAME = "holdover"
-
-_ID_CHARS = 4096
 
 
 class PayloadError(ValueError):
@@ -36,6 +35,12 @@ class Hooked:
     events: tuple[Event, ...]
     catch_up: tuple[str, ...] = ()
     """Transcripts that are now worth reading."""
+    injects: bool = True
+    """Whether what this hook prints reaches the agent. Nothing counts as handed over where it does not."""
+    makes_up: tuple[str, ...] = ()
+    """The sources of a start at which this harness cannot inject, so that this hook has to."""
+    may_be_doubled: bool = False
+    """Whether a second hook of ours may report the same. Only the first is answered."""
 
     @property
     def starts_session(self) -> bool:
@@ -47,55 +52,56 @@ class Hooked:
 
 
 @dataclass(frozen=True, slots=True)
+class Obstacle:
+    """What keeps installed hooks from running."""
+
+    detail: str
+    remedy: str
+
+
+def _no_reader(path: Path, skipped: frozenset[str], saved: str) -> NoReturn:
+    raise HoldoverError(f"{path} is a kind of transcript that Holdover does not read.")
+
+
+@dataclass(frozen=True, slots=True)
 class Harness:
     name: str
     parse: Callable[[dict[str, Any], Stamp, frozenset[str]], Hooked]
     """A payload, its stamp and the tools to skip → events."""
     reply: Callable[[str, str, str], str]
     """The hook's name, text for the agent and a notice for the user → what the hook prints."""
-    recognises: Callable[[dict[str, Any]], bool]
-    """Whether a row is from one of its transcripts."""
-    reader: Callable[[Path, frozenset[str], str], Reader]
-    """A transcript's path, the tools to skip and a saved state → its reader."""
-    companions: Callable[[Path], list[Path]]
-    """The files of the session that a transcript belongs to, in the order to read them."""
-    is_present: Callable[[], bool]
-    settings_file: Callable[[], Path]
-    hook_timeouts: Mapping[str, int]
-    """The hooks to install, with their time limits in seconds."""
-    hooks_off_key: str
-    """The key in its settings that switches all hooks off."""
-    session_variable: str
-    """The environment variable that tells a command which session's agent runs it."""
-    project_variable: str
-    """The one that tells its MCP server the project's folder."""
-    mcp_file: Callable[[], Path]
-    user_document: Callable[[], Path]
-    """The instruction file that its agent reads in every project."""
-    history: Callable[[], Path]
-    """Where it keeps past sessions."""
     probe: Callable[[str, str], dict[str, Any]]
-    """A session key and a folder → the payload that starts that session."""
+    """A session key and a folder → a payload that is recorded in that session."""
+    is_present: Callable[[], bool]
+    fittings: Callable[[Launch], Sequence[Fitting]]
+    """What `install` puts in."""
+    to_do: str = ""
+    """What `install` leaves to the user."""
+    obstacles: Callable[[], Iterable[Obstacle]] = tuple
+    """For `doctor`, once the fittings are in."""
+    history: Callable[[], Iterable[Path]] = tuple
+    """The files that hold its past sessions."""
+    recognises: Callable[[dict[str, Any]], bool] = lambda row: False
+    """Whether a row is from one of its JSON Lines transcripts."""
+    reader: Callable[[Path, frozenset[str], str], Reader] = _no_reader
+    """Such a transcript's path, the tools to skip and a saved state → its reader."""
+    companions: Callable[[Path], list[Path]] = lambda path: [path]
+    """The files of the session that a transcript belongs to, in the order to read them."""
+    read_store: Callable[[Path, frozenset[str]], Iterator[Event] | None] = lambda path, skipped: None
+    """A file of another kind, such as a database, and the tools to skip → its events. None if it is not its own."""
+    sent: Callable[[dict[str, Any], Mapping[str, str]], bool] = lambda payload, environment: False
+    """Whether it is what really ran a hook that was installed for another harness."""
+    user_document: Callable[[], Path] = lambda: Path(os.devnull)
+    """The instruction file that its agent reads in every project."""
+    session_variable: str = ""
+    """The environment variable that tells a command which session's agent runs it."""
+    project_variable: str = ""
+    """The one that tells its MCP server the project's folder."""
 
 
-def text_at(record: Any, *names: str) -> str:
-    """The first of these fields that holds text. Payloads come with any field missing or of any type."""
-    for name in names if isinstance(record, dict) else ():
-        if isinstance(value := record.get(name), str) and value:
-            return value
-    return ""
+def folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
 
 
-def id_at(record: Any, *names: str) -> str:
-    """Like `text_at`, for the ids and paths that are stored without being scrubbed."""
-    return valid_text(text_at(record, *names)[:_ID_CHARS])
-
-
-def object_at(record: Any, name: str) -> dict[str, Any]:
-    value = record.get(name) if isinstance(record, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def objects_at(record: Any, name: str) -> list[dict[str, Any]]:
-    value = record.get(name) if isinstance(record, dict) else None
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def is_installed(settings: Path, *programs: str) -> bool:
+    return settings.is_dir() or any(map(shutil.which, programs))

@@ -10,7 +10,7 @@ from typing import Any
 
 from holdover.dates import read_period
 from holdover.events import IMPORTED_ID, SECOND, Event, Prompt, Reply, Setting
-from holdover.harnesses.base import id_at, text_at
+from holdover.harnesses.fields import id_at, text_at
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 from holdover.store.database import Database, fact, set_fact

@@ -1,5 +1,8 @@
 """The harnesses that Holdover knows."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from holdover.errors import HoldoverError
 from holdover.harnesses import claude_code
 from holdover.harnesses.base import Harness
@@ -11,3 +14,10 @@ def harness_named(name: str) -> Harness:
     if name not in HARNESSES:
         raise HoldoverError(f"there is no harness {name[:40]!r}. Known: {', '.join(HARNESSES)}.")
     return HARNESSES[name]
+
+
+def sender(installed_for: Harness, payload: dict[str, Any], environment: Mapping[str, str]) -> Harness:
+    """Some harnesses run the hooks in Claude Code's settings as well as their own."""
+    if installed_for is not claude_code.HARNESS:
+        return installed_for
+    return next((harness for harness in HARNESSES.values() if harness.sent(payload, environment)), installed_for)

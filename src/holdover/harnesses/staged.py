@@ -10,9 +10,8 @@ from typing import Any
 
 from holdover.errors import ForbiddenError, HoldoverError, TooLargeError
 from holdover.events import Prompt, Reply
-from holdover.harnesses.base import object_at
 from holdover.harnesses.claude_code.prompts import prompt_from
-from holdover.harnesses.claude_code.tools import content_text
+from holdover.harnesses.fields import content_text, object_at
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
 from holdover.sessions.dialogue import UNLABELLED, Said

@@ -17,7 +17,8 @@ PRIVATE_TURNS = "private-turns"
 _STDIN_WAIT = 0.7
 _LARGE = 1 << 20
 # Never the whole environment: it holds tokens.
-_FORWARDED = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_CODE_ENTRYPOINT", b"CLAUDE_CODE_SESSION_ATTENDED")
+FOLDERS = (b"CLAUDE_PROJECT_DIR", b"CURSOR_PROJECT_DIR", b"DEVIN_PROJECT_DIR")
+_FORWARDED = (*FOLDERS, b"CLAUDE_PID", b"CLAUDE_CODE_ENTRYPOINT", b"CLAUDE_CODE_SESSION_ATTENDED")
 _TAGS = (b"<private", b"<claude-mem-context", b"<holdover-context", b"\\u003c")
 
 
@@ -32,6 +33,9 @@ class Delivery:
         self.at = time.time_ns() // 1000
         self.deadline = time.monotonic() + WAIT
         self.environment = [name + b"=" + posix.environ[name] for name in _FORWARDED if name in posix.environ]
+        # Cascade names the project nowhere, but runs its hooks there.
+        if harness == "windsurf" and b"DEVIN_PROJECT_DIR" not in posix.environ:
+            self.environment.append(b"DEVIN_PROJECT_DIR=" + posix.getcwdb())
 
     def head(self) -> list[bytes]:
         wait = max(self.deadline - time.monotonic(), 0)

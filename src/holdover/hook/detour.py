@@ -6,7 +6,7 @@ import os
 import time
 
 from holdover.hook import launch, spool, trouble, wire
-from holdover.hook.client import WAIT, Delivery
+from holdover.hook.client import FOLDERS, WAIT, Delivery
 from holdover.hook.payload import Payload, read_rules
 from holdover.privacy.decode import UnreadableError
 
@@ -63,7 +63,7 @@ def _send(delivery: Delivery) -> Attempt:
 
 def _spool(delivery: Delivery, payload: Payload) -> str | None:
     """Returns the problem, if there is one."""
-    folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(b"CLAUDE_PROJECT_DIR=")]
+    folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(FOLDERS)]
     try:
         if data := payload.for_spool(delivery.home, [os.fsdecode(folder) for folder in folders]):
             spool.write(delivery.home, f"{delivery.at:020d}-{delivery.id}", wire.frame(delivery.head(), data))

@@ -1,14 +1,11 @@
-"""Scrubs a payload inside the hook.
-
-Outside `harnesses`, only this module knows field names: the few that privacy cannot do without.
-"""
+"""Scrubs a payload inside the hook."""
 
 import contextlib
 import json
 import os
 from typing import Any, NamedTuple
 
-from holdover.hook import trouble
+from holdover.hook import names, trouble
 from holdover.hook.client import PRIVATE_TURNS
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
 from holdover.privacy.projects import ProjectRules
@@ -20,12 +17,7 @@ CONFIG = "config.toml"
 HIDDEN = "holdover_hidden"
 HAD_PRIVATE = "holdover_had_private"
 
-_IDS = ("hook_event_name", "session_id", "sessionId", "prompt_id", "agent_id")
-_PLACES = ("cwd", "transcript_path", "agent_transcript_path")
-_LIFECYCLE = ("SessionStart", "SessionEnd", "PreCompact", "PostCompact")
 _LIFECYCLE_FIELDS = ("source", "reason", "trigger")
-# Copies of whole files, which the daemon does not read.
-_BULK = ("originalFile", "structuredPatch")
 
 
 class Rules(NamedTuple):
@@ -71,21 +63,21 @@ def read_rules(home: str) -> Rules:
 
 class Payload:
     def __init__(self, data: bytes, rules: Rules) -> None:
-        self._fields = decode_object(data, rules.json_depth)
+        self._fields = names.flattened(decode_object(data, rules.json_depth))
         self._rules = rules
-        self._event = self._text("hook_event_name")
-        self._session = self._text("session_id") or self._text("sessionId")
-        self.starts_session = self._event == "SessionStart"
+        self._event = self._text(*names.HOOK)
+        self._session = self._text(*names.SESSION)
+        self.starts_session = self._event in names.STARTS
 
     def hide_private_turn(self, home: str) -> None:
         """Drops the content of a wholly private prompt and of all that follows it, until the user's next turn.
 
         Flag files carry that from one hook to the next, so it holds whether or not the daemon is up.
         """
-        turn, subagent = self._text("prompt_id"), self._text("agent_id")
+        turn, subagent = self._text(*names.TURN), self._text("agent_id")
         flag = _flag(home, "t", self._session)
-        prompt = self._text("prompt") or self._text("user_prompt") or self._text("userPrompt")
-        if self._event == "UserPromptSubmit" and is_wholly_private(prompt):
+        prompt = names.without_hook_context(self._text(*names.PROMPT))
+        if self._event in names.PROMPTS and is_wholly_private(prompt):
             self._hide("private")
             _set(flag, turn)
             _set(_flag(home, "s", self._session))
@@ -94,7 +86,7 @@ class Payload:
         elif os.path.exists(flag):
             with open(flag, encoding="utf-8") as file:
                 same_turn = bool(turn) and file.read() == turn
-            if self._event == "UserPromptSubmit" and not same_turn and not prompt.startswith("<task-notification"):
+            if self._event in names.PROMPTS and not same_turn and not prompt.startswith("<task-notification"):
                 with contextlib.suppress(FileNotFoundError):  # A parallel hook was first.
                     os.unlink(flag)
             else:
@@ -103,15 +95,14 @@ class Payload:
                     _set(_flag(home, "t", subagent))
 
     def scrubbed(self, home: str) -> bytes:
-        fields = dict(self._fields)
+        fields = _without_bulk(self._fields)
         tool, scrubber = Scrubber(self._rules.tool_bytes), Scrubber()
-        result = "error" if "error" in fields else "tool_response"
-        arguments, output = fields.pop("tool_input", None), fields.pop(result, None)
-        if isinstance(output, dict):
-            output = {name: item for name, item in output.items() if name not in _BULK}
-        kept = {name: self._text(name) for name in _IDS + _PLACES if fields.pop(name, None) is not None}
+        arguments = fields.pop("tool_input", None)
+        results = {name: _without_bulk(fields.pop(name)) for name in names.RESULTS if name in fields}
+        kept = {name: self._text(name) for name in names.IDS + names.PLACES if fields.pop(name, None) is not None}
         self._fields = scrubber.json(fields) | kept
-        self._fields["tool_input"], self._fields[result] = tool.tool(arguments, output)
+        for name, result in (results or {"tool_response": None}).items():
+            self._fields["tool_input"], self._fields[name] = tool.tool(arguments, result)
         if tool.saw_private or scrubber.saw_private:
             self._fields[HAD_PRIVATE] = True
             try:
@@ -124,30 +115,35 @@ class Payload:
         """What may be written to disk before the daemon has judged it. None if that cannot be known."""
         if self._rules.projects is None:
             return None
-        if not all(map(self._rules.projects.records, [f for f in (*folders, self._text("cwd")) if f] or [""])):
-            self._fields = {name: self._fields[name] for name in _IDS if name in self._fields} | {HIDDEN: "off"}
+        folders = [*folders, self._text("cwd"), self._text("workspace")]
+        if not all(map(self._rules.projects.records, list(filter(None, folders)) or [""])):
+            self._fields = {name: self._fields[name] for name in names.IDS if name in self._fields} | {HIDDEN: "off"}
             _set(_flag(home, "s", self._session))
         # A summary retells the conversation without its tags. The compaction's own sub-agent reports it too.
-        if os.path.exists(_flag(home, "s", self._session)):
-            self._fields.pop("compact_summary", None)
+        for name in names.SUMMARY if os.path.exists(_flag(home, "s", self._session)) else ():
+            self._fields.pop(name, None)
         if self._event == "SubagentStop" and not self._fields.get("agent_type"):
             self._fields.pop("last_assistant_message", None)
         self._fields.pop("tool_calls", None)
         return self._dump()
 
     def _hide(self, reason: str) -> None:
-        lifecycle = self._event in _LIFECYCLE
-        names = _IDS + _PLACES + (_LIFECYCLE_FIELDS if lifecycle else ())
-        self._fields = {name: self._fields[name] for name in names if name in self._fields}
+        lifecycle = self._event in names.LIFECYCLE
+        kept = names.IDS + names.PLACES + (_LIFECYCLE_FIELDS if lifecycle else ())
+        self._fields = {name: self._fields[name] for name in kept if name in self._fields}
         if not lifecycle:
             self._fields[HIDDEN] = reason
 
-    def _text(self, name: str) -> str:
-        value = self._fields.get(name)
-        return valid_text(value) if isinstance(value, str) else ""
+    def _text(self, *choices: str) -> str:
+        values = (self._fields.get(name) for name in choices)
+        return next((valid_text(value) for value in values if isinstance(value, str) and value), "")
 
     def _dump(self) -> bytes:
         return json.dumps(self._fields, ensure_ascii=False).encode()
+
+
+def _without_bulk(value: Any) -> Any:
+    return {name: item for name, item in value.items() if name not in names.BULK} if isinstance(value, dict) else value
 
 
 def _flag(home: str, kind: str, key: str) -> str:

@@ -28,6 +28,7 @@ _HARMLESS = re.compile(
     r"|git (?:add|commit|status|check-ignore|rm|ls-files))(?: |$)"
 )
 _WRITE_TARGET = re.compile(r"""(?:>>?|\btee(?: -a)? )\s{0,4}["']?([^\s"'<>|;&]{1,500})""")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)")
 _MATCH_LINE = re.compile(r"(?m)^([^\s:]{1,300}?)(?::|-\d+-).*$")
 _DIFF_START = re.compile(r"(?m)^(?=diff --git )")
 
@@ -47,11 +48,16 @@ def is_secret_file(path: str, *, surely_a_file: bool = True) -> bool:
     return bool(_ALWAYS.fullmatch(name) or _BY_FOLDER.search(path) or (surely_a_file and _AS_A_FILE.fullmatch(name)))
 
 
+def patched_files(patch: str) -> list[str]:
+    """Of a patch in the format of `apply_patch`."""
+    return _PATCHED.findall(patch)
+
+
 def exposure(command: str) -> Exposure:
     """What a shell command may reveal. A program that is not known to be harmless is taken to reveal the file."""
     if not _may_name_one(command):
         return Exposure.NONE
-    if any(is_secret_file(target) for target in _WRITE_TARGET.findall(command)):
+    if any(is_secret_file(target) for target in _WRITE_TARGET.findall(command) + patched_files(command)):
         return Exposure.COMMAND
     found = Exposure.NONE
     for part in re.split(r"[;&|\n`]|\$\(", command):

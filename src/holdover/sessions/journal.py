@@ -60,6 +60,8 @@ class Recorded:
     switched_off: int = 0
     changed: bool = False
     bypassed: bool = False
+    doubled: bool = False
+    """Whether another hook had reported one of them already."""
     has_new_job: bool = False
     sessions: dict[int, Session] = field(default_factory=dict)
 
@@ -199,6 +201,7 @@ class _SessionWriter:
 
     def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:
         old = load_body(stored)
+        self._recorded.doubled |= None not in (stored.delivery, event.delivery) and stored.delivery != event.delivery
         body = matching.merged(old, event)
         values: dict[str, str | int] = {}
         if body != old:

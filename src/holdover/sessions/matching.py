@@ -1,6 +1,7 @@
 """Finds the stored event that an arriving one is another sighting of."""
 
 import hashlib
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -46,6 +47,8 @@ def digest(event: Event) -> str | None:
         return None
     if isinstance(body, Prompt | Reply):
         return text_digest(body.kind + body.text)
+    if event.known_by_input and isinstance(body, ToolCall):
+        return text_digest(body.name + json.dumps(body.arguments, sort_keys=True))
     return text_digest(body.kind + (body.phase if isinstance(body, Compaction) else dump_body(body)))
 
 
@@ -79,9 +82,9 @@ def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -
 def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
     """A retry of an earlier hook, or else the earliest that the transcript gave and no other hook has claimed."""
     body = event.body
-    if isinstance(body, Prompt | Reply | Compaction):
-        # One turn can be compacted many times.
-        by_turn = event.turn and not isinstance(body, Compaction)
+    if isinstance(body, Prompt | Reply | Compaction) or event.known_by_input:
+        # One turn can be compacted many times, and can make one call many times.
+        by_turn = event.turn and isinstance(body, Prompt | Reply)
         candidates = connection.execute(_ALIKE_FOR_HOOK, parameters).all()
         if by_turn and (same := next((row for row in candidates if row.turn == event.turn), None)):
             return same
@@ -91,8 +94,8 @@ def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) 
             near = waited or row.at >= event.at - _SKEW or (event.turn and row.turn == event.turn)
             if row.delivery is None and near and not (by_turn and row.turn):
                 return row
-    if isinstance(body, Prompt):
-        return None  # Two identical prompts are two events.
+    if isinstance(body, Prompt) or (event.known_by_input and isinstance(body, ToolCall)):
+        return None  # Two identical prompts are two events, and so are two runs of one command.
     last = connection.execute(_PRECEDING, parameters | {"position": event.position}).first()
     return last if last and (last.digest, last.turn) == (parameters["digest"], event.turn) else None
 

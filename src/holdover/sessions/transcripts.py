@@ -2,8 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, select
@@ -99,6 +100,16 @@ def read_transcript(
         batch += journal.scrub(reader.unfinished())
         commit(stamp)
     reading.broken = lines.broken
+    return reading
+
+
+def read_events(database: Database, journal: Journal, events: Iterator[Event]) -> Reading:
+    """For a source that has no cursor. Each event needs a `row` or a `ref`, so that reading it again adds nothing."""
+    reading = Reading()
+    while batch := list(islice(events, _BATCH_EVENTS)):
+        scrubbed = journal.scrub(batch)
+        with database.write() as connection:
+            reading.count(journal.record(connection, scrubbed))
     return reading
 
 

@@ -1,32 +1,47 @@
 """Claude Code."""
 
-import os
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from holdover.harnesses.base import Harness
+from holdover.harnesses import lifecycle
+from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.claude_code import hooks, transcript
+from holdover.harnesses.installing import Fitting, Launch, jsonfile
 
 
-def _config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+def _folder() -> Path:
+    return folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def settings_file() -> Path:
+    return _folder() / "settings.json"
+
+
+def _fittings(launch: Launch) -> list[Fitting]:
+    return [
+        jsonfile.hooks(settings_file(), launch, hooks.TIMEOUTS, strict=True),
+        jsonfile.server(folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", launch, strict=True, type="stdio"),
+    ]
+
+
+def _obstacles() -> Iterator[Obstacle]:
+    if jsonfile.setting(settings_file(), "disableAllHooks"):
+        yield Obstacle(f"disableAllHooks is set in {settings_file()}", "Remove it.")
 
 
 HARNESS = Harness(
     name=hooks.NAME,
     parse=hooks.parse,
     reply=hooks.reply,
+    probe=lifecycle.probe,
+    is_present=lambda: is_installed(_folder(), "claude"),
+    fittings=_fittings,
+    obstacles=_obstacles,
+    history=lambda: _folder().glob("projects/**/*.jsonl"),
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     companions=transcript.companions,
-    is_present=lambda: _config_folder().is_dir() or shutil.which("claude") is not None,
-    settings_file=lambda: _config_folder() / "settings.json",
-    hook_timeouts=hooks.TIMEOUTS,
-    hooks_off_key="disableAllHooks",
+    user_document=lambda: _folder() / "CLAUDE.md",
     session_variable="CLAUDE_CODE_SESSION_ID",
     project_variable="CLAUDE_PROJECT_DIR",
-    mcp_file=lambda: Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json",
-    user_document=lambda: _config_folder() / "CLAUDE.md",
-    history=lambda: _config_folder() / "projects",
-    probe=lambda key, cwd: {"hook_event_name": "SessionStart", "source": "startup", "session_id": key, "cwd": cwd},
 )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from holdover.harnesses.base import object_at, text_at
 from holdover.harnesses.claude_code.hooks import NAME
+from holdover.harnesses.fields import object_at, text_at
 
 __all__ = ["NAME", "injected", "play"]
 

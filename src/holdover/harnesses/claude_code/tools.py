@@ -1,15 +1,14 @@
 """What a finished tool call says: the call itself, a plan, or words of the user's."""
 
-import json
 import posixpath
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from holdover.events import Action, Body, Outcome, Plan, Prompt, Step, ToolCall
-from holdover.harnesses.base import MCP_NAME, id_at, object_at, objects_at, text_at
+from holdover.harnesses.calls import Found, called
 from holdover.harnesses.claude_code.prompts import without_reminders
-from holdover.privacy.scrub import Scrubber
+from holdover.harnesses.fields import as_json, content_text, id_at, object_at, objects_at, text_at
 
 _ACTIONS: dict[str, Action] = {
     "Read": "read",
@@ -22,8 +21,6 @@ _ACTIONS: dict[str, Action] = {
     "Bash": "run",
     "PowerShell": "run",
 }
-# What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
-_OWN_TOOLS = f"mcp__{MCP_NAME}__"
 _REJECTED = "The user doesn't want to proceed with this tool use"
 _REASON = re.compile(r"(?:the user said|the following reason for the rejection):\s*")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\b\n?")
@@ -43,29 +40,18 @@ class Call:
     """The result as the model saw it, where the source has that."""
 
 
-def bodies(call: Call, skipped: frozenset[str]) -> list[tuple[str | None, Body]]:
-    """Each with its ref."""
+def bodies(call: Call, skipped: frozenset[str]) -> Found:
     outcome, reason = _rejection(call)
-    found: list[tuple[str, Body]] = []
-    if outcome == "ok" and (plan := _plan(call)):
-        found.append(("plan", plan))
-    elif call.name not in skipped and not call.name.startswith(_OWN_TOOLS):
-        found.append(("tool", _tool_call(call, outcome)))
+    plan = _plan(call) if outcome == "ok" else None
+    found: list[tuple[str, Body]] = [("plan", plan)] if plan else []
     if outcome == "ok" and call.name == "AskUserQuestion":
         answers = enumerate(_answers(call))
         found += [(f"answer{n}", Prompt(answer, "answer", about=question)) for n, (question, answer) in answers]
     if reason:
         target = posixpath.basename(text_at(call.arguments, "file_path"))
         found.append(("rejection", Prompt(reason, "rejection", about=f"{call.name} {target}".strip())))
-    return [(f"{kind}:{call.id}" if call.id else None, body) for kind, body in found]
-
-
-def content_text(content: Any) -> str:
-    """The text of a string or of a list of content blocks."""
-    if isinstance(content, list):
-        texts = (block if isinstance(block, str) else text_at(block, "text") for block in content)
-        return "\n".join(text for text in texts if text)
-    return content if isinstance(content, str) else ""
+    itself = [] if plan else called(call.id, _tool_call(call, outcome), call.cwd, skipped)
+    return itself + [(f"{kind}:{call.id}" if call.id else None, body) for kind, body in found]
 
 
 def _rejection(call: Call) -> tuple[Outcome, str]:
@@ -92,24 +78,18 @@ def _tool_call(call: Call, outcome: Outcome) -> ToolCall:
     unsettled = isinstance(call.response, dict) and (
         call.response.get("interrupted") or call.response.get("backgroundTaskId")
     )
-    paths = (posixpath.normpath(posixpath.join(call.cwd, path)),) if path else ()
-    return ToolCall(call.name, action, "unknown" if unsettled else outcome, paths, call.arguments, output, exit_code)
+    return ToolCall(call.name, action, "unknown" if unsettled else outcome, (path,), call.arguments, output, exit_code)
 
 
 def _response_text(response: Any) -> str:
     if not isinstance(response, dict):
-        return content_text(response) or (_as_json(response) if response else "")
+        return content_text(response) or (as_json(response) if response else "")
     if "stdout" in response:
         streams = ("" if response.get("isImage") else text_at(response, "stdout"), text_at(response, "stderr"))
         return "\n".join(filter(None, streams))
     if "file" in response:
         return text_at(response["file"], "content")
-    return content_text(response.get("content")) or content_text(response.get("filenames")) or _as_json(response)
-
-
-def _as_json(value: Any) -> str:
-    """Scrubbed first: escaping would hide line starts and word boundaries from the patterns."""
-    return json.dumps(Scrubber().json(value), ensure_ascii=False)
+    return content_text(response.get("content")) or content_text(response.get("filenames")) or as_json(response)
 
 
 def _plan(call: Call) -> Plan | None:

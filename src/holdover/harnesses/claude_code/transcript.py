@@ -1,20 +1,18 @@
 """Reads Claude Code's transcripts: `<session>.jsonl`, and `<session>/subagents/agent-<id>.jsonl` beside it."""
 
 import json
-import logging
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from holdover.events import Body, Compaction, Event, Prompt, Reply, Rewind, Setting, Withdrawn, from_iso
-from holdover.harnesses.base import id_at, object_at, objects_at, text_at
+from holdover.events import Body, Compaction, Event, Prompt, Reply, Rewind, Setting, Withdrawn
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
-from holdover.harnesses.claude_code.tools import Call, bodies, content_text
+from holdover.harnesses.claude_code.tools import Call, bodies
+from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
+from holdover.harnesses.timeline import placed
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
-
-log = logging.getLogger(__name__)
 
 _ROOT = "root"
 # A call whose result has not come after this many messages never got one.
@@ -196,13 +194,7 @@ class TranscriptReader:
 
     def _event(self, row: dict[str, Any], body: Body) -> Event:
         state, stamp = self._state, text_at(row, "timestamp")
-        try:
-            at = from_iso(stamp) if stamp else state.position
-        except ValueError:
-            log.warning("a row of %s has a time that cannot be read; it takes its neighbour's", self._path)
-            at = state.position
-        at = at or self._path.stat().st_mtime_ns // 1000
-        state.position = max(at, state.position + 1)
+        at, state.position = placed(stamp, state.position, self._path)
         state.cwd = id_at(row, "cwd") or state.cwd
         state.rows += 1
         sidechain = bool(row.get("isSidechain"))

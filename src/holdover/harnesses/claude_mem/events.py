@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from holdover.events import Body, Outcome
-from holdover.harnesses.base import text_at
 from holdover.harnesses.claude_code.tools import Call, bodies
+from holdover.harnesses.fields import text_at
 
 NAME = "claude-mem"
 _HARNESSES = {"": "claude-code", "claude": "claude-code", "gemini": "gemini-cli"}

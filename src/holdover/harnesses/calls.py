@@ -1,0 +1,36 @@
+"""What all harnesses' tool calls have in common, once their names are known."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from holdover.events import Body, Plan, Step, ToolCall
+from holdover.harnesses.fields import id_at, text_at
+from holdover.harnesses.installing import MCP_NAME
+
+Found = list[tuple[str | None, Body]]
+"""Each with its ref."""
+
+# What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
+_OWN_TOOL = re.compile(rf"(?i)(?:mcp[_:]+)?(?:user-)?{MCP_NAME}(?:[_:.-]|$)")
+_STATUS = {"cancelled": "deleted", "blocked": "pending"}
+
+
+def called(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Found:
+    """`call` may have relative and empty paths."""
+    if call.name in skipped or _OWN_TOOL.match(call.name):
+        return []
+    paths = tuple(dict.fromkeys(posixpath.normpath(posixpath.join(cwd, path)) for path in call.paths if path))
+    output = "" if (call.action, call.outcome) == ("edit", "ok") else call.output
+    return [(f"tool:{call_id}" if call_id else None, replace(call, paths=paths, output=output))]
+
+
+def planned(call_id: str, steps: Iterable[dict[str, Any]], *names: str) -> Found:
+    """A whole list of steps, each with its text under one of `names`."""
+    statuses = ((step, id_at(step, "status")) for step in steps)
+    found = (
+        Step(str(n), text_at(step, *names), _STATUS.get(status, status)) for n, (step, status) in enumerate(statuses, 1)
+    )
+    return [(f"plan:{call_id}" if call_id else None, Plan(tuple(found)))]

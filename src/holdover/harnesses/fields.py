@@ -1,0 +1,67 @@
+"""Reads payloads and transcript rows, which come with any field missing or of any type."""
+
+import json
+from typing import Any
+
+from holdover.privacy.scrub import Scrubber, valid_text
+
+_ID_CHARS = 4096
+
+
+def text_at(record: Any, *names: str) -> str:
+    """The first of these fields that holds text."""
+    for name in names if isinstance(record, dict) else ():
+        if isinstance(value := record.get(name), str) and value:
+            return value
+    return ""
+
+
+def id_at(record: Any, *names: str) -> str:
+    """Like `text_at`, for the ids and paths that are stored without being scrubbed."""
+    return valid_text(text_at(record, *names)[:_ID_CHARS])
+
+
+def number_at(record: Any, *names: str) -> int | None:
+    values = (record.get(name) for name in names) if isinstance(record, dict) else ()
+    return next((value for value in values if type(value) is int and abs(value) < 1 << 53), None)
+
+
+def object_at(record: Any, name: str) -> dict[str, Any]:
+    value = record.get(name) if isinstance(record, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def items_at(record: Any, name: str) -> list[Any]:
+    value = record.get(name) if isinstance(record, dict) else None
+    return value if isinstance(value, list) else []
+
+
+def objects_at(record: Any, name: str) -> list[dict[str, Any]]:
+    return [item for item in items_at(record, name) if isinstance(item, dict)]
+
+
+def decoded(value: Any) -> Any:
+    """JSON that came inside a string. Anything else stays as it is."""
+    try:
+        return json.loads(value, strict=False) if isinstance(value, str) and value.startswith(("{", "[")) else value
+    except (ValueError, RecursionError):
+        return value  # It is text that only starts like JSON.
+
+
+def content_text(content: Any) -> str:
+    """The text of a string or of a list of content blocks."""
+    if isinstance(content, list):
+        texts = (block if isinstance(block, str) else text_at(block, "text") for block in content)
+        return "\n".join(text for text in texts if text)
+    return content if isinstance(content, str) else ""
+
+
+def as_json(value: Any) -> str:
+    """Scrubbed first: escaping would hide line starts and word boundaries from the patterns."""
+    return json.dumps(Scrubber().json(value), ensure_ascii=False)
+
+
+def result_text(result: Any) -> str:
+    """Of a tool's result: a text, content blocks, an MCP result or any other JSON."""
+    content = result.get("content") if isinstance(result, dict) else result
+    return content_text(content) or (as_json(result) if result else "")

@@ -1,0 +1,124 @@
+"""Puts Holdover into a harness's files, and takes it out again.
+
+No copy of a file is kept, since it may hold keys. A receipt notes only what was there already, which is all that it
+takes to give back the same bytes.
+"""
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from holdover.errors import HoldoverError
+from holdover.hook import run
+
+MCP_NAME = "holdover"
+MCP_ARGUMENTS = ["-E", "-P", "-m", "holdover", "mcp"]
+HOOK_SIGNATURE = "holdover/hook/run.py"
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How a harness starts this installation."""
+
+    harness: str
+    home: Path | None = None
+    """Set where it is not the default: a harness started from a desktop does not have the shell's HOLDOVER_HOME."""
+
+    @property
+    def hook(self) -> list[str]:
+        return [sys.executable, "-S", "-I", run.__file__, self.harness, *([str(self.home)] if self.home else [])]
+
+    @property
+    def hook_command(self) -> str:
+        """Exits 0 even once Holdover is deleted: the status for a missing script would block every prompt."""
+        return f"{shlex.join(self.hook)} 2>/dev/null || true"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """For the MCP server."""
+        return {"HOLDOVER_HOME": str(self.home)} if self.home else {}
+
+
+def hook_command(harness: str, home: Path | None) -> str:
+    return Launch(harness, home).hook_command
+
+
+@dataclass(slots=True)
+class Receipt:
+    created_file: bool = False
+    blank_file: str | None = None
+    """The white space that was all the file held."""
+    were_empty: dict[str, str] = field(default_factory=dict)
+    """The white space in each container that was empty, by its path."""
+    set_flags: list[str] = field(default_factory=list)
+    """The paths of the values that Holdover set and that a user might have set too."""
+
+
+class Fitting(Protocol):
+    """One thing of Holdover's in one file. A text is None where there is no file."""
+
+    @property
+    def name(self) -> str:
+        """What users call it, such as `hooks`. It names the receipt, so it is unique within a harness."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def read(self) -> str | None:
+        """Raises `HoldoverError` for a file that cannot be changed safely."""
+
+    def added(self, text: str | None, receipt: Receipt) -> str:
+        """The same text if all is in place. Notes in `receipt` how to undo it."""
+
+    def removed(self, text: str | None, receipt: Receipt) -> str | None:
+        """Whatever else was changed in the meantime stays. None if the file was only ever ours."""
+
+    def missing(self, text: str | None) -> list[str]:
+        """What is not in it, or is there twice."""
+
+    def hook_commands(self, text: str | None) -> set[str]:
+        """The shell commands by which it runs the hook client."""
+
+    def programs(self, text: str | None) -> set[str]:
+        """Those that it names as the MCP server."""
+
+
+def untouched(path: Path, why: str) -> HoldoverError:
+    return HoldoverError(f"{path} {why}. It was left untouched; fix it and try again.")
+
+
+def read_settings(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        raise untouched(path, f"cannot be read: {error}") from error
+
+
+def write_settings(path: Path, text: str | None) -> None:
+    """Atomic. Keeps the file's mode, and a link stays a link. None removes the file."""
+    path = path.resolve()
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    try:
+        if text is None:
+            path.unlink(missing_ok=True)
+            if path.parent.name == MCP_NAME and path.parent.is_dir() and not any(path.parent.iterdir()):
+                path.parent.rmdir()  # A plugin's own folder.
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            partial.chmod(path.stat().st_mode & 0o7777)
+        partial.replace(path)
+    except OSError as error:
+        if partial.exists():
+            partial.unlink()
+        raise HoldoverError(f"could not write {path}: {error.strerror}. It is unchanged.") from error

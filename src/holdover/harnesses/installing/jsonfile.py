@@ -1,0 +1,208 @@
+"""Holdover's entries in a harness's JSON, JSONC or JSON5 settings."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdover.harnesses.fields import items_at, text_at
+from holdover.harnesses.installing import (
+    HOOK_SIGNATURE,
+    MCP_ARGUMENTS,
+    MCP_NAME,
+    Launch,
+    Receipt,
+    jsontext,
+    read_settings,
+    untouched,
+)
+from holdover.harnesses.installing.jsontext import JsonPath
+
+_NEW_FILE = "{}\n"
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: tuple[str, ...]
+    value: Any
+    is_ours: Callable[[Any], bool] | None = None
+    """Tells it from one that the user wrote, which is left alone. Without this, only the receipt can."""
+    listed: bool = False
+    """Whether it is an item of the list at `path`."""
+    grouped: bool = False
+    """Whether that list holds groups, each with its items under `hooks`."""
+
+    def places(self, settings: Any) -> list[JsonPath]:
+        """Where it is, or something in its stead."""
+        found = at(settings, self.path)
+        if found is _ABSENT or not self.listed:
+            return [] if found is _ABSENT else [self.path]
+        places: list[JsonPath] = [(*self.path, index) for index in range(len(found))]
+        if self.grouped:
+            places = [
+                (*group, "hooks", n) for group in places for n in range(len(items_at(at(settings, group), "hooks")))
+            ]
+        return [place for place in places if self.matches(at(settings, place))]
+
+    def matches(self, found: Any) -> bool:
+        return self.is_ours(found) if self.is_ours else bool(found == self.value)
+
+    @property
+    def key(self) -> str:
+        return _key(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class JsonFile:
+    name: str
+    path: Path
+    entries: Sequence[Entry]
+    strict: bool = False
+    """Whether the harness takes plain JSON only."""
+
+    def read(self) -> str | None:
+        text = read_settings(self.path)
+        try:
+            settings = jsontext.parse(text or "", strict=self.strict)
+        except (ValueError, RecursionError) as error:
+            raise untouched(self.path, f"cannot be read as JSON: {error}") from error
+        for entry in self.entries:
+            for depth in range(len(entry.path) + entry.listed):
+                kind, found = list if depth == len(entry.path) else dict, at(settings, entry.path[:depth])
+                if found is not _ABSENT and not isinstance(found, kind):
+                    where = f'has no {"list" if kind is list else "object"} at "{".".join(entry.path[:depth])}"'
+                    raise untouched(self.path, where if depth else "is not a JSON object")
+        return text
+
+    def added(self, text: str | None, receipt: Receipt) -> str:
+        if text is None or jsontext.is_blank(text):
+            receipt.created_file, receipt.blank_file = text is None, text
+            text = _started(text)
+        for entry in self.entries:
+            settings = jsontext.parse(text)
+            places = entry.places(settings)
+            if not places:
+                text = _add(text, settings, entry, receipt)
+            elif entry.is_ours and entry.is_ours(found := at(settings, places[0])):
+                for doubled in reversed(places[1:]):
+                    text = _remove(text, doubled, receipt)
+                # In its place, since Codex's approval of a hook goes by that. What the user has added to it stays.
+                if found != (wanted := found | entry.value):
+                    text = jsontext.replace(text, places[0], wanted)
+        return text
+
+    def removed(self, text: str | None, receipt: Receipt) -> str | None:
+        if text is None:
+            return None
+        before = text
+        for entry in reversed(self.entries):
+            for place in reversed(entry.places(settings := jsontext.parse(text))):
+                if entry.matches(at(settings, place)) and (entry.is_ours or entry.key in receipt.set_flags):
+                    text = _remove(text, place, receipt)
+        was_blank = receipt.created_file or receipt.blank_file is not None
+        return receipt.blank_file if was_blank and before != text == _started(receipt.blank_file) else text
+
+    def missing(self, text: str | None) -> list[str]:
+        settings = jsontext.parse(text or "")
+        return [".".join(entry.path) for entry in self.entries if len(entry.places(settings)) != 1]
+
+    def hook_commands(self, text: str | None) -> set[str]:
+        return {found["command"] for found in self._found(text) if is_hook(found)}
+
+    def programs(self, text: str | None) -> set[str]:
+        return {str(words[0]) for found in self._found(text) if (words := _words(found))[1:6] == MCP_ARGUMENTS}
+
+    def _found(self, text: str | None) -> list[Any]:
+        settings = jsontext.parse(text or "")
+        return [at(settings, place) for entry in self.entries for place in entry.places(settings)]
+
+
+def hooks(path: Path, launch: Launch, timeouts: Mapping[str, int], *, name: str = "hooks", strict: bool) -> JsonFile:
+    """In Claude Code's nesting. No matcher is set: one on SessionStart that lacked `compact` would lose the brief."""
+    entries = [
+        Entry(
+            ("hooks", event),
+            {"type": "command", "command": launch.hook_command, "timeout": timeout},
+            is_hook,
+            True,
+            True,
+        )
+        for event, timeout in timeouts.items()
+    ]
+    return JsonFile(name, path, entries, strict)
+
+
+def server(
+    path: Path,
+    launch: Launch,
+    *options: str,
+    under: tuple[str, ...] = ("mcpServers",),
+    strict: bool = False,
+    **more: str,
+) -> JsonFile:
+    """`options` are for `holdover mcp`, and `more` are further keys that the harness wants."""
+    entry = {**more, "command": sys.executable, "args": [*MCP_ARGUMENTS, *options], "env": launch.environment}
+    return JsonFile(
+        "MCP server", path, [Entry((*under, MCP_NAME), entry, lambda found: is_server(found, *options))], strict
+    )
+
+
+def is_hook(found: Any) -> bool:
+    return HOOK_SIGNATURE in text_at(found, "command")
+
+
+def is_server(found: Any, *options: str) -> bool:
+    """Not one that the user has written or given other arguments."""
+    return _words(found)[1:] == [*MCP_ARGUMENTS, *options]
+
+
+def at(settings: Any, path: JsonPath, default: Any = _ABSENT) -> Any:
+    for key in path:
+        if not (isinstance(settings, list) if isinstance(key, int) else isinstance(settings, dict) and key in settings):
+            return default
+        settings = settings[key]
+    return settings
+
+
+def setting(path: Path, *keys: str) -> Any:
+    """For `doctor`, which has read the file before. None where it is not set."""
+    return at(jsontext.parse(read_settings(path) or ""), keys, None)
+
+
+def _words(found: Any) -> list[Any]:
+    return items_at(found, "command") or [text_at(found, "command"), *items_at(found, "args")]
+
+
+def _started(blank: str | None) -> str:
+    """A file that holds only comments keeps them."""
+    return f"{blank}\n{_NEW_FILE}" if blank and blank.strip("\ufeff \t\r\n") else _NEW_FILE
+
+
+def _key(path: JsonPath) -> str:
+    return "/".join(map(str, path))
+
+
+def _add(text: str, settings: Any, entry: Entry, receipt: Receipt) -> str:
+    """With the containers that it needs."""
+    value = {"hooks": [entry.value]} if entry.grouped else entry.value
+    keys: list[str | None] = [*entry.path, *[None] * entry.listed]
+    while at(settings, parent := entry.path[: len(keys) - 1]) is _ABSENT:
+        key = keys.pop()
+        value = [value] if key is None else {key: value}
+    if not at(settings, parent):
+        receipt.were_empty[_key(parent)] = jsontext.inside(text, parent)
+    if entry.is_ours is None:
+        receipt.set_flags.append(entry.key)
+    return jsontext.append(text, parent, keys[-1], value)
+
+
+def _remove(text: str, place: JsonPath, receipt: Receipt) -> str:
+    """With each container that held nothing else, unless that was there before."""
+    while True:
+        parent = place[:-1]
+        text = jsontext.remove(text, place, receipt.were_empty.get(_key(parent), ""))
+        if not parent or _key(parent) in receipt.were_empty or jsontext.inside(text, parent):
+            return text
+        place = parent

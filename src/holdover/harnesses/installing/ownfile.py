@@ -1,0 +1,38 @@
+"""A file that is wholly Holdover's, such as a plugin."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdover.harnesses.installing import Receipt, read_settings, untouched
+
+MARK = "Written by holdover install"
+
+
+@dataclass(frozen=True, slots=True)
+class OwnFile:
+    name: str
+    path: Path
+    text: str
+    """Holds `MARK`, which tells it from a file of the user's."""
+    hook_command: str = ""
+    """What it runs, for `doctor` to try."""
+
+    def read(self) -> str | None:
+        return read_settings(self.path)
+
+    def added(self, text: str | None, receipt: Receipt) -> str:
+        if text and MARK not in text:
+            raise untouched(self.path, "was not written by Holdover")
+        return self.text
+
+    def removed(self, text: str | None, receipt: Receipt) -> str | None:
+        return None if MARK in (text or "") else text
+
+    def missing(self, text: str | None) -> list[str]:
+        return [] if text == self.text else ["this installation's text"]
+
+    def hook_commands(self, text: str | None) -> set[str]:
+        return {self.hook_command} if self.hook_command and text == self.text else set()
+
+    def programs(self, text: str | None) -> set[str]:
+        return set()

@@ -1,0 +1,113 @@
+"""Payloads in the shape that Claude Code set. Most harnesses follow it, and so do Holdover's own plugins."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from holdover.events import (
+    Body,
+    Compaction,
+    Event,
+    Hidden,
+    Prompt,
+    Reply,
+    SessionEnded,
+    SessionStarted,
+    Setting,
+    Subagent,
+)
+from holdover.harnesses.base import Hooked, PayloadError, Stamp
+from holdover.harnesses.calls import Found
+from holdover.harnesses.fields import id_at, text_at
+from holdover.hook import names
+from holdover.hook.payload import HAD_PRIVATE, HIDDEN
+
+_READS_TRANSCRIPT = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
+
+
+def typed(text: str) -> Prompt | None:
+    return Prompt(text) if text.strip() else None
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    harness: str
+    hooks: Collection[str]
+    """Its names for those that it may send."""
+    tool: Callable[[dict[str, Any], str, frozenset[str]], Found]
+    """The payload of a finished tool call, its folder and the tools to skip → what it says."""
+    prompt: Callable[[str], Prompt | None] = typed
+    """None for a text that no person said."""
+    known_as: Mapping[str, str] = field(default_factory=dict)
+    """Claude Code's name for each hook that has another."""
+
+    def parse(
+        self, payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str], setting: Setting | None = None
+    ) -> Hooked:
+        name, session = id_at(payload, *names.HOOK), id_at(payload, *names.SESSION)
+        if name not in self.hooks:
+            is_name = name.replace("_", "").isalpha() and len(name) < 40
+            raise PayloadError(f"unknown event {name!r}" if is_name else "no known hook_event_name")
+        if not session:
+            raise PayloadError(f"{name} has no session_id")
+        setting = setting or Setting(transcript=id_at(payload, "transcript_path"))
+        occasion, cwd = self.known_as.get(name, name), id_at(payload, "cwd") or setting.folder
+        around = Event(
+            session,
+            self.harness,
+            stamp.at,
+            Reply(""),
+            cwd=cwd,
+            turn=id_at(payload, *names.TURN) or None,
+            subagent=id_at(payload, "agent_id") or None,
+            delivery=stamp.id,
+            had_private=payload.get(HAD_PRIVATE) is True,
+            setting=setting,
+        )
+        events = tuple(
+            replace(around, ref=ref, body=body) for ref, body in self._bodies(occasion, payload, cwd, skipped)
+        )
+        transcript = setting.transcript if occasion in _READS_TRANSCRIPT else id_at(payload, "agent_transcript_path")
+        return Hooked(name, events, (transcript,) if transcript else ())
+
+    def _bodies(self, occasion: str, payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+        if HIDDEN in payload:
+            return [(None, Hidden("off" if payload[HIDDEN] == "off" else "private"))]
+        body: Body | None = None
+        said, role, subagent = text_at(payload, *names.REPLY), id_at(payload, "agent_type"), id_at(payload, "agent_id")
+        match occasion:
+            case "PostToolUse" | "PostToolUseFailure":
+                return self.tool(payload, cwd, skipped)
+            case "SubagentStart":
+                return [(f"started:{subagent}" if subagent else None, Subagent("started", role))]
+            case "SubagentStop" if role:  # Without a type it is the summariser of a compaction.
+                return [(f"stopped:{subagent}" if subagent else None, Subagent("stopped", role, said))]
+            case "SessionStart":
+                previous = id_at(payload, "previousSessionKey", "previous_session_id")
+                body = SessionStarted(id_at(payload, "source") or "startup", previous or None)
+            case "UserPromptSubmit" if not subagent:
+                body = self.prompt(text_at(payload, *names.PROMPT))
+            case "Stop":
+                body = Reply(said)
+            case "PreCompact":
+                asked = text_at(payload, "custom_instructions", "sessionContext")
+                body = Compaction("before", id_at(payload, "trigger"), asked)
+            case "PostCompact":
+                summary = text_at(payload, *names.SUMMARY)
+                summary = summary.partition("<summary>")[2].rpartition("</summary>")[0] or summary
+                body = Compaction("after", id_at(payload, "trigger"), summary)
+            case "SessionEnd":
+                body = SessionEnded(id_at(payload, "reason"))
+        return [(None, body)] if body else []
+
+
+def reply(name: str, text: str, notice: str) -> str:
+    answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
+    if text:
+        answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
+    return json.dumps(answer, ensure_ascii=False)
+
+
+def probe(key: str, cwd: str) -> dict[str, Any]:
+    return {"hook_event_name": "SessionStart", "source": "startup", "session_id": key, "cwd": cwd}

@@ -1,0 +1,36 @@
+"""The starts that a session has had no context for, under a harness that cannot inject at every start."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection, select
+
+from holdover.events import Compaction, Event, Prompt, Reply, SessionStarted, ToolCall
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.store.schema import events
+
+_WORK = (Prompt.kind, ToolCall.kind, Reply.kind)
+
+
+def unanswered(connection: Connection, session: Session, event: Event) -> Event | None:
+    """The start that `event` is the first prompt of, or the one that a compaction lacks, which is not yet stored."""
+    if session.epoch_opened_by == Compaction.kind:
+        body, ref = SessionStarted("compact"), f"compacted:{session.epoch}"
+        return replace(event, body=body, ref=ref, position=0, had_private=False)
+    if not isinstance(event.body, Prompt):
+        return None
+    kinds = events.c.kind.in_((*_WORK, SessionStarted.kind))
+    query = select(events.c.position).where(events.c.session_id == session.id, kinds, events.c.at < event.at)
+    if (position := connection.scalar(query.order_by(events.c.position.desc()).limit(1))) is None:
+        return None
+    found = records.read_events(connection, session, position - 1, position)
+    return next(
+        (each for each in found if isinstance(each.body, SessionStarted) and each.body.source != "compact"), None
+    )
+
+
+def active_before(connection: Connection, session: Session, start: Event) -> int | None:
+    """When work was last done before it."""
+    earlier = events.c.session_id == session.id, events.c.kind.in_(_WORK), events.c.position < start.position
+    at: int | None = connection.scalar(select(events.c.at).where(*earlier).order_by(events.c.position.desc()).limit(1))
+    return at
