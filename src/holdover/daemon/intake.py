@@ -147,6 +147,8 @@ def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room
             session.active_at = starts.active_before(connection, session, event)
         handovers = core.handovers(connection)
         handover = _hand_over(replace(handovers, max_bytes=min(handovers.max_bytes, room)), session, event)
+    if time.monotonic() > delivery.deadline:
+        return ""  # The hook has stopped waiting, so nothing may count as handed over.
     handover.note(core.database, session)
     return handover.text
 

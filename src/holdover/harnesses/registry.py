@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from holdover.errors import HoldoverError
-from holdover.harnesses import claude_code
+from holdover.harnesses import claude_code, openclaw, opencode, vscode
 from holdover.harnesses.base import Harness
 
-HARNESSES = {harness.name: harness for harness in (claude_code.HARNESS,)}
+HARNESSES = {
+    harness.name: harness
+    for harness in (
+        claude_code.HARNESS,
+        opencode.HARNESS,
+        openclaw.HARNESS,
+        vscode.HARNESS,
+    )
+}
 
 
 def harness_named(name: str) -> Harness:

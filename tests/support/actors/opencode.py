@@ -1,0 +1,5 @@
+from support.actors import Base
+
+
+class Actor(Base):
+    harness = "opencode"
