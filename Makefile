@@ -1,12 +1,14 @@
-# Each target does its own set-up. It takes only Python 3.11 or later, git and make.
+# Each target does its own set-up. It takes only Python 3.11 or later, git and make, and for JavaScript also Node.
 
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 NODE := $(CURDIR)/tests/harnesses/.node
+WITH_NODE := PATH="$(NODE)/bin:$$PATH"
+NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint harnesses bench python
+.PHONY: install demo test lint lint-js harnesses bench python node
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -23,11 +25,13 @@ lint: .venv/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# The real harnesses, for the tests that drive them. OpenClaw needs Node 24.16, which micromamba fetches if it is there.
-harnesses:
-	if command -v micromamba >/dev/null && ! test -x $(NODE)/bin/node; then \
-		micromamba create -y -q -p $(NODE) -c conda-forge nodejs=24.16; fi
-	PATH=$(NODE)/bin:$$PATH npm install --prefix tests/harnesses --ignore-scripts --no-package-lock --no-audit --no-fund
+lint-js: node_modules/.tools
+	$(WITH_NODE) node_modules/.bin/tsc
+	$(WITH_NODE) node_modules/.bin/eslint --max-warnings 0 $(wildcard src integrations)
+
+# The real harnesses, for the tests that drive them.
+harnesses: node
+	$(NPM_INSTALL) --prefix tests/harnesses
 
 bench: .venv/.product
 	$(BIN)/python benchmarks/hooks.py
@@ -36,6 +40,16 @@ bench: .venv/.product
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }
+
+# OpenClaw needs Node 24.16, which micromamba fetches if it is there.
+node:
+	@if command -v micromamba >/dev/null && ! test -x "$(NODE)/bin/node"; then \
+		micromamba create -y -q -p "$(NODE)" -c conda-forge nodejs=24.16; fi
+	@$(WITH_NODE); command -v npm >/dev/null || { echo "This needs Node 22.13 or later, with npm." >&2; exit 1; }
+
+node_modules/.tools: package.json | node
+	$(NPM_INSTALL)
+	@touch $@
 
 .venv/.product: pyproject.toml constraints.txt | python
 	$(PYTHON) -m venv .venv
