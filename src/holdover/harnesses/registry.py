@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from holdover.errors import HoldoverError
-from holdover.harnesses import claude_code, openclaw, opencode, vscode
+from holdover.harnesses import claude_code, codex, cursor, gemini_cli, openclaw, opencode, vscode, windsurf
 from holdover.harnesses.base import Harness
 
 HARNESSES = {
     harness.name: harness
     for harness in (
         claude_code.HARNESS,
+        codex.HARNESS,
+        gemini_cli.HARNESS,
+        cursor.HARNESS,
+        windsurf.HARNESS,
         opencode.HARNESS,
         openclaw.HARNESS,
         vscode.HARNESS,

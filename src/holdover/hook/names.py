@@ -28,6 +28,9 @@ def flattened(payload: dict[str, Any]) -> dict[str, Any]:
     flat = dict(payload)
     if isinstance(roots := flat.pop("workspace_roots", None), list) and roots:
         flat["workspace"] = roots[0]
+    if flat.get("hook_event_name") in ("afterFileEdit", "afterShellExecution") and "tool_input" not in flat:
+        flat["tool_input"] = {name: flat.pop(name) for name in ("file_path", "edits", "command") if name in flat}
+        flat["tool_output"] = flat.pop("output", None)
     if isinstance(info := flat.pop("tool_info", None), dict):
         arguments = {"command" if name == "command_line" else name: value for name, value in info.items()}
         for name in ("user_prompt", "response", "cwd", "mcp_result"):

@@ -1,0 +1,58 @@
+"""Codex."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from holdover.harnesses import lifecycle
+from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
+from holdover.harnesses.codex import hooks, rollout
+from holdover.harnesses.fields import object_at
+from holdover.harnesses.installing import Fitting, Launch, jsonfile, read_settings, tomlfile
+
+_APPROVE = "Start `codex` and approve Holdover's hooks when it asks. Until then Codex silently skips them."
+
+
+def _folder() -> Path:
+    return folder("CODEX_HOME", "~/.codex")
+
+
+def _hooks(launch: Launch) -> jsonfile.JsonFile:
+    return jsonfile.hooks(_folder() / "hooks.json", launch, hooks.TIMEOUTS, strict=True)
+
+
+def _fittings(launch: Launch) -> list[Fitting]:
+    return [_hooks(launch), tomlfile.TomlServer(_folder() / "config.toml", launch)]
+
+
+def _obstacles() -> Iterator[Obstacle]:
+    config, ours = tomlfile.parse(read_settings(path := _folder() / "config.toml")), _hooks(Launch(hooks.NAME))
+    if False in map(object_at(config, "features").get, ("hooks", "codex_hooks")):
+        yield Obstacle(f"hooks are switched off under [features] in {path}", "Remove that line.")
+    states, installed = object_at(object_at(config, "hooks"), "state"), jsonfile.setting(ours.path)
+    waiting = []
+    for entry in ours.entries:
+        _, event, group, _, index = entry.places(installed)[0]
+        place = re.sub(r"(?<=.)(?=[A-Z])", "_", f"{event}:{group}:{index}").lower()
+        found = (object_at(states, f"{file}:{place}") for file in (ours.path, ours.path.resolve()))
+        if not any(state.get("trusted_hash") and state.get("enabled", True) for state in found):
+            waiting.append(str(event))
+    if waiting:
+        yield Obstacle(f"these hooks are not approved: {', '.join(waiting)}", _APPROVE)
+
+
+HARNESS = Harness(
+    name=hooks.NAME,
+    parse=hooks.parse,
+    reply=lifecycle.reply,
+    probe=lifecycle.probe,
+    is_present=lambda: is_installed(_folder(), "codex"),
+    fittings=_fittings,
+    to_do=_APPROVE,
+    obstacles=_obstacles,
+    history=lambda: _folder().glob("*sessions/**/rollout-*.jsonl"),
+    recognises=rollout.recognises,
+    reader=rollout.RolloutReader,
+    user_document=lambda: _folder() / "AGENTS.md",
+    session_variable="CODEX_THREAD_ID",
+)

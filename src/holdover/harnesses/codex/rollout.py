@@ -1,0 +1,180 @@
+"""Reads Codex's rollouts, from the first format, whose rows are bare items, to the paginated one."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
+from holdover.harnesses.codex import tools
+from holdover.harnesses.codex.hooks import NAME
+from holdover.harnesses.codex.prompts import prompt_from
+from holdover.harnesses.codex.tools import Call
+from holdover.harnesses.fields import content_text, id_at, items_at, number_at, object_at, objects_at, text_at
+from holdover.harnesses.timeline import placed
+
+_SCRIPT = "exec"
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_PREAMBLE_END = "to assist with your own analysis:\n"
+_KEPT_PROMPTS = 32
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    wrapped = row.get("type") == "session_meta" and "payload" in row
+    return wrapped or ("type" not in row and {"id", "timestamp", "instructions"} <= row.keys())
+
+
+@dataclass(slots=True)
+class _State:
+    thread: str = ""
+    session: str = ""
+    """Another than `thread` in a sub-agent's rollout."""
+    parent: str = ""
+    """The session whose sub-agent it is, where it has to be a session of its own."""
+    folder: str = ""
+    cwd: str = ""
+    branch: str = ""
+    attended: bool | None = None
+    turn: str | None = None
+    position: int = 0
+    rows: int = 0
+    copying: bool = False
+    """Whether the rows are a sub-agent's copy of its parent's."""
+    has_events: bool = False
+    has_commands: bool = False
+    """Whether this version keeps a record of each command that a script runs."""
+    prompts: list[str] = field(default_factory=list)
+    """The rows of the latest, which a rollback counts back through."""
+
+
+class RolloutReader:
+    def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
+        self._path, self._skipped = path, skipped
+        self._state = _State(**json.loads(saved)) if saved else _State()
+        self._stamp = ""
+        self._waiting: dict[str, Call] = {}
+        """By id; or, for one that was answered and goes on, by the name that polls for it use."""
+
+    def state(self) -> str | None:
+        return None if self._waiting else json.dumps(asdict(self._state))
+
+    def unfinished(self) -> list[Event]:
+        before = replace(self._state)
+        found = [event for call in self._waiting.values() if not tools.polled(call) for event in self._finish(call)]
+        self._state = before
+        return found
+
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        state, item = self._state, object_at(row, "payload") or row
+        self._stamp = text_at(row, "timestamp")
+        state.rows += 1
+        if recognises(row):
+            self._meta(item)
+        elif row.get("type") == "turn_context":
+            state.cwd = id_at(item, "cwd") or state.cwd
+        elif item.get("type") == "task_started":
+            turn = id_at(item, "turn_id")
+            state.turn = id_at(item, "root_turn_id") or turn or None
+            state.copying &= state.turn == turn
+        elif state.session and not state.copying:
+            found = self._item(row, item)
+            is_subagent = state.session != state.thread
+            return [event for event in found if event.ref or not is_subagent]
+        return []
+
+    def _meta(self, meta: dict[str, Any]) -> None:
+        state, thread = self._state, id_at(meta, "id")
+        if not state.thread:
+            spawned = object_at(object_at(object_at(meta, "source"), "subagent"), "thread_spawn")
+            parent, forked = id_at(spawned, "parent_thread_id"), bool(meta.get("forked_from_id"))
+            # Before `session_id`, nothing told where a forked sub-agent's copy of its parent's rows ends.
+            state.thread, state.session = thread, id_at(meta, "session_id") or ("" if forked else parent) or thread
+            state.parent = parent if state.session == thread else ""
+            state.copying = forked and state.session != thread
+            state.folder = state.cwd = id_at(meta, "cwd")
+            state.attended = meta["source"] in ("cli", "vscode") if "source" in meta else None
+            state.has_commands = meta.get("history_mode") == "paginated"
+            state.position = placed(self._stamp, 0, self._path)[0]
+        if thread == state.thread:
+            state.branch = id_at(object_at(meta, "git"), "branch")
+
+    def _item(self, row: dict[str, Any], item: dict[str, Any]) -> list[Event]:
+        state, kind = self._state, text_at(item, "type")
+        if row.get("type") == "compacted":
+            summary = text_at(item, "message")
+            return [self._event(Compaction("after", text=summary.partition(_PREAMBLE_END)[2] or summary))]
+        if row.get("type") == "event_msg":
+            state.has_events = True
+            return self._notice(object_at(item, "item") if kind == "item_completed" else item)
+        if kind == "message":
+            return self._message(item)
+        if kind in _CALLS:
+            call = tools.requested(item, state.cwd)
+            self._waiting[call.id] = call
+        elif kind.removesuffix("_output") in _CALLS and (asked := self._waiting.pop(id_at(item, "call_id"), None)):
+            call, goes_on = tools.answered(self._waiting.pop(tools.polled(asked), asked), item.get("output"))
+            if goes_on:
+                self._waiting[goes_on] = call
+            return [] if goes_on else self._finish(call)
+        return []
+
+    def _message(self, item: dict[str, Any]) -> list[Event]:
+        state, blocks = self._state, [text_at(block, "text") for block in objects_at(item, "content")]
+        # Where Codex reports replies as events, these also hold the summaries of its compactions.
+        if item.get("role") == "assistant" and not state.has_events:
+            return [self._event(Reply("\n".join(blocks)))]
+        if item.get("role") != "user":
+            return []
+        if not state.cwd:
+            state.cwd = "".join(blocks).partition("<cwd>")[2].partition("</cwd>")[0]
+        kinds = items_at(object_at(item, "internal_chat_message_metadata_passthrough"), "content_item_kinds")
+        if len(kinds) == len(blocks):
+            blocks = [
+                text for text, kind in zip(blocks, kinds, strict=True) if str(kind).startswith(("user.", "unknown"))
+            ]
+        if (prompt := prompt_from(*filter(None, blocks))) is None:
+            return []
+        event = self._event(prompt)
+        state.prompts = [*state.prompts[-_KEPT_PROMPTS:], mark := event.row or ""]
+        return [replace(event, body=replace(prompt, after=(mark,)))]
+
+    def _notice(self, item: dict[str, Any]) -> list[Event]:
+        state, kind = self._state, item.get("type")
+        if kind in ("agent_message", "AgentMessage"):
+            return [self._event(Reply(text_at(item, "message") or content_text(item.get("content"))))]
+        if kind in ("task_complete", "turn_aborted"):
+            found = self.unfinished()
+            self._waiting.clear()
+            return found
+        if kind == "thread_rolled_back" and (turns := number_at(item, "num_turns") or 0) > 0:
+            state.prompts, undone = state.prompts[:-turns], state.prompts[-turns:]
+            return [self._event(Rewind((mark,))) for mark in undone[:1]]
+        if (call := tools.completed(item, state.cwd)) is None:
+            return []
+        state.has_commands |= call.name == "Bash" and call.id.startswith(f"{_SCRIPT}-")
+        self._waiting = {key: waiting for key, waiting in self._waiting.items() if waiting.id != call.id}
+        return self._finish(call)
+
+    def _finish(self, call: Call) -> list[Event]:
+        if tools.polled(call):
+            return []
+        calls = [call] if call.name != _SCRIPT else [] if self._state.has_commands else tools.scripted(call)
+        bodies = ((each.cwd, *found) for each in calls for found in each.bodies(self._skipped))
+        return [replace(self._event(body), cwd=cwd, ref=ref, row=ref) for cwd, ref, body in bodies if ref]
+
+    def _event(self, body: Body) -> Event:
+        state = self._state
+        at, state.position = placed(self._stamp, state.position, self._path)
+        subagent = state.thread if state.thread != state.session else None
+        return Event(
+            state.session,
+            NAME,
+            at,
+            body,
+            position=state.position,
+            cwd=state.cwd,
+            turn=state.turn,
+            subagent=subagent,
+            row=f"{at}#{state.rows}",
+            setting=Setting() if subagent else Setting(state.folder, branch=state.branch, attended=state.attended),
+        )

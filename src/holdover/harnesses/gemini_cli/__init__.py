@@ -1,0 +1,39 @@
+"""Gemini CLI."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from holdover.harnesses import lifecycle
+from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
+from holdover.harnesses.gemini_cli import hooks, transcript
+from holdover.harnesses.installing import Fitting, Launch, jsonfile
+
+
+def _folder() -> Path:
+    return folder("GEMINI_CLI_HOME", "~") / ".gemini"
+
+
+def _fittings(launch: Launch) -> list[Fitting]:
+    path = _folder() / "settings.json"
+    return [jsonfile.hooks(path, launch, hooks.TIMEOUTS_MS, strict=False), jsonfile.server(path, launch)]
+
+
+def _obstacles() -> Iterator[Obstacle]:
+    if jsonfile.setting(path := _folder() / "settings.json", "hooksConfig", "enabled") is False:
+        yield Obstacle(f"hooksConfig.enabled is false in {path}", "Remove it.")
+
+
+HARNESS = Harness(
+    name=hooks.NAME,
+    parse=hooks.parse,
+    reply=lifecycle.reply,
+    probe=lifecycle.probe,
+    is_present=lambda: is_installed(_folder(), "gemini"),
+    fittings=_fittings,
+    obstacles=_obstacles,
+    history=lambda: (path for path in _folder().glob("tmp/*/chats/**/*") if path.suffix in (".json", ".jsonl")),
+    recognises=transcript.recognises,
+    reader=transcript.TranscriptReader,
+    read_store=transcript.read_document,
+    user_document=lambda: _folder() / "GEMINI.md",
+)

@@ -1,0 +1,56 @@
+"""Gemini CLI's hook payloads.
+
+Nothing is injected at SessionStart. That text would be glued to the first prompt, and Gemini CLI then leaves the
+whole message out when the session is resumed. The first BeforeAgent makes up for it, as later hooks do for a
+compaction, of which there is no event.
+"""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from holdover.events import Prompt, Reply
+from holdover.harnesses import lifecycle
+from holdover.harnesses.base import Hooked, Stamp
+from holdover.harnesses.calls import Found
+from holdover.harnesses.fields import content_text, id_at, object_at, text_at
+from holdover.harnesses.gemini_cli import tools
+from holdover.hook.names import without_hook_context
+
+NAME = "gemini-cli"
+
+# Not PreCompress, which fires before every model request.
+TIMEOUTS_MS = {"SessionStart": 10_000, "BeforeAgent": 5000, "AfterTool": 5000, "AfterAgent": 5000, "SessionEnd": 5000}
+_MAKES_UP = {"BeforeAgent": ("startup", "resume", "clear", "compact"), "AfterTool": ("compact",)}
+_NOT_TYPED = ("<session_context>", "System: Please continue.")
+
+
+def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:
+    hooked = _DIALECT.parse(payload, stamp, skipped)
+    events = [replace(event, known_by_input=event.body.kind == "tool_call") for event in hooked.events]
+    # AfterAgent joins all that was said in the turn. The transcript has each reply by itself.
+    if hooked.ends_turn and any(map(os.path.isfile, hooked.catch_up)):
+        events = [replace(event, body=Reply("")) for event in events]
+    makes_up = _MAKES_UP.get(hooked.name, ())
+    return replace(hooked, events=tuple(events), injects=bool(makes_up), makes_up=makes_up)
+
+
+def prompt_from(text: str) -> Prompt | None:
+    text = without_hook_context(text).strip()
+    return Prompt(text) if text and not text.startswith(_NOT_TYPED) else None
+
+
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+    response = object_at(payload, "tool_response")
+    error = text_at(response.get("error"), "message")
+    name, output = id_at(payload, "tool_name"), error or content_text(response.get("llmContent"))
+    return tools.bodies(name, object_at(payload, "tool_input"), "failed" if error else "ok", output, cwd, skipped)
+
+
+_DIALECT = lifecycle.Dialect(
+    NAME,
+    (*TIMEOUTS_MS, "PreCompress", "BeforeTool"),
+    _tool,
+    prompt_from,
+    {"BeforeAgent": "UserPromptSubmit", "AfterTool": "PostToolUse", "AfterAgent": "Stop"},
+)
