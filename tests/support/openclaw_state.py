@@ -5,7 +5,8 @@ import sqlite3
 import uuid
 from contextlib import closing
 
-from holdover.editor.database import zstd
+from holdover.editor import reading
+from holdover.editor.compression import zstd
 from holdover.editor.folders import MAIN, AgentFolder
 
 REF = "agent:main:main"
@@ -109,3 +110,24 @@ class State:
                 stored = (line.decode().strip(), None) if len(line) < 1024 else (None, zstd.compress(line.strip()))
                 connection.execute("INSERT INTO transcript_events VALUES (?, ?, ?, ?, 0)", (session_id, seq, *stored))
         return session_id
+
+
+def said(editor, ref=REF):
+    """The text of each message, by its id."""
+    return {each.record_id: each.content for each in reading.conversation(editor.session(ref)).messages}
+
+
+def snapshot(path):
+    return {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
+
+
+def chain(path):
+    """The records from the root to the file's last, as the first OpenClaw finds them, with no help from Holdover."""
+    header, *rows = map(json.loads, path.read_bytes().splitlines())
+    assert (header["type"], header["id"]) == ("session", path.stem)
+    by_id = {row["id"]: row for row in rows}
+    assert len(by_id) == len(rows) and all(row["parentId"] in (None, *by_id) for row in rows)
+    found = rows[-1:]
+    while found and found[0]["parentId"]:
+        found.insert(0, by_id.pop(found[0]["parentId"]))
+    return found

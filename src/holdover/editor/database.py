@@ -2,18 +2,13 @@
 
 import logging
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdover.editor.compression import zstd
 from holdover.editor.errors import DamagedError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +72,14 @@ def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, by
             # The first schemas have no column for compressed rows.
             plain, packed = row["event_json"], row.get("event_zstd") or b""
             yield row["seq"], plain.encode() if plain is not None else _unpacked(packed, f"{session_id}:{row['seq']}")
+
+
+def last_row(path: Path, session_id: str) -> int | None:
+    with _opened(path) as connection:
+        (last,) = connection.execute(
+            "SELECT max(seq) FROM transcript_events WHERE session_id = ?", (session_id,)
+        ).fetchone()
+    return None if last is None else int(last)
 
 
 def _unpacked(packed: bytes, name: str) -> bytes:

@@ -1,6 +1,6 @@
 """The failures that only the editor has."""
 
-from holdover.errors import HoldoverError
+from holdover.errors import ConflictError, HoldoverError
 
 
 class DamagedError(HoldoverError):
@@ -9,3 +9,7 @@ class DamagedError(HoldoverError):
 
 class UnsupportedError(HoldoverError):
     """It cannot be done safely with this OpenClaw."""
+
+
+class OvertakenError(ConflictError):
+    """OpenClaw took up the session while its fork was being written."""

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holdover.editor import database, index
-from holdover.editor.folders import AgentFolder
+from holdover.editor import database, index, records, transcripts
+from holdover.editor.errors import DamagedError
+from holdover.editor.folders import AgentFolder, agent_folders
+from holdover.editor.transcripts import Transcript
+from holdover.errors import NotFoundError
 
 log = logging.getLogger(__name__)
+
+ORIGINAL_ID = "originalSessionId"
+"""In a fork's header, the id that the conversation had before its first edit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +33,76 @@ class Session:
         """None in the database, and where the entry names no file in the sessions folder."""
         return None if self.in_database else index.transcript_of(self.folder, self.entry)
 
+    @property
+    def updated_at(self) -> int:
+        """In milliseconds, or 0."""
+        written = self.entry.get("updatedAt")
+        return int(written) if isinstance(written, int | float) and 0 < written < 1e14 else 0
+
 
 def of_agent(folder: AgentFolder) -> list[Session]:
     # OpenClaw does not read a `sessions.json` that is left over from before its move to SQLite.
     if database.holds_sessions(folder.database):
         return [Session(folder, n.key, n.session_id, _entry(n), True) for n in database.nodes(folder.database)]
     return [indexed(folder, ref, entry) for ref, entry in index.read(folder).items()]
+
+
+def find(state: Path, ref: str) -> Session:
+    """A key only chooses among the folders that exist, so none leads to a path. OpenClaw writes keys in lower case."""
+    folders = agent_folders(state)
+    named = [folder for folder in folders if ref.lower().startswith(f"agent:{folder.name}:")]
+    for folder in named or folders[:1]:
+        found = {session.ref: session for session in of_agent(folder)}
+        if session := found.get(ref) or found.get(ref.lower()):
+            return session
+    # The key of a global session names no agent, and an agent's index may hold another's keys.
+    for folder in folders:
+        try:
+            return reread(Session(folder, ref, "", {}))
+        except (DamagedError, NotFoundError) as error:
+            log.debug("agent %s: %s", folder.name, error)
+    raise _unknown(ref)
+
+
+def reread(session: Session) -> Session:
+    if found := next((each for each in of_agent(session.folder) if each.ref == session.ref), None):
+        return found
+    raise _unknown(session.ref)
+
+
+def _unknown(ref: str) -> NotFoundError:
+    return NotFoundError(f"there is no session {ref[:200]!r}; `holdover editor list` shows them")
+
+
+def transcript(session: Session) -> Transcript:
+    if session.in_database:
+        # A damaged row stands as a line that is no record.
+        return transcripts.read(line or b"?" for _, line in database.rows(session.folder.database, session.id))
+    if (path := session.transcript) is None:
+        raise DamagedError(
+            "the session's entry names no transcript in the sessions folder; see `holdover editor check`"
+        )
+    return read_file(path)
+
+
+def read_file(path: Path) -> Transcript:
+    try:
+        with path.open("rb", 1 << 20) as file:
+            return transcripts.read(file)
+    except FileNotFoundError:
+        raise NotFoundError(f"the transcript {path.name} is missing; see `holdover editor check`") from None
+    except OSError as error:
+        raise DamagedError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def first_line(path: Path) -> records.Fields:
+    """Empty if there is none, or it is no JSON object."""
+    try:
+        with path.open("rb") as file:
+            return records.parse(file.readline(1 << 20)).fields
+    except OSError as error:
+        log.debug("%s has no first line: %s", path, error)
+        return {}
 
 
 def indexed(folder: AgentFolder, ref: str, entry: object) -> Session:

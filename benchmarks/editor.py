@@ -1,0 +1,105 @@
+"""An edit of a large OpenClaw transcript against a plain parse and copy of it, and listing many sessions twice."""
+
+import argparse
+import json
+import random
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from holdover.editor.editing import Editor
+from holdover.editor.folders import MAIN, AgentFolder
+
+REF = "agent:main:main"
+USAGE = {"input": 100, "output": 5, "totalTokens": 105, "cost": {"input": 0, "output": 0, "total": 0}}
+
+
+def write_transcript(path: Path, size: int, result_words: int) -> int:
+    """Turns of a request, a tool call, its result and a reply. Returns how many records there are."""
+    chance = random.Random(1)
+    words = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(5000)]
+
+    def text(count: int) -> list[dict[str, str]]:
+        return [{"type": "text", "text": " ".join(chance.choices(words, k=count))}]
+
+    count = 0
+    with path.open("w") as file:
+        print(json.dumps({"type": "session", "version": 3, "id": path.stem}), file=file)
+        while file.tell() < size:
+            reply = {"role": "assistant", "provider": "p", "model": "m", "usage": USAGE}
+            call = {"type": "toolCall", "id": f"call{count}", "name": "read", "arguments": {"path": "note.txt"}}
+            for message in (
+                {"role": "user", "content": text(20)},
+                reply | {"content": [call], "stopReason": "toolUse"},
+                {"role": "toolResult", "toolCallId": call["id"], "content": text(result_words)},
+                reply | {"content": text(40), "stopReason": "stop"},
+            ):
+                link = {"id": f"{count:08x}", "parentId": f"{count - 1:08x}" if count else None}
+                record = {"type": "message", **link, "timestamp": "2026-03-15T04:23:51.743Z", "message": message}
+                print(json.dumps(record), file=file)
+                count += 1
+    return count
+
+
+def state_with(state: Path, refs: list[str]) -> list[Path]:
+    folder = AgentFolder(state, MAIN)
+    folder.sessions.mkdir(parents=True)
+    folder.index.write_text(json.dumps({ref: {"sessionId": f"s{n}"} for n, ref in enumerate(refs)}))
+    return [folder.sessions / f"s{n}.jsonl" for n in range(len(refs))]
+
+
+def parse_and_copy(path: Path) -> None:
+    with path.open("rb") as file:
+        for line in file:
+            json.loads(line)
+    shutil.copyfile(path, path.with_name("copy"))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def edits(megabytes: int, result_words: int, rounds: int) -> None:
+    with tempfile.TemporaryDirectory() as state:
+        (path,) = state_with(Path(state), [REF])
+        count, editor = write_transcript(path, megabytes * 1_000_000, result_words), Editor(Path(state))
+        print(f"{megabytes} MB in {count:,} records")
+        operations: dict[str, Callable[[str], object]] = {
+            "insert": lambda record_id: editor.insert(REF, "user", "A note.", "before", record_id),
+            "edit": lambda record_id: editor.edit(REF, record_id, "Changed."),
+            "delete": lambda record_id: editor.delete(REF, record_id),
+        }
+        for name, operation in operations.items():
+            times = [
+                (seconds(partial(parse_and_copy, path)), seconds(partial(operation, f"{(count // 8 + n) * 4:08x}")))
+                for n in range(rounds)
+            ]
+            plain, ours = (statistics.median(each) for each in zip(*times, strict=True))
+            print(f"  {name:6} {ours:.2f} s, parse and copy {plain:.2f} s: {ours / plain:.2f}x")
+
+
+def listing(count: int) -> None:
+    with tempfile.TemporaryDirectory() as state:
+        first, *others = state_with(Path(state), [f"agent:main:{n}" for n in range(count)])
+        write_transcript(first, 200_000, 300)
+        for path in others:
+            shutil.copyfile(first, path)
+        catalogue = Editor(Path(state)).catalogue
+        cold, warm = seconds(catalogue.listing), seconds(catalogue.listing)
+        print(f"listing {count} sessions of 200 kB: {cold:.2f} s, then {warm:.2f} s: {warm / cold:.2f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=int, default=50)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    for words in (300, 5000):
+        edits(arguments.megabytes, words, arguments.rounds)
+    listing(500)

@@ -1,0 +1,89 @@
+"""What is wrong in a state folder, and the repair of an index. It reports what `Editor.repair` would mend."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdover.editor import database, files, locks, reading, recovering, repairs, sessions, swapping
+from holdover.editor.errors import DamagedError
+from holdover.editor.folders import AgentFolder, agent_folders
+from holdover.editor.records import printable
+from holdover.editor.relinking import Stamp
+from holdover.editor.sessions import Session
+from holdover.errors import HoldoverError
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    agent: str
+    session_ref: str | None
+    message: str
+    is_fault: bool = True
+    """False for what is only worth knowing."""
+
+
+def check(state: Path, ref: str | None = None) -> list[Finding]:
+    if ref is not None:
+        return list(_of_session(sessions.find(state, ref)))
+    return [finding for folder in agent_folders(state) for finding in _of_agent(folder)]
+
+
+def _of_agent(folder: AgentFolder) -> Iterator[Finding]:
+    try:
+        if _has_lost_index(folder):
+            yield Finding(folder.name, None, f"{folder.index} is empty or missing. Rebuild it from the transcripts.")
+            return
+        known = sessions.of_agent(folder)
+    except (DamagedError, OSError) as error:
+        why = str(error).partition(" It was left")[0]
+        yield Finding(folder.name, None, f"{why} Mend it, or move it away and have `repair` rebuild it.")
+        return
+    for session in known:
+        yield from _of_session(session)
+    for path in [] if database.holds_sessions(folder.database) else recovering.unreferenced(folder, known):
+        message = f"No session uses {printable(path.name)}. `repair SESSION --from FILE` makes it a session's."
+        yield Finding(folder.name, None, message, is_fault=False)
+
+
+def _of_session(session: Session) -> Iterator[Finding]:
+    notes = reading.reverted(session)
+    if swapping.is_in_turn(session):
+        faults, notes = [], [*notes, "It is in a turn, and was not checked."]
+    else:
+        faults = _faults(session)
+    for message in (*faults, *notes):
+        yield Finding(session.folder.name, printable(session.ref), printable(message), message in faults)
+
+
+def _faults(session: Session) -> list[str]:
+    if not session.in_database and (missing := missing_transcript(session)):
+        return [missing]
+    try:
+        return repairs.faults(sessions.transcript(session), Stamp.now())
+    except HoldoverError as error:
+        return [str(error)]
+
+
+def missing_transcript(session: Session) -> str | None:
+    if session.transcript and session.transcript.exists():
+        return None
+    aside = recovering.set_aside(session)
+    return f"Its transcript is missing. {f'Restore it from {aside.name}.' if aside else 'Start an empty one.'}"
+
+
+def _has_lost_index(folder: AgentFolder) -> bool:
+    return not database.holds_sessions(folder.database) and recovering.is_lost(folder)
+
+
+def rebuild_indexes(state: Path, *, dry_run: bool = False) -> dict[Path, list[str]]:
+    """Of every index that was empty or missing, the keys that it has now. One with anything in it is left alone."""
+    rebuilt = {}
+    for folder in filter(_has_lost_index, agent_folders(state)):
+        if dry_run:
+            rebuilt[folder.index] = list(recovering.rebuilt_index(folder))
+            continue
+        with locks.editing(folder), locks.holding(folder.index, locks.INDEX_SECONDS, locks.INDEX_WAIT_SECONDS):
+            seen, entries = files.version(folder.index), recovering.rebuilt_index(folder)
+            if recovering.is_lost(folder) and swapping.replace_index(folder, entries, seen):
+                rebuilt[folder.index] = list(entries)
+    return rebuilt

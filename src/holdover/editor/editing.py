@@ -1,0 +1,263 @@
+"""The editor's writes. Each plans a fork with a pure function, commits it and records it."""
+
+import logging
+import secrets
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from holdover.editor import (
+    changes,
+    checking,
+    files,
+    gateway,
+    history,
+    index,
+    locks,
+    reading,
+    records,
+    recovering,
+    repairs,
+    rewinding,
+    sessions,
+    surgery,
+    swapping,
+    transcripts,
+    undoing,
+)
+from holdover.editor.errors import DamagedError, OvertakenError
+from holdover.editor.history import Edit, Operation
+from holdover.editor.records import printable
+from holdover.editor.relinking import Stamp
+from holdover.editor.rewinding import Move
+from holdover.editor.sessions import ORIGINAL_ID, Session
+from holdover.editor.surgery import Cascade, Fork, Position, Role
+from holdover.editor.transcripts import Transcript
+from holdover.errors import ConflictError, HoldoverError, NotFoundError
+
+log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 3.0
+_ATTEMPTS = 3
+# A gateway that read the index just before the swap has written it back by then.
+_VERIFY_SECONDS = 0.03
+_CLI_SESSIONS = ("cliSessionIds", "cliSessionBindings", "claudeCliSessionId")
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    expected_session_id: str | None = None
+    actor: str | None = None
+    reason: str | None = None
+    dry_run: bool = False
+    """Nothing is written or waited for, and the edit's `new_session_id` is the session's present one."""
+
+
+_PLAINLY = Intent()
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    operation: Operation
+    fork: Callable[[Session, Transcript, Stamp], Fork]
+    move: Callable[[Session, Transcript], Move] | None = None
+    """The same for a session in SQLite, where that is possible."""
+    undoes: str | None = None
+
+
+class _NothingToRepairError(Exception):
+    pass
+
+
+class Editor:
+    """`environment` may name the gateway's port and token."""
+
+    def __init__(self, state: Path, environment: Mapping[str, str] | None = None, wait: float = WAIT_SECONDS) -> None:
+        self.state, self._environment, self._wait = state.absolute(), environment or {}, wait
+        self.catalogue = reading.Catalogue(self.state)
+
+    def session(self, ref: str) -> Session:
+        return sessions.find(self.state, ref)
+
+    def insert(
+        self, ref: str, role: Role, text: str, position: Position, anchor: str | None = None, intent: Intent = _PLAINLY
+    ) -> Edit:
+        plan = _Plan("insert", lambda _, old, stamp: surgery.insert(old, role, text, position, anchor, stamp))
+        return self._write(self.session(ref), plan, intent)
+
+    def edit(self, ref: str, record_id: str, text: str, intent: Intent = _PLAINLY) -> Edit:
+        plan = _Plan("edit", lambda _, old, stamp: surgery.edit(old, record_id, text, stamp))
+        return self._write(self.session(ref), plan, intent)
+
+    def delete(self, ref: str, record_id: str, cascade: Cascade = "dependent", intent: Intent = _PLAINLY) -> Edit:
+        plan = _Plan(
+            "delete",
+            lambda _, old, stamp: surgery.delete(old, record_id, cascade, stamp),
+            lambda _, old: rewinding.delete(old, record_id, cascade),
+        )
+        return self._write(self.session(ref), plan, intent)
+
+    def undo(self, ref: str, edit_id: str | None = None, intent: Intent = _PLAINLY) -> Edit:
+        """By default the latest edit that is in force and is no undo, so that undoing again goes further back."""
+        session = self.session(ref)
+        edit = _to_undo(session, edit_id)
+
+        def fork(now: Session, current: Transcript, stamp: Stamp) -> Fork:
+            before = history.transcript_before(now, _to_undo(now, edit.edit_id))
+            if (now.id, sum(map(len, current.lines()))) == (edit.new_session_id, edit.fork_bytes):
+                return Fork(before)
+            if edit.operation == "repair":
+                raise ConflictError("a repair can be undone only while nothing has followed it")
+            return undoing.revert(current, before, edit.changes, stamp)
+
+        def move(now: Session, current: Transcript) -> Move:
+            return rewinding.undo(current, history.transcript_before(now, edit), edit.deleted_record_ids)
+
+        return self._write(session, _Plan("undo", fork, move, edit.edit_id), intent)
+
+    def repair(self, ref: str, source: str | None = None, intent: Intent = _PLAINLY) -> Edit | None:
+        """`source` names a file in the sessions folder to take the place of the transcript. None if all is well."""
+
+        def fork(session: Session, old: Transcript, stamp: Stamp) -> Fork:
+            old, found = _to_repair(session, old, source, stamp)
+            mended = repairs.mend(old, stamp)
+            if not (found or mended.repairs):
+                raise _NothingToRepairError
+            return replace(mended, repairs=[*found, *mended.repairs])
+
+        try:
+            return self._write(self.session(ref), _Plan("repair", fork), intent)
+        except _NothingToRepairError:
+            return None
+
+    def _write(self, session: Session, plan: _Plan, intent: Intent) -> Edit:
+        _require_expected(session, intent)
+        try:
+            if session.in_database:
+                return self._through_gateway(session, plan, intent)
+            if intent.dry_run:
+                return _planned(session, plan, intent, session.id)[0]
+            return _verified(session, self._when_idle(session, plan, intent))
+        except OSError as error:
+            raise DamagedError(f"the session could not be changed, and is as it was: {error}") from error
+
+    def _when_idle(self, session: Session, plan: _Plan, intent: Intent, attempts: int = _ATTEMPTS) -> Edit:
+        swapping.wait_for_turn(session, self._wait)
+        try:
+            with locks.editing(session.folder):
+                return _fork_and_swap(sessions.reread(session), plan, intent)
+        except OvertakenError as error:
+            if attempts == 1:
+                raise
+            log.info("planning the edit anew: %s", error)
+            return self._when_idle(sessions.reread(session), plan, intent, attempts - 1)
+
+    def _through_gateway(self, session: Session, plan: _Plan, intent: Intent) -> Edit:
+        if plan.move is None:
+            raise rewinding.refusal(f"{plan.operation} a message")
+        with locks.editing(session.folder):
+            _require_expected(session := sessions.reread(session), intent)
+            old = sessions.transcript(session)
+            move = plan.move(session, old)
+            edit = _described(session, plan, intent, old, Fork(move.expected, move.target), session.id)
+            if intent.dry_run:
+                return edit
+            now = rewinding.make(gateway.of_state(self.state, self._environment), session, old, move)
+            edit = edit.model_copy(update={"new_session_id": now.id})
+            return _recorded(session, edit, old, session.folder.database)
+
+
+def _require_expected(session: Session, intent: Intent) -> None:
+    if intent.expected_session_id not in (None, session.id):
+        raise ConflictError(f"expected_session_id: the session has changed, and its id is now {printable(session.id)}")
+
+
+def _fork_and_swap(session: Session, plan: _Plan, intent: Intent) -> Edit:
+    _require_expected(session, intent)
+    read = files.version(session.transcript) if session.transcript else None
+    edit, old, lines = _planned(session, plan, intent, str(uuid.uuid4()))
+    fork = swapping.commit(session, read, edit.new_session_id, lines)
+    return _recorded(session, edit, old if read else None, fork)
+
+
+def _planned(session: Session, plan: _Plan, intent: Intent, new_id: str) -> tuple[Edit, Transcript, list[bytes]]:
+    """The edit, the transcript that it is made to, and the fork's lines."""
+    is_rescue = plan.operation == "repair" and checking.missing_transcript(session)
+    old = transcripts.read(()) if is_rescue else sessions.transcript(session)
+    if old.header is None and plan.operation != "repair":
+        raise DamagedError("the transcript has no header. `holdover editor repair` adds one.")
+    if any(record.role for record in old.records) and not old.by_id:
+        raise DamagedError("the transcript's records have no ids. OpenClaw gives them some in its next turn.")
+    fork = plan.fork(session, old, Stamp.now())
+    edit, new = _described(session, plan, intent, old, fork, new_id), fork.transcript
+    if new.header:
+        new = replace(new, header=new.header.changed(id=new_id, **{ORIGINAL_ID: edit.original_session_id}))
+    lines = new.lines()
+    return edit.model_copy(update={"fork_bytes": sum(map(len, lines))}), old, lines
+
+
+def _described(session: Session, plan: _Plan, intent: Intent, old: Transcript, fork: Fork, new_id: str) -> Edit:
+    changed = changes.between(old, fork.transcript)
+    warnings = [*fork.warnings, *([] if fork.repairs else changes.warnings(old, fork.transcript, changed))]
+    if any(session.entry.get(name) for name in _CLI_SESSIONS):
+        warnings.append("This session runs on a CLI backend, which keeps a history of its own that no edit reaches.")
+    return Edit(
+        edit_id=f"edit_{secrets.token_hex(5)}",
+        created_at=records.iso(datetime.now(UTC)),
+        operation=plan.operation,
+        session_ref=printable(session.ref),
+        previous_session_id=printable(session.id),
+        new_session_id=printable(new_id),
+        target_record_id=printable(fork.target) or None,
+        actor=printable(intent.actor) or None,
+        reason=printable(intent.reason) or None,
+        original_session_id=printable(reading.original_id(session) or new_id),
+        undoes=plan.undoes,
+        changes=changed,
+        repairs=list(map(printable, fork.repairs)),
+        warnings=list(map(printable, warnings)),
+    )
+
+
+def _recorded(session: Session, edit: Edit, before: Transcript | None, like: Path) -> Edit:
+    """The edit is made, whether or not this works."""
+    try:
+        history.save(session, edit, before, like)
+    except OSError as error:
+        log.warning("the record of %s could not be written: %s", edit.edit_id, error)
+        lost = f"The edit is made, but cannot be undone, since its record could not be written: {error}"
+        return edit.model_copy(update={"warnings": [*edit.warnings, lost]})
+    return edit
+
+
+def _verified(session: Session, edit: Edit) -> Edit:
+    time.sleep(_VERIFY_SECONDS)
+    if sessions.reread(session).id == edit.previous_session_id:
+        raise ConflictError("OpenClaw wrote the old session id back at once, so the edit did not hold. Make it again.")
+    return edit
+
+
+def _to_undo(session: Session, edit_id: str | None) -> Edit:
+    for edit, status in reversed(reading.edits(session)):
+        if edit.edit_id == edit_id and status != "active":
+            why = {"undone": "it has been undone", "reverted": "OpenClaw has undone it"}
+            raise ConflictError(f"{edit_id} is not in force: {why.get(status, 'the session has been reset since')}")
+        if edit.edit_id == edit_id or (edit_id is None and status == "active" and edit.operation != "undo"):
+            return edit
+    raise NotFoundError(f"the session has no edit {edit_id[:80]!r}" if edit_id else "the session has no edit to undo")
+
+
+def _to_repair(session: Session, old: Transcript, source: str | None, stamp: Stamp) -> tuple[Transcript, list[str]]:
+    """The transcript to start from, and why if it is not the session's own."""
+    if source is not None:
+        path = index.inside(session.folder.sessions, source)
+        if path is None or not (taken := sessions.read_file(path)).messages:
+            raise HoldoverError(f"{source!r} is not a transcript in {session.folder.sessions}")
+        return taken, [f"Take the conversation from {path.name}."]
+    if missing := checking.missing_transcript(session):
+        aside = recovering.set_aside(session)
+        return sessions.read_file(aside) if aside else transcripts.grow(stamp.header(), []), [missing]
+    return old, []

@@ -1,0 +1,117 @@
+"""The sidecar folder: a record of each edit, and a copy of the transcript that it was made to."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from holdover.editor import files, transcripts
+from holdover.editor.changes import Change
+from holdover.editor.compression import zstd
+from holdover.editor.errors import DamagedError
+from holdover.editor.folders import AgentFolder
+from holdover.editor.records import encoded
+from holdover.editor.sessions import Session
+from holdover.editor.transcripts import Transcript
+
+log = logging.getLogger(__name__)
+
+Operation = Literal["insert", "edit", "delete", "undo", "repair"]
+Status = Literal["active", "undone", "reverted", "past"]
+"""`reverted` by OpenClaw, which wrote the old id back; `past` if the session has been reset since."""
+
+
+class Edit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    edit_id: str = Field(pattern=r"^\w+$")
+    created_at: str
+    operation: Operation
+    session_ref: str
+    previous_session_id: str
+    new_session_id: str
+    target_record_id: str | None = None
+    actor: str | None = None
+    reason: str | None = None
+    original_session_id: str = ""
+    """The conversation's id before its first edit."""
+    sequence: int = 0
+    fork_bytes: int = 0
+    undoes: str | None = None
+    changes: list[Change] = []
+    repairs: list[str] = []
+    warnings: list[str] = []
+
+    @property
+    def deleted_record_ids(self) -> list[str]:
+        return [change.record_id for change in self.changes if change.after is None]
+
+
+def folder_of(folder: AgentFolder, ref: str) -> Path:
+    """The hash tells apart keys that differ only in what a file's name cannot hold."""
+    digest = hashlib.sha256(encoded(ref)).hexdigest()[:8]
+    return folder.edits / f"{re.sub(r'[^A-Za-z0-9-]', '_', ref)[:120]}-{digest}"
+
+
+def save(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
+    """The copy is compressed, and so is no transcript to OpenClaw or to an import."""
+    folder = folder_of(session.folder, session.ref)
+    files.make_folder(folder)
+    numbered = edit.model_copy(update={"sequence": len(list(folder.glob("*.json"))) + 1})
+    files.write(folder / f"{edit.edit_id}.json", [numbered.model_dump_json(indent=2).encode()], like)
+    if before is not None:
+        files.write(folder / f"{edit.edit_id}.jsonl.zst", _compressed(before), like)
+
+
+def _compressed(transcript: Transcript) -> Iterator[bytes]:
+    option = zstd.CompressionParameter
+    packer = zstd.ZstdCompressor(options={option.compression_level: 1, option.checksum_flag: 1})
+    yield from map(packer.compress, transcript.lines())
+    yield packer.flush()
+
+
+def transcript_before(session: Session, edit: Edit) -> Transcript:
+    path = folder_of(session.folder, session.ref) / f"{edit.edit_id}.jsonl.zst"
+    try:
+        return transcripts.read(BytesIO(zstd.decompress(path.read_bytes())))
+    except (OSError, EOFError, zstd.ZstdError) as error:
+        raise DamagedError(f"there is no usable copy of the transcript from before {edit.edit_id}: {error}") from error
+
+
+def edits(folder: AgentFolder, ref: str) -> list[Edit]:
+    """The oldest first."""
+    return in_folder(folder_of(folder, ref))
+
+
+def in_folder(folder: Path) -> list[Edit]:
+    found = []
+    for path in folder.glob("*.json"):
+        try:
+            found.append(Edit.model_validate_json(path.read_bytes()))
+        except (OSError, ValueError) as error:
+            log.warning("skipped %s, which is no record of an edit (%s)", path, type(error).__name__)
+    return sorted(found, key=lambda edit: (edit.sequence, edit.created_at))
+
+
+def statuses(made: Sequence[Edit], session_id: str, original_id: str) -> dict[str, Status]:
+    found: dict[str, Status] = {}
+    held: list[Edit] = []
+    for edit in (*made, None):
+        # An id that is in use again has been written back, over every edit made since it was left.
+        base = edit.previous_session_id if edit else session_id
+        first_lost = next((n for n, each in enumerate(held) if each.previous_session_id == base), len(held))
+        found |= {each.edit_id: "reverted" for each in held[first_lost:]}
+        held[first_lost:] = [edit] if edit else []
+    undone: set[str | None] = set()
+    for edit in reversed(held):
+        if edit.edit_id in undone:
+            found[edit.edit_id] = "undone"
+        else:
+            found[edit.edit_id] = "active" if edit.original_session_id == original_id else "past"
+            undone.add(edit.undoes)
+    return found

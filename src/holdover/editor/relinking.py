@@ -1,0 +1,109 @@
+"""Makes a given list of records the active branch, changing as few lines as it can."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from holdover.editor.errors import DamagedError
+from holdover.editor.records import Fields, Record, iso, make
+from holdover.editor.transcripts import Transcript, grow
+from holdover.errors import HoldoverError
+
+_END = "holdover.end"
+_REFERENCES = {"leaf": ("targetId", "appendParentId"), "label": ("targetId",), "branch_summary": ("fromId",)}
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """What makes the records of one edit new."""
+
+    at: datetime
+    seed: int
+
+    @classmethod
+    def now(cls) -> "Stamp":
+        return cls(datetime.now(UTC), secrets.randbits(32))
+
+    def header(self) -> Record:
+        """The commit fills in its id."""
+        return make({"type": "session", "version": 3, "id": "", "timestamp": iso(self.at)})
+
+    def record(self, taken: Transcript, number: int, kind: str, **fields: object) -> Record:
+        """`number` tells the records of one edit apart."""
+        record_id = f"{(self.seed + number) % 16**8:08x}"
+        while record_id in taken.by_id:
+            record_id += "0"
+        return make({"type": kind, "id": record_id, "parentId": None, "timestamp": iso(self.at), **fields})
+
+    def message(self, taken: Transcript, number: int, **message: object) -> Record:
+        sent = message | {"timestamp": int(self.at.timestamp() * 1000)}
+        return self.record(taken, number, "message", message=sent, synthetic=True)
+
+
+def is_end_mark(record: Record) -> bool:
+    return record.type == "custom" and record.fields.get("customType") == _END
+
+
+def relink(old: Transcript, branch: Sequence[Record], stamp: Stamp) -> Transcript:
+    """A record of `branch` takes the place of the one with its id. Other branches stay, and hang on what is left."""
+    wanted = list(branch)
+    mark = wanted.pop() if wanted and is_end_mark(wanted[-1]) else None
+    # OpenClaw takes a user message at the very end for one that it failed to answer, and drops it. It is kept if any
+    # record follows. Such a record also keeps an abandoned branch from ending the file, and so becoming the active one.
+    if (wanted and wanted[-1].role == "user") or not (new := _relinked(old, wanted)):
+        new = _relinked(old, [*wanted, mark or stamp.record(old, -1, "custom", customType=_END, data={})])
+    if new is None:
+        raise DamagedError("the transcript's records are linked in a way that cannot be edited safely")
+    if new.messages and not any(record.role == "assistant" for record in new.records):
+        raise HoldoverError(
+            "that would leave no assistant message, and OpenClaw empties such a transcript."
+            " Insert an assistant message first, or start afresh with /new in the chat."
+        )
+    return new
+
+
+def _relinked(old: Transcript, branch: Sequence[Record]) -> Transcript | None:
+    """None if OpenClaw would find another branch in the result."""
+    removed = {record.id for record in old.branch} - {record.id for record in branch}
+    placed: dict[Record, list[Record]] = {}
+    waiting: list[Record] = []
+    parent = old.gap
+    for record in branch:
+        original = old.by_id.get(record.id)
+        is_linked = record is original and old.parents[record.id] == parent and record.parent not in removed
+        waiting.append(record if is_linked or record.parent == parent else record.changed(parentId=parent))
+        if original:
+            placed[original], waiting = waiting, []
+        parent = record.id
+    records = [new for record in old.records if record.id not in removed for new in placed.get(record, (record,))]
+    records += waiting
+    new = grow(old.header, [_referring_past(removed, old, record) for record in records] if removed else records)
+    return new if [record.id for record in new.branch] == [record.id for record in branch] else None
+
+
+def _referring_past(removed: set[str], old: Transcript, record: Record) -> Record:
+    if record.parent not in removed and record.type not in (*_REFERENCES, "compaction", "reset"):
+        return record
+    fields, changes = record.fields, Fields()
+    for name in ("parentId", *_REFERENCES.get(record.type, ()), "firstKeptEntryId"):
+        if not isinstance(gone := fields.get(name), str) or gone not in removed:
+            continue
+        if name == "firstKeptEntryId":
+            changes[name] = _next_left(removed, old, gone, record)
+        else:
+            left = next((each.id for each in old.ancestors(gone) if each.id not in removed), None)
+            # Only a link may be null: OpenClaw skips a label or a summary that refers to nothing.
+            changes[name] = left or (None if name == "parentId" or record.type == "leaf" else record.id)
+    return record.changed(**changes) if changes else record
+
+
+def _next_left(removed: set[str], old: Transcript, gone: str, compaction: Record) -> str:
+    """The first record that is left between the one that has gone and the compaction."""
+    first = compaction.id
+    for record in old.ancestors(compaction.id):
+        if record.id == gone:
+            break
+        if record.id not in removed:
+            first = record.id
+    return first

@@ -1,0 +1,111 @@
+"""Against the real OpenClaw."""
+
+import threading
+from contextlib import closing
+
+import pytest
+from support.model_server import say, text_of, use
+from support.openclaw import FILES, MAIN, SQLITE, OpenClaw
+from support.openclaw_state import said
+
+from holdover.editor import checking, reading
+from holdover.editor.editing import Editor
+from holdover.editor.errors import UnsupportedError
+from holdover.errors import ConflictError
+
+
+def started(box, package):
+    openclaw = OpenClaw(box, package)
+    openclaw.configure({"plugins": {"enabled": False}})
+    return closing(openclaw)
+
+
+def named(editor, words):
+    return next(record_id for record_id, text in said(editor).items() if words in text)
+
+
+def history(requests):
+    return [[each["role"], text_of(each.get("content"))] for each in requests[-1]["messages"][1:]]
+
+
+def during_a_turn(openclaw, attempt):
+    """The model holds its answer back until the attempt is over."""
+    asked, over, usual = threading.Event(), threading.Event(), openclaw.model.aside
+    openclaw.model.aside = lambda _: asked.set() or not over.wait(60)
+    turn = threading.Thread(target=openclaw.send, args=("a slow one",))
+    turn.start()
+    try:
+        assert asked.wait(60)
+        attempt()
+    finally:
+        over.set()
+        turn.join()
+        openclaw.model.aside = usual
+
+
+def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box):
+    with started(box, FILES) as openclaw:
+        (openclaw.workspace / "note.txt").write_text("the sky is green")
+        editor = Editor(openclaw.start().state)
+        openclaw.send("my codeword is APPLE", script=[say("APPLE it is.")])
+        openclaw.send("read the note", script=[use("read", path="note.txt"), say("It says green.")])
+        assert "the sky is green" in text_of(history(openclaw.send("thanks", script=[say("Welcome.")])))
+        assert not checking.check(openclaw.state)
+        old = editor.session(MAIN).transcript
+
+        editor.edit(MAIN, named(editor, "my codeword"), "my codeword is PEAR")
+        left = old.read_bytes()
+        editor.edit(MAIN, named(editor, "APPLE it is"), "PEAR it is.")
+        deleted = editor.delete(MAIN, named(editor, "read the note"))
+        editor.insert(MAIN, "user", "INSERTED QUESTION", "before", named(editor, "thanks"))
+        editor.insert(MAIN, "assistant", "INSERTED ANSWER", "after", named(editor, "INSERTED QUESTION"))
+        editor.insert(MAIN, "user", "TRAILING NOTE", "end")
+        sent = history(openclaw.send("go on", script=[say("Going on.")]))
+        expected = ["my codeword is PEAR", "PEAR it is.", "INSERTED QUESTION", "INSERTED ANSWER", "thanks", "Welcome."]
+        assert [words in text for words, (_, text) in zip(expected, sent, strict=False)] == [True] * 6
+        assert [role for role, _ in sent[:6]] == ["user", "assistant"] * 3
+        assert "TRAILING NOTE" in text_of(sent[6:])
+        assert not any(words in text_of(sent) for words in ("APPLE", "green", "read the note"))
+        assert list(said(editor).values())[-3:] == ["TRAILING NOTE", "go on", "Going on."]
+        assert old.read_bytes() == left
+
+        def refused():
+            with pytest.raises(ConflictError, match="in a turn"):
+                Editor(openclaw.state, wait=0.2).edit(MAIN, named(editor, "Welcome"), "Too soon.")
+
+        during_a_turn(openclaw, refused)
+        editor.undo(MAIN, deleted.edit_id)
+        sent = text_of(history(openclaw.send("once more")))
+        assert all(words in sent for words in ("the sky is green", "PEAR", "TRAILING NOTE", "a slow one"))
+        assert [status for _, status in reading.edits(editor.session(MAIN))].count("active") == 6
+
+
+def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box):
+    with started(box, SQLITE) as openclaw:
+        editor = Editor(openclaw.start().state)
+        openclaw.send("my codeword is APPLE " + "and so on " * 400, script=[say("Noted.")])
+        openclaw.send("POISON", script=[say("Swallowed.")])
+        whole = said(editor)
+        assert [text[:20] for text in whole.values()] == ["my codeword is APPLE", "Noted.", "POISON", "Swallowed."]
+
+        edit = editor.delete(MAIN, named(editor, "POISON"))
+        assert edit.previous_session_id != edit.new_session_id == editor.session(MAIN).id
+        assert edit.deleted_record_ids == list(whole)[2:]
+        editor.undo(MAIN)
+        assert said(editor) == whole
+        editor.delete(MAIN, named(editor, "POISON"))
+        sent = text_of(history(openclaw.send("go on")))
+        assert "APPLE" in sent and "POISON" not in sent and "Swallowed" not in sent
+        assert [status for _, status in reading.edits(editor.session(MAIN))] == ["undone", "active", "active"]
+        with pytest.raises(UnsupportedError, match="nothing has followed"):
+            editor.undo(MAIN)
+
+        def refused():
+            with pytest.raises(ConflictError, match="while the agent is working"):
+                editor.delete(MAIN, named(editor, "a slow one"))
+
+        during_a_turn(openclaw, refused)
+        openclaw.stop()
+        assert editor.catalogue.listing().sessions[0].message_count == 6
+        with pytest.raises(UnsupportedError, match="gave no answer"):
+            editor.delete(MAIN, named(editor, "a slow one"))
