@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import uuid
 from contextlib import closing
 
@@ -10,15 +9,7 @@ import pytest
 from support.claude import files_holding, git
 from support.claude_code import ClaudeCode
 from support.model_server import asks_for_summary, say, text_of, use
-
-TEST = """import unittest
-from cart import discounted
-
-class Cart(unittest.TestCase):
-    def test_rounding(self):
-        self.assertEqual(discounted(9.99, 10), 8.99)
-"""
-RUN = f"{sys.executable} -B -m unittest"
+from support.task import RUN, TEST
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from holdover.harnesses.claude_code.hooks import TIMEOUTS
-from holdover.harnesses.installing import Launch, Receipt, jsonfile
+from holdover.harnesses.installing import Launch, Receipt, jsonfile, tomlfile
 from holdover.harnesses.installing.jsontext import parse
 
 LAUNCH = Launch("claude-code")
@@ -49,3 +50,69 @@ def test_what_the_user_added_since_is_kept():
     settings["hooks"]["Stop"][0]["hooks"].append({"type": "command", "command": "mine"})
     left = parse(HOOKS.removed(json.dumps(settings), receipt))
     assert left == {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}, "model": "opus"}
+
+
+COMMENTS = st.sampled_from(["", " ", "\n  ", " // it's [a] {note},\n", '/* "b", */'])
+
+
+@st.composite
+def json5(draw):
+    """With comments, bare and single-quoted keys and trailing commas wherever they may be."""
+
+    def container(brackets, members):
+        members = [draw(COMMENTS) + member + draw(COMMENTS) for member in members if draw(st.booleans())]
+        last = draw(st.sampled_from(["", ","])) if members else ""
+        return brackets[0] + ",".join(members) + last + draw(COMMENTS) + brackets[1]
+
+    hooks = container("{}", [f"'Stop': {container('[]', [json.dumps(FOREIGN)])}", "Other: []"])
+    members = ["url: 'http://a/*b\\'c\"'", "n: 0x1F", f"hooks{draw(COMMENTS)}:{draw(COMMENTS)}{hooks}", '"z": .5']
+    return draw(COMMENTS) + container("{}", members) + draw(COMMENTS)
+
+
+@given(json5())
+def test_json5_keeps_its_meaning_and_comes_back_byte_for_byte(before):
+    after, receipt = added(before)
+    assert HOOKS.missing(after) == [] and after.count("note") == before.count("note")
+    assert parse(after) | {"hooks": None} == parse(before) | {"hooks": None}
+    assert HOOKS.removed(after, receipt) == before
+
+
+def test_json5_values_are_read():
+    assert parse("{a: 'x\\'\\x41\"\\\ny', b: [0x1F, .5, +1,], /* c */}") == {"a": "x'A\"y", "b": [31, 0.5, 1]}
+
+
+def test_a_file_of_only_comments_keeps_them():
+    after, receipt = added("// Nothing yet.")
+    assert after.startswith("// Nothing yet.\n{") and HOOKS.removed(after, receipt) == "// Nothing yet."
+
+
+def test_a_comment_that_the_user_wrote_beside_our_entry_is_kept():
+    after, receipt = added("{}")
+    left = HOOKS.removed(after.replace('"Stop": [', '"Stop": [ // Why?'), receipt)
+    assert "// Why?" in left and parse(left) == {"hooks": {"Stop": []}}
+
+
+def test_a_hook_of_a_moved_installation_is_replaced_where_it_stands():
+    settings = parse(added(None, jsonfile.hooks(None, Launch("claude-code", Path("/old")), TIMEOUTS, strict=True))[0])
+    settings["hooks"]["Stop"].append(FOREIGN)
+    ours, theirs = parse(added(json.dumps(settings))[0])["hooks"]["Stop"]
+    assert ours["hooks"][0]["command"] == LAUNCH.hook_command and theirs == FOREIGN
+
+
+@pytest.mark.parametrize(
+    "before", ['mcp_servers = { mine = { command = "a" } } # Mine.\n', 'mcp_servers.mine.command = "a"\n']
+)
+def test_toml_servers_in_other_spellings_are_added_to(before):
+    server = tomlfile.TomlServer(None, Launch("codex", Path('/a "b"')))
+    after, receipt = added(before, server)
+    assert tomlfile.parse(after)["mcp_servers"]["holdover"]["env"] == {"HOLDOVER_HOME": '/a "b"'}
+    left = server.removed(after, receipt)
+    assert tomlfile.parse(left) == tomlfile.parse(before) and left.count("# Mine.") == before.count("# Mine.")
+
+
+def test_what_codex_added_to_our_server_goes_with_it_and_the_rest_stays():
+    server = tomlfile.TomlServer(None, Launch("codex"))
+    after, receipt = added('model = "a"\n', server)
+    after += '\n[mcp_servers.holdover.tools.memory_store]\napproval_mode = "approve"\n\n# Mine.\n[tui]\nx = 1\n'
+    left = server.removed(after, receipt)
+    assert tomlfile.parse(left) == {"model": "a", "tui": {"x": 1}} and "# Mine.\n[tui]" in left

@@ -25,6 +25,7 @@ _ONE_OFF = re.compile(
     r"(?:git (?:add|commit|checkout|switch|mv|rm|stash|reset)|mkdir|rm|mv|cp|touch|chmod|echo|sleep|kill|pwd)\b"
 )
 _PROBE = re.compile(r"(?:ls|cat|[ef]?grep|rg|find|which|type|test|\[|stat|diff|head|tail|pgrep|command -v)(?: |$)")
+_FILTERED = re.compile(r"""\| ?(?:[ef]?grep|rg) (?:[^|;&'"]|'[^']*'|"[^"]*")*+$""")
 
 _FAILED_TEST = re.compile(
     r"(?:FAILED|FAIL:|--- FAIL:|ERROR:? test|not ok|[✕✗×●]|FAIL {1,3}\S+\.\w+ >|test \S+ \.\.\. FAILED)"
@@ -87,7 +88,7 @@ def folder_of(command: str, cwd: str) -> str:
 
 def files_shown(command: str, cwd: str) -> list[str]:
     """The files that a command such as `cat` or `sed -n` reads, if that is what it is for."""
-    bare = essence(command)
+    bare = essence(re.sub(r"(?<![\\|&])\n", " ; ", command))
     if not _VIEWER.match(bare) or re.search(r"[<>]", bare):
         return []
     if moved := _CD.match(command):
@@ -118,7 +119,7 @@ def is_one_off(command: str) -> bool:
 
 def is_probe(command: str) -> bool:
     """Whether a non-zero exit is only its way of saying no."""
-    return bool(_PROBE.match(command)) and not checks_in(command)
+    return bool(_PROBE.match(command) or _FILTERED.search(command)) and not checks_in(command)
 
 
 def covers(passed: str, failed: str) -> bool:
@@ -135,7 +136,7 @@ def covers(passed: str, failed: str) -> bool:
 
 
 def _targets(check: str) -> list[str]:
-    words = [word for word in check.split() if not re.match(r"[A-Z_]+=|\d?>", word)]
+    words = [word for word in check.split() if not re.match(r"env$|[A-Z_]+=|\d?>", word)]
     # A flag such as -k=name narrows the run; the others only change how it is run.
     return [word for word in words if not word.startswith("-") or re.match(r"-+(?:k|t|run|filter|grep|test\w*)=", word)]
 

@@ -12,7 +12,7 @@ from holdover.privacy.files import WITHHELD
 from holdover.words import words
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 2
+FOLD = 3
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""

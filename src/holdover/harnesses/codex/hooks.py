@@ -54,7 +54,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
     # A sub-agent's hooks name its own rollout, and its compactions are not the session's.
     setting = Setting(folder=cwd, transcript="" if subagent else rollout)
-    dialect = lifecycle.Dialect(NAME, TIMEOUTS, tool, prompt_from)
+    dialect = lifecycle.Dialect(NAME, (*TIMEOUTS, "PreToolUse"), tool, prompt_from)
     hooked = dialect.parse(payload | {"cwd": ran.cwd if ran else cwd}, stamp, skipped, setting)
     events = () if subagent and hooked.name not in _OF_SUBAGENTS else hooked.events
     return replace(hooked, events=events, injects=hooked.name in _INJECT)

@@ -117,7 +117,10 @@ def completed(item: dict[str, Any], cwd: str) -> Call | None:
             return Call(call_id, "apply_patch", {"patch": patch}, cwd, outcome, text_at(item, "stderr"), None, paths)
         case "McpToolCall" | "mcp_tool_call_end":
             asked, result = object_at(item, "invocation") or item, object_at(item, "result")
-            name, answer = f"mcp__{id_at(asked, 'server')}__{id_at(asked, 'tool')}", result.get("Ok", result)
+            name, answer = (
+                f"mcp__{id_at(asked, 'server')}__{id_at(asked, 'tool')}",
+                result.get("Ok", result) or item.get("error"),
+            )
             outcome = "failed" if "Err" in result else outcome
             return Call(call_id, name, object_at(asked, "arguments"), cwd, outcome, result_text(answer))
     return None

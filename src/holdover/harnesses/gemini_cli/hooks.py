@@ -27,7 +27,7 @@ _NOT_TYPED = ("<session_context>", "System: Please continue.")
 
 def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:
     hooked = _DIALECT.parse(payload, stamp, skipped)
-    events = [replace(event, known_by_input=event.body.kind == "tool_call") for event in hooked.events]
+    events = [replace(event, known_by_input=event.body.kind in tools.KINDS) for event in hooked.events]
     # AfterAgent joins all that was said in the turn. The transcript has each reply by itself.
     if hooked.ends_turn and any(map(os.path.isfile, hooked.catch_up)):
         events = [replace(event, body=Reply("")) for event in events]

@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
-from holdover.events import Action, Outcome, ToolCall
+from holdover.events import Action, Outcome, Plan, ToolCall
 from holdover.harnesses.calls import Found, called, planned
 from holdover.harnesses.fields import id_at, objects_at
+
+KINDS = (ToolCall.kind, Plan.kind)
 
 _ACTIONS: dict[str, Action] = {"read_file": "read", "write_file": "edit", "replace": "edit", "run_shell_command": "run"}
 _WRAPPING = re.compile(r"\A<untrusted_context>\n?|\n?</untrusted_context>\s*\Z")

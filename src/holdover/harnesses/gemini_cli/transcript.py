@@ -130,5 +130,5 @@ class TranscriptReader:
             cwd=state.cwd,
             subagent=state.subagent,
             row=row,
-            known_by_input=body.kind == "tool_call",
+            known_by_input=body.kind in tools.KINDS,
         )

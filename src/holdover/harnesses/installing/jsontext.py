@@ -92,7 +92,8 @@ def remove(text: str, path: JsonPath, leaving: str = "") -> str:
     elif (index := container.members.index(member)) and (comma := container.members[index - 1].comma):
         before = text[container.start : comma] + text[comma + 1 : member.start]
     # What followed it on its line must not end up in a comment on the line before.
-    if after.lstrip(" \t").startswith(("\r", "\n")) or "//" not in before.rstrip().rpartition("\n")[2]:
+    follows_comment = "".join(_TOKEN.findall(before)[-1:]).startswith("//")
+    if not follows_comment or after.lstrip(" \t").startswith(("\r", "\n")):
         before = before.rstrip()
     left = before + after
     return text[: container.start] + (left if left.strip() else leaving) + text[container.end :]

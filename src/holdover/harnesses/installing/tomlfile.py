@@ -1,5 +1,6 @@
 """Holdover's MCP server in a harness's TOML settings."""
 
+import re
 import sys
 import tomllib
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from holdover.harnesses.fields import object_at, text_at
 from holdover.harnesses.installing import MCP_ARGUMENTS, MCP_NAME, Launch, Receipt, read_settings, untouched
 
 _SERVERS = "mcp_servers"
+_SECTIONS = re.compile(rf"(?m)^\[{_SERVERS}\.{MCP_NAME}[].].*\n?(?:(?![ \t]*\[).*\n|(?![ \t]*\[).+\Z)*")
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*\n?")
 _BOM = "\ufeff"
 
 
@@ -47,8 +50,10 @@ class TomlServer:
         found = _entry(text)
         if text is None or found.get("args") != MCP_ARGUMENTS:
             return text
-        block = _block(text, found)
-        left = text.replace(block, "") if block in text else _edited(text, None)
+        left = text.replace(_block(text, found), "")
+        # To tomlkit, the comments above the next section belong to this one, so it is the last resort.
+        left = _SECTIONS.sub(lambda ours: "".join(_COMMENT.findall(ours[0])), left)
+        left = _edited(left, None) if _entry(left) else left
         return None if receipt.created_file and not left else left
 
     def missing(self, text: str | None) -> list[str]:
@@ -83,12 +88,8 @@ def _edited(text: str, entry: dict[str, Any] | None) -> str:
     document: Any = tomlkit.parse(text.removeprefix(_BOM))
     servers = document[_SERVERS]
     if entry is None:
-        # To tomlkit, the comments above the next section belong to this one.
-        lines = tomlkit.dumps(servers[MCP_NAME]).splitlines(keepends=True)
-        comments = "".join(line for line in lines if line.lstrip().startswith("#"))
         del servers[MCP_NAME]
-        return _BOM * text.startswith(_BOM) + tomlkit.dumps(document) + comments
-    if MCP_NAME in servers:
+    elif MCP_NAME in servers:
         servers[MCP_NAME].update(entry)
     else:
         servers[MCP_NAME] = entry

@@ -1,0 +1,105 @@
+"""Drives Codex and Gemini CLI, as `make harnesses` installs them, in a sandbox and against a scripted model."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.model_server import ModelServer, say, text_of
+
+_HARNESSES = Path(__file__).parent.parent / "harnesses"
+_CODEX_CONFIG = """model = "gpt-5.5"
+model_provider = "scripted"
+check_for_update_on_startup = false
+model_auto_compact_token_limit = 50000
+tools.update_plan.enabled = true
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, apps = false }}
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+"""
+_GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "tools": {"useRipgrep": False},
+    "model": {"compressionThreshold": 0.1},
+}
+
+
+def _installed(pattern, name):
+    found = next(iter(sorted((_HARNESSES / "node_modules").glob(pattern))), None)
+    return found or pytest.skip(f"{name} is not installed for the tests; `make harnesses` does that, and needs Node")
+
+
+class Headless:
+    def __init__(self, box, asks_for_summary, summary, settings_path):
+        self.box, self.is_summary = box, asks_for_summary
+        self.model = ModelServer(lambda request: asks_for_summary(request) and say(summary))
+        self.settings = box.user / settings_path
+        self.settings.parent.mkdir()
+
+    def run(self, command, environment, script):
+        """Returns the requests that the model received."""
+        self.model.script, self.model.requests = list(script), []
+        where = {"env": self.box.environment | environment, "cwd": self.box.project, "stdin": subprocess.DEVNULL}
+        done = subprocess.run(command, **where, capture_output=True, text=True, timeout=180)
+        assert done.returncode == 0 and not self.model.script, done.stdout + done.stderr
+        return self.model.requests
+
+    def close(self):
+        self.model.close()
+
+
+class Codex(Headless):
+    def __init__(self, box):
+        self.program = _installed("@openai/codex-*/vendor/*/bin/codex", "Codex")
+        super().__init__(
+            box, lambda asked: "COMPACTION" in text_of(asked["input"][-1]), "Some work was done.", ".codex/config.toml"
+        )
+        self.settings.write_text(_CODEX_CONFIG.format(self.model.url))
+
+    def ask(self, prompt, *options, script=(), approved=True):
+        flags = ["--dangerously-bypass-hook-trust"] * approved
+        command = [self.program, "exec", *flags, "-s", "workspace-write", *options, prompt]
+        return self.run(command, {"SCRIPTED_KEY": "scripted"}, script)
+
+    def approve_hooks(self):
+        """Writes what Codex writes when the user says yes."""
+        asked = (
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {}},
+        )
+        where = {"env": self.box.environment, "cwd": self.box.project, "stdin": subprocess.PIPE, "text": True}
+        with subprocess.Popen([self.program, "app-server"], **where, stdout=subprocess.PIPE) as server:
+            print(*map(json.dumps, asked), sep="\n", file=server.stdin, flush=True)
+            listed = next(answer for answer in map(json.loads, server.stdout) if answer.get("id") == 2)
+        with self.settings.open("a") as file:
+            for hook in listed["result"]["data"][0]["hooks"]:
+                file.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+
+class GeminiCli(Headless):
+    def __init__(self, box):
+        self.program = _installed("@google/gemini-cli/bundle/gemini.js", "Gemini CLI")
+        self.node = shutil.which("node", path=f"{_HARNESSES}/.node/bin:{os.environ['PATH']}") or pytest.skip("no Node")
+        summary = "<state_snapshot>Some work was done.</state_snapshot>"
+        super().__init__(
+            box, lambda asked: "state_snapshot" in text_of(asked["contents"][-1]), summary, ".gemini/settings.json"
+        )
+        self.settings.write_text("// Mine.\n" + json.dumps(_GEMINI_SETTINGS, indent=2))
+
+    def ask(self, prompt, *options, script=()):
+        environment = {"GEMINI_API_KEY": "scripted", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        environment |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+        command = [self.node, self.program, "-m", "gemini-2.5-pro", "--approval-mode", "yolo", *options, "-p", prompt]
+        return self.run(command, environment, script)
