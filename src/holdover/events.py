@@ -36,7 +36,7 @@ def from_iso(text: str) -> int:
 class SessionStarted:
     kind: ClassVar[str] = "session_started"
     source: str = "startup"
-    """startup, resume, compact, clear or fork."""
+    """startup, resume, compact, clear or fork; or new, where it replaces `previous` in a chat that goes on."""
     previous: str | None = None
     """The key of the session that this one follows, where the harness says so."""
 
@@ -194,6 +194,8 @@ class Setting:
     pid: int | None = None
     attended: bool | None = None
     """Whether a person, not a script, drives the session."""
+    parent: str = ""
+    """The key of the session whose sub-agent this one is."""
 
 
 @dataclass(frozen=True, slots=True)

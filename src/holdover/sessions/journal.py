@@ -113,6 +113,8 @@ class _SessionWriter:
             arrived = replace(arrived, position=max(arrived.at, self._session.position + 1 if self._session else 0))
         if not isinstance(arrived.body, Hidden) and not self._is_recorded(arrived):
             arrived = replace(arrived, body=Hidden("off"))
+        elif arrived.setting.parent and not self._session and self._is_hidden_in_parent(arrived):
+            arrived = replace(arrived, body=Hidden("private"))
         if arrived.body == Hidden("off"):
             self._recorded.switched_off += 1
             if arrived.delivery is None or arrived.id:
@@ -153,6 +155,10 @@ class _SessionWriter:
         # The agent may have changed into a project that is off. A detour out of one that is on stays on.
         return rules.records(folder) and rules._replace(opt_in=False).records(event.cwd)
 
+    def _is_hidden_in_parent(self, event: Event) -> bool:
+        """A sub-agent that was started in a private turn is private too."""
+        return SessionMarkers(self._connection, event.setting.parent, event.agent).hides(event.position)
+
     def _open(self, event: Event) -> Session:
         session = Session(0, new_uid(), self._journal.origin, LOCAL_OWNER, event.agent, event.session, event.harness)
         session.started_at = session.checkpoint_at = event.at
@@ -171,6 +177,8 @@ class _SessionWriter:
             session.transcript = os.path.abspath(setting.transcript)
         if setting.attended is not None and not session.attended:
             session.attended = setting.attended
+        if setting.parent and setting.parent != session.key:
+            session.parent_key = setting.parent
         if setting.pid and setting.pid != session.pid and event.at >= session.pid_seen_at:
             session.pid, session.pid_seen_at = setting.pid, event.at
         if setting.branch and (not session.branch or event.at >= (session.active_at or 0)):

@@ -1,0 +1,158 @@
+"""Finds OpenClaw's conversations in its state folder, and gives each the key that it has in Holdover.
+
+OpenClaw's session id will not do: an edit or a rewind changes it within a conversation, and in SQLite `/new` keeps it.
+"""
+
+import glob
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from holdover.editor import database, sessions
+from holdover.editor.folders import AgentFolder, agent_folders, state_folder
+from holdover.errors import HoldoverError
+from holdover.harnesses.fields import content_text, id_at, object_at, text_at
+from holdover.harnesses.openclaw.prompts import is_for_subagent
+from holdover.harnesses.timeline import placed
+from holdover.privacy.decode import UnreadableError, decode_object
+from holdover.sessions.lines import Lines
+
+log = logging.getLogger(__name__)
+
+_TRANSCRIPT = re.compile(r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.).+\.jsonl(?:\.reset\.[\w.:-]+)?")
+_SAME_CONVERSATION = ("rewind", "switch", "compaction", "recovery")
+_OPENING_ROWS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    key: str
+    transcript: Path | None = None
+    before_reset: str = ""
+    """The key of the one that had the same session id before it."""
+    reset_at: int = 0
+
+
+def history() -> Iterator[Path]:
+    for folder in agent_folders(state_folder(os.environ)):
+        yield from _transcripts(folder, "*")
+        try:
+            if database.holds_sessions(folder.database):
+                yield folder.database
+        except HoldoverError as error:
+            log.info("the import will report this: %s", error)
+            yield folder.database
+
+
+def folder_of(path: Path) -> AgentFolder | None:
+    """Of a transcript or a database, unless it has been moved out of the state folder."""
+    path = path.absolute()
+    return AgentFolder(path.parents[3], path.parents[1].name) if path.match("*/agents/*/*/*") else None
+
+
+def key_in(header: dict[str, Any]) -> str:
+    return id_at(header, "originalSessionId", "id")
+
+
+def after_resets(key: str, resets: int) -> str:
+    return f"{key}.{resets + 1}" if resets else key
+
+
+def first_id(windows: Iterable[database.Window], session_id: str) -> str:
+    """The one that the conversation had before it was rewound."""
+    earlier = {each.session_id: each.previous_id for each in windows if each.reason in _SAME_CONVERSATION}
+    while previous := earlier.pop(session_id, None):
+        session_id = previous
+    return session_id
+
+
+def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
+    """The one that had this session id at that time. If the store cannot be read, the id is the best guess."""
+    try:
+        if database.holds_sessions(folder.database):
+            return _in_database(folder.database, session_id, at)
+        for path in _transcripts(folder, f"*{glob.escape(session_id)}*") if "/" not in session_id else ():
+            header = next(iter(_opening(path, 1)), {})
+            if id_at(header, "id") == session_id or path.stem == session_id:
+                return Conversation(key_in(header) or session_id, path)
+    except (HoldoverError, OSError, ValueError) as error:
+        log.warning("could not look up OpenClaw's session %s: %s", session_id, error)
+    return Conversation(session_id)
+
+
+def parent_of(folder: AgentFolder, session_id: str, at: int) -> Conversation | None:
+    """The conversation that started a sub-agent, for as long as OpenClaw keeps the sub-agent's entry."""
+    try:
+        entry = next((each.entry for each in sessions.of_agent(folder) if each.id == session_id), {})
+        ref = text_at(entry, "spawnedBy")
+        above = next((each for each in agent_folders(folder.state) if ref.startswith(f"agent:{each.name}:")), None)
+        parent = next((each for each in sessions.of_agent(above) if each.ref == ref), None) if above else None
+    except HoldoverError as error:
+        log.warning("could not look up the parent of OpenClaw's session %s: %s", session_id, error)
+        return None
+    if parent is None or not parent.id:
+        return None
+    found = conversation(parent.folder, parent.id, at)
+    if found.transcript and _began(found.transcript) > at:
+        # The chat has been reset since. The transcript that was put aside then names the sub-agent.
+        spawned = (path for path in _transcripts(parent.folder, "*.reset.*") if _began(path) <= at)
+        child = next(each.ref for each in sessions.of_agent(folder) if each.id == session_id).encode()
+        path = next((path for path in spawned if _mentions(path, child)), None)
+        return Conversation(key_in(_opening(path, 1)[0]), path) if path else None
+    return found
+
+
+def companions(path: Path) -> list[Path]:
+    """A sub-agent's parent comes first, since it tells whether the sub-agent ran in a private turn."""
+    rows, folder = _opening(path, _OPENING_ROWS), folder_of(path)
+    if folder and any(is_for_subagent(content_text(object_at(row, "message").get("content"))) for row in rows):
+        parent = parent_of(folder, id_at(rows[0], "id"), _began(path))
+        if parent and parent.transcript:
+            return [parent.transcript, path]
+    return [path]
+
+
+def _transcripts(folder: AgentFolder, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.sessions.glob(pattern) if _TRANSCRIPT.fullmatch(path.name) and path.is_file())
+
+
+def _opening(path: Path, rows: int) -> list[dict[str, Any]]:
+    with closing(Lines(path)) as lines:
+        return list(islice(lines.objects(), rows))
+
+
+def _began(path: Path) -> int:
+    return placed(text_at(next(iter(_opening(path, 1)), {}), "timestamp"), 0, path)[0]
+
+
+def _mentions(path: Path, word: bytes) -> bool:
+    with path.open("rb") as file:
+        return any(word in line for line in file)
+
+
+def _in_database(path: Path, session_id: str, at: int) -> Conversation:
+    key = first_id(database.windows(path), session_id)
+    resets = [moment for moment in _resets(path, session_id) if moment <= at]
+    if not resets:
+        return Conversation(key)
+    return Conversation(after_resets(key, len(resets)), None, after_resets(key, len(resets) - 1), resets[-1])
+
+
+def _resets(path: Path, session_id: str) -> Iterator[int]:
+    # A reset's row is too small to be compressed.
+    query = """SELECT event_json FROM transcript_events WHERE session_id = ? AND instr(event_json, '"type":"reset"')"""
+    with database._opened(path) as connection:
+        for (text,) in connection.execute(f"{query} ORDER BY seq", (session_id,)):
+            try:
+                row = decode_object(text.encode())
+            except UnreadableError as error:
+                log.warning("skipped a record of OpenClaw's session %s: %s", session_id, error)
+                continue
+            if row.get("type") == "reset":
+                yield placed(text_at(row, "timestamp"), 0, path)[0]

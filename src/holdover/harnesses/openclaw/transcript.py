@@ -1,0 +1,170 @@
+"""Reads OpenClaw's records, from a JSON Lines file or from SQLite. pi's older files are the same, without ids."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from holdover.editor import database
+from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
+from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
+from holdover.harnesses.openclaw import prompts, store, tools
+from holdover.harnesses.timeline import placed
+from holdover.privacy.decode import UnreadableError, decode_object
+
+log = logging.getLogger(__name__)
+
+NAME = "openclaw"
+
+_KEPT_TRAIL = 200
+_DATABASE = "openclaw-agent.sqlite"
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return row.get("type") == "session" and "cwd" in row and bool(id_at(row, "id"))
+
+
+def read_store(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
+    if path.suffix == ".sqlite" and database.holds_sessions(path):
+        return _stored_events(path, skipped)
+    return iter(()) if path.name == _DATABASE else None
+
+
+def _stored_events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
+    windows = database.windows(path)
+    for window in windows:
+        key = store.first_id(windows, window.session_id)
+        reader = TranscriptReader(path, skipped, json.dumps({"key": key, "session_id": window.session_id}))
+        for number, line in database.rows(path, window.session_id):
+            try:
+                yield from reader.read(decode_object(line))
+            except UnreadableError as error:
+                log.warning("skipped record %d of OpenClaw's session %s: %s", number, window.session_id, error)
+        yield from reader.unfinished()
+
+
+@dataclass(slots=True)
+class _State:
+    key: str = ""
+    session_id: str = ""
+    resets: int = 0
+    cwd: str = ""
+    position: int = 0
+    rows: int = 0
+    routine: bool = False
+    """Whether the turn is a heartbeat or the like."""
+    parent: str = ""
+    trail: list[tuple[str, bool]] = field(default_factory=list)
+    """The latest records of the active branch: each one's id, and whether it is a prompt."""
+
+
+class TranscriptReader:
+    """Events have no turn, since only some channels write the id of the run into the transcript."""
+
+    def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
+        self._path, self._skipped = path, skipped
+        self._state = _State(**json.loads(saved)) if saved else _State()
+        self._waiting: dict[str, tuple[dict[str, Any], Event]] = {}
+
+    def state(self) -> str | None:
+        return None if self._waiting else json.dumps(asdict(self._state))
+
+    def unfinished(self) -> list[Event]:
+        return [event for call, around in self._waiting.values() for event in self._tool_events(call, None, around)]
+
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        state, kind = self._state, row.get("type")
+        state.rows += 1
+        if kind == "session":
+            state.key, state.session_id = state.key or store.key_in(row), id_at(row, "id")
+            state.cwd = id_at(row, "cwd")
+        if kind == "session" or not state.key or row.get("appendMode") == "side":
+            return []
+        found = self._follow(row)
+        if kind == "reset":
+            state.resets += 1
+        elif kind == "compaction":
+            found.append(self._event(row, Compaction("after", text=text_at(row, "summary"))))
+        elif kind == "message":
+            found += self._message(row, object_at(row, "message"))
+        return found
+
+    def _follow(self, row: dict[str, Any]) -> list[Event]:
+        """A record that does not follow the one before it leaves a branch behind."""
+        trail, moves = self._state.trail, row.get("type") == "leaf"
+        if "parentId" not in row or not id_at(row, "id"):
+            return []
+        parent, left = id_at(row, "targetId" if moves else "parentId"), ""
+        if trail and parent != trail[-1][0]:
+            kept = next((n for n, (each, _) in enumerate(trail, 1) if each == parent), 0)
+            if kept or not parent:
+                left = next((each for each, is_prompt in trail[kept:] if is_prompt), "")
+                del trail[kept:]
+            else:
+                left = parent  # It is further back than the trail goes, or not in the transcript at all.
+        if not moves:
+            trail.append((id_at(row, "id"), False))
+            del trail[:-_KEPT_TRAIL]
+        if not left:
+            return []
+        rewind = self._event(row, Rewind((left,)))
+        return [replace(rewind, ref=f"rewind:{rewind.row}", row=None)]
+
+    def _message(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
+        role = message.get("role")
+        if role == "user":
+            return self._user(row, message)
+        if self._state.routine:
+            return []
+        if role == "assistant":
+            return self._assistant(row, message)
+        if role == "toolResult" and (waiting := self._waiting.pop(id_at(message, "toolCallId"), None)):
+            return self._tool_events(waiting[0], message, self._event(row, Reply("")))
+        if role == "bashExecution" and not message.get("excludeFromContext"):
+            call = {"name": "bash", "arguments": {"command": text_at(message, "command")}}
+            result = {"content": text_at(message, "output"), "details": message}
+            return self._tool_events(call, None if message.get("cancelled") else result, self._event(row, Reply("")))
+        return []
+
+    def _user(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
+        state, text = self._state, content_text(message.get("content"))
+        found = self.unfinished()
+        self._waiting.clear()
+        state.routine = prompts.is_routine(text)
+        prompt = prompts.prompt_from(text)
+        if prompt is None or (prompt.own_words and text_at(message.get("provenance"), "kind") == "inter_session"):
+            return found
+        if "id" not in row and re.fullmatch(r"/\w+", prompt.text):
+            return found  # pi expands the commands that it knows, so this one was mistyped.
+        marks = tuple(filter(None, (id_at(row, "id"), id_at(row, "parentId"))))
+        if state.trail:
+            state.trail[-1] = state.trail[-1][0], True
+        event = self._event(row, replace(prompt, after=marks))
+        if not state.parent and prompts.is_for_subagent(text) and (folder := store.folder_of(self._path)):
+            parent = store.parent_of(folder, state.session_id, event.at)
+            state.parent = parent.key if parent else ""
+        return [*found, replace(event, setting=Setting(attended=prompt.own_words, parent=state.parent))]
+
+    def _assistant(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
+        """Not what broke off, whose calls never ran, nor what the gateway wrote itself."""
+        if message.get("stopReason") in ("aborted", "error") or message.get("provider") == "openclaw":
+            return []
+        said = self._event(row, Reply(text := prompts.spoken(content_text(message.get("content")))))
+        for block in objects_at(message, "content"):
+            if block.get("type") == "toolCall":
+                self._waiting[id_at(block, "id")] = block, said
+        return [said] if text else []
+
+    def _tool_events(self, call: dict[str, Any], result: dict[str, Any] | None, around: Event) -> list[Event]:
+        call_id, arguments = id_at(call, "id"), object_at(call, "arguments")
+        found = tools.bodies(call_id, id_at(call, "name"), arguments, result, around.cwd, self._skipped)
+        return [replace(around, ref=ref, body=body, row=f"{around.row}:{call_id}") for ref, body in found]
+
+    def _event(self, row: dict[str, Any], body: Body) -> Event:
+        state = self._state
+        at, state.position = placed(text_at(row, "timestamp"), state.position, self._path)
+        key, name = store.after_resets(state.key, state.resets), id_at(row, "id") or f"#{state.rows}"
+        return Event(key, NAME, at, body, position=state.position, cwd=state.cwd, row=name)
