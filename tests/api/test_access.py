@@ -29,8 +29,11 @@ def call_tool(api, name, address="", /, **arguments):
     return answer.json()["result"]
 
 
-def fill(box, api, project):
-    """A session under the key `k` with one of everything. Returns every id that its owner can see."""
+def fill(box, api, project, shares=False):
+    """A session under the key `k` with one of everything. Returns every id that its owner can see.
+
+    With `shares`, also what is meant for the project's other agents.
+    """
     where = {"project": str(project)}
     api.hook("session-start", **where)
     api.hook("user-prompt-submit", userMessage=f"Fix the herons {PLANT}. Never feed the herons {PLANT}.")
@@ -46,6 +49,12 @@ def fill(box, api, project):
     api.hook("session-checkpoint-extract", transcript=f"Assistant: {f'herons {PLANT} ' * 40}")
     api.hook("session-end")
     api.hook("session-start")
+    api.post("/api/protocol/send_message", to="user", content=f"The herons {PLANT} are fed", **where)
+    if shares:
+        api.post("/api/protocol/create_task", title=f"Count the herons {PLANT}", **where)
+        api.post("/api/protocol/send_message", to="any", content=f"Mind the herons {PLANT}", **where)
+        api.post("/api/protocol/write_document", documentType="birds", content=f"Herons {PLANT}", **where)
+        api.post("/api/protocol/context_checkpoint", sessionSummary=f"Fed the herons {PLANT}", **where)
     box.settle()
     made = [
         each
@@ -76,6 +85,7 @@ def walk(api, project, ids):
         "text": "x",
     }
     body |= {"tool_name": "Read", "alias": "x", "operation": "create_entity", "payload": {"name": "Herons"}}
+    body |= {"documentType": "birds", "taskId": "t1", "claim": True, "includeRead": True, "summaryOnly": False}
     shown = set()
     for method, route in ROUTES:
         if route.path == "/stream":
@@ -96,6 +106,9 @@ def walk(api, project, ids):
             answer = api.client.request(method, path, **given)
             assert answer.status_code < 500 and answer.status_code not in (401, 429), (path, answer.text)
             shown |= {route.path} if PLANT in answer.text else set()
+    for name in names:
+        read = api.client.post("/api/protocol/read_memories", json={"ids": [name]})
+        shown |= {"/api/protocol/read_memories"} if PLANT in read.text else set()
     for name in schemas.SETS["all"]:
         variants = [{"ids": [each], "anchor": each} for each in names] if name in ("read_memories", "timeline") else []
         for variant in [*variants, {}, {"project": "all", "session_key": "k"}]:
@@ -132,7 +145,7 @@ def test_two_agents_with_one_session_key_see_nothing_of_each_other(box, unlimite
 def test_a_token_for_one_project_sees_nothing_of_another(box, unlimited):
     other = repository(box.folder / "blog")
     with closing(Api(box)) as owner, closing(Api(box, token(box, "--project", other)["token"])) as confined:
-        ids = fill(box, owner, box.project)
+        ids = fill(box, owner, box.project, shares=True)
         assert walk(confined, box.project, ids) == walk(confined, other, ids) == set()
         assert PLANT not in confined.hook("session-start", sessionKey="new", previousSessionKey="k")["inject"]
         assert confined.post("/api/memory/remember", content="Mine")["id"] in str(

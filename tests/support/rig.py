@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from contextlib import contextmanager
 
 from support.claude import Chat, repository
 
@@ -15,6 +16,7 @@ from holdover.daemon.wiring import wire
 from holdover.events import now
 from holdover.forgetting import choosing, erasing
 from holdover.harnesses.registry import harness_named
+from holdover.mcp import tools
 from holdover.memory.asking import Search, Statement, checked
 from holdover.sessions import records
 
@@ -89,6 +91,17 @@ class Rig:
             return reading.expand(
                 connection, self.core.handovers(connection), ids, self.core.library.reader(connection, Caller())
             )
+
+    def call(self, tool, /, caller=None, **arguments):
+        """A tool of the agent session protocol, by a client in the project's folder."""
+        return json.loads(tools.call(self.core.desk(), tool, arguments, caller or Caller(folder=str(self.project))))
+
+    @contextmanager
+    def person(self, project=None):
+        """The user at a terminal in the project."""
+        with self.core.database.write() as connection:
+            where = str(project or self.project)
+            yield connection, self.core.library.actor(connection, Caller(person=True), where, None, writes=True)
 
     def forget(self, **choice):
         with self.core.database.write() as connection:

@@ -1,1 +1,1 @@
-"""Who asks: agents with their read policies, tokens, and what a caller may do."""
+"""Who asks and what they may do; and what agents and people leave for each other: tasks, messages and documents."""

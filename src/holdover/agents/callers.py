@@ -25,6 +25,8 @@ class Caller:
     permissions: Sequence[str] = PERMISSIONS
     confined_to: str = ""
     """The token's project, as a folder or a name."""
+    person: bool = False
+    """Whether it is the user in person, at a terminal or a page. No request can claim to be."""
 
     def needs(self, permission: Permission) -> "Caller":
         if permission not in self.permissions:

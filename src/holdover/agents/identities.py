@@ -1,14 +1,16 @@
-"""Agents and their read policies."""
+"""Agents with their read policies and labels."""
 
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, update
 
+from holdover.events import DEFAULT_AGENT
 from holdover.store.database import upsert
-from holdover.store.schema import agents
+from holdover.store.schema import agents, sessions
 
 Policy = Literal["shared", "isolated"]
 _POLICY = select(agents.c.read_policy).where(agents.c.name == bindparam("name"))
+_LABELS = select(agents.c.name, agents.c.label)
 _REGISTER = upsert(agents).on_conflict_do_nothing()
 
 
@@ -25,6 +27,22 @@ def set_policy(connection: Connection, name: str, policy: Policy) -> None:
 def reads_others(connection: Connection, name: str) -> bool:
     """Whether it may read the memories that other agents have not kept private."""
     return bool(connection.scalar(_POLICY, {"name": name}) != "isolated")
+
+
+def known(connection: Connection) -> list[str]:
+    """An agent whose sessions were imported has never connected."""
+    names = connection.scalars(select(agents.c.name).union(select(sessions.c.agent)))
+    return sorted({DEFAULT_AGENT, *names})
+
+
+def set_label(connection: Connection, name: str, label: str) -> None:
+    register(connection, name)
+    connection.execute(update(agents).where(agents.c.name == name).values(label=label))
+
+
+def labels(connection: Connection) -> dict[str, str]:
+    """Of every agent that has connected. Empty where it has none."""
+    return {row.name: row.label for row in connection.execute(_LABELS)}
 
 
 def policies(connection: Connection) -> dict[str, Policy]:

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from holdover import __version__
-from holdover.api import checkpoints, health, memory
+from holdover.api import checkpoints, health, memory, protocol
 from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
 from holdover.api.claude_mem import reading, worker
@@ -26,6 +26,7 @@ ROUTERS = (
     health,
     checkpoints,
     memory,
+    protocol,
     hooks,
     synthesis,
     summaries,

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import Connection
 
 from holdover.agents import identities
-from holdover.archive import memories
+from holdover.archive import memories, postings
 from holdover.archive.memories import LinkRecord, MemoryRecord
+from holdover.archive.postings import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
 from holdover.continuity import checkpoints
 from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
@@ -47,23 +48,37 @@ class AgentRecord(BaseModel):
     record: Literal["agent"] = "agent"
     name: Text
     read_policy: identities.Policy
+    label: Text = ""
 
 
-Record = AgentRecord | MarkerRecord | SessionRecord | EventRecord | CheckpointRecord | MemoryRecord | LinkRecord
+Record = (
+    AgentRecord
+    | MarkerRecord
+    | SessionRecord
+    | EventRecord
+    | CheckpointRecord
+    | MemoryRecord
+    | LinkRecord
+    | VaultRecord
+    | PostingRecord
+)
 
 
 def export(connection: Connection) -> Iterator[Record]:
     """Markers come first, so that whoever reads the rest knows what to keep out."""
     yield from exchange.marker_records(connection)
+    labels = identities.labels(connection)
     for name, policy in identities.policies(connection).items():
-        if policy != "shared":
-            yield AgentRecord(name=name, read_policy=policy)
+        if policy != "shared" or labels[name]:
+            yield AgentRecord(name=name, read_policy=policy, label=labels[name])
+    yield from postings.vault_records(connection)
     for session in reversed(records.latest_first(connection)):
         yield from exchange.session_records(connection, session)
         yield from (
             CheckpointRecord(**asdict(each)) for each in reversed(checkpoints.listing(connection, session=session))
         )
     yield from memories.records(connection)
+    yield from postings.records(connection)
 
 
 def is_export(row: dict[str, Any]) -> bool:
@@ -97,6 +112,12 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
     match record:
         case AgentRecord():
             identities.set_policy(connection, record.name, record.read_policy)
+            if record.label:
+                identities.set_label(connection, record.name, record.label)
+        case VaultRecord():
+            postings.adopt_vault(connection, record)
+        case TaskRecord() | MessageRecord() | DocumentRecord():
+            postings.adopt(connection, journal, record)
         case MarkerRecord():
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):

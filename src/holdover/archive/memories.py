@@ -13,14 +13,14 @@ from holdover.memory.asking import Share
 from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
-from holdover.sessions.exchange import Text, Time
+from holdover.sessions.exchange import InProject, Text, Time
 from holdover.sessions.journal import LOCAL_OWNER, Journal
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.store import schema
 from holdover.store.schema import events, links, sources
 
 
-class MemoryRecord(BaseModel):
+class MemoryRecord(InProject):
     record: Literal["memory"] = "memory"
     id: Text
     kind: Literal["memory", "observation", "summary"] = "memory"
@@ -36,10 +36,6 @@ class MemoryRecord(BaseModel):
     agent: Text = DEFAULT_AGENT
     origin: Text = ""
     owner: Text = LOCAL_OWNER
-    project: Text | None = None
-    project_name: Text = ""
-    repository: Text = ""
-    remote: Text = ""
     who: str = ""
     made_by: Text = ""
     source_type: str = "manual"
@@ -65,11 +61,10 @@ _WRITTEN = ("content", "details", "tags", "entities", "who", "source_type", "sou
 def records(connection: Connection) -> Iterator[MemoryRecord | LinkRecord]:
     for memory in map(memories.from_row, connection.execute(memories.MEMORIES.order_by(schema.memories.c.id))):
         known = {name: value for name, value in asdict(memory).items() if name in _SHARED}
-        if project := projects.described(connection, memory.project_id):
-            known |= {"project": project.uid, "project_name": project.name}
-            known |= {"repository": project.repository, "remote": project.remote}
+        known |= projects.exported(connection, memory.project_id)
         evidence = select(events.c.uid).join(sources, sources.c.event_id == events.c.id)
-        uids = connection.scalars(evidence.where(sources.c.memory_id == memory.id)).all() if memory.made_by else ()
+        cites = memory.made_by or memory.source_type == memories.CHECKPOINT
+        uids = connection.scalars(evidence.where(sources.c.memory_id == memory.id)).all() if cites else ()
         yield MemoryRecord(id=memory.uid, sources=tuple(uids), **known)
     yield from (LinkRecord(**row._asdict()) for row in connection.execute(select(links)))
 
@@ -99,7 +94,5 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     given = record.model_dump(mode="json", include=_SHARED)
     given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
     given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
-    if record.project:
-        project = projects.Project(record.project, record.project_name, record.remote, record.repository)
-        given["project_id"] = projects.adopt(connection, project)
+    given["project_id"] = record.adopt_project(connection)
     return bool(given["content"].strip()) and saving.save(connection, Memory(record.id, **given), evidence)[1]

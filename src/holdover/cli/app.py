@@ -16,6 +16,7 @@ from holdover.cli import (
     continuity,
     demo,
     doctor,
+    documents,
     forgetting,
     identity,
     importing,
@@ -23,8 +24,11 @@ from holdover.cli import (
     lifecycle,
     mcp,
     memory,
+    messages,
     projects,
     sessions,
+    tasks,
+    vaults,
 )
 from holdover.errors import HoldoverError
 from holdover.store.database import cause
@@ -71,6 +75,13 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
 for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         app.command(_name, rich_help_panel=_panel)(_command)
+for _name, _group in (
+    ("task", tasks.task),
+    ("message", messages.message),
+    ("doc", documents.doc),
+    ("vault", vaults.vault),
+):
+    app.add_typer(_group, name=_name, rich_help_panel="Working together")
 app.command("agent", rich_help_panel="Access")(identity.agent)
 app.add_typer(identity.token, name="token", rich_help_panel="Access")
 

@@ -8,6 +8,7 @@ import typer
 
 from holdover.agents import identities, tokens
 from holdover.agents.callers import PERMISSIONS
+from holdover.agents.postings import kept
 from holdover.cli.access import AsJson, opened, print_json, project_named, tell
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT, to_iso
@@ -73,20 +74,30 @@ def revoke(token_id: Annotated[str, typer.Argument(metavar="ID", help="From `hol
 def agent(
     name: Annotated[str | None, typer.Argument(help="Default: all of them.")] = None,
     policy: Annotated[Policy | None, typer.Option(help="Whether it may read other agents' memories.")] = None,
+    label: Annotated[str | None, typer.Option(help='What to call it, such as "Release bot".')] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List agents with their read policies, or set one's."""
+    """List agents with their read policies, or set one's policy or label."""
     with opened() as core, core.database.write() as connection:
         if policy:
             identities.set_policy(connection, valid_text(name or DEFAULT_AGENT), policy.value)
+        if label is not None:
+            identities.set_label(
+                connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False)
+            )
+        labels = {each: {"label": its} for each, its in identities.labels(connection).items() if its}
         found = {DEFAULT_AGENT: "shared"} | identities.policies(connection)
     if name and name not in found:
         raise NotFoundError(f"there is no agent {name!r}")
-    rows = [{"name": each, "read_policy": its} for each, its in found.items() if name in (None, each)]
+    rows = [
+        {"name": each, "read_policy": its, **labels.get(each, {})}
+        for each, its in found.items()
+        if name in (None, each)
+    ]
     if as_json:
         print_json(rows)
     else:
-        print("\n".join(f"{row['name']}  {row['read_policy']}" for row in rows))
+        print("\n".join("  ".join(row.values()) for row in rows))
 
 
 def _described(made: tokens.Token) -> dict[str, Any]:

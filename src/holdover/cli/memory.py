@@ -123,7 +123,7 @@ def _search(query: list[str], project: str | None, everywhere: bool, given: dict
         with core.database.read() as connection:
             here = core.library.project_named(connection, asked.project)
         # Outside any project that is known, there is no reason to look in only one.
-        if everywhere or (project is None and here is None and not _is_repository(Path.cwd())):
+        if everywhere or (project is None and here is None and not is_repository(Path.cwd())):
             asked.project = ALL_PROJECTS
         elif here is None and project is not None and not asked.project.startswith("/"):
             raise NotFoundError(f"project: none has the name {project!r}")
@@ -131,7 +131,7 @@ def _search(query: list[str], project: str | None, everywhere: bool, given: dict
     return found | {"narrowed": asked.project != ALL_PROJECTS}
 
 
-def _is_repository(folder: Path) -> bool:
+def is_repository(folder: Path) -> bool:
     return any((place / ".git").exists() for place in (folder, *folder.parents))
 
 

@@ -11,6 +11,7 @@ from holdover.artifacts.filing import Filer
 from holdover.artifacts.folder import Folder
 from holdover.artifacts.head import Heads
 from holdover.context.handover import Handovers
+from holdover.distill.distiller import Distiller
 from holdover.memory.library import Library
 from holdover.store import jobs
 from holdover.store.database import Database
@@ -27,6 +28,7 @@ class Desk:
     folder: Folder
     merging: threading.Lock
     """Held while a transcript is compared with its session and recorded, so that a retry adds nothing."""
+    distiller: Distiller
 
     @property
     def filer(self) -> Filer:

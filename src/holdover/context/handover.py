@@ -1,10 +1,13 @@
 """Builds what an agent is handed on each occasion. Building only reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from holdover.context import frame, remembered, sections
+from holdover.agents import actors, messages
+from holdover.context import board, frame, remembered, sections
+from holdover.context.board import Mail
 from holdover.context.knowledge import Section
 from holdover.continuity import brief, recovery, requests
 from holdover.continuity.checkpoints import Policy, working_state
@@ -23,6 +26,7 @@ _LISTED_SESSIONS = 3
 _CONSIDERED = 20
 # Where the brief and the instructions do not both fit, the brief has this much of the bytes.
 _BRIEF_SHARE = 0.6
+_NO_MAIL = Mail()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +36,16 @@ class Handover:
     """The key of the session whose brief it holds, if that is another session's."""
     items: tuple[str, ...] = ()
     """The memories in it."""
+    mail: tuple[int, ...] = ()
+    """The messages in it."""
+    at: int = 0
 
     def note(self, database: Database, session: Session) -> None:
         """That the session has had it."""
-        if self.follows or self.items:
+        if self.follows or self.items or self.mail:
             with database.write() as connection:
                 ledger.note(connection, session, self.items, "injected")
+                messages.mark_read(connection, self.mail, actors.name_of(session.agent, session.harness), self.at)
                 if self.follows:
                     records.change(connection, session, previous_key=self.follows, briefed=True)
 
@@ -60,22 +68,46 @@ class Handovers:
     max_bytes: int
     at: int
     options: remembered.Options
+    can_note: Callable[[], bool] = lambda: True
+    """False while the store cannot be written. Messages then wait, since they would come a second time."""
 
     def at_start(self, session: Session, source: str) -> Handover:
         """`session` need not be stored."""
         part = self._continuity(session, source) if self.policy.enabled else _Part()
         room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
+        # What does not fit of the messages comes with the next prompt.
+        mail = board.mail(self._waiting(session), self.at, room // 2)
+        room -= frame.size(mail.text) + 2 * bool(mail.text)
         if source in ("resume", "fork"):
-            known = self._remembered.at_start(session, room, since=session.active_at or 0)
-        else:
-            told = None if source == "compact" else part.told
-            known = self._remembered.at_start(session, room, told=told, said="\n".join(part.sections))
-        return self._joined(part, known)
+            return self._joined(part, self._remembered.at_start(session, room, since=session.active_at or 0), mail)
+        shared = board.Board(self._remembered.overview(session)) if board.is_in_use(self.connection) else None
+        reserved = frame.size(shared.text(room // 2)) + 2 if shared else 0
+        told = None if source == "compact" else part.told
+        known = self._remembered.at_start(session, room - reserved, told=told, said="\n".join(part.sections))
+        return self._joined(part, known, mail, shared.text(room - frame.size(known.text) - 2) if shared else "")
 
     def at_prompt(self, session: Session, prompt: str) -> Handover:
         if self.policy.enabled and session.prompts == 1 and not session.briefed and requests.asks_to_continue(prompt):
-            return self._joined(self._to_continue(session), Section())
-        return self._joined(_Part(), self._remembered.at_prompt(session, prompt))
+            part, known = self._to_continue(session), Section()
+        else:
+            part, known = _Part(), self._remembered.at_prompt(session, prompt)
+        if not (waiting := self._waiting(session)):
+            return self._joined(part, known)
+        used = sum(frame.size(text) + 2 for text in (*part.sections, known.text))
+        mail = board.mail(waiting, self.at, frame.room(self.max_bytes) - used)
+        # A message that is longer than the budget would otherwise never come.
+        mail = mail if mail.ids else board.mail(waiting[:1], self.at, frame.room(frame.MAX_BYTES) - used)
+        return self._joined(part, known, mail)
+
+    def recovery(self, session: Session, previous: Session | None) -> Handover:
+        """The brief alone, without a frame. `previous` counts where there is no folder to find another by."""
+        if not self.policy.enabled:
+            return Handover()
+        if session.active_at is not None:
+            return Handover("\n\n".join(filter(None, self._after_compaction(session, background=True))))
+        others = self.others(session.workspace, session) if session.workspace else list(filter(None, [previous]))
+        latest = recovery.to_recover(others, lambda s: self._is_running(s, session), self.policy.window, self.at)
+        return Handover(self._brief_of_another(latest).sections[0], latest.key) if latest else Handover()
 
     def at_failure(self, session: Session, failure: Call) -> Handover:
         return self._joined(_Part(), self._remembered.at_failure(session, failure))
@@ -96,8 +128,17 @@ class Handovers:
     def _remembered(self) -> remembered.Remembered:
         return remembered.Remembered(self.connection, self.workspaces, self.options, self.at)
 
-    def _joined(self, part: _Part, known: Section) -> Handover:
-        return Handover(frame.framed([*part.sections, known.text], self.max_bytes), part.follows, known.items)
+    def _joined(self, part: _Part, known: Section, mail: Mail = _NO_MAIL, shared: str = "") -> Handover:
+        most = frame.MAX_BYTES if mail.ids else self.max_bytes
+        text = frame.framed([*part.sections, mail.text, shared, known.text], most)
+        return Handover(text, part.follows, known.items, mail.ids if mail.text in text else (), self.at)
+
+    def _waiting(self, session: Session) -> list[messages.Message]:
+        """None for a session that is not stored, of which nothing is noted, nor for a sub-agent."""
+        if not session.id or session.parent_key or not messages.may_have_any(self.connection, session):
+            return []
+        actor = actors.of_session(self.connection, session, self.at)
+        return messages.waiting(self.connection, actor) if self.can_note() else []
 
     def _continuity(self, session: Session, source: str) -> _Part:
         if source == "compact":

@@ -33,10 +33,11 @@ class Section:
     items: tuple[str, ...] = ()
 
 
-def memory_line(memory: Memory, remark: str = "") -> Line:
-    """One that had to be shortened does not count as handed over."""
+def memory_line(memory: Memory, reader: str, remark: str = "") -> Line:
+    """One that had to be shortened does not count as handed over. `reader` is the agent that it is for."""
     shown = clip(memory.content, _LINE_CHARS)
-    label = f"{memory.type}: " * (memory.type not in ("fact", "constraint"))
+    label = f"{memory.type}: " * (memory.type not in ("fact", "constraint", "episodic"))
+    label = f"(from the agent {clip(memory.agent, 40)}) " * (memory.agent != reader) + label
     whole = len(" ".join(memory.content.split())) <= _LINE_CHARS
     return Line(f"- [{memory.alias}] {label}{shown}{marked(remark)}", memory.alias * whole)
 

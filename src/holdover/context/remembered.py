@@ -1,15 +1,19 @@
 """Chooses from memory what a session is handed. It only reads."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache
 
 from sqlalchemy import Connection
 
+from holdover.agents import actors
 from holdover.context import frame, knowledge, sections
 from holdover.context.knowledge import Line, Section
+from holdover.context.overview import Overview
+from holdover.context.profiles import PROFILES, Profile
 from holdover.continuity import recovery
+from holdover.continuity.quoting import clip
 from holdover.distill import fixes, keeping
 from holdover.distill.calls import Call
 from holdover.memory import entities, items, ledger, memories
@@ -20,16 +24,12 @@ from holdover.sessions.records import Session
 from holdover.workspace import Workspaces
 
 _DOCUMENTS = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
-_LASTING = ("fact", "preference", "decision", "procedure")
-_IMPORTANT = 0.6
-_LISTED_SESSIONS = 3
 _ATTRIBUTES = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    memories: int = 10
-    """At session start: this many constraints, and as many others."""
+    profile: Profile = PROFILES["default"]
     observations: int = 8
     min_score: float = 0.8
     user_documents: tuple[str, ...] = ()
@@ -50,27 +50,32 @@ class Remembered:
 
         `said` is what comes with it.
         """
-        had, count, judge = ledger.already(self.connection, session), self.options.memories, self._judge(session)
-        constraints, others = (
-            memories.foremost(self.connection, session.agent, session.project_id, types, 2 * count)
-            for types in (("constraint",), _LASTING)
-        )
-        others = [memory for memory in others if memory.pinned or memory.importance >= _IMPORTANT]
-        documents = self._documents(session) if constraints or others else []
-        had = had | dict.fromkeys(self._rewound(session), "stored")
+        overview, judge = self.overview(session), self._judge(session)
+        had = ledger.already(self.connection, session) | dict.fromkeys(self._rewound(session), "stored")
+        documents = cache(lambda: self._documents(session))
 
-        def lines(found: list[Memory]) -> list[Line]:
-            new = (m for m in found if m.alias not in had and m.created_at > since and f'- "{m.content}"' not in said)
-            unsaid = (memory for memory in new if not knowledge.is_said_in(documents, memory.content))
-            return [knowledge.memory_line(memory, judge.remark(memory)) for memory in islice(unsaid, count)]
+        def is_news(memory: Memory) -> bool:
+            is_new = memory.alias not in had and memory.created_at > since and f'- "{memory.content}"' not in said
+            return is_new and not knowledge.is_said_in(documents(), memory.content)
 
-        groups = [("Constraints:", lines(constraints)), ("Memories:", lines(others))]
-        if not since:
+        def lines(found: Iterable[Memory]) -> list[Line]:
+            return [knowledge.memory_line(memory, session.agent, judge.remark(memory)) for memory in found]
+
+        episodes = (m for m in overview.written_episodes() if is_news(m) and clip(m.content, 60)[:40] not in said)
+        groups = [
+            ("Constraints:", lines(overview.constraints(is_news, least=0))),
+            ("Memories:", lines(overview.facts(is_news))),
+            ("Summaries of sessions:", lines(episodes)),
+        ]
+        if not since and overview.profile.episodes:
             work = [m for m in self._recent_work(session, own=told is None) if m.alias not in had]
             groups.append(("Recent work:", [knowledge.observation_line(m, self.at, judge.remark(m)) for m in work]))
-        if told is not None and count:
+        if told is not None and overview.profile.facts:
             groups.append(("Other sessions:", self._sessions(session, told)))
         return knowledge.section(groups, max_bytes)
+
+    def overview(self, session: Session) -> Overview:
+        return Overview(self.connection, actors.of_session(self.connection, session, self.at), self.options.profile)
 
     def at_prompt(self, session: Session, prompt: str) -> Section:
         found = entities.called_for(self.connection, session.agent, session.project_id, prompt)
@@ -113,10 +118,11 @@ class Remembered:
         return list(filter(None, map(self.workspaces.read, (*paths, *self.options.user_documents))))
 
     def _sessions(self, session: Session, told: Collection[int]) -> list[Line]:
-        found = records.in_project(self.connection, session.project_id or -1, session.agent, 4 * _LISTED_SESSIONS)
+        count = self.options.profile.episodes
+        found = records.in_project(self.connection, session.project_id or -1, session.agent, 4 * count)
         others = [
             other
             for other in found
             if other.id != session.id and other.id not in told and not recovery.is_one_shot(other)
         ]
-        return [Line(sections.session_line(other, False, self.at)) for other in others[:_LISTED_SESSIONS]]
+        return [Line(sections.session_line(other, False, self.at)) for other in others[:count]]

@@ -44,25 +44,33 @@ class Visit:
 
     def open(self, runtime_path: str = "", *, create: bool = True) -> "Visit":
         """Finds or starts the session, and claims it."""
-        library, self.key = self.desk.library, self.key.removeprefix("session:")
+        self.key = self.key.removeprefix("session:")
         self.project = self.project or self.caller.confined_to
-        if not self.key:
-            return self
-        with self.desk.database.write() as connection:
-            self.session = records.find(connection, self.key, self.caller.agent)
-            if self.session is None and create:
-                identities.register(connection, self.caller.agent)
-                self._record(connection, library.journal.scrub([self.event(SessionStarted())]))
-            if self.session:
-                self._check(connection, self.session)
-                claims.claim(
-                    connection, self.session, runtime_path, library.clock(), takes="remember" in self.caller.permissions
-                )
-            known = SessionMarkers(connection, self.key, self.caller.agent)
-            self.bypassed = known.is_bypassed
-            if self.bypassed:
-                known.note_bypassed()
+        if self.key:
+            with self.desk.database.write() as connection:
+                self.open_in(connection, runtime_path, create=create)
         return self
+
+    def open_in(
+        self, connection: Connection, runtime_path: str = "", *, create: bool = True, ref: str | None = None
+    ) -> None:
+        """As part of a larger transaction. `ref` is for the event that starts a new session."""
+        self.session = records.find(connection, self.key, self.caller.agent)
+        if self.session is None and create:
+            identities.register(connection, self.caller.agent)
+            self.record_in(connection, replace(self.event(SessionStarted()), ref=ref))
+        if self.session:
+            self._check(connection, self.session)
+            takes = "remember" in self.caller.permissions
+            claims.claim(connection, self.session, runtime_path, self.desk.library.clock(), takes=takes)
+        known = SessionMarkers(connection, self.key, self.caller.agent)
+        self.bypassed = known.is_bypassed
+        if self.bypassed:
+            known.note_bypassed()
+
+    def record_in(self, connection: Connection, event: Event) -> bool:
+        """As part of a larger transaction. Returns whether it was new."""
+        return bool(self._record(connection, self.desk.library.journal.scrub([event])))
 
     @property
     def is_recorded(self) -> bool:

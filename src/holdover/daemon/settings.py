@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from holdover.context import frame
+from holdover.context.profiles import Mode
 from holdover.errors import HoldoverError
 from holdover.memory.embeddings.embedder import DEFAULT_MODEL
 from holdover.privacy.decode import MAX_DEPTH, decode_text
@@ -51,7 +52,8 @@ class Continuity(_Section):
 
 class Context(_Section):
     max_bytes: int = Field(default=frame.DEFAULT_BYTES, ge=500)
-    memories: int = Field(default=10, ge=0, le=100)
+    profile: Mode = "default"
+    memories: int | None = Field(default=None, ge=0, le=100)
     observations: int = Field(default=8, ge=0, le=100)
 
 

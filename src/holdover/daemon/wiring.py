@@ -13,6 +13,7 @@ from holdover.artifacts.folder import Folder
 from holdover.context import remembered
 from holdover.context.desk import Desk
 from holdover.context.handover import Handovers
+from holdover.context.profiles import PROFILES
 from holdover.continuity.checkpoints import Policy
 from holdover.continuity.notes import Writer
 from holdover.daemon import settings
@@ -33,6 +34,7 @@ from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading, read_transcript
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
+from holdover.store.shredding import writes_are_held
 from holdover.workspace.local import LocalWorkspaces
 
 _MERGING = threading.Lock()
@@ -61,10 +63,10 @@ class Core:
 
     @property
     def distiller(self) -> Distiller:
-        return Distiller(self.database, self.journal.workspaces, self.enricher.request)
+        return Distiller(self.database, self.journal.workspaces, self.enricher.request, self.clock)
 
     def desk(self, wake: Callable[[], None] = lambda: None) -> Desk:
-        return Desk(self.library, self.handovers, wake, Folder(self.home.path), _MERGING)
+        return Desk(self.library, self.handovers, wake, Folder(self.home.path), _MERGING, self.distiller)
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(
@@ -74,6 +76,7 @@ class Core:
             self.settings.context.max_bytes,
             self.clock(),
             self.context,
+            lambda: not writes_are_held(self.database),
         )
 
     def lines(self, path: Path) -> closing[Lines]:
@@ -122,10 +125,13 @@ def wire(
     )
     journal = Journal(LocalWorkspaces(), database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
-    library = Library(database, journal, policy, searcher, clock)
+    library = Library(database, journal, policy, searcher, clock, tuple(HARNESSES))
     documents = tuple(str(harness.user_document()) for harness in HARNESSES.values())
     min_score = chosen.hooks.user_prompt_submit.min_score
-    context = remembered.Options(chosen.context.memories, chosen.context.observations, min_score, documents)
+    profile = PROFILES[chosen.context.profile]
+    if (count := chosen.context.memories) is not None:
+        profile = replace(profile, facts=count, constraints=count)
+    context = remembered.Options(profile, chosen.context.observations, min_score, documents)
     return Core(home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, library, context)
 
 

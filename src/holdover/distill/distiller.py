@@ -10,13 +10,14 @@ from itertools import islice
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from holdover.distill import fixes, knowhow, lasting, repairs, turns, writing
+from holdover.distill import completions, fixes, knowhow, lasting, repairs, turns, writing
 from holdover.distill.calls import calls_in
 from holdover.distill.keeping import Keeper
 from holdover.distill.observations import observations
 from holdover.distill.summaries import of_turn
 from holdover.distill.turns import Turn, opens_turn
 from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
+from holdover.events import now as real_time
 from holdover.sessions import records
 from holdover.sessions.records import END, QUIET, Session
 from holdover.store.database import Database
@@ -47,6 +48,7 @@ class Distiller:
     workspaces: Workspaces
     finished: Finished = lambda *_: None
     """Told of each finished turn, in the transaction that stores it."""
+    clock: Callable[[], int] = real_time
 
     def catch_up(self, deadline: float = float("inf")) -> bool:
         """Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
@@ -89,6 +91,7 @@ class Distiller:
             elif isinstance(event.body, Prompt) and event.body.via != "queued" and not event.subagent:
                 yield _bound(lasting.learn, event, event.body)
         yield from _from_commands(connection, session, new)
+        yield from completions.steps(connection, session, new, self.clock)
         at_end = through >= session.position
         if any(map(opens_turn, new)) or len(new) >= _SLICE // 2 or (at_end and _has_stopped(session)):
             found = list(turns_from(connection, session, start - 1, through))

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from holdover.agents.postings import Posting
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT
+from holdover.forgetting import postings
 from holdover.memory import items
 from holdover.memory.readers import Reader
 from holdover.sessions import records
@@ -51,9 +53,11 @@ class Doomed:
     stretches: dict[int, tuple[int, int]] = field(default_factory=dict)
     """By session, the positions from and before which everything goes."""
     checkpoints: list[int] = field(default_factory=list)
+    postings: list[Posting] = field(default_factory=list)
+    """Tasks, messages and versions of documents."""
 
     def __bool__(self) -> bool:
-        return bool(self.memories or self.events or self.stretches or self.checkpoints)
+        return bool(self.memories or self.events or self.stretches or self.checkpoints or self.postings)
 
     def in_stretch(self, session_id: int) -> ColumnElement[bool]:
         since, until = self.stretches[session_id]
@@ -82,6 +86,7 @@ def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
         _by_text(connection, doomed, choice.text)
     elif choice.is_narrowed:
         doomed.memories += connection.scalars(select(memories.c.id).where(*_of_memories(choice)))
+        doomed.postings += _postings(connection, choice)
         _by_stretch(connection, doomed, at)
     else:
         raise HoldoverError("say what to forget: an id, a text, a session, a project or a date")
@@ -91,12 +96,17 @@ def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
 def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
     reader = Reader(doomed.choice.agent or DEFAULT_AGENT, project_id=doomed.choice.confined_to)
     for name in dict.fromkeys(doomed.choice.ids):
+        posting = postings.named(connection, name, doomed.choice.agent)
+        if posting and reader.project_id in (None, posting.project_id):
+            doomed.postings.append(posting)
+            continue
         found = items.named(connection, name, reader)
         if reader.project_id not in (None, found.project_id):
             raise ForbiddenError("id: it holds in every project, and the token is for one")
         if isinstance(found, Session):
             whole = choose(connection, Choice(session=found), at)
             doomed.memories += whole.memories
+            doomed.postings += whole.postings
             doomed.stretches |= whole.stretches
         else:
             (doomed.memories if found.memory else doomed.events).append(found.id)
@@ -130,6 +140,7 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
         labels = strings([json.loads(each) for each in (row.tags, row.entities, row.details)])
         if holds([row.content, row.who, row.source_id, row.idempotency_key, *labels]):
             doomed.memories.append(row.id)
+    doomed.postings += [each for each in _postings(connection, choice) if holds([each.text])]
     query = select(events.c.id, events.c.body).join(sessions)
     query = query.where(*_of_sessions(choice), *_dated(events.c.at, choice))
     # The database ignores the case of ASCII letters only, and JSON escapes some signs.
@@ -141,6 +152,18 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
     digests = digests.join(sessions).where(*_of_sessions(choice), *_dated(checkpoints.c.created_at, choice))
     doomed.checkpoints += [found for found, *parts in connection.execute(digests) if holds(parts)]
+
+
+def _postings(connection: Connection, choice: Choice) -> list[Posting]:
+    session, (since, until) = choice.session, _bounds(choice)
+    return [
+        each
+        for each in postings.owned_by(connection, choice.agent, choice.project_id)
+        if any(
+            since <= at <= until and (session is None or (key, each.agent) == (session.key, session.agent))
+            for key, at in each.writings
+        )
+    ]
 
 
 def _plain(text: str) -> str:
@@ -164,5 +187,8 @@ def _of_memories(choice: Choice) -> list[ColumnElement[bool]]:
 
 
 def _dated(column: ColumnElement[int], choice: Choice) -> list[ColumnElement[bool]]:
-    since, until = -END if choice.since is None else choice.since, END if choice.until is None else choice.until
-    return [column.between(since, until)] if choice.is_dated else []
+    return [column.between(*_bounds(choice))] if choice.is_dated else []
+
+
+def _bounds(choice: Choice) -> tuple[int, int]:
+    return -END if choice.since is None else choice.since, END if choice.until is None else choice.until

@@ -8,7 +8,10 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
 
+from holdover.agents import tasks
+from holdover.agents.postings import Posting
 from holdover.events import Compaction
+from holdover.forgetting import postings
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import memories, saving
 from holdover.memory.search import indexing
@@ -39,6 +42,7 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> No
     for chunk in _chunks(doomed.events):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.erase_memories(doomed.memories)
+    eraser.erase_postings(doomed.postings)
     for chunk in _chunks(doomed.checkpoints):
         connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
     if choice.text and (mark := fingerprints.fingerprint(choice.text)):
@@ -51,6 +55,9 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> No
         connection.execute(
             update(sessions).where(sessions.c.branch.icontains(choice.text, autoescape=True)), {"branch": ""}
         )
+        if not choice.is_narrowed and choice.agent is None:
+            # The output that it quotes may have expired, so that no event holds the text any more.
+            tasks.drop_evidence(connection, schema.tasks.c.evidence.icontains(choice.text, autoescape=True))
     eraser.finish()
     jobs.enqueue(connection, SHRED, "", shred_at)
 
@@ -70,6 +77,12 @@ def enforce(connection: Connection) -> None:
     eraser.erase_memories(
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, m.content, m.created_at)]
     )
+    eraser.erase_postings(
+        each for each in postings.owned_by(connection, None, None) if postings.was_forgotten(connection, each)
+    )
+    for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
+        if postings.has_forgotten_evidence(connection, task):
+            tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.created_at, sessions.c.agent).join(sessions)
     for row in connection.execute(digests).all():
         if gone(row.agent).covers("", row.digest, row.created_at):
@@ -99,6 +112,7 @@ class _Eraser:
         )
         while rows := connection.execute(query).all():
             self._erase_derived([row.id for row in rows])
+            tasks.drop_evidence(connection, schema.tasks.c.evidence_event.in_([row.uid for row in rows]))
             for row in rows:
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
                 # A connector's transcript has no times, so no stretch would keep its turns out.
@@ -114,7 +128,12 @@ class _Eraser:
             self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
             if memory.source_type == memories.COMPACTION:
                 self._blank_compaction(memory)
+            # A checkpoint's summary is also a note of its session.
+            cited = select(sources.c.event_id).where(sources.c.memory_id == memory.id)
+            notes = connection.scalars(cited).all() if memory.source_type == memories.CHECKPOINT else ()
             saving.erase(connection, memory)
+            if notes:
+                self.erase_events(events.c.id.in_(notes), mark=True)
             if memory.source_type == memories.SIGNAL:
                 saving.reinstate(connection, memory)
             set_fact(connection, FORGOT + memory.agent, "")
@@ -130,6 +149,12 @@ class _Eraser:
                 self.touched.setdefault(session.id, END)
                 markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
 
+    def erase_postings(self, doomed: Iterable[Posting]) -> None:
+        for posting in doomed:
+            markers.forget_memory(self._connection, posting.uid, None)
+            posting.erase(self._connection)
+            self._projects.add(posting.project_id)
+
     def finish(self) -> None:
         connection = self._connection
         for session_id, position in self.touched.items():
@@ -139,9 +164,8 @@ class _Eraser:
             pass
         indexing.repair(connection)
         for project_id in filter(None, self._projects):
-            users = (
-                select(table.c.id).where(table.c.project_id == project_id) for table in (sessions, schema.memories)
-            )
+            tables = sessions, schema.memories, schema.grants, *(kind.table for kind in postings.KINDS)
+            users = (select(table.c.project_id).where(table.c.project_id == project_id) for table in tables)
             if not connection.scalar(select(or_(*(each.exists() for each in users)))):
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
                 connection.execute(delete(projects).where(projects.c.id == project_id))

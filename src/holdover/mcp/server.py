@@ -40,7 +40,7 @@ def make_server(tools: str, call: Call) -> Server[Any]:
     server = Server(
         "holdover",
         version=__version__,
-        instructions=schemas.INSTRUCTIONS,
+        instructions=schemas.INSTRUCTIONS + schemas.PROTOCOL_INSTRUCTIONS * (tools == "all"),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -11,6 +11,8 @@ from sqlalchemy import Connection, select
 from holdover.agents.callers import Caller, Permission
 from holdover.context import catalogue, reading
 from holdover.context.desk import Desk
+from holdover.context.protocol.fitting import serialised
+from holdover.context.protocol.operations import OPERATIONS
 from holdover.continuity import notes, recovery
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import choosing, erasing, preview
@@ -166,9 +168,11 @@ _TOOLS = {tool.__name__: tool for tool in _NEEDS}
 
 
 def call(desk: Desk, name: str, arguments: Arguments, caller: Caller) -> str:
-    if (tool := _TOOLS.get(name)) is None:
-        raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join(_TOOLS)}")
     try:
-        return tool(desk, arguments, caller.as_agent(checked(_Agent, arguments).agent_id).needs(_NEEDS[tool]))
+        if tool := _TOOLS.get(name):
+            return tool(desk, arguments, caller.as_agent(checked(_Agent, arguments).agent_id).needs(_NEEDS[tool]))
+        if operation := OPERATIONS.get(name):
+            return serialised(operation(desk, caller, checked(operation.request, arguments)))
+        raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join({**_TOOLS, **OPERATIONS})}")
     finally:
         desk.wake()

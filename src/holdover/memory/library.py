@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from holdover.agents import identities
+from holdover.agents import actors, identities, vaults
+from holdover.agents.actors import Actor
 from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
@@ -38,6 +39,8 @@ class Library:
     policy: Policy
     searcher: Searcher
     clock: Callable[[], int]
+    harnesses: tuple[str, ...] = ()
+    """The names of those that a task or a message can be addressed to."""
 
     def session_of(self, connection: Connection, caller: Caller) -> Session | None:
         """By process first: after `/clear` a harness's children still have the old key in their environment."""
@@ -55,7 +58,31 @@ class Library:
     def reader(self, connection: Connection, caller: Caller, project: str = "") -> Reader:
         """What the caller can see; with `project`, of that one alone."""
         within = self.project_of(connection, project, caller, None) if project or caller.confined_to else None
-        return Reader(caller.agent, identities.reads_others(connection, caller.agent), within)
+        closed = vaults.closed(vaults.roles_of(connection, caller.agent))
+        return Reader(caller.agent, identities.reads_others(connection, caller.agent), within, closed)
+
+    def actor(
+        self, connection: Connection, caller: Caller, project: str, session: Session | None, *, writes: bool = False
+    ) -> Actor:
+        """The caller in `project`, or else where it is. One that `writes` is refused where nothing may be kept."""
+        project_id = self.project_of(connection, project, caller, session)
+        if writes:
+            self._check_is_kept(connection, session)
+            identities.register(connection, caller.agent)
+            home = self._home_for(connection, project, caller, session)
+            project_id = self.project_of(connection, project, caller, session) if caller.confined_to else home
+        return actors.of_agent(
+            connection,
+            caller.agent,
+            self.clock(),
+            person=caller.person,
+            harness=session.harness if session else "",
+            session_key=session.key if session else None,
+            project_id=project_id,
+            confined=bool(caller.confined_to),
+            origin=self.journal.origin,
+            harnesses=self.harnesses,
+        )
 
     def ensure_project(self, connection: Connection, project: str) -> int:
         if folder := as_folder(project):
@@ -105,6 +132,7 @@ class Library:
         scope = Scope(
             agent=caller.agent,
             reads_others=reader.reads_others,
+            closed=reader.closed,
             kinds=tuple(dict.fromkeys(asked.kinds)) or KINDS,
             projects=(0,) if asked.scope == "user" else own,
             session_id=within.id if within else None,
@@ -139,31 +167,55 @@ class Library:
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:
         """Also says whether it is new."""
-        memory = replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
+        memory = self.draft(said, caller)
         with self.database.write() as connection:
-            session = self.session_of(connection, caller)
-            if session and SessionMarkers(connection, session.key, session.agent).hides(self.clock()):
-                raise HoldoverError("this turn is private or its project is off, so nothing was saved")
-            identities.register(connection, caller.agent)
-            project_id = self._home_for(connection, said, caller, session)
-            reader = self.reader(connection, caller)
-            if not reader.sees(caller.agent, project_id):
-                raise ForbiddenError("project: the token is for one project, and this memory is not of it")
-            older = [_memory_named(connection, "supersedes", name, reader) for name in said.supersedes]
-            related = [_memory_named(connection, "links", name, reader) for name in said.links]
-            caller = caller.needs("modify") if older else caller
-            memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
-            memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
-            memory, is_new = saving.save(connection, replace(memory, who=memory.who or _who(session)))
-            if not reader.sees_memory(memory):
-                raise ForbiddenError("idempotencyKey: it was used in another project")
-            for old in older:
-                saving.supersede(connection, old, memory)
-            for other in related:
-                memories.link(connection, memory.uid, other.uid, "related")
-            if session:
-                ledger.note(connection, session, [memory.alias], "stored")
+            return self.keep(connection, memory, said, caller, self.session_of(connection, caller))
+
+    def draft(self, said: Statement, caller: Caller) -> Memory:
+        """Apart from `keep`, so that it is scrubbed before the write lock is taken."""
+        return replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
+
+    def keep(
+        self,
+        connection: Connection,
+        memory: Memory,
+        said: Statement,
+        caller: Caller,
+        session: Session | None,
+        *,
+        dedup: bool = True,
+    ) -> tuple[Memory, bool]:
+        """Without `dedup`, only its idempotency key can make it the same as another."""
+        self._check_is_kept(connection, session)
+        identities.register(connection, caller.agent)
+        project_id = self._home_for(connection, said.project, caller, session, everywhere=said.scope == "user")
+        reader = self.reader(connection, caller)
+        if not reader.sees(caller.agent, project_id):
+            raise ForbiddenError("project: the token is for one project, and this memory is not of it")
+        actors.of_agent(connection, caller.agent, 0, person=caller.person).needs("write", project_id)
+        older = [memory_named(connection, "supersedes", name, reader) for name in said.supersedes]
+        related = [memory_named(connection, "links", name, reader) for name in said.links]
+        caller = caller.needs("modify") if older else caller
+        memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
+        memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
+        memory = replace(memory, who=memory.who or _who(session))
+        if dedup or memories.keyed(connection, memory.agent, memory.idempotency_key):
+            memory, is_new = saving.save(connection, memory)
+        else:
+            memory, is_new = saving.add(connection, memory, ()), True
+        if not reader.sees_memory(memory):
+            raise ForbiddenError("idempotencyKey: it was used in another project")
+        for old in older:
+            saving.supersede(connection, old, memory)
+        for other in related:
+            memories.link(connection, memory.uid, other.uid, "related")
+        if session:
+            ledger.note(connection, session, [memory.alias], "stored")
         return memory, is_new
+
+    def _check_is_kept(self, connection: Connection, session: Session | None) -> None:
+        if session and SessionMarkers(connection, session.key, session.agent).hides(self.clock()):
+            raise HoldoverError("this turn is private or its project is off, so nothing was saved")
 
     def _about_files(self, memory: Memory, project: str) -> Memory:
         workspaces = self.journal.workspaces
@@ -171,12 +223,15 @@ class Library:
         named = staleness.files_named(workspaces, place.workspace, memory.content) if place.workspace else []
         return memory.with_details(staleness.state(workspaces, (place.workspace,), place.branch, named, END))
 
-    def _home_for(self, connection: Connection, said: Statement, caller: Caller, session: Session | None) -> int | None:
-        project = said.project or caller.confined_to or (session.folder if session else "") or caller.folder
+    def _home_for(
+        self, connection: Connection, given: str, caller: Caller, session: Session | None, *, everywhere: bool = False
+    ) -> int | None:
+        is_by_name = session and session.project_id and not session.folder
+        project = given or caller.confined_to or (session.folder if session else "") or caller.folder * (not is_by_name)
         folder = as_folder(project)
         if folder and not self.journal.projects.records(folder):
             raise HoldoverError(f"project: {folder} is switched off, so nothing was saved")
-        if said.scope == "user" or project == ALL_PROJECTS:
+        if everywhere or project == ALL_PROJECTS:
             return None
         return self.ensure_project(connection, project) if project else session.project_id if session else None
 
@@ -189,9 +244,9 @@ def _who(session: Session | None) -> str:
     return session.harness if session else ""
 
 
-def _memory_named(connection: Connection, field: str, name: str, reader: Reader) -> Memory:
+def memory_named(connection: Connection, field: str, name: str, reader: Reader, *, own: bool = True) -> Memory:
     memory = memories.named(connection, name)
-    if memory is None or not reader.sees(memory.agent, memory.project_id):
+    if memory is None or not (reader.sees(memory.agent, memory.project_id) if own else reader.sees_memory(memory)):
         raise NotFoundError(f"{field}: there is no memory {name[:80]!r}")
     return memory
 

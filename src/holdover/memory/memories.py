@@ -12,7 +12,7 @@ from holdover.events import DEFAULT_AGENT
 from holdover.store.database import upsert
 from holdover.store.schema import links, memories
 
-MemoryType = Literal["fact", "preference", "constraint", "decision", "episodic", "task", "procedure"]
+MemoryType = Literal["fact", "preference", "constraint", "decision", "episodic", "task", "procedure", "note"]
 TYPES: tuple[str, ...] = get_args(MemoryType)
 DEFAULT_IMPORTANCE = 0.8
 RULES = "rules"
@@ -22,6 +22,8 @@ OF_RUN, OF_TURN, OF_SESSION = "run", "turn", "session"
 COMPACTION, EXTRACT, AGGREGATE = "compaction", "extract", "aggregate-recall"
 STATED = "ontology"
 DERIVED_SOURCES = (SIGNAL, FIX, KNOW_HOW, OF_RUN, OF_TURN, OF_SESSION, COMPACTION, EXTRACT, AGGREGATE, STATED)
+CHECKPOINT = "context-checkpoint"
+"""The source type of a session's summary in its agent's own words, which are also a note of that session."""
 PROJECT_JOB = "project"
 """The job that writes an agent's `MEMORY.md` anew."""
 
@@ -81,6 +83,23 @@ _LATEST = (
     .order_by(memories.c.created_at.desc())
     .limit(bindparam("limit"))
 )
+_EPISODES = (
+    MEMORIES.where(
+        or_(
+            *(
+                memories.c.id.in_(
+                    select(memories.c.id)
+                    .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
+                    .where(memories.c.type == "episodic", CURRENT)
+                )
+                for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
+            )
+        ),
+        memories.c.made_by == "",
+    )
+    .order_by(memories.c.created_at.desc())
+    .limit(bindparam("limit"))
+)
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
@@ -102,11 +121,17 @@ def named(connection: Connection, name: str) -> Memory | None:
 
 def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
     """A current one that says the same in the same scope, or any that was saved under the same idempotency key."""
-    mine = memories.c.agent == memory.agent
-    keyed = memory.idempotency_key and where(connection, mine, memories.c.idempotency_key == memory.idempotency_key)
-    same = keyed or where(connection, memories.c.digest == _digest(memory), memories.c.superseded_by.is_(None))
+    if earlier := keyed(connection, memory.agent, memory.idempotency_key):
+        return earlier
     # The same work can be done twice.
-    return same[0] if same and (keyed or memory.kind == "memory") else None
+    if memory.kind != "memory" or memory.source_type == CHECKPOINT:
+        return None
+    return next(iter(where(connection, memories.c.digest == _digest(memory), memories.c.superseded_by.is_(None))), None)
+
+
+def keyed(connection: Connection, agent: str, key: str | None) -> Memory | None:
+    found = where(connection, memories.c.agent == agent, memories.c.idempotency_key == key) if key else []
+    return next(iter(found), None)
 
 
 def add(connection: Connection, memory: Memory) -> Memory:
@@ -167,6 +192,12 @@ def _foremost(types: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
 def latest(connection: Connection, agent: str, project_id: int | None, source_type: str, limit: int) -> list[Memory]:
     asked = {"agent": agent, "project": project_id, "source": source_type, "limit": limit}
     return [from_row(row) for row in connection.execute(_LATEST, asked)]
+
+
+def written_episodes(connection: Connection, agent: str, project_id: int | None, limit: int) -> list[Memory]:
+    """The latest episodic memories that somebody wrote, of the project or of none."""
+    rows = connection.execute(_EPISODES, {"agent": agent, "project": project_id, "limit": limit})
+    return [from_row(row) for row in rows]
 
 
 def _digest(memory: Memory) -> str:

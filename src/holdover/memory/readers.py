@@ -15,6 +15,8 @@ class Reader:
     reads_others: bool = False
     project_id: int | None = None
     """The one that it is confined to."""
+    closed: tuple[int, ...] = ()
+    """The projects whose vaults shut it out. It keeps only what is its own there."""
 
     def sees_session(self, session: Session) -> bool:
         return self.sees(session.agent, session.project_id)
@@ -24,7 +26,9 @@ class Reader:
 
     def sees_memory(self, memory: Memory) -> bool:
         everywhere = memory.project_id is None and memory.kind == "memory"
-        whose = memory.agent == self.agent or (self.reads_others and memory.is_shared)
+        whose = memory.agent == self.agent or (
+            self.reads_others and memory.is_shared and memory.project_id not in self.closed
+        )
         return whose and (everywhere or self.project_id in (None, memory.project_id))
 
     def own(self, table: Table) -> list[ColumnElement[bool]]:

@@ -85,14 +85,14 @@ def whole(connection: Connection, item: Item, reader: Reader) -> str:
         flags = select(findings.c.kind).where(findings.c.event_id == item.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
     text = item.text[:_WHOLE_CHARS] + "\n[… cut …]" * (len(item.text) > _WHOLE_CHARS)
-    return "\n".join([f"[{item.alias}] {', '.join(filter(None, facts))}{marked(item.stale)}", *_quoted(text), *notes])
+    return "\n".join([f"[{item.alias}] {', '.join(filter(None, facts))}{marked(item.stale)}", *quoted(text), *notes])
 
 
 def timeline(found: Sequence[Item], anchor: Item) -> str:
     return "\n".join(("→ " if item.alias == anchor.alias else "  ") + line(item, chars=240) for item in found)
 
 
-def _quoted(text: str) -> list[str]:
+def quoted(text: str) -> list[str]:
     """Line by line, with its indentation."""
     return [each[: len(each) - len(each.lstrip(" \t"))] + inert(each) for each in text.splitlines()]
 

@@ -16,7 +16,8 @@ _CUT = "\n[… cut …]\n"
 _ANSI = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # These take or print what is in the store. A second copy of that would outlive forgetting the first.
 _OWN_COMMAND = re.compile(
-    r"(?:^|[;&|(] ?)\S{0,200}\bholdover (?:remember|recall|search|show|forget|export|brief|instructions|sessions)\b"
+    r"(?:^|[;&|(] ?)\S{0,200}\bholdover "
+    r"(?:remember|recall|search|show|forget|export|brief|instructions|sessions|task|message|doc)\b"
 )
 _PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$")
 

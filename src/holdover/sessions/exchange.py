@@ -23,6 +23,19 @@ Time = Annotated[
 Text = Annotated[str, AfterValidator(valid_text)]
 
 
+class InProject(BaseModel):
+    project: Text | None = None
+    project_name: Text = ""
+    repository: Text = ""
+    remote: Text = ""
+
+    def adopt_project(self, connection: Connection) -> int | None:
+        if not self.project:
+            return None
+        project = projects.Project(self.project, self.project_name, self.remote, self.repository)
+        return projects.adopt(connection, project)
+
+
 class SessionRecord(BaseModel):
     record: Literal["session"] = "session"
     id: Text
@@ -88,9 +101,7 @@ def marker_records(connection: Connection) -> Iterator[MarkerRecord]:
 
 def session_records(connection: Connection, session: Session) -> Iterator[SessionRecord | EventRecord]:
     known = {name: getattr(session, name) for name in SessionRecord.model_fields if hasattr(session, name)}
-    if project := projects.described(connection, session.project_id):
-        known |= {"project": project.uid, "project_name": project.name}
-        known |= {"repository": project.repository, "remote": project.remote}
+    known |= projects.exported(connection, session.project_id)
     yield SessionRecord.model_validate(known | {"id": session.uid})
     for event in records.read_events(connection, session):
         known = {name: getattr(event, name) for name in EventRecord.model_fields if hasattr(event, name)}

@@ -78,6 +78,14 @@ def described(connection: Connection, project_id: int | None) -> Project | None:
     return Project(row.uid, row.name, row.remote, (row.path or "").removeprefix("path:")) if row else None
 
 
+def exported(connection: Connection, project_id: int | None) -> dict[str, str]:
+    """The fields by which a record of an export names it."""
+    if (project := described(connection, project_id)) is None:
+        return {}
+    where = {"repository": project.repository, "remote": project.remote}
+    return {"project": project.uid, "project_name": project.name, **where}
+
+
 def adopt(connection: Connection, project: Project) -> int:
     """Takes over a project from an export."""
     if project.repository or project.remote:

@@ -3,6 +3,8 @@
 `uid` is a record's global id and `id` its local alias. Times are microseconds since 1970, UTC.
 """
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -18,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 
@@ -37,6 +39,7 @@ agents = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("read_policy", Text, nullable=False),
+    Column("label", Text, nullable=False, server_default=""),
 )
 
 tokens = Table(
@@ -376,5 +379,68 @@ vectors = Table(
     Column("project_id", _Id, nullable=False),
     Column("kind", Text, nullable=False),
     Column("vector", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# A vault is a project, and this is its access list.
+grants = Table(
+    "grants",
+    metadata,
+    Column("project_id", _Id, ForeignKey("projects.id"), primary_key=True),
+    Column("agent", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+)
+
+
+def _posted() -> list[Column[Any]]:
+    """What tasks, messages and documents have in common: who wrote it, where and when."""
+    return [
+        Column("id", _Id, primary_key=True),
+        Column("uid", Text, nullable=False, unique=True),
+        *(Column(name, Text, nullable=False) for name in ("origin", "owner", "agent", "harness")),
+        Column("by_person", Boolean, nullable=False),
+        Column("project_id", _Id, ForeignKey("projects.id")),
+        Column("session_key", Text),
+        Column("created_at", BigInteger, nullable=False),
+    ]
+
+
+tasks = Table(
+    "tasks",
+    metadata,
+    *_posted(),
+    *(Column(name, Text, nullable=False) for name in ("title", "description", "test", "assignee", "status")),
+    Column("importance", Float, nullable=False),
+    Column("opened_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("edited_at", BigInteger, nullable=False),
+    Column("edited_in", Text),
+    *(Column(name, Text, nullable=False) for name in ("holder_agent", "holder_harness", "holder_session")),
+    *(Column(name, Text, nullable=False) for name in ("evidence", "evidence_kind", "evidence_event")),
+    Column("evidence_at", BigInteger, nullable=False),
+    Index("tasks_by_status", "status", "project_id"),
+    Index("tasks_by_evidence", "evidence_event"),
+    sqlite_autoincrement=True,
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    *_posted(),
+    *(Column(name, Text, nullable=False) for name in ("recipient", "content", "read_by")),
+    Column("read_at", BigInteger),
+    Index("messages_waiting", "recipient", sqlite_where=text("read_at IS NULL")),
+    sqlite_autoincrement=True,
+)
+
+# One row for each version.
+documents = Table(
+    "documents",
+    metadata,
+    *_posted(),
+    Column("name", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("content", Text, nullable=False),
+    Index("documents_by_name", "project_id", "name", "version", unique=True),
     sqlite_autoincrement=True,
 )

@@ -22,6 +22,8 @@ _SHARED = (
 class Scope:
     agent: str = DEFAULT_AGENT
     reads_others: bool = False
+    closed: tuple[int, ...] = ()
+    """The projects in which it reads no other agent's memories."""
     kinds: tuple[str, ...] = KINDS
     projects: tuple[int, ...] | None = None
     """None for all. Among them, 0 stands for what belongs to no project."""
@@ -47,7 +49,8 @@ class Scope:
 
     def _whose(self) -> ColumnElement[bool]:
         own = entries.c.agent == self.agent
-        return own | _SHARED if self.reads_others else own
+        shared = _SHARED & entries.c.project_id.not_in(self.closed) if self.closed else _SHARED
+        return own | shared if self.reads_others else own
 
     def narrowing(self) -> ColumnElement[bool] | None:
         """The part that may rule out most matches, and so has to be applied before the latest are picked."""

@@ -1,0 +1,63 @@
+"""What `task`, `message`, `doc` and `vault` share: who runs the command, and where."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from sqlalchemy import Connection
+from typer.core import TyperGroup
+
+from holdover.agents.actors import Actor
+from holdover.cli.access import caller, opened, project_named
+from holdover.cli.memory import is_repository
+from holdover.context.protocol.asking import Where
+from holdover.context.protocol.runs import Run
+from holdover.errors import NotFoundError
+from holdover.memory.asking import ALL_PROJECTS
+from holdover.privacy.decode import decode_text
+from holdover.privacy.scrub import valid_text
+
+Project = Annotated[
+    str | None, typer.Option(metavar="DIR|NAME", help='Default: the current folder\'s. "all" is every project.')
+]
+
+
+def group(description: str, otherwise: str = "") -> typer.Typer:
+    """Without a subcommand it lists. A first word that is no subcommand goes to `otherwise`."""
+
+    class Group(TyperGroup):
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+            if not args or args[0] not in (*self.commands, "--help"):
+                only_options = not args or args[0] in ("--json", "--all") or args[0].startswith("--project")
+                args = [*filter(None, ["list" if only_options else otherwise]), *args]
+            return super().parse_args(ctx, args)
+
+    return typer.Typer(cls=Group, help=description)
+
+
+def text_of(words: list[str]) -> str:
+    return valid_text(decode_text(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words))
+
+
+@contextmanager
+def running(project: str | None) -> Iterator[Run]:
+    """The user in person, unless an agent's shell runs the command."""
+    with opened() as core:
+        where, who = project_named(project), caller()
+        with core.database.read() as connection:
+            known = core.library.project_named(connection, where)
+        if known is None and project is None and not is_repository(Path.cwd()):
+            where = ALL_PROJECTS
+        elif known is None and where != ALL_PROJECTS and not where.startswith("/"):
+            raise NotFoundError(f"project: none has the name {where!r}. `holdover vault` lists them.")
+        yield Run(core.desk(), replace(who, person=not who.session), Where(project=where))
+
+
+@contextmanager
+def acting(project: str | None, *, writes: bool = False) -> Iterator[tuple[Connection, Actor]]:
+    with running(project) as run, (run.desk.database.write if writes else run.desk.database.read)() as connection:
+        yield connection, (run.writing if writes else run.reading)(connection)

@@ -1,0 +1,84 @@
+"""`vault`."""
+
+from typing import Annotated
+
+import typer
+
+from holdover.agents import identities, vaults
+from holdover.agents.actors import Actor
+from holdover.agents.postings import kept
+from holdover.agents.vaults import ANY, DEFAULT_ROLE, ROLES
+from holdover.cli.access import AsJson, print_json, tell
+from holdover.cli.sharing import Project, acting, group
+from holdover.context import holdings
+from holdover.continuity.quoting import clip
+from holdover.errors import ForbiddenError, HoldoverError
+from holdover.memory.asking import ALL_PROJECTS
+from holdover.sessions import projects
+from holdover.words import counted
+
+vault = group("List vaults, and say which agents may use one.")
+
+_UNLISTED = "default"
+
+
+@vault.command("list")
+def listing(as_json: AsJson = False) -> None:
+    """List the vaults, with what they hold and their access lists."""
+    with acting(None) as (connection, actor):
+        found, lists = holdings.listing(connection, actor), vaults.access_lists(connection)
+    access = {each.uid: {ANY: DEFAULT_ROLE, **lists.get(each.project_id, {})} for each in found}
+    if as_json:
+        print_json([each.shown() | {"access": access[each.uid]} for each in found])
+    for each in () if as_json else found:
+        holds = (
+            counted(each.memories, "memory", "memories"),
+            counted(each.notes, "note"),
+            counted(each.documents, "document"),
+        )
+        roles = ", ".join(f"{clip(agent, 60)}: {role}" for agent, role in access[each.uid].items())
+        print(f"{clip(each.name, 80)}  {', '.join(holds)}  ({roles})")
+    if not (found or as_json):
+        tell("There are no vaults yet. Each project gets one.")
+
+
+@vault.command()
+def create(name: Annotated[str, typer.Argument(help="What --project and `project` will call it.")]) -> None:
+    """Make a vault that belongs to no repository."""
+    if (name := kept("name", name, 100)) == ALL_PROJECTS or "/" in name or name.startswith("~"):
+        raise HoldoverError(f'name: it cannot be "{ALL_PROJECTS}" or a path')
+    with acting(ALL_PROJECTS, writes=True) as (connection, actor):
+        _needs_a_person(actor)
+        if projects.named(connection, name):
+            raise HoldoverError(f"name: there is a vault {name!r} already")
+        # With an access list, it stays while it is empty.
+        vaults.grant(connection, projects.ensure_named(connection, name), ANY, DEFAULT_ROLE)
+    print(f"Made the vault {name}")
+
+
+@vault.command()
+def access(
+    agent: Annotated[str, typer.Argument(help=f"An agent, or {ANY} for all that are not named.")],
+    role: Annotated[str, typer.Argument(help=f"{', '.join(ROLES)}, or {_UNLISTED} to take it off the list.")],
+    project: Project = None,
+) -> None:
+    """Set what an agent may do in a vault. `manage` lets it change the soul and the instructions."""
+    chosen = next((each for each in ROLES if each == role), None)
+    if chosen is None and role != _UNLISTED:
+        raise HoldoverError(f"role: it is one of {', '.join(ROLES)}, {_UNLISTED}")
+    with acting(project, writes=True) as (connection, actor):
+        _needs_a_person(actor)
+        if actor.project_id is None:
+            raise HoldoverError("project: this folder is in no project. Name one with --project.")
+        if (agent := kept("agent", agent, 200)) in actor.harnesses and agent not in identities.known(connection):
+            raise HoldoverError(f"agent: {agent} is a harness. Your harnesses are all the agent named default.")
+        if agent != ANY:
+            identities.register(connection, agent)
+        vaults.grant(connection, actor.project_id, agent, chosen)
+        now = vaults.roles_of(connection, agent).get(actor.project_id, DEFAULT_ROLE)
+    print(f"{agent} has the role {now}")
+
+
+def _needs_a_person(actor: Actor) -> None:
+    if not actor.person:
+        raise ForbiddenError("only a person can do this, from a terminal of their own")

@@ -1,0 +1,119 @@
+"""`context_checkpoint`: its memories, its summary and the checkpoint, in one transaction."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from sqlalchemy import Connection, delete, select
+
+from holdover.agents import messages
+from holdover.context.protocol.asking import Checkpoint, Entry
+from holdover.context.protocol.remembering import saved, statement
+from holdover.context.protocol.runs import Run, checkpointed_at
+from holdover.context.visit import Visit
+from holdover.continuity import checkpoints
+from holdover.continuity.quoting import clip
+from holdover.errors import HoldoverError
+from holdover.events import Note
+from holdover.memory import memories, saving
+from holdover.memory.asking import Statement
+from holdover.memory.memories import CHECKPOINT, Memory
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.store import schema
+from holdover.store.database import new_uid
+from holdover.words import counted
+
+
+def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
+    entries = {f"memories.{n}": entry for n, entry in enumerate(asked.memories)}
+    if asked.session_summary.strip():
+        entries["sessionSummary"] = Entry(content=asked.session_summary, memory_type="episodic")
+    if not entries:
+        raise HoldoverError("sessionSummary: give a summary, memories, or both")
+    drafts: dict[str, tuple[Memory, Statement]] = {}
+    for field, entry in entries.items():
+        with _blaming(field):
+            drafts[field] = run.library.draft(said := statement(entry, asked.project), run.caller), said
+    with run.desk.database.write() as connection:
+        visit, session = run.enter(connection)
+        kept: dict[str, tuple[Memory, bool]] = {}
+        for field, (draft, said) in drafts.items():
+            with _blaming(field):
+                kept[field] = _keep(run, connection, session, asked, field, draft, said)
+        summary, has_new_summary = kept.pop("sessionSummary", (None, False))
+        new = [memory for memory, is_new in kept.values() if is_new]
+        if summary and has_new_summary:
+            _note(connection, visit, summary)
+        if new or has_new_summary or not checkpointed_at(connection, session):
+            _mark(run, connection, visit.session or session, summary, new)
+        waiting = messages.take(connection, run.actor(connection, session)) if _may_read(run) else []
+    return {
+        "agentRunId": session.key,
+        "checkpointed": True,
+        "saved": len(new),
+        "deduped": len(kept) - len(new),
+        "memories": [saved(*each) for each in kept.values()],
+        "summaryId": summary and summary.uid,
+        "pendingMessages": [message.shown() for message in waiting],
+    }
+
+
+def _may_read(run: Run) -> bool:
+    return "recall" in run.caller.permissions
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except HoldoverError as error:
+        raise type(error)(f"{field}: {str(error).removeprefix('content: ')}") from error
+
+
+def _keep(
+    run: Run, connection: Connection, session: Session, asked: Checkpoint, field: str, draft: Memory, said: Statement
+) -> tuple[Memory, bool]:
+    """A summary is known again by its session even without a run id. Two sessions may well have the same one."""
+    if is_summary := field == "sessionSummary":
+        draft = replace(draft, source_type=CHECKPOINT)
+    if name := Scrubber().text(asked.agent_run_id or session.key * (is_summary and asked.dedup)):
+        index = "summary" if is_summary else field.partition(".")[2]
+        draft = replace(draft, idempotency_key=_key(connection, draft, f"checkpoint:{name}:{index}"))
+    return run.library.keep(connection, draft, said, run.caller, session, dedup=asked.dedup)
+
+
+def _key(connection: Connection, draft: Memory, first: str) -> str:
+    """A later checkpoint of the run has other memories at the same indexes. Those get `:2`, `:3` and so on."""
+    for n in count(1):
+        key = first if n == 1 else f"{first}:{n}"
+        if (held := memories.keyed(connection, draft.agent, key)) is None or held.content == draft.content:
+            return key
+    raise AssertionError
+
+
+def _note(connection: Connection, visit: Visit, summary: Memory) -> None:
+    """It leads the session's next brief. The memory cites it, so that forgetting either reaches the other."""
+    ref, events = f"checkpoint:{summary.uid}", schema.events.c
+    if not visit.record_in(connection, replace(visit.event(Note(summary.content)), ref=ref)) or not visit.session:
+        raise HoldoverError("sessionSummary: it holds something that was forgotten, so nothing was saved")
+    noted = select(events.id).where(events.session_id == visit.session.id, events.ref == ref)
+    saving.cite(connection, summary, connection.scalars(noted).all())
+
+
+def _mark(run: Run, connection: Connection, session: Session, summary: Memory | None, new: list[Memory]) -> None:
+    """The checkpoint has a digest and no fold, which a job adds: folding would hold the write lock for too long."""
+    at, table = run.library.clock(), schema.checkpoints
+    digest = summary.content if summary else f"Saved {counted(len(new), 'memory', 'memories')}."
+    remembers = json.dumps([clip(memory.content, 200) for memory in new], ensure_ascii=False) if new else None
+    whose = session.key, session.agent, session.harness, session.folder, session.workspace
+    made = checkpoints.Checkpoint(new_uid(), *whose, "agent", digest, session.prompts, None, remembers, at)
+    checkpoints.adopt(connection, session, made)
+    records.change(connection, session, checkpoint_prompts=session.prompts, checkpoint_at=at, seen_at=at)
+    surplus = checkpoints.listing(connection, session=session)[run.library.policy.max_per_session :]
+    connection.execute(delete(table).where(table.c.uid.in_([each.id for each in surplus])))
+    checkpoints.request_roll(connection, session.id, at)

@@ -1,0 +1,42 @@
+"""Every operation of the protocol, with its request and the permission that it needs. Tools and routes read this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from holdover.agents.callers import Caller, Permission
+from holdover.context.desk import Desk
+from holdover.context.protocol import asking, checkpointing, remembering, sharing, starting, tracking
+from holdover.context.protocol.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    does: Callable[[Run, Any], dict[str, Any]]
+    request: type[asking.Where]
+    permission: Permission
+
+    def __call__(self, desk: Desk, caller: Caller, asked: asking.Where) -> dict[str, Any]:
+        return self.does(Run(desk, caller.as_agent(asked.agent_id).needs(self.permission), asked), asked)
+
+
+OPERATIONS = {
+    each.does.__name__: each
+    for each in (
+        Operation(starting.session_start, asking.Start, "recall"),
+        Operation(checkpointing.context_checkpoint, asking.Checkpoint, "remember"),
+        Operation(tracking.ingest_turn, asking.Turn, "remember"),
+        Operation(tracking.session_track, asking.Track, "remember"),
+        Operation(remembering.search_memories, asking.Find, "recall"),
+        Operation(remembering.read_memories, asking.Read, "recall"),
+        Operation(remembering.write_memory, asking.Write, "remember"),
+        Operation(remembering.add_link, asking.Link, "remember"),
+        Operation(sharing.create_task, asking.NewTask, "remember"),
+        Operation(sharing.update_task, asking.TaskUpdate, "modify"),
+        Operation(sharing.list_tasks, asking.Tasks, "recall"),
+        Operation(sharing.send_message, asking.NewMessage, "remember"),
+        Operation(sharing.read_messages, asking.Inbox, "recall"),
+        Operation(sharing.read_document, asking.ReadDocument, "recall"),
+        Operation(sharing.write_document, asking.WriteDocument, "modify"),
+    )
+}

@@ -1,0 +1,137 @@
+"""`session_start`."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from holdover.agents import documents, messages
+from holdover.agents.documents import PROTECTED
+from holdover.context import holdings
+from holdover.context.handover import Handover
+from holdover.context.overview import Overview
+from holdover.context.profiles import PROFILES
+from holdover.context.protocol import fitting, shapes
+from holdover.context.protocol.asking import Start
+from holdover.context.protocol.runs import Run, checkpointed_at
+from holdover.errors import HoldoverError
+from holdover.events import to_iso
+from holdover.memory import ledger
+from holdover.memory.memories import Memory
+from holdover.memory.staleness import Judge
+from holdover.sessions import records
+from holdover.sessions.records import Session
+from holdover.store.schema import sessions
+
+_DISTILLING_SECONDS = 0.3
+_VAULTS = 20
+_GUIDANCE = "This is your first connection. Introduce yourself, as the soul document has it, and say what you can do."
+
+
+def session_start(run: Run, asked: Start) -> dict[str, Any]:
+    """It reads without the write lock. A refusal takes back the session, and leaves the messages waiting."""
+    # So that a test which passed a moment ago has completed its task.
+    run.desk.distiller.catch_up(time.monotonic() + _DISTILLING_SECONDS)
+    with run.desk.database.read() as connection:
+        visit = run.visit(session := run.find(connection, guess=False))
+        if not visit.is_recorded:
+            raise HoldoverError("project: it is switched off, so it has no sessions and no context")
+        visit.session = session
+        actor = run.actor(connection, session)
+        overview = Overview(connection, replace(actor, harness=visit.harness), PROFILES[asked.mode])
+        is_first = _is_first(connection, actor.agent, session)
+        reader = visit.reader(connection)
+        brief = Handover()
+        if asked.mode != "none":
+            brief = run.desk.handovers(connection).recovery(reader, overview.previous)
+        judge = Judge(run.library.journal.workspaces, reader.project_id, reader.workspace)
+        sections = _sections(overview, asked, judge, is_first=is_first) | {
+            "recoveryBrief": [brief.text] * bool(brief.text)
+        }
+        label, other_tasks = overview.label(actor.agent, visit.harness), overview.other_open_tasks()
+    with run.desk.database.write() as connection:
+        if "remember" in run.caller.permissions:
+            session = run.enter(connection, guess=False)[1]
+        actor = run.actor(connection, session)
+        waiting = messages.waiting(connection, actor)
+        sections["pendingMessages"] = [message.shown() for message in waiting]
+        sections["vaults"] = sections["vaults"] or [
+            vault.shown() for vault in holdings.listing(connection, actor)[:_VAULTS]
+        ]
+        fixed = {"agentLabel": label, "agentRunId": session and session.key, "mode": asked.mode}
+        reply = fitting.fit(
+            fixed | {"isFirstConnection": is_first, "otherOpenTaskCount": other_tasks},
+            sections,
+            asked.max_response_chars,
+        )
+        given = (message.id for message in waiting if message.shown() in reply["pendingMessages"])
+        messages.mark_read(connection, given, actor.name, actor.at)
+        if session:
+            _note(connection, session, reply, brief)
+    return reply
+
+
+def _is_first(connection: Connection, agent: str, session: Session | None) -> bool:
+    """A retry of the first start is still the first."""
+    others = select(sessions.c.id).where(sessions.c.agent == agent, sessions.c.id != (session.id if session else 0))
+    return not connection.scalar(others.limit(1)) and not (session and checkpointed_at(connection, session))
+
+
+def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool) -> dict[str, list[Any]]:
+    connection, actor, short = overview.connection, overview.actor, asked.summary_only
+
+    def shown(memory: Memory) -> dict[str, Any]:
+        return shapes.of_memory(memory, summary_only=short, stale=judge.remark(memory))
+
+    available = documents.names(connection, actor)
+    if unknown := [name for name in asked.documents if name not in (*PROTECTED, *available)]:
+        allowed = ", ".join(dict.fromkeys((*PROTECTED, *available)))
+        raise HoldoverError(f"documents: there is no {unknown[0][:64]!r}. Give any of: {allowed}")
+    wanted = dict.fromkeys([*asked.documents, *(PROTECTED if is_first else ())])
+    changes = None if is_first else overview.changes()
+    of_tasks = {
+        "activeTasks": overview.active_tasks(),
+        "tasksAutoCompleted": overview.completed_tasks(),
+        "tasksSuggestedDone": overview.suggested_tasks(),
+    }
+    return {
+        **{name: [shapes.of_task(task, summary_only=short) for task in found] for name, found in of_tasks.items()},
+        "recentSessions": list(map(shown, overview.episodes())),
+        "importantFacts": list(map(shown, overview.facts())),
+        "constraints": list(map(shown, overview.constraints())),
+        "guidance": [_GUIDANCE] * is_first,
+        "documents": [documents.read(connection, actor, name).shown() for name in wanted if name in available],
+        "availableDocuments": available,
+        # A project that is new has no vault until the session is recorded.
+        "vaults": [each.shown() for each in holdings.listing(connection, actor)[:_VAULTS]] * (actor.project_id != -1),
+        "recentAgents": [
+            {
+                "agentId": peer.agent,
+                "label": peer.label,
+                "lastActiveAt": to_iso(peer.seen_at),
+                "lastSessionSummary": peer.summary and shown(peer.summary)["content"],
+            }
+            for peer in overview.peers()
+        ],
+        "changesSinceLastSession": [
+            {
+                "since": to_iso(each.since),
+                "summary": each.sentence or "nothing",
+                "newMemories": each.memories,
+                "newTasks": each.tasks,
+                "completedTasks": each.completed,
+                "updatedDocuments": each.documents,
+            }
+            for each in filter(None, [changes])
+        ],
+    }
+
+
+def _note(connection: Connection, session: Session, reply: dict[str, Any], brief: Handover) -> None:
+    """What was clipped does not count as handed over."""
+    context = reply["sessionContext"]
+    given = (each for name in ("recentSessions", "importantFacts", "constraints") for each in context[name])
+    ledger.note(connection, session, [each["shortId"] for each in given if "clipped" not in each], "injected")
+    if brief.follows and reply["recoveryBrief"]:
+        records.change(connection, session, previous_key=brief.follows, briefed=True)

@@ -1,0 +1,81 @@
+"""Tasks, messages and documents keep the promises that memories do."""
+
+import json
+from contextlib import closing
+
+import pytest
+from support.claude import files_holding
+from support.rig import Rig
+
+from holdover.agents import identities, vaults
+from holdover.archive import export
+from holdover.archive.rebuild import rebuild
+from holdover.store import files
+
+PLANT = "quokkaberry"
+
+
+def share(rig, text=PLANT, run="r"):
+    rig.call("create_task", title="Look into it", description=text, agentRunId=run)
+    rig.call("send_message", to="user", content=text, agentRunId=run)
+    rig.call("write_document", documentType="plan", content=text, agentRunId=run)
+
+
+def read_back(rig, exported):
+    (path := rig.folder / "export.jsonl").write_text(exported)
+    with rig.core.lines(path) as lines:
+        assert export.read_export(rig.core.database, rig.core.journal, lines, lambda _: None).broken == 0
+
+
+def test_private_spans_and_secrets_are_not_kept(rig):
+    key = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+    share(rig, f"Use <private>{PLANT}</private> {key} today")
+    rig.call("update_task", taskId="t1", title=f"See <private>{PLANT}</private>", test=key)
+    rig.chat().run(f'holdover message any "{PLANT}"', "Left msg2")
+    assert files_holding(rig.home.path, "today")
+    assert not files_holding(rig.home.path, PLANT) and not files_holding(rig.home.path, key)
+
+
+@pytest.mark.parametrize("by", ["text", "session", "project_id", "until", "ids"])
+def test_forgetting_reaches_them_in_backups_and_keeps_them_out_of_imports(rig, by):
+    share(rig)
+    values = {"text": PLANT.upper(), "session": rig.session("r"), "project_id": 1, "until": rig.clock()}
+    if by != "project_id":
+        share(rig, "Harmless", "later")
+    exported = rig.exported()
+    files.copy(rig.core.database.path, rig.home.backups / "earlier.db")
+    rig.forget(**{by: values.get(by, ["t1", "msg1", "d1"])})
+    assert not files_holding(rig.home.path, PLANT)
+    read_back(rig, exported)
+    assert PLANT not in rig.exported() and rig.exported().count("Harmless") == 3 * (by != "project_id")
+
+
+def test_forgetting_the_session_that_reworded_a_task_takes_it(rig):
+    rig.call("create_task", title="Look into it", agentRunId="first")
+    rig.call("update_task", taskId="t1", description=PLANT, agentRunId="second")
+    rig.forget(session=rig.session("second"))
+    assert not files_holding(rig.home.path, PLANT)
+
+
+def test_they_survive_a_rebuild_and_a_move_to_another_store(rig, tmp_path):
+    def shared(store):
+        return [line for line in store.exported().splitlines() if json.loads(line)["record"] in kinds]
+
+    kinds = ("task", "message", "document", "vault", "agent")
+    share(rig)
+    share(rig, "Second")
+    with rig.person() as (connection, person):
+        vaults.grant(connection, person.project_id, "ann", "manage")
+        identities.set_label(connection, "ann", "Release bot")
+    with closing(Rig(tmp_path / "other")) as other:
+        read_back(other, rig.exported())
+        chat = rig.chat()
+        chat.prompt("Finish it")
+        chat.run('git commit -m "Close t1"', "[main 1a2b3c4] Close t1")
+        rig.run_jobs()
+        before = shared(rig)
+        rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+        for _ in range(2):
+            read_back(other, rig.exported())
+        assert shared(other) == shared(rig) == before and len(before) == 8 and "Close t1" in before[2]
+        assert all(json.loads(line)["origin"] == rig.core.database.origin for line in before[2:])
