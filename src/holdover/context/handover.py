@@ -68,6 +68,8 @@ class Handovers:
     max_bytes: int
     at: int
     options: remembered.Options
+    ceiling: int = frame.MAX_BYTES
+    """How far a long message may go past `max_bytes`."""
     can_note: Callable[[], bool] = lambda: True
     """False while the store cannot be written. Messages then wait, since they would come a second time."""
 
@@ -96,7 +98,7 @@ class Handovers:
         used = sum(frame.size(text) + 2 for text in (*part.sections, known.text))
         mail = board.mail(waiting, self.at, frame.room(self.max_bytes) - used)
         # A message that is longer than the budget would otherwise never come.
-        mail = mail if mail.ids else board.mail(waiting[:1], self.at, frame.room(frame.MAX_BYTES) - used)
+        mail = mail if mail.ids else board.mail(waiting[:1], self.at, frame.room(self.ceiling) - used)
         return self._joined(part, known, mail)
 
     def recovery(self, session: Session, previous: Session | None) -> Handover:
@@ -129,7 +131,7 @@ class Handovers:
         return remembered.Remembered(self.connection, self.workspaces, self.options, self.at)
 
     def _joined(self, part: _Part, known: Section, mail: Mail = _NO_MAIL, shared: str = "") -> Handover:
-        most = frame.MAX_BYTES if mail.ids else self.max_bytes
+        most = self.ceiling if mail.ids else self.max_bytes
         text = frame.framed([*part.sections, mail.text, shared, known.text], most)
         return Handover(text, part.follows, known.items, mail.ids if mail.text in text else (), self.at)
 

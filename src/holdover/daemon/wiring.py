@@ -76,7 +76,7 @@ class Core:
             self.settings.context.max_bytes,
             self.clock(),
             self.context,
-            lambda: not writes_are_held(self.database),
+            can_note=lambda: not writes_are_held(self.database),
         )
 
     def lines(self, path: Path) -> closing[Lines]:
