@@ -60,6 +60,7 @@ def test_an_export_is_read_back_whole_with_its_markers(box, tmp_path):
     box.cli("checkpoint", "Decimal is next")
     box.cli("project", "off")
     chat.prompt("quokka")
+    box.settle()
     exported = box.cli("export").stdout
     assert {json.loads(line)["record"] for line in exported.splitlines()} == {
         "session",

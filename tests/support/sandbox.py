@@ -4,9 +4,9 @@ import json
 import os
 import re
 import subprocess
-import sys
 import time
 
+from support import commands
 from support.claude import Chat, repository
 
 from holdover.daemon import control
@@ -20,11 +20,11 @@ NETWORK = {
 }
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -40,15 +40,7 @@ class Sandbox:
         self.command = hook_command("claude-code", None)
 
     def cli(self, *arguments, check=True, cwd=None, stdin=b""):
-        done = subprocess.run(
-            [sys.executable, "-m", "holdover", *map(str, arguments)],
-            env=self.environment,
-            cwd=cwd or self.project,
-            input=stdin,
-            capture_output=True,
-            timeout=120,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        done = commands.run(list(map(str, arguments)), self.environment, cwd or self.project, stdin)
         assert "Traceback" not in done.stderr, done.stderr
         assert check is None or (done.returncode == 0) == check, done.stdout + done.stderr
         return done
@@ -81,8 +73,7 @@ class Sandbox:
 
     def settle(self):
         """Waits until nothing is pending, and returns the status."""
-        wait_for(lambda: self.json("status")["pending"] == 0, 120)
-        return self.json("status")
+        return wait_for(lambda: (status := self.json("status"))["pending"] == 0 and status, 120, pause=0.1)
 
     def daemon(self):
         return control.process(self.home)

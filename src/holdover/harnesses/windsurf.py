@@ -38,7 +38,7 @@ _DEVIN_TIMEOUTS = {
 }
 _ACTIONS: dict[str, Action] = {"read": "read", "write": "edit", "edit": "edit", "exec": "run", "bash": "run"}
 _PROJECT = "DEVIN_PROJECT_DIR"
-_RULE = "At the start of each conversation, call Holdover's session_start with the workspace's path as project."
+_RULE = "Begin each conversation with Holdover's session_start: harness is windsurf, project is the workspace's path."
 
 
 def _folders() -> tuple[Path, Path]:
