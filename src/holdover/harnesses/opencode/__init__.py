@@ -1,8 +1,77 @@
 """OpenCode."""
 
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
 from holdover.harnesses import lifecycle
-from holdover.harnesses.base import Harness
+from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
+from holdover.harnesses.installing import MCP_ARGUMENTS, MCP_NAME, Fitting, Launch, jsonfile
+from holdover.harnesses.installing.ownfile import MARK, OwnFile
+from holdover.harnesses.opencode import database, hooks
 
-_DIALECT = lifecycle.Dialect("opencode", ("SessionStart", "UserPromptSubmit", "Stop"), lambda payload, cwd, skipped: [])
+_LOADER = """\
+// {mark}. `holdover uninstall opencode` removes it.
+export const Holdover = async (host) => {{
+  try {{
+    const {{ plugin }} = await import({plugin});
+    return plugin(host, {command});
+  }} catch (error) {{
+    const message = `Holdover's plugin was not loaded: ${{error.message}}`;
+    host.client.app.log({{ body: {{ service: "holdover", level: "warn", message }} }}).catch(console.error);
+    return {{}};
+  }}
+}};
+"""
 
-HARNESS = Harness("opencode", _DIALECT.parse, lifecycle.reply, lifecycle.probe, lambda: False, lambda launch: ())
+
+def _folder() -> Path:
+    return folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+
+
+def _settings_file() -> Path:
+    """OpenCode merges the two. The one that has the server keeps it, even if the other has appeared since."""
+    found = [path for name in ("opencode.jsonc", "opencode.json") if (path := _folder() / name).is_file()]
+    ours = (path for path in found if os.access(path, os.R_OK) and f'"{MCP_NAME}"'.encode() in path.read_bytes())
+    return next(ours, found[0] if found else _folder() / "opencode.json")
+
+
+def _fittings(launch: Launch) -> list[Fitting]:
+    plugin = json.dumps(str(Path(__file__).with_name("plugin.mjs")))
+    loader = _LOADER.format(mark=MARK, plugin=plugin, command=json.dumps(launch.hook))
+    server = {"type": "local", "command": [sys.executable, *MCP_ARGUMENTS], "environment": launch.environment}
+    return [
+        OwnFile("plugin", _folder() / "plugins" / "holdover.js", loader, launch.hook_command),
+        jsonfile.JsonFile(
+            "MCP server", _settings_file(), [jsonfile.Entry(("mcp", MCP_NAME), server, jsonfile.is_server)]
+        ),
+    ]
+
+
+def _obstacles() -> Iterator[Obstacle]:
+    if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+        yield Obstacle("OPENCODE_PURE is set, so OpenCode loads no plugin", "Unset it.")
+
+
+def _history() -> list[Path]:
+    data = folder("XDG_DATA_HOME", "~/.local/share") / "opencode"
+    # Each release channel other than the usual ones has a database of its own.
+    found = [data / name] if (name := os.environ.get("OPENCODE_DB")) else data.glob("opencode*.db")
+    return [path for path in found if path.is_file()]
+
+
+HARNESS = Harness(
+    name=hooks.NAME,
+    parse=hooks.parse,
+    reply=lifecycle.reply,
+    probe=lifecycle.probe,
+    is_present=lambda: is_installed(_folder(), "opencode"),
+    fittings=_fittings,
+    obstacles=_obstacles,
+    history=_history,
+    read_store=database.read,
+    user_document=lambda: _folder() / "AGENTS.md",
+    session_variable="OPENCODE_SESSION_ID",
+)

@@ -1,0 +1,84 @@
+"""Reads OpenCode's database. It also holds accounts and keys, so only three tables are ever named."""
+
+import logging
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from holdover.errors import HoldoverError
+from holdover.events import Event
+from holdover.harnesses.fields import decoded, text_at
+from holdover.harnesses.opencode.history import History, Part, Session
+from holdover.privacy.scrub import valid_text
+
+log = logging.getLogger(__name__)
+
+_TABLES = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN ('session', 'message', 'part')"
+_SESSIONS = "SELECT id, parent_id, directory, time_created, permission FROM session ORDER BY time_created"
+# Without the parts' data, so that sorting a long session takes little memory.
+_PARTS = "SELECT time_created, id, message_id, session_id FROM part WHERE session_id = ?"
+_PART = "SELECT data FROM part WHERE id = ?"
+_MESSAGE = "SELECT data FROM message WHERE id = ?"
+
+
+def read(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
+    try:
+        with closing(_connect(path)) as connection:
+            is_ours = connection.execute(_TABLES).fetchone() == (3,)
+    except sqlite3.Error as error:
+        log.debug("%s is left to the readers of other formats: %s", path, error)
+        return None
+    return _events(path, skipped) if is_ours else None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # Opening it as live while OpenCode is closed would leave a log beside it.
+    real = path.resolve()
+    mode = "mode=ro" if real.with_name(f"{real.name}-wal").exists() else "immutable=1"
+    connection = sqlite3.connect(f"{real.as_uri()}?{mode}", uri=True, isolation_level=None)
+    connection.text_factory = lambda data: valid_text(data.decode(errors="replace"))
+    return connection
+
+
+def _events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
+    try:
+        with closing(_connect(path)) as connection:
+            connection.execute("BEGIN")
+            for family in _families(connection):
+                history = History(family[0], skipped)
+                for part in _parts(connection, path, {session.id: session for session in family}):
+                    yield from history.read(part)
+                yield from history.finish()
+    except (sqlite3.Error, TypeError) as error:
+        raise HoldoverError(f"{path} cannot be read as OpenCode's database: {error}") from error
+
+
+def _families(connection: sqlite3.Connection) -> list[list[Session]]:
+    """Each session of the user's, followed by those of its sub-agents."""
+    roots: dict[str, str] = {}
+    families = defaultdict(list)
+    for key, parent, folder, created, rules in connection.execute(_SESSIONS).fetchall():
+        roots[key] = roots.get(parent, key)
+        # `opencode run` has nobody to ask.
+        denied = [text_at(rule, "permission") for rule in decoded(rules) or () if text_at(rule, "action") == "deny"]
+        families[roots[key]].append(Session(key, folder or "", created, "question" not in denied))
+    return list(families.values())
+
+
+def _parts(connection: sqlite3.Connection, path: Path, family: dict[str, Session]) -> Iterator[Part]:
+    def data(query: str, key: str) -> dict[str, Any]:
+        row = connection.execute(query, (key,)).fetchone()
+        if isinstance(found := row and decoded(row[0]), dict):
+            return found
+        log.warning("skipped %s in %s, which is missing or is not a JSON object", key, path)
+        return {}
+
+    rows = sorted(row for key in family for row in connection.execute(_PARTS, (key,)))
+    message_id, message = None, dict[str, Any]()
+    for created, key, owner, session in rows:
+        if owner != message_id:
+            message_id, message = owner, data(_MESSAGE, owner)
+        yield Part(key, created, data(_PART, key), owner, message, family[session])
