@@ -2,13 +2,14 @@
 
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+VSIX ?= dist/holdover.vsix
 BIN := .venv/bin
 NODE := $(CURDIR)/tests/harnesses/.node
 WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint lint-js harnesses bench python node
+.PHONY: install demo test lint lint-js vsix harnesses bench python node
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -28,6 +29,12 @@ lint: .venv/.tools
 lint-js: node_modules/.tools
 	$(WITH_NODE) node_modules/.bin/tsc
 	$(WITH_NODE) node_modules/.bin/eslint --max-warnings 0 $(wildcard src integrations)
+
+# The extension for VS Code.
+vsix: node_modules/.tools
+	@mkdir -p "$$(dirname "$(VSIX)")"
+	cd integrations/vscode && $(WITH_NODE) ../../node_modules/.bin/vsce package --no-dependencies --follow-symlinks \
+		--allow-missing-repository --out "$(abspath $(VSIX))"
 
 # The real harnesses, for the tests that drive them.
 harnesses: node

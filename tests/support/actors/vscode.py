@@ -2,4 +2,14 @@ from support.actors import Base
 
 
 class Actor(Base):
+    """A window in which the user chats with `@holdover`."""
+
     harness = "vscode"
+    compacts = False
+    run = recall = None
+
+    def hook(self, name, **fields):
+        return super().hook(name, injects=name in ("SessionStart", "UserPromptSubmit"), **fields)
+
+    def edit(self, path, text):
+        return self.tool("FileSave", {"path": f"{self.cwd}/{path}"}, None)

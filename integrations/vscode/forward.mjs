@@ -1,0 +1,1 @@
+../../src/holdover/harnesses/forward.mjs
