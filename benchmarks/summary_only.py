@@ -2,12 +2,21 @@
 
 import argparse
 import json
+from itertools import product
 from pathlib import Path
 
 from trial import Api, trial
 
-from holdover.context.profiles import PROFILES
+from holdover.context.protocol.asking import DEFAULT_CHARS
 from holdover.context.protocol.fitting import length
+
+NO_LIMIT = 10_000_000
+
+
+def sizes(api: Api, vault: str, mode: str, budget: int) -> list[int]:
+    """Whole, and clipped."""
+    asked = {"project": vault, "agentRunId": f"benchmark-{vault}", "mode": mode, "maxResponseChars": budget}
+    return [length(api.post("/api/protocol/session_start", summaryOnly=short, **asked)) for short in (False, True)]
 
 
 def main() -> None:
@@ -17,18 +26,13 @@ def main() -> None:
         print(home.run("import", parser.parse_args().folder.resolve()).strip())
         api = Api(home.run("start").split()[-1])
         home.settle()
-        vaults = json.loads(home.run("vault", "--json"))
-        print(f"{len(vaults)} projects\n\nMode      Whole  Clipped  Saved  By project")
-        for mode in PROFILES:
-            sizes = []
-            for vault in vaults:
-                asked = {"project": vault["id"], "agentRunId": f"benchmark-{vault['id']}", "mode": mode}
-                replies = [api.post("/api/protocol/session_start", summaryOnly=s, **asked) for s in (False, True)]
-                assert not any(reply["trimmed"] for reply in replies), "the budget, not clipping, cut this reply"
-                sizes.append(list(map(length, replies)))
-            whole, clipped = map(sum, zip(*sizes, strict=True))
-            each = sorted(1 - short / long for long, short in sizes)
-            print(f"{mode:8} {whole:6} {clipped:8} {1 - clipped / whole:6.0%}  {each[0]:.0%} to {each[-1]:.0%}")
+        vaults = [vault["id"] for vault in json.loads(home.run("vault", "--json"))]
+        print(f"{len(vaults)} projects\n\nMode       Budget   Whole  Clipped  Saved  By project")
+        for mode, budget in product(("default", "handoff", "minimal"), (DEFAULT_CHARS, NO_LIMIT)):
+            found = [sizes(api, vault, mode, budget) for vault in vaults]
+            whole, clipped = map(sum, zip(*found, strict=True))
+            each = " ".join(f"{saved:.0%}" for saved in sorted(1 - short / long for long, short in found))
+            print(f"{mode:8} {budget:8} {whole:7} {clipped:8} {1 - clipped / whole:6.0%}  {each}")
 
 
 if __name__ == "__main__":

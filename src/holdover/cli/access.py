@@ -113,7 +113,9 @@ def session_in_environment() -> str:
 
 
 def caller() -> Caller:
-    return Caller(session=valid_text(session_in_environment()))
+    """The user in person, unless an agent's shell runs the command."""
+    session = valid_text(session_in_environment())
+    return Caller(session=session, person=not session)
 
 
 def chosen_session(core: Core, connection: Connection, key: str | None, project: Path | None) -> Session | None:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,16 +44,16 @@ def text_of(words: list[str]) -> str:
 
 @contextmanager
 def running(project: str | None) -> Iterator[Run]:
-    """The user in person, unless an agent's shell runs the command."""
+    """Outside any repository or known project, it is about all of them."""
     with opened() as core:
-        where, who = project_named(project), caller()
+        where = project_named(project)
         with core.database.read() as connection:
             known = core.library.project_named(connection, where)
         if known is None and project is None and not is_repository(Path.cwd()):
             where = ALL_PROJECTS
         elif known is None and where != ALL_PROJECTS and not where.startswith("/"):
             raise NotFoundError(f"project: none has the name {where!r}. `holdover vault` lists them.")
-        yield Run(core.desk(), replace(who, person=not who.session), Where(project=where))
+        yield Run(core.desk(), caller(), Where(project=where))
 
 
 @contextmanager

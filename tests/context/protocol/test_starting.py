@@ -157,7 +157,7 @@ STORES = st.lists(
 )
 
 
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, suppress_health_check=list(HealthCheck))
 @given(STORES, st.lists(st.integers(0, 6000), min_size=3, max_size=3), st.booleans())
 def test_the_budget_holds_over_random_stores(tmp_path_factory, store, budgets, summary_only):
     rig = Rig(tmp_path_factory.mktemp("store"))

@@ -51,7 +51,8 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
             _note(connection, visit, summary)
         if new or has_new_summary or not checkpointed_at(connection, session):
             _mark(run, connection, visit.session or session, summary, new)
-        waiting = messages.take(connection, run.actor(connection, session)) if _may_read(run) else []
+        may_read = "recall" in run.caller.permissions
+        waiting = messages.take(connection, run.actor(connection, session)) if may_read else []
     return {
         "agentRunId": session.key,
         "checkpointed": True,
@@ -61,10 +62,6 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
         "summaryId": summary and summary.uid,
         "pendingMessages": [message.shown() for message in waiting],
     }
-
-
-def _may_read(run: Run) -> bool:
-    return "recall" in run.caller.permissions
 
 
 @contextmanager
@@ -89,11 +86,10 @@ def _keep(
 
 def _key(connection: Connection, draft: Memory, first: str) -> str:
     """A later checkpoint of the run has other memories at the same indexes. Those get `:2`, `:3` and so on."""
-    for n in count(1):
-        key = first if n == 1 else f"{first}:{n}"
-        if (held := memories.keyed(connection, draft.agent, key)) is None or held.content == draft.content:
-            return key
-    raise AssertionError
+    key, later = first, count(2)
+    while (held := memories.keyed(connection, draft.agent, key)) and held.content != draft.content:
+        key = f"{first}:{next(later)}"
+    return key
 
 
 def _note(connection: Connection, visit: Visit, summary: Memory) -> None:
