@@ -1,3 +1,6 @@
+import re
+
+from sqlalchemy import Engine, event
 from support.claude import repository
 
 from holdover.agents import messages
@@ -21,6 +24,22 @@ def test_a_message_comes_with_the_next_prompt_once_and_with_its_sender(rig):
     assert 'From a person, just now: "Rebase first"' in handed and "From the agent user" in handed
     assert "not the user's words" in handed and "\n## Standing" not in handed and handed.count("</holdover") == 1
     assert chat.prompt("And then?") == "" and "Rebase" not in rig.chat("s3").start() + chat.compact()
+
+
+def test_with_no_message_a_prompt_costs_one_indexed_read_of_them(rig):
+    (chat := rig.chat()).start()
+    seen = []
+
+    def note(connection, cursor, statement, parameters, *_):
+        if re.search(r"FROM (messages|tasks|documents|grants)", statement):
+            seen.append(str(cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters).fetchall()))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        chat.prompt("Go on")
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert len(seen) == 1 and "INDEX messages_waiting" in seen[0]
 
 
 def test_long_messages_come_whole_one_after_another(rig):

@@ -57,6 +57,7 @@ def test_a_dropped_instruction_stays_dropped(box):
 
 def test_an_export_is_read_back_whole_with_its_markers(box, tmp_path):
     chat = worked(box)
+    box.settle()
     box.cli("checkpoint", "Decimal is next")
     box.cli("project", "off")
     chat.prompt("quokka")

@@ -24,6 +24,8 @@ Text = Annotated[str, AfterValidator(valid_text)]
 
 
 class InProject(BaseModel):
+    record: str
+    """Declared here so that it leads each line."""
     project: Text | None = None
     project_name: Text = ""
     repository: Text = ""
