@@ -4,6 +4,8 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from holdover.artifacts import filing
 from holdover.context import frame
 from holdover.context.handover import Handover, Handovers
@@ -11,14 +13,14 @@ from holdover.context.sections import SUMMARISER
 from holdover.continuity import checkpoints, recovery
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
-from holdover.distill import distiller
+from holdover.distill import distiller, extracting
 from holdover.distill.calls import call_of
 from holdover.errors import HoldoverError
 from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent, ToolCall
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named, sender
 from holdover.privacy.decode import UnreadableError, decode_object
-from holdover.sessions import records, starts
+from holdover.sessions import claims, records, starts
 from holdover.sessions.journal import erase_session, tally, unrecorded
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
@@ -35,6 +37,7 @@ _FRESH = 2 * SECOND
 # Of the time that a hook will wait, the part that may go to reading transcripts.
 _READING_SHARE = 0.5
 _LEAST_BYTES = 1000
+_PROMPTS_PER_EXTRACT = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,8 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
     if not (scrubbed or delivery.hooked.catch_up or delivery.hooked.ends_turn):
         return Receipt()
     with core.database.write() as connection:
+        if _is_outranked(connection, delivery.hooked):
+            return Receipt()
         recorded = core.journal.record(connection, scrubbed)
         session = next(iter(recorded.sessions.values()), None)
         if events and events[0].session.startswith(PROBE):
@@ -92,6 +97,10 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             return Receipt()
         has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
         has_jobs |= recorded.has_new_job
+        if session:
+            claims.take_over(connection, session, delivery.hooked.runtime_path, at)
+            if delivery.hooked.is_endless and _is_extract_due(session, delivery.hooked):
+                has_jobs |= extracting.request(connection, session, 0, at) is not None
         for path in delivery.hooked.catch_up:
             has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
         if delivery.hooked.ends_turn and (
@@ -108,6 +117,23 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
     if session and receipt.event and core.policy.enabled and recorded.added:
         _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
     return receipt
+
+
+def _is_outranked(connection: Connection, hooked: Hooked) -> bool:
+    if not (hooked.runtime_path and hooked.events):
+        return False
+    event = hooked.events[0]
+    return claims.is_outranked(records.find(connection, event.session, event.agent), hooked.runtime_path, event.at)
+
+
+def _is_extract_due(session: Session, hooked: Hooked) -> bool:
+    """Before each compaction, and every so many turns."""
+    if any(isinstance(event.body, Compaction) and event.body.phase == "before" for event in hooked.events):
+        return True
+    # The legacy hook learns that a turn is over only from the next prompt.
+    is_prompt = any(isinstance(event.body, Prompt) for event in hooked.events)
+    is_between_turns = is_prompt if hooked.runtime_path == "legacy" else hooked.ends_turn
+    return is_between_turns and session.prompts % _PROMPTS_PER_EXTRACT == 0
 
 
 def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, *, spooled: bool) -> None:
@@ -193,6 +219,10 @@ def _hand_over(handovers: Handovers, session: Session, event: Event) -> Handover
     match event.body:
         case Compaction():
             return Handover(SUMMARISER * handovers.policy.enabled)
+        case SessionStarted(source=source) if source != "compact" and (parent := _parent(handovers, session)):
+            return handovers.for_child(session, parent)
+        case SessionStarted(source="new") if _was_taken_over(handovers, session):
+            return handovers.at_start(replace(session, previous_key=None), "new")
         case SessionStarted(source=source):
             return handovers.at_start(session, source)
         case Prompt(text=text):
@@ -200,6 +230,18 @@ def _hand_over(handovers: Handovers, session: Session, event: Event) -> Handover
     if failure := call_of(event):
         return handovers.at_failure(session, failure)
     return handovers.for_subagent(session)
+
+
+def _parent(handovers: Handovers, session: Session) -> Session | None:
+    return records.find(handovers.connection, session.parent_key, session.agent) if session.parent_key else None
+
+
+def _was_taken_over(handovers: Handovers, session: Session) -> bool:
+    """Whether another harness has worked there since the session that this one replaces."""
+    latest = recovery.to_recover(
+        handovers.others(session.workspace, session), lambda _: False, handovers.policy.window, handovers.at
+    )
+    return latest is not None and latest.harness != session.harness
 
 
 def _catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:

@@ -41,6 +41,10 @@ class Hooked:
     """The sources of a start at which this harness cannot inject, so that this hook has to."""
     may_be_doubled: bool = False
     """Whether a second hook of ours may report the same. Only the first is answered."""
+    runtime_path: str = ""
+    """`plugin` or `legacy`, in a harness that has both. The one that claims a session records it."""
+    is_endless: bool = False
+    """Whether the session may never end, and so is summarised as it goes."""
 
     @property
     def starts_session(self) -> bool:

@@ -30,6 +30,16 @@ def claim(connection: Connection, session: Session, path: str, at: int, *, takes
     records.change(connection, session, seen_at=at, **taken)
 
 
+def is_outranked(session: Session | None, path: str, at: int) -> bool:
+    """Among Holdover's own hooks the plugin wins, whichever came first, since it sees more."""
+    return session is not None and (path, session.runtime_path) == ("legacy", "plugin") and is_live(session, at)
+
+
+def take_over(connection: Connection, session: Session, path: str, at: int) -> None:
+    if path in PATHS and path != session.runtime_path:
+        records.change(connection, session, runtime_path=path, claimed_at=at)
+
+
 def release(connection: Connection, session: Session) -> None:
     records.change(connection, session, runtime_path="", claimed_at=0)
 

@@ -1,21 +1,25 @@
-"""OpenClaw."""
+"""OpenClaw, through a plugin, or through a legacy hook where the plugin does not run."""
 
 from holdover.harnesses import lifecycle
-from holdover.harnesses.base import Harness
-from holdover.harnesses.openclaw import store, transcript
-
-_DIALECT = lifecycle.Dialect("openclaw", ("SessionStart", "UserPromptSubmit", "Stop"), lambda payload, cwd, skipped: [])
+from holdover.harnesses.base import Harness, is_installed
+from holdover.harnesses.openclaw import hooks, store, transcript, wiring
 
 HARNESS = Harness(
-    "openclaw",
-    _DIALECT.parse,
-    lifecycle.reply,
-    lifecycle.probe,
-    lambda: False,
-    lambda launch: (),
+    name=transcript.NAME,
+    parse=hooks.parse,
+    reply=lifecycle.reply,
+    probe=lifecycle.probe,
+    is_present=lambda: is_installed(wiring.state(), "openclaw"),
+    fittings=wiring.fittings,
+    to_do=(
+        "Restart the gateway. The plugin needs OpenClaw's permission to read prompts and replies, which install gives"
+        f" it with {wiring.PERMISSION}. Set that to false to take it back."
+    ),
+    obstacles=wiring.obstacles,
     history=store.history,
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     companions=store.companions,
     read_store=transcript.read_store,
+    user_document=lambda: wiring.state() / "workspace" / "AGENTS.md",
 )

@@ -1,0 +1,105 @@
+"""The real gateway, with what `holdover install` puts into it. It is slow to start, so each test does much."""
+
+import json
+from contextlib import closing
+
+import pytest
+from support.claude import files_holding
+from support.model_server import say, text_of, use
+from support.openclaw import FILES, SQLITE, TOKEN, OpenClaw
+from support.sandbox import wait_for
+
+BRIEF = "## Session Recovery Context"
+REQUEST = "Add percent discounts to the cart."
+FAILURE = "FAILED tests/test_cart.py::test_rounding"
+PLANT = "quokkaberry7719"
+WORK = (
+    use("write", path="cart.py", content="x = 1"),
+    use("exec", command="sh check.sh"),
+    say("The rounding is still off."),
+)
+
+
+def installed(box, package):
+    gateway = OpenClaw(box, package)
+    if package == SQLITE:
+        gateway.configure({"tools": {"toolSearch": False}})
+    (gateway.workspace / "check.sh").write_text(f"echo '{FAILURE}'; exit 1")
+    box.cli("install", "openclaw")
+    box.start()
+    return closing(gateway)
+
+
+def system_prompt(requests):
+    return text_of(requests[0]["messages"][0])
+
+
+def exported(box, record):
+    return [each for each in map(json.loads, box.cli("export").stdout.splitlines()) if each["record"] == record]
+
+
+def is_finished_subagent(session):
+    return session["parent_key"] and session["end_reason"]
+
+
+def said(events, kind):
+    return [event["body"]["text"] for event in events if event["kind"] == kind]
+
+
+@pytest.mark.parametrize("package", [FILES, SQLITE])
+def test_the_plugin_records_once_and_briefs_the_model(box, package):
+    with installed(box, package) as gateway:
+        gateway.start()
+        assert BRIEF not in system_prompt(gateway.send(REQUEST, script=WORK))
+        box.cli("remember", f"The staging shop is called {PLANT[::-1]}.", cwd=gateway.workspace)
+        asked = gateway.send("Which shop?", script=[use("holdover__memory_search", query="staging"), say("That one.")])
+        assert PLANT[::-1] in text_of([each for each in asked[-1]["messages"] if each["role"] == "tool"])
+        gateway.send(f"<private>{PLANT}</private>", script=[use("exec", command=f"echo {PLANT}"), say(PLANT)])
+        gateway.send("Now the README.", script=[say("Written.")])
+
+        gateway.send("/compact")
+        compacted = system_prompt(gateway.send("Go on."))
+        assert compacted.count(BRIEF) == 1 and all(part in compacted for part in (REQUEST, FAILURE, "cart.py"))
+        spawn = [use("sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
+        requests = gateway.send("Have it counted.", script=spawn)
+        assert system_prompt(requests).count(BRIEF) == 1
+        wait_for(lambda: any(map(is_finished_subagent, exported(box, "session"))), 90)
+        child = next(each for each in requests if "[Subagent Task]" in text_of(each["messages"][1:2]))
+        assert REQUEST in text_of(child["messages"][0])
+
+        gateway.send("/new")
+        fresh = gateway.send("What is left?", script=[say("The rounding.")])
+        assert system_prompt(fresh).count(BRIEF) == 1 and FAILURE in system_prompt(fresh)
+        assert REQUEST not in text_of(fresh[0]["messages"][1:])
+        wait_for(lambda: "The rounding." in said(box.events(), "reply"))
+    box.settle()
+    first, child, second = sorted(exported(box, "session"), key=lambda session: session["started_at"])
+    assert (child["parent_key"], second["previous_key"]) == (first["key"], first["key"])
+    box.cli("import")
+    events = box.events()
+    assert len(exported(box, "session")) == 3
+    prompts = [REQUEST, "Which shop?", "Now the README.", "Go on.", "Have it counted.", "Count the carts."]
+    assert sorted(said(events, "prompt")) == sorted([*prompts, "What is left?"])
+    assert said(events, "reply").count("Written.") == 1
+    calls = [(each["body"]["name"], each["body"]["outcome"]) for each in events if each["kind"] == "tool_call"]
+    assert calls == [("write", "ok"), ("exec", "failed"), ("sessions_spawn", "ok")]
+    assert [each["body"]["phase"] for each in events if each["kind"] == "compaction"] == ["before", "after"]
+    assert BRIEF not in json.dumps(events)
+    assert not files_holding(box.home.path, PLANT) and not files_holding(box.home.path, TOKEN)
+
+
+def test_without_the_permission_the_legacy_hook_records_and_briefs_the_model(box):
+    with installed(box, FILES) as gateway:
+        gateway.configure({"plugins": {"entries": {"holdover": {"hooks": {"allowConversationAccess": False}}}}})
+        gateway.start()
+        gateway.send(REQUEST, script=WORK)
+        gateway.send("Now the README.", script=[say("Written.")])
+        gateway.send("/compact")
+        compacted = system_prompt(gateway.send("Go on.", script=[say("Went on.")]))
+        assert compacted.count(BRIEF) == 1 and FAILURE in compacted
+        gateway.send("/new")
+        fresh = system_prompt(gateway.send("What is left?"))
+        assert fresh.count(BRIEF) == 1 and FAILURE in fresh and "Went on." in fresh
+        assert "Holdover's plugin may not read" in gateway.output()
+    box.settle()
+    assert said(box.events(), "prompt") == [REQUEST, "Now the README.", "Go on.", "What is left?"]
