@@ -38,10 +38,6 @@ def exported(box, record):
     return [each for each in map(json.loads, box.cli("export").stdout.splitlines()) if each["record"] == record]
 
 
-def is_finished_subagent(session):
-    return session["parent_key"] and session["end_reason"]
-
-
 def said(events, kind):
     return [event["body"]["text"] for event in events if event["kind"] == kind]
 
@@ -63,7 +59,7 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
         spawn = [use("sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
         requests = gateway.send("Have it counted.", script=spawn)
         assert system_prompt(requests).count(BRIEF) == 1
-        wait_for(lambda: any(map(is_finished_subagent, exported(box, "session"))), 90)
+        wait_for(lambda: box.events("session_ended"), 90)  # The sub-agent's, once its result is announced.
         child = next(each for each in requests if "[Subagent Task]" in text_of(each["messages"][1:2]))
         assert REQUEST in text_of(child["messages"][0])
 
