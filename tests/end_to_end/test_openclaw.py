@@ -22,16 +22,24 @@ WORK = (
 
 def installed(box, package):
     gateway = OpenClaw(box, package)
-    if package == SQLITE:
-        gateway.configure({"tools": {"toolSearch": False}})
+    gateway.configure({"plugins": {"allow": ["holdover"]}})  # Without its own plugins it starts sooner.
     (gateway.workspace / "check.sh").write_text(f"echo '{FAILURE}'; exit 1")
     box.cli("install", "openclaw")
     box.start()
     return closing(gateway)
 
 
+def from_catalogue(package, name, **arguments):
+    """Later releases offer only a few tools directly."""
+    return use("tool_call", id=name, args=arguments) if package == SQLITE else use(name, **arguments)
+
+
 def system_prompt(requests):
     return text_of(requests[0]["messages"][0])
+
+
+def is_from_subagent(request):
+    return "[Subagent Task]" in text_of(request["messages"][1:2])
 
 
 def exported(box, record):
@@ -48,7 +56,8 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
         gateway.start()
         assert BRIEF not in system_prompt(gateway.send(REQUEST, script=WORK))
         box.cli("remember", f"The staging shop is called {PLANT[::-1]}.", cwd=gateway.workspace)
-        asked = gateway.send("Which shop?", script=[use("holdover__memory_search", query="staging"), say("That one.")])
+        search = from_catalogue(package, "holdover__memory_search", query="staging")
+        asked = gateway.send("Which shop?", script=[search, say("That one.")])
         assert PLANT[::-1] in text_of([each for each in asked[-1]["messages"] if each["role"] == "tool"])
         gateway.send(f"<private>{PLANT}</private>", script=[use("exec", command=f"echo {PLANT}"), say(PLANT)])
         gateway.send("Now the README.", script=[say("Written.")])
@@ -56,21 +65,22 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
         gateway.send("/compact")
         compacted = system_prompt(gateway.send("Go on."))
         assert compacted.count(BRIEF) == 1 and all(part in compacted for part in (REQUEST, FAILURE, "cart.py"))
-        spawn = [use("sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
+        spawn = [from_catalogue(package, "sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
         requests = gateway.send("Have it counted.", script=spawn)
         assert system_prompt(requests).count(BRIEF) == 1
-        wait_for(lambda: box.events("session_ended"), 90)  # The sub-agent's, once its result is announced.
-        child = next(each for each in requests if "[Subagent Task]" in text_of(each["messages"][1:2]))
+        child = wait_for(lambda: next(filter(is_from_subagent, requests), None), 90)
+        # The sub-agent's file goes once its result is announced.
+        wait_for(lambda: len(list((gateway.state / "holdover-context").iterdir())) == 1, 90)
         assert REQUEST in text_of(child["messages"][0])
 
         gateway.send("/new")
         fresh = gateway.send("What is left?", script=[say("The rounding.")])
         assert system_prompt(fresh).count(BRIEF) == 1 and FAILURE in system_prompt(fresh)
         assert REQUEST not in text_of(fresh[0]["messages"][1:])
-        wait_for(lambda: "The rounding." in said(box.events(), "reply"))
     box.settle()
     first, child, second = sorted(exported(box, "session"), key=lambda session: session["started_at"])
     assert (child["parent_key"], second["previous_key"]) == (first["key"], first["key"])
+    assert "The rounding." in said(box.events(), "reply")
     box.cli("import")
     events = box.events()
     assert len(exported(box, "session")) == 3

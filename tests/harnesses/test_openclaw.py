@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -157,6 +159,19 @@ def test_in_sqlite_a_reset_starts_another_session_under_the_same_id(rig, state):
     assert read(rig, state.folder.database) == 2 and read(rig, state.folder.database) == 0
     assert rig.texts("prompt", key) == [("Fix the cart. " * 100).strip()] and rig.session(key).has_ended
     assert rig.texts("prompt", f"{key}.2") == ["And now?"] and not rig.session(f"{key}.2").has_ended
+
+
+def test_in_sqlite_a_rewind_is_the_same_session_under_another_id(rig, state):
+    key = state.add_to_database()
+    rewind = [oc.other("l", "leaf", targetId="a3"), oc.user("u4", "no, PEAR") | {"parentId": "a3"}]
+    rewound, unrelated = state.add_to_database([*oc.conversation(), *rewind]), state.add_to_database(rewind[1:])
+    with closing(sqlite3.connect(state.folder.database)) as connection, connection:
+        link = "UPDATE session_windows SET previous_session_id = ?, created_at = 1 WHERE session_id = ?"
+        connection.executemany(link, [(key, rewound), (rewound, unrelated)])
+    read(rig, state.folder.database)
+    cast(rig, rewound).prompt("And now?")
+    assert counted(rig, key) == ["hello one", "read the note", "no, PEAR", "And now?"]
+    assert rig.session(rewound) is None and counted(rig, unrelated) == ["no, PEAR"]
 
 
 @pytest.mark.parametrize("is_reset", [False, True])

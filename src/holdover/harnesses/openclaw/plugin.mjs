@@ -9,7 +9,7 @@ import { INSTALLED } from "./installed.mjs";
  *
  * @typedef {object} Events
  * @property {{ prompt?: string, messages?: Message[] }} before_prompt_build
- * @property {{ toolName: string, params?: object, toolCallId?: string, error?: string,
+ * @property {{ toolName: string, params?: { id?: unknown, args?: object }, toolCallId?: string, error?: string,
  *   result?: { content?: unknown, details?: { status?: string, exitCode?: number } } }} after_tool_call
  * @property {{ messages?: Message[] }} agent_end
  * @property {{ reason?: string }} session_end
@@ -68,12 +68,16 @@ function register(api) {
   });
 
   api.on("after_tool_call", async ({ toolName, params, toolCallId, result, error }, context) => {
-    if (inRoutine.has(context.sessionKey) || INSTALLED.unrecordedTools.includes(toolName)) return;
+    // A tool from OpenClaw's catalogue is called through another. Both report, and the transcript has the outer call.
+    if (toolCallId?.startsWith("tool_search_code:")) return;
+    const isWrapped = toolName === "tool_call" && typeof params?.id === "string";
+    const name = isWrapped ? String(params.id).replace(/^.*:/, "") : toolName;
+    if (inRoutine.has(context.sessionKey) || INSTALLED.unrecordedTools.includes(name)) return;
     const details = { status: result?.details?.status, exitCode: result?.details?.exitCode };
     await chats.report(context, "PostToolUse", {
-      tool_name: toolName,
+      tool_name: name,
       tool_use_id: toolCallId,
-      tool_input: params,
+      tool_input: isWrapped ? params.args : params,
       tool_response: { content: textOf(result?.content) || error, details, isError: Boolean(error) },
     });
   });

@@ -26,8 +26,13 @@ from holdover.sessions.lines import Lines
 log = logging.getLogger(__name__)
 
 _TRANSCRIPT = re.compile(r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.).+\.jsonl(?:\.reset\.[\w.:-]+)?")
-_SAME_CONVERSATION = ("rewind", "switch", "compaction", "recovery")
 _OPENING_ROWS = 10
+# A reset's record is too small to be compressed.
+_RESETS = """
+    SELECT json_extract(event_json, '$.timestamp') FROM transcript_events WHERE session_id = ?
+    AND CASE WHEN instr(event_json, '"reset"') AND json_valid(event_json) THEN json_extract(event_json, '$.type') END
+    = 'reset' ORDER BY seq
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +69,26 @@ def after_resets(key: str, resets: int) -> str:
     return f"{key}.{resets + 1}" if resets else key
 
 
-def first_id(windows: Iterable[database.Window], session_id: str) -> str:
-    """The one that the conversation had before it was rewound."""
-    earlier = {each.session_id: each.previous_id for each in windows if each.reason in _SAME_CONVERSATION}
+def first_id(path: Path, windows: Iterable[database.Window], session_id: str) -> str:
+    """The one that the conversation had before it was rewound.
+
+    A rewind copies the records to a new id. Its window does not say so, but the two begin with the same record.
+    """
+    earlier = {each.session_id: each.previous_id for each in windows}
     while previous := earlier.pop(session_id, None):
+        if not (first := _first_record(path, session_id)) or first != _first_record(path, previous):
+            break
         session_id = previous
     return session_id
+
+
+def records(path: Path, session_id: str) -> Iterator[dict[str, Any]]:
+    """Of a session in the database. One that is damaged is logged and skipped."""
+    for number, line in database.rows(path, session_id):
+        try:
+            yield decode_object(line)
+        except UnreadableError as error:
+            log.warning("skipped record %d of OpenClaw's session %s: %s", number, session_id, error)
 
 
 def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
@@ -136,23 +155,19 @@ def _mentions(path: Path, word: bytes) -> bool:
         return any(word in line for line in file)
 
 
+def _first_record(path: Path, session_id: str) -> str:
+    return next((id_at(row, "id") for row in records(path, session_id) if row.get("type") != "session"), "")
+
+
 def _in_database(path: Path, session_id: str, at: int) -> Conversation:
-    key = first_id(database.windows(path), session_id)
+    key = first_id(path, database.windows(path), session_id)
     resets = [moment for moment in _resets(path, session_id) if moment <= at]
     if not resets:
         return Conversation(key)
     return Conversation(after_resets(key, len(resets)), None, after_resets(key, len(resets) - 1), resets[-1])
 
 
-def _resets(path: Path, session_id: str) -> Iterator[int]:
-    # A reset's row is too small to be compressed.
-    query = """SELECT event_json FROM transcript_events WHERE session_id = ? AND instr(event_json, '"type":"reset"')"""
+def _resets(path: Path, session_id: str) -> list[int]:
     with database._opened(path) as connection:
-        for (text,) in connection.execute(f"{query} ORDER BY seq", (session_id,)):
-            try:
-                row = decode_object(text.encode())
-            except UnreadableError as error:
-                log.warning("skipped a record of OpenClaw's session %s: %s", session_id, error)
-                continue
-            if row.get("type") == "reset":
-                yield placed(text_at(row, "timestamp"), 0, path)[0]
+        stamps = connection.execute(_RESETS, (session_id,)).fetchall()
+    return [placed(str(stamp or ""), 0, path)[0] for (stamp,) in stamps]

@@ -26,6 +26,8 @@ _UNSETTLED = ("running", "approval-pending")
 
 def bodies(call_id: str, name: str, arguments: dict[str, Any], result: Any, cwd: str, skipped: frozenset[str]) -> Found:
     """`result` has `content`, `details` and `isError`, as in a transcript. It is None for a call that has none."""
+    if name == "tool_call" and (wrapped := id_at(arguments, "id")):  # How a tool from OpenClaw's catalogue is called.
+        name, arguments = wrapped.rpartition(":")[2], object_at(arguments, "args")
     if name in UNRECORDED:
         return []
     action, details = _ACTIONS.get(name, "other"), object_at(result, "details")

@@ -1,7 +1,6 @@
 """Reads OpenClaw's records, from a JSON Lines file or from SQLite. pi's older files are the same, without ids."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -13,9 +12,6 @@ from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
 from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
 from holdover.harnesses.openclaw import prompts, store, tools
 from holdover.harnesses.timeline import placed
-from holdover.privacy.decode import UnreadableError, decode_object
-
-log = logging.getLogger(__name__)
 
 NAME = "openclaw"
 
@@ -36,13 +32,10 @@ def read_store(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
 def _stored_events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
     windows = database.windows(path)
     for window in windows:
-        key = store.first_id(windows, window.session_id)
-        reader = TranscriptReader(path, skipped, json.dumps({"key": key, "session_id": window.session_id}))
-        for number, line in database.rows(path, window.session_id):
-            try:
-                yield from reader.read(decode_object(line))
-            except UnreadableError as error:
-                log.warning("skipped record %d of OpenClaw's session %s: %s", number, window.session_id, error)
+        key = store.first_id(path, windows, window.session_id)
+        reader = TranscriptReader(path, skipped, json.dumps({"key": key}))
+        for row in store.records(path, window.session_id):
+            yield from reader.read(row)
         yield from reader.unfinished()
 
 
