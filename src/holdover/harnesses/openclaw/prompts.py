@@ -54,7 +54,8 @@ def prompt_from(text: str) -> Prompt | None:
     if text.startswith(_SUBAGENT):
         task = re.search(r"(?ms)^\[Subagent Task\]:?(.*)", text)
         text = task[1].removesuffix("Begin. Execute the assigned task to completion.").strip() if task else text
-        return Prompt(text, own_words=False)
+        # Nobody typed it. A typed prompt would end the stretch that hides a private turn's sub-agent.
+        return Prompt(text, "queued", own_words=False)
     return Prompt(text, own_words=not text.startswith("[cron:"))
 
 

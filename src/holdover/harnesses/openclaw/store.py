@@ -97,7 +97,7 @@ def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
         if database.holds_sessions(folder.database):
             return _in_database(folder.database, session_id, at)
         for path in _transcripts(folder, f"*{glob.escape(session_id)}*") if "/" not in session_id else ():
-            header = next(iter(_opening(path, 1)), {})
+            header = _header(path)
             if id_at(header, "id") == session_id or path.stem == session_id:
                 return Conversation(key_in(header) or session_id, path)
     except (HoldoverError, OSError, ValueError) as error:
@@ -108,23 +108,11 @@ def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
 def parent_of(folder: AgentFolder, session_id: str, at: int) -> Conversation | None:
     """The conversation that started a sub-agent, for as long as OpenClaw keeps the sub-agent's entry."""
     try:
-        entry = next((each.entry for each in sessions.of_agent(folder) if each.id == session_id), {})
-        ref = text_at(entry, "spawnedBy")
-        above = next((each for each in agent_folders(folder.state) if ref.startswith(f"agent:{each.name}:")), None)
-        parent = next((each for each in sessions.of_agent(above) if each.ref == ref), None) if above else None
-    except HoldoverError as error:
+        child = next((each for each in sessions.of_agent(folder) if each.id == session_id), None)
+        return _spawner(child, at) if child else None
+    except (HoldoverError, OSError) as error:
         log.warning("could not look up the parent of OpenClaw's session %s: %s", session_id, error)
         return None
-    if parent is None or not parent.id:
-        return None
-    found = conversation(parent.folder, parent.id, at)
-    if found.transcript and _began(found.transcript) > at:
-        # The chat has been reset since. The transcript that was put aside then names the sub-agent.
-        spawned = (path for path in _transcripts(parent.folder, "*.reset.*") if _began(path) <= at)
-        child = next(each.ref for each in sessions.of_agent(folder) if each.id == session_id).encode()
-        path = next((path for path in spawned if _mentions(path, child)), None)
-        return Conversation(key_in(_opening(path, 1)[0]), path) if path else None
-    return found
 
 
 def companions(path: Path) -> list[Path]:
@@ -137,6 +125,22 @@ def companions(path: Path) -> list[Path]:
     return [path]
 
 
+def _spawner(child: sessions.Session, at: int) -> Conversation | None:
+    ref = text_at(child.entry, "spawnedBy")
+    folders = (each for each in agent_folders(child.folder.state) if ref.startswith(f"agent:{each.name}:"))
+    parent = next((each for folder in folders for each in sessions.of_agent(folder) if each.ref == ref), None)
+    if parent is None or not parent.id:
+        return None
+    found = conversation(parent.folder, parent.id, at)
+    if not found.transcript or _began(found.transcript) <= at:
+        return found
+    # The chat has been reset since. The transcript that was put aside then names the sub-agent.
+    for path in _transcripts(parent.folder, "*.reset.*"):
+        if _began(path) <= at and _mentions(path, child.ref) and (key := key_in(_header(path))):
+            return Conversation(key, path)
+    return None
+
+
 def _transcripts(folder: AgentFolder, pattern: str) -> list[Path]:
     return sorted(path for path in folder.sessions.glob(pattern) if _TRANSCRIPT.fullmatch(path.name) and path.is_file())
 
@@ -146,13 +150,17 @@ def _opening(path: Path, rows: int) -> list[dict[str, Any]]:
         return list(islice(lines.objects(), rows))
 
 
+def _header(path: Path) -> dict[str, Any]:
+    return next(iter(_opening(path, 1)), {})
+
+
 def _began(path: Path) -> int:
-    return placed(text_at(next(iter(_opening(path, 1)), {}), "timestamp"), 0, path)[0]
+    return placed(text_at(_header(path), "timestamp"), 0, path)[0]
 
 
-def _mentions(path: Path, word: bytes) -> bool:
+def _mentions(path: Path, word: str) -> bool:
     with path.open("rb") as file:
-        return any(word in line for line in file)
+        return any(word.encode(errors="replace") in line for line in file)
 
 
 def _first_record(path: Path, session_id: str) -> str:
