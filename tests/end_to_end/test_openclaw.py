@@ -12,6 +12,7 @@ from support.sandbox import wait_for
 BRIEF = "## Session Recovery Context"
 REQUEST = "Add percent discounts to the cart."
 FAILURE = "FAILED tests/test_cart.py::test_rounding"
+MESSAGE = "The till is closed on Friday."
 PLANT = "quokkaberry7719"
 WORK = (
     use("write", path="cart.py", content="x = 1"),
@@ -56,11 +57,13 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
         gateway.start()
         assert BRIEF not in system_prompt(gateway.send(REQUEST, script=WORK))
         box.cli("remember", f"The staging shop is called {PLANT[::-1]}.", cwd=gateway.workspace)
+        box.cli("message", "send", MESSAGE, cwd=gateway.workspace)
         search = from_catalogue(package, "holdover__memory_search", query="staging")
         asked = gateway.send("Which shop?", script=[search, say("That one.")])
         assert PLANT[::-1] in text_of([each for each in asked[-1]["messages"] if each["role"] == "tool"])
         gateway.send(f"<private>{PLANT}</private>", script=[use("exec", command=f"echo {PLANT}"), say(PLANT)])
-        gateway.send("Now the README.", script=[say("Written.")])
+        later = gateway.send("Now the README.", script=[say("Written.")])
+        assert system_prompt(asked).count(MESSAGE) == system_prompt(later).count(MESSAGE) == 1
 
         gateway.send("/compact")
         compacted = system_prompt(gateway.send("Go on."))
