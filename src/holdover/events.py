@@ -219,6 +219,10 @@ class Event:
     id: str | None = None
     """Its global id, once stored."""
     had_private: bool = False
+    may_be_doubled: bool = False
+    """Whether a second hook of ours may report it at the same moment. Only the first is answered."""
+    untimed: bool = False
+    """From a transcript with neither times nor ids, which cannot be laid over what hooks recorded or hid."""
     known_by_input: bool = False
     """For a tool call without a `ref`: its sources agree on its name and arguments, and maybe on nothing else."""
     setting: Setting = Setting()

@@ -115,7 +115,8 @@ def session_in_environment() -> str:
 def caller() -> Caller:
     """The user in person, unless an agent's shell runs the command."""
     session = valid_text(session_in_environment())
-    return Caller(session=session, person=not session)
+    in_agents_shell = session or any(os.environ.get(harness.shell_variable) for harness in HARNESSES.values())
+    return Caller(session=session, person=not in_agents_shell)
 
 
 def chosen_session(core: Core, connection: Connection, key: str | None, project: Path | None) -> Session | None:

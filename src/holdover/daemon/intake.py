@@ -1,4 +1,4 @@
-"""What happens to a hook's delivery: it is recorded, and then, if the hook is waiting, answered."""
+"""What happens to a hook's delivery: it is unpacked and recorded. `answers` has the reply."""
 
 import logging
 import time
@@ -7,22 +7,17 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from holdover.artifacts import filing
-from holdover.context import frame
-from holdover.context.handover import Handover, Handovers
-from holdover.context.sections import SUMMARISER
-from holdover.continuity import checkpoints, recovery
+from holdover.continuity import checkpoints
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.distill import distiller, extracting
-from holdover.distill.calls import call_of
 from holdover.errors import HoldoverError
-from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted, Subagent, ToolCall
+from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named, sender
 from holdover.privacy.decode import UnreadableError, decode_object
-from holdover.sessions import claims, records, starts
-from holdover.sessions.journal import erase_session, tally, unrecorded
-from holdover.sessions.markers import SessionMarkers
+from holdover.sessions import claims, records
+from holdover.sessions.journal import erase_session
 from holdover.sessions.records import Session
 from holdover.store import jobs
 from holdover.store.database import set_fact
@@ -36,7 +31,6 @@ PROBE = "holdover-doctor-"
 _FRESH = 2 * SECOND
 # Of the time that a hook will wait, the part that may go to reading transcripts.
 _READING_SHARE = 0.5
-_LEAST_BYTES = 1000
 _PROMPTS_PER_EXTRACT = 10
 
 
@@ -112,8 +106,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
         if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
             has_jobs |= jobs.enqueue(connection, filing.JOB, str(session.id), at + 2)
-    is_second = recorded.doubled and delivery.hooked.may_be_doubled
-    receipt = Receipt(session, scrubbed[0].event if scrubbed and not is_second else None, has_jobs)
+    receipt = Receipt(session, scrubbed[0].event if scrubbed and not recorded.doubled else None, has_jobs)
     if session and receipt.event and core.policy.enabled and recorded.added:
         _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
     return receipt
@@ -141,110 +134,11 @@ def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, 
         checkpoints.flush(core.database, session, core.policy, core.clock())
     elif isinstance(event.body, Compaction) and event.body.phase == "before":
         if not spooled:
-            _catch_up(core, delivery, [session])
+            catch_up(core, delivery, [session])
         checkpoints.write(core.database, session.id, "pre_compaction", core.policy, core.clock(), event.body.text)
 
 
-def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
-    """The text for the agent."""
-    session, event = receipt.session, receipt.event
-    if session is None or event is None or not delivery.hooked.injects:
-        return ""
-    text = _make_up(core, delivery, session, event) if delivery.hooked.makes_up and not event.subagent else ""
-    room = frame.MAX_BYTES - frame.size(text)
-    if _is_answered(event) and room > _LEAST_BYTES:
-        text = f"{text}\n{_answer(core, delivery, session, event, room)}".strip()
-    return text
-
-
-def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room: int = frame.MAX_BYTES) -> str:
-    match body := event.body:
-        case SessionStarted() if body.source not in ("compact", "resume", "fork"):
-            # A session that crashed never had its transcript read at a stop.
-            with core.database.read() as connection:
-                others = core.handovers(connection).others(session.workspace, session)
-            _catch_up(core, delivery, recovery.ranked(others)[:3] + tasks.only_opened(core, session))
-        case SessionStarted() | Subagent():
-            _catch_up(core, delivery, [session])
-    with core.database.read() as connection:
-        if delivery.hooked.makes_up or not isinstance(body, Prompt | ToolCall):
-            session = records.by_id(connection, session.id) or session
-        if delivery.hooked.makes_up and isinstance(body, SessionStarted) and body.source != "compact":
-            session.active_at = starts.active_before(connection, session, event)
-        handovers = core.handovers(connection)
-        handover = _hand_over(replace(handovers, max_bytes=min(handovers.max_bytes, room)), session, event)
-    if time.monotonic() > delivery.deadline:
-        return ""  # The hook has stopped waiting, so nothing may count as handed over.
-    handover.note(core.database, session)
-    return handover.text
-
-
-def _make_up(core: Core, delivery: Delivery, session: Session, event: Event) -> str:
-    """Hands over what the session is owed for a start at which its harness could not inject."""
-    _catch_up(core, delivery, [session])  # Only its transcript may tell of a compaction.
-    with core.database.read() as connection:
-        start = starts.unanswered(connection, records.by_id(connection, session.id) or session, event)
-    if start is None or not isinstance(start.body, SessionStarted) or start.body.source not in delivery.hooked.makes_up:
-        return ""
-    if start.id is None:
-        with core.database.write() as connection:
-            if not core.journal.record(connection, core.journal.scrub([start])).added:
-                return ""  # The hook of a parallel tool call was first.
-    return _answer(core, delivery, session, start)
-
-
-def answer_unrecorded(core: Core, delivery: Delivery) -> str:
-    """For when the store can be read and not written."""
-    event = next((each.event for each in core.journal.scrub(delivery.hooked.events)), None)
-    folder = event and (event.setting.folder or event.cwd)
-    if not (event and delivery.hooked.injects and _is_answered(event) and core.journal.projects.records(folder or "")):
-        return ""
-    with core.database.read() as connection:
-        if SessionMarkers(connection, event.session, event.agent).is_bypassed:
-            return ""
-        session = records.find(connection, event.session, event.agent)
-        session = session or unrecorded(connection, core.journal.workspaces.locate(folder or ""), event.agent)
-        tally(session, event)
-        return _hand_over(core.handovers(connection), session, event).text
-
-
-def _is_answered(event: Event) -> bool:
-    match event.body:
-        case Compaction(phase="before") | SessionStarted() | Subagent(phase="started") | Prompt(via="typed"):
-            return True
-    return isinstance(event.body, ToolCall) and bool((call := call_of(event)) and call.failed and call.command)
-
-
-def _hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
-    match event.body:
-        case Compaction():
-            return Handover(SUMMARISER * handovers.policy.enabled)
-        case SessionStarted(source=source) if source != "compact" and (parent := _parent(handovers, session)):
-            return handovers.for_child(session, parent)
-        case SessionStarted(source="new") if _was_taken_over(handovers, session):
-            return handovers.at_start(replace(session, previous_key=None), "new")
-        case SessionStarted(source=source):
-            return handovers.at_start(session, source)
-        case Prompt(text=text):
-            return handovers.at_prompt(session, text)
-    if failure := call_of(event):
-        return handovers.at_failure(session, failure)
-    return handovers.for_subagent(session)
-
-
-def _parent(handovers: Handovers, session: Session) -> Session | None:
-    return records.find(handovers.connection, session.parent_key, session.agent) if session.parent_key else None
-
-
-def _was_taken_over(handovers: Handovers, session: Session) -> bool:
-    """Whether another harness has worked there since the session that this one replaces."""
-    latest = recovery.to_recover(
-        handovers.others(session.workspace, session), lambda _: False, handovers.policy.window, handovers.at
-    )
-    return latest is not None and latest.harness != session.harness
-
-
-def _catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:
+def catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:
     """Reads what the hook has time for. A job reads the rest."""
     deadline = time.monotonic() + (delivery.deadline - time.monotonic()) * _READING_SHARE
     for session in sessions:

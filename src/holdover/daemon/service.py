@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy.exc import DatabaseError
 
 from holdover.context.desk import Desk
-from holdover.daemon import intake, tasks
+from holdover.daemon import answers, intake, tasks
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, SECOND
@@ -75,7 +75,7 @@ class Service:
         if writes_are_held(core.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
-            return False, delivery.harness.reply(delivery.hooked.name, intake.answer_unrecorded(core, delivery), "")
+            return False, delivery.harness.reply(delivery.hooked.name, answers.answer_unrecorded(core, delivery), "")
         starts = delivery.hooked.starts_session
         stored, text = True, ""
         try:
@@ -89,7 +89,7 @@ class Service:
             if receipt.session:
                 self._note_success()
             try:
-                text = intake.answer(core, delivery, receipt)
+                text = answers.answer(core, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
             if receipt.has_jobs or starts or text:

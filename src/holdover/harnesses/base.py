@@ -39,8 +39,6 @@ class Hooked:
     """Whether what this hook prints reaches the agent. Nothing counts as handed over where it does not."""
     makes_up: tuple[str, ...] = ()
     """The sources of a start at which this harness cannot inject, so that this hook has to."""
-    may_be_doubled: bool = False
-    """Whether a second hook of ours may report the same. Only the first is answered."""
     runtime_path: str = ""
     """`plugin` or `legacy`, in a harness that has both. The one that claims a session records it."""
     is_endless: bool = False
@@ -99,6 +97,8 @@ class Harness:
     """The instruction file that its agent reads in every project."""
     session_variable: str = ""
     """The environment variable that tells a command which session's agent runs it."""
+    shell_variable: str = ""
+    """One that only tells that an agent does."""
     project_variable: str = ""
     """The one that tells its MCP server the project's folder."""
 

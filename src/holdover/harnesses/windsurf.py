@@ -65,7 +65,8 @@ def _parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Ho
         return replace(hooked, injects=False)
     follows = hooked.name in ("UserPromptSubmit", "PostToolUse")
     injects = follows or hooked.name == "SessionStart"
-    return replace(hooked, injects=injects, makes_up=("compact",) * follows, may_be_doubled=True)
+    events = tuple(replace(event, may_be_doubled=True) for event in hooked.events)
+    return replace(hooked, events=events, injects=injects, makes_up=("compact",) * follows)
 
 
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
@@ -109,6 +110,8 @@ class _SessionWriter:
         self._earliest_change = records.END
 
     def add(self, arrived: Event) -> None:
+        if arrived.untimed and self._has_other_source:
+            return
         if not arrived.position:
             arrived = replace(arrived, position=max(arrived.at, self._session.position + 1 if self._session else 0))
         if not isinstance(arrived.body, Hidden) and not self._is_recorded(arrived):
@@ -148,6 +151,12 @@ class _SessionWriter:
         }
         if changed:
             records.change(self._connection, session, **changed)
+
+    @cached_property
+    def _has_other_source(self) -> bool:
+        hooked = select(events.c.id).where(events.c.session_id == (self._session.id if self._session else 0))
+        hooked = hooked.where(events.c.source_row.is_(None)).limit(1)
+        return self._markers.hides_by_time or self._connection.scalar(hooked) is not None
 
     def _is_recorded(self, event: Event) -> bool:
         rules = self._journal.projects
@@ -209,7 +218,7 @@ class _SessionWriter:
 
     def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:
         old = load_body(stored)
-        self._recorded.doubled |= None not in (stored.delivery, event.delivery) and stored.delivery != event.delivery
+        self._recorded.doubled |= event.may_be_doubled and stored.delivery not in (None, event.delivery)
         body = matching.merged(old, event)
         values: dict[str, str | int] = {}
         if body != old:

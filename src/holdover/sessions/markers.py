@@ -125,6 +125,11 @@ class SessionMarkers:
         """Whether anything of it was forgotten."""
         return any(marker.reason == FORGOTTEN for marker in self._known.values())
 
+    @property
+    def hides_by_time(self) -> bool:
+        """Whether a stretch was forgotten, bypassed or switched off. A private one shows in any transcript."""
+        return any(marker.scope == "stretch" and marker.reason != "private" for marker in self._known.values())
+
     def hides(self, position: int) -> bool:
         """From what is saved on purpose, which a bypass lets through."""
         return any(marker.covers(position) and marker.reason != BYPASSED for marker in self._known.values())

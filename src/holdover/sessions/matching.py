@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, or_, select
+from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
 from holdover.events import SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
 from holdover.sessions.records import dump_body, load_body
@@ -22,6 +22,7 @@ _BY["delivery"] = select(events).where(events.c.delivery == bindparam("value"), 
 _ALIKE = _OF_SESSION.where(events.c.digest == bindparam("digest")).order_by(events.c.position + 0)
 _ALIKE_WITHOUT_ROW = _ALIKE.where(events.c.source_row.is_(None))
 _ALIKE_FOR_HOOK = _ALIKE.where(or_(events.c.delivery.is_(None), events.c.turn == bindparam("turn")))
+_ALIKE_AT_ONCE = _ALIKE.where(func.abs(events.c.at - bindparam("at")) < SECOND)
 _OPENER_WITHOUT_ROW = (
     _OF_SESSION.where(events.c.position >= bindparam("since"), events.c.position <= bindparam("until"))
     .where(events.c.kind == Prompt.kind, events.c.turn == bindparam("turn"), events.c.source_row.is_(None))
@@ -82,6 +83,10 @@ def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -
 def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
     """A retry of an earlier hook, or else the earliest that the transcript gave and no other hook has claimed."""
     body = event.body
+    # Without a turn's id, only the time tells a second hook from a second prompt.
+    at_once = event.may_be_doubled and not event.turn and isinstance(body, Prompt)
+    if at_once and (twin := connection.execute(_ALIKE_AT_ONCE, parameters | {"at": event.at}).first()):
+        return twin
     if isinstance(body, Prompt | Reply | Compaction) or event.known_by_input:
         # One turn can be compacted many times, and can make one call many times.
         by_turn = event.turn and isinstance(body, Prompt | Reply)

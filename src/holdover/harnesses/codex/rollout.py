@@ -166,6 +166,7 @@ class RolloutReader:
         state = self._state
         at, state.position = placed(self._stamp, state.position, self._path)
         subagent = state.thread if state.thread != state.session else None
+        setting = Setting(state.folder, branch=state.branch, attended=state.attended, parent=state.parent)
         return Event(
             state.session,
             NAME,
@@ -176,5 +177,5 @@ class RolloutReader:
             turn=state.turn,
             subagent=subagent,
             row=f"{at}#{state.rows}",
-            setting=Setting() if subagent else Setting(state.folder, branch=state.branch, attended=state.attended),
+            setting=Setting() if subagent else setting,
         )

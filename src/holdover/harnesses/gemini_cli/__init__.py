@@ -35,5 +35,6 @@ HARNESS = Harness(
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     read_store=transcript.read_document,
+    shell_variable="GEMINI_CLI",
     user_document=lambda: _folder() / "GEMINI.md",
 )

@@ -1,0 +1,35 @@
+"""Cursor."""
+
+from pathlib import Path
+
+from holdover.harnesses.base import Harness, is_installed
+from holdover.harnesses.cursor import hooks, transcript
+from holdover.harnesses.installing import Fitting, Launch, jsonfile
+from holdover.harnesses.installing.jsonfile import Entry, JsonFile, is_hook
+
+
+def _folder() -> Path:
+    return Path("~/.cursor").expanduser()
+
+
+def _fittings(launch: Launch) -> list[Fitting]:
+    hook = {"command": launch.hook_command, "timeout": 10}
+    entries = [
+        Entry(("version",), 1),
+        *(Entry(("hooks", name), hook, is_hook, listed=True) for name in hooks.INSTALLED),
+    ]
+    return [JsonFile("hooks", _folder() / "hooks.json", entries), jsonfile.server(_folder() / "mcp.json", launch)]
+
+
+HARNESS = Harness(
+    name=hooks.NAME,
+    parse=hooks.parse,
+    reply=hooks.reply,
+    probe=lambda key, cwd: {"hook_event_name": "sessionStart", "conversation_id": key, "workspace_roots": [cwd]},
+    is_present=lambda: is_installed(_folder(), "cursor", "cursor-agent"),
+    fittings=_fittings,
+    history=lambda: _folder().glob("projects/*/agent-transcripts/**/*.jsonl"),
+    recognises=transcript.recognises,
+    reader=transcript.TranscriptReader,
+    sent=lambda payload, environment: "cursor_version" in payload,
+)
