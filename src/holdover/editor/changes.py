@@ -34,7 +34,10 @@ def shown(record: Record) -> str:
 
 def between(old: Transcript, new: Transcript) -> list[Change]:
     """In the conversation's order, with what is inserted last."""
-    before, after = ({r.id: r for r in each.branch if r.role or r.type in SUMMARIES} for each in (old, new))
+    same = set(old.branch).intersection(new.branch)
+    before, after = (
+        {r.id: r for r in each.branch if r not in same and (r.role or r.type in SUMMARIES)} for each in (old, new)
+    )
     changes = []
     for record_id, record in (before | after).items():
         was, now = before.get(record_id), after.get(record_id)
@@ -48,8 +51,9 @@ def between(old: Transcript, new: Transcript) -> list[Change]:
 
 
 def warnings(old: Transcript, new: Transcript, changes: Sequence[Change]) -> list[str]:
-    known = set(_refusable(old))
-    found = [each for each in _refusable(new) if each not in known]
+    if found := list(_refusable(new)):
+        known = set(_refusable(old))
+        found = [each for each in found if each not in known]
     found += [*_in_summaries(old, new, changes), *_unsent(new, changes)]
     if new.gap or any(record.is_junk for record in new.records):
         found.append("The transcript is damaged; `holdover editor check` says where.")
@@ -68,6 +72,8 @@ def _refusable(transcript: Transcript) -> Iterator[str]:
 
 
 def _in_summaries(old: Transcript, new: Transcript, changes: Sequence[Change]) -> Iterator[str]:
+    if not any(record.type in SUMMARIES for record in new.branch):
+        return
     gone = {change.record_id: change for change in changes if change.before and change.role != "summary"}
     summarised = {record.id for record in old.branch[: context_start(old.branch)]}
     latest = [record for record in new.branch if record.type == "compaction"][-1:]

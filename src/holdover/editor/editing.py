@@ -60,6 +60,14 @@ _PLAINLY = Intent()
 
 
 @dataclass(frozen=True, slots=True)
+class Repaired:
+    indexes: dict[Path, list[str]]
+    """Those that were rebuilt, with their keys."""
+    edits: list[Edit]
+    failures: list[str]
+
+
+@dataclass(frozen=True, slots=True)
 class _Plan:
     operation: Operation
     fork: Callable[[Session, Transcript, Stamp], Fork]
@@ -132,6 +140,19 @@ class Editor:
             return self._write(self.session(ref), _Plan("repair", fork), intent)
         except _NothingToRepairError:
             return None
+
+    def repair_all(self, intent: Intent = _PLAINLY) -> Repaired:
+        """What cannot be repaired does not hold up the rest."""
+        done = Repaired(checking.rebuild_indexes(self.state, dry_run=intent.dry_run), [], [])
+        faults = [finding for finding in checking.check(self.state) if finding.is_fault]
+        rebuilt = {path.parent.parent.name for path in done.indexes}
+        done.failures.extend(each.message for each in faults if not each.session_ref and each.agent not in rebuilt)
+        for ref in dict.fromkeys(finding.session_ref for finding in faults if finding.session_ref):
+            try:
+                done.edits.extend(filter(None, [self.repair(ref, None, intent)]))
+            except HoldoverError as error:
+                done.failures.append(f"{ref}: {error}")
+        return done
 
     def _write(self, session: Session, plan: _Plan, intent: Intent) -> Edit:
         _require_expected(session, intent)

@@ -21,6 +21,10 @@ from holdover.editor.transcripts import Transcript
 
 log = logging.getLogger(__name__)
 
+# It only drops long repeats. At level 1, compressing takes as long as parsing.
+_LEVEL = -30
+_LINES_AT_ONCE = 64
+
 Operation = Literal["insert", "edit", "delete", "undo", "repair"]
 Status = Literal["active", "undone", "reverted", "past"]
 """`reverted` by OpenClaw, which wrote the old id back; `past` if the session has been reset since."""
@@ -70,8 +74,10 @@ def save(session: Session, edit: Edit, before: Transcript | None, like: Path) ->
 
 def _compressed(transcript: Transcript) -> Iterator[bytes]:
     option = zstd.CompressionParameter
-    packer = zstd.ZstdCompressor(options={option.compression_level: 1, option.checksum_flag: 1})
-    yield from map(packer.compress, transcript.lines())
+    packer = zstd.ZstdCompressor(options={option.compression_level: _LEVEL, option.checksum_flag: 1})
+    lines = transcript.lines()
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        yield packer.compress(b"".join(lines[start : start + _LINES_AT_ONCE]))
     yield packer.flush()
 
 

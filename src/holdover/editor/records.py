@@ -9,6 +9,8 @@ Fields = dict[str, Any]
 
 SUMMARIES = ("compaction", "branch_summary")
 
+_DECODER = json.JSONDecoder()
+
 
 @dataclass(slots=True, eq=False)
 class Record:
@@ -66,11 +68,12 @@ def parse(line: bytes) -> Record:
 
 def _decoded(line: bytes) -> Fields:
     """Empty for a line that is no JSON object. `check` reports those."""
+    text = line.decode("utf-8", "replace").strip("\ufeff \t\r\n")
     try:
-        fields = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+        fields, end = _DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return {}
-    return fields if isinstance(fields, dict) else {}
+    return fields if isinstance(fields, dict) and end == len(text) else {}
 
 
 def make(fields: Fields) -> Record:

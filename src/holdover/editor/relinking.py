@@ -11,7 +11,13 @@ from holdover.editor.transcripts import Transcript, grow
 from holdover.errors import HoldoverError
 
 _END = "holdover.end"
-_REFERENCES = {"leaf": ("targetId", "appendParentId"), "label": ("targetId",), "branch_summary": ("fromId",)}
+_REFERENCES = {
+    "leaf": ("targetId", "appendParentId"),
+    "label": ("targetId",),
+    "branch_summary": ("fromId",),
+    "compaction": ("firstKeptEntryId",),
+    "reset": ("firstKeptEntryId",),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,27 +72,34 @@ def relink(old: Transcript, branch: Sequence[Record], stamp: Stamp) -> Transcrip
 def _relinked(old: Transcript, branch: Sequence[Record]) -> Transcript | None:
     """None if OpenClaw would find another branch in the result."""
     removed = {record.id for record in old.branch} - {record.id for record in branch}
+    # By the record that they replace: itself as it is now, after the new records that lead up to it.
     placed: dict[Record, list[Record]] = {}
     waiting: list[Record] = []
     parent = old.gap
     for record in branch:
         original = old.by_id.get(record.id)
-        is_linked = record is original and old.parents[record.id] == parent and record.parent not in removed
-        waiting.append(record if is_linked or record.parent == parent else record.changed(parentId=parent))
-        if original:
-            placed[original], waiting = waiting, []
+        is_linked = record.parent == parent or (
+            record is original and old.parents[record.id] == parent and record.parent not in removed
+        )
+        if waiting or record is not original or not is_linked:
+            waiting.append(record if is_linked else record.changed(parentId=parent))
+            if original:
+                placed[original], waiting = waiting, []
         parent = record.id
     records = [new for record in old.records if record.id not in removed for new in placed.get(record, (record,))]
     records += waiting
-    new = grow(old.header, [_referring_past(removed, old, record) for record in records] if removed else records)
+    if removed:
+        records = [
+            _referring_past(removed, old, each) if each.parent in removed or each.type in _REFERENCES else each
+            for each in records
+        ]
+    new = grow(old.header, records)
     return new if [record.id for record in new.branch] == [record.id for record in branch] else None
 
 
 def _referring_past(removed: set[str], old: Transcript, record: Record) -> Record:
-    if record.parent not in removed and record.type not in (*_REFERENCES, "compaction", "reset"):
-        return record
     fields, changes = record.fields, Fields()
-    for name in ("parentId", *_REFERENCES.get(record.type, ()), "firstKeptEntryId"):
+    for name in ("parentId", *_REFERENCES.get(record.type, ())):
         if not isinstance(gone := fields.get(name), str) or gone not in removed:
             continue
         if name == "firstKeptEntryId":
