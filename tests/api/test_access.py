@@ -6,13 +6,14 @@ from contextlib import closing
 import pytest
 from support.api import Api
 from support.claude import files_holding, repository
+from support.openclaw_state import REF, State, assistant, user
 
 from holdover.api.access import Needs
 from holdover.api.app import ROUTERS
 from holdover.mcp import schemas
 
 ROUTES = [(method, route) for module in ROUTERS for route in module.router.routes for method in route.methods]
-OPEN = {"/health", "/api/health", "/api/readiness", "/api/version"}
+OPEN = {"/health", "/api/health", "/api/readiness", "/api/version", "/v1/health"}
 PLANT = "quokkaberry7719"
 
 
@@ -35,6 +36,7 @@ def fill(box, api, project, shares=False):
     With `shares`, also what is meant for the project's other agents.
     """
     where = {"project": str(project)}
+    State(box.user / ".openclaw").add([user("u1", f"Ring the herons {PLANT}"), assistant("a1", "Ringed.")])
     api.hook("session-start", **where)
     api.hook("user-prompt-submit", userMessage=f"Fix the herons {PLANT}. Never feed the herons {PLANT}.")
     api.post(
@@ -100,7 +102,16 @@ def walk(api, project, ids):
         )
         for variant in [*variants, {"project": "all", "parentSessionKey": "k", "aggregate": True}]:
             path = route.path_format.format(
-                **{"key": "k", "entity": "x", "alias": "x", "row": 1, "session": "k"} | variant
+                **{
+                    "key": "k",
+                    "entity": "x",
+                    "alias": "x",
+                    "row": 1,
+                    "session": "k",
+                    "session_ref": REF,
+                    "record_id": "u1",
+                }
+                | variant
             )
             given = {"json": body | variant} if method == "POST" else {"params": asked | variant}
             answer = api.client.request(method, path, **given)
@@ -127,7 +138,8 @@ def test_two_agents_with_one_session_key_see_nothing_of_each_other(box, unlimite
         ids = fill(box, ann, box.project)
         with closing(Api(box, token(box, "--agent", "bob")["token"])) as bob, closing(Api(box)) as default:
             bob.hook("user-prompt-submit", userMessage="Fix the herons too", project=str(box.project))
-            assert walk(bob, box.project, ids) == walk(default, box.project, ids) == set()
+            assert walk(bob, box.project, ids) == set()
+            assert walk(default, box.project, ids) == {"/v1/sessions/{session_ref:path}/messages"}
             with bob.client.stream("GET", "/stream") as response:
                 lines = response.iter_lines()
                 next(lines)

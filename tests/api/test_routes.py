@@ -43,7 +43,7 @@ def test_a_web_page_is_refused(client):
 def test_another_user_is_refused(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as caller:
         scope = {"headers": [(b"host", b"localhost")], "server": server.getsockname(), "client": caller.getsockname()}
-        assert guard._refusal(scope) is None
+        assert guard.refusal(scope) is None
         assert guard._listed_owner(scope["client"], scope["server"][1]) == os.geteuid()
         monkeypatch.setattr(os, "geteuid", lambda: 54321)
-        assert guard._refusal(scope) == "the caller is another user"
+        assert guard.refusal(scope) == "the caller is another user"

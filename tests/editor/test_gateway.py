@@ -8,10 +8,12 @@ from support.model_server import say, text_of, use
 from support.openclaw import FILES, MAIN, SQLITE, OpenClaw
 from support.openclaw_state import said
 
+from holdover.daemon import tasks
 from holdover.editor import checking, reading
 from holdover.editor.editing import Editor
 from holdover.editor.errors import UnsupportedError
 from holdover.errors import ConflictError
+from holdover.harnesses.registry import harness_named
 
 
 def started(box, package):
@@ -80,19 +82,31 @@ def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box
         assert [status for _, status in reading.edits(editor.session(MAIN))].count("active") == 6
 
 
-def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box):
+def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box, rig):
+    def recorded():
+        """By an import, once memory has followed."""
+        tasks.follow_now(rig.core, openclaw.state)
+        events = harness_named("openclaw").read_store(editor.session(MAIN).folder.database, frozenset())
+        with rig.core.database.write() as connection:
+            rig.core.journal.record(connection, rig.core.journal.scrub(events))
+        rig.run_jobs()
+        return rig.exported()
+
     with started(box, SQLITE) as openclaw:
         editor = Editor(openclaw.start().state)
         openclaw.send("my codeword is APPLE " + "and so on " * 400, script=[say("Noted.")])
         openclaw.send("POISON", script=[say("Swallowed.")])
         whole = said(editor)
         assert [text[:20] for text in whole.values()] == ["my codeword is APPLE", "Noted.", "POISON", "Swallowed."]
+        assert "POISON" in recorded()
 
         edit = editor.delete(MAIN, named(editor, "POISON"))
+        assert "POISON" not in recorded() and "APPLE" in recorded()
         assert edit.previous_session_id != edit.new_session_id == editor.session(MAIN).id
         assert edit.deleted_record_ids == list(whole)[2:]
         editor.undo(MAIN)
         assert said(editor) == whole
+        assert "POISON" in recorded() and "POISON" in rig.brief(edit.previous_session_id)
         editor.delete(MAIN, named(editor, "POISON"))
         sent = text_of(history(openclaw.send("go on")))
         assert "APPLE" in sent and "POISON" not in sent and "Swallowed" not in sent

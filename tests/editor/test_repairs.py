@@ -7,6 +7,7 @@ from support.openclaw_state import (
     call,
     chain,
     conversation,
+    lines,
     message,
     other,
     result,
@@ -141,3 +142,10 @@ def test_index_with_anything_in_it_is_never_overwritten(state, editor):
         with pytest.raises(DamagedError, match=r"sessions\.json cannot be read"):
             attempt()
     assert snapshot(state.path) == before
+
+
+def test_header_with_another_id_than_its_file_is_still_one_conversation(state, editor):
+    (path := state.add()).write_bytes(b"".join(lines(conversation(), "forked-by-hand")))
+    edit = editor.edit(REF, "a1", "Changed.")
+    assert edit.original_session_id == "forked-by-hand" and edit.previous_session_id == path.stem
+    assert not checking.check(state.path) and editor.undo(REF).undoes == edit.edit_id

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 from starlette.types import ASGIApp
 
+from holdover.api.bodies import Limits
+from holdover.api.editor import Editing
 from holdover.context.desk import Desk
 from holdover.harnesses.staged import Staging
 from holdover.store.database import Database
@@ -14,11 +16,9 @@ from holdover.workspace import Workspaces
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
+class Rules(Limits):
     """The settings that bear on requests."""
 
-    request_bytes: int
-    json_depth: int
     require_token: bool
     token_rate: int
     local_rate: int
@@ -34,6 +34,7 @@ class Backend:
     rules: Callable[[], Rules]
     pending: Callable[[], int]
     mcp: ASGIApp
+    editing: Editing
 
     @property
     def database(self) -> Database:

@@ -2,26 +2,32 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holdover.api.backend import Rules
 from holdover.privacy.decode import UnreadableError, decode_object
 
 
+@dataclass(frozen=True, slots=True)
+class Limits:
+    request_bytes: int
+    json_depth: int
+
+
 class Bodies:
-    def __init__(self, app: ASGIApp, rules: Callable[[], Rules]) -> None:
-        self._app, self._rules = app, rules
+    def __init__(self, app: ASGIApp, limits: Callable[[], Limits]) -> None:
+        self._app, self._limits = app, limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST" or scope["path"] == "/mcp":
+        if scope["method"] not in ("POST", "PATCH", "DELETE") or scope["path"] == "/mcp":
             await self._app(scope, receive, send)
             return
-        rules = self._rules()
-        most, depth, size, chunks = rules.request_bytes, rules.json_depth, 0, []
+        limits = self._limits()
+        most, depth, size, chunks = limits.request_bytes, limits.json_depth, 0, []
         try:
             # What is over the limit is read and dropped: a client that is still sending would not hear the refusal.
             async for chunk in Request(scope, receive).stream():

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _SOCK_DIAG, _BY_FAMILY, _ESTABLISHED = 4, 20, 1
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_OPEN = ("/health", "/api/health", "/api/readiness", "/api/version")
+_OPEN = ("/health", "/api/health", "/api/readiness", "/api/version", "/v1/health")
 _HOOKS = (
     *("/api/hooks/", "/api/context/inject", "/api/processing", "/sessions/"),
     *(f"/api/sessions/{name}" for name in ("init", "observations", "summarize", "complete", "session-end")),
@@ -40,8 +40,8 @@ class Guard:
 
     def _admit(self, scope: Scope) -> JSONResponse | None:
         rules, shown = self._backend.rules(), Headers(scope=scope).get("authorization", "")
-        if refusal := _refusal(scope, has_token=bool(shown)):
-            return JSONResponse({"error": refusal}, 403)
+        if why := refusal(scope, has_token=bool(shown)):
+            return JSONResponse({"error": why}, 403)
         caller: Caller | None = None if rules.require_token and scope["path"] not in _OPEN else Caller()
         if shown:
             scheme, _, secret = shown.partition(" ")
@@ -58,7 +58,7 @@ class Guard:
         return None
 
 
-def _refusal(scope: Scope, *, has_token: bool = False) -> str | None:
+def refusal(scope: Scope, *, has_token: bool = False) -> str | None:
     headers, port = Headers(scope=scope), scope["server"][1]
     ours = [f"{host}:{port}" for host in _LOOPBACK]
     if headers.get("host", "").lower() not in (*ours, *_LOOPBACK):

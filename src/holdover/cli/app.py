@@ -17,6 +17,7 @@ from holdover.cli import (
     demo,
     doctor,
     documents,
+    editor,
     forgetting,
     identity,
     importing,
@@ -82,6 +83,7 @@ for _name, _group in (
     ("vault", vaults.vault),
 ):
     app.add_typer(_group, name=_name, rich_help_panel="Working together")
+app.add_typer(editor.app, name="editor", rich_help_panel="Continuity")
 app.command("agent", rich_help_panel="Access")(identity.agent)
 app.add_typer(identity.token, name="token", rich_help_panel="Access")
 

@@ -1,13 +1,17 @@
 """What commands and the MCP server ask of the daemon over its socket, and its HTTP side."""
 
+import os
 import socket
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from holdover.agents.callers import Caller
-from holdover.daemon import standing
+from holdover.daemon import standing, tasks
 from holdover.daemon.listener import Calls
 from holdover.daemon.service import Service, log_failure
+from holdover.daemon.wiring import openclaw_state
 from holdover.errors import HoldoverError
 from holdover.memory import showing
 from holdover.memory.asking import Search, checked
@@ -26,7 +30,12 @@ def on_socket(service: Service, health: Health) -> Calls:
             "notice": found.notice,
         }
 
+    def edited(given: dict[str, Any]) -> None:
+        tasks.request_follow(service.core, Path(given["state"]))
+        service.wake()
+
     return {
+        "edited": edited,
         "health": lambda _: health(),
         "wake": lambda _: service.wake(),
         "status": lambda _: _status(service),
@@ -38,6 +47,8 @@ def on_socket(service: Service, health: Health) -> Calls:
 def serve_http(service: Service, health: Health, listening: socket.socket, loaded: Callable[[], None]) -> None:
     from holdover.api.app import run
     from holdover.api.backend import Backend, Rules
+    from holdover.api.editor import Editing
+    from holdover.editor.editing import Editor
     from holdover.harnesses.staged import Staging
     from holdover.mcp.endpoint import Endpoint
 
@@ -57,8 +68,19 @@ def serve_http(service: Service, health: Health, listening: socket.socket, loade
     def pending() -> int:
         return int(_status(service)["pending"])
 
+    @lru_cache(1)
+    def editor_of(state: Path) -> Editor:
+        return Editor(state, os.environ)
+
+    def edited() -> None:
+        tasks.follow_now(service.core, openclaw_state(service.core.settings))
+        service.wake()
+
+    editing = Editing(lambda: editor_of(openclaw_state(service.core.settings)), edited)
     loaded()
-    run(Backend(service.desk, health, rules, pending, Endpoint(lambda *call: _tool(service, *call))), listening)
+    run(
+        Backend(service.desk, health, rules, pending, Endpoint(lambda *call: _tool(service, *call)), editing), listening
+    )
 
 
 def _status(service: Service) -> dict[str, Any]:

@@ -107,6 +107,10 @@ class Signet(_Section):
     transcript_bytes: int = Field(default=400_000, ge=1)
 
 
+class Editor(_Section):
+    state_dir: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+
+
 class Artifacts(_Section):
     native_sessions: bool = False
 
@@ -135,6 +139,7 @@ class Settings(BaseSettings):
     retention: Retention = Retention()
     auth: Auth = Auth()
     signet: Signet = Signet()
+    editor: Editor = Editor()
     artifacts: Artifacts = Artifacts()
     limits: Limits = Limits()
 

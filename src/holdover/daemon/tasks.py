@@ -8,18 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DatabaseError
 
 from holdover.archive import markdown
 from holdover.artifacts import filing
 from holdover.context.desk import Desk
 from holdover.continuity import checkpoints
-from holdover.daemon.wiring import Core
+from holdover.daemon import following
+from holdover.daemon.wiring import Core, openclaw_state
 from holdover.distill import distiller, extracting
 from holdover.distill.keeping import Keeper
 from holdover.distill.model import enriching
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE
 from holdover.forgetting import erasing, purging, retention
+from holdover.harnesses.openclaw import store as openclaw_store
+from holdover.harnesses.openclaw.transcript import NAME as OPENCLAW
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
 from holdover.hook.client import PRIVATE_TURNS
@@ -30,12 +34,14 @@ from holdover.sessions.journal import INDEX
 from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
+from holdover.store.database import cause
 
 log = logging.getLogger(__name__)
 
 CATCH_UP = "catch_up"
 MAINTAIN = "maintain"
 EXPIRE = "expire"
+FOLLOW = "follow"
 
 _FLAG_LIFE = 30 * DAY
 _KEPT_READY = 20
@@ -55,6 +61,7 @@ def catch_up_now(core: Core, session: Session, deadline: float) -> None:
         return
     reading = Reading(complete=False)
     try:
+        _follow_beside(core, session.harness, Path(session.transcript))
         reading = core.read_transcript(harness_named(session.harness), Path(session.transcript), deadline)
     except (OSError, HoldoverError) as error:
         log.warning("could not read the transcript of session %s: %s", session.key, error)
@@ -75,10 +82,42 @@ def _catch_up(core: Core, subject: str) -> None:
     name, _, path = subject.partition(" ")
     if os.path.isfile(path):
         harness = harness_named(name)
+        _follow_beside(core, name, Path(path))
         for file in harness.companions(Path(path)):
             for session_id in core.read_transcript(harness, file).sessions:
                 with core.database.write() as connection:
                     checkpoints.request_roll(connection, session_id, core.clock())
+
+
+def request_follow(core: Core, state: Path) -> None:
+    with core.database.write() as connection:
+        jobs.enqueue(connection, FOLLOW, str(state), core.clock())
+
+
+def follow_now(core: Core, state: Path) -> None:
+    """The edit is made whatever happens here, so a failure is left to a job."""
+    try:
+        _follow(core, str(state))
+    except (HoldoverError, OSError, DatabaseError) as error:
+        log.warning(
+            "memory has not followed an edit yet: %s", error if isinstance(error, HoldoverError) else cause(error)
+        )
+        try:
+            request_follow(core, state)
+        except DatabaseError as failure:
+            log.warning("the next maintenance will follow it: %s", cause(failure))
+
+
+def _follow_beside(core: Core, harness: str, transcript: Path) -> None:
+    """An edit may have been made by a server that could not tell us."""
+    if harness == OPENCLAW and (folder := openclaw_store.folder_of(transcript)):
+        follow_now(core, folder.state)
+
+
+def _follow(core: Core, state: str) -> None:
+    if following.follow(core, Path(state)):
+        _sweep(core)
+        _again(core, distiller.JOB)
 
 
 def _roll(core: Core, subject: str) -> None:
@@ -99,6 +138,7 @@ def _maintain(core: Core, _: str) -> None:
                 checkpoints.request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX):
             jobs.enqueue(connection, kind, "", core.clock())
+    follow_now(core, openclaw_state(core.settings))
     _backfill(core)
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = core.home.path
@@ -156,6 +196,10 @@ def _expire(core: Core, _: str) -> None:
 def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
     folder = core.home.path / spool.FOLDER
     purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
+    _sweep(core)
+
+
+def _sweep(core: Core) -> None:
     desk = core.desk()
     with desk.folder.locked():
         desk.filer.sweep()
@@ -201,6 +245,7 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     extracting.JOB: _extract,
     PROJECT_JOB: lambda core, agent: core.desk().heads.project(agent, core.clock()),
     EXPIRE: _expire,
+    FOLLOW: _follow,
     erasing.SHRED: shred,
     indexing.EMBED: _embed,
 }

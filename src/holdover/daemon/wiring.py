@@ -1,5 +1,6 @@
 """The one place that turns settings into the parts that do the work. The daemon and the commands both start here."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import closing
@@ -21,6 +22,7 @@ from holdover.daemon.home import Home
 from holdover.daemon.settings import Settings
 from holdover.distill.distiller import Distiller
 from holdover.distill.model import enriching
+from holdover.editor.folders import state_folder
 from holdover.events import DAY, HOUR, now
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -142,6 +144,10 @@ def embedding_options(home: Home, chosen: Settings) -> Options:
 
 def model_options(chosen: Settings) -> enriching.Options:
     return replace(enriching.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
+
+
+def openclaw_state(chosen: Settings) -> Path:
+    return Path(os.path.expanduser(chosen.editor.state_dir)) if chosen.editor.state_dir else state_folder(os.environ)
 
 
 def project_rules(chosen: Settings) -> ProjectRules:

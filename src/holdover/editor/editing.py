@@ -114,7 +114,7 @@ class Editor:
         edit = _to_undo(session, edit_id)
 
         def fork(now: Session, current: Transcript, stamp: Stamp) -> Fork:
-            before = history.transcript_before(now, _to_undo(now, edit.edit_id))
+            before = history.transcript_before(now.folder, _to_undo(now, edit.edit_id))
             if (now.id, sum(map(len, current.lines()))) == (edit.new_session_id, edit.fork_bytes):
                 return Fork(before)
             if edit.operation == "repair":
@@ -122,7 +122,7 @@ class Editor:
             return undoing.revert(current, before, edit.changes, stamp)
 
         def move(now: Session, current: Transcript) -> Move:
-            return rewinding.undo(current, history.transcript_before(now, edit), edit.deleted_record_ids)
+            return rewinding.undo(current, history.transcript_before(now.folder, edit), edit.deleted_record_ids)
 
         return self._write(session, _Plan("undo", fork, move, edit.edit_id), intent)
 

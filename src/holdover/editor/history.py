@@ -15,7 +15,7 @@ from holdover.editor.changes import Change
 from holdover.editor.compression import zstd
 from holdover.editor.errors import DamagedError
 from holdover.editor.folders import AgentFolder
-from holdover.editor.records import encoded
+from holdover.editor.records import printable
 from holdover.editor.sessions import Session
 from holdover.editor.transcripts import Transcript
 
@@ -58,7 +58,7 @@ class Edit(BaseModel):
 
 def folder_of(folder: AgentFolder, ref: str) -> Path:
     """The hash tells apart keys that differ only in what a file's name cannot hold."""
-    digest = hashlib.sha256(encoded(ref)).hexdigest()[:8]
+    digest = hashlib.sha256(printable(ref).encode()).hexdigest()[:8]
     return folder.edits / f"{re.sub(r'[^A-Za-z0-9-]', '_', ref)[:120]}-{digest}"
 
 
@@ -81,8 +81,8 @@ def _compressed(transcript: Transcript) -> Iterator[bytes]:
     yield packer.flush()
 
 
-def transcript_before(session: Session, edit: Edit) -> Transcript:
-    path = folder_of(session.folder, session.ref) / f"{edit.edit_id}.jsonl.zst"
+def transcript_before(folder: AgentFolder, edit: Edit) -> Transcript:
+    path = folder_of(folder, edit.session_ref) / f"{edit.edit_id}.jsonl.zst"
     try:
         return transcripts.read(BytesIO(zstd.decompress(path.read_bytes())))
     except (OSError, EOFError, zstd.ZstdError) as error:
@@ -91,10 +91,15 @@ def transcript_before(session: Session, edit: Edit) -> Transcript:
 
 def edits(folder: AgentFolder, ref: str) -> list[Edit]:
     """The oldest first."""
-    return in_folder(folder_of(folder, ref))
+    return _in_folder(folder_of(folder, ref))
 
 
-def in_folder(folder: Path) -> list[Edit]:
+def of_agent(folder: AgentFolder) -> list[list[Edit]]:
+    """The edits of each session that has any."""
+    return list(filter(None, map(_in_folder, folder.edits.glob("*"))))
+
+
+def _in_folder(folder: Path) -> list[Edit]:
     found = []
     for path in folder.glob("*.json"):
         try:

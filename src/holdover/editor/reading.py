@@ -145,11 +145,9 @@ def _message(record: Record, parent: str | None, *, compacted: bool) -> Message:
 
 def original_id(session: Session) -> str:
     """The id that the conversation had before its first edit."""
-    if path := session.transcript:
-        if found := records.string(sessions.first_line(path).get(ORIGINAL_ID)):
-            return found
-        if path.exists():
-            return session.id
+    header = sessions.first_line(path) if (path := session.transcript) else {}
+    if header.get("type") == "session" and (found := records.string(header.get(ORIGINAL_ID) or header.get("id"))):
+        return found
     made = history.edits(session.folder, session.ref)
     return next((edit.original_session_id for edit in made if edit.new_session_id == session.id), session.id)
 
@@ -157,7 +155,9 @@ def original_id(session: Session) -> str:
 def edits(session: Session) -> list[tuple[Edit, Status]]:
     """The oldest first."""
     made = history.edits(session.folder, session.ref)
-    statuses = history.statuses(made, session.id, original_id(session))
+    if any(edit.previous_session_id == session.id for edit in made):
+        session = sessions.reread(session)  # Or an edit made just now would pass for one that was undone.
+    statuses = history.statuses(made, session.id, original_id(session)) if made else {}
     return [(edit, statuses[edit.edit_id]) for edit in made]
 
 

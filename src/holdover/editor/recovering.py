@@ -9,7 +9,9 @@ from holdover.editor.folders import AgentFolder
 from holdover.editor.sessions import ORIGINAL_ID, Session
 
 # The suffixes are those of OpenClaw's `doctor`, of a reset and of its own repair.
-_TRANSCRIPT = re.compile(r"(?!.*\.(?:trajectory|checkpoint)\.)[^.].*\.jsonl(?P<aside>\.(?:deleted\.|reset\.|bak-).+)?")
+_TRANSCRIPT = re.compile(
+    r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.)[^.].*\.jsonl(?P<aside>\.(?:deleted\.|reset\.|bak-).+)?"
+)
 
 
 def _transcripts(folder: AgentFolder) -> list[Path]:
@@ -26,7 +28,7 @@ def set_aside(session: Session) -> Path | None:
 
 
 def _all_edits(folder: AgentFolder) -> list[history.Edit]:
-    return [edit for each in folder.edits.glob("*") for edit in history.in_folder(each)]
+    return [edit for each in history.of_agent(folder) for edit in each]
 
 
 def unreferenced(folder: AgentFolder, known: list[Session]) -> list[Path]:
@@ -36,7 +38,7 @@ def unreferenced(folder: AgentFolder, known: list[Session]) -> list[Path]:
     return [
         path
         for path in _transcripts(folder)
-        if path not in active and ".reset." not in path.name and _id_of(path) not in replaced
+        if path not in active and ".reset." not in path.name and replaced.isdisjoint((path.stem, _id_of(path)))
     ]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,8 @@ def transcript(session: Session) -> Transcript:
 
 def read_file(path: Path) -> Transcript:
     try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise DamagedError(f"{path} is not a plain file")
         with path.open("rb", 1 << 20) as file:
             return transcripts.read(file)
     except FileNotFoundError:

@@ -69,7 +69,8 @@ def commit(session: Session, read: files.Version, new_id: str, lines: Iterable[b
         with locks.holding(old or fork, locks.TRANSCRIPT_SECONDS, 0, trust_pid=_is_local(session)):
             _swap(session, read, fork)
     except (ConflictError, DamagedError, OSError):
-        fork.unlink(missing_ok=True)
+        if not any(each.id == new_id for each in sessions.of_agent(folder)):
+            fork.unlink(missing_ok=True)
         raise
     return fork
 

@@ -1,21 +1,21 @@
 """Erases records with all that was derived from them, and leaves the markers that keep them from coming back."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from holdover.agents import tasks
 from holdover.agents.postings import Posting
-from holdover.events import Compaction
+from holdover.events import Compaction, Event
 from holdover.forgetting import postings
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import memories, saving
 from holdover.memory.search import indexing
-from holdover.sessions import fingerprints, journal, markers, records
+from holdover.sessions import fingerprints, journal, markers, matching, records
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import jobs, schema
@@ -90,14 +90,29 @@ def enforce(connection: Connection) -> None:
     eraser.finish()
 
 
+def retract(connection: Connection, session: Session, rows: Collection[str], former: Iterable[Event]) -> None:
+    """Takes out what a harness no longer holds: the events of these transcript rows, and those that match `former`.
+
+    The same rows and words may come again, as after an undo, so only the stored events themselves are marked.
+    """
+    found = (matching.find(connection, session.id, event, matching.digest(event)) for event in former)
+    doomed = {row.id for row in found if row}
+    stored = connection.execute(select(events.c.id, events.c.source_row).where(events.c.session_id == session.id))
+    doomed |= {event_id for event_id, row in stored if row and row.partition(":")[0] in rows}
+    eraser = _Eraser(connection, None, for_good=False)
+    for chunk in _chunks(doomed):
+        eraser.erase_events(events.c.id.in_(chunk), mark=True)
+    eraser.finish()
+
+
 def _chunks(ids: Iterable[_Id]) -> Iterator[list[_Id]]:
     every = list(ids)
     return (every[start : start + _CHUNK] for start in range(0, len(every), _CHUNK))
 
 
 class _Eraser:
-    def __init__(self, connection: Connection, at: int | None) -> None:
-        self._connection, self._at = connection, at
+    def __init__(self, connection: Connection, at: int | None, *, for_good: bool = True) -> None:
+        self._connection, self._at, self._for_good = connection, at, for_good
         self._projects: set[int | None] = set()
         self.touched: dict[int, int] = {}
         """By session, the first position that has gone."""
@@ -115,8 +130,10 @@ class _Eraser:
             tasks.drop_evidence(connection, schema.tasks.c.evidence_event.in_([row.uid for row in rows]))
             for row in rows:
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
+                if not self._for_good:
+                    self._mark_stored(row)
                 # A connector's transcript has no times, so no stretch would keep its turns out.
-                if mark or (row.kind in ("prompt", "reply") and not row.transcript):
+                elif mark or (row.kind in ("prompt", "reply") and not row.transcript):
                     markers.forget_event(connection, row)
                 journal.erase_event(connection, row)
 
@@ -124,7 +141,10 @@ class _Eraser:
         connection = self._connection
         # One by one, since erasing one may change or erase another.
         for memory in filter(None, (memories.named(connection, f"m{each}") for each in list(ids))):
-            markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
+            if self._for_good:
+                markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
+            else:
+                self._derive_again(events.c.id.in_(select(sources.c.event_id).where(sources.c.memory_id == memory.id)))
             self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])
             if memory.source_type == memories.COMPACTION:
                 self._blank_compaction(memory)
@@ -169,6 +189,19 @@ class _Eraser:
             if not connection.scalar(select(or_(*(each.exists() for each in users)))):
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
                 connection.execute(delete(projects).where(projects.c.id == project_id))
+
+    def _mark_stored(self, row: matching.Stored) -> None:
+        """Keeps it from coming back out of an export, a backup or the spool."""
+        markers.save(self._connection, Marker(row.key, row.agent, "summaries", FORGOTTEN, FORGOTTEN))
+        for name in filter(None, (row.uid, row.delivery)):
+            markers.save(self._connection, Marker(row.key, row.agent, "event", f"{row.kind}:{name}", FORGOTTEN))
+
+    def _derive_again(self, evidence: ColumnElement[bool]) -> None:
+        """What is left of a record's evidence may still bear it out."""
+        firsts = select(events.c.session_id, func.min(events.c.position)).where(evidence).group_by(events.c.session_id)
+        for session_id, position in self._connection.execute(firsts).all():
+            if session := records.by_id(self._connection, session_id):
+                records.change(self._connection, session, undistilled_from=records.undistilled(session, position))
 
     def _blank_compaction(self, memory: memories.Memory) -> None:
         """Its event is the same text."""

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from holdover.editor import database
+from holdover.editor import database, revisions
 from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
 from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
 from holdover.harnesses.openclaw import prompts, store, tools
@@ -33,7 +34,7 @@ def _stored_events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
     windows = database.windows(path)
     for window in windows:
         key = store.first_id(path, windows, window.session_id)
-        reader = TranscriptReader(path, skipped, json.dumps({"key": key}))
+        reader = CurrentReader(path, skipped, json.dumps({"key": key}))
         for row in store.records(path, window.session_id):
             yield from reader.read(row)
         yield from reader.unfinished()
@@ -158,6 +159,31 @@ class TranscriptReader:
 
     def _event(self, row: dict[str, Any], body: Body) -> Event:
         state = self._state
-        at, state.position = placed(text_at(row, "timestamp"), state.position, self._path)
+        at, position = placed(text_at(row, "timestamp"), state.position, self._path)
+        # An inserted message is dated when it was inserted. It must not push the later ones out of their markers.
+        state.position = state.position + 1 if row.get("synthetic") else position
         key, name = store.after_resets(state.key, state.resets), id_at(row, "id") or f"#{state.rows}"
         return Event(key, NAME, at, body, position=state.position, cwd=state.cwd, row=name)
+
+
+class CurrentReader(TranscriptReader):
+    """Leaves out what the session editor has replaced, which OpenClaw goes on storing."""
+
+    @cached_property
+    def _outdated(self) -> revisions.Outdated:
+        folder = store.folder_of(self._path)
+        return revisions.outdated(folder) if folder else revisions.Outdated()
+
+    def unfinished(self) -> list[Event]:
+        return list(filter(self._counts, super().unfinished()))
+
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        return list(filter(self._counts, super().read(row)))
+
+    def _counts(self, event: Event) -> bool:
+        if not self._outdated.session_ids.isdisjoint((self._state.session_id, self._path.stem)):
+            return False  # Its fork has all that still counts.
+        if isinstance(event.body, Rewind):
+            return self._outdated.changed.isdisjoint(event.body.to)
+        # In SQLite, what was deleted stays as an abandoned branch.
+        return self._path.suffix != ".sqlite" or (event.row or "").partition(":")[0] not in self._outdated.deleted

@@ -1,0 +1,63 @@
+"""What the daemon's application and the editor's own have in common: how they refuse, and how they are run."""
+
+import socket
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from holdover import __version__
+from holdover.editor.errors import DamagedError, UnsupportedError
+from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError, TooLargeError
+
+_STATUS = {
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    UnsupportedError: 501,
+    DamagedError: 503,
+}
+
+
+class Refusal(BaseModel):
+    error: str
+
+
+REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal}}
+
+
+def bare_app(title: str) -> FastAPI:
+    # The documentation pages would load scripts from a CDN, and telemetry could be turned on by the environment.
+    app = FastAPI(
+        title=title,
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+
+    @app.exception_handler(HoldoverError)
+    async def bad_input(_: Request, error: HoldoverError) -> JSONResponse:
+        status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+        return JSONResponse({"error": str(error).encode(errors="replace").decode()}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
+        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors())
+        return JSONResponse({"error": "; ".join(problems)}, 400)
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    return app
+
+
+def serve(app: FastAPI, listening: socket.socket) -> None:
+    config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
+    uvicorn.Server(config).run([listening])

@@ -1,0 +1,18 @@
+"""The real `holdover editor serve`, and a client of it."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+
+@contextmanager
+def serving(box, state, *options):
+    command = [sys.executable, "-m", "holdover", "editor", "serve", "--state-dir", state, "--port", "0", *options]
+    with subprocess.Popen(command, env=box.environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=server.stdout.readline().strip(), trust_env=False, timeout=120) as client:
+                yield client
+        finally:
+            server.terminate()
