@@ -62,12 +62,20 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
         asked = gateway.send("Which shop?", script=[search, say("That one.")])
         assert PLANT[::-1] in text_of([each for each in asked[-1]["messages"] if each["role"] == "tool"])
         gateway.send(f"<private>{PLANT}</private>", script=[use("exec", command=f"echo {PLANT}"), say(PLANT)])
-        later = gateway.send("Now the README.", script=[say("Written.")])
+        readme, again = "Now the README.", []
+        later = gateway.send(readme, script=[say("Written.")])
         assert system_prompt(asked).count(MESSAGE) == system_prompt(later).count(MESSAGE) == 1
 
         gateway.send("/compact")
         compacted = system_prompt(gateway.send("Go on."))
         assert compacted.count(BRIEF) == 1 and all(part in compacted for part in (REQUEST, FAILURE, "cart.py"))
+        if package == FILES:
+            shown = box.json("editor", "show", "main")["messages"]
+            (asked_id,) = (each["record_id"] for each in shown if each["content"].endswith(readme))
+            box.cli("editor", "edit", "main", asked_id, "Now the CHANGELOG.")
+            edited = system_prompt(gateway.send("Go on."))
+            assert readme in compacted and readme not in edited and "Now the CHANGELOG." in edited
+            readme, again = "Now the CHANGELOG.", ["Go on."]
         spawn = [from_catalogue(package, "sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
         requests = gateway.send("Have it counted.", script=spawn)
         assert system_prompt(requests).count(BRIEF) == 1
@@ -87,7 +95,7 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
     box.cli("import")
     events = box.events()
     assert len(exported(box, "session")) == 3
-    prompts = [REQUEST, "Which shop?", "Now the README.", "Go on.", "Have it counted.", "Count the carts."]
+    prompts = [REQUEST, "Which shop?", readme, "Go on.", *again, "Have it counted.", "Count the carts."]
     assert sorted(said(events, "prompt")) == sorted([*prompts, "What is left?"])
     assert said(events, "reply").count("Written.") == 1
     calls = [(each["body"]["name"], each["body"]["outcome"]) for each in events if each["kind"] == "tool_call"]

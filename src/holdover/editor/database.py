@@ -34,7 +34,7 @@ class Window:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+def opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=5)) as connection:
             yield connection
@@ -46,27 +46,27 @@ def holds_sessions(path: Path) -> bool:
     """Releases that still keep sessions in files have this database too, for other data."""
     if not path.is_file():
         return False
-    with _opened(path) as connection:
+    with opened(path) as connection:
         return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'transcript_events'").fetchone())
 
 
 def nodes(path: Path) -> list[Node]:
     query = "SELECT session_key, current_session_id, entry_json FROM session_nodes"
-    with _opened(path) as connection:
+    with opened(path) as connection:
         return [Node(*row) for row in connection.execute(query)]
 
 
 def windows(path: Path) -> list[Window]:
     """The oldest first."""
     query = "SELECT session_id, session_key, previous_session_id, reason FROM session_windows ORDER BY created_at"
-    with _opened(path) as connection:
+    with opened(path) as connection:
         return [Window(*row) for row in connection.execute(query)]
 
 
 def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, bytes]]:
     """The sequence number and the JSON of each record, as a transcript's line. It is empty if it is damaged."""
     query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? ORDER BY seq"
-    with _opened(path) as connection:
+    with opened(path) as connection:
         connection.row_factory = sqlite3.Row
         for row in map(dict, connection.execute(query, (session_id, after))):
             # The first schemas have no column for compressed rows.
@@ -75,7 +75,7 @@ def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, by
 
 
 def last_row(path: Path, session_id: str) -> int | None:
-    with _opened(path) as connection:
+    with opened(path) as connection:
         (last,) = connection.execute(
             "SELECT max(seq) FROM transcript_events WHERE session_id = ?", (session_id,)
         ).fetchone()

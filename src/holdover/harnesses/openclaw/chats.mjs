@@ -1,6 +1,6 @@
 // What the plugin and the legacy hook share: reporting a chat's events in order, and keeping what Holdover handed over.
 // OpenClaw builds the system prompt anew for each turn, and Holdover says each thing once. So the text is kept in a
-// file for each chat, until the chat is compacted or reset.
+// file for each chat, until the chat is compacted, edited or reset.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -74,10 +74,12 @@ export class Chats {
       let handed = kept.handed;
       /** @param {string} text */
       const keep = (text) => text && !handed.some((each) => each.text === text) && handed.push({ turn, text });
-      if (isReplaced || kept.owed) {
+      // What it was handed may quote what an edit has taken out. It is asked for anew, as after a compaction.
+      const isEdited = kept.sessionId !== where.sessionId && !kept.owed && handed.length > 0;
+      if (isReplaced || kept.owed || isEdited) {
         if (before && isReplaced && !kept.owed) await this.#ended(where, before, "reset");
         // A turn that is compacted on its way has not yet seen what it was handed.
-        handed = isReplaced ? [] : handed.filter((each) => each.turn === turn);
+        handed = isReplaced || isEdited ? [] : handed.filter((each) => each.turn === turn);
         const source = !isReplaced ? "compact" : before ? "new" : "startup";
         const fields = { source, previous_session_id: before?.sessionId };
         if (!isGroup(where.sessionKey)) keep(await this.#send(here, "SessionStart", fields));

@@ -176,6 +176,6 @@ def _in_database(path: Path, session_id: str, at: int) -> Conversation:
 
 
 def _resets(path: Path, session_id: str) -> list[int]:
-    with database._opened(path) as connection:
+    with database.opened(path) as connection:
         stamps = connection.execute(_RESETS, (session_id,)).fetchall()
     return [placed(str(stamp or ""), 0, path)[0] for (stamp,) in stamps]
