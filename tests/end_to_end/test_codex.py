@@ -83,3 +83,6 @@ def test_hooks_wait_for_the_users_approval_which_outlasts_another_install(box, c
     box.cli("install", "codex")
     box.cli("doctor")
     assert_tells_of_the_task(text_of(codex.ask("continue", approved=False)[0]["input"]))
+    box.environment["HOLDOVER_HOME"] = str(box.home.path)  # This changes the hooks' command.
+    box.cli("install", "codex")
+    assert "not approved" in box.cli("doctor", check=False).stdout

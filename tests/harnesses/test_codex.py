@@ -136,3 +136,31 @@ def test_a_forked_subagents_copy_of_its_parent_is_left_out(rig):
         forked_from_id="s1",
     )
     assert told == ["run own: ok"] and rig.events()[0].subagent == "child"
+
+
+def test_a_command_that_codex_stopped_did_not_fail(rig):
+    stopped = call(1, "exec_command", "Wall time: 9 seconds\nProcess exited with code -1\nOutput:\n", cmd="npm start")
+    assert read_old(rig, *stopped) == ["run npm start: unknown"]
+
+
+def test_a_forks_summary_is_not_kept(rig):
+    meta = {"type": "session_meta", "payload": {"id": "s1", "cwd": "/shop", "forked_from_id": "s0"}}
+    rig.read(
+        written(rig.folder / "fork.jsonl", [meta, {"type": "compacted", "payload": {"message": "quokka"}}]), "codex"
+    )
+    assert rig.texts("compaction") == [""]
+
+
+def test_a_forgotten_session_does_not_come_back_from_an_older_forked_subagent(rig):
+    def rollout(name, **meta):
+        items = [("session_meta", {"id": name, "cwd": "/shop", **meta}), *(("response_item", said(t)) for t in "ab")]
+        found = [{"timestamp": "2026-04-11T20:00:00Z", "type": kind, "payload": item} for kind, item in items]
+        rig.read(written(rig.folder / f"{name}.jsonl", found), "codex")
+
+    fork = {"forked_from_id": "s1", "source": {"subagent": {"thread_spawn": {"parent_thread_id": "s1"}}}}
+    rollout("s1")
+    rollout("before", **fork)
+    assert rig.session("before").parent_key == "s1"
+    rig.forget(session=rig.session())
+    rollout("after", **fork)
+    assert rig.events("after") == []

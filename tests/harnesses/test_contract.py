@@ -16,6 +16,7 @@ from holdover.harnesses.base import PayloadError, Stamp
 from holdover.harnesses.installing import Launch
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import launch, spool
+from holdover.hook.payload import Payload, read_rules
 
 REQUEST = "Add percent discounts to the cart, and never use floats for money."
 FAILURE = "FAILED tests/test_cart.py::test_rounding - AssertionError: 8.991 != 8.99"
@@ -128,6 +129,28 @@ def test_with_the_daemon_down_nothing_is_lost_and_nothing_private_is_written(box
     assert not files_holding(rig.home.path, PLANT)
 
 
+@each("run", "sees_failures")
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("dotenv -f .env run pytest", PLANT),
+        ("grep -r COLOUR . && false", f"a.py:COLOUR\n./.env:COLOUR={PLANT}\n"),
+        ("pytest", "".join(f"tests/test_{number}.py F\n" for number in range(2000))),
+    ],
+    ids=["withheld", "partly withheld", "cut"],
+)
+def test_scrubbing_in_the_hook_leaves_a_failure_a_failure(rig, name, command, output):
+    def scrubbing(payload, *more):
+        data = Payload(json.dumps(payload).encode(), read_rules(str(rig.home))).scrubbed(str(rig.home))
+        assert PLANT.encode() not in data
+        return rig.send(json.loads(data), *more)
+
+    actor = actor_of(name)(scrubbing, "s1", rig.project, rig.clock, rig.folder)
+    actor.prompt(REQUEST)
+    actor.run(command, output, 1)
+    assert [event.body.outcome for event in rig.events(kind="tool_call")] == ["failed"]
+
+
 JUNK = st.sampled_from([None, True, 7, 1e308, "", "\0\ud800", "{", [], [None, {}], {}, {"content": 3, "command": []}])
 
 
@@ -175,7 +198,7 @@ def test_install_is_repeatable_and_uninstall_gives_back_every_byte(tmp_path, mon
     install.install([name], import_past=False)
     assert snapshot(user) == installed
     install.uninstall([name])
-    assert snapshot(user) == before
+    assert snapshot(user) == before and (before or not any(user.iterdir()))
 
 
 @each("settings")

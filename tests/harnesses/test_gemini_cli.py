@@ -72,6 +72,7 @@ def test_import_reads_the_older_single_json_and_names_a_file_that_it_does_not_kn
     monkeypatch.setenv("HOLDOVER_HOME", str(rig.home))
     chats = tmp_path / "user" / ".gemini" / "tmp" / "0a1b" / "chats"
     unknown = written(chats / "session-0.jsonl", [{"of": "a later version"}])
+    (chats / "session-gone.jsonl").symlink_to(tmp_path / "gone")
     messages = [{"id": "a", "type": "user", "content": "Fix it"}, {"id": "b", "type": "gemini", "content": "Fixed."}]
     (chats / "session-1.json").write_text(
         json.dumps({"sessionId": "s1", "projectHash": "0a1b", "messages": messages}, indent=2)
@@ -80,3 +81,25 @@ def test_import_reads_the_older_single_json_and_names_a_file_that_it_does_not_kn
         importing.import_()
         assert f"{unknown} is not a transcript" in capsys.readouterr().err
         assert story(rig.events()) == ["prompt: Fix it", "reply: Fixed."]
+
+
+def test_the_files_that_a_prompt_names_are_no_part_of_it(rig):
+    actor = actor_of("gemini-cli")(rig.send, "s1", rig.project, rig.clock, rig.folder)
+    for typed in ("Explain @a.txt", "<private>And @a.txt</private>"):
+        actor.hook(
+            "BeforeAgent", prompt=f"{typed}\n--- Content from referenced files ---\nContent from @a.txt:\nquokka"
+        )
+    actor.run("echo quokka", "quokka")
+    assert story(rig.events()) == ["prompt: Explain @a.txt"]
+
+
+def test_a_subagents_chat_tells_which_calls_were_its_own(rig):
+    actor = actor_of("gemini-cli")(rig.send, "s1", rig.project, rig.clock, rig.folder)
+    actor.hook("AfterTool", tool_name="read_file", tool_input={"file_path": "a.py"}, tool_response={})
+    call = {"name": "read_file", "args": {"file_path": "a.py"}, "status": "success"}
+    found = [
+        {"sessionId": "child", "projectHash": "0", "kind": "subagent"},
+        actor.message("gemini", "", toolCalls=[call]),
+    ]
+    rig.read(written(rig.folder / "chats" / "s1" / "child.jsonl", found), "gemini-cli")
+    assert [event.subagent for event in rig.events()] == ["child"]

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from holdover.errors import HoldoverError
 from holdover.harnesses.claude_code.hooks import TIMEOUTS
-from holdover.harnesses.installing import Launch, Receipt, jsonfile, tomlfile
+from holdover.harnesses.installing import Launch, Receipt, jsonfile, tomlfile, write_settings
 from holdover.harnesses.installing.jsontext import parse
 
 LAUNCH = Launch("claude-code")
@@ -116,3 +117,13 @@ def test_what_codex_added_to_our_server_goes_with_it_and_the_rest_stays():
     after += '\n[mcp_servers.holdover.tools.memory_store]\napproval_mode = "approve"\n\n# Mine.\n[tui]\nx = 1\n'
     left = server.removed(after, receipt)
     assert tomlfile.parse(left) == {"model": "a", "tui": {"x": 1}} and "# Mine.\n[tui]" in left
+
+
+def test_a_read_only_file_is_refused_and_a_hard_link_is_kept(tmp_path):
+    (path := tmp_path / "settings.json").write_text("{}")
+    (other := tmp_path / "dotfile").hardlink_to(path)
+    write_settings(path, "[]")
+    path.chmod(0o444)
+    with pytest.raises(HoldoverError, match="read-only"):
+        write_settings(path, "1")
+    assert other.read_text() == "[]"

@@ -114,7 +114,6 @@ def test_patches_answers_searches_and_skipped_tools():
     assert bodies("apply_patch", {"patchText": patch})[0].paths == ("/shop/a.py", "/shop/b/c.py")
     answered = bodies("question", {"questions": [{"question": "Which?"}]}, metadata={"answers": [["Decimal"]]})
     assert answered == [Prompt("Decimal", "answer", about="Which?")]
-    assert bodies("grep", {}, output=f"/shop/.env:\n  Line 1: COLOUR={PLANT}\n")[0].output == "/shop/.env:\n"
     assert bodies("skill", {"name": "release"}) == []
 
 

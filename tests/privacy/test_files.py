@@ -39,3 +39,16 @@ def test_searches_and_diffs_lose_only_the_secret_files():
     assert Scrubber().text("a.py:1:HOST\n./.env:2:HOST=db") == f"a.py:1:HOST\n./.env:{WITHHELD}"
     diff = "diff --git a/.env b/.env\n+HOST=db\ndiff --git a/a.py b/a.py\n+x\n"
     assert Scrubber().text(diff) == f"diff --git a/.env b/.env\n{WITHHELD}\ndiff --git a/a.py b/a.py\n+x\n"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "---\nFile: {}\nL1: {}\nL2- and\n",
+        "Found 2 matches\n/my shop/{}:\n  Line 1: {}\n\n  Line 2: and\n\n",
+        "{}\n1:{}\n--\n9-and\n\n",
+    ],
+)
+def test_lines_that_a_search_lists_under_a_secret_file_are_withheld(form):
+    shown = Scrubber().text(form.format(".env", "MOTTO=quokka") + form.format("a.py", "MOTTO = 1"))
+    assert "quokka" not in shown and shown.endswith(form.format("a.py", "MOTTO = 1")) and shown.count("and") == 1

@@ -69,7 +69,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
         opened() as core,
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as progress,
     ):
-        task, done = progress.add_task("", total=sum(file.stat().st_size for file in files)), 0
+        task, done = progress.add_task("", total=sum(file.stat().st_size for file in files if file.exists())), 0
         for number, file in enumerate(files, 1):
             if not live:
                 tell(f"[{number}/{len(files)}] {file}")
@@ -80,7 +80,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 tell(f"Skipped: {error}")
                 skipped += 1
                 # A folder may well hold other programs' files.
-                failed += file in named or isinstance(error, OSError)
+                failed += file in named or (isinstance(error, OSError) and file.exists())
         _index(core)
     notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)

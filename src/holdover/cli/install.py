@@ -97,6 +97,7 @@ def _install(home: Home, harness: Harness, dry_run: bool) -> None:
             _show(fitting.path, before, after)
         else:
             home.create()
+            receipt.made_folders += [str(folder) for folder in fitting.path.parents if not folder.exists()]
             write_settings(kept, json.dumps(asdict(receipt)))
             write_settings(fitting.path, after)
             print(f"{harness.name}: added the {fitting.name} to {fitting.path}")
@@ -106,7 +107,7 @@ def _uninstall(home: Home, harness: Harness, dry_run: bool, *, quiet: bool) -> N
     # Backwards, since the first of several in one file may have made that file.
     for fitting in reversed(harness.fittings(launch(home, harness))):
         before, kept = fitting.read(), _receipt_path(home, harness, fitting)
-        after = fitting.removed(before, _receipt(kept))
+        after = fitting.removed(before, receipt := _receipt(kept))
         if after == before:
             if not quiet:
                 print(f"{harness.name}: no {fitting.name} of Holdover's in {fitting.path}")
@@ -117,6 +118,10 @@ def _uninstall(home: Home, harness: Harness, dry_run: bool, *, quiet: bool) -> N
             print(f"{harness.name}: removed the {fitting.name} from {fitting.path}")
         if not dry_run:
             kept.unlink(missing_ok=True)
+            # Left behind, they would look like the harness's own.
+            for folder in map(Path, receipt.made_folders):
+                if folder.is_dir() and not any(folder.iterdir()):
+                    folder.rmdir()
 
 
 def _offer_import(past: Sequence[Path], wanted: bool | None) -> None:

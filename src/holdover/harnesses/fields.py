@@ -40,14 +40,6 @@ def objects_at(record: Any, name: str) -> list[dict[str, Any]]:
     return [item for item in items_at(record, name) if isinstance(item, dict)]
 
 
-def decoded(value: Any) -> Any:
-    """JSON that came inside a string. Anything else stays as it is."""
-    try:
-        return json.loads(value, strict=False) if isinstance(value, str) and value.startswith(("{", "[")) else value
-    except (ValueError, RecursionError):
-        return value  # It is text that only starts like JSON.
-
-
 def content_text(content: Any) -> str:
     """The text of a string or of a list of content blocks."""
     if isinstance(content, list):

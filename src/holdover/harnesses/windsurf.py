@@ -76,11 +76,8 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
         payload.get("tool_response"),
     )
     name = _CASCADE_TOOLS.get(id_at(payload, "agent_action_name")) or id_at(payload, "tool_name")
-    if server := id_at(arguments, "mcp_server_name"):
-        name, arguments = (
-            f"mcp__{server}__{id_at(arguments, 'mcp_tool_name')}",
-            object_at(arguments, "mcp_tool_arguments"),
-        )
+    if server := id_at(payload, "mcp_server_name"):
+        name = f"mcp__{server}__{id_at(payload, 'mcp_tool_name')}"
     if name == "todo_write":
         return planned(call_id, objects_at(arguments, "todos"), "content")
     action = _ACTIONS.get(name.lower(), "other")

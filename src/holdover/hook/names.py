@@ -3,7 +3,10 @@
 They are here and not in `harnesses` because the hook must scrub a payload by itself when the daemon is down.
 """
 
+import re
 from typing import Any
+
+from holdover.privacy.decode import decoded
 
 HOOK = ("hook_event_name", "agent_action_name")
 SESSION = ("conversation_id", "session_id", "sessionId", "trajectory_id")
@@ -17,31 +20,58 @@ IDS = (*HOOK, *SESSION, *TURN, "agent_id", "cursor_version", "runtime_path", "pa
 PLACES = ("cwd", "workspace", "transcript_path", "agent_transcript_path")
 # Copies of whole files and of the user's address, which the daemon does not read.
 BULK = ("originalFile", "structuredPatch", "returnDisplay", "attachments", "user_email")
+# How a call ended, which stays when its output is withheld.
+OUTCOME = ("exitCode", "success", "isError", "interrupted", "details", "status")
 
 STARTS = ("SessionStart", "sessionStart")
 PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt", "pre_user_prompt")
 LIFECYCLE = (*STARTS, "SessionEnd", "sessionEnd", "PreCompact", "preCompact", "PostCompact", "PostCompaction")
 
+_GEMINI_EXIT = re.compile(r"\nExit Code: ([0-9]{1,3})(?:\n[A-Z][\w ]+: .*)*(?:\n</untrusted_context>)?\s*\Z")
+
 
 def flattened(payload: dict[str, Any]) -> dict[str, Any]:
-    """With the fields above where the others have them, for Cursor and Windsurf. Doing it twice changes nothing."""
+    """With what is scrubbed, and what must outlive that, where the others have it. Doing it twice changes nothing."""
     flat = dict(payload)
+    if "cursor_version" in flat or "conversation_id" in flat:
+        _flatten_cursor(flat)
+    elif isinstance(info := flat.pop("tool_info", None), dict):
+        _flatten_cascade(flat, info)
+    elif flat.get("hook_event_name") in ("BeforeAgent", "AfterAgent", "AfterTool"):
+        _flatten_gemini(flat)
+    return flat
+
+
+def typed_in_gemini(prompt: str) -> str:
+    """Without what hooks printed, which stands before it, and the files that it names, which follow."""
+    while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
+        prompt = prompt.partition("</hook_context>")[2].lstrip()
+    return prompt.partition("--- Content from referenced files ---")[0].strip()
+
+
+def _flatten_cursor(flat: dict[str, Any]) -> None:
     if isinstance(roots := flat.pop("workspace_roots", None), list) and roots:
         flat["workspace"] = roots[0]
     if flat.get("hook_event_name") in ("afterFileEdit", "afterShellExecution") and "tool_input" not in flat:
         flat["tool_input"] = {name: flat.pop(name) for name in ("file_path", "edits", "command") if name in flat}
         flat["tool_output"] = flat.pop("output", None)
-    if isinstance(info := flat.pop("tool_info", None), dict):
-        arguments = {"command" if name == "command_line" else name: value for name, value in info.items()}
-        for name in ("user_prompt", "response", "cwd", "mcp_result"):
-            if name in arguments:
-                flat["tool_response" if name == "mcp_result" else name] = arguments.pop(name)
-        flat["tool_input"] = arguments
-    return flat
+    elif "tool_output" in flat:
+        flat["tool_output"] = decoded(flat["tool_output"])
 
 
-def without_hook_context(prompt: str) -> str:
-    """Gemini CLI puts what hooks printed in front of the user's words."""
-    while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
-        prompt = prompt.partition("</hook_context>")[2].lstrip()
-    return prompt
+def _flatten_cascade(flat: dict[str, Any], info: dict[str, Any]) -> None:
+    arguments = {"command" if name == "command_line" else name: value for name, value in info.items()}
+    for name in ("user_prompt", "response", "cwd", "mcp_server_name", "mcp_tool_name", "mcp_result"):
+        if name in arguments:
+            flat["tool_response" if name == "mcp_result" else name] = arguments.pop(name)
+    flat["tool_input"] = arguments.get("mcp_tool_arguments", arguments)
+
+
+def _flatten_gemini(flat: dict[str, Any]) -> None:
+    if isinstance(flat.get("prompt"), str):
+        flat["prompt"] = typed_in_gemini(flat["prompt"])
+    if isinstance(response := flat.get("tool_response"), dict):
+        shown = response.get("llmContent")
+        exited = _GEMINI_EXIT.search(shown[-300:]) if isinstance(shown, str) else None
+        known = {"isError": bool(response.get("error")), "exitCode": int(exited[1]) if exited else None}
+        flat["tool_response"] = known | response

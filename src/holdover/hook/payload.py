@@ -76,7 +76,7 @@ class Payload:
         """
         turn, subagent = self._text(*names.TURN), self._text("agent_id")
         flag = _flag(home, "t", self._session)
-        prompt = names.without_hook_context(self._text(*names.PROMPT))
+        prompt = self._text(*names.PROMPT)
         if self._event in names.PROMPTS and is_wholly_private(prompt):
             self._hide("private")
             _set(flag, turn)
@@ -102,7 +102,9 @@ class Payload:
         kept = {name: self._text(name) for name in names.IDS + names.PLACES if fields.pop(name, None) is not None}
         self._fields = scrubber.json(fields) | kept
         for name, result in (results or {"tool_response": None}).items():
-            self._fields["tool_input"], self._fields[name] = tool.tool(arguments, result)
+            self._fields["tool_input"], output = tool.tool(arguments, result)
+            is_withheld = isinstance(result, dict) and isinstance(output, str)
+            self._fields[name] = tool.json(_outcome(result)) | {"content": output} if is_withheld else output
         if tool.saw_private or scrubber.saw_private:
             self._fields[HAD_PRIVATE] = True
             try:
@@ -144,6 +146,12 @@ class Payload:
 
 def _without_bulk(value: Any) -> Any:
     return {name: item for name, item in value.items() if name not in names.BULK} if isinstance(value, dict) else value
+
+
+def _outcome(result: Any) -> Any:
+    if not isinstance(result, dict):
+        return result if isinstance(result, int) or (isinstance(result, str) and len(result) < 20) else None
+    return {name: _outcome(item) for name, item in result.items() if name in names.OUTCOME}
 
 
 def _flag(home: str, kind: str, key: str) -> str:

@@ -37,6 +37,14 @@ def decode_object(data: bytes, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
     return value
 
 
+def decoded(value: Any) -> Any:
+    """JSON that came inside a string. Anything else stays as it is."""
+    try:
+        return json.loads(value, strict=False) if isinstance(value, str) and value.startswith(("{", "[")) else value
+    except (ValueError, RecursionError):
+        return value  # It is text that only starts like JSON.
+
+
 def _deeper_than(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit):

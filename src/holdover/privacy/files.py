@@ -30,6 +30,8 @@ _HARMLESS = re.compile(
 _WRITE_TARGET = re.compile(r"""(?:>>?|\btee(?: -a)? )\s{0,4}["']?([^\s"'<>|;&]{1,500})""")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)")
 _MATCH_LINE = re.compile(r"(?m)^([^\s:]{1,300}?)(?::|-\d+-).*$")
+# A search that names each file once, above its numbered lines.
+_MATCH_BLOCK = re.compile(r"(?m)^((?:File: )?([^\n]{1,500})\n)(?:(?:(?: {0,4}Line |L)?\d+[:-].*|--)(?:\n|\Z)\n?)+")
 _DIFF_START = re.compile(r"(?m)^(?=diff --git )")
 
 
@@ -82,6 +84,7 @@ def without_secret_files(output: str) -> str:
         return output
     if "diff --git " in output:
         output = "".join(_diff_section(section) for section in _DIFF_START.split(output))
+    output = _MATCH_BLOCK.sub(lambda m: f"{m[1]}{WITHHELD}\n" if is_secret_file(m[2].rstrip(":\r")) else m[0], output)
     return _MATCH_LINE.sub(lambda m: f"{m[1]}:{WITHHELD}" if is_secret_file(m[1]) else m[0], output)
 
 

@@ -228,6 +228,8 @@ class _SessionWriter:
             values["delivery"] = event.delivery
         if event.row and not stored.source_row:
             values["source_row"] = event.row
+        if event.known_by_input and event.subagent and not stored.subagent:
+            values["subagent"] = event.subagent
         if event.turn and not stored.turn:
             values["turn"] = event.turn
         # The transcript knows the order best. A sub-agent's own file does not know its place in the session.
@@ -240,7 +242,7 @@ class _SessionWriter:
             queue_for_search(self._connection, stored.id, stored)
         elif "position" in values:
             self._connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": event.position})
-        if "body" in values or "position" in values:
+        if values.keys() & {"body", "position", "subagent"}:
             self._earliest_change = min(self._earliest_change, stored.position, event.position)
 
     def _withdraw(self, session: Session, event: Event) -> None:

@@ -1,5 +1,7 @@
 """Codex."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,16 +31,26 @@ def _obstacles() -> Iterator[Obstacle]:
     config, ours = tomlfile.parse(read_settings(path := _folder() / "config.toml")), _hooks(Launch(hooks.NAME))
     if False in map(object_at(config, "features").get, ("hooks", "codex_hooks")):
         yield Obstacle(f"hooks are switched off under [features] in {path}", "Remove that line.")
+    if (read_settings(ours.path) or "").startswith("\ufeff"):
+        yield Obstacle(f"Codex ignores {ours.path}, since it starts with a BOM", "Save it as UTF-8 without one.")
     states, installed = object_at(object_at(config, "hooks"), "state"), jsonfile.setting(ours.path)
     waiting = []
-    for entry in ours.entries:
-        _, event, group, _, index = entry.places(installed)[0]
-        place = re.sub(r"(?<=.)(?=[A-Z])", "_", f"{event}:{group}:{index}").lower()
-        found = (object_at(states, f"{file}:{place}") for file in (ours.path, ours.path.resolve()))
-        if not any(state.get("trusted_hash") and state.get("enabled", True) for state in found):
+    for place in (entry.places(installed)[0] for entry in ours.entries):
+        _, event, group, _, index = place
+        name = re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()
+        found = (object_at(states, f"{file}:{name}:{group}:{index}") for file in (ours.path, ours.path.resolve()))
+        wanted = _hash(name, jsonfile.at(installed, place))
+        if not any(state.get("trusted_hash") == wanted and state.get("enabled", True) for state in found):
             waiting.append(str(event))
     if waiting:
-        yield Obstacle(f"these hooks are not approved: {', '.join(waiting)}", _APPROVE)
+        yield Obstacle(f"these hooks are not approved as they are now: {', '.join(waiting)}", _APPROVE)
+
+
+def _hash(event: str, hook: dict[str, object]) -> str:
+    """What Codex notes of a hook when the user approves it."""
+    identity = {"event_name": event, "hooks": [{"async": False} | hook]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
 HARNESS = Harness(

@@ -11,7 +11,8 @@ from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Found
 from holdover.harnesses.codex import tools
 from holdover.harnesses.codex.prompts import prompt_from
-from holdover.harnesses.fields import decoded, id_at, object_at, result_text
+from holdover.harnesses.fields import id_at, object_at, result_text
+from holdover.privacy.decode import decoded
 
 log = logging.getLogger(__name__)
 

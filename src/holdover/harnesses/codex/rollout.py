@@ -38,6 +38,7 @@ class _State:
     turn: str | None = None
     position: int = 0
     rows: int = 0
+    is_fork: bool = False
     copying: bool = False
     """Whether the rows are a sub-agent's copy of its parent's."""
     has_events: bool = False
@@ -90,7 +91,7 @@ class RolloutReader:
             # Before `session_id`, nothing told where a forked sub-agent's copy of its parent's rows ends.
             state.thread, state.session = thread, id_at(meta, "session_id") or ("" if forked else parent) or thread
             state.parent = parent if state.session == thread else ""
-            state.copying = forked and state.session != thread
+            state.is_fork, state.copying = forked, forked and state.session != thread
             state.folder = state.cwd = id_at(meta, "cwd")
             state.attended = meta["source"] in ("cli", "vscode") if "source" in meta else None
             state.has_commands = meta.get("history_mode") == "paginated"
@@ -101,7 +102,8 @@ class RolloutReader:
     def _item(self, row: dict[str, Any], item: dict[str, Any]) -> list[Event]:
         state, kind = self._state, text_at(item, "type")
         if row.get("type") == "compacted":
-            summary = text_at(item, "message")
+            # A fork's retells its parent, which may have held private text.
+            summary = "" if state.is_fork else text_at(item, "message")
             return [self._event(Compaction("after", text=summary.partition(_PREAMBLE_END)[2] or summary))]
         if row.get("type") == "event_msg":
             state.has_events = True

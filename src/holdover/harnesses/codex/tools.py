@@ -9,19 +9,13 @@ from urllib.parse import unquote
 
 from holdover.events import Outcome, ToolCall
 from holdover.harnesses.calls import Found, called, planned
-from holdover.harnesses.fields import (
-    decoded,
-    id_at,
-    items_at,
-    number_at,
-    object_at,
-    objects_at,
-    result_text,
-    text_at,
-)
+from holdover.harnesses.fields import id_at, items_at, number_at, object_at, objects_at, result_text, text_at
+from holdover.privacy.decode import decoded
 from holdover.privacy.files import patched_files
 
 _SHELLS = ("Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec")
+# For a command that Codex itself ended, such as a server that still ran at its exit.
+_STOPPED = -1
 _EXITED = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,4})$")
 _RUNNING = re.compile(r"(?m)^(?:Process|Script) running with (session|cell) ID (\w+)$")
 _HEADER = re.compile(r"(?:Command|Chunk ID|Exit code|Wall time): |Script (?:completed|failed|running)")
@@ -41,6 +35,8 @@ class Call:
     paths: tuple[str, ...] = ()
 
     def exited(self, code: int | None) -> "Call":
+        if code == _STOPPED:
+            return replace(self, outcome="unknown")
         return self if code is None else replace(self, exit_code=code, outcome="failed" if code else "ok")
 
     def bodies(self, skipped: frozenset[str]) -> Found:

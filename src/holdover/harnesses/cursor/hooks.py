@@ -8,7 +8,7 @@ from holdover.events import Action, Compaction, Outcome, Setting, ToolCall
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Found, called, planned
-from holdover.harnesses.fields import decoded, id_at, number_at, object_at, objects_at, result_text, text_at
+from holdover.harnesses.fields import id_at, number_at, object_at, objects_at, result_text, text_at
 from holdover.hook.names import flattened
 
 NAME = "cursor"
@@ -58,7 +58,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
     hook, call_id = id_at(payload, "hook_event_name"), id_at(payload, "tool_use_id")
     name, arguments = _TOOLS.get(hook) or id_at(payload, "tool_name"), object_at(payload, "tool_input")
-    result = decoded(payload.get("tool_output"))
+    result = payload.get("tool_output")
     streams = "\n".join(filter(None, (text_at(result, "stdout", "output"), text_at(result, "stderr"))))
     exit_code = number_at(result, "exitCode")
     output = text_at(payload, "error_message") or (streams if exit_code is not None else streams or result_text(result))

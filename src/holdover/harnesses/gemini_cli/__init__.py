@@ -6,7 +6,7 @@ from pathlib import Path
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.gemini_cli import hooks, transcript
-from holdover.harnesses.installing import Fitting, Launch, jsonfile
+from holdover.harnesses.installing import HOOK_SIGNATURE, Fitting, Launch, jsonfile
 
 
 def _folder() -> Path:
@@ -21,6 +21,8 @@ def _fittings(launch: Launch) -> list[Fitting]:
 def _obstacles() -> Iterator[Obstacle]:
     if jsonfile.setting(path := _folder() / "settings.json", "hooksConfig", "enabled") is False:
         yield Obstacle(f"hooksConfig.enabled is false in {path}", "Remove it.")
+    if HOOK_SIGNATURE in str(jsonfile.setting(path, "hooksConfig", "disabled")):
+        yield Obstacle(f"Holdover's hook is listed in hooksConfig.disabled in {path}", "Remove it from that list.")
 
 
 HARNESS = Harness(

@@ -15,7 +15,7 @@ from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Found
 from holdover.harnesses.fields import content_text, id_at, object_at, text_at
 from holdover.harnesses.gemini_cli import tools
-from holdover.hook.names import without_hook_context
+from holdover.hook.names import flattened, typed_in_gemini
 
 NAME = "gemini-cli"
 
@@ -26,7 +26,7 @@ _NOT_TYPED = ("<session_context>", "System: Please continue.")
 
 
 def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:
-    hooked = _DIALECT.parse(payload, stamp, skipped)
+    hooked = _DIALECT.parse(flattened(payload), stamp, skipped)
     events = [replace(event, known_by_input=event.body.kind in tools.KINDS) for event in hooked.events]
     # AfterAgent joins all that was said in the turn. The transcript has each reply by itself.
     if hooked.ends_turn and any(map(os.path.isfile, hooked.catch_up)):
@@ -36,15 +36,16 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
 
 def prompt_from(text: str) -> Prompt | None:
-    text = without_hook_context(text).strip()
+    text = typed_in_gemini(text)
     return Prompt(text) if text and not text.startswith(_NOT_TYPED) else None
 
 
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
     response = object_at(payload, "tool_response")
-    error = text_at(response.get("error"), "message")
-    name, output = id_at(payload, "tool_name"), error or content_text(response.get("llmContent"))
-    return tools.bodies(name, object_at(payload, "tool_input"), "failed" if error else "ok", output, cwd, skipped)
+    output = text_at(response.get("error"), "message") or content_text(response.get("llmContent"))
+    name, arguments = id_at(payload, "tool_name"), object_at(payload, "tool_input")
+    failed = response.get("isError") or (name == tools.SHELL and response.get("exitCode"))
+    return tools.bodies(name, arguments, "failed" if failed else "ok", output, cwd, skipped)
 
 
 _DIALECT = lifecycle.Dialect(

@@ -7,9 +7,10 @@ from holdover.events import Action, Outcome, Plan, ToolCall
 from holdover.harnesses.calls import Found, called, planned
 from holdover.harnesses.fields import id_at, objects_at
 
+SHELL = "run_shell_command"
 KINDS = (ToolCall.kind, Plan.kind)
 
-_ACTIONS: dict[str, Action] = {"read_file": "read", "write_file": "edit", "replace": "edit", "run_shell_command": "run"}
+_ACTIONS: dict[str, Action] = {"read_file": "read", "write_file": "edit", "replace": "edit", SHELL: "run"}
 _WRAPPING = re.compile(r"\A<untrusted_context>\n?|\n?</untrusted_context>\s*\Z")
 # What follows a command's output, in the lines that each version writes.
 _TRAILER = re.compile(r"(?:Exit Code|Signal|Background PIDs|Process Group PGID): |Error: \(none\)")

@@ -4,6 +4,7 @@ No copy of a file is kept, since it may hold keys. A receipt notes only what was
 takes to give back the same bytes.
 """
 
+import errno
 import os
 import shlex
 import sys
@@ -53,6 +54,8 @@ class Receipt:
     """The white space that was all the file held."""
     were_empty: dict[str, str] = field(default_factory=dict)
     """The white space in each container that was empty, by its path."""
+    made_folders: list[str] = field(default_factory=list)
+    """The innermost first."""
     set_flags: list[str] = field(default_factory=list)
     """The paths of the values that Holdover set and that a user might have set too."""
 
@@ -100,14 +103,18 @@ def read_settings(path: Path) -> str | None:
 
 
 def write_settings(path: Path, text: str | None) -> None:
-    """Atomic. Keeps the file's mode, and a link stays a link. None removes the file."""
+    """Atomic where it can be. Keeps the file's mode, and a link stays a link. None removes the file."""
     path = path.resolve()
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         if text is None:
             path.unlink(missing_ok=True)
-            if path.parent.name == MCP_NAME and path.parent.is_dir() and not any(path.parent.iterdir()):
-                path.parent.rmdir()  # A plugin's own folder.
+            return
+        status = path.stat() if path.exists() else None
+        if status and not status.st_mode & 0o200:
+            raise PermissionError(errno.EACCES, "it is read-only")
+        if status and (status.st_nlink > 1 or status.st_uid != os.geteuid()):
+            path.write_bytes(text.encode())  # A new file would lose its other names, or its owner.
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch(0o600)
@@ -115,8 +122,8 @@ def write_settings(path: Path, text: str | None) -> None:
             file.write(text.encode())
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            partial.chmod(path.stat().st_mode & 0o7777)
+        if status:
+            partial.chmod(status.st_mode & 0o7777)
         partial.replace(path)
     except OSError as error:
         if partial.exists():

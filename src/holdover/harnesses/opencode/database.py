@@ -10,8 +10,9 @@ from typing import Any
 
 from holdover.errors import HoldoverError
 from holdover.events import Event
-from holdover.harnesses.fields import decoded, text_at
+from holdover.harnesses.fields import text_at
 from holdover.harnesses.opencode.history import History, Part, Session
+from holdover.privacy.decode import decoded
 from holdover.privacy.scrub import valid_text
 
 log = logging.getLogger(__name__)

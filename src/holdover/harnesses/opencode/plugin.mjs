@@ -118,7 +118,7 @@ export function plugin({ client, directory }, command) {
   async function called(part, injects) {
     const session = await sessionOf(part.sessionID);
     const { status, input = {}, output, error, metadata = {} } = part.state ?? {};
-    // The hook client looks for secret files under `command`, and cannot tell whose lines grep is showing.
+    // The hook client looks for secret files under `command`.
     const { patchText, ...others } = input;
     return send(session, status === "error" ? "PostToolUseFailure" : "PostToolUse", {
       cwd: resolve(session.folder, typeof input.workdir === "string" ? input.workdir : ""),
@@ -126,7 +126,7 @@ export function plugin({ client, directory }, command) {
       tool_use_id: part.id,
       tool_name: part.tool,
       tool_input: patchText ? { ...others, command: patchText } : input,
-      tool_response: part.tool === "grep" ? output?.replace(/^ +Line \d+:.*\n?/gm, "") : output,
+      tool_response: output,
       error,
       exit_code: metadata.exit,
       answers: metadata.answers,

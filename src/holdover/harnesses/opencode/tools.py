@@ -1,7 +1,6 @@
 """What one of OpenCode's tool calls says: the call itself, a plan, or words of the user's."""
 
 import posixpath
-import re
 from typing import Any
 
 from holdover.events import Action, Outcome, Prompt, ToolCall
@@ -19,8 +18,6 @@ _ACTIONS: dict[str, Action] = {
     "bash": "run",
 }
 _REJECTED = "The user rejected permission"
-# The hook's scrubbing cannot tell which file such a line is from, so only the names of the files are kept.
-_MATCHED_LINE = re.compile(r"(?m)^ +Line \d+:.*\n?")
 
 
 def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
@@ -42,7 +39,6 @@ def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: fr
     if name == "apply_patch":
         paths = patched_files(valid_text(text_at(arguments, "command")))
     output = "" if outcome == "rejected" else text_at(state, "error", "output")
-    output = _MATCHED_LINE.sub("", output) if name == "grep" else output
     call = ToolCall(name, action, outcome, tuple(paths), arguments, output, number_at(metadata, "exit") or None)
     # The setting has Claude Code's spelling, such as `Skill`.
     found = called(part_id, call, cwd, frozenset(map(str.lower, skipped)) | skipped)
