@@ -46,7 +46,7 @@ for last in count():
 
 def lock(path, pid=None, age=0, **fields):
     created = (datetime.now(UTC) - timedelta(seconds=age)).isoformat().replace("+00:00", "Z")
-    (held := Path(f"{path}.lock")).write_text(json.dumps({"pid": pid or os.getppid(), "createdAt": created, **fields}))
+    (held := Path(f"{path}.lock")).write_text(json.dumps({"pid": pid or os.getpid(), "createdAt": created, **fields}))
     return held
 
 

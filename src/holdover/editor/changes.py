@@ -55,7 +55,7 @@ def warnings(old: Transcript, new: Transcript, changes: Sequence[Change]) -> lis
         known = set(_refusable(old))
         found = [each for each in found if each not in known]
     found += [*_in_summaries(old, new, changes), *_unsent(new, changes)]
-    if new.gap or any(record.is_junk for record in new.records):
+    if new.gap or any(record.is_junk for record in new.records if not record.type):
         found.append("The transcript is damaged; `holdover editor check` says where.")
     return found
 
@@ -67,7 +67,7 @@ def _refusable(transcript: Transcript) -> Iterator[str]:
         yield f"Message {branch[place].id} is left with a tool call that has no result, {advice}"
     for place in pairing.uncalled:
         yield f"Message {branch[place].id} is left as a tool result that has no call, {advice}"
-    if not context_start(branch) and next((record.role for record in branch if record.role), "") == "assistant":
+    if next((record.role for record in branch if record.role), "") == "assistant" and not context_start(branch):
         yield "The conversation now opens with an assistant message, which some providers refuse."
 
 

@@ -62,7 +62,13 @@ def grow(header: Record | None, records: Sequence[Record]) -> Transcript:
     by_id, parents = tree.by_id, tree.parents
     leaf: str | None = None
     last: str | None = None
+    is_chain = True  # Most transcripts never branch, which spares a large one half of the work.
     for record in records:
+        if is_chain and record.parent == leaf and record.type in _LEAVES and record.id and not record.is_aside:
+            by_id[record.id], parents[record.id] = record, leaf
+            leaf = last = record.id
+            continue
+        is_chain = False
         if not record.id or not record.type or record.type == "session":
             continue
         parent = record.parent
@@ -79,8 +85,11 @@ def grow(header: Record | None, records: Sequence[Record]) -> Transcript:
             parent = leaf if continues else _past_leaf_records(tree, parent)
             leaf = leaf if record.is_aside else record.id
         by_id[record.id], parents[record.id], last = record, parent or None, appended
-    tree.branch.extend(record for record in tree.ancestors(leaf) if record.type != "leaf")
-    tree.branch.reverse()
+    if is_chain and len(by_id) == len(records):
+        tree.branch.extend(records)
+    else:
+        tree.branch.extend(record for record in tree.ancestors(leaf) if record.type != "leaf")
+        tree.branch.reverse()
     return tree
 
 
