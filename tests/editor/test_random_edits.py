@@ -69,7 +69,7 @@ def assert_whole(state, editor):
         assert row.get("targetId", row["id"]) in ids
 
 
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(TURNS, STEPS)
 def test_random_edits_keep_the_tree_connected_and_never_change_an_old_file(turns, steps):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:

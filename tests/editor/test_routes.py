@@ -65,8 +65,8 @@ def test_writes_answer_as_specified_and_honour_the_expected_id(state, client):
         ids.append(state.transcript().stem)
         (record,) = state.folder.edits.glob(f"*/{answer.pop('edit_id')}.json")
         assert json.loads(record.read_bytes())["actor"] == "me"
-        shared = {"ok": True, "session_ref": REF, "previous_session_id": ids[-2], "active_session_id": ids[-1]}
-        assert {name: answer.pop(name) for name in shared} == shared
+        common = {"ok": True, "session_ref": REF, "previous_session_id": ids[-2], "active_session_id": ids[-1]}
+        assert {name: answer.pop(name) for name in common} == common
         return answer
 
     inserted = write("POST", MESSAGES, **NOTE)
@@ -144,7 +144,7 @@ def test_web_pages_are_refused_and_other_hosts_need_the_flag(servers, state, hea
 
 
 def test_200_edits_from_8_clients_over_4_sessions_and_2_servers_lose_none(servers, state):
-    refs = [f"agent:main:shared{n}" for n in range(4)]
+    refs = [f"agent:main:busy{n}" for n in range(4)]
     for ref in refs:
         state.add(ref=ref)
 
@@ -162,4 +162,4 @@ def test_200_edits_from_8_clients_over_4_sessions_and_2_servers_lose_none(server
         sent = [each for part in clients.map(work, range(8)) for each in part]
     kept = [(ref, row["message"]["content"][0]["text"]) for ref in refs for row in chain(state.transcript(ref))[10:]]
     assert len(kept) == 200 and sorted(kept) == sorted(sent)
-    assert len(list(state.folder.edits.glob("agent_main_shared*/*.json"))) == 200
+    assert len(list(state.folder.edits.glob("agent_main_busy*/*.json"))) == 200

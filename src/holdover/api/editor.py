@@ -221,13 +221,13 @@ def delete_message(
 
 def _written(editing: Editing, edit: Edit, intent: Intent) -> dict[str, Any]:
     """What the answers to all writes have in common."""
-    shared = {
+    common = {
         "session_ref": edit.session_ref,
         "previous_session_id": edit.previous_session_id,
         "active_session_id": edit.new_session_id,
         "warnings": edit.warnings,
     }
     if intent.dry_run:
-        return shared | {"edit_id": None, "dry_run": True, "changes": edit.changes}
+        return common | {"edit_id": None, "dry_run": True, "changes": edit.changes}
     editing.edited()
-    return shared | {"edit_id": edit.edit_id}
+    return common | {"edit_id": edit.edit_id}
