@@ -2,8 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from holdover.agents.callers import Caller
 from holdover.archive.rebuild import rebuild
-from holdover.errors import ConflictError, ForbiddenError
+from holdover.context.protocol.asking import Read
+from holdover.context.protocol.operations import OPERATIONS
+from holdover.errors import ConflictError, ForbiddenError, NotFoundError
+from holdover.mcp import tools
 
 
 def task(rig, alias="t1"):
@@ -74,6 +78,7 @@ def test_a_passing_test_completes_its_task_which_keeps_the_evidence_and_can_be_r
 
 
 COMMIT = 'git commit -m "{0}"', "[main 1a2b3c4] {0}"
+TIDIED = "[main 1a2b3c4] Tidy up"
 CASES = [
     ({"test": "test_a"}, ("pytest -v", "cart.py::test_a PASSED\ncart.py::test_b PASSED"), "test"),
     ({"test": "TestB"}, ("go test -v ./...", "--- PASS: TestB (0.00s)\nok"), "test"),
@@ -92,6 +97,18 @@ CASES = [
     ({}, "Revert the fix for {alias}", None),
     ({}, "Move to {alias}.micro and {alias}0", None),
     ({"title": "Retry webhook deliveries"}, "Retry failed webhook deliveries twice", "sign"),
+    ({}, "Rename {alias} to started_at", "sign"),
+    ({}, "Drop the cache, which unblocks {alias}", "sign"),
+    ({}, "Drop the cache. Does not fix {alias}", "sign"),
+    ({}, "Drop the cache, closes t999 and {alias}", "commit"),
+    ({}, "{alias}: drop the cache", "commit"),
+    ({"title": "Paginate the orders"}, "Cap orders at 50 a page, {alias}", "commit"),
+    ({}, ('git commit -m "Tidy up" && holdover task claim {alias}', TIDIED), None),
+    ({}, ("git commit -am 'Tidy up'\necho 'Next, fix {alias}'", TIDIED), None),
+    ({}, ('git commit -m "Tidy up" -m "Lint; format & sort. Closes {alias}"', TIDIED), "commit"),
+    ({}, ('git commit -m "$(cat <<\'EOF\'\nTidy up\n\nA 5" gap.\nFixes {alias}\nEOF\n)"', TIDIED), "commit"),
+    ({}, ('git commit -m "$(cat <<\'EOF\'\nTidy up\nEOF\n)"; echo "Fixes {alias}"', TIDIED), None),
+    ({}, ("git commit -F - <<EOF\nTidy up\n\nIt's in. Fixes {alias}\nEOF", TIDIED), "commit"),
 ]
 
 
@@ -100,10 +117,8 @@ def test_only_hard_evidence_completes_a_task(rig):
     chat.prompt("Work through the list")
     for n, (fields, happens, kind) in enumerate(CASES):
         alias = rig.call("create_task", **{"title": f"Chore{n}"} | fields)["shortId"]
-        command = (
-            happens if isinstance(happens, tuple) else (part.format(happens.format(alias=alias)) for part in COMMIT)
-        )
-        chat.run(*command)
+        command = happens if isinstance(happens, tuple) else (part.format(happens) for part in COMMIT)
+        chat.run(*(part.format(alias=alias) for part in command))
         rig.core.distiller.catch_up()
         now = task(rig, alias)
         assert now.get("evidence", {}).get("kind") == kind, happens
@@ -120,3 +135,44 @@ def test_what_an_agent_says_only_suggests_and_can_be_denied(rig):
     assert "may be done" in rig.chat().start()
     rig.call("update_task", taskId="t1", status="open")
     assert rig.call("session_start")["tasksSuggestedDone"] == []
+
+
+def test_a_run_from_before_a_task_named_its_test_is_no_evidence(rig):
+    rig.call("create_task", title="Round to cents")
+    (chat := rig.chat()).prompt("Look at the cart")
+    chat.run("pytest -k test_rounding", "1 passed")
+    rig.run_jobs()
+    rig.call("update_task", taskId="t1", test="test_rounding")
+    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    assert task(rig)["status"] == "open"
+
+
+@pytest.mark.parametrize("change", [{"status": "done"}, {"status": "cancelled"}, {"title": "Set up production"}])
+def test_a_suggestion_goes_once_it_is_answered_or_the_task_is_another(rig, change):
+    rig.call("create_task", title="Set up the staging environment")
+    rig.call("context_checkpoint", sessionSummary="Set up the staging environment.")
+    assert rig.call("session_start")["tasksSuggestedDone"]
+    assert "evidence" not in rig.call("update_task", taskId="t1", **change)
+
+
+def test_a_task_that_was_clipped_is_read_in_full_as_a_memory_is(rig):
+    long = "It rounds twice. " * 20 + "See the invoice."
+    rig.call("create_task", title="Round to cents", description=long, agentId="ann")
+    memory = rig.remember("Prices are in cents")
+    (clipped,) = rig.call("session_start")["sessionContext"]["activeTasks"]
+    asked = {"ids": [clipped["id"], memory.alias]}
+    text = tools.call(rig.core.desk(), "read_memories", asked, Caller())
+    assert clipped["clipped"] and long in text and "from the agent ann" in text and memory.content in text
+    reply = OPERATIONS["read_memories"](rig.core.desk(), Caller(), Read(**asked))
+    assert [each["description"] for each in reply["tasks"]] == [long] and len(reply["memories"]) == 1
+    with pytest.raises(NotFoundError):
+        tools.call(rig.core.desk(), "read_memories", {"ids": ["t1"]}, Caller(token="t", confined_to="elsewhere"))
+
+
+def test_a_run_that_starts_again_after_its_end_holds_its_claims(rig):
+    rig.call("create_task", title="Rotate the keys")
+    rig.call("session_track", agentRunId="one", status="ended")
+    rig.call("session_start", agentRunId="one")
+    rig.call("update_task", taskId="t1", claim=True, agentRunId="one")
+    with pytest.raises(ConflictError):
+        rig.call("update_task", taskId="t1", claim=True, agentRunId="two")

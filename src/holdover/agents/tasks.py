@@ -1,6 +1,6 @@
 """Tasks: making, claiming, changing and listing them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
@@ -41,7 +41,7 @@ class Task(Posting):
     status: str = "open"
     importance: float = 0.6
     opened_at: int
-    """When it was made or last reopened. Nothing earlier is evidence."""
+    """When it was made, reopened, or given another title or test. Nothing earlier is evidence."""
     updated_at: int
     edited_at: int
     edited_in: str | None = None
@@ -98,6 +98,11 @@ def find(connection: Connection, actor: Actor, name: str) -> Task:
     raise NotFoundError(f"taskId: there is no task {name[:80]!r}")
 
 
+def among(connection: Connection, actor: Actor, names: Iterable[str]) -> dict[str, Task]:
+    """Those of the ids that are of tasks."""
+    return {name: task for name in names if (task := Task.named(connection, name, *actor.sees(tasks)))}
+
+
 def change(
     connection: Connection, actor: Actor, name: str, given: Change, is_at_work: Callable[[Task], bool] = lambda _: False
 ) -> Task:
@@ -115,6 +120,10 @@ def change(
     if not is_author:
         _check_standing(task, actor)
     values |= _moved(task, actor, given.status, reassigned=values.get("assignee", task.assignee) != task.assignee)
+    if task.status in ACTIVE and words.keys() & {"title", "test"}:
+        values["opened_at"] = actor.at
+    if task.evidence_kind == "sign" and ("opened_at" in values or values.get("status", task.status) not in ACTIVE):
+        values |= NO_EVIDENCE
     # Of two writers who read the same row, only the first finds it unchanged.
     as_read = [tasks.c[field] == getattr(task, field) for field in ("id", "status", *_UNHELD)]
     if not connection.execute(update(tasks).where(*as_read).values(**values, updated_at=actor.at)).rowcount:
@@ -161,7 +170,7 @@ def _moved(task: Task, actor: Actor, status: Status | None, *, reassigned: bool)
     if reassigned and task.status in ACTIVE:
         values = _UNHELD | {"status": "open" if task.status == "in_progress" else task.status} | values
     if status == "open" or (status == "blocked" and task.status not in ACTIVE):
-        values |= _UNHELD | {"opened_at": actor.at} | (NO_EVIDENCE if task.evidence_kind == "sign" else {})
+        values |= _UNHELD | {"opened_at": actor.at}
     return values
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -14,6 +14,7 @@ from holdover.distill.keeping import Keeper
 from holdover.events import Event, Note, Plan, Reply
 from holdover.sessions.records import Session
 from holdover.store import schema
+from holdover.store.database import fact
 from holdover.words import terms, words
 
 _TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+)\b(?![./]\w)")
@@ -24,7 +25,16 @@ _RAN = re.compile(r"(?m)\b[1-9]\d* pass(?:ed|ing)\b|^(?:ok|OK|PASS)\b")
 _LINE_PASSES = re.compile(r"\bPASS(?:ED)?\b|\.\.\. ok\s*$|^\s*(?:[✓✔√]|ok \d)")
 _LINE_FAILS = re.compile(r"\b(?:FAIL|FAILED|ERROR|SKIP|SKIPPED|XFAIL)\b|\.\.\. (?:skipped|ignored)|[✕✗×]|^\s*not ok")
 _UNFINISHED = re.compile(
-    r"(?i)\b(?:wip|work in progress|partial\w*|part of|towards?|start(?:s|ed)?|begin|prepare|refs?|see|todo|draft)\b"
+    r"(?i)\b(?:wip|work in progress|partial\w*|part of|towards?|start(?:s|ed)?|begin|prepare|refs?|see|todo|draft"
+    r"|unblock\w*|blocked|follow.?up|depends|leaves|remain\w*)\b|(?:\bnot|n['’]t) (?:yet )?(?:fix|clos|finish|complet)"
+)
+# Up to the next command: a here-document, a quoted word, a continued line or a plain character at a time.
+_COMMIT_ARGUMENTS = re.compile(
+    r"""(?s)\bgit (?:-[Cc] \S+ )*commit\b((?:(?:"\$\(cat )?<<-? ?['"]?(\w+)['"]?.*?\n\t*\2\b(?:\s*\)")?"""
+    r"""|"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^&;|\n'"])*)"""
+)
+_BEFORE_AN_ID = (
+    r"(?<!\w)[(\[#]|\b(?:(?:clos|fix|resolv|complet|finish|implement)\w*|task|done|for):? (?:t\d+(?:,|,? and) )*"
 )
 _SAYS_DONE = re.compile(r"(?i)\b(?:done|now|set up|built|made|wrote|written|\w{2,}ed)\b")
 _SAYS_OPEN = re.compile(
@@ -54,8 +64,11 @@ def steps(
     if session.project_id and not actor.may("write", session.project_id):
         return
     judged = [(event, call_of(event)) for event in new]
+    is_ours = session.origin == fact(connection, "origin")
     for task in tasks.listing(connection, actor, here, limit=_CONSIDERED):
-        found = [(e, each) for e, call in judged if e.at >= task.opened_at and (each := evidence(task, e, call))]
+        # A short id is local: in a session from another store, it meant another task.
+        named = task if is_ours else replace(task, id=0)
+        found = [(e, each) for e, call in judged if e.at >= task.opened_at and (each := evidence(named, e, call))]
         if found:
             event, best = min(found, key=lambda pair: pair[1].kind == "sign")
             yield _keeping(task, event, best, clock)
@@ -88,13 +101,13 @@ def evidence(task: Task, event: Event, call: Call | None) -> Evidence | None:
 def _of_commit(task: Task, call: Call) -> Evidence | None:
     if not (subject := call.commit) or subject.lower().startswith("revert"):
         return None
-    message = call.tool.command.partition("commit")[2]
+    message = found[1] if (found := _COMMIT_ARGUMENTS.search(call.tool.command)) else ""
     naming = [line for line in (subject, *message.splitlines()) if _names(task, line)]
-    is_named = bool(naming) or words(subject) == words(task.title)
+    is_named = any(_means(task, line, subject) for line in naming) or words(subject) == words(task.title)
     hedges = {hedge.lower() for line in (subject, *naming) for hedge in _UNFINISHED.findall(line)}
     if is_named and hedges <= set(words(task.title)):
         return Evidence("commit", f"The commit “{clip(subject, 160)}” names it")
-    if is_named or _is_about(task, subject):
+    if is_named or naming or _is_about(task, subject):
         return Evidence("sign", f"The commit “{clip(subject, 160)}” is about it")
     return None
 
@@ -125,7 +138,13 @@ def _has_passed(name: str, call: Call) -> bool:
 
 
 def _names(task: Task, text: str) -> bool:
-    return task.uid in text or bool(re.search(rf"(?i)(?<![\w./-]){task.alias}(?![\w/-]|\.\w)", text))
+    return task.uid in text or bool(task.id and re.search(rf"(?i)(?<![\w./-]){task.alias}(?![\w/-]|\.\w)", text))
+
+
+def _means(task: Task, line: str, subject: str) -> bool:
+    """For a line that names it. `t1` may well be a variable or a table, so something has to mark it as the task."""
+    marked = re.search(rf"(?i)(?:{_BEFORE_AN_ID}){task.alias}\b|\b{task.alias}(?::|(?: is)? done\b)", line)
+    return bool(task.uid in line or marked or terms(task.title) & terms(subject))
 
 
 def _says_open(task: Task, said: str) -> bool:

@@ -236,4 +236,8 @@ PROTOCOL: dict[str, dict[str, Any]] = {
         expectedVersion=_of("integer", "Refuse if it is no longer at this version"),
     ),
 }
-SETS = {"core": CORE, "all": CORE | CLAUDE_MEM | PROTOCOL}
+# An agent that names itself in each call has to do so here too, for what it has kept private.
+_READ_MEMORIES = _tool(
+    "Read memories, tasks and events in full, or a session's brief.", ["ids"], reads=True, ids=_strings(), agentId=_TEXT
+)
+SETS = {"core": CORE, "all": CORE | CLAUDE_MEM | PROTOCOL | {"read_memories": _READ_MEMORIES}}

@@ -8,12 +8,14 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, Field
 from sqlalchemy import Connection, select
 
+from holdover.agents import tasks
 from holdover.agents.callers import Caller, Permission
 from holdover.context import catalogue, reading
 from holdover.context.desk import Desk
 from holdover.context.protocol.fitting import serialised
 from holdover.context.protocol.operations import OPERATIONS
 from holdover.continuity import notes, recovery
+from holdover.continuity.quoting import clip
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import choosing, erasing, preview
 from holdover.memory import showing
@@ -109,13 +111,21 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
 
 
 def read_memories(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+    """Tasks too, since `session_start` clips them as it does memories."""
+    ids, library = checked(_Read, arguments).ids, desk.library
     with desk.database.read() as connection:
-        return reading.expand(
-            connection,
-            desk.handovers(connection),
-            checked(_Read, arguments).ids,
-            desk.library.reader(connection, caller),
-        )
+        found = tasks.among(connection, library.actor(connection, caller, "", None), ids)
+        shown = [_task_in_full(task) for task in found.values()]
+        if (others := [name for name in ids if name not in found]) or not found:
+            shown += [
+                reading.expand(connection, desk.handovers(connection), others, library.reader(connection, caller))
+            ]
+    return "\n\n".join(shown)
+
+
+def _task_in_full(task: tasks.Task) -> str:
+    heading = f"[{task.alias}] task, {task.status}, for {task.assignee}, from {task.signature}"
+    return "\n".join([clip(heading, 300), *showing.quoted(task.text)])
 
 
 def session_search(desk: Desk, arguments: Arguments, caller: Caller) -> str:

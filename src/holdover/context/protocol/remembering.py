@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from holdover.agents import actors
+from holdover.agents import actors, tasks
 from holdover.context.protocol import shapes
 from holdover.context.protocol.asking import Entry, Find, Link, Read, Write, share
 from holdover.context.protocol.runs import Run
@@ -52,7 +52,8 @@ def read_memories(run: Run, asked: Read) -> dict[str, Any]:
     shown, judge = [], Judge(run.library.journal.workspaces)
     with run.desk.database.read() as connection:
         reader = run.library.reader(connection, run.caller)
-        for name in asked.ids:
+        found = tasks.among(connection, run.library.actor(connection, run.caller, "", None), asked.ids)
+        for name in (name for name in asked.ids if name not in found):
             memory = memory_named(connection, "ids", name, reader, own=False)
             links = [
                 {"relation": relation, "id": other.uid, "shortId": other.alias}
@@ -60,7 +61,7 @@ def read_memories(run: Run, asked: Read) -> dict[str, Any]:
                 if reader.sees_memory(other)
             ]
             shown.append(shapes.of_memory(memory, stale=judge.remark(memory)) | {"links": links})
-    return {"memories": shown}
+    return {"memories": shown, "tasks": [task.shown() for task in found.values()]}
 
 
 def add_link(run: Run, asked: Link) -> dict[str, Any]:

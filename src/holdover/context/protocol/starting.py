@@ -16,7 +16,7 @@ from holdover.context.protocol import fitting, shapes
 from holdover.context.protocol.asking import Start
 from holdover.context.protocol.runs import Run, checkpointed_at
 from holdover.errors import HoldoverError
-from holdover.events import to_iso
+from holdover.events import SessionStarted, to_iso
 from holdover.memory import ledger
 from holdover.memory.memories import Memory
 from holdover.memory.staleness import Judge
@@ -52,7 +52,10 @@ def session_start(run: Run, asked: Start) -> dict[str, Any]:
         label, other_tasks = overview.label(actor.agent, visit.harness), overview.other_open_tasks()
     with run.desk.database.write() as connection:
         if "remember" in run.caller.permissions:
-            session = run.enter(connection, guess=False)[1]
+            visit, session = run.enter(connection, guess=False)
+            if session.has_ended:
+                visit.record_in(connection, visit.event(SessionStarted("resume")))
+                session = visit.session or session
         actor = run.actor(connection, session)
         waiting = messages.waiting(connection, actor)
         sections["pendingMessages"] = [message.shown() for message in waiting]
@@ -85,10 +88,11 @@ def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool)
         return shapes.of_memory(memory, summary_only=short, stale=judge.remark(memory))
 
     available = documents.names(connection, actor)
-    if unknown := [name for name in asked.documents if name not in (*PROTECTED, *available)]:
+    named = [name.lower() for name in asked.documents]
+    if unknown := [name for name in named if name not in (*PROTECTED, *available)]:
         allowed = ", ".join(dict.fromkeys((*PROTECTED, *available)))
         raise HoldoverError(f"documents: there is no {unknown[0][:64]!r}. Give any of: {allowed}")
-    wanted = dict.fromkeys([*asked.documents, *(PROTECTED if is_first else ())])
+    wanted = dict.fromkeys([*named, *(PROTECTED if is_first else ())])
     changes = None if is_first else overview.changes()
     of_tasks = {
         "activeTasks": overview.active_tasks(),
