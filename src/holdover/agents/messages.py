@@ -1,7 +1,7 @@
 """Messages. Each goes to the first session that it is addressed to, and waits until one has had the whole of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, func, select, update
@@ -59,9 +59,12 @@ def count_waiting(connection: Connection, actor: Actor) -> int:
     return connection.scalar(select(func.count()).where(_UNREAD, _addressed_to(actor))) or 0
 
 
-def mark_read(connection: Connection, ids: Iterable[int], by: str, at: int) -> None:
-    if ids := list(ids):
-        connection.execute(update(messages).where(messages.c.id.in_(ids), _UNREAD).values(read_at=at, read_by=by))
+def mark_read(connection: Connection, ids: Iterable[int], by: str, at: int) -> set[int]:
+    """Returns those that were still waiting. Whoever saw the others in an earlier read must not hand them over."""
+    if not (ids := list(ids)):
+        return set()
+    marking = update(messages).where(messages.c.id.in_(ids), _UNREAD).values(read_at=at, read_by=by)
+    return set(connection.scalars(marking.returning(messages.c.id)))
 
 
 def take(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Message]:
@@ -69,6 +72,12 @@ def take(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Mes
     found = waiting(connection, actor, limit)
     mark_read(connection, (message.id for message in found), actor.name, actor.at)
     return found
+
+
+def taken(connection: Connection, actor: Actor) -> list[Message]:
+    """Those that it took at its time, as they were then."""
+    its = messages.c.read_at == actor.at, messages.c.read_by == actor.name, _addressed_to(actor)
+    return [replace(each, read_at=None) for each in Message.where(connection, *its, order=(messages.c.created_at,))]
 
 
 def listing(connection: Connection, actor: Actor, limit: int) -> list[Message]:

@@ -12,6 +12,7 @@ from holdover.errors import HoldoverError
 from holdover.events import HOUR
 from holdover.mcp import tools
 
+KEY = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
 LISTS = ("recentSessions", "importantFacts", "activeTasks", "constraints")
 SECTIONS = {
     *("agentLabel", "sessionContext", "vaults", "recentAgents", "isFirstConnection", "documents", "availableDocuments"),
@@ -78,7 +79,7 @@ def test_a_first_connection_gets_the_soul_and_no_changes(rig):
 
     rig.call("write_memory", agentId="bob", content="Prices are in cents", memoryType="note")
     rig.call("create_task", agentId="bob", title="Check the prices", assignedTo="claude-code")
-    later = rig.call("session_start", agentId="ann", documents=["glossary"])
+    later = rig.call("session_start", agentId="ann", documents=["Glossary"])
     assert not later["isFirstConnection"] and later["guidance"] is None and later["otherOpenTaskCount"] == 1
     assert later["changesSinceLastSession"]["summary"] == "1 new memory, 1 new task"
     assert [each["content"] for each in later["documents"]] == ["SKU: a thing on sale"]
@@ -139,6 +140,15 @@ def test_a_message_that_is_trimmed_goes_on_waiting(rig):
         ("create_task", {"title": " "}, "title: it is empty"),
         ("send_message", {"content": "x", "to": "nobody"}, "any, user, claude-code"),
         ("send_message", {"content": "x" * 6001, "to": "any"}, "6,000 bytes"),
+        ("write_memory", {"content": "x", "importance": True}, "1, 2, 3, 4 or 5"),
+        ("session_start", {"harness": "bob"}, "harness: .*claude-code, codex"),
+        ("read_messages", {"harness": "user"}, "harness: .*claude-code, codex"),
+        ("send_message", {"content": "x", "agentId": "user"}, "agentId: .*another name"),
+        ("session_start", {"agentId": "any"}, "agentId: .*another name"),
+        ("session_start", {"agentRunId": "<private>x</private>"}, "agentRunId: .*private"),
+        ("session_start", {"agentId": KEY}, "agentId: .*secret"),
+        ("session_start", {"project": KEY}, "project: .*secret"),
+        ("ingest_turn", {"role": "user", "content": "x", "turnId": KEY}, "turnId: .*secret"),
         ("list_tasks", {"status": "late"}, "'open', 'in_progress'"),
         ("ingest_turn", {"role": "system", "content": "x"}, "'user' or 'assistant'"),
         ("write_document", {"documentType": "../x", "content": "x"}, "soul, instructions"),
@@ -147,7 +157,7 @@ def test_a_message_that_is_trimmed_goes_on_waiting(rig):
 )
 def test_bad_input_says_what_is_allowed_and_writes_nothing(rig, tool, arguments, allowed):
     with pytest.raises(HoldoverError, match=allowed):
-        rig.call(tool, agentId="ann", agentRunId="run", **arguments)
+        rig.call(tool, **{"agentId": "ann", "agentRunId": "run"} | arguments)
     assert rig.exported() == ""
 
 

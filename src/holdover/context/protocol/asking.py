@@ -2,20 +2,35 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
 from holdover.agents.messages import AT_ONCE
 from holdover.agents.tasks import Status
 from holdover.agents.vaults import ANY
 from holdover.context.profiles import Mode
 from holdover.memory.asking import Asked, Filled, Name, Names, Text
+from holdover.memory.library import as_folder
 from holdover.memory.memories import MemoryType
+from holdover.privacy.scrub import Scrubber
 
 DEFAULT_CHARS = 16_000
 
-Grade = Literal[1, 2, 3, 4, 5]
+
+def _storable(name: str) -> str:
+    """Scrubbing would make two names one."""
+    if Scrubber().text(name) != name:
+        raise ValueError("it is stored as it is, so it cannot hold a private span or a secret")
+    return name
+
+
+def _project(name: str) -> str:
+    return name if as_folder(name) else _storable(name)
+
+
+# To Python, True is 1.
+Grade = Annotated[Literal[1, 2, 3, 4, 5], BeforeValidator(lambda given: 0 if given is True else given)]
 Relation = Literal["related", "supports", "contradicts", "refines", "depends_on", "part_of", "derived_from"]
-Identifier = Annotated[Name, Field(max_length=200)]
+Identifier = Annotated[Name, Field(max_length=200), AfterValidator(_storable)]
 Limit = Annotated[int, Field(ge=1, le=100)]
 Version = Annotated[int, Field(ge=0, lt=1 << 30)]
 
@@ -35,7 +50,7 @@ def _also(*names: str, **options: Any) -> Any:
 class Where(Asked):
     agent_id: Identifier = ""
     agent_run_id: Identifier = _also("agentRunId", "agent_run_id", "sessionKey", default="")
-    project: Name = _also("project", "vaultId", "vault_id", default="")
+    project: Annotated[Name, AfterValidator(_project)] = _also("project", "vaultId", "vault_id", default="")
     harness: Identifier = ""
 
 

@@ -52,7 +52,7 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
         if new or has_new_summary or not checkpointed_at(connection, session):
             _mark(run, connection, visit.session or session, summary, new)
         may_read = "recall" in run.caller.permissions
-        waiting = messages.take(connection, run.actor(connection, session)) if may_read else []
+        waiting = _messages(run, connection, session) if may_read else []
     return {
         "agentRunId": session.key,
         "checkpointed": True,
@@ -62,6 +62,13 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
         "summaryId": summary and summary.uid,
         "pendingMessages": [message.shown() for message in waiting],
     }
+
+
+def _messages(run: Run, connection: Connection, session: Session) -> list[messages.Message]:
+    """They count as read at the time of the checkpoint, so that its retry has those of the reply that was lost."""
+    actor = replace(run.actor(connection, session), at=checkpointed_at(connection, session))
+    again = messages.taken(connection, actor) if run.asked.agent_run_id else []
+    return again + messages.take(connection, actor)
 
 
 @contextmanager

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from holdover.agents.actors import USER
 from holdover.agents.callers import Caller, Permission
+from holdover.agents.vaults import ANY
 from holdover.context.desk import Desk
 from holdover.context.protocol import asking, checkpointing, remembering, sharing, starting, tracking
 from holdover.context.protocol.runs import Run
+from holdover.errors import HoldoverError
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +20,13 @@ class Operation:
     permission: Permission
 
     def __call__(self, desk: Desk, caller: Caller, asked: asking.Where) -> dict[str, Any]:
-        return self.does(Run(desk, caller.as_agent(asked.agent_id).needs(self.permission), asked), asked)
+        caller = caller.as_agent(asked.agent_id).needs(self.permission)
+        if caller.agent in (USER, ANY):
+            raise HoldoverError(f"agentId: {USER} and {ANY} are addressees. Give the agent another name.")
+        # A harness is an address, so with an agent's name here a caller would get that agent's messages.
+        if asked.harness not in ("", *desk.library.harnesses):
+            raise HoldoverError(f"harness: leave it out, or give one of {', '.join(desk.library.harnesses)}")
+        return self.does(Run(desk, caller, asked), asked)
 
 
 OPERATIONS = {
