@@ -114,3 +114,10 @@ def test_a_token_keeps_to_its_permissions(rig):
     assert rig.call("context_checkpoint", writes, sessionSummary="x")["pendingMessages"] == []
     with pytest.raises(ForbiddenError, match="another project"):
         rig.call("create_task", writes, title="x", project="elsewhere")
+
+
+def test_a_version_is_of_the_document_in_force(rig):
+    for text, project in (("One", "all"), ("Two", "all"), ("Ours", "")):
+        rig.call("write_document", documentType="plan", content=text, project=project)
+    with pytest.raises(NotFoundError, match=r"one of 1$"):
+        rig.call("read_document", documentType="plan", version=2)

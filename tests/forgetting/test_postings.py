@@ -79,3 +79,52 @@ def test_they_survive_a_rebuild_and_a_move_to_another_store(rig, tmp_path):
             read_back(other, rig.exported())
         assert shared(other) == shared(rig) == before and len(before) == 8 and "Close t1" in before[2]
         assert all(json.loads(line)["origin"] == rig.core.database.origin for line in before[2:])
+
+
+@pytest.fixture
+def other(tmp_path):
+    with closing(Rig(tmp_path / "other")) as store:
+        yield store
+
+
+def test_agents_still_know_each_other_after_a_move(rig, other):
+    for agent in ("ann", "default"):
+        rig.call("write_memory", content=f"The rule of {agent}", memoryType="constraint", agentId=agent)
+    with rig.person() as (connection, _):
+        identities.register(connection, "bob")
+    read_back(other, rig.exported())
+    assert other.call("send_message", to="bob", content="Hello", agentId="eve")["to"] == "bob"
+    start = other.call("session_start", agentId="bob", project=str(rig.project))
+    assert {each["agentId"] for each in start["sessionContext"]["constraints"]} == {"ann", "default"}
+
+
+def test_an_import_does_not_end_an_isolation_or_replace_a_label(rig, other):
+    for store, label, policy in ((rig, "Theirs", "shared"), (other, "Ours", "isolated")):
+        with store.person() as (connection, _):
+            identities.set_label(connection, "ann", label)
+            identities.set_policy(connection, "ann", policy)
+    read_back(other, rig.exported())
+    assert '"name":"ann","read_policy":"isolated","label":"Ours"' in other.exported()
+
+
+def test_an_older_version_from_an_import_does_not_come_into_force(rig, other):
+    rig.call("write_document", documentType="plan", content="Old", project="all")
+    other.time = rig.time
+    for text in ("Newer", "Newest"):
+        other.call("write_document", documentType="plan", content=text, project="all")
+    read_back(other, rig.exported())
+    read = [other.call("read_document", documentType="plan", version=n)["content"] for n in (1, 2, 3, None)]
+    assert read == ["Old", "Newer", "Newest", "Newest"]
+
+
+def test_a_commit_in_another_store_names_none_of_our_tasks_by_its_short_id(rig, other):
+    other.call("create_task", title="Ours", project=str(rig.project))
+    rig.time = other.time
+    rig.call("create_task", title="Theirs")
+    (chat := rig.chat()).prompt("Finish it")
+    chat.run('git commit -m "Close t1"', "[main 1a2b3c4] Close t1")
+    rig.run_jobs()
+    read_back(other, rig.exported())
+    other.core.distiller.catch_up()
+    listed = other.call("list_tasks", status="all", project="all")["tasks"]
+    assert {each["title"]: each["status"] for each in listed} == {"Ours": "open", "Theirs": "done"}

@@ -1,7 +1,7 @@
 """A vault's documents. Writing one adds a version, and the earlier ones stay."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
@@ -58,30 +58,43 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
         return old
     if expected is not None and expected != (now := old.version if old else 0):
         raise ConflictError(f"expectedVersion: the document is at version {now}. Read it again.")
-    version = last_version(connection, actor.project_id, name) + 1
+    version = _last_version(connection, _same(actor.project_id, name)) + 1
     return Document(**stamp, name=name, version=version, content=content).added(connection)
 
 
-def last_version(connection: Connection, project_id: int | None, name: str) -> int:
-    same = documents.c.project_id.is_not_distinct_from(project_id), documents.c.name == name
-    return connection.scalar(select(func.max(documents.c.version)).where(*same)) or 0
+def adopt(connection: Connection, arrived: Document) -> None:
+    """Two stores may each have written a version of that number. Those that were written later stay after it."""
+    same, is_later = _same(arrived.project_id, arrived.name), documents.c.created_at > arrived.created_at
+    before = _last_version(connection, same & ~is_later)
+    version = max(arrived.version, before + 1)
+    later = Document.where(connection, same, documents.c.version > before, order=(documents.c.version.desc(),))
+    if later and (shift := version + 1 - later[-1].version) > 0:
+        for each in later:
+            each.changed(connection, version=each.version + shift)
+    replace(arrived, version=version).added(connection)
+
+
+def _same(project_id: int | None, name: str) -> ColumnElement[bool]:
+    return documents.c.project_id.is_not_distinct_from(project_id) & (documents.c.name == name)
+
+
+def _last_version(connection: Connection, among: ColumnElement[bool]) -> int:
+    return connection.scalar(select(func.max(documents.c.version)).where(among)) or 0
 
 
 def read(connection: Connection, actor: Actor, name: str, version: int | None = None) -> Document:
-    which = [] if version is None else [documents.c.version == version]
-    if found := versions(connection, actor, name, *which, limit=1):
-        return found[0]
-    if known := versions(connection, actor, name):
+    known = versions(connection, actor, name, limit=1 if version is None else None)
+    if found := next((each for each in known if version in (None, each.version)), None):
+        return found
+    if known:
         raise NotFoundError(f"version: it is one of {', '.join(str(each.version) for each in reversed(known))}")
     there = ", ".join(names(connection, actor)) or "none yet"
     raise NotFoundError(f"documentType: there is no document {name[:64]!r}. This vault has: {there}")
 
 
-def versions(
-    connection: Connection, actor: Actor, name: str, *conditions: ColumnElement[bool], limit: int | None = None
-) -> list[Document]:
+def versions(connection: Connection, actor: Actor, name: str, limit: int | None = None) -> list[Document]:
     """The one in force first."""
-    same = documents.c.name == name, *_readable(actor), *conditions
+    same = documents.c.name == name, *_readable(actor)
     found = Document.where(connection, *same, order=_IN_FORCE_FIRST, limit=limit)
     return [each for each in found if each.project_id == found[0].project_id]
 

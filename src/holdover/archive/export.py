@@ -14,6 +14,7 @@ from holdover.archive import memories, postings
 from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.archive.postings import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
 from holdover.continuity import checkpoints
+from holdover.events import DEFAULT_AGENT
 from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import exchange, markers, records
@@ -69,7 +70,7 @@ def export(connection: Connection) -> Iterator[Record]:
     yield from exchange.marker_records(connection)
     labels = identities.labels(connection)
     for name, policy in identities.policies(connection).items():
-        if policy != "shared" or labels[name]:
+        if name != DEFAULT_AGENT or policy != "shared" or labels[name]:
             yield AgentRecord(name=name, read_policy=policy, label=labels[name])
     yield from postings.vault_records(connection)
     for session in reversed(records.latest_first(connection)):
@@ -108,12 +109,17 @@ def _records(lines: Lines) -> Iterator[Record]:
             lines.skip("it is not a record that this version of Holdover knows")
 
 
+def _adopt_agent(connection: Connection, record: AgentRecord) -> None:
+    """An isolation or a label that was set here stands."""
+    identities.set_label(connection, record.name, identities.labels(connection).get(record.name) or record.label)
+    if record.read_policy == "isolated":
+        identities.set_policy(connection, record.name, record.read_policy)
+
+
 def _adopt(connection: Connection, journal: Journal, record: Record, reading: Reading) -> None:
     match record:
         case AgentRecord():
-            identities.set_policy(connection, record.name, record.read_policy)
-            if record.label:
-                identities.set_label(connection, record.name, record.label)
+            _adopt_agent(connection, record)
         case VaultRecord():
             postings.adopt_vault(connection, record)
         case TaskRecord() | MessageRecord() | DocumentRecord():

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
+from holdover.agents import identities
 from holdover.events import DEFAULT_AGENT
 from holdover.memory import memories, saving
 from holdover.memory.asking import Share
@@ -94,5 +95,7 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     given = record.model_dump(mode="json", include=_SHARED)
     given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
     given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
+    # A session start looks for memories among the agents that are known.
+    identities.register(connection, record.agent)
     given["project_id"] = record.adopt_project(connection)
     return bool(given["content"].strip()) and saving.save(connection, Memory(record.id, **given), evidence)[1]

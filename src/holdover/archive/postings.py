@@ -105,26 +105,27 @@ def adopt_vault(connection: Connection, record: VaultRecord) -> None:
             vaults.grant(connection, project_id, agent, role)
 
 
-def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> None:
+def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> bool:
+    """Returns whether it is new here."""
     if record.repository and not journal.projects.records(record.repository):
-        return
+        return False
     given = {name: value for name, value in record if name not in ("record", "id", *InProject.model_fields)}
     given |= {name: Scrubber().text(given[name]) for name in (*record.kind.written, "evidence") if name in given}
     posting = record.kind(uid=record.id, project_id=None, **given)
     if not posting.text.strip() or postings.was_forgotten(connection, posting):
-        return
+        return False
     if isinstance(posting, Task) and not _has_its_evidence(connection, posting):
         given |= tasks.NO_EVIDENCE
     if known := record.kind.named(connection, record.id, record.kind.table.c.uid == record.id):
         if _is_later(posting, known):
             known.changed(connection, **given)
-        return
+        return False
     posting = replace(posting, **given, project_id=record.adopt_project(connection))
     if isinstance(posting, Document):
-        # Two stores may each have written a version of that number.
-        after = documents.last_version(connection, posting.project_id, posting.name)
-        posting = replace(posting, version=max(posting.version, after + 1))
-    posting.added(connection)
+        documents.adopt(connection, posting)
+    else:
+        posting.added(connection)
+    return True
 
 
 def _has_its_evidence(connection: Connection, task: Task) -> bool:
