@@ -70,3 +70,17 @@ def test_a_command_in_an_agents_shell_is_the_agents(rig, run, monkeypatch):
     assert run("message", "user", "Done", "--json")["from"] == "claude-code"
     with pytest.raises(HoldoverError, match="only a person"):
         run("vault", "access", "default", "manage")
+
+
+def test_an_addressee_alone_is_not_sent_as_a_message(run):
+    with pytest.raises(HoldoverError, match="holdover message codex TEXT"):
+        run("message", "codex")
+    assert run("message", "--json") == [] and run("message", "--to", "user", "codex", "--json")["content"] == "codex"
+
+
+def test_options_may_come_before_the_words(run):
+    assert run("message", "--project", "all", "codex", "Hello", "--json")["to"] == "codex"
+    assert run("message", "--json", "--to", "user", "Hello")["to"] == "user"
+    assert [each["to"] for each in run("message", "--limit", "1", "--json")] == ["user"]
+    run("doc", "--project", "all", "write", "plan", "One")
+    assert run("doc", "--project=all", "plan") == "One\n"

@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import messages
+from holdover.agents import identities, messages
+from holdover.agents.actors import USER
 from holdover.agents.messages import Message
 from holdover.agents.vaults import ANY
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group, running, text_of
 from holdover.continuity.quoting import age, clip
+from holdover.errors import HoldoverError
 from holdover.memory.showing import quoted
 from holdover.privacy.scrub import valid_text
 
@@ -30,6 +32,8 @@ def send(
         to, *words = words
     text = text_of(words)
     with acting(project, writes=True) as (connection, actor):
+        if not to and text in (ANY, USER, *actor.harnesses, *identities.known(connection)):
+            raise HoldoverError(f"the message has no text. Run `holdover message {text} TEXT`.")
         sent = messages.send(connection, actor, valid_text(to) or ANY, text)
     if as_json:
         print_json(sent.shown())

@@ -20,6 +20,8 @@ from holdover.memory.asking import ALL_PROJECTS
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
 
+_FLAGS = ("--json", "--all", "--help")
+
 Project = Annotated[
     str | None, typer.Option(metavar="DIR|NAME", help='Default: the current folder\'s. "all" is every project.')
 ]
@@ -30,12 +32,24 @@ def group(description: str, otherwise: str = "") -> typer.Typer:
 
     class Group(TyperGroup):
         def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-            if not args or args[0] not in (*self.commands, "--help"):
-                only_options = not args or args[0] in ("--json", "--all") or args[0].startswith("--project")
-                args = [*filter(None, ["list" if only_options else otherwise]), *args]
+            first = _first_word(args)
+            if first is None:
+                args = args if "--help" in args else ["list", *args]
+            elif args[first] in self.commands and "--to" not in args[:first]:
+                args = [args[first], *args[:first], *args[first + 1 :]]
+            elif otherwise:
+                args = [otherwise, *args]
             return super().parse_args(ctx, args)
 
     return typer.Typer(cls=Group, help=description)
+
+
+def _first_word(args: list[str]) -> int | None:
+    """The index of the first that is neither an option nor an option's value."""
+    at = 0
+    while at < len(args) and args[at].startswith("--") and args[at] != "--":
+        at += 1 if args[at] in _FLAGS or "=" in args[at] else 2
+    return at if at < len(args) else None
 
 
 def text_of(words: list[str]) -> str:
