@@ -70,7 +70,8 @@ class ToolCall:
     outcome: Outcome = "ok"
     paths: tuple[str, ...] = ()
     arguments: dict[str, Any] = field(default_factory=dict)
-    """As the tool was given them. The command line of a `run` is under `command`."""
+    """As the tool was given them. The command line of a `run` is under `command`. An `edit` has a `patch`, or
+    `old_string` and `new_string`, or a list of those under `edits`, unless it writes a whole file."""
     output: str = ""
     exit_code: int | None = None
 

@@ -6,7 +6,10 @@ from support.claude import context, repository
 from support.claude_code import ClaudeCode
 from support.model_server import text_of, use
 
+from holdover.distill.calls import call_of
 from holdover.distill.signatures import signatures
+from holdover.events import Event, ToolCall
+from holdover.harnesses.calls import called
 
 MISSING = """Traceback (most recent call last):
   File "{0}/app.py", line {1}, in <module>
@@ -187,3 +190,16 @@ def test_with_claude_code_a_fix_from_one_session_reaches_the_model_in_another(bo
     assert "fixed before" not in text_of(first) + text_of(before)
     assert "app.py: `import tomlib` → `import tomllib`" in text_of(after["messages"])
     assert "app.py changed since" in text_of(after["messages"]).partition("fixed before")[2]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"oldText": "import a", "newText": "import b"},
+        {"edits": [{"oldString": "import a", "newString": "import b"}]},
+        {"input": "*** Begin Patch\n*** Update File: x.py\n@@\n same\n-import a\n+import b\n same\n-later\n"},
+    ],
+)
+def test_what_an_edit_replaced_is_known_in_every_harnesss_spelling(arguments):
+    ((_, call),) = called("", ToolCall("edit", "edit", arguments=arguments), "/shop", frozenset())
+    assert call_of(Event("s1", "any", 0, call)).replaced == ("import a", "import b")

@@ -13,6 +13,7 @@ _COMMITTED = re.compile(r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] (.+)")
 _MESSAGE = re.compile(r"""(?s) -\w*m ["'](?:\$\(cat <<-?['"]?\w+['"]?\n)?\s*([^\n"']+)""")
 _PUSHES = re.compile(r"(?:^|&&|;|\n)\s*git push\b(?![^\n&;]*--dry-run)")
 # Outside the project, where an agent keeps its plans and notes.
+_HUNK = re.compile(r"(?m)^(?:[-+].*\n?)+")
 _SCRATCH = re.compile(r"(?:/root|/(?:home|Users)/[^/]+)/\.\w+/(?:plans|projects)/")
 _FILTERED = re.compile(r"\| ?(?:[ef]?grep|rg|wc|awk|sed)\b|\|\| ?(?:true|:|echo)")
 _REFUSED = re.compile(r"(?m)^(?:error|fatal): |nothing to commit|\[rejected\]")
@@ -42,6 +43,10 @@ class Call:
     @property
     def replaced(self) -> tuple[str, str]:
         """The text that an edit took out, and the text that it put in. Of several, the first."""
+        if isinstance(patch := self.tool.arguments.get("patch"), str) and (hunk := _HUNK.search(patch)):
+            lines = hunk[0].split("\n")
+            taken, put = ("\n".join(line[1:] for line in lines if line[:1] == sign) for sign in "-+")
+            return taken, put
         several = self.tool.arguments.get("edits")
         edit = several[0] if isinstance(several, list) and several else self.tool.arguments
         old, new = (edit.get(name) if isinstance(edit, dict) else "" for name in ("old_string", "new_string"))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from holdover.events import Body, Plan, Step, ToolCall
-from holdover.harnesses.fields import id_at, text_at
+from holdover.harnesses.fields import id_at, objects_at, text_at
 from holdover.harnesses.installing import MCP_NAME
 
 Found = list[tuple[str | None, Body]]
@@ -15,6 +15,11 @@ Found = list[tuple[str | None, Body]]
 
 # What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
 _OWN_TOOL = re.compile(rf"(?i)(?:mcp[_:]+)?(?:user-)?{MCP_NAME}(?:[_:.-]|$)")
+_EDIT_FIELDS = {
+    **dict.fromkeys(("oldString", "oldText"), "old_string"),
+    **dict.fromkeys(("newString", "newText"), "new_string"),
+    **dict.fromkeys(("command", "input"), "patch"),
+}
 _STATUS = {"cancelled": "deleted", "blocked": "pending"}
 
 
@@ -24,7 +29,13 @@ def called(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> F
         return []
     paths = tuple(dict.fromkeys(posixpath.normpath(posixpath.join(cwd, path)) for path in call.paths if path))
     output = "" if (call.action, call.outcome) == ("edit", "ok") else call.output
-    return [(f"tool:{call_id}" if call_id else None, replace(call, paths=paths, output=output))]
+    arguments = _edit(call.arguments) if call.action == "edit" else call.arguments
+    return [(f"tool:{call_id}" if call_id else None, replace(call, paths=paths, arguments=arguments, output=output))]
+
+
+def _edit(arguments: dict[str, Any]) -> dict[str, Any]:
+    named = {_EDIT_FIELDS.get(name, name): value for name, value in arguments.items()}
+    return named | {"edits": list(map(_edit, several))} if (several := objects_at(named, "edits")) else named
 
 
 def planned(call_id: str, steps: Iterable[dict[str, Any]], *names: str) -> Found:

@@ -21,5 +21,6 @@ HARNESS = Harness(
     reader=transcript.CurrentReader,
     companions=store.companions,
     read_store=transcript.read_store,
+    shell_variable="OPENCLAW_SHELL",
     user_document=lambda: wiring.state() / "workspace" / "AGENTS.md",
 )
