@@ -1,7 +1,7 @@
 """Builds what an agent is handed on each occasion. Building only reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -15,10 +15,10 @@ from holdover.continuity.quoting import relative
 from holdover.continuity.state import WorkingState
 from holdover.distill.calls import Call
 from holdover.events import SECOND
-from holdover.memory import ledger
+from holdover.memory import copies, ledger
 from holdover.memory.staleness import WRITE_LAG
 from holdover.sessions import records
-from holdover.sessions.records import Session
+from holdover.sessions.records import END, Session
 from holdover.store.database import Database
 from holdover.workspace import Workspaces
 
@@ -39,15 +39,20 @@ class Handover:
     mail: tuple[int, ...] = ()
     """The messages in it."""
     at: int = 0
+    occasion: copies.Occasion | None = None
+    """None for a text of which no copy is kept: a tool's hook has no time for that."""
 
     def note(self, database: Database, session: Session) -> None:
         """That the session has had it."""
-        if self.follows or self.items or self.mail:
+        occasion = self.occasion if self.text else None
+        if self.follows or self.items or self.mail or occasion:
             with database.write() as connection:
                 ledger.note(connection, session, self.items, "injected")
                 messages.mark_read(connection, self.mail, actors.name_of(session.agent, session.harness), self.at)
                 if self.follows:
                     records.change(connection, session, previous_key=self.follows, briefed=True)
+                if occasion:
+                    copies.keep(connection, session, occasion, self.text, self.at)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +81,9 @@ class Handovers:
     def at_start(self, session: Session, source: str) -> Handover:
         """`session` need not be stored."""
         part = self._continuity(session, source) if self.policy.enabled else _Part()
+        return self._on(source, self._at_start(session, source, part), part.told[0] if part.follows else None)
+
+    def _at_start(self, session: Session, source: str, part: _Part) -> Handover:
         room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
         # What does not fit of the messages comes with the next prompt.
         mail = board.mail(self._waiting(session), self.at, room // 2)
@@ -93,6 +101,9 @@ class Handovers:
             part, known = self._to_continue(session), Section()
         else:
             part, known = _Part(), self._remembered.at_prompt(session, prompt)
+        return self._on(copies.PROMPT, self._with_mail(session, part, known), part.told[0] if part.follows else None)
+
+    def _with_mail(self, session: Session, part: _Part, known: Section) -> Handover:
         if not (waiting := self._waiting(session)):
             return self._joined(part, known)
         used = sum(frame.size(text) + 2 for text in (*part.sections, known.text))
@@ -116,7 +127,8 @@ class Handovers:
 
     def for_subagent(self, session: Session) -> Handover:
         standing = working_state(self.connection, session).instructions if self.policy.enabled else []
-        return Handover(frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes))
+        text = frame.framed([sections.instructions(standing, frame.room(self.max_bytes))], self.max_bytes)
+        return self._on(copies.SUBAGENT, Handover(text))
 
     def for_child(self, session: Session, parent: Session) -> Handover:
         """For a connector's sub-agent: where its parent's work stands, and what the user has told the parent."""
@@ -124,7 +136,18 @@ class Handovers:
         room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
         # One that shares its parent's key must not use up what the parent is yet to be handed.
         known = self._remembered.at_start(session, room) if session.id != parent.id else Section()
-        return self._joined(part, known)
+        return self._on(copies.SUBAGENT, self._joined(part, known), parent.id)
+
+    def as_of(self, session: Session, position: int) -> str:
+        """The brief and the instructions that a compaction at that point of the session would have been followed by."""
+        then = replace(session, active_at=self.at)
+        return frame.framed(list(self._after_compaction(then, through=position)), self.max_bytes)
+
+    def _on(self, name: str, handover: Handover, told_of: int | None = None) -> Handover:
+        if not handover.text:
+            return handover
+        occasion = copies.Occasion(name, self.max_bytes, copies.last_erasure(self.connection), told_of)
+        return replace(handover, at=self.at, occasion=occasion)
 
     @property
     def _remembered(self) -> remembered.Remembered:
@@ -189,10 +212,10 @@ class Handovers:
             return False
         return self.workspaces.is_running(other.pid, other.pid_seen_at)
 
-    def _after_compaction(self, session: Session, *, background: bool = False) -> tuple[str, ...]:
+    def _after_compaction(self, session: Session, *, background: bool = False, through: int = END) -> tuple[str, ...]:
         if session.active_at is None:
             return ()
-        state, room = working_state(self.connection, session), frame.room(self.max_bytes)
+        state, room = working_state(self.connection, session, through), frame.room(self.max_bytes)
         wanted = frame.size(sections.instructions(state.instructions, room))
         text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=background)
         return text, sections.instructions(state.instructions, room - frame.size(text))

@@ -74,6 +74,7 @@ class Listener:
                 self._stopping.set()
                 return wire.OUTDATED, ""
             stored, text = self._service.deliver(head, body)
+            self._service.gauges.note_wait(head)
             return wire.OK if stored else wire.FAILED, text
         except HoldoverError as error:
             return wire.FAILED, str(error) if head[0] == wire.CALL else ""

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DatabaseError
 
 from holdover.context.desk import Desk
 from holdover.daemon import answers, intake, tasks
+from holdover.daemon.gauges import Gauges
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, SECOND
@@ -45,6 +46,7 @@ class Service:
         self._work = threading.Event()
         self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW}
         self._maintained_at = 0
+        self.gauges = Gauges()
 
     @property
     def core(self) -> Core:
@@ -142,7 +144,8 @@ class Service:
                     self._start_lanes(stopping)
                     started = True
                 self.drain()
-                pause = self.run_next_job(tasks.QUICK)
+                if pause := self.run_next_job(tasks.QUICK):
+                    self.gauges.save_if_due(self._core)
             except Exception as error:
                 self._note_failure(error)
                 stopping.wait(_RETRY_SECONDS)

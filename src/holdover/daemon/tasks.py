@@ -27,6 +27,7 @@ from holdover.harnesses.openclaw.transcript import NAME as OPENCLAW
 from holdover.harnesses.registry import harness_named
 from holdover.hook import spool
 from holdover.hook.client import PRIVATE_TURNS
+from holdover.memory import copies
 from holdover.memory.memories import PROJECT_JOB
 from holdover.memory.search import indexing
 from holdover.sessions import records
@@ -187,7 +188,8 @@ def _embed(core: Core, _: str) -> None:
 def _expire(core: Core, _: str) -> None:
     if days := core.settings.retention.tool_output_days:
         with core.database.write() as connection:
-            more = retention.expire_some(connection, core.clock() - int(days * DAY))
+            copies.expire(connection, before := core.clock() - int(days * DAY))
+            more = retention.expire_some(connection, before)
             indexing.index_events(connection, 1000, only_changed=True)
         if more:
             _again(core, EXPIRE)

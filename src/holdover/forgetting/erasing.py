@@ -9,10 +9,12 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from holdover.agents import tasks
+from holdover.agents.documents import Document
 from holdover.agents.postings import Posting
 from holdover.events import Compaction, Event
 from holdover.forgetting import postings
 from holdover.forgetting.choosing import Doomed
+from holdover.forgetting.quotations import Quotations
 from holdover.memory import memories, saving
 from holdover.memory.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records
@@ -43,6 +45,7 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> No
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.erase_memories(doomed.memories)
     eraser.erase_postings(doomed.postings)
+    eraser.quotations.anywhere |= bool(choice.text)
     for chunk in _chunks(doomed.checkpoints):
         connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
     if choice.text and (mark := fingerprints.fingerprint(choice.text)):
@@ -87,6 +90,7 @@ def enforce(connection: Connection) -> None:
     for row in connection.execute(digests).all():
         if gone(row.agent).covers("", row.digest, row.created_at):
             connection.execute(delete(checkpoints).where(checkpoints.c.id == row.id))
+    eraser.quotations.anywhere |= any(marker.scope == "text" for marker in forgotten)
     eraser.finish()
 
 
@@ -114,13 +118,14 @@ class _Eraser:
     def __init__(self, connection: Connection, at: int | None, *, for_good: bool = True) -> None:
         self._connection, self._at, self._for_good = connection, at, for_good
         self._projects: set[int | None] = set()
+        self.quotations = Quotations()
         self.touched: dict[int, int] = {}
         """By session, the first position that has gone."""
 
     def erase_events(self, condition: ColumnElement[bool], *, mark: bool) -> None:
         connection = self._connection
         query = (
-            select(events, sessions.c.key, sessions.c.agent, sessions.c.transcript)
+            select(events, sessions.c.key, sessions.c.agent, sessions.c.transcript, sessions.c.project_id)
             .join(sessions)
             .where(condition)
             .limit(_CHUNK)
@@ -129,6 +134,8 @@ class _Eraser:
             self._erase_derived([row.id for row in rows])
             tasks.drop_evidence(connection, schema.tasks.c.evidence_event.in_([row.uid for row in rows]))
             for row in rows:
+                self.quotations.projects.add(row.project_id)
+                self.quotations.aliases.add(f"s{row.session_id}")
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
                 if not self._for_good:
                     self._mark_stored(row)
@@ -152,6 +159,7 @@ class _Eraser:
             cited = select(sources.c.event_id).where(sources.c.memory_id == memory.id)
             notes = connection.scalars(cited).all() if memory.source_type == memories.CHECKPOINT else ()
             saving.erase(connection, memory)
+            self.quotations.aliases.add(memory.alias)
             if notes:
                 self.erase_events(events.c.id.in_(notes), mark=True)
             if memory.source_type == memories.SIGNAL:
@@ -173,6 +181,8 @@ class _Eraser:
         for posting in doomed:
             markers.forget_memory(self._connection, posting.uid, None)
             posting.erase(self._connection)
+            self.quotations.aliases.add(posting.alias)
+            self.quotations.anywhere |= isinstance(posting, Document)
             self._projects.add(posting.project_id)
 
     def finish(self) -> None:
@@ -180,6 +190,7 @@ class _Eraser:
         for session_id, position in self.touched.items():
             if session := records.by_id(connection, session_id):
                 self._mend(session, position)
+        self.quotations.erase(connection)
         while indexing.index_events(connection, _CHUNK, only_changed=True):
             pass
         indexing.repair(connection)

@@ -121,6 +121,12 @@ class Database:
         with self._engine.connect() as connection:
             yield connection
 
+    def size(self) -> int:
+        """In bytes, with what is yet to be moved from the log into the file."""
+        with self.read() as connection:
+            pages, each = (connection.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size"))
+        return int(pages * each)
+
     def is_in_place(self) -> bool:
         """False once the file has been deleted or replaced, when writes would go to a file that nobody can open."""
         return self.path.exists() and self.path.stat().st_ino == self._inode

@@ -84,8 +84,10 @@ def release_leases(connection: Connection) -> None:
     connection.execute(update(jobs).where(jobs.c.leased_until > 0).values(leased_until=0))
 
 
-def retry_failed(connection: Connection, at: int) -> int:
-    return connection.execute(update(jobs).where(jobs.c.failed).values(failed=False, attempts=0, run_at=at)).rowcount
+def retry_failed(connection: Connection, at: int, job_id: int | None = None) -> int:
+    """All of them, or one."""
+    failed = update(jobs).where(jobs.c.failed, *[jobs.c.id == job_id] * (job_id is not None))
+    return connection.execute(failed.values(failed=False, attempts=0, run_at=at)).rowcount
 
 
 def next_due(connection: Connection, kinds: Collection[str] | None = None) -> int | None:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
@@ -145,6 +145,7 @@ events = Table(
     Index("events_by_delivery", "delivery", sqlite_where=text("delivery IS NOT NULL")),
     Index("events_by_source_row", "session_id", "source_row", sqlite_where=text("source_row IS NOT NULL")),
     Index("events_that_steer", "session_id", "kind", "position", sqlite_where=text("kind IN ('prompt', 'rewind')")),
+    Index("events_that_compact", "session_id", "position", sqlite_where=text("kind = 'compaction'")),
     sqlite_autoincrement=True,
 )
 
@@ -326,6 +327,33 @@ handed = Table(
     Column("item", Text, primary_key=True),
     Column("epoch", Integer, nullable=False),
     Column("how", Text, nullable=False),
+)
+
+# The texts that a session was handed, as they were.
+copies = Table(
+    "copies",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("session_id", _Id, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
+    Column("told_of", _Id),
+    Column("position", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("occasion", Text, nullable=False),
+    Column("budget", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("copies_by_session", "session_id", "position"),
+    sqlite_autoincrement=True,
+)
+
+# Numbers about the daemon itself, by local day. A histogram has a row for each bucket.
+measures = Table(
+    "measures",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("bucket", Integer, primary_key=True),
+    Column("value", BigInteger, nullable=False),
 )
 
 # One for each thing that search can find. Its id is its row in the text index and in `vectors`.

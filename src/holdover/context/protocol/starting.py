@@ -17,7 +17,7 @@ from holdover.context.protocol.asking import Start
 from holdover.context.protocol.runs import Run, checkpointed_at
 from holdover.errors import HoldoverError
 from holdover.events import SessionStarted, to_iso
-from holdover.memory import ledger
+from holdover.memory import copies, ledger
 from holdover.memory.memories import Memory
 from holdover.memory.staleness import Judge
 from holdover.sessions import records
@@ -50,6 +50,8 @@ def session_start(run: Run, asked: Start) -> dict[str, Any]:
             "recoveryBrief": [brief.text] * bool(brief.text)
         }
         label, other_tasks = overview.label(actor.agent, visit.harness), overview.other_open_tasks()
+        told = records.find(connection, brief.follows, actor.agent) if brief.follows else None
+        erasure = copies.last_erasure(connection)
     with run.desk.database.write() as connection:
         if "remember" in run.caller.permissions:
             visit, session = run.enter(connection, guess=False)
@@ -72,6 +74,8 @@ def session_start(run: Run, asked: Start) -> dict[str, Any]:
         messages.mark_read(connection, given, actor.name, actor.at)
         if session:
             _note(connection, session, reply, brief)
+            occasion = copies.Occasion(copies.PROTOCOL, asked.max_response_chars, erasure, told.id if told else None)
+            copies.keep(connection, session, occasion, fitting.serialised(reply), actor.at)
     return reply
 
 

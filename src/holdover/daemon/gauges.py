@@ -1,0 +1,43 @@
+"""Takes the daily measures: how long hooks wait, the size of the store, and the model's tokens."""
+
+import threading
+from collections import Counter
+
+from holdover.daemon.wiring import Core
+from holdover.distill.model import budget
+from holdover.events import HOUR, MINUTE, now
+from holdover.store import measures
+
+_STAMP = 4
+
+
+class Gauges:
+    """A hook's time is counted in memory, and written with others' by the job runner."""
+
+    def __init__(self) -> None:
+        self._lock, self._waits, self._saved_at = threading.Lock(), Counter[int](), 0
+
+    def note_wait(self, head: list[bytes]) -> None:
+        """From the hook's stamp until now, when its answer is ready."""
+        if len(head) > _STAMP and head[_STAMP].isdigit() and 0 < (waited := now() - int(head[_STAMP][:20])) < MINUTE:
+            with self._lock:
+                self._waits[measures.bucket_of(waited)] += 1
+
+    def unsaved(self) -> Counter[int]:
+        with self._lock:
+            return self._waits.copy()
+
+    def save_if_due(self, core: Core) -> None:
+        at, waits = core.clock(), self.unsaved()
+        if abs(at - self._saved_at) < (MINUTE if waits else HOUR):
+            return
+        with core.database.write() as connection:
+            measures.add(connection, measures.HOOK_TIME, day := measures.day_of(at), waits)
+            measures.put(connection, measures.STORE_BYTES, day, core.database.size())
+            # At no time at all, it is the last day on which a model was called.
+            if (use := budget.use(connection, "", 0)).calls:
+                measures.put(connection, measures.MODEL_TOKENS, use.day, use.tokens)
+            measures.prune(connection, at)
+        with self._lock:
+            self._waits -= waits
+        self._saved_at = at
