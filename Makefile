@@ -28,6 +28,7 @@ lint: .venv/.tools
 
 lint-js: node_modules/.tools
 	$(WITH_NODE) node_modules/.bin/tsc
+	$(WITH_NODE) node_modules/.bin/tsc -p tsconfig.viewer.json
 	$(WITH_NODE) node_modules/.bin/eslint --max-warnings 0 $(wildcard src integrations)
 
 # The extension for VS Code.

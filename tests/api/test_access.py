@@ -1,18 +1,23 @@
 """Agents, tokens and rate limits. The walks take their routes from the application, so that none can be left out."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
 from support.api import Api
 from support.claude import files_holding, repository
 from support.openclaw_state import REF, State, assistant, user
+from support.viewer import change, links_in, origin_of
 
 from holdover.api.access import Needs
 from holdover.api.app import ROUTERS
 from holdover.mcp import schemas
+from holdover.viewer import app as viewer
+from holdover.viewer import page
 
 ROUTES = [(method, route) for module in ROUTERS for route in module.router.routes for method in route.methods]
+PAGES = [(method, route) for module in viewer.ROUTERS for route in module.router.routes for method in route.methods]
 OPEN = {"/health", "/api/health", "/api/readiness", "/api/version", "/v1/health"}
 PLANT = "quokkaberry7719"
 
@@ -128,6 +133,33 @@ def walk(api, project, ids):
     return shown
 
 
+def crawl(api):
+    """The address of each page that shows the plant, by following links."""
+    waiting, seen, shown = ["/ui/", "/ui/memory?q=herons"], set(), []
+    while waiting:
+        # The choice of a project doubles each page.
+        if (path := re.sub(r"[?&]project=[^&]*$", "", waiting.pop())) not in seen and "agent=" not in path:
+            seen.add(path)
+            answer = api.client.get(path, follow_redirects=True)
+            assert answer.status_code in (200, 403), path
+            waiting += links_in(answer.text)
+            shown += [path] * (PLANT in answer.text)
+    return shown
+
+
+def walk_pages(api, known):
+    """Asks for the pages in which another sees the plant, and tries each change of a record that they name."""
+    answers = [api.client.get(path, follow_redirects=True) for path in known]
+    assert all(answer.status_code in (200, 403, 404) for answer in answers)
+    names = set(re.findall(r"\b(?:[mestd]|msg)\d+\b", " ".join(known)))
+    body = {"content": "x", "pinned": True, "enabled": True, "title": "x"}
+    for path in (route.path_format for method, route in PAGES if method == "POST" and "{name}" in route.path):
+        for name in names:
+            answer = api.client.post(f"/ui{path}".format(name=name), json=body, headers=origin_of(api))
+            assert answer.status_code in (403, 404), (path, name, answer.text)
+    return [str(answer.url) for answer in answers if PLANT in answer.text] + crawl(api)
+
+
 @pytest.fixture
 def unlimited(box):
     box.configure("[limits]\ntoken_requests_per_minute = 0")
@@ -169,11 +201,54 @@ def test_a_token_for_one_project_sees_nothing_of_another(box, unlimited):
         assert PLANT in owner.get("/api/sessions/k/transcript")["content"]
 
 
+def test_the_viewer_shows_a_token_nothing_of_another_agent_or_project(box, unlimited):
+    other = repository(box.folder / "blog")
+    with closing(Api(box)) as owner:
+        fill(box, owner, box.project, shares=True)
+        owner.hook("remember", content=f"Heronry is at {PLANT}", visibility="private")
+        owner.hook("user-prompt-submit", sessionKey="other", userMessage="Count the herons", project=str(other))
+        known = crawl(owner)
+        parts = {path.partition("?")[0].split("/")[2] for path in known}
+        assert parts >= {"", "sessions", "context", "memory", "entities", "summaries", "forget", "tasks", "editor"}
+        box.cli("agent", "bob", "--policy", "isolated")
+        for options in (("--agent", "bob"), ("--project", other)):
+            with closing(Api(box, token(box, *options)["token"])) as stranger:
+                assert walk_pages(stranger, known) == []
+                change(stranger, "/health/retry", 403)
+                with stranger.client.stream("GET", "/ui/stream?after=0") as response:
+                    told = next(line for line in response.iter_lines() if line.startswith("data: ["))
+                assert '"s1"' not in told and ('"prompt"' in told) == ("--project" in options)
+        assert set(crawl(owner)) == set(known)
+
+
+def test_the_viewer_needs_a_sign_in_and_each_change_its_permission(box, routes):
+    made = token(box, "--permissions", "recall")
+    box.configure("[auth]\nrequire_token = true")
+    free = {"/sign-in", "/sign-out"}
+    paths = [(m, r.path_format.format(name="m1", uid="x", number=1)) for m, r in PAGES if r.path not in free]
+    for method, path in paths:
+        answer = routes.client.request(method, f"/ui{path}", headers=origin_of(routes))
+        assert answer.status_code == (303 if method == "GET" and path != "/stream" else 401), path
+    change(routes, "/sign-in", 403, token="hov_wrong")
+    assert change(routes, "/sign-in", token=made["token"], next="//127.0.0.1:9/ui/")["location"] == "/ui/"
+    routes.get("/ui/memory")
+    routes.get("/ui/memory", 403, agent="ann")
+    for path in (path for method, path in paths if method == "POST" and path != "/messages/read"):
+        assert "permission" in change(routes, path, 403)["error"]
+    # What the browser keeps opens pages, and no route.
+    ((name, kept),) = routes.client.cookies.items()
+    for headers in ({"Cookie": f"{name}={kept}"}, {"Authorization": f"Bearer {kept}"}):
+        routes.post("/api/search", 401, headers, query="x")
+    box.cli("token", "revoke", made["id"])
+    routes.get("/ui/memory", 303)
+
+
 def test_every_route_asks_for_a_permission():
     def is_checked(dependant):
-        return isinstance(dependant.call, Needs) or any(map(is_checked, dependant.dependencies))
+        return isinstance(dependant.call, Needs | page.Needs) or any(map(is_checked, dependant.dependencies))
 
     assert {route.path for _, route in ROUTES if not is_checked(route.dependant)} == OPEN
+    assert {route.path for _, route in PAGES if not is_checked(route.dependant)} == {"/sign-in", "/sign-out"}
 
 
 def test_the_walk_has_every_published_route(routes):

@@ -23,7 +23,7 @@ class Api:
     @staticmethod
     def _answer(response, status):
         assert response.status_code == status, response.text
-        return response.json() if "json" in response.headers["content-type"] else response.text
+        return response.json() if "json" in response.headers.get("content-type", "") else response.text
 
     def close(self):
         self.client.close()

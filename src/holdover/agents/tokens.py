@@ -1,11 +1,13 @@
 """Tokens. Only a hash is stored; a token is random enough to need no salt."""
 
 import hashlib
+import hmac
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from holdover.agents import identities
 from holdover.agents.callers import PERMISSIONS, Caller
@@ -59,7 +61,25 @@ def replace_all(connection: Connection, current: Sequence[Token]) -> None:
 
 
 def bearer(connection: Connection, secret: str) -> Caller | None:
-    row = connection.execute(select(tokens).where(tokens.c.digest == _digest(secret))).first()
+    return _caller(connection.execute(select(tokens).where(tokens.c.digest == _digest(secret))).first())
+
+
+def pass_for(secret: str) -> str:
+    """What a browser keeps in a token's place. Its cookies go to every port of a host, and this opens only pages."""
+    return _pass(_digest(secret))
+
+
+def holder(connection: Connection, shown: str) -> Caller | None:
+    """Of a pass."""
+    rows = connection.execute(select(tokens)).all()
+    return _caller(next((row for row in rows if hmac.compare_digest(_digest(_pass(row.digest)), _digest(shown))), None))
+
+
+def _pass(digest: str) -> str:
+    return _digest(f"pass:{digest}")
+
+
+def _caller(row: Row[*tuple[Any, ...]] | None) -> Caller | None:
     if row is None or row.revoked_at is not None:
         return None
     return Caller(row.agent, token=row.id, permissions=tuple(row.permissions.split(",")), confined_to=row.project)

@@ -3,15 +3,16 @@
 import socket
 
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from sqlalchemy.exc import OperationalError
+from starlette.types import ASGIApp
 
 from holdover.api import checkpoints, editor, health, memory, protocol, serving
 from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
 from holdover.api.claude_mem import reading, worker
 from holdover.api.claude_mem import sessions as worker_sessions
-from holdover.api.guard import Guard
+from holdover.api.guard import PAGES, Guard
 from holdover.api.signet import hooks, ontology, sessions, summaries, synthesis
 from holdover.store.database import cause
 
@@ -33,7 +34,7 @@ ROUTERS = (
 )
 
 
-def make_app(backend: Backend) -> FastAPI:
+def make_app(backend: Backend, viewer: ASGIApp) -> FastAPI:
     app = serving.bare_app("Holdover")
     app.state.backend, app.state.editing = backend, backend.editing
     app.add_middleware(Bodies, limits=backend.rules)
@@ -41,6 +42,9 @@ def make_app(backend: Backend) -> FastAPI:
     for module in ROUTERS:
         app.include_router(module.router, responses=serving.REFUSALS)
     app.router.add_route("/mcp", backend.mcp, include_in_schema=False)  # type: ignore[arg-type]
+    app.router.add_route(PAGES + "/{page:path}", viewer, include_in_schema=False)  # type: ignore[arg-type]
+    for path in ("/", PAGES):
+        app.router.add_route(path, lambda _: RedirectResponse(f"{PAGES}/"), include_in_schema=False)
 
     @app.exception_handler(OperationalError)
     async def unavailable(_: Request, error: OperationalError) -> JSONResponse:
@@ -49,5 +53,5 @@ def make_app(backend: Backend) -> FastAPI:
     return app
 
 
-def run(backend: Backend, listening: socket.socket) -> None:
-    serving.serve(make_app(backend), listening)
+def run(backend: Backend, viewer: ASGIApp, listening: socket.socket) -> None:
+    serving.serve(make_app(backend, viewer), listening)

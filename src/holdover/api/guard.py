@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -18,6 +19,9 @@ from holdover.api.backend import Backend
 from holdover.events import now
 
 log = logging.getLogger(__name__)
+
+PAGES = "/ui"
+"""The viewer's paths begin so."""
 
 _SOCK_DIAG, _BY_FAMILY, _ESTABLISHED = 4, 20, 1
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
@@ -47,6 +51,11 @@ class Guard:
             scheme, _, secret = shown.partition(" ")
             with self._backend.database.read() as connection:
                 caller = tokens.bearer(connection, secret.strip()) if scheme.lower() == "bearer" else None
+        elif scope["path"] in ("/", PAGES) or scope["path"].startswith(f"{PAGES}/"):
+            # With no caller, the viewer shows nothing but how to sign in.
+            caller = scope["caller"] = self._signed_in(scope) or caller
+            if caller is None or scope["path"].startswith(f"{PAGES}/static/"):
+                return None
         if caller is None:
             why = "the token is not known, or has been revoked" if shown else "a token is needed: see `holdover token`"
             return JSONResponse({"error": why}, 401, {"WWW-Authenticate": "Bearer"})
@@ -56,6 +65,17 @@ class Guard:
         if wait := self._rates.wait(caller.token, rules.token_rate if caller.token else rules.local_rate, now()):
             return JSONResponse({"error": "too many requests"}, 429, {"Retry-After": str(wait)})
         return None
+
+    def _signed_in(self, scope: Scope) -> Caller | None:
+        if not (shown := Request(scope).cookies.get(cookie_name(scope))):
+            return None
+        with self._backend.database.read() as connection:
+            return tokens.holder(connection, shown)
+
+
+def cookie_name(scope: Scope) -> str:
+    """Daemons of two homes share a host, and so its cookies."""
+    return f"holdover-{scope['server'][1]}"
 
 
 def refusal(scope: Scope, *, has_token: bool = False) -> str | None:

@@ -41,21 +41,24 @@ def bare_app(title: str) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
 
-    @app.exception_handler(HoldoverError)
-    async def bad_input(_: Request, error: HoldoverError) -> JSONResponse:
-        status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
-        return JSONResponse({"error": str(error).encode(errors="replace").decode()}, status)
+    async def refused(_: Request, error: Exception) -> JSONResponse:
+        status, why = explained(error)
+        return JSONResponse({"error": why}, status, error.headers if isinstance(error, HTTPException) else None)
 
-    @app.exception_handler(RequestValidationError)
-    async def bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
-        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors())
-        return JSONResponse({"error": "; ".join(problems)}, 400)
-
-    @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-
+    for kind in (HoldoverError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, refused)
     return app
+
+
+def explained(error: Exception) -> tuple[int, str]:
+    """A refusal's status and its reason."""
+    if isinstance(error, RequestValidationError):
+        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors())
+        return 400, "; ".join(problems)
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+    return status, str(error).encode(errors="replace").decode()
 
 
 def serve(app: FastAPI, listening: socket.socket) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from holdover.continuity.quoting import clip
 from holdover.distill import summaries, writing
@@ -89,10 +89,10 @@ class Tree:
             if memory.source_type in _LEAVES and memory.made_by
         ]
 
-    def records_of(self, session: Session) -> list[Memory]:
+    def records_of(self, session: Session, *conditions: ColumnElement[bool]) -> list[Memory]:
         table = schema.memories.c
         found = memories.where(
-            self._connection, table.session_key == session.key, table.agent.concat("") == session.agent
+            self._connection, table.session_key == session.key, table.agent.concat("") == session.agent, *conditions
         )
         return sorted(filter(self._reader.sees_memory, found), key=lambda memory: memory.created_at)
 
@@ -130,7 +130,7 @@ class Tree:
         return f"{name}, {node.source_ref}: {counted(len(node.sessions), 'session')}"
 
     def summary(self, session: Session) -> summaries.Summary:
-        found = [memory for memory in self.records_of(session) if memory.kind == "summary"]
+        found = self.records_of(session, schema.memories.c.kind == "summary")
         whole = [memory for memory in found if memory.source_type == OF_SESSION and session.ended_at is not None]
         parts = [writing.as_summary(memory) for memory in whole or found if whole or memory.source_type == OF_TURN]
         if len(parts) > 1:

@@ -29,6 +29,7 @@ from holdover.cli import (
     projects,
     sessions,
     tasks,
+    ui,
     vaults,
 )
 from holdover.errors import HoldoverError
@@ -42,6 +43,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "uninstall": install.uninstall,
         "doctor": doctor.doctor,
         "demo": demo.demo,
+        "ui": ui.ui,
         "project": projects.project,
     },
     "Continuity": {

@@ -2,10 +2,19 @@
 
 import json
 import os
+import signal
 import subprocess
+import sys
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated, Any
 
+import typer
+
+from holdover.cli import demo_history, ui
 from holdover.cli.access import tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
@@ -13,28 +22,80 @@ from holdover.errors import HoldoverError
 from holdover.harnesses import installing
 from holdover.harnesses.claude_code import demo as story
 
+_STEP_SECONDS = 1.5
+# Any other variable may lead to the user's own home, settings or harnesses.
+_INHERITED = ("PATH", "LANG", "LC_", "TZ", "TMPDIR", "LD_", "DYLD_")
 
-def demo() -> None:
+
+def demo(
+    in_viewer: Annotated[bool, typer.Option("--ui", help="Show it in the viewer, with a few days of history.")] = False,
+    opens: ui.Opens = True,
+) -> None:
     """Play a made-up session in a throwaway home, compact it, and print what the agent gets back."""
-    with tempfile.TemporaryDirectory(prefix="holdover-demo-") as folder:
-        home, project = Home(Path(folder, "home")), Path(folder, "shop")
-        environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("HOLDOVER_", "CLAUDE"))
-        }
-        environment |= {"HOME": folder, "HOLDOVER_HOME": str(home), "HOLDOVER_PORT": "0"}
-        environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
-        command, answer = installing.hook_command(story.NAME, home.path), b""
+    with tempfile.TemporaryDirectory(prefix="holdover-demo-") as name:
+        folder = Path(name).resolve()
+        home = Home(folder / "home")
         try:
-            for caption, payload in story.play(project):
-                tell(caption)
-                sent = json.dumps(payload).encode()
-                answer = subprocess.run(
-                    command, shell=True, input=sent, env=environment, stdout=subprocess.PIPE, check=False
-                ).stdout
+            if in_viewer:
+                _show(home, folder, opens)
+            else:
+                _print(home, folder)
         finally:
             control.stop(home)
-        if not (text := story.injected(answer)):
-            logs = "".join(path.read_text() for path in sorted(home.logs.glob("*.log")))
-            raise HoldoverError(f"no brief came back. The logs say:\n{logs}")
+
+
+def _print(home: Home, folder: Path) -> None:
+    answer = b""
+    for caption, payload in story.play(folder / "shop"):
+        tell(caption)
+        answer = _send(home, payload)
+    if not (text := story.injected(answer)):
+        logs = "".join(path.read_text() for path in sorted(home.logs.glob("*.log")))
+        raise HoldoverError(f"no brief came back. The logs say:\n{logs}")
     tell("\nThis is what the agent is handed:\n")
     print(text)
+
+
+def _show(home: Home, folder: Path, opens: bool) -> None:
+    ending = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: threading.Thread(target=ending.set).start())
+    tell("Making up a few days of work")
+    with _environment_of(home):
+        demo_history.make(home, folder)
+        # So that the page of health has hooks to check.
+        subprocess.run(
+            [sys.executable, "-P", "-m", "holdover", "install", story.NAME], capture_output=True, check=False
+        )
+        port = control.start(home)["port"]
+    ui.show(port, opens)
+    tell("One session goes on while you watch. Ctrl-C ends the demo, and removes all of it.")
+    for _, payload in story.play(folder / "shop", is_private=False):
+        _send(home, payload)
+        if ending.wait(_STEP_SECONDS):
+            return
+    ending.wait()
+
+
+def _environment(home: Home) -> dict[str, str]:
+    ours = {"HOME": str(home.path.parent), "HOLDOVER_HOME": str(home), "HOLDOVER_PORT": "0"}
+    inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    return inherited | ours | {"HOLDOVER_EMBEDDINGS__ENABLED": "false"}
+
+
+@contextmanager
+def _environment_of(home: Home) -> Iterator[None]:
+    """Only for a while, since the browser needs the user's own."""
+    real, ours = dict(os.environ), _environment(home)
+    os.environ.clear()
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(real)
+
+
+def _send(home: Home, payload: dict[str, Any]) -> bytes:
+    command, sent = installing.hook_command(story.NAME, home.path), json.dumps(payload).encode()
+    return subprocess.run(command, shell=True, input=sent, env=_environment(home), stdout=subprocess.PIPE).stdout

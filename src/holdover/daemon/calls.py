@@ -45,9 +45,12 @@ def on_socket(service: Service, health: Health) -> Calls:
 
 
 def serve_http(service: Service, health: Health, listening: socket.socket, loaded: Callable[[], None]) -> None:
+    from starlette.types import ASGIApp
+
     from holdover.api.app import run
     from holdover.api.backend import Backend, Rules
     from holdover.api.editor import Editing
+    from holdover.daemon import viewing
     from holdover.editor.editing import Editor
     from holdover.harnesses.staged import Staging
     from holdover.mcp.endpoint import Endpoint
@@ -77,10 +80,16 @@ def serve_http(service: Service, health: Health, listening: socket.socket, loade
         service.wake()
 
     editing = Editing(lambda: editor_of(openclaw_state(service.core.settings)), edited)
+    backend = Backend(service.desk, health, rules, pending, Endpoint(lambda *call: _tool(service, *call)), editing)
+
+    def viewer() -> ASGIApp:
+        from holdover.viewer.app import make_app
+        from holdover.viewer.page import Works
+
+        return make_app(Works(backend, lambda: _status(service), service.gauges.unsaved, viewing.examine))
+
     loaded()
-    run(
-        Backend(service.desk, health, rules, pending, Endpoint(lambda *call: _tool(service, *call)), editing), listening
-    )
+    run(backend, viewing.Lazily(viewer), listening)
 
 
 def _status(service: Service) -> dict[str, Any]:

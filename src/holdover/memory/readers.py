@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Table
 from holdover.events import DEFAULT_AGENT
 from holdover.memory.memories import Memory
 from holdover.sessions.records import Session
+from holdover.store import schema
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,19 @@ class Reader:
             self.reads_others and memory.is_shared and memory.project_id not in self.closed
         )
         return whose and (everywhere or self.project_id in (None, memory.project_id))
+
+    def memories_seen(self) -> ColumnElement[bool]:
+        """`sees_memory`, as a condition."""
+        column = schema.memories.c
+        whose = column.agent == self.agent
+        if self.reads_others:
+            is_open = column.project_id.is_(None) | column.project_id.not_in(self.closed)
+            whose |= (column.kind == "memory") & ~column.private & (column.made_by == "") & is_open
+        if self.project_id is None:
+            return whose
+        return whose & (
+            (column.project_id == self.project_id) | (column.project_id.is_(None) & (column.kind == "memory"))
+        )
 
     def own(self, table: Table) -> list[ColumnElement[bool]]:
         """As conditions on sessions, or on memories."""

@@ -80,6 +80,11 @@ class Judge:
         return "; ".join(notes)
 
 
+def files_of(memory: Memory) -> list[str]:
+    """Those whose change makes it stale."""
+    return [file["path"] for file in _state_of(memory).get("files", ())]
+
+
 def marked(remark: str) -> str:
     return f" [may be stale: {remark}]" if remark else ""
 

@@ -14,10 +14,17 @@ _FAILURE = """Exit code 1
 E       AssertionError: assert 8.991 == 8.99
 FAILED tests/test_cart.py::test_rounds_to_cents - AssertionError: assert 8.991 == 8.99
 1 failed, 11 passed in 0.21s"""
+_TOTAL = "def total(cart):\n    return sum(PRICES[item] for item in cart)"
+_DISCOUNT = "def total(cart, percent=0):\n    return apply_discount(sum(PRICES[item] for item in cart), percent)"
+_TEST = 'def test_rounds_to_cents():\n    assert total(["mug"], percent=10) == 8.99'
+_SUMMARY = "<summary>Percent discounts were added to shop/cart.py. Next, prices are to become Decimal.</summary>"
 
 
-def play(project: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Makes the project, and gives a caption and a payload for each step. The last is the start after a compaction."""
+def play(project: Path, *, is_private: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Makes the project, and gives a caption and a payload for each step. The last is the start after a compaction.
+
+    A session that has held something private keeps no summary of its compaction, so only the other kind has one.
+    """
     for name, text in (
         (".git/HEAD", "ref: refs/heads/discounts"),
         ("shop/cart.py", ""),
@@ -48,15 +55,17 @@ def play(project: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "       a session starts", hook("SessionStart", source="startup")
     yield prompt("Add percent discounts to the cart, with tests. Don't add any dependencies.")
     yield tool("reads shop/prices.py", "Read", file_path="shop/prices.py")
-    yield tool("edits shop/cart.py", "Edit", file_path="shop/cart.py")
-    yield tool("writes tests/test_cart.py", "Write", file_path="tests/test_cart.py")
+    yield tool("edits shop/cart.py", "Edit", file_path="shop/cart.py", old_string=_TOTAL, new_string=_DISCOUNT)
+    yield tool("writes tests/test_cart.py", "Write", file_path="tests/test_cart.py", content=_TEST)
     yield tool("plans three steps", "TodoWrite", todos=[{"content": text, "status": status} for text, status in steps])
     yield tool("runs the linter", "Bash", command="uv run ruff check shop")
     yield tool("cannot find pytest", "Bash", "Exit code 127\nsh: pytest: command not found", command="pytest")
     yield tool("runs the tests; one fails", "Bash", _FAILURE, command="uv run pytest -q")
     yield f"agent  {reply}", hook("Stop", last_assistant_message=reply)
-    yield prompt("yes, go on <private>the shop's admin login is ada / tulip</private>")
+    yield prompt("yes, go on" + " <private>the shop's admin login is ada / tulip</private>" * is_private)
     yield "       the context is full, and is compacted", hook("PreCompact", trigger="auto")
+    if not is_private:
+        yield "       the harness sums it up", hook("PostCompact", trigger="auto", compact_summary=_SUMMARY)
     yield "       the session goes on", hook("SessionStart", source="compact")
 
 

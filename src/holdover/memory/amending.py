@@ -1,0 +1,52 @@
+"""Correcting a memory in place, and pinning one."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from holdover.agents import actors
+from holdover.agents.callers import Caller
+from holdover.errors import ConflictError, HoldoverError
+from holdover.memory import memories, saving
+from holdover.memory.asking import Statement
+from holdover.memory.library import Library, memory_named
+from holdover.memory.memories import Memory
+
+
+def can_reword(memory: Memory) -> bool:
+    """The others keep their parts apart from their text, or are also an event, and can only be superseded."""
+    has_parts = memory.source_type in (*memories.DERIVED_SOURCES, memories.CHECKPOINT)
+    return memory.kind == "memory" and (memory.source_type == memories.SIGNAL or not has_parts)
+
+
+def pin(library: Library, caller: Caller, name: str, pinned: bool) -> Memory:
+    with library.database.write() as connection:
+        old = current(library, connection, caller, name)
+        saving.change(connection, old, new := replace(old, pinned=pinned))
+    return new
+
+
+def reword(library: Library, caller: Caller, name: str, said: Statement) -> Memory:
+    """What rules found becomes somebody's own words, which no rebuild writes over, and stays with its agent."""
+    draft = library.draft(said, caller)
+    with library.database.write() as connection:
+        if not can_reword(old := current(library, connection, caller, name)):
+            raise HoldoverError(f"{old.alias} was derived from a session, and cannot be reworded. Supersede it.")
+        new = replace(old, content=draft.content, type=draft.type, importance=draft.importance, tags=draft.tags)
+        new = replace(new, pinned=old.pinned or draft.pinned, made_by="", private=not old.is_shared)
+        same = memories.duplicate_of(connection, replace(new, idempotency_key=None))
+        if same and same.id != old.id:
+            raise ConflictError(f"content: {same.alias} says that already")
+        saving.change(connection, old, new)
+        for aggregate in memories.gathered_from(connection, old):
+            saving.erase(connection, aggregate)
+    return new
+
+
+def current(library: Library, connection: Connection, caller: Caller, name: str) -> Memory:
+    """One that the caller may change."""
+    memory = memory_named(connection, "id", name, library.reader(connection, caller))
+    actors.of_agent(connection, caller.agent, 0, person=caller.person).needs("write", memory.project_id)
+    if memory.superseded_by:
+        raise ConflictError(f"{memory.alias} has been superseded")
+    return memory

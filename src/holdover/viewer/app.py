@@ -1,0 +1,96 @@
+"""The viewer's application, behind the daemon's guard."""
+
+import logging
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from holdover.api import serving
+from holdover.api.guard import PAGES
+from holdover.errors import HoldoverError
+from holdover.store.database import cause
+from holdover.viewer import rendering, stream
+from holdover.viewer.links import Links
+from holdover.viewer.page import SignInError, Works
+from holdover.viewer.pages import (
+    context,
+    documents,
+    editor,
+    entities,
+    forgetting,
+    health,
+    memory,
+    messages,
+    now,
+    sessions,
+    signing_in,
+    summaries,
+    tasks,
+)
+
+log = logging.getLogger(__name__)
+
+ROUTERS = (
+    *(now, sessions, context, memory, entities, summaries, forgetting),
+    *(tasks, messages, documents, editor, health, signing_in, stream),
+)
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+        " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+class _Headers:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # What is forgotten must not stay in the browser's cache.
+        caching = "no-cache" if scope["path"].startswith(f"{PAGES}/static/") else "no-store"
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
+            await send(message)
+
+        await self._app(scope, receive, sending)
+
+
+def make_app(works: Works) -> FastAPI:
+    app = serving.bare_app("Holdover's viewer")
+    app.state.works, app.state.backend, app.state.editing = works, works.backend, works.backend.editing
+    app.add_middleware(_Headers)
+    for module in ROUTERS:
+        app.include_router(module.router, prefix=PAGES)
+    app.mount(f"{PAGES}/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for kind in (HoldoverError, RequestValidationError, HTTPException, OperationalError):
+        app.add_exception_handler(kind, _refused)
+    rendering.compile_templates()
+    return app
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    """A page for a person, and JSON for the script, which shows it in the form that was sent."""
+    if isinstance(error, OperationalError):
+        log.error("a page failed: %s", cause(error))
+        status, why = 503, f"the database failed: {cause(error)}"
+    else:
+        status, why = (401, str(error)) if isinstance(error, SignInError) else serving.explained(error)
+    if request.method != "GET" or request.scope["path"] == PAGES + stream.PATH:
+        return JSONResponse({"error": why}, status)
+    if isinstance(error, SignInError):
+        return RedirectResponse(Links().to("/sign-in", next=f"{request.url.path}?{request.url.query}"), 303)
+    return rendering.respond(request, "refusal", {"status": status, "why": why}, status)

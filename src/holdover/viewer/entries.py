@@ -1,0 +1,135 @@
+"""Events and sessions as pages show them."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, TextClause, select, text
+
+from holdover.continuity.quoting import relative
+from holdover.events import (
+    MINUTE,
+    Body,
+    Compaction,
+    Note,
+    Plan,
+    Prompt,
+    Reply,
+    SessionEnded,
+    SessionStarted,
+    Subagent,
+    ToolCall,
+)
+from holdover.sessions import claims, records
+from holdover.sessions.records import Session
+from holdover.store.schema import events
+from holdover.viewer import diffs
+from holdover.workspace import Workspaces
+
+# Spelled as in the index that serves it.
+COMPACTIONS = text("kind = 'compaction'")
+
+_AT_WORK = 10 * MINUTE
+_SUBJECTS = ("description", "pattern", "query", "url", "skill", "prompt", "path", "input")
+_MARKDOWN = re.compile(r"\[([^][]+)\]\([^()]+\)|\*\*|(?m:^#+ )")
+_STARTS = {"startup": "started", "resume": "resumed", "compact": "went on after the compaction", "fork": "forked"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    session: Session
+    position: int
+    at: int
+    subagent: str | None
+    body: Body
+
+    @property
+    def alias(self) -> str:
+        return f"e{self.id}"
+
+    @property
+    def kind(self) -> str:
+        return self.body.kind
+
+    @property
+    def label(self) -> str:
+        match body := self.body:
+            case ToolCall():
+                return body.name.rpartition("__")[2] or body.name
+            case Prompt() | Reply() if body.speaker:
+                return body.speaker
+            case Prompt():
+                return "You"
+        names = {"reply": "Agent", "subagent": "Sub-agent", "instruction_dropped": "Instruction"}
+        return names.get(self.kind, self.kind.partition("_")[0].capitalize())
+
+    @property
+    def gist(self) -> str:
+        """What follows its label, where it has one line."""
+        match body := self.body:
+            case ToolCall():
+                paths = ", ".join(relative(path, self.session.roots) for path in body.paths)
+                said = (body.arguments.get(name) for name in (*_SUBJECTS, *body.arguments))
+                return body.command or paths or next((each for each in said if each and isinstance(each, str)), "")
+            case Reply():
+                return _MARKDOWN.sub(r"\1", body.text[:1000])
+            case Prompt() | Note():
+                return body.text
+            case Plan():
+                done = sum(step.status == "completed" for step in body.steps)
+                steps = "; ".join(step.text or f"step {step.id} {step.status.replace('_', ' ')}" for step in body.steps)
+                return body.document or (f"{done} of {len(body.steps)} done: " * body.whole + steps)
+            case Compaction():
+                return "began" if body.phase == "before" else "finished"
+            case Subagent():
+                return f"{body.role} {body.phase}".strip()
+            case SessionStarted():
+                return _STARTS.get(body.source, f"started after {body.source}")
+            case SessionEnded():
+                return "ended"
+        return "dropped" if self.kind == "instruction_dropped" else "went back to an earlier prompt"
+
+    @cached_property
+    def diff(self) -> diffs.Diff:
+        body = self.body
+        return diffs.of_edit(body.arguments if isinstance(body, ToolCall) and body.action == "edit" else {})
+
+    @property
+    def arguments(self) -> str:
+        """Those that neither its gist nor its diff shows."""
+        if not isinstance(body := self.body, ToolCall) or body.command or self.diff.lines:
+            return body.command if isinstance(body, ToolCall) else ""
+        return "\n".join(
+            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for name, value in body.arguments.items()
+        )
+
+
+def of_row(session: Session, row: Row[*tuple[Any, ...]]) -> Entry:
+    return Entry(row.id, session, row.position, row.at, row.subagent, records.load_body(row))
+
+
+def read(
+    connection: Connection,
+    session: Session,
+    *conditions: ColumnElement[bool] | TextClause,
+    limit: int,
+    backwards: bool = False,
+) -> list[Entry]:
+    order = (events.c.position.desc(), events.c.id.desc()) if backwards else (events.c.position, events.c.id)
+    query = select(events).where(events.c.session_id == session.id, *conditions).order_by(*order).limit(limit)
+    return [of_row(session, row) for row in connection.execute(query)]
+
+
+def state_of(session: Session, workspaces: Workspaces, at: int) -> str:
+    """`working`, `waiting` for its user or `idle`, while it is live. `interrupted` if its process has gone."""
+    if not claims.is_live(session, at):
+        return "completed"
+    if session.pid and not workspaces.is_running(session.pid, session.pid_seen_at):
+        return "interrupted"
+    if session.stopped_at >= (session.active_at or 0):
+        return "waiting"
+    return "working" if at - (session.active_at or 0) < _AT_WORK else "idle"

@@ -1,0 +1,33 @@
+"""How far the store has got, so that an open page knows when it is behind."""
+
+import hashlib
+
+from sqlalchemy import Connection, func, select
+
+from holdover.memory import copies
+from holdover.memory.readers import Reader
+from holdover.sessions import claims
+from holdover.store import schema
+from holdover.store.schema import checkpoints, documents, events, jobs, memories, messages, sessions, tasks
+
+_LAST_EVENT = select(func.max(events.c.id))
+_OTHERS = select(
+    *(select(func.max(table.c.id)).scalar_subquery() for table in (memories, checkpoints, schema.copies, documents)),
+    *(
+        select(func.max(column)).scalar_subquery()
+        for column in (tasks.c.updated_at, messages.c.id, messages.c.read_at, sessions.c.stopped_at)
+    ),
+    select(func.sum(sessions.c.amendments)).scalar_subquery(),
+    select(func.count()).where(jobs.c.failed).scalar_subquery(),
+)
+
+
+def last_event(connection: Connection) -> int:
+    return connection.scalar(_LAST_EVENT) or 0
+
+
+def mark(connection: Connection, reader: Reader, at: int) -> str:
+    """It changes with what pages show besides new events."""
+    live = claims.count_live(connection, at, *reader.own(sessions))
+    state = tuple(connection.execute(_OTHERS).one()), live, copies.last_erasure(connection)
+    return hashlib.blake2b(repr(state).encode(), digest_size=6).hexdigest()

@@ -1,0 +1,210 @@
+"""What a page is handed: who is looking, at which project, and one view of the store."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from holdover.agents import identities
+from holdover.agents.actors import Actor
+from holdover.agents.callers import Caller, Permission
+from holdover.api.backend import Backend
+from holdover.context.desk import Desk
+from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
+from holdover.events import DEFAULT_AGENT
+from holdover.memory.asking import Name
+from holdover.memory.library import Library
+from holdover.memory.readers import Reader
+from holdover.sessions.projects import described
+from holdover.sessions.records import Session
+from holdover.store.schema import projects, sessions
+from holdover.viewer import marks, rendering
+from holdover.viewer.links import Links
+
+Number = Annotated[int, Query(ge=0, le=10**15)]
+
+
+class SignInError(HoldoverError):
+    """Tokens are required, and the browser has shown none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Works:
+    """What the daemon hands the viewer."""
+
+    backend: Backend
+    status: Callable[[], dict[str, Any]]
+    """As `holdover status` has it."""
+    unsaved_waits: Callable[[], Counter[int]]
+    examine: Callable[[], list[dict[str, Any]]]
+    """The checks of `holdover doctor`, which take seconds."""
+
+
+class Done(BaseModel):
+    """The answer to a change."""
+
+    notice: str
+    location: str = ""
+    """Where to go. Without it, the page is brought up to date where it is."""
+    warnings: list[str] = []
+
+
+@dataclass(frozen=True)
+class Visitor:
+    request: Request
+    caller: Caller
+    links: Links
+
+    @property
+    def works(self) -> Works:
+        works: Works = self.request.app.state.works
+        return works
+
+    @cached_property
+    def desk(self) -> Desk:
+        return self.works.backend.desk()
+
+    @property
+    def library(self) -> Library:
+        return self.desk.library
+
+    @property
+    def owns_machine(self) -> bool:
+        """Whether it may see what is about the whole installation, such as paths and jobs."""
+        return self.caller.person or (self.caller.agent == DEFAULT_AGENT and not self.caller.confined_to)
+
+    def may(self, permission: Permission) -> bool:
+        return permission in self.caller.permissions
+
+    def session(self, connection: Connection, name: str) -> Session:
+        if session := self.library.session_named(connection, self.caller, name):
+            return session
+        raise NotFoundError(f"there is no session {name[:80]!r}")
+
+    def home_of(self, connection: Connection, project: str) -> str:
+        """How the core is told where to write. `project` is an id; without one, it holds everywhere."""
+        if project and connection.scalar(select(projects.c.id).where(projects.c.uid == project)) is None:
+            raise NotFoundError("project: there is no such project")
+        return project
+
+    def writer(self, connection: Connection, project: str) -> Actor:
+        return self.library.actor(connection, self.caller, self.home_of(connection, project), None, writes=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    id: int
+    uid: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Page(Visitor):
+    connection: Connection
+
+    @cached_property
+    def at(self) -> int:
+        return self.library.clock()
+
+    @cached_property
+    def reader(self) -> Reader:
+        """All that the visitor can see."""
+        return self.library.reader(self.connection, self.caller)
+
+    @cached_property
+    def within(self) -> Reader:
+        """What it can see of the chosen project."""
+        return replace(self.reader, project_id=self.project.id) if self.project else self.reader
+
+    @cached_property
+    def actor(self) -> Actor:
+        return self.library.actor(self.connection, self.caller, self.project.uid if self.project else "", None)
+
+    @cached_property
+    def projects(self) -> dict[int | None, Project]:
+        """An agent learns the names of those alone in which it has worked."""
+        query = select(projects.c.id, projects.c.uid, projects.c.name).order_by(projects.c.name, projects.c.id)
+        if self.reader.project_id is not None:
+            query = query.where(projects.c.id == self.reader.project_id)
+        elif not self.owns_machine:
+            query = query.where(projects.c.id.in_(select(sessions.c.project_id).where(*self.reader.own(sessions))))
+        found = [Project(*row) for row in self.connection.execute(query)]
+        names = Counter(project.name for project in found)
+        return {each.id: self._told_apart(each) if names[each.name] > 1 else each for each in found}
+
+    def _told_apart(self, project: Project) -> Project:
+        """From another of its name, by the folders that it is in."""
+        known = described(self.connection, project.id)
+        above = PurePath(known.repository).parts[1:-1][-2:] if known else ()
+        return replace(project, name=f"{project.name} ({'/'.join(above)})") if above else project
+
+    @cached_property
+    def project(self) -> Project | None:
+        if not self.links.project:
+            return None
+        for project in self.projects.values():
+            if project.uid == self.links.project:
+                return project
+        raise NotFoundError("there is no such project; all that was recorded of it may have been forgotten")
+
+    @cached_property
+    def agents(self) -> list[str]:
+        return identities.known(self.connection) if self.caller.person else []
+
+    def project_name(self, project_id: int | None) -> str:
+        project = self.projects.get(project_id)
+        return project.name if project else "another project" if project_id else "all projects"
+
+    def render(self, template: str, **values: Any) -> Response:
+        position = {
+            "after": marks.last_event(self.connection),
+            "mark": marks.mark(self.connection, self.reader, self.at),
+        }
+        return rendering.respond(
+            self.request, template, {"page": self, "at": self.at, **position, **values}, links=self.links
+        )
+
+
+class Needs:
+    """Without a token the visitor is the machine's user in person, who may look as any agent."""
+
+    def __init__(self, permission: Permission) -> None:
+        self.permission = permission
+
+    async def __call__(
+        self, request: Request, agent: Annotated[Name, Query()] = "", project: Annotated[Name, Query()] = ""
+    ) -> Visitor:
+        caller: Caller | None = request.scope["caller"]
+        if request.method != "GET":
+            require_same_origin(request)
+        if caller is None:
+            raise SignInError("you are signed out. Sign in again in another tab, and then send this once more.")
+        caller = replace(caller.as_agent(agent).needs(self.permission), person=not caller.token)
+        return Visitor(request, caller, Links(agent if agent != DEFAULT_AGENT else "", project))
+
+
+def require_same_origin(request: Request) -> None:
+    """A browser names the origin of every change. The guard lets a request through that names none."""
+    if request.headers.get("origin", "").lower() != f"http://{request.headers['host']}".lower():
+        raise ForbiddenError("a change must come from one of the viewer's own pages")
+
+
+Recalls = Annotated[Visitor, Depends(Needs("recall"))]
+Remembers = Annotated[Visitor, Depends(Needs("remember"))]
+Modifies = Annotated[Visitor, Depends(Needs("modify"))]
+Forgets = Annotated[Visitor, Depends(Needs("forget"))]
+
+
+def _opened(visitor: Recalls) -> Iterator[Page]:
+    with visitor.desk.database.read() as connection:
+        yield Page(visitor.request, visitor.caller, visitor.links, connection)
+
+
+# The view is closed before the answer is sent, so that a slow tab holds nothing.
+Opened = Annotated[Page, Depends(_opened, scope="function")]

@@ -1,0 +1,139 @@
+"""Context: what agents were handed, and what a new session would be."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+from sqlalchemy import select
+
+from holdover.context.visit import Visit
+from holdover.errors import NotFoundError
+from holdover.events import MINUTE, Compaction
+from holdover.memory import copies
+from holdover.memory.asking import Name
+from holdover.memory.copies import Copy
+from holdover.sessions import records
+from holdover.sessions.records import END, Session
+from holdover.store import schema
+from holdover.store.schema import events, sessions
+from holdover.viewer import entries, handed, tracing
+from holdover.viewer.entries import Entry
+from holdover.viewer.handed import Section
+from holdover.viewer.page import Number, Opened, Page
+from holdover.viewer.pages.sessions import entry_named
+
+router = APIRouter(prefix="/context")
+_PAGE = 15
+# A compaction's summary and the start after it come in either order, and close together.
+_BESIDE = 2 * MINUTE
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A text, taken apart and traced."""
+
+    sections: list[Section]
+    size: int
+    budget: int
+    origins: dict[str, str]
+    unit: str = "bytes"
+
+    @property
+    def shares(self) -> list[tuple[str, int]]:
+        frame = sum(section.size for section in self.sections if not section.title)
+        return [*((each.title, each.size) for each in self.sections if each.title), *[("", frame)] * bool(frame)]
+
+
+@router.get("")
+def overview(page: Opened, skip: Number = 0) -> Response:
+    connection, ours = page.connection, page.within.own(sessions)
+    found = copies.where(connection, *ours, limit=_PAGE + 1, skip=skip)
+    latest = records.SESSIONS.where(*ours, sessions.c.project_id.is_not(None)).order_by(sessions.c.position.desc())
+    last = connection.execute(latest.limit(1)).first()
+    project = page.project or (page.projects.get(last.project_id) if last else None)
+    sheet, is_off, folder = None, False, ""
+    if project:
+        reader = Visit(page.desk, page.caller, "", "", project.uid).reader(connection)
+        handovers, folder = page.desk.handovers(connection), reader.workspace
+        is_off = bool(folder) and not page.library.journal.projects.records(folder)
+        if not is_off and (handover := handovers.at_start(reader, "startup")).text and handover.occasion:
+            told = records.by_id(connection, handover.occasion.told_of or 0)
+            sheet = _sheet(page, reader, handover.text, handovers.max_bytes, told, END)
+    compacted = select(events).join(sessions).where(*ours, sessions.c.epoch > 0, entries.COMPACTIONS)
+    rows = connection.execute(compacted.order_by(events.c.position.desc()).limit(_PAGE)).all()
+    ids = {copy.session_id for copy in found} | {row.session_id for row in rows}
+    owners = {each: records.by_id(connection, each) for each in ids}
+    compactions = [entries.of_row(session, row) for row in rows if (session := owners[row.session_id])]
+    return page.render(
+        "context",
+        project=project,
+        sheet=sheet,
+        is_off=is_off,
+        found=[(copy, owners[copy.session_id]) for copy in found[:_PAGE]],
+        compactions=[entry for entry in compactions if _summary_in(entry) is not None],
+        paging=(skip, _PAGE, len(found) > _PAGE),
+    )
+
+
+@router.get("/{number}")
+def handover(page: Opened, number: Annotated[int, Path(ge=1, le=10**15)]) -> Response:
+    found = copies.where(page.connection, schema.copies.c.id == number, *page.reader.own(sessions))
+    if not found or (session := records.by_id(page.connection, found[0].session_id)) is None:
+        raise NotFoundError("there is no such copy; it may have expired")
+    copy, summary = found[0], None
+    if copy.occasion == "compact":
+        near = events.c.position.between(copy.position - _BESIDE, copy.position + _BESIDE)
+        beside = entries.read(page.connection, session, entries.COMPACTIONS, near, limit=50)
+        ends = (entry for entry in beside if _summary_in(entry) is not None)
+        summary = min(ends, key=lambda entry: abs(entry.position - copy.position), default=None)
+    return _render(page, session, copy, _of_copy(page, session, copy), summary)
+
+
+@router.get("/compactions/{name}")
+def compaction(page: Opened, name: Name) -> Response:
+    """Of one that was imported there is no copy, so its brief is built now, from the events before it."""
+    entry, column = entry_named(page, name), schema.copies.c
+    if _summary_in(entry) is None:
+        raise NotFoundError(f"{entry.alias} is not the end of a compaction")
+    session, near = entry.session, column.position.between(entry.position - _BESIDE, entry.position + _BESIDE)
+    found = copies.where(page.connection, column.session_id == session.id, column.occasion == "compact", near)
+    if copy := min(found, key=lambda each: abs(each.position - entry.position), default=None):
+        return _render(page, session, copy, _of_copy(page, session, copy), entry)
+    handovers = replace(page.desk.handovers(page.connection), at=entry.at)
+    sheet = _sheet(
+        page, session, handovers.as_of(session, entry.position), handovers.max_bytes, session, entry.position
+    )
+    return _render(page, session, None, sheet, entry)
+
+
+def _render(page: Page, session: Session, copy: Copy | None, sheet: Sheet | None, end: Entry | None) -> Response:
+    summary = _summary_in(end) if end else None
+    comparison = handed.compared(sheet.sections, summary) if sheet and summary else None
+    return page.render("handover", session=session, copy=copy, sheet=sheet, end=end, comparison=comparison)
+
+
+def _summary_in(entry: Entry) -> str | None:
+    body = entry.body
+    return body.text if isinstance(body, Compaction) and body.phase == "after" else None
+
+
+def _of_copy(page: Page, session: Session, copy: Copy) -> Sheet | None:
+    if not copy.text:
+        return None
+    told = records.by_id(page.connection, copy.told_of) if copy.told_of else session
+    position = copy.at if copy.told_of else copy.position
+    if copy.occasion != copies.PROTOCOL:
+        return _sheet(page, session, copy.text, copy.budget, told, position)
+    return Sheet(
+        parts := handed.of_reply(copy.text), copy.size, copy.budget, _traced(page, parts, told, position), "characters"
+    )
+
+
+def _sheet(page: Page, to: Session, text: str, budget: int, told: Session | None, position: int) -> Sheet | None:
+    tracing.trace_documents(page.connection, parts := handed.sections(text), to.project_id)
+    return Sheet(parts, len(text.encode()), budget, _traced(page, parts, told, position)) if text else None
+
+
+def _traced(page: Page, parts: list[Section], told: Session | None, position: int) -> dict[str, str]:
+    tracing.trace(page.connection, parts, told if told and page.reader.sees_session(told) else None, position)
+    return tracing.origins(page.connection, parts)

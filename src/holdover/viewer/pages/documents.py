@@ -1,0 +1,65 @@
+"""Documents, with their versions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import func, select
+
+from holdover.agents import documents
+from holdover.agents.documents import Document
+from holdover.errors import NotFoundError
+from holdover.memory.asking import Name, Text
+from holdover.sessions import projects
+from holdover.store import schema
+from holdover.viewer import diffs
+from holdover.viewer.page import Done, Modifies, Number, Opened
+
+router = APIRouter(prefix="/documents")
+_PAGE, _VERSIONS = 40, 30
+
+
+class Writing(BaseModel):
+    name: Name
+    content: Text
+    project: Name = ""
+    expected: Annotated[int, Field(ge=0)] | None = None
+
+
+@router.get("")
+def listing(page: Opened, skip: Number = 0) -> Response:
+    table, actor = schema.documents, page.actor
+    latest = select(func.max(table.c.id)).where(actor.here(table), *actor.sees(table))
+    in_force = table.c.id.in_(latest.group_by(table.c.project_id, table.c.name))
+    found = Document.where(page.connection, in_force, order=(table.c.name,), limit=skip + _PAGE + 1)
+    return page.render("documents", found=found[skip : skip + _PAGE], paging=(skip, _PAGE, len(found) > skip + _PAGE))
+
+
+@router.get("/{name}")
+def document(page: Opened, name: Name) -> Response:
+    connection, table = page.connection, schema.documents
+    if (found := Document.named(connection, name, *page.actor.sees(table))) is None:
+        raise NotFoundError(f"there is no document {name[:80]!r}")
+    same = (
+        table.c.project_id.is_not_distinct_from(found.project_id),
+        table.c.name == found.name,
+        *page.actor.sees(table),
+    )
+    latest_first = (table.c.version.desc(),)
+    before = Document.where(connection, *same, table.c.version < found.version, order=latest_first, limit=1)
+    project = projects.described(connection, found.project_id)
+    return page.render(
+        "document",
+        document=found,
+        versions=Document.where(connection, *same, order=latest_first, limit=_VERSIONS),
+        diff=diffs.between(before[0].content, found.content) if before else None,
+        project=project.uid if project else "",
+    )
+
+
+@router.post("")
+def write(visitor: Modifies, said: Writing) -> Done:
+    with visitor.desk.database.write() as connection:
+        actor = visitor.writer(connection, said.project)
+        written = documents.write(connection, actor, said.name.strip(), said.content, said.expected)
+    return Done(notice=f"{written.name} is at version {written.version}.", location=visitor.links.of(written.alias))

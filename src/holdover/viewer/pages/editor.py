@@ -1,0 +1,126 @@
+"""The editor of OpenClaw's conversations. A key may hold any character, so it goes in the query."""
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from holdover.api.editor import Editing, Reads, Writes
+from holdover.editor import reading
+from holdover.editor.editing import Intent
+from holdover.editor.history import Edit
+from holdover.editor.surgery import Cascade, Position, Role
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.memory.asking import Name
+from holdover.viewer import diffs
+from holdover.viewer.page import Done, Modifies, Number, Opened
+
+router = APIRouter(prefix="/editor")
+_PAGE, _HISTORY = 40, 10
+
+
+class _Write(BaseModel):
+    ref: Name
+    expected: Name
+    """The session's id when the page was made."""
+
+    @property
+    def intent(self) -> Intent:
+        return Intent(self.expected, "viewer")
+
+
+class Insertion(_Write):
+    role: Role
+    content: str
+    position: Position
+    record: Name = ""
+
+
+class Rewording(_Write):
+    record: Name
+    content: str
+
+
+class Deletion(_Write):
+    record: Name
+    cascade: Cascade
+
+
+class Undoing(_Write):
+    edit: Name
+
+
+@router.get("")
+def listing(page: Opened, editing: Reads, skip: Number = 0) -> Response:
+    editor = editing.editor()
+    found = editor.catalogue.listing(limit=skip + _PAGE + 1)
+    paging = skip, _PAGE, len(found.sessions) > skip + _PAGE
+    shown = found.sessions[skip : skip + _PAGE]
+    return page.render("editor", found=shown, warnings=found.warnings, state=editor.state, paging=paging)
+
+
+@router.get("/conversation")
+def conversation(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Response:
+    """`skip` counts from its end."""
+    session = editing.editor().session(ref)
+    found = reading.conversation(session, summaries=True)
+    end = max(len(found.messages) - skip, 0)
+    edits = reading.edits(session)[::-1]
+    return page.render(
+        "conversation",
+        conversation=found,
+        messages=found.messages[max(end - _PAGE, 0) : end],
+        can_write=not session.in_database,
+        made=edits[:_HISTORY],
+        edit_count=len(edits),
+        paging=(skip, _PAGE, end > _PAGE),
+    )
+
+
+@router.get("/history")
+def history(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Response:
+    session = editing.editor().session(ref)
+    edits = reading.edits(session)[::-1]
+    paging = skip, _HISTORY, len(edits) > skip + _HISTORY
+    shown = edits[skip : skip + _HISTORY]
+    return page.render("history", ref=ref, expected=session.id, made=shown, between=diffs.between, paging=paging)
+
+
+@router.get("/delete")
+def preview(page: Opened, editing: Reads, ref: Name, record: Name, cascade: Cascade = "dependent") -> Response:
+    """Where it is refused, the other `cascade` may not be."""
+    editor, edit, problem = editing.editor(), None, ""
+    try:
+        edit = editor.delete(ref, record, cascade, Intent(dry_run=True))
+    except NotFoundError:
+        raise
+    except HoldoverError as error:
+        problem = str(error)
+    return page.render("deletion", ref=ref, record=record, cascade=cascade, edit=edit, problem=problem)
+
+
+@router.post("/insert")
+def insert(_: Modifies, editing: Writes, asked: Insertion) -> Done:
+    edit = editing.editor().insert(
+        asked.ref, asked.role, asked.content, asked.position, asked.record or None, asked.intent
+    )
+    return _done(editing, edit, "Inserted.")
+
+
+@router.post("/edit")
+def reword(_: Modifies, editing: Writes, asked: Rewording) -> Done:
+    return _done(editing, editing.editor().edit(asked.ref, asked.record, asked.content, asked.intent), "Edited.")
+
+
+@router.post("/delete")
+def delete(visitor: Modifies, editing: Writes, asked: Deletion) -> Done:
+    edit = editing.editor().delete(asked.ref, asked.record, asked.cascade, asked.intent)
+    return _done(editing, edit, "Deleted.", visitor.links.to("/editor/conversation", ref=asked.ref))
+
+
+@router.post("/undo")
+def undo(_: Modifies, editing: Writes, asked: Undoing) -> Done:
+    return _done(editing, editing.editor().undo(asked.ref, asked.edit, asked.intent), "Undone.")
+
+
+def _done(editing: Editing, edit: Edit, notice: str, location: str = "") -> Done:
+    editing.edited()
+    return Done(notice=notice, location=location, warnings=edit.warnings)

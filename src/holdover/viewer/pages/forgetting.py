@@ -1,0 +1,54 @@
+"""Forgetting one record or session, after a look at what goes with it."""
+
+from fastapi import APIRouter, Response
+from sqlalchemy import Connection
+
+from holdover.errors import NotFoundError
+from holdover.forgetting import choosing, erasing, preview
+from holdover.forgetting.choosing import Choice, Doomed
+from holdover.memory.asking import Name
+from holdover.viewer.links import SHORT_ID
+from holdover.viewer.page import Done, Forgets, Opened, Visitor
+
+router = APIRouter(prefix="/forget")
+_SHOWN = 12
+_LISTS = {"s": "/sessions", "e": "/sessions", "t": "/tasks", "msg": "/messages", "d": "/documents"}
+
+
+def _doomed(visitor: Visitor, connection: Connection, name: str) -> Doomed:
+    caller = visitor.caller.needs("forget")
+    if not SHORT_ID.fullmatch(name):
+        raise NotFoundError(f"{name[:80]!r} is not a short id, such as m12")
+    confined_to = visitor.library.reader(connection, caller).project_id
+    # A person may forget what any agent posted, but a memory or a session is named as its agent's.
+    is_posting = name.rstrip("0123456789") in ("t", "msg", "d")
+    choice = Choice([name], agent=None if caller.person and is_posting else caller.agent, confined_to=confined_to)
+    return choosing.choose(connection, choice, visitor.library.clock())
+
+
+@router.get("/{name}")
+def ask(page: Opened, name: Name) -> Response:
+    doomed = _doomed(page, page.connection, name)
+    sample = doomed.sample(page.connection, _SHOWN)
+    return page.render(
+        "forget",
+        name=name,
+        tally=preview.tally(page.connection, doomed),
+        shown=[*((i.alias, i.text) for i in sample), *((p.alias, p.text) for p in doomed.postings[:_SHOWN])],
+        doomed=doomed,
+    )
+
+
+@router.post("/{name}")
+def forget(visitor: Forgets, name: Name) -> Done:
+    desk = visitor.desk
+    desk.library.searcher.catch_up()
+    with desk.database.write() as connection:
+        doomed, at = _doomed(visitor, connection, name), desk.library.clock()
+        count = preview.tally(connection, doomed)
+        erasing.forget(connection, doomed, at, shred_at=at)
+    is_gone = desk.wait_for(erasing.SHRED)
+    return Done(
+        notice=f"Forgot {count}." + " Its bytes are still being removed from the disk." * (not is_gone),
+        location=visitor.links.to(_LISTS.get(name.rstrip("0123456789"), "/memory"), project=""),
+    )

@@ -1,0 +1,193 @@
+"""Memory: searching and browsing, one record with its sources, and correcting it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.memory import amending, asking, items, memories, showing, staleness
+from holdover.memory.asking import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
+from holdover.memory.items import Item
+from holdover.memory.library import Library, memory_named
+from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
+from holdover.memory.staleness import Judge
+from holdover.sessions import projects, records
+from holdover.store import schema
+from holdover.store.schema import attributes, entities, events, sources
+from holdover.viewer import entries
+from holdover.viewer.links import SHORT_ID
+from holdover.viewer.page import Done, Modifies, Opened, Page, Remembers
+
+router = APIRouter(prefix="/memory")
+_PAGE, _SOURCES, _EXCERPT = 30, 20, 340
+
+
+class Filters(BaseModel):
+    q: Name = ""
+    kind: Kind | Literal[""] = ""
+    type: Name = ""
+    tag: Name = ""
+    since: Name = ""
+    only: Literal["", "pinned", "superseded"] = ""
+    skip: Annotated[int, Query(ge=0, le=10**9)] = 0
+
+
+class Wording(BaseModel):
+    content: Text
+    type: MemoryType = "fact"
+    importance: Share = DEFAULT_IMPORTANCE
+    tags: Names = []
+    project: Name = ""
+
+
+class Pin(BaseModel):
+    pinned: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Results:
+    items: list[Item]
+    has_more: bool = False
+    notice: str = ""
+    problem: str = ""
+
+
+@router.get("")
+def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
+    if SHORT_ID.fullmatch(named := asked.q.strip().strip("[]")):
+        return RedirectResponse(page.links.of(named), 303)
+    _ = page.project  # One that is not known is refused, and is no fault of the query's.
+    try:
+        found = _searched(page, asked) if asked.q.strip() else _browsed(page, asked)
+    except HoldoverError as error:
+        found = _Results([], problem=str(error))
+    shown = [(item, showing.excerpt(_on_a_line(item), asked.q, _EXCERPT)) for item in found.items]
+    paging = asked.skip, _PAGE, found.has_more
+    return page.render("memory", asked=asked, found=found, shown=shown, types=TYPES, paging=paging)
+
+
+def _on_a_line(item: Item) -> str:
+    """Each line of a derived record is a statement of its own."""
+    return " · ".join(line.removeprefix("- ") for line in item.text.splitlines() if line) if item.memory else item.text
+
+
+def _searched(page: Page, asked: Filters) -> _Results:
+    if asked.only == "superseded":
+        raise HoldoverError("what has been superseded is not searched. Empty the query to list it.")
+    search = Search(
+        query=asked.q,
+        kinds=[asked.kind] if asked.kind else [],
+        type=list(filter(None, [asked.type])),
+        tags=list(filter(None, [asked.tag])),
+        pinned=asked.only == "pinned" or None,
+        since=asked.since,
+        project=page.project.uid if page.project else ALL_PROJECTS,
+        limit=asked.skip + _PAGE + 1,
+    )
+    found = page.library.search(search, page.caller, noted=False)
+    hits = [hit.item for hit in found.hits[asked.skip :]]
+    return _Results(hits[:_PAGE], len(hits) > _PAGE, found.notice or "")
+
+
+def _browsed(page: Page, asked: Filters) -> _Results:
+    """The last to be saved first."""
+    if asked.kind in ("turn", "tool"):
+        raise HoldoverError("turns and tool calls are found by a query. Sessions list them in order.")
+    column, (since, _) = schema.memories.c, asking.bounds(asked.since, "", page.at)
+    conditions: list[ColumnElement[bool]] = [
+        page.within.memories_seen(),
+        column.kind == (asked.kind or "memory"),
+        column.superseded_by.is_not(None) if asked.only == "superseded" else column.superseded_by.is_(None),
+        *[column.pinned] * (asked.only == "pinned"),
+        *[column.type == asked.type] * bool(asked.type),
+        *[column.tags.contains(f'"{asked.tag.lower()}"', autoescape=True)] * bool(asked.tag),
+        *([] if since is None else [column.created_at >= since]),
+    ]
+    query = select(column.id).where(*conditions).order_by(column.id.desc()).offset(asked.skip).limit(_PAGE + 1)
+    aliases = [f"m{each}" for each in page.connection.scalars(query)]
+    found = items.visible(items.load(page.connection, aliases[:_PAGE]), page.within)
+    return _Results(items.judged(found, Judge(page.library.journal.workspaces)), len(aliases) > _PAGE)
+
+
+@router.get("/{name}")
+def record(page: Opened, name: Name) -> Response:
+    connection, reader = page.connection, page.reader
+    memory = memory_named(connection, "id", name, reader, own=False)
+    is_own = memory.agent == reader.agent
+    cited = select(events).join(sources, sources.c.event_id == events.c.id).where(sources.c.memory_id == memory.id)
+    rows = connection.execute(cited.order_by(sources.c.event_id).limit(_SOURCES)).all() if is_own else []
+    owners = {each: records.by_id(connection, each) for each in {row.session_id for row in rows}}
+    evidence = [entries.of_row(s, row) for row in rows if (s := owners[row.session_id]) and reader.sees_session(s)]
+    about = select(entities.c.uid, entities.c.name).join(attributes).where(attributes.c.memory_id == memory.id)
+    session = records.find(connection, memory.session_key, memory.agent) if memory.session_key else None
+    return page.render(
+        "record",
+        memory=memory,
+        stale=Judge(page.library.journal.workspaces).remark(memory),
+        files=staleness.files_of(memory),
+        is_own=reader.sees(memory.agent, memory.project_id),
+        can_reword=amending.can_reword(memory),
+        evidence=evidence,
+        cited=connection.scalar(select(func.count()).where(sources.c.memory_id == memory.id)) if evidence else 0,
+        session=session if session and reader.sees_session(session) else None,
+        linked=[(how, other) for how, other in memories.linked(connection, memory) if reader.sees_memory(other)],
+        entities=connection.execute(about.distinct()).all() if is_own else [],
+        types=TYPES,
+    )
+
+
+@router.post("")
+def remember(visitor: Remembers, said: Wording) -> Done:
+    with visitor.desk.database.read() as connection:
+        chosen = visitor.home_of(connection, said.project)
+        project_id = visitor.library.project_named(connection, chosen) if chosen else None
+        where = _where(visitor.library, connection, project_id)
+    memory, is_new = visitor.library.remember(_statement(said, **where), visitor.caller)
+    visitor.desk.wake()
+    return Done(notice=f"Saved as {memory.alias}." if is_new else f"{memory.alias} says that already.")
+
+
+@router.post("/{name}/pin")
+def pin(visitor: Modifies, name: Name, asked: Pin) -> Done:
+    memory = amending.pin(visitor.library, visitor.caller, name, asked.pinned)
+    visitor.desk.wake()
+    return Done(notice=f"{'Pinned' if memory.pinned else 'Unpinned'} {memory.alias}.")
+
+
+@router.post("/{name}/edit")
+def edit(visitor: Modifies, name: Name, said: Wording) -> Done:
+    memory = amending.reword(visitor.library, visitor.caller, name, _statement(said))
+    visitor.desk.wake()
+    return Done(notice=f"Saved {memory.alias}.")
+
+
+@router.post("/{name}/supersede")
+def supersede(visitor: Modifies, name: Name, said: Wording) -> Done:
+    library, caller = visitor.library, visitor.caller.needs("remember")
+    with library.database.read() as connection:
+        old = amending.current(library, connection, caller, name)
+        where = _where(library, connection, old.project_id)
+    inherited = {"pinned": old.pinned, "visibility": "global" if old.is_shared else "private"}
+    new, _ = library.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
+    if new.id == old.id:
+        raise HoldoverError("content: it says the same as before")
+    visitor.desk.wake()
+    return Done(notice=f"{new.alias} now stands in for {old.alias}.", location=visitor.links.of(new.alias))
+
+
+def _statement(said: Wording, **fields: object) -> Statement:
+    return asking.checked(Statement, said.model_dump(exclude={"project"}) | fields)
+
+
+def _where(library: Library, connection: Connection, project_id: int | None) -> dict[str, str]:
+    """By its folder where that still names it, so that the state of the files that a memory names is noted."""
+    if project_id is None:
+        return {"scope": "user"}
+    if (project := projects.described(connection, project_id)) is None:
+        raise NotFoundError("project: there is no such project")
+    is_there = project.repository and library.project_named(connection, project.repository) == project_id
+    return {"project": project.repository if is_there else project.uid}

@@ -1,0 +1,56 @@
+"""Messages. Looking at one does not count as having read it."""
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from holdover.agents import messages
+from holdover.errors import NotFoundError
+from holdover.memory.asking import Name, Text
+from holdover.viewer.page import Done, Number, Opened, Recalls, Remembers
+from holdover.viewer.pages.tasks import addressees
+
+router = APIRouter(prefix="/messages")
+_PAGE = 30
+_AT_ONCE = 1000
+
+
+class Sending(BaseModel):
+    to: Name
+    content: Text
+    project: Name = ""
+
+
+@router.get("")
+def listing(page: Opened, skip: Number = 0) -> Response:
+    found = messages.listing(page.connection, page.actor, skip + _PAGE + 1)
+    return page.render(
+        "messages",
+        found=found[skip : skip + _PAGE],
+        waiting=messages.count_waiting(page.connection, page.actor),
+        addressees=addressees(page),
+        paging=(skip, _PAGE, len(found) > skip + _PAGE),
+    )
+
+
+@router.get("/{name}")
+def message(page: Opened, name: Name) -> Response:
+    found = messages.Message.named(page.connection, name)
+    if found is None or not (page.actor.person or found in messages.listing(page.connection, page.actor, _AT_ONCE)):
+        raise NotFoundError(f"there is no message {name[:80]!r}")
+    return page.render("message", message=found)
+
+
+@router.post("")
+def send(visitor: Remembers, said: Sending) -> Done:
+    with visitor.desk.database.write() as connection:
+        sent = messages.send(connection, visitor.writer(connection, said.project), said.to, said.content)
+    return Done(notice=f"Left {sent.alias} for {sent.recipient}.")
+
+
+@router.post("/read")
+def mark_read(visitor: Recalls) -> Done:
+    """As with the protocol, reading one's own messages needs no more than `recall`."""
+    with visitor.desk.database.write() as connection:
+        actor = visitor.library.actor(connection, visitor.caller, visitor.links.project, None)
+        messages.take(connection, actor, _AT_ONCE)
+    return Done(notice="Marked as read.")

@@ -1,0 +1,110 @@
+"""Sessions: the list, one's timeline, and its bypass switch."""
+
+import re
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel
+from sqlalchemy import func, select
+
+from holdover.artifacts.tree import Tree
+from holdover.errors import NotFoundError
+from holdover.events import Compaction
+from holdover.memory import copies
+from holdover.memory.asking import Name
+from holdover.sessions import claims, records
+from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.records import Session
+from holdover.store import schema
+from holdover.store.schema import events, sessions
+from holdover.viewer import entries, timeline
+from holdover.viewer.entries import Entry
+from holdover.viewer.page import Done, Modifies, Number, Opened, Page
+from holdover.viewer.pages.now import state
+
+router = APIRouter()
+_PAGE, _LISTED = 40, 12
+_EVENT = r"^(?:e[1-9][0-9]{0,14})?$"
+EventId = Annotated[str, Query(pattern=_EVENT)]
+
+
+class Bypass(BaseModel):
+    enabled: bool
+
+
+@router.get("/sessions")
+def listing(page: Opened, harness: Name = "", skip: Number = 0) -> Response:
+    ours = page.within.own(sessions)
+    query = records.SESSIONS.where(*ours, *[sessions.c.harness == harness] * bool(harness))
+    rows = page.connection.execute(query.order_by(sessions.c.position.desc()).offset(skip).limit(_PAGE + 1))
+    found = [Session(*row) for row in rows]
+    harnesses = select(sessions.c.harness, func.count()).where(*ours).group_by(sessions.c.harness)
+    return page.render(
+        "sessions",
+        found=[(each, state(page, each)) for each in found[:_PAGE]],
+        harnesses=page.connection.execute(harnesses.order_by(sessions.c.harness)).all(),
+        harness=harness,
+        paging=(skip, _PAGE, len(found) > _PAGE),
+    )
+
+
+@router.get("/sessions/{name}")
+def session(
+    page: Opened,
+    name: Name,
+    show: Literal["", "first", "last"] = "",
+    start: EventId = "",
+    before: EventId = "",
+    around: EventId = "",
+) -> Response:
+    """A live one opens at its end, and any other at its beginning."""
+    connection, found = page.connection, page.session(page.connection, name)
+    anchors = [(how, int(e[1:])) for how, e in (("around", around), ("start", start), ("before", before)) if e]
+    how, anchor = anchors[0] if anchors else (show or ("last" if claims.is_live(found, page.at) else "first"), 0)
+    kin = records.SESSIONS.where(
+        *page.reader.own(sessions),
+        (sessions.c.parent_key == found.key)
+        | (sessions.c.previous_key == found.key)
+        | sessions.c.key.in_(filter(None, (found.parent_key, found.previous_key))),
+    )
+    compactions = entries.read(connection, found, entries.COMPACTIONS, limit=2 * _LISTED, backwards=True)
+    return page.render(
+        "session",
+        session=found,
+        state=state(page, found),
+        stretch=timeline.stretch(connection, found, how, anchor),
+        follows=show == "last" or how == "last",
+        around=around,
+        count=connection.scalar(select(func.count()).where(events.c.session_id == found.id)),
+        summary=Tree(connection, page.reader, most=0).summary(found),
+        kin=[Session(*row) for row in connection.execute(kin.order_by(sessions.c.started_at).limit(_LISTED))],
+        handed=copies.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
+        compactions=[e for e in compactions if isinstance(e.body, Compaction) and e.body.phase == "after"],
+        is_bypassed=SessionMarkers(connection, found.key, found.agent).is_bypassed,
+    )
+
+
+@router.post("/sessions/{name}/bypass")
+def bypass(visitor: Modifies, name: Name, asked: Bypass) -> Done:
+    with visitor.desk.database.write() as connection:
+        found = visitor.session(connection, name)
+        position = max(visitor.library.clock(), found.position + 1)
+        SessionMarkers(connection, found.key, found.agent).bypass(asked.enabled, position)
+    return Done(notice="Bypassed: nothing is recorded or handed over." if asked.enabled else "Recording again.")
+
+
+@router.get("/events/{name}")
+def event(page: Opened, name: Name) -> Response:
+    entry = entry_named(page, name)
+    return RedirectResponse(page.links.to(f"/sessions/{entry.session.alias}", entry.alias, around=entry.alias), 303)
+
+
+def entry_named(page: Page, name: str) -> Entry:
+    """By its short id or its global one."""
+    which = events.c.id == int(name[1:]) if name and re.fullmatch(_EVENT, name) else events.c.uid == name
+    row = page.connection.execute(select(events).where(which)).first()
+    found = records.by_id(page.connection, row.session_id) if row else None
+    if row and found and page.reader.sees_session(found):
+        return entries.of_row(found, row)
+    raise NotFoundError(f"there is no event {name[:80]!r}; it may have been forgotten")

@@ -1,0 +1,45 @@
+"""`MEMORY.md`, and the way down from it: month, day, session, turn, event."""
+
+from fastapi import APIRouter, Response
+
+from holdover.artifacts import projection
+from holdover.artifacts.tree import Tree
+from holdover.errors import NotFoundError
+from holdover.memory.asking import Name
+from holdover.viewer.page import Number, Opened
+
+router = APIRouter(prefix="/summaries")
+_PAGE, _MOST_CHARS = 40, 100_000
+
+
+@router.get("")
+def head(page: Opened) -> Response:
+    """The agent's file tells of all its projects. For one of them, the same is written from that one alone."""
+    path, reader = page.desk.folder.head(page.reader.agent), page.within
+    is_file = reader.project_id is None and path.is_file()
+    text = path.read_text(errors="replace") if is_file else projection.render(page.connection, reader, page.at).text
+    tree = Tree(page.connection, reader)
+    months = tree.periods("epoch")[:_PAGE]
+    return page.render(
+        "summaries", text=text[:_MOST_CHARS], is_cut=len(text) > _MOST_CHARS, is_file=is_file, months=months
+    )
+
+
+@router.get("/{uid}")
+def node(page: Opened, uid: Name, skip: Number = 0) -> Response:
+    tree = Tree(page.connection, page.reader)
+    if (found := tree.find(uid)) is None:
+        raise NotFoundError("there is no such summary")
+    above = [found]
+    while parents := tree.parents(above[0]):
+        above.insert(0, parents[0])
+    children = tree.children(found)
+    return page.render(
+        "summary",
+        node=found,
+        above=above[:-1],
+        content=tree.content(found),
+        summary=None if found.depth or found.memory else tree.summary(found.sessions[0]),
+        children=children[skip : skip + _PAGE],
+        paging=(skip, _PAGE, len(children) > skip + _PAGE),
+    )

@@ -1,0 +1,75 @@
+"""Tasks."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from holdover.agents import identities, tasks
+from holdover.agents.actors import USER
+from holdover.agents.tasks import Change, Status
+from holdover.agents.vaults import ANY
+from holdover.memory.asking import Name, Share, Text
+from holdover.store import schema
+from holdover.viewer.page import Done, Modifies, Number, Opened, Page, Remembers
+
+router = APIRouter(prefix="/tasks")
+_PAGE = 50
+_CLOSED: tuple[Status, ...] = ("done", "cancelled")
+
+
+class Fields(BaseModel):
+    title: Text | None = None
+    description: Text | None = None
+    test: Text | None = None
+    assignee: Name | None = None
+    importance: Share | None = None
+    status: Status | None = None
+    project: Name = ""
+
+    def change(self) -> Change:
+        return Change(**self.model_dump(exclude={"project"}))
+
+
+def addressees(page: Page) -> list[str]:
+    return list(dict.fromkeys([ANY, USER, *page.library.harnesses, *identities.known(page.connection)]))
+
+
+@router.get("")
+def listing(page: Opened, show: Literal["", "closed"] = "", skip: Number = 0) -> Response:
+    connection, actor, table = page.connection, page.actor, schema.tasks
+    if show:
+        ours = table.c.status.in_(_CLOSED), actor.here(table), *actor.sees(table)
+        found = tasks.Task.where(connection, *ours, order=(table.c.updated_at.desc(),), limit=skip + _PAGE + 1)
+    else:
+        found = tasks.listing(connection, actor, limit=skip + _PAGE + 1)
+    return page.render(
+        "tasks",
+        found=found[skip : skip + _PAGE],
+        show=show,
+        counts=[tasks.count(connection, actor, statuses=statuses) for statuses in (tasks.ACTIVE, _CLOSED)],
+        addressees=addressees(page),
+        paging=(skip, _PAGE, len(found) > skip + _PAGE),
+    )
+
+
+@router.get("/{name}")
+def task(page: Opened, name: Name) -> Response:
+    found = tasks.find(page.connection, page.actor, name)
+    return page.render("task", task=found, addressees=addressees(page))
+
+
+@router.post("")
+def create(visitor: Remembers, said: Fields) -> Done:
+    with visitor.desk.database.write() as connection:
+        made = tasks.create(connection, visitor.writer(connection, said.project), said.change())
+    return Done(notice=f"Added {made.alias}.")
+
+
+@router.post("/{name}")
+def change(visitor: Modifies, name: Name, said: Fields) -> Done:
+    with visitor.desk.database.write() as connection:
+        changed = tasks.change(connection, visitor.writer(connection, ""), name, said.change())
+    return Done(
+        notice=f"{changed.alias} is {changed.status.replace('_', ' ')}." if said.status else f"Saved {changed.alias}."
+    )

@@ -1,0 +1,77 @@
+"""Tells open pages what is new.
+
+It reads the store as any page does, and nothing that records knows of it, so a tab that stalls holds up nothing. Its
+cursor is an event's id, which outlasts the daemon.
+"""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import StreamingResponse
+from sqlalchemy import select
+from starlette.concurrency import run_in_threadpool
+
+from holdover.store.schema import events, sessions
+from holdover.viewer import marks
+from holdover.viewer.page import Recalls, Visitor
+
+PATH = "/stream"
+
+router = APIRouter()
+_LOOK_SECONDS = 0.4
+# The page then connects again, and its token is checked again.
+_LIFE_SECONDS = 60
+_AT_ONCE = 1000
+
+
+@dataclass(slots=True)
+class _Watcher:
+    visitor: Visitor
+    after: int | None
+    state: str = ""
+    is_behind: bool = False
+
+    def news(self) -> str:
+        library, said = self.visitor.library, ""
+        with library.database.read() as connection:
+            reader, last = library.reader(connection, self.visitor.caller), marks.last_event(connection)
+            # A cursor may be past the end: the latest events have been forgotten, or a backup has been restored.
+            after = last if self.after is None else min(self.after, last)
+            through = min(last, after + _AT_ONCE)
+            if through != self.after:
+                new = select(events.c.id, events.c.session_id, events.c.kind, sessions.c.agent, sessions.c.project_id)
+                rows = connection.execute(new.join(sessions).where(events.c.id.between(after + 1, through)))
+                shown = [
+                    {"id": f"e{row.id}", "session": f"s{row.session_id}", "kind": row.kind}
+                    for row in sorted(rows)
+                    if reader.sees(row.agent, row.project_id)
+                ]
+                said = f"id: {through}\nevent: events\ndata: {json.dumps(shown)}\n\n"
+            mark = marks.mark(connection, reader, library.clock())
+        if (state := json.dumps({"pending": self.visitor.works.backend.pending(), "mark": mark})) != self.state:
+            said += f"event: state\ndata: {state}\n\n"
+        self.after, self.state, self.is_behind = through, state, through < last
+        return said
+
+
+@router.get(PATH)
+def stream(
+    visitor: Recalls,
+    after: Annotated[int | None, Query(ge=0)] = None,
+    last_event_id: Annotated[int | None, Header(ge=0)] = None,
+) -> StreamingResponse:
+    async def messages() -> AsyncIterator[str]:
+        watcher = _Watcher(visitor, after if last_event_id is None else last_event_id)
+        deadline = time.monotonic() + _LIFE_SECONDS
+        while time.monotonic() < deadline:
+            if news := await run_in_threadpool(watcher.news):
+                yield news
+            await anyio.sleep(0 if watcher.is_behind else _LOOK_SECONDS)
+        yield "event: again\ndata: {}\n\n"
+
+    return StreamingResponse(messages(), media_type="text/event-stream")
