@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -28,6 +29,8 @@ SCORES = {"compaction": 0.95, "checkpoint": 0.85, "summary": 0.85, "condensation
 _LEAVES = {COMPACTION: "compaction", EXTRACT: "checkpoint", OF_TURN: "chunk"}
 _PERIODS = {"arc": (1, len("2026-03-01")), "epoch": (2, len("2026-03"))}
 _LISTED = 8
+# A session's summary has its first turn and its latest ones, before its end as after it.
+_TURNS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +88,8 @@ class Tree:
     def leaves(self, session: Session) -> list[Node]:
         return [
             Node(memory.uid, "session", 0, _LEAVES[memory.source_type], session.key, [session], memory)
-            for memory in self.records_of(session)
-            if memory.source_type in _LEAVES and memory.made_by
+            for memory in self.records_of(session, schema.memories.c.source_type.in_(_LEAVES))
+            if memory.made_by
         ]
 
     def records_of(self, session: Session, *conditions: ColumnElement[bool]) -> list[Memory]:
@@ -99,7 +102,7 @@ class Tree:
     def find(self, node_id: str) -> Node | None:
         memory = memories.named(self._connection, node_id)
         leaves = [leaf for s in self.sessions if memory and s.key == memory.session_key for leaf in self.leaves(s)]
-        every = (*leaves, *map(self.of_session, self.sessions), *self.periods("arc"), *self.periods("epoch"))
+        every = chain(leaves, map(self.of_session, self.sessions), chain.from_iterable(map(self.periods, _PERIODS)))
         return next((node for node in every if node.id == node_id), None)
 
     def children(self, node: Node) -> list[Node]:
@@ -110,7 +113,8 @@ class Tree:
     def parents(self, node: Node) -> list[Node]:
         if node.memory:
             return [self.of_session(node.sessions[0])]
-        above = [] if node.depth == 2 else self.periods("epoch" if node.depth else "arc")
+        of_project = [session for session in self.sessions if session.project_id == node.sessions[0].project_id]
+        above = [] if node.depth == 2 else self.periods("epoch" if node.depth else "arc", of_project)
         return [parent for parent in above if any(session.id == node.sessions[0].id for session in parent.sessions)]
 
     def content(self, node: Node) -> str:
@@ -130,9 +134,15 @@ class Tree:
         return f"{name}, {node.source_ref}: {counted(len(node.sessions), 'session')}"
 
     def summary(self, session: Session) -> summaries.Summary:
-        found = self.records_of(session, schema.memories.c.kind == "summary")
-        whole = [memory for memory in found if memory.source_type == OF_SESSION and session.ended_at is not None]
-        parts = [writing.as_summary(memory) for memory in whole or found if whole or memory.source_type == OF_TURN]
+        table = schema.memories.c
+        ours = table.session_key == session.key, table.agent.concat("") == session.agent, table.kind == "summary"
+        stored = self._connection.execute(
+            select(table.id, table.source_type).where(*ours).order_by(table.created_at)
+        ).all()
+        whole = [row.id for row in stored if row.source_type == OF_SESSION and session.ended_at is not None]
+        turns = [row.id for row in stored if row.source_type == OF_TURN]
+        used = whole or [*turns[:1], *turns[1:][-_TURNS:]]
+        parts = [writing.as_summary(memory) for memory in self.records_of(session, table.id.in_(used))]
         if len(parts) > 1:
             return summaries.of_session(parts)
         return parts[0] if parts else summaries.Summary(request=session.title)

@@ -41,9 +41,8 @@ class Reader:
             whose |= (column.kind == "memory") & ~column.private & (column.made_by == "") & is_open
         if self.project_id is None:
             return whose
-        return whose & (
-            (column.project_id == self.project_id) | (column.project_id.is_(None) & (column.kind == "memory"))
-        )
+        project = column.project_id + 0  # Keeps the planner from the indexes by project, after which it would sort.
+        return whose & ((project == self.project_id) | (project.is_(None) & (column.kind == "memory")))
 
     def own(self, table: Table) -> list[ColumnElement[bool]]:
         """As conditions on sessions, or on memories."""

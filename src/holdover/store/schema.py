@@ -244,6 +244,12 @@ memories = Table(
         *("agent", "project_id", "kind", "type", "pinned", "importance", "created_at"),
         sqlite_where=text("superseded_by IS NULL"),
     ),
+    # For browsing with filters. Its condition always holds, and keeps queries that do not spell it from choosing it.
+    Index(
+        "memories_by_time",
+        *("kind", "created_at", "agent", "project_id", "type", "pinned", "tags", "superseded_by"),
+        sqlite_where=text("kind != ''"),
+    ),
     sqlite_autoincrement=True,
 )
 

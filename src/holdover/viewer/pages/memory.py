@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, text
 
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.memory import amending, asking, items, memories, showing, staleness
@@ -23,7 +23,9 @@ from holdover.viewer.links import SHORT_ID
 from holdover.viewer.page import Done, Modifies, Opened, Page, Remembers
 
 router = APIRouter(prefix="/memory")
-_PAGE, _SOURCES, _EXCERPT = 30, 20, 340
+_PAGE, _SOURCES, _EXCERPT = 20, 20, 340
+# Spelled as in the index that serves it.
+_BY_TIME = text("kind != ''")
 
 
 class Filters(BaseModel):
@@ -94,7 +96,7 @@ def _searched(page: Page, asked: Filters) -> _Results:
 
 
 def _browsed(page: Page, asked: Filters) -> _Results:
-    """The last to be saved first."""
+    """The latest first."""
     if asked.kind in ("turn", "tool"):
         raise HoldoverError("turns and tool calls are found by a query. Sessions list them in order.")
     column, (since, _) = schema.memories.c, asking.bounds(asked.since, "", page.at)
@@ -107,7 +109,13 @@ def _browsed(page: Page, asked: Filters) -> _Results:
         *[column.tags.contains(f'"{asked.tag.lower()}"', autoescape=True)] * bool(asked.tag),
         *([] if since is None else [column.created_at >= since]),
     ]
-    query = select(column.id).where(*conditions).order_by(column.id.desc()).offset(asked.skip).limit(_PAGE + 1)
+    query = (
+        select(column.id)
+        .where(_BY_TIME, *conditions)
+        .order_by(column.created_at.desc())
+        .offset(asked.skip)
+        .limit(_PAGE + 1)
+    )
     aliases = [f"m{each}" for each in page.connection.scalars(query)]
     found = items.visible(items.load(page.connection, aliases[:_PAGE]), page.within)
     return _Results(items.judged(found, Judge(page.library.journal.workspaces)), len(aliases) > _PAGE)

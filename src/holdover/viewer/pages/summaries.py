@@ -33,13 +33,13 @@ def node(page: Opened, uid: Name, skip: Number = 0) -> Response:
     above = [found]
     while parents := tree.parents(above[0]):
         above.insert(0, parents[0])
-    children = tree.children(found)
+    children, is_session = tree.children(found), not (found.depth or found.memory)
     return page.render(
         "summary",
         node=found,
         above=above[:-1],
-        content=tree.content(found),
-        summary=None if found.depth or found.memory else tree.summary(found.sessions[0]),
+        content="" if is_session else tree.content(found),
+        summary=tree.summary(found.sessions[0]) if is_session else None,
         children=children[skip : skip + _PAGE],
         paging=(skip, _PAGE, len(children) > skip + _PAGE),
     )

@@ -1,4 +1,4 @@
-"""Copies of what agents were handed, the daemon's daily measures, and an index of compactions."""
+"""Copies of what agents were handed, the daemon's daily measures, and indexes for the viewer."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,8 @@ _Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 def upgrade() -> None:
     compactions = sa.text("kind = 'compaction'")
     op.create_index("events_that_compact", "events", ["session_id", "position"], sqlite_where=compactions)
+    browsed = ["kind", "created_at", "agent", "project_id", "type", "pinned", "tags", "superseded_by"]
+    op.create_index("memories_by_time", "memories", browsed, sqlite_where=sa.text("kind != ''"))
     op.create_table(
         "copies",
         sa.Column("id", _Id, primary_key=True),
