@@ -1,5 +1,6 @@
 """Fills templates. All that goes into one is escaped, unless `markup` made it."""
 
+import logging
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,8 @@ from holdover.viewer import markup
 from holdover.viewer.links import Links
 from holdover.words import counted
 
+log = logging.getLogger(__name__)
+
 _THEMES = ("light", "dark")
 # Earlier than this, a time is only a count, from a conversation that had none.
 _FIRST_TIME, _LAST_TIME = 1 << 40, 1 << 56
@@ -24,6 +27,15 @@ def has_time(at: int) -> bool:
 
 def local(at: int, pattern: str = "%-d %b %Y, %H:%M") -> str:
     return datetime.fromtimestamp(at // SECOND).strftime(pattern) if has_time(at) else ""
+
+
+def moment(text: str) -> int:
+    """Of a time in a file that somebody may have changed."""
+    try:
+        return from_iso(text)
+    except ValueError as error:
+        log.debug("showing no time: %s", error)
+        return 0
 
 
 def size(count: float) -> str:
@@ -54,7 +66,7 @@ _environment.filters.update(
     age=age,
     coded=markup.with_code,
     counted=counted,
-    from_iso=from_iso,
+    moment=moment,
     iso=to_iso,
     local=local,
     markdown=markup.from_markdown,

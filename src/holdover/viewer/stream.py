@@ -69,6 +69,8 @@ def stream(
         watcher = _Watcher(visitor, after if last_event_id is None else last_event_id)
         deadline = time.monotonic() + _LIFE_SECONDS
         while time.monotonic() < deadline:
+            if await visitor.request.is_disconnected():
+                return
             if news := await run_in_threadpool(watcher.news):
                 yield news
             await anyio.sleep(0 if watcher.is_behind else _LOOK_SECONDS)

@@ -11,7 +11,7 @@ from holdover.viewer.links import SHORT_ID
 from holdover.viewer.page import Done, Forgets, Opened, Visitor
 
 router = APIRouter(prefix="/forget")
-_SHOWN = 12
+_SHOWN = 5
 _LISTS = {"s": "/sessions", "e": "/sessions", "t": "/tasks", "msg": "/messages", "d": "/documents"}
 
 
@@ -35,6 +35,7 @@ def ask(page: Opened, name: Name) -> Response:
         name=name,
         tally=preview.tally(page.connection, doomed),
         shown=[*((i.alias, i.text) for i in sample), *((p.alias, p.text) for p in doomed.postings[:_SHOWN])],
+        has_more=len(doomed.memories) + doomed.count_events(page.connection) > len(sample),
         doomed=doomed,
     )
 

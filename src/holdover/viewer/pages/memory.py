@@ -181,9 +181,9 @@ def supersede(visitor: Modifies, name: Name, said: Wording) -> Done:
         where = _where(library, connection, old.project_id)
     inherited = {"pinned": old.pinned, "visibility": "global" if old.is_shared else "private"}
     new, _ = library.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
-    if new.id == old.id:
-        raise HoldoverError("content: it says the same as before")
     visitor.desk.wake()
+    if new.id == old.id:
+        return Done(notice=f"It says the same as before, so {old.alias} stands.")
     return Done(notice=f"{new.alias} now stands in for {old.alias}.", location=visitor.links.of(new.alias))
 
 
