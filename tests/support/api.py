@@ -7,6 +7,7 @@ class Api:
     def __init__(self, box, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         self.client = httpx.Client(base_url=box.start(), trust_env=False, timeout=60, headers=headers)
+        self.client.get("/health")  # While the daemon loads its routes, a hook may give up on it and spool.
 
     def get(self, path, status=200, /, **query):
         return self._answer(self.client.get(path, params=query or None), status)
