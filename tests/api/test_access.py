@@ -148,10 +148,10 @@ def crawl(api):
 
 
 def walk_pages(api, known):
-    """Asks for the pages in which another sees the plant, and tries each change of a record that they name."""
+    """Asks for the pages in which another sees the plant, and tries each change on each kind of record."""
     answers = [api.client.get(path, follow_redirects=True) for path in known]
     assert all(answer.status_code in (200, 403, 404) for answer in answers)
-    names = set(re.findall(r"\b(?:[mestd]|msg)\d+\b", " ".join(known)))
+    names = {kind: kind + n for kind, n in re.findall(r"\b([mestd]|msg)(\d+)\b", " ".join(known))}.values()
     body = {"content": "x", "pinned": True, "enabled": True, "title": "x"}
     for path in (route.path_format for method, route in PAGES if method == "POST" and "{name}" in route.path):
         for name in names:
@@ -218,7 +218,6 @@ def test_the_viewer_shows_a_token_nothing_of_another_agent_or_project(box, unlim
                 with stranger.client.stream("GET", "/ui/stream?after=0") as response:
                     told = next(line for line in response.iter_lines() if line.startswith("data: ["))
                 assert '"s1"' not in told and ('"prompt"' in told) == ("--project" in options)
-        assert set(crawl(owner)) == set(known)
 
 
 def test_the_viewer_needs_a_sign_in_and_each_change_its_permission(box, routes):

@@ -70,13 +70,15 @@ def press(page, name, within="main"):
 
 
 def test_an_event_sent_by_the_hook_appears_without_a_reload(world, page):
+    page.emulate_media(reduced_motion="no-preference")
     watch(page, ".")
     chat = world.chat("live")
     chat.prompt("Teach the kettle to whistle")
     card = page.locator(".live", has_text="Teach the kettle")
     expect(card).to_contain_text("Working")
     chat.run("make whistle", error="Exit code 2\nno spout")
-    expect(page.locator("#feed li", has_text="make whistle")).to_contain_text("exit 2")
+    expect(row := page.locator("#feed li", has_text="make whistle")).to_contain_text("exit 2")
+    expect(row).to_have_css("opacity", "1")
     chat.reply("It needs a spout.")
     expect(card).to_contain_text("Your turn")
     chat.end()

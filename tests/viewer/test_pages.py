@@ -16,6 +16,7 @@ from support.api import Api
 from support.sandbox import Sandbox
 from support.viewer import change, links_in, text_of
 
+from holdover.daemon import control
 from holdover.daemon.wiring import wire
 from holdover.events import SECOND, Event, Note, Prompt, now
 from holdover.store import jobs
@@ -41,6 +42,8 @@ def record(box, key, bodies, step=SECOND):
     with closing((core := wire(box.home)).database), core.database.write() as connection:
         made = [Event(key, "codex", at := start + n * step, b, at, ref=str(n)) for n, b in enumerate(bodies)]
         core.journal.record(connection, core.journal.scrub(made))
+    if box.daemon():
+        control.call(box.home, "wake")
 
 
 def streamed(api, until, **options):
@@ -200,7 +203,7 @@ def test_every_change_needs_the_pages_own_origin(pages):
         ("/memory?q=%22%00(*", 200, "Nothing matches"),
         ("/forget/everything", 404, "not a short id"),
         ("/editor/conversation?ref=../x", 404, "../x"),
-        ("/static/..%2Fapp.py", 404, "Not Found"),
+        ("/static/..%2Fapp.py", 404, "no such page"),
     ],
 )
 def test_a_bad_address_gets_a_page_that_names_the_cause(pages, path, status, why):

@@ -2,6 +2,8 @@
 
 export const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
+const STILL = matchMedia("(prefers-reduced-motion: reduce)");
+
 let queue = Promise.resolve();
 
 /**
@@ -56,8 +58,9 @@ function mend(old, fresh) {
     if (isBlank(node) && old.matches("ol, ul")) continue;
     const same = idOf(node) ? named.get(idOf(node)) : unnamedLike(node, next);
     if (!same) {
-      if (node instanceof HTMLElement && node.id) node.animate({ opacity: [0, 1] }, 400);
       old.insertBefore(node, next);
+      // Only now: the clock of the document that it came from never runs.
+      if (node instanceof HTMLElement && node.id && !STILL.matches) node.animate({ opacity: [0, 1] }, 400);
       continue;
     }
     // What stands before it is dropped or moved behind it, since moving the node itself would take its focus.
