@@ -95,8 +95,11 @@ class Database:
             self.origin = fact(connection, "origin") or ""
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction, committed on the way out."""
+    def write(self, key: str | None = None) -> Iterator[Connection]:
+        """One transaction, committed on the way out.
+
+        Those with different keys may run side by side, and one without a key runs alone. SQLite runs each alone.
+        """
         with self._writing:
             try:
                 self._writer.exec_driver_sql("BEGIN IMMEDIATE")
