@@ -1,10 +1,14 @@
 import re
 from dataclasses import replace
 
+import pytest
 from sqlalchemy import Engine, event
 from support.claude import repository
 
 from holdover.agents import messages
+from holdover.agents.callers import Caller
+from holdover.context.visit import Visit
+from holdover.memory import copies
 from holdover.store.shredding import holding_writes
 
 
@@ -60,6 +64,41 @@ def test_a_message_waits_while_its_delivery_could_not_be_noted(rig):
     with holding_writes(rig.core.database), rig.core.database.read() as connection:
         assert rig.core.handovers(connection).at_prompt(rig.session(), "Go on").text == ""
     assert "Rebase first" in rig.chat("s2").start()
+
+
+def test_of_two_hooks_that_saw_a_message_only_one_hands_it_over(rig):
+    for key in "abc":
+        rig.chat(key).start()
+
+    def built(key):
+        with rig.core.database.read() as connection:
+            return rig.core.handovers(connection).at_prompt(rig.session(key), "Which port does Atlas listen on?")
+
+    send(rig, "any", "Rebase first")
+    first, third = built("a"), built("c")
+    send(rig, "any", "Then push")
+    rig.remember("Atlas listens on port 8080")
+    second = built("b")
+    assert all("Rebase first" in each.text for each in (first, second, third))
+    handed = [
+        each.note(rig.core.database, rig.session(key)) for key, each in {"a": first, "b": second, "c": third}.items()
+    ]
+    assert handed[0] == first.text and handed[2] == ""
+    assert handed[1].splitlines() == [line for line in second.text.splitlines() if "Rebase first" not in line]
+    assert "Then push" in handed[1] and "8080" in handed[1]
+    with rig.core.database.read() as connection:
+        assert [copy.text for copy in copies.where(connection) if copy.occasion == "prompt"] == [handed[1], handed[0]]
+
+
+@pytest.mark.parametrize(("agent", "name"), [("default", "bob"), ("ann", "bob"), ("ann", "default")])
+def test_a_connector_that_names_its_harness_after_an_agent_does_not_get_its_messages(rig, agent, name):
+    rig.call("session_start", agentId="bob")
+    send(rig, name, "Rebase first")
+    visit = Visit(rig.core.desk(), Caller(agent), name, "other", str(rig.project)).open()
+    with rig.core.database.read() as connection:
+        handover = visit.desk.handovers(connection).at_start(visit.reader(connection), "startup")
+    assert "Rebase first" not in visit.handed(handover)
+    assert [each["content"] for each in rig.call("read_messages", agentId=name)["messages"]] == ["Rebase first"]
 
 
 def test_an_agent_gets_its_own_messages_at_a_checkpoint_and_not_those_that_it_sent(rig):

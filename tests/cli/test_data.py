@@ -77,6 +77,16 @@ def test_an_export_is_read_back_whole_with_its_markers(box, tmp_path):
         assert second.cli("export").stdout == exported and second.json("sessions") == box.json("sessions")
 
 
+def test_an_import_counts_the_tasks_messages_and_documents_that_are_new(rig, box, tmp_path):
+    for title in ("Add a logo", "Round the totals"):
+        rig.call("create_task", title=title)
+    rig.call("send_message", to="user", content="The logo is green")
+    rig.call("write_document", documentType="notes", content="Prices are in cents")
+    (file := tmp_path / "export.jsonl").write_text(f"{rig.exported()}\n")
+    assert box.cli("import", file).stdout.endswith("; 2 new tasks; 1 new message; 1 new document version\n")
+    assert box.cli("import", file).stdout == "Imported 0 new events from 1 file\n"
+
+
 def test_restore_brings_a_backup_back_and_honours_later_markers(box):
     chat = worked(box)
     backup = box.cli("backup").stdout.strip()

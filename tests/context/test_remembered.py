@@ -1,4 +1,7 @@
+import os
+
 import pytest
+from support.actors import actor_of
 
 from holdover.events import DAY
 
@@ -17,13 +20,34 @@ def test_a_start_has_constraints_important_memories_and_other_sessions(rig):
     assert f"[{rig.session('a').alias}]" in handed and "invoice numbering" in rig.show(rig.session("a").alias)
 
 
-@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
-def test_what_the_instruction_files_say_is_left_out(rig, name):
-    (rig.project / name).write_text("# Rules\n- Use **pnpm** for all installs.\n- Commit generated files.\n")
+def test_what_the_instruction_files_say_is_left_out(rig):
+    (rig.project / "CLAUDE.md").write_text("# Rules\n- Use **pnpm** for all installs.\n- Commit generated files.\n")
     rig.remember("Use pnpm for installs", type="constraint")
     rig.remember("Never commit generated files", type="constraint")
     handed = rig.chat().start()
     assert "pnpm" not in handed and "Never commit generated files" in handed
+
+
+@pytest.mark.parametrize(
+    ("path", "beside", "readers"),
+    [
+        ("CLAUDE.md", None, {"claude-code", "opencode"}),
+        ("CLAUDE.md", "AGENTS.md", {"claude-code"}),
+        ("AGENTS.md", None, {"codex", "opencode"}),
+        ("AGENTS.md", "AGENTS.override.md", {"opencode"}),
+        ("GEMINI.md", None, {"gemini-cli"}),
+        ("~/.codex/AGENTS.md", None, {"codex"}),
+    ],
+)
+def test_an_instruction_file_counts_only_for_the_harnesses_that_read_it(rig, path, beside, readers):
+    (file := rig.project / os.path.expanduser(path)).parent.mkdir(exist_ok=True)
+    file.write_text("- Use pnpm for installs.\n")
+    if beside:
+        (rig.project / beside).write_text("- Be brief.\n")
+    rig.remember("Use pnpm for installs", type="constraint")
+    names = ("claude-code", "codex", "gemini-cli", "opencode")
+    actors = {name: actor_of(name)(rig.send, name, rig.project, rig.clock, rig.folder) for name in names}
+    assert {name for name, actor in actors.items() if "pnpm" not in actor.start() + actor.prompt("Hi")} == readers
 
 
 def test_nothing_is_handed_over_twice_in_an_epoch(rig):

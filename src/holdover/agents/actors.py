@@ -1,5 +1,6 @@
 """A person or an agent as tasks, messages and documents know them: where they are, and what they may see and do."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,8 @@ class Actor:
     origin: str = ""
     harnesses: tuple[str, ...] = ()
     """Those that it can address."""
+    agents: Collection[str] = ()
+    """All that are known."""
 
     @property
     def name(self) -> str:
@@ -45,8 +48,9 @@ class Actor:
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        """The addressees that mean it. No agent passes for the person by taking that name."""
-        return (USER,) if self.person else tuple({self.agent, self.harness, ANY} - {"", USER})
+        """The addressees that mean it. None passes for the person, or by its harness for an agent, by taking a name."""
+        harness = "" if self.harness in self.agents else self.harness
+        return (USER,) if self.person else tuple({self.agent, harness, ANY} - {"", USER})
 
     def role(self, project_id: int | None) -> Role:
         if self.person:
@@ -111,7 +115,7 @@ class Actor:
 
 def of_agent(connection: Connection, agent: str, at: int, **fields: Any) -> Actor:
     reads_others, roles = identities.reads_others(connection, agent), vaults.roles_of(connection, agent)
-    return Actor(agent, at, reads_others=reads_others, roles=roles, **fields)
+    return Actor(agent, at, reads_others=reads_others, roles=roles, agents=identities.known(connection), **fields)
 
 
 def of_session(connection: Connection, session: Session, at: int) -> Actor:

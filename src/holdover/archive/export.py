@@ -123,7 +123,7 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
         case VaultRecord():
             postings.adopt_vault(connection, record)
         case TaskRecord() | MessageRecord() | DocumentRecord():
-            postings.adopt(connection, journal, record)
+            reading.postings[record.kind.noun] += postings.adopt(connection, journal, record)
         case MarkerRecord():
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):

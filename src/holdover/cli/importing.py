@@ -83,6 +83,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 failed += file in named or (isinstance(error, OSError) and file.exists())
         _index(core)
     notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
+    notes += [counted(count, f"new {noun}") for noun, count in total.postings.items() if count]
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
     notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
     print(

@@ -1,6 +1,6 @@
 """Messages, documents and tasks as text for a hook. Each section is empty when it has nothing to say."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, or_, select
@@ -32,8 +32,16 @@ _IN_USE = select(
 
 @dataclass(frozen=True, slots=True)
 class Mail:
-    text: str = ""
     ids: tuple[int, ...] = ()
+    entries: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join([_MESSAGES, *self.entries]) if self.ids else ""
+
+    def only(self, ids: Container[int]) -> "Mail":
+        kept = {each: entry for each, entry in zip(self.ids, self.entries, strict=True) if each in ids}
+        return Mail(tuple(kept), tuple(kept.values()))
 
 
 def mail(waiting: Sequence[Message], at: int, max_bytes: int) -> Mail:
@@ -46,7 +54,7 @@ def mail(waiting: Sequence[Message], at: int, max_bytes: int) -> Mail:
             break
         lines.append(line)
         ids.append(message.id)
-    return Mail("\n".join(lines), tuple(ids)) if ids else Mail()
+    return Mail(tuple(ids), tuple(lines[1:]))
 
 
 def is_in_use(connection: Connection) -> bool:

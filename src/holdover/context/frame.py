@@ -24,3 +24,10 @@ def framed(sections: list[str], max_bytes: int) -> str:
     while lines and (size("\n".join(lines)) > room(max_bytes) + 4 or not lines[-1]):
         lines.pop()
     return "\n".join([_OPEN, *lines, _CLOSE]) if lines else ""
+
+
+def swapped(text: str, old: str, new: str) -> str:
+    """With `new` in place of its section `old`. Empty if no section is left."""
+    before, _, after = text.removeprefix(_OPEN).removesuffix(_CLOSE).partition(f"\n{old}\n")
+    inside = "\n\n".join(filter(None, (before.strip("\n"), new, after.strip("\n"))))
+    return f"{_OPEN}\n{inside}\n{_CLOSE}" if inside else ""

@@ -36,23 +36,26 @@ class Handover:
     """The key of the session whose brief it holds, if that is another session's."""
     items: tuple[str, ...] = ()
     """The memories in it."""
-    mail: tuple[int, ...] = ()
+    mail: Mail = _NO_MAIL
     """The messages in it."""
     at: int = 0
     occasion: copies.Occasion | None = None
     """None for a text of which no copy is kept: a tool's hook has no time for that."""
 
-    def note(self, database: Database, session: Session) -> None:
-        """That the session has had it."""
-        occasion = self.occasion if self.text else None
-        if self.follows or self.items or self.mail or occasion:
-            with database.write() as connection:
-                ledger.note(connection, session, self.items, "injected")
-                messages.mark_read(connection, self.mail, actors.name_of(session.agent, session.harness), self.at)
-                if self.follows:
-                    records.change(connection, session, previous_key=self.follows, briefed=True)
-                if occasion:
-                    copies.keep(connection, session, occasion, self.text, self.at)
+    def note(self, database: Database, session: Session) -> str:
+        """That the session has had it. Returns what to hand over: the text, less the messages that another took."""
+        if not (self.follows or self.items or self.mail.ids or (self.occasion and self.text)):
+            return self.text
+        with database.write() as connection:
+            ledger.note(connection, session, self.items, "injected")
+            reader = actors.name_of(session.agent, session.harness)
+            left = self.mail.only(messages.mark_read(connection, self.mail.ids, reader, self.at))
+            text = self.text if left == self.mail else frame.swapped(self.text, self.mail.text, left.text)
+            if self.follows:
+                records.change(connection, session, previous_key=self.follows, briefed=True)
+            if self.occasion and text:
+                copies.keep(connection, session, self.occasion, text, self.at)
+        return text
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +159,7 @@ class Handovers:
     def _joined(self, part: _Part, known: Section, mail: Mail = _NO_MAIL, shared: str = "") -> Handover:
         most = self.ceiling if mail.ids else self.max_bytes
         text = frame.framed([*part.sections, mail.text, shared, known.text], most)
-        return Handover(text, part.follows, known.items, mail.ids if mail.text in text else (), self.at)
+        return Handover(text, part.follows, known.items, mail if mail.text in text else _NO_MAIL, self.at)
 
     def _waiting(self, session: Session) -> list[messages.Message]:
         """None for a session that is not stored, of which nothing is noted, nor for a sub-agent."""

@@ -1,9 +1,10 @@
 """Chooses from memory what a session is handed. It only reads."""
 
 import os
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -23,7 +24,6 @@ from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.workspace import Workspaces
 
-_DOCUMENTS = ("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 _ATTRIBUTES = 20
 
 
@@ -32,8 +32,8 @@ class Options:
     profile: Profile = PROFILES["default"]
     observations: int = 8
     min_score: float = 0.8
-    user_documents: tuple[str, ...] = ()
-    """Instruction files that the agent reads in every project."""
+    instruction_files: Mapping[str, Sequence[Sequence[str | Path]]] = field(default_factory=dict)
+    """By harness, as `Harness.instruction_files` gives them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +114,14 @@ class Remembered:
         return [memory for memory in found if memory not in looks[max(count // 3, 1) :]][:count]
 
     def _documents(self, session: Session) -> list[str]:
-        paths = {os.path.join(root, name) for root in session.roots if root for name in _DOCUMENTS}
-        return list(filter(None, map(self.workspaces.read, (*paths, *self.options.user_documents))))
+        """The instruction files that the session's own harness has given its agent."""
+        groups = {
+            tuple(os.path.join(root, name) for name in group)
+            for group in self.options.instruction_files.get(session.harness, ())
+            for root in session.roots
+            if root or os.path.isabs(group[0])
+        }
+        return [text for group in groups if (text := next(filter(None, map(self.workspaces.read, group)), ""))]
 
     def _sessions(self, session: Session, told: Collection[int]) -> list[Line]:
         count = self.options.profile.episodes

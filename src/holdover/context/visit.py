@@ -145,12 +145,10 @@ class Visit:
         latest = records.in_project(connection, project or -1, self.caller.agent, 1)
         folder = as_folder(self.project) or "".join(session.workspace for session in latest)
         place = library.journal.workspaces.locate(folder)
-        return replace(unrecorded(connection, place, self.caller.agent), project_id=project)
+        return replace(unrecorded(connection, place, self.caller.agent), project_id=project, harness=self.harness)
 
     def handed(self, handover: Handover) -> str:
-        if self.session:
-            handover.note(self.desk.database, self.session)
-        return handover.text
+        return handover.note(self.desk.database, self.session) if self.session else handover.text
 
     def event(self, body: Body) -> Event:
         folder = as_folder(self.project)

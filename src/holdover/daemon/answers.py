@@ -52,8 +52,7 @@ def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room
         )
     if time.monotonic() > delivery.deadline:
         return ""  # The hook has stopped waiting, so nothing may count as handed over.
-    handover.note(core.database, session)
-    return handover.text
+    return handover.note(core.database, session)
 
 
 def _make_up(core: Core, delivery: Delivery, session: Session, event: Event) -> str:
@@ -81,6 +80,7 @@ def answer_unrecorded(core: Core, delivery: Delivery) -> str:
             return ""
         session = records.find(connection, event.session, event.agent)
         session = session or unrecorded(connection, core.journal.workspaces.locate(folder or ""), event.agent)
+        session.harness = session.harness or event.harness
         tally(session, event)
         return _hand_over(core.handovers(connection), session, event).text
 

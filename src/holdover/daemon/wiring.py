@@ -128,12 +128,12 @@ def wire(
     journal = Journal(LocalWorkspaces(), database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
     library = Library(database, journal, policy, searcher, clock, tuple(HARNESSES))
-    documents = tuple(str(harness.user_document()) for harness in HARNESSES.values())
+    files = {name: harness.instruction_files() for name, harness in HARNESSES.items()}
     min_score = chosen.hooks.user_prompt_submit.min_score
     profile = PROFILES[chosen.context.profile]
     if (count := chosen.context.memories) is not None:
         profile = replace(profile, facts=count, constraints=count)
-    context = remembered.Options(profile, chosen.context.observations, min_score, documents)
+    context = remembered.Options(profile, chosen.context.observations, min_score, files)
     return Core(home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, library, context)
 
 

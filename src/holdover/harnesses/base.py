@@ -93,8 +93,8 @@ class Harness:
     """A file of another kind, such as a database, and the tools to skip → its events. None if it is not its own."""
     sent: Callable[[dict[str, Any], Mapping[str, str]], bool] = lambda payload, environment: False
     """Whether it is what really ran a hook that was installed for another harness."""
-    user_document: Callable[[], Path] = lambda: Path(os.devnull)
-    """The instruction file that its agent reads in every project."""
+    instruction_files: Callable[[], Sequence[Sequence[str | Path]]] = tuple
+    """What its agent is sure to have read: of each group, the first that exists. A relative path is in the project."""
     session_variable: str = ""
     """The environment variable that tells a command which session's agent runs it."""
     shell_variable: str = ""

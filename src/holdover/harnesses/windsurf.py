@@ -109,5 +109,6 @@ HARNESS = Harness(
     fittings=_fittings,
     to_do=f'Cascade\'s hooks cannot hand it anything. If you use Cascade, add this to its rules: "{_RULE}"',
     sent=_sent,
+    instruction_files=lambda: [["AGENTS.md"]],
     project_variable=_PROJECT,
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -41,6 +42,8 @@ class Reading:
     complete: bool = True
     sessions: set[int] = field(default_factory=set)
     memories: int = 0
+    postings: Counter[str] = field(default_factory=Counter)
+    """New tasks, messages and documents, by their noun."""
 
     def count(self, recorded: Recorded) -> None:
         self.add(Reading(recorded.added, 0, recorded.switched_off, sessions=set(recorded.sessions)))
@@ -48,6 +51,7 @@ class Reading:
     def add(self, other: "Reading") -> None:
         self.added += other.added
         self.memories += other.memories
+        self.postings += other.postings
         self.broken += other.broken
         self.switched_off += other.switched_off
         self.sessions |= other.sessions

@@ -41,7 +41,7 @@ HARNESS = Harness(
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     companions=transcript.companions,
-    user_document=lambda: _folder() / "CLAUDE.md",
+    instruction_files=lambda: [["CLAUDE.md"], [".claude/CLAUDE.md"], ["CLAUDE.local.md"], [_folder() / "CLAUDE.md"]],
     session_variable="CLAUDE_CODE_SESSION_ID",
     project_variable="CLAUDE_PROJECT_DIR",
 )

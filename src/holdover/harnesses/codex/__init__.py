@@ -65,6 +65,6 @@ HARNESS = Harness(
     history=lambda: _folder().glob("*sessions/**/rollout-*.jsonl"),
     recognises=rollout.recognises,
     reader=rollout.RolloutReader,
-    user_document=lambda: _folder() / "AGENTS.md",
+    instruction_files=lambda: [[place / "AGENTS.override.md", place / "AGENTS.md"] for place in (Path(), _folder())],
     session_variable="CODEX_THREAD_ID",
 )

@@ -32,4 +32,5 @@ HARNESS = Harness(
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     sent=lambda payload, environment: "cursor_version" in payload,
+    instruction_files=lambda: [["AGENTS.md"]],
 )

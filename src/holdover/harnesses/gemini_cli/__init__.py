@@ -38,5 +38,5 @@ HARNESS = Harness(
     reader=transcript.TranscriptReader,
     read_store=transcript.read_document,
     shell_variable="GEMINI_CLI",
-    user_document=lambda: _folder() / "GEMINI.md",
+    instruction_files=lambda: [["GEMINI.md"], [_folder() / "GEMINI.md"]],
 )

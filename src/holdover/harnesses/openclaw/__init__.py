@@ -22,5 +22,5 @@ HARNESS = Harness(
     companions=store.companions,
     read_store=transcript.read_store,
     shell_variable="OPENCLAW_SHELL",
-    user_document=lambda: wiring.state() / "workspace" / "AGENTS.md",
+    instruction_files=lambda: [["AGENTS.md"]],  # Its project is the agent's workspace, and each agent has its own.
 )

@@ -72,6 +72,6 @@ HARNESS = Harness(
     obstacles=_obstacles,
     history=_history,
     read_store=database.read,
-    user_document=lambda: _folder() / "AGENTS.md",
+    instruction_files=lambda: [["AGENTS.md", "CLAUDE.md"], [_folder() / "AGENTS.md"]],
     session_variable="OPENCODE_SESSION_ID",
 )
