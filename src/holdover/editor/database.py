@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdover.editor import readonly
 from holdover.editor.compression import zstd
 from holdover.editor.errors import DamagedError
 
@@ -36,7 +37,7 @@ class Window:
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=5)) as connection:
+        with closing(readonly.connect(path)) as connection:
             yield connection
     except sqlite3.Error as error:
         raise DamagedError(f"{path} cannot be read: {error}") from error

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from holdover.editor import readonly
 from holdover.errors import HoldoverError
 from holdover.events import Event
 from holdover.harnesses.fields import text_at
@@ -36,10 +37,7 @@ def read(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    # Opening it as live while OpenCode is closed would leave a log beside it.
-    real = path.resolve()
-    mode = "mode=ro" if real.with_name(f"{real.name}-wal").exists() else "immutable=1"
-    connection = sqlite3.connect(f"{real.as_uri()}?{mode}", uri=True, isolation_level=None)
+    connection = readonly.connect(path)
     connection.text_factory = lambda data: valid_text(data.decode(errors="replace"))
     return connection
 
