@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.openclaw_state import REF, assistant, chain, lines, said, snapshot, user
 
-from holdover.editor import files, reading, swapping
+from holdover.editor import files, reading, revisions, swapping
 from holdover.editor.editing import Editor, Intent
 from holdover.editor.errors import DamagedError
 from holdover.errors import ConflictError
@@ -82,7 +82,14 @@ def test_killed_at_each_step_the_old_or_the_new_session_is_active_and_whole(stat
         assert said(left) == (old | {"a1": "Changed."} if swapped[-1] else old)
         assert len(chain(session.transcript)) == 10
         assert (session.folder.sessions / path.name).read_bytes() == path.read_bytes()
+        assert [status for _, status in reading.edits(session)] == ["active"] * swapped[-1]
+        assert [each.holds for each in revisions.of_agent(session.folder)] == [True] * swapped[-1]
         left.edit(REF, "a4", "No lock or temporary file is in the way.")
+        kept = sorted(each.suffix for each in session.folder.edits.glob("*/edit_*"))
+        assert kept == sorted([".json", ".zst"] * (1 + swapped[-1]))
+        if swapped[-1]:
+            left.undo(REF, reading.edits(left.session(REF))[0][0].edit_id)
+            assert said(left)["a1"] == old["a1"]
     assert swapped == sorted(swapped) and set(swapped) == {False, True}
 
 
@@ -92,7 +99,8 @@ def test_each_file_is_on_the_disk_before_its_rename_and_its_folder_after(state, 
     monkeypatch.setattr(os, "fsync", lambda fd: steps.append("folder" if os.path.isdir(fd) else "file") or fsync(fd))
     monkeypatch.setattr(os, "replace", lambda old, new: steps.append(Path(new).name) or replace(old, new))
     edit = editor.edit(REF, "a1", "Changed.")
-    assert steps[:6] == ["file", f"{edit.new_session_id}.jsonl", "folder", "file", "sessions.json", "folder"]
+    written = [f"{edit.edit_id}.pending", f"{edit.edit_id}.jsonl.zst", f"{edit.new_session_id}.jsonl", "sessions.json"]
+    assert steps == [*(step for name in written for step in ("file", name, "folder")), f"{edit.edit_id}.json", "folder"]
 
 
 def test_swap_keeps_other_fields_modes_and_owners(state, editor):
@@ -229,7 +237,7 @@ def test_full_disk_leaves_the_session_as_it_was(state, editor, monkeypatch, fail
         if next(calls) == failing:
             raise OSError(28, "No space left on device")
 
-    before_call(monkeypatch, os, "fsync", fail, times=99)
+    before_call(monkeypatch, swapping, "commit", lambda: before_call(monkeypatch, os, "fsync", fail, times=99))
     with pytest.raises(DamagedError, match="No space left"):
         editor.edit(REF, "a1", "Changed.")
     assert snapshot(state.path) == before

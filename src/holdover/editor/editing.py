@@ -200,8 +200,19 @@ def _fork_and_swap(session: Session, plan: _Plan, intent: Intent) -> Edit:
     _require_expected(session, intent)
     read = files.version(session.transcript) if session.transcript else None
     edit, old, lines = _planned(session, plan, intent, str(uuid.uuid4()))
-    fork = swapping.commit(session, read, edit.new_session_id, lines)
-    return _recorded(session, edit, old if read else None, fork)
+    before = old if read else None
+    try:
+        history.prepare(
+            session, edit, before, session.transcript if session.transcript and read else session.folder.index
+        )
+    except OSError as error:
+        log.warning("the record of %s is left until after the commit: %s", edit.edit_id, error)
+    try:
+        fork = swapping.commit(session, read, edit.new_session_id, lines)
+    except (HoldoverError, OSError):
+        history.discard(session, edit)
+        raise
+    return _recorded(session, edit, before, fork)
 
 
 def _planned(session: Session, plan: _Plan, intent: Intent, new_id: str) -> tuple[Edit, Transcript, list[bytes]]:

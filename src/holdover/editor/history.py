@@ -1,5 +1,6 @@
 """The sidecar folder: a record of each edit, and a copy of the transcript that it was made to."""
 
+import glob
 import hashlib
 import logging
 import re
@@ -10,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from holdover.editor import files, transcripts
+from holdover.editor import files, sessions, transcripts
 from holdover.editor.changes import Change
 from holdover.editor.compression import zstd
 from holdover.editor.errors import DamagedError
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 # It only drops long repeats. At level 1, compressing takes as long as parsing.
 _LEVEL = -30
 _LINES_AT_ONCE = 64
+_PENDING = ".pending"
+_COPY = ".jsonl.zst"
 
 Operation = Literal["insert", "edit", "delete", "undo", "repair"]
 Status = Literal["active", "undone", "reverted", "past"]
@@ -62,14 +65,67 @@ def folder_of(folder: AgentFolder, ref: str) -> Path:
     return folder.edits / f"{re.sub(r'[^A-Za-z0-9-]', '_', ref)[:120]}-{digest}"
 
 
+def prepare(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
+    """Before the commit, so that a kill after it loses no history. The record counts only once the swap is made."""
+    _write_pending(session, edit, like)
+    _write_copy(session, edit, before, like)
+
+
 def save(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
-    """The copy is compressed, and so is no transcript to OpenClaw or to an import."""
+    """After the commit. It writes whatever was not prepared."""
+    pending = _file(session, edit, _PENDING)
+    if not pending.exists():
+        _write_pending(session, edit, like)
+    _confirm(pending)
+    _write_copy(session, edit, before, like)
+
+
+def discard(session: Session, edit: Edit) -> None:
+    """What was prepared for an edit that was not made."""
+    try:
+        for suffix in (_COPY, _PENDING):
+            _file(session, edit, suffix).unlink(missing_ok=True)
+    except OSError as error:
+        log.warning("what was prepared for %s could not be removed: %s", edit.edit_id, error)
+
+
+def _file(session: Session, edit: Edit, suffix: str) -> Path:
+    return folder_of(session.folder, session.ref) / f"{edit.edit_id}{suffix}"
+
+
+def _write_pending(session: Session, edit: Edit, like: Path) -> None:
     folder = folder_of(session.folder, session.ref)
     files.make_folder(folder)
+    # The caller holds the editing lock, so these were left by a process that was killed.
+    for left in _records(folder, _PENDING):
+        if _was_swapped(session.folder, left):
+            _confirm(_file(session, left, _PENDING))
+        else:
+            discard(session, left)
     numbered = edit.model_copy(update={"sequence": len(list(folder.glob("*.json"))) + 1})
-    files.write(folder / f"{edit.edit_id}.json", [numbered.model_dump_json(indent=2).encode()], like)
-    if before is not None:
-        files.write(folder / f"{edit.edit_id}.jsonl.zst", _compressed(before), like)
+    files.write(_file(session, edit, _PENDING), [numbered.model_dump_json(indent=2).encode()], like)
+
+
+def _write_copy(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
+    """It is compressed, and so is no transcript to OpenClaw or to an import."""
+    if before is not None and not (path := _file(session, edit, _COPY)).exists():
+        files.write(path, _compressed(before), like)
+
+
+def _confirm(pending: Path) -> None:
+    pending.replace(pending.with_suffix(".json"))
+    files.sync_folder(pending.parent)
+
+
+def _was_swapped(folder: AgentFolder, edit: Edit) -> bool:
+    """Its fork is in use, or was until a reset put it aside."""
+    if any(folder.sessions.glob(f"{glob.escape(edit.new_session_id)}.jsonl.reset.*")):
+        return True
+    try:
+        return any(session.id == edit.new_session_id for session in sessions.of_agent(folder))
+    except DamagedError as error:
+        log.warning("cannot tell whether %s was made: %s", edit.edit_id, error)
+        return False
 
 
 def _compressed(transcript: Transcript) -> Iterator[bytes]:
@@ -82,7 +138,7 @@ def _compressed(transcript: Transcript) -> Iterator[bytes]:
 
 
 def transcript_before(folder: AgentFolder, edit: Edit) -> Transcript:
-    path = folder_of(folder, edit.session_ref) / f"{edit.edit_id}.jsonl.zst"
+    path = folder_of(folder, edit.session_ref) / f"{edit.edit_id}{_COPY}"
     try:
         return transcripts.read(BytesIO(zstd.decompress(path.read_bytes())))
     except (OSError, EOFError, zstd.ZstdError) as error:
@@ -91,22 +147,29 @@ def transcript_before(folder: AgentFolder, edit: Edit) -> Transcript:
 
 def edits(folder: AgentFolder, ref: str) -> list[Edit]:
     """The oldest first."""
-    return _in_folder(folder_of(folder, ref))
+    return _made(folder, folder_of(folder, ref))
 
 
 def of_agent(folder: AgentFolder) -> list[list[Edit]]:
     """The edits of each session that has any."""
-    return list(filter(None, map(_in_folder, folder.edits.glob("*"))))
+    return [made for sidecar in folder.edits.glob("*") if (made := _made(folder, sidecar))]
 
 
-def _in_folder(folder: Path) -> list[Edit]:
+def _made(folder: AgentFolder, sidecar: Path) -> list[Edit]:
+    # In this order, a record that is confirmed meanwhile is found twice rather than not at all.
+    swapped = [edit for edit in _records(sidecar, _PENDING) if _was_swapped(folder, edit)]
+    found = {edit.edit_id: edit for edit in (*swapped, *_records(sidecar, ".json"))}
+    return sorted(found.values(), key=lambda edit: (edit.sequence, edit.created_at))
+
+
+def _records(sidecar: Path, suffix: str) -> list[Edit]:
     found = []
-    for path in folder.glob("*.json"):
+    for path in sidecar.glob(f"*{suffix}"):
         try:
             found.append(Edit.model_validate_json(path.read_bytes()))
         except (OSError, ValueError) as error:
             log.warning("skipped %s, which is no record of an edit (%s)", path, type(error).__name__)
-    return sorted(found, key=lambda edit: (edit.sequence, edit.created_at))
+    return found
 
 
 def statuses(made: Sequence[Edit], session_id: str, original_id: str) -> dict[str, Status]:
