@@ -319,6 +319,19 @@ def test_the_brief_outlasts_a_restart_and_even_holdover(box):
     assert plugin.run(plugin.turn("Still there?")) == [first] and "could not record" in plugin.logged
 
 
+def test_forgetting_reaches_the_context_that_the_gateway_keeps(box):
+    plugin, folder = Plugin(box), box.user / ".openclaw" / "holdover-context"
+    box.cli("remember", "The ferry leaves from Zanzibar Quay")
+    box.cli("remember", "Prices are kept in cents")
+    box.start()
+    assert "Zanzibar" in plugin.run(plugin.turn("Hello"))[0]
+    (folder / "left.json.7.partial").write_text('{"handed": "Zanzibar')
+    box.cli("forget", "--text", "Zanzibar", "--yes")
+    assert [file for file in folder.iterdir() if "Zanzibar" in file.read_text()] == []
+    (handed,) = plugin.run(plugin.turn("And now?"))
+    assert "in cents" in handed and "Zanzibar" not in handed
+
+
 def test_with_the_daemon_down_a_wrapped_private_turn_and_its_subagent_reach_no_file(box):
     plugin, child = Plugin(box), {"sessionKey": CHILD, "sessionId": "c1"}
     box.start()

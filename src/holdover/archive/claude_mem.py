@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 
 from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.summaries import Summary
+from holdover.editor import readonly
 from holdover.errors import HoldoverError
 from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStarted, Setting, from_iso
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
@@ -42,11 +43,9 @@ def is_sqlite(path: Path) -> bool:
 
 
 def read(path: Path, database: Database, journal: Journal, skipped: frozenset[str]) -> Reading:
-    # A live database has its data in the log. Where there is no log, opening it as live would leave one behind.
-    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
     reading = Reading()
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, isolation_level=None)) as source:
+        with closing(readonly.connect(path)) as source:
             source.text_factory = lambda data: valid_text(data.decode(errors="replace"))
             source.execute("BEGIN")
             theirs = _Source(source)

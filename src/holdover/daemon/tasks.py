@@ -22,6 +22,7 @@ from holdover.distill.model import enriching
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE
 from holdover.forgetting import erasing, purging, retention
+from holdover.harnesses.openclaw import handed as openclaw_handed
 from holdover.harnesses.openclaw import store as openclaw_store
 from holdover.harnesses.openclaw.transcript import NAME as OPENCLAW
 from holdover.harnesses.registry import harness_named
@@ -196,6 +197,7 @@ def _expire(core: Core, _: str) -> None:
 
 
 def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
+    openclaw_handed.take_back(openclaw_state(core.settings))
     folder = core.home.path / spool.FOLDER
     purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
     _sweep(core)

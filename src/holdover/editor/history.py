@@ -81,7 +81,9 @@ def save(session: Session, edit: Edit, before: Transcript | None, like: Path) ->
 
 
 def discard(session: Session, edit: Edit) -> None:
-    """What was prepared for an edit that was not made."""
+    """What was prepared for an edit, unless it was made after all."""
+    if _was_swapped(session.folder, edit):
+        return
     try:
         for suffix in (_COPY, _PENDING):
             _file(session, edit, suffix).unlink(missing_ok=True)
