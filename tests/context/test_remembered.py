@@ -4,6 +4,7 @@ import pytest
 from support.actors import actor_of
 
 from holdover.events import DAY
+from holdover.sessions.journal import unrecorded
 
 
 def test_a_start_has_constraints_important_memories_and_other_sessions(rig):
@@ -24,8 +25,13 @@ def test_what_the_instruction_files_say_is_left_out(rig):
     (rig.project / "CLAUDE.md").write_text("# Rules\n- Use **pnpm** for all installs.\n- Commit generated files.\n")
     rig.remember("Use pnpm for installs", type="constraint")
     rig.remember("Never commit generated files", type="constraint")
-    handed = rig.chat().start()
+    handed = (chat := rig.chat()).start()
+    chat.prompt("Hi")
     assert "pnpm" not in handed and "Never commit generated files" in handed
+    with rig.core.database.read() as connection:
+        nobody = unrecorded(connection, rig.core.journal.workspaces.locate(str(rig.project)))
+        preview = rig.core.handovers(connection).at_start(nobody, "startup").text
+    assert "pnpm" not in preview and "Never commit generated files" in preview
 
 
 @pytest.mark.parametrize(

@@ -117,11 +117,16 @@ class Remembered:
         """The instruction files that the session's own harness has given its agent."""
         groups = {
             tuple(os.path.join(root, name) for name in group)
-            for group in self.options.instruction_files.get(session.harness, ())
+            for group in self.options.instruction_files.get(session.harness or self._last_harness(session), ())
             for root in session.roots
             if root or os.path.isabs(group[0])
         }
         return [text for group in groups if (text := next(filter(None, map(self.workspaces.read, group)), ""))]
+
+    def _last_harness(self, session: Session) -> str:
+        """For a preview, which has no harness of its own."""
+        latest = records.in_project(self.connection, session.project_id or -1, session.agent, 1)
+        return latest[0].harness if latest else ""
 
     def _sessions(self, session: Session, told: Collection[int]) -> list[Line]:
         count = self.options.profile.episodes
