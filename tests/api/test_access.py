@@ -18,7 +18,7 @@ from holdover.viewer import page
 
 ROUTES = [(method, route) for module in ROUTERS for route in module.router.routes for method in route.methods]
 PAGES = [(method, route) for module in viewer.ROUTERS for route in module.router.routes for method in route.methods]
-OPEN = {"/health", "/api/health", "/api/readiness", "/api/version", "/v1/health"}
+OPEN = {"/health", "/ready", "/api/health", "/api/readiness", "/api/version", "/v1/health"}
 PLANT = "quokkaberry7719"
 
 
@@ -246,7 +246,7 @@ def test_every_route_asks_for_a_permission():
     def is_checked(dependant):
         return isinstance(dependant.call, Needs | page.Needs) or any(map(is_checked, dependant.dependencies))
 
-    assert {route.path for _, route in ROUTES if not is_checked(route.dependant)} == OPEN
+    assert {route.path for _, route in ROUTES if not is_checked(route.dependant)} == OPEN | {"/metrics"}
     assert {route.path for _, route in PAGES if not is_checked(route.dependant)} == {"/sign-in", "/sign-out"}
 
 

@@ -1,7 +1,5 @@
 """The HTTP application."""
 
-import socket
-
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, RedirectResponse
 from sqlalchemy.exc import OperationalError
@@ -51,7 +49,3 @@ def make_app(backend: Backend, viewer: ASGIApp) -> FastAPI:
         return JSONResponse({"error": f"the database failed: {cause(error)}"}, 503, {"Retry-After": "5"})
 
     return app
-
-
-def run(backend: Backend, viewer: ASGIApp, listening: socket.socket) -> None:
-    serving.serve(make_app(backend, viewer), listening)

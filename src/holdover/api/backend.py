@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
 from starlette.types import ASGIApp
 
 from holdover.api.bodies import Limits
 from holdover.api.editor import Editing
+from holdover.api.exposure import Exposure
 from holdover.context.desk import Desk
 from holdover.harnesses.staged import Staging
 from holdover.store.database import Database
 from holdover.workspace import Workspaces
+
+if TYPE_CHECKING:
+    from holdover.api.metrics import Metrics
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +26,8 @@ class Rules(Limits):
     require_token: bool
     token_rate: int
     local_rate: int
-    staging: Staging
+    staging: Staging | None
+    """None on a team server."""
     skipped_tools: frozenset[str]
 
 
@@ -35,6 +40,25 @@ class Backend:
     pending: Callable[[], int]
     mcp: ASGIApp
     editing: Editing
+    is_ready: Callable[[], bool]
+    exposure: Exposure | None = None
+    """Only a team server has this, and the next."""
+    metrics: "Metrics | None" = None
+
+    @property
+    def is_team_server(self) -> bool:
+        return self.exposure is not None
+
+    def public_health(self) -> dict[str, Any]:
+        """For routes that need no token. A problem's text may name a path or a database's host."""
+        return self.health() | ({"problems": [], "pid": 0, "url": ""} if self.is_team_server else {})
+
+    def public_path(self, path: object) -> str:
+        return "" if self.is_team_server else str(path)
+
+    def count_received(self, kind: str, outcome: str, count: int = 1) -> None:
+        if self.metrics:
+            self.metrics.count_received(kind, outcome, count)
 
     @property
     def database(self) -> Database:

@@ -1,6 +1,8 @@
 """What the daemon's application and the editor's own have in common: how they refuse, and how they are run."""
 
 import socket
+import ssl
+from collections.abc import Sequence
 from typing import Any
 
 import uvicorn
@@ -9,11 +11,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from holdover import __version__
 from holdover.editor.errors import DamagedError, UnsupportedError
 from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError, TooLargeError
 
+_PROXIED_IDLE_SECONDS = 130
 _STATUS = {
     ForbiddenError: 403,
     NotFoundError: 404,
@@ -61,6 +65,29 @@ def explained(error: Exception) -> tuple[int, str]:
     return status, str(error).encode(errors="replace").decode()
 
 
+def configured(app: ASGIApp, proxies: Sequence[str] = (), tls: ssl.SSLContext | None = None) -> uvicorn.Config:
+    """`proxies` are believed when they say who called, and whether over TLS."""
+    # On a socket for both kinds of address, an IPv4 peer has an IPv6 one.
+    mapped = [_as_ipv6(proxy) for proxy in proxies if ":" not in proxy]
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        interface="asgi3",
+        proxy_headers=bool(proxies),
+        forwarded_allow_ips=[*proxies, *mapped],
+        ssl_context_factory=(lambda *_: tls) if tls else None,
+        # Longer than a proxy keeps an idle connection, or it would send a request down one that is being closed.
+        timeout_keep_alive=_PROXIED_IDLE_SECONDS if proxies else 5,
+    )
+
+
+def _as_ipv6(network: str) -> str:
+    address, _, bits = network.partition("/")
+    return f"::ffff:{address}/{96 + int(bits or 32)}"
+
+
 def serve(app: FastAPI, listening: socket.socket) -> None:
-    config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
-    uvicorn.Server(config).run([listening])
+    uvicorn.Server(configured(app)).run([listening])

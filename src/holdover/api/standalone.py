@@ -1,16 +1,14 @@
 """The editor's routes alone, for a machine or a container with no daemon and no database."""
 
-import ipaddress
 import socket
 from collections.abc import Collection
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from holdover.agents.callers import Caller
-from holdover.api import editor, guard, serving
+from holdover.api import editor, exposure, guard, serving
 from holdover.api.bodies import Bodies, Limits
 from holdover.api.editor import Editing
 from holdover.errors import HoldoverError
@@ -34,11 +32,7 @@ def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
     """Any program may call, but no web page: it would send an Origin, or its own domain's name after rebinding it."""
     if "origin" in headers:
         return "requests from web pages are refused"
-    try:
-        host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
-        if "." in host and host not in map(str.lower, names):
-            ipaddress.ip_address(host)
-    except ValueError:
+    if not exposure.is_known_host(headers, tuple(names)):
         return "the Host header is a domain name that was not given with --allow-host"
     return None
 

@@ -121,7 +121,7 @@ def _database(home: Home) -> Check:
 
 def _daemon(home: Home) -> Check:
     health = control.start(home)
-    return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, http://127.0.0.1:{health['port']}")
+    return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, {control.url(health)}")
 
 
 def _is_wired(home: Home, harness: Harness) -> bool:

@@ -1,12 +1,13 @@
 """`status`, `start`, `stop`, `serve` and `hook`."""
 
+import json
 import os
 from contextlib import closing
 from typing import Annotated, Any
 
 import typer
 
-from holdover.cli.access import AsJson, print_json, tell
+from holdover.cli.access import AsJson, print_json
 from holdover.daemon import control, settings, standing
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
@@ -34,7 +35,7 @@ def status(as_json: AsJson = False) -> None:
     found = {
         "running": bool(health or process),
         "pid": health["pid"] if health else process and process.pid,
-        "url": f"http://127.0.0.1:{health['port']}" if health else None,
+        "url": control.url(health) if health else None,
         **work,
         "pending": spooled + work["pending"],
         "version": health and health["version"],
@@ -72,7 +73,7 @@ def _work_in_store(home: Home) -> dict[str, Any]:
 def start() -> None:
     """Start the daemon in the background. The first hook does this too."""
     health = control.start(Home.from_environment())
-    print(f"Running, pid {health['pid']}, at http://127.0.0.1:{health['port']}")
+    print(f"Running, pid {health['pid']}, at {control.url(health)}")
 
 
 def stop() -> None:
@@ -80,17 +81,39 @@ def stop() -> None:
     print("Stopped" if control.stop(Home.from_environment()) else "Not running")
 
 
-def serve() -> None:
-    """Run the daemon in the foreground."""
+def serve(
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDR", help="The address to listen on. Any but loopback implies --team.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = None,
+    team: Annotated[
+        bool, typer.Option("--team", help="Serve other machines: demand tokens, and leave this one's files alone.")
+    ] = False,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A domain name by which a team server is reached.")
+    ] = None,
+    allow_plain_http: Annotated[
+        bool, typer.Option("--allow-plain-http", help="Take tokens from other machines without TLS.")
+    ] = False,
+) -> None:
+    """Run the daemon in the foreground, or a team server."""
     from holdover.daemon import server
 
+    # As variables, they still hold when the settings are read again.
+    given = {
+        "DAEMON__HOST": host,
+        "DAEMON__PORT": port,
+        "SERVER__TEAM": team or None,
+        "SERVER__NAMES": json.dumps(allow_host) if allow_host else None,
+        "SERVER__ALLOW_PLAIN_HTTP": allow_plain_http or None,
+    }
+    os.environ.update({f"HOLDOVER_{name}": str(value) for name, value in given.items() if value is not None})
     home = Home.from_environment()
     home.create()
     lock = launch.take_lock(str(home), patience=0.5)
     if lock is None:
         raise HoldoverError(f"a daemon is already running for {home}. `holdover stop` stops it.")
-    server.serve(home, lock, foreground=True)
-    tell("Stopped")
+    server.serve(home, lock, foreground=True, exact_port=port is not None)
     os._exit(0)  # Its threads are blocked in accept().
 
 

@@ -16,11 +16,11 @@ Opens = Annotated[bool, typer.Option("--open/--no-open", help="Open it in a brow
 
 def ui(opens: Opens = True) -> None:
     """Open the viewer: what your agents are doing, what they know, and what they were handed."""
-    show(control.start(Home.from_environment())["port"], opens)
+    show(control.url(control.start(Home.from_environment())), opens)
 
 
-def show(port: int, opens: bool) -> None:
-    print(url := f"http://127.0.0.1:{port}/ui/", flush=True)
+def show(address: str, opens: bool) -> None:
+    print(url := f"{address}/ui/", flush=True)
     # Without a screen, Python would fall back on a browser in the terminal.
     has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     if opens and not (has_screen and webbrowser.open(url)):

@@ -40,6 +40,11 @@ def health(home: Home, seconds: float = 3) -> dict[str, Any] | None:
         return None
 
 
+def url(found: dict[str, Any]) -> str:
+    """From its health. An older daemon does not tell it."""
+    return str(found.get("url") or f"http://127.0.0.1:{found['port']}")
+
+
 def process(home: Home) -> psutil.Process | None:
     """The daemon, answering or not. The id in the lock file counts only while that process has the file open."""
     lock = home.path / launch.LOCK
@@ -81,7 +86,7 @@ def start(home: Home) -> dict[str, Any]:
 
 def stop(home: Home) -> bool:
     """Whether there was one. It is killed if it will not go, which loses nothing."""
-    deadline, asked = time.monotonic() + _STOP_SECONDS, False
+    deadline, asked = time.monotonic() + _STOP_SECONDS + _time_to_finish(home), False
     while is_locked(home):
         if time.monotonic() > deadline + _STOP_SECONDS:
             raise HoldoverError(f"another process holds {home.path / launch.LOCK} and cannot be stopped.")
@@ -96,3 +101,12 @@ def stop(home: Home) -> bool:
             asked = True
         time.sleep(0.02)
     return asked
+
+
+def _time_to_finish(home: Home) -> float:
+    """A team server lets its requests and jobs end."""
+    try:
+        return float(call(home, "stop_seconds", seconds=0.3))
+    except (OSError, HoldoverError) as error:
+        log.debug("the daemon does not say how long it needs: %s", error)
+        return 0

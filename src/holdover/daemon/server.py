@@ -4,18 +4,19 @@ import gc
 import logging
 import os
 import signal
-import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from holdover import __version__
-from holdover.daemon import calls
+from holdover.daemon import calls, listening, settings
 from holdover.daemon.home import Home
 from holdover.daemon.listener import Listener
 from holdover.daemon.logs import start_logging
 from holdover.daemon.service import Service, log_failure
+from holdover.daemon.settings import Settings
 from holdover.daemon.wiring import wire
 from holdover.errors import HoldoverError
 from holdover.hook import trouble
@@ -24,9 +25,11 @@ log = logging.getLogger(__name__)
 
 # Importing the web framework would slow the session start that is waiting for this daemon. Callers wait in the backlog.
 _HTTP_DELAY = 0.25
+# What one person's daemon gives its requests when it is stopped.
+_GRACE_SECONDS = 1.0
 
 
-def serve(home: Home, lock: int, *, foreground: bool) -> None:
+def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) -> None:
     """Runs until it is stopped. `lock` is the home's lock, already taken."""
     os.umask(0o077)
     os.set_inheritable(lock, False)
@@ -39,22 +42,29 @@ def serve(home: Home, lock: int, *, foreground: bool) -> None:
     try:
         os.ftruncate(lock, 0)
         os.pwrite(lock, str(os.getpid()).encode(), 0)
+        chosen = _fixed_settings(home)
+        start_logging(home.logs, also_to_stderr=foreground, as_json=chosen.logs.format == "json")
+        is_team, tls = chosen.is_team_server, listening.tls_context(chosen.server)
+        drain, grace = (chosen.server.drain_seconds, chosen.server.shutdown_seconds) if is_team else (0, _GRACE_SECONDS)
         service = Service(wire(home))
-        tcp = _bind(service.core.settings.daemon.port)
+        tcp = listening.bind(chosen, exactly=exact_port or is_team)
+        (host, port), url = tcp.getsockname()[:2], listening.url(tcp, tls=bool(tls))
 
         def health() -> dict[str, Any]:
-            problems, port = service.problems(), tcp.getsockname()[1]
+            problems = service.problems()
             return {
                 "status": "failing" if not service.is_recording else "degraded" if problems else "ok",
                 "problems": problems,
                 "version": __version__,
                 "pid": os.getpid(),
                 "port": port,
+                "url": url,
                 "uptime": round(time.monotonic() - started, 1),
             }
 
         trouble.clear(str(home))
-        listener = Listener(service, calls.on_socket(service, health), stopping)
+        asked = {**calls.on_socket(service, health), "stop_seconds": lambda _: drain + grace}
+        listener = Listener(service, asked, stopping)
     except Exception as error:
         why = log_failure("could not start", error)
         trouble.report(str(home), f"its daemon cannot start: {why}")
@@ -64,28 +74,36 @@ def serve(home: Home, lock: int, *, foreground: bool) -> None:
         service.work(stopping)
         stopping.set()  # Also when the database has gone from under it: the next hook then starts afresh.
 
+    closers: list[Callable[[float], None]] = []
+
+    def serve_http() -> None:
+        from holdover.daemon import web
+
+        traffic = web.assemble(service, health, stopping, tls)
+        closers.append(traffic.close)
+        gc.freeze()
+        traffic.run(tcp)
+
     # A hook's thread should not wait the default 5 ms for a job's.
     sys.setswitchinterval(0.0005)
-    log.info("Holdover %s is listening at http://127.0.0.1:%d, pid %d", __version__, tcp.getsockname()[1], os.getpid())
+    role = f", as a team server on {host}" * is_team
+    log.info("Holdover %s is listening at %s%s, pid %d", __version__, url, role, os.getpid())
     threading.Thread(target=work, name="jobs", daemon=True).start()
     if not stopping.wait(_HTTP_DELAY):
-        threading.Thread(
-            target=calls.serve_http, args=(service, health, tcp, gc.freeze), name="http", daemon=True
-        ).start()
+        threading.Thread(target=serve_http, name="http", daemon=True).start()
     stopping.wait()
     listener.close()
+    time.sleep(drain)  # Readiness fails from here on, and a load balancer needs time to see it.
+    for close in closers:
+        close(grace)
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
     service.core.library.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")
 
 
-def _bind(port: int) -> socket.socket:
-    try:
-        listening = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        log.warning("port %d cannot be had (%s); taking a free one", port, error.strerror)
-        listening = socket.create_server(("127.0.0.1", 0))
-    # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an acknowledgement.
-    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listening
+def _fixed_settings(home: Home) -> Settings:
+    """The file is read again when it changes, but no edit may take the tokens off a socket that is open."""
+    chosen, _ = settings.load(home.config)
+    os.environ.update(HOLDOVER_DAEMON__HOST=chosen.daemon.host, HOLDOVER_SERVER__TEAM=str(chosen.is_team_server))
+    return chosen

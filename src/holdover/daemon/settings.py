@@ -1,11 +1,12 @@
 """`config.toml`, under `HOLDOVER_<SECTION>__<KEY>` from the environment."""
 
+import ipaddress
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from holdover.context import frame
@@ -27,7 +28,41 @@ class _Section(BaseModel):
 
 
 class Daemon(_Section):
+    host: str = "127.0.0.1"
     port: int = Field(default=37777, ge=0, le=65535)
+
+    @field_validator("host")
+    @classmethod
+    def _as_address(cls, host: str) -> str:
+        return "127.0.0.1" if host == "localhost" else str(ipaddress.ip_address(host.strip("[]")))
+
+
+class Server(_Section):
+    team: bool = False
+    names: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")], ...] = ()
+    trusted_proxies: tuple[str, ...] = ()
+    allow_plain_http: bool = False
+    certificate: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+    key: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+    open_metrics: bool = False
+    drain_seconds: float = Field(default=0, ge=0, le=600)
+    shutdown_seconds: float = Field(default=20, ge=0, le=600)
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _as_networks(cls, proxies: tuple[str, ...]) -> tuple[str, ...]:
+        """uvicorn would take a mistyped one for a name, and trust nobody without a word."""
+        return tuple(str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "Server":
+        if self.key and not self.certificate:
+            raise ValueError("a key needs its certificate")
+        return self
+
+
+class Logs(_Section):
+    format: Literal["text", "json"] = "text"
 
 
 class Capture(_Section):
@@ -128,6 +163,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HOLDOVER_", env_nested_delimiter="__", extra="ignore", frozen=True)
 
     daemon: Daemon = Daemon()
+    server: Server = Server()
+    logs: Logs = Logs()
     capture: Capture = Capture()
     projects: Projects = Projects()
     continuity: Continuity = Continuity()
@@ -142,6 +179,11 @@ class Settings(BaseSettings):
     editor: Editor = Editor()
     artifacts: Artifacts = Artifacts()
     limits: Limits = Limits()
+
+    @property
+    def is_team_server(self) -> bool:
+        """Whether other machines call it. Then it demands tokens, and keeps away from this machine's files."""
+        return self.server.team or not ipaddress.ip_address(self.daemon.host).is_loopback
 
     @classmethod
     def settings_customise_sources(

@@ -140,7 +140,8 @@ def _maintain(core: Core, _: str) -> None:
                 checkpoints.request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX):
             jobs.enqueue(connection, kind, "", core.clock())
-    follow_now(core, openclaw_state(core.settings))
+    if not core.settings.is_team_server:
+        follow_now(core, openclaw_state(core.settings))
     _backfill(core)
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = core.home.path

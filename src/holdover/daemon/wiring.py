@@ -37,6 +37,7 @@ from holdover.sessions.transcripts import Reading, read_transcript
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.store.shredding import writes_are_held
+from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
 
 _MERGING = threading.Lock()
@@ -125,7 +126,8 @@ def wire(
         budget_chars=continuity.recovery_budget_chars,
         window=int(continuity.recovery_window_hours * HOUR),
     )
-    journal = Journal(LocalWorkspaces(), database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
+    workspaces = AbsentWorkspaces() if chosen.is_team_server else LocalWorkspaces()
+    journal = Journal(workspaces, database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
     library = Library(database, journal, policy, searcher, clock, tuple(HARNESSES))
     files = {name: harness.instruction_files() for name, harness in HARNESSES.items()}
@@ -151,4 +153,4 @@ def openclaw_state(chosen: Settings) -> Path:
 
 
 def project_rules(chosen: Settings) -> ProjectRules:
-    return ProjectRules(chosen.projects.off, chosen.projects.on, chosen.projects.opt_in)
+    return ProjectRules(chosen.projects.off, chosen.projects.on, chosen.projects.opt_in, not chosen.is_team_server)

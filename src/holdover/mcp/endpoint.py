@@ -16,8 +16,9 @@ from holdover.privacy.scrub import valid_text
 
 
 class Endpoint:
-    def __init__(self, call: Callable[[str, Mapping[str, Any], Caller], str]) -> None:
-        self._call = call
+    def __init__(self, call: Callable[[str, Mapping[str, Any], Caller], str], *, is_local: bool = True) -> None:
+        """`is_local` is whether callers are processes of this machine, from which their folder can be learned."""
+        self._call, self._is_local = call, is_local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -28,7 +29,7 @@ class Endpoint:
 
         def call(name: str, arguments: Mapping[str, Any]) -> str:
             project, session = given.get("project", ""), given.get("session", "")
-            pid = None if session else callers.process_at(scope["client"][1], scope["server"][1])
+            pid = None if session or not self._is_local else callers.process_at(scope["client"][1], scope["server"][1])
             known, caller = callers.of_process(pid, project, session), scope["caller"]
             for agent in (request.headers.get("x-signet-agent-id", ""), given.get("agent_id", "")):
                 caller = caller.as_agent(valid_text(agent))

@@ -8,6 +8,8 @@ class ProjectRules(NamedTuple):
     off: tuple[str, ...] = ()
     on: tuple[str, ...] = ()
     opt_in: bool = False
+    is_local: bool = True
+    """False where folders are those of other machines, and must not be looked at."""
 
     def records(self, folder: str) -> bool:
         """The most specific rule wins, and `off` wins a tie. A linked worktree follows its main checkout."""
@@ -15,8 +17,8 @@ class ProjectRules(NamedTuple):
             return True
         if not folder:
             return not self.opt_in
-        folder = os.path.realpath(folder)
-        for place in (folder, _main_checkout(folder)):
+        folder = os.path.realpath(folder) if self.is_local else os.path.normpath(folder)
+        for place in (folder, _main_checkout(folder) if self.is_local else folder):
             off, on = _closest(self.off, place), _closest(self.on, place)
             if off or on:
                 return on > off

@@ -15,6 +15,7 @@ from holdover.agents import identities
 from holdover.agents.actors import Actor
 from holdover.agents.callers import Caller, Permission
 from holdover.api.backend import Backend
+from holdover.api.exposure import is_same_origin
 from holdover.context.desk import Desk
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import DEFAULT_AGENT
@@ -191,7 +192,7 @@ class Needs:
 
 def require_same_origin(request: Request) -> None:
     """A browser names the origin of every change. The guard lets a request through that names none."""
-    if request.headers.get("origin", "").lower() != f"http://{request.headers['host']}".lower():
+    if not is_same_origin(request.scope):
         raise ForbiddenError("a change must come from one of the viewer's own pages")
 
 

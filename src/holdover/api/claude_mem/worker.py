@@ -30,14 +30,9 @@ _streams: set[int] = set()
 
 @router.get("/api/health")
 def health(backend: Given) -> Row:
-    found = backend.health()
+    found, program = backend.public_health(), backend.public_path(sys.executable)
     about = {"platform": sys.platform, "managed": False, "hasIpc": False, "initialized": True, "mcpReady": True}
-    return found | about | {"workerPath": sys.executable, "ai": {}, "dependencies": {}, "rateLimits": {}}
-
-
-@router.get("/api/readiness")
-def readiness() -> Row:
-    return {"status": "ready", "mcpReady": True}
+    return found | about | {"workerPath": program, "ai": {}, "dependencies": {}, "rateLimits": {}}
 
 
 @router.get("/api/version")
@@ -71,7 +66,7 @@ def stats(backend: Given, caller: Recalls) -> Row:
         live = claims.count_live(connection, library.clock(), *reader.own(sessions))
         first = opened.records(OBSERVATIONS, limit=1, ascending=True)
         database = {
-            "path": str(library.database.path),
+            "path": backend.public_path(library.database.path),
             "size": library.database.path.stat().st_size,
             "observations": opened.count(OBSERVATIONS),
             "sessions": connection.scalar(select(func.count()).where(*reader.own(sessions))),

@@ -18,7 +18,7 @@ from holdover.context.visit import Visit
 from holdover.continuity import checkpoints
 from holdover.distill import extracting
 from holdover.distill.keeping import Keeper
-from holdover.errors import HoldoverError
+from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import Compaction, Prompt, Reply, SessionStarted, Subagent
 from holdover.harnesses import staged
 from holdover.memory import items, showing
@@ -89,7 +89,7 @@ class _Door:
     """What each hook does first."""
 
     desk: Desk
-    staging: staged.Staging
+    staging: staged.Staging | None
     runtime_path: str
     is_internal: bool
 
@@ -103,7 +103,11 @@ class _Door:
         return visit, {"bypassed": True} if visit.is_muted else {}
 
     def transcript(self, hook: WithTranscript) -> str:
-        return hook.transcript or (self.staging.read(hook.transcript_path) if hook.transcript_path else "")
+        if hook.transcript or not hook.transcript_path:
+            return hook.transcript
+        if self.staging is None:
+            raise ForbiddenError("transcriptPath: a team server reads no files. Send the text as `transcript`")
+        return self.staging.read(hook.transcript_path)
 
 
 async def _door(

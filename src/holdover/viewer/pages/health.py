@@ -29,6 +29,7 @@ def health(page: Opened) -> Response:
     return page.render(
         "health",
         health=page.works.backend.health(),
+        is_team_server=page.works.backend.is_team_server,
         status=status,
         failed=failed[:_JOBS],
         failures=len(failed),

@@ -35,8 +35,9 @@ def sign_in(request: Request, response: Response, backend: Given, said: SignIn) 
         if (caller := tokens.bearer(connection, secret := said.token.strip())) is None:
             raise ForbiddenError("the token is not known, or has been revoked")
     caller.needs("recall")
+    name, is_tls = cookie_name(request.scope), request.headers["origin"].lower().startswith("https:")
     response.set_cookie(
-        cookie_name(request.scope), tokens.pass_for(secret), _SECONDS, path=PAGES, httponly=True, samesite="strict"
+        name, tokens.pass_for(secret), _SECONDS, path=PAGES, secure=is_tls, httponly=True, samesite="strict"
     )
     return Done(notice="Signed in.", location=said.next.rstrip("?") if _OURS.fullmatch(said.next) else f"{PAGES}/")
 

@@ -1,0 +1,126 @@
+"""The daemon's HTTP side. Importing this loads the web framework, so it waits until hooks are being answered."""
+
+import logging
+import os
+import ssl
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.types import ASGIApp
+
+from holdover.api.app import make_app
+from holdover.api.backend import Backend, Rules
+from holdover.api.editor import Editing
+from holdover.api.exposure import Exposure
+from holdover.api.traffic import Served, Traffic
+from holdover.daemon import calls, tasks, viewing
+from holdover.daemon.service import Service
+from holdover.daemon.wiring import Core, openclaw_state
+from holdover.editor.editing import Editor
+from holdover.errors import ForbiddenError
+from holdover.harnesses.staged import Staging
+from holdover.mcp.endpoint import Endpoint
+from holdover.store.database import cause, fact
+
+log = logging.getLogger(__name__)
+
+_THIS_MACHINE = ("127.0.0.0/8", "::1")
+_PROBES = ("/ready", "/api/readiness", "/health", "/metrics")
+
+
+def assemble(
+    service: Service, health: calls.Health, stopping: threading.Event, tls: ssl.SSLContext | None = None
+) -> Traffic:
+    backend = _backend(service, health, stopping)
+
+    def viewer() -> ASGIApp:
+        from holdover.viewer import app, page
+
+        examine = _refusing("`doctor`", "Run it on the server") if backend.is_team_server else viewing.examine
+        return app.make_app(page.Works(backend, lambda: calls.status(service), service.gauges.unsaved, examine))
+
+    app = make_app(backend, viewing.Lazily(viewer))
+    if (metrics := backend.metrics) is None:
+        return Traffic(app, tls=tls)
+
+    def observe(served: Served) -> None:
+        metrics.note(served)
+        if served.route not in _PROBES:
+            _log_request(served)
+
+    return Traffic(app, observe, (*_THIS_MACHINE, *service.core.settings.server.trusted_proxies), tls)
+
+
+def _backend(service: Service, health: calls.Health, stopping: threading.Event) -> Backend:
+    settings, exposure, metrics = service.core.settings, None, None
+    if is_team := settings.is_team_server:
+        from holdover.api.metrics import Metrics
+
+        exposure = Exposure(settings.server.names, settings.server.allow_plain_http, settings.server.open_metrics)
+        metrics = Metrics(service.core.database)
+    no_editor = _refusing("the session editor", "Use it on the machine where OpenClaw runs")
+    return Backend(
+        service.desk,
+        health,
+        lambda: _rules(service.core),
+        lambda: int(calls.status(service)["pending"]),
+        Endpoint(lambda *call: calls.tool(service, *call), is_local=not is_team),
+        Editing(no_editor, no_editor) if is_team else _editing(service),
+        lambda: not stopping.is_set() and _has_database(service),
+        exposure,
+        metrics,
+    )
+
+
+def _rules(core: Core) -> Rules:
+    limits, signet = core.settings.limits, core.settings.signet
+    return Rules(
+        limits.request_bytes,
+        limits.json_depth,
+        core.settings.auth.require_token,
+        limits.token_requests_per_minute,
+        limits.local_requests_per_minute,
+        None if core.settings.is_team_server else Staging(signet.staging_root, signet.transcript_bytes),
+        core.skipped_tools,
+    )
+
+
+def _editing(service: Service) -> Editing:
+    @lru_cache(1)
+    def editor_of(state: Path) -> Editor:
+        return Editor(state, os.environ)
+
+    def edited() -> None:
+        tasks.follow_now(service.core, openclaw_state(service.core.settings))
+        service.wake()
+
+    return Editing(lambda: editor_of(openclaw_state(service.core.settings)), edited)
+
+
+def _refusing(what: str, remedy: str) -> Callable[[], Any]:
+    def refuse() -> NoReturn:
+        raise ForbiddenError(f"{what} is off on a team server, since it works on the server's own files. {remedy}")
+
+    return refuse
+
+
+def _has_database(service: Service) -> bool:
+    """Asked afresh. A write that once failed would keep a server unready for good, as no request would come."""
+    database = service.core.database
+    try:
+        with database.read() as connection:
+            fact(connection, "origin")
+    except SQLAlchemyError as error:
+        log.warning("not ready: %s", cause(error))
+        return False
+    return database.is_in_place()
+
+
+def _log_request(served: Served) -> None:
+    fields = {"method": served.method, "route": served.route, "status": served.status}
+    fields |= {"ms": round(served.seconds * 1000, 1), "token_id": served.token}
+    log.info("%s %s %d", served.method, served.route, served.status, extra={"fields": fields})

@@ -1,0 +1,23 @@
+"""Workspaces as a team server has them: on other machines. A folder is only a name, and no file is looked at."""
+
+import posixpath
+
+from holdover.workspace import Place
+
+
+class AbsentWorkspaces:
+    def locate(self, folder: str) -> Place:
+        folder = posixpath.normpath(folder) if folder else ""
+        return Place(folder, folder)
+
+    def branch(self, workspace: str) -> str:
+        return ""
+
+    def modified_at(self, path: str) -> int | None:
+        return None
+
+    def read(self, path: str) -> str:
+        return ""
+
+    def is_running(self, pid: int, seen_at: int) -> bool:
+        return False
