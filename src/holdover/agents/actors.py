@@ -41,6 +41,7 @@ class Actor:
     """Those that it can address."""
     agents: Collection[str] = ()
     """All that are known."""
+    token: str = ""
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
+from holdover.agents import audit
 from holdover.agents.actors import Actor
 from holdover.agents.postings import Posting, kept
 from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError
@@ -59,6 +60,8 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
     if expected is not None and expected != (now := old.version if old else 0):
         raise ConflictError(f"expectedVersion: the document is at version {now}. Read it again.")
     version = _last_version(connection, _same(actor.project_id, name)) + 1
+    if old:
+        audit.record(connection, actor, "change-document", actor.at, [old.uid], successor=stamp["uid"])
     return Document(**stamp, name=name, version=version, content=content).added(connection)
 
 

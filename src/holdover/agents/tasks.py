@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select, update
 
+from holdover.agents import audit
 from holdover.agents.actors import Actor, name_of
 from holdover.agents.postings import Posting, kept
 from holdover.agents.vaults import ANY
@@ -128,6 +129,8 @@ def change(
     as_read = [tasks.c[field] == getattr(task, field) for field in ("id", "status", *_UNHELD)]
     if not connection.execute(update(tasks).where(*as_read).values(**values, updated_at=actor.at)).rowcount:
         raise ConflictError(f"taskId: {task.alias} has just been changed by somebody else")
+    moved: dict[str, Any] = {field: values[field] for field in ("status", "assignee") if field in values}
+    audit.record(connection, actor, "change-task", actor.at, [task.uid], **moved)
     return find(connection, actor, task.uid)
 
 

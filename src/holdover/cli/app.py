@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from holdover import __version__
 from holdover.cli import (
+    audit,
     backups,
     continuity,
     demo,
@@ -87,6 +88,7 @@ for _name, _group in (
     app.add_typer(_group, name=_name, rich_help_panel="Working together")
 app.add_typer(editor.app, name="editor", rich_help_panel="Continuity")
 app.command("agent", rich_help_panel="Access")(identity.agent)
+app.command("audit", rich_help_panel="Access")(audit.audit)
 app.add_typer(identity.token, name="token", rich_help_panel="Access")
 
 

@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import tokens
-from holdover.cli.access import opened, tell
+from holdover.agents import audit, tokens
+from holdover.cli.access import caller, opened, tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
+from holdover.events import now
 from holdover.forgetting import purging
 from holdover.hook import launch
 from holdover.sessions import markers
@@ -80,13 +81,15 @@ def _carry_markers(home: Home, incoming: Path) -> None:
     try:
         files.verify(home.database)
         with closing(open_database(home.database, home.backups)) as current, current.read() as connection:
-            hidden, granted = markers.every(connection), tokens.every(connection)
+            hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
         return
     purging.bring_in_line(incoming, hidden)
     with closing(open_database(incoming, None)) as restored, restored.write() as connection:
         tokens.replace_all(connection, granted)
+        audit.adopt(connection, changes)
+        audit.record(connection, caller(), "restore", now())
 
 
 def _unused(folder: Path, stem: str) -> Path:

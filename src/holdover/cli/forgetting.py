@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.cli.access import opened, project_named, tell
+from holdover.cli.access import caller, opened, project_named, tell
 from holdover.cli.memory import Since, Until
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
@@ -81,7 +81,7 @@ def _erase(core: Core, choice: Choice) -> None:
     with holding_writes(core.database), core.database.write() as connection:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
         at = core.clock()
-        erasing.forget(connection, choosing.choose(connection, choice, at), at, shred_at=at + MINUTE)
+        erasing.forget(connection, choosing.choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
     tasks.shred(core, "", tell)
     with core.database.write() as connection:
         jobs.cancel(connection, erasing.SHRED, "")

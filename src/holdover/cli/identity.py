@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from holdover.agents import identities, tokens
+from holdover.agents import audit, identities, tokens
 from holdover.agents.callers import PERMISSIONS
 from holdover.agents.postings import kept
-from holdover.cli.access import AsJson, opened, print_json, project_named, tell
+from holdover.cli.access import AsJson, caller, opened, print_json, project_named, tell
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.privacy.scrub import valid_text
@@ -44,6 +44,15 @@ def create(
                 raise NotFoundError(f"project: none has the name {project!r}. Give its folder.")
             where = known.repository or known.uid
         made, secret = tokens.create(connection, valid_text(name), valid_text(agent), where, granted, core.clock())
+        audit.record(
+            connection,
+            caller(),
+            "create-token",
+            made.created_at,
+            [made.id],
+            agent=made.agent,
+            permissions=made.permissions,
+        )
     if as_json:
         print_json(_described(made) | {"token": secret})
     else:
@@ -67,7 +76,8 @@ def listing(as_json: AsJson = False) -> None:
 def revoke(token_id: Annotated[str, typer.Argument(metavar="ID", help="From `holdover token list`.")]) -> None:
     """Stop a token from working, at once."""
     with opened() as core, core.database.write() as connection:
-        tokens.revoke(connection, valid_text(token_id), core.clock())
+        tokens.revoke(connection, valid_text(token_id), at := core.clock())
+        audit.record(connection, caller(), "revoke-token", at, [token_id])
     print(f"Revoked {token_id}")
 
 
@@ -80,7 +90,8 @@ def agent(
     """List agents with their read policies, or set one's policy or label."""
     with opened() as core, core.database.write() as connection:
         if policy:
-            identities.set_policy(connection, valid_text(name or DEFAULT_AGENT), policy.value)
+            identities.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
+            audit.record(connection, caller(), "set-policy", core.clock(), agent=whose, policy=policy.value)
         if label is not None:
             identities.set_label(
                 connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import identities, vaults
+from holdover.agents import audit, identities, vaults
 from holdover.agents.actors import Actor
 from holdover.agents.postings import kept
 from holdover.agents.vaults import ANY, DEFAULT_ROLE, ROLES
@@ -75,6 +75,15 @@ def access(
         if agent != ANY:
             identities.register(connection, agent)
         vaults.grant(connection, actor.project_id, agent, chosen)
+        audit.record(
+            connection,
+            actor,
+            "set-access",
+            actor.at,
+            [projects.uids(connection)[actor.project_id]],
+            agent=agent,
+            role=role,
+        )
         now = vaults.roles_of(connection, agent).get(actor.project_id, DEFAULT_ROLE)
     print(f"{agent} has the role {now}")
 

@@ -9,10 +9,11 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from holdover.agents import tasks
+from holdover.agents.callers import Caller
 from holdover.agents.documents import Document
 from holdover.agents.postings import Posting
 from holdover.events import Compaction, Event
-from holdover.forgetting import postings
+from holdover.forgetting import accounting, postings
 from holdover.forgetting.choosing import Doomed
 from holdover.forgetting.quotations import Quotations
 from holdover.memory import memories, saving
@@ -33,7 +34,9 @@ _CHUNK = 500
 _Id = TypeVar("_Id")
 
 
-def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int) -> None:
+def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: Caller | None = None) -> None:
+    """Without `by`, it is put down to this machine's default agent."""
+    accounting.note(connection, by or Caller(), doomed, at)
     eraser, choice = _Eraser(connection, at), doomed.choice
     for session_id, (since, until) in doomed.stretches.items():
         if session := records.by_id(connection, session_id):

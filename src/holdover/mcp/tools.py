@@ -105,7 +105,7 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
             return f"{preview.preview(connection, doomed)}\nNothing is forgotten yet. Call again with confirm: true."
         count = preview.tally(connection, doomed)
     with desk.database.write() as connection:
-        erasing.forget(connection, doomed, at, shred_at=at)
+        erasing.forget(connection, doomed, at, shred_at=at, by=caller)
     gone = desk.wait_for(erasing.SHRED)
     return f"Forgot {count}." + " Its bytes are still being removed from the disk." * (not gone)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from holdover.agents import actors
+from holdover.agents import actors, audit
 from holdover.agents.callers import Caller
 from holdover.errors import ConflictError, HoldoverError
 from holdover.memory import memories, saving
@@ -23,6 +23,7 @@ def pin(library: Library, caller: Caller, name: str, pinned: bool) -> Memory:
     with library.database.write() as connection:
         old = current(library, connection, caller, name)
         saving.change(connection, old, new := replace(old, pinned=pinned))
+        audit.record(connection, caller, "pin" if pinned else "unpin", library.clock(), [old.uid])
     return new
 
 
@@ -38,6 +39,7 @@ def reword(library: Library, caller: Caller, name: str, said: Statement) -> Memo
         if same and same.id != old.id:
             raise ConflictError(f"content: {same.alias} says that already")
         saving.change(connection, old, new)
+        audit.record(connection, caller, "edit", library.clock(), [old.uid])
         for aggregate in memories.gathered_from(connection, old):
             saving.erase(connection, aggregate)
     return new

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from holdover.agents import actors, identities, vaults
+from holdover.agents import actors, audit, identities, vaults
 from holdover.agents.actors import Actor
 from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
@@ -76,6 +76,7 @@ class Library:
             caller.agent,
             self.clock(),
             person=caller.person,
+            token=caller.token,
             harness=session.harness if session else "",
             session_key=session.key if session else None,
             project_id=project_id,
@@ -199,6 +200,7 @@ class Library:
         memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
         memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
         memory = replace(memory, who=memory.who or _who(session))
+        pins = memory.pinned
         if dedup or memories.keyed(connection, memory.agent, memory.idempotency_key):
             memory, is_new = saving.save(connection, memory)
         else:
@@ -207,6 +209,10 @@ class Library:
             raise ForbiddenError("idempotencyKey: it was used in another project")
         for old in older:
             saving.supersede(connection, old, memory)
+            if old.uid != memory.uid:
+                audit.record(connection, caller, "supersede", self.clock(), [old.uid], successor=memory.uid)
+        if pins and not is_new:
+            audit.record(connection, caller, "pin", self.clock(), [memory.uid])
         for other in related:
             memories.link(connection, memory.uid, other.uid, "related")
         if session:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from pydantic import Field
 
+from holdover.agents import audit
 from holdover.agents.callers import Caller
 from holdover.api.access import From, Modifies, Recalls
 from holdover.api.backend import Backend, Given
@@ -90,12 +91,14 @@ def batch(backend: Given, caller: Modifies, asked: Batch) -> dict[str, Any]:
 def _applied(backend: Backend, caller: Caller, options: Options, operations: list[Any]) -> list[dict[str, Any]]:
     if options.propose:
         raise HoldoverError("propose: there is no queue of proposals. Apply it, or try it with dry_run")
-    with _opened(backend, options.caller(caller), dry_run=options.dry_run) as ontology:
+    with _opened(backend, caller := options.caller(caller), dry_run=options.dry_run) as ontology:
         about = {"dryRun": options.dry_run}
-        return [{"operation": each.operation, "result": _result(ontology, each), **about} for each in operations]
+        return [
+            {"operation": each.operation, "result": _result(ontology, caller, each), **about} for each in operations
+        ]
 
 
-def _result(ontology: Ontology, asked: Operation) -> dict[str, Any]:
+def _result(ontology: Ontology, caller: Caller, asked: Operation) -> dict[str, Any]:
     if asked.operation == "create_entity":
         entity = checked(_Entity, asked.payload)
         made = ontology.create(entity.name, entity.entity_type)
@@ -112,6 +115,9 @@ def _result(ontology: Ontology, asked: Operation) -> dict[str, Any]:
     )
     replaces = asked.operation == "set_claim_value"
     made, older = ontology.claim(said.entity, said.entity_type, claim, replaces=replaces, force=said.force)
+    if older:
+        superseded = [old.uid for old in older]
+        audit.record(ontology.connection, caller, "supersede", ontology.at, superseded, successor=made.uid)
     ids = {
         "entityId": made.source_id,
         "aspectId": uid_for(made.source_id, said.aspect.lower()),
@@ -139,7 +145,9 @@ def aliases(
 @router.delete("/entities/{entity}/aliases/{alias}")
 def archive_alias(backend: Given, caller: Modifies, entity: Name, alias: Name) -> dict[str, Any]:
     with _opened(backend, caller) as ontology:
-        return {"item": _alias(ontology.archive_alias(entity, alias))}
+        archived = ontology.archive_alias(entity, alias)
+        audit.record(ontology.connection, caller, "archive", ontology.at, [archived.uid])
+        return {"item": _alias(archived)}
 
 
 def _alias(memory: Memory) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def forget(visitor: Forgets, name: Name) -> Done:
     with desk.database.write() as connection:
         doomed, at = _doomed(visitor, connection, name), desk.library.clock()
         count = preview.tally(connection, doomed)
-        erasing.forget(connection, doomed, at, shred_at=at)
+        erasing.forget(connection, doomed, at, shred_at=at, by=visitor.caller)
     is_gone = desk.wait_for(erasing.SHRED)
     return Done(
         notice=f"Forgot {count}." + " Its bytes are still being removed from the disk." * (not is_gone),
