@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 
+import psutil
 from scale import Corpus, fill, start_session
 from trial import Api, trial
 
@@ -126,6 +127,11 @@ def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
     yield from (("preview of a delete", f"editor/delete?ref={REF}&record=r500"), ("health", "health"))
 
 
+def processor_time(daemon: psutil.Process) -> float:
+    """With that of the model's worker. Unlike the time on the clock, it hardly depends on the machine's other work."""
+    return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
+
+
 def main(memories: int, events: int, runs: int, keep: Path | None) -> None:
     corpus = Corpus()
     with trial(**({"HOME": str(keep / "home")} if keep else {})) as full:
@@ -138,7 +144,7 @@ def main(memories: int, events: int, runs: int, keep: Path | None) -> None:
         add_conversation(full.folder, corpus)
         full.run("install", "claude-code")
         full.run("start")
-        url = full.settle()["url"]
+        url, daemon = (status := full.settle())["url"], psutil.Process(status["pid"])
         add_work(Api(url), corpus, str(project))
         start_session(full, new_uid(), project)
         full.settle()
@@ -146,11 +152,13 @@ def main(memories: int, events: int, runs: int, keep: Path | None) -> None:
         print(f"{(home / 'holdover.db').stat().st_size / 1e6:,.0f} MB; load average {os.getloadavg()[0]:.1f}")
         print(f"the first page, which loads the viewer: {pages.get('')[1] * 1000:.0f} ms")
         print(f"the first search, which loads the model: {pages.get('memory?q=load+the+model')[1] * 1000:.0f} ms")
-        print(f"{'':38}{'median ms':>10}{'p95 ms':>8}")
+        print(f"{'':38}{'median ms':>10}{'p95 ms':>8}{'mean CPU ms':>13}")
         for name, path in list(addresses(pages)):
+            before = processor_time(daemon)
             times = [pages.get(path.replace("q=?", urlencode({"q": corpus.query()})))[1] for _ in range(runs)]
             slow = statistics.quantiles(times, n=20, method="inclusive")[-1]
-            print(f"{name:38}{statistics.median(times) * 1000:10.1f}{slow * 1000:8.1f}", flush=True)
+            used = (processor_time(daemon) - before) / runs
+            print(f"{name:38}{statistics.median(times) * 1000:10.1f}{slow * 1000:8.1f}{used * 1000:13.1f}", flush=True)
         print(f"load average {os.getloadavg()[0]:.1f}")
 
 

@@ -150,6 +150,14 @@ def test_the_protocols_start_is_shown_by_its_fields(world, pages):
     page = pages.get(next(link for link in links_in(pages.get("/ui/sessions/by-tool")) if "/context/" in link))
     assert "importantFacts" in page and "The moat is dry" in page and "16,000 characters" in text_of(page)
     assert f"/ui/memory/{saved['shortId']}" in links_in(page)
+    assert page.index("The moat is dry") < page.index("isFirstConnection")
+    assert "Session start, by tool" in pages.get("/ui/context")
+
+
+def test_forgetting_a_session_names_it_first(world, pages):
+    record(world, "doomed", [Note("Begin"), Prompt("Drain the moat")])
+    link = next(link for link in links_in(pages.get("/ui/sessions/doomed")) if "/forget/" in link)
+    assert re.search(r"The session Drain the moat ?, in codex", text_of(pages.get(link)))
 
 
 def test_the_stream_goes_on_from_its_cursor_without_a_gap(world, pages):

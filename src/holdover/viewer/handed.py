@@ -89,13 +89,13 @@ def sections(text: str) -> list[Section]:
 
 
 def of_reply(text: str) -> list[Section]:
-    """For the protocol's reply in JSON: a section for each field, and a line for each item."""
+    """For the protocol's reply in JSON: a section for each field, and a line for each item. The rest is last."""
     try:
         reply = json.loads(text)
     except ValueError as error:
         log.debug("the copy of a long reply was cut: %s", error)
         return [Section("The first part of the reply", len(text), [Line([Piece(text)])])]
-    found = [Section("")]
+    found, rest = list[Section](), Section("")
     for name, value in (reply.pop("sessionContext", {}) | reply).items():
         if name == "recoveryBrief" and value:
             found.append(Section(name, len(value), [line for part in sections(value) for line in part.lines]))
@@ -107,9 +107,9 @@ def of_reply(text: str) -> list[Section]:
             ]
             found.append(Section(name, sum(len(line) for line, _ in shown), lines))
         else:
-            found[0].lines.append(Line([Piece(f"{name}: {json.dumps(value, ensure_ascii=False)}")]))
-    found[0].size = max(len(text) - sum(section.size for section in found), 0)
-    return found
+            rest.lines.append(Line([Piece(f"{name}: {json.dumps(value, ensure_ascii=False)}")]))
+    rest.size = max(len(text) - sum(section.size for section in found), 0)
+    return [*found, rest]
 
 
 def _pieces(line: str, may_quote: bool) -> Iterator[Piece]:

@@ -137,10 +137,14 @@ class Page(Visitor):
             query = query.where(projects.c.id.in_(select(sessions.c.project_id).where(*self.reader.own(sessions))))
         found = [Project(*row) for row in self.connection.execute(query)]
         names = Counter(project.name for project in found)
-        return {each.id: self._told_apart(each) if names[each.name] > 1 else each for each in found}
+
+        def is_unclear(name: str) -> bool:
+            return names[name] > 1 or name.isdigit()
+
+        return {each.id: self._told_apart(each) if is_unclear(each.name) else each for each in found}
 
     def _told_apart(self, project: Project) -> Project:
-        """From another of its name, by the folders that it is in."""
+        """From another of its name, or from a mere number, by the folders that it is in."""
         known = described(self.connection, project.id)
         above = PurePath(known.repository).parts[1:-1][-2:] if known else ()
         return replace(project, name=f"{project.name} ({'/'.join(above)})") if above else project

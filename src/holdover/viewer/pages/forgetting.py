@@ -33,6 +33,7 @@ def ask(page: Opened, name: Name) -> Response:
     return page.render(
         "forget",
         name=name,
+        session=page.session(page.connection, name) if name.rstrip("0123456789") == "s" else None,
         tally=preview.tally(page.connection, doomed),
         shown=[*((i.alias, i.text) for i in sample), *((p.alias, p.text) for p in doomed.postings[:_SHOWN])],
         has_more=len(doomed.memories) + doomed.count_events(page.connection) > len(sample),

@@ -72,7 +72,8 @@ def _charts(page: Page, model: dict[str, Any] | None) -> Iterator[Chart]:
 
     whole = "{:,.0f}".format
     prompts = [sum(each) for each in zip([0] * len(days), *prompts_by_day(page).values(), strict=True)]
-    yield Chart("Activity", whole(prompts[-1]), "prompts today", whole(max(prompts)), charts.bars(days, prompts, whole))
+    caption = "prompt today" if prompts[-1] == 1 else "prompts today"
+    yield Chart("Activity", whole(prompts[-1]), caption, whole(max(prompts)), charts.bars(days, prompts, whole))
     if not page.owns_machine:
         return
 

@@ -16,7 +16,7 @@ from holdover.viewer.entries import Entry
 from holdover.viewer.page import Opened, Page
 
 router = APIRouter()
-_CARDS, _EARLIER, _FEED, _FED_BY, _PROJECTS = 12, 6, 24, 6, 12
+_CARDS, _EARLIER, _FEED, _FED_BY, _PROJECTS = 12, 6, 24, 6, 6
 _LIVE = ("working", "waiting", "idle")
 
 
