@@ -8,6 +8,7 @@ from holdover.sessions import journal, records
 from holdover.store import jobs, schema
 from holdover.store.database import Database
 from holdover.store.shredding import holding_writes
+from holdover.use import scoring
 from holdover.workspace import Workspaces
 
 
@@ -18,6 +19,7 @@ def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
         jobs.retry_failed(connection, at)
         indexing.start_anew(connection)
         distiller.start_anew(connection)
+        scoring.start_anew(connection)
         entities.clear(connection)
         for memory in memories.where(connection, schema.memories.c.superseded_by.is_(None)):
             entities.learn(connection, memory)
@@ -29,4 +31,5 @@ def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
         checkpoints.roll(database, session.id, at)
     indexing.catch_up(database)
     distiller.Distiller(database, workspaces).catch_up()
+    scoring.catch_up(database)
     return len(sessions)

@@ -15,9 +15,10 @@ from holdover.hook import client, launch, spool, trouble
 from holdover.store import files
 from holdover.store.database import Database
 from holdover.store.schema import REVISION
+from holdover.use.scores import STARTS
 from holdover.words import counted
 
-_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None}
+_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None, "use": None}
 
 
 def status(as_json: AsJson = False) -> None:
@@ -53,8 +54,18 @@ def status(as_json: AsJson = False) -> None:
         state = f"keywords only, since {embeddings['problem']}" if embeddings["problem"] else embeddings["model"]
         print(f"Search: {state}" + f"; {embeddings['waiting']:,} waiting to be embedded" * bool(embeddings["waiting"]))
     print(f"Model: {_model_line(work['model'])}" if work.get("model") else "Model: none; learning is by rules")
+    for start, means in work["use"]["starts"].items() if work.get("use") else ():
+        print(f"{STARTS[start]}: {_use_line(means)}")
     for problem in filter(None, problems):
         print(f"Problem: {problem}")
+
+
+def _use_line(means: dict[str, float]) -> str:
+    line = "{starts:,}; each had to fetch {novel_context_count:.1f} things in its first {calls:.0f} tool calls"
+    line += ", and read {rereads:.1f} files again"
+    handed = sum(means[how] for how in ("listed", "injected", "recalled"))
+    used = sum(means[f"{how}_used"] for how in ("listed", "injected", "recalled"))
+    return line.format(**means) + (f"; {used / handed:.0%} of what was handed over was used" if handed else "")
 
 
 def _model_line(model: dict[str, Any]) -> str:

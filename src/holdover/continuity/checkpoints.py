@@ -21,6 +21,7 @@ from holdover.sessions.records import END, Session
 from holdover.store import jobs
 from holdover.store.database import Database, new_uid, upsert
 from holdover.store.schema import checkpoints, events, memories, sessions
+from holdover.store.use import uses
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ ROLLING = "rolling"
 
 _MAX_LINEAGE = 20
 _KEPT_REMEMBERS = 10
+_TOP_MEMORIES = 5
 _LATEST_STATE = (
     select(checkpoints.c.through, checkpoints.c.state)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.fold == FOLD)
@@ -142,14 +144,15 @@ def write(database: Database, session_id: int, trigger: Trigger, policy: Policy,
             return None
         state = working_state(connection, session)
         counted = connection.scalar(_listed(func.max(checkpoints.c.prompt_count), session)) or 0
-        remembers = _remembered(connection, session)
+        remembers, accessed = _remembered(connection, session), _accessed(connection, session)
         text = "" if SessionMarkers(connection, session.key, session.agent).hides(at) else text
     queries = state.queries[-(session.prompts - counted) :] if session.prompts > counted else []
+    activity = {"Queries": queries, "Remembered": remembers, "Top memories accessed": accessed}
     values = {
         "uid": new_uid(),
         "trigger": trigger,
         "created_at": at,
-        "digest": text if trigger == "agent" else _digest(session, state, queries, remembers, text, policy),
+        "digest": text if trigger == "agent" else _digest(session, state, activity, text, policy),
         "remembers": json.dumps(remembers, ensure_ascii=False) if remembers else None,
         "queries": json.dumps(queries, ensure_ascii=False) if queries else None,
     }
@@ -202,9 +205,15 @@ def _remembered(connection: Connection, session: Session) -> list[str]:
     return [clip(content, 200) for content in connection.scalars(query.limit(_KEPT_REMEMBERS))][::-1]
 
 
-def _digest(
-    session: Session, state: WorkingState, queries: list[str], remembers: list[str], text: str, policy: Policy
-) -> str:
+def _accessed(connection: Connection, session: Session) -> list[str]:
+    """The memories that its prompts and searches have hit most often, as of its last finished turn."""
+    hits = uses.c.session_id == session.id, uses.c.how.in_(("matched", "recalled")), uses.c.memory_id.is_not(None)
+    query = select(uses.c.memory_id).where(*hits).group_by(uses.c.memory_id)
+    ranked = query.order_by(func.count().desc(), func.max(uses.c.position).desc(), uses.c.memory_id)
+    return [f"m{each}" for each in connection.scalars(ranked.limit(_TOP_MEMORIES))]
+
+
+def _digest(session: Session, state: WorkingState, lists: dict[str, list[str]], text: str, policy: Policy) -> str:
     minutes = ((session.active_at or session.started_at) - session.started_at) // MINUTE
     lines = [
         "## Session Checkpoint",
@@ -213,10 +222,7 @@ def _digest(
     ]
     if text:
         lines += ["", "### Session Context", text]
-    activity = [
-        f"{name}: {'; '.join(each)}" for name, each in (("Queries", queries), ("Remembered", remembers)) if each
-    ]
-    if activity:
+    if activity := [f"{name}: {'; '.join(each)}" for name, each in lists.items() if each]:
         lines += ["", "### Memory Activity Since Last Checkpoint", *activity]
     heading = brief.Heading(session.harness, 0, roots=session.roots)
     working = brief.render(state, heading, policy.budget_chars).removeprefix(RECOVERY).split("\n")[2:]

@@ -1,8 +1,10 @@
 """The brief's lists: the files and commands that the agent is most likely to go back to, as many as fit."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 from holdover.continuity import shell
@@ -21,6 +23,33 @@ _ESSENTIAL = 0.15
 _TRIVIAL = 0.02
 _CONSIDERED = 80
 _TOP_UPS = 6
+_FILES_LINE = re.compile(rf"(?m)^(?:{_CHANGED}|{_READ})(?:, under (.+?/))?: (.+)")
+_COMMANDS_LINE = re.compile(rf"(?m)^{_COMMANDS}: (.+)")
+_COMMAND = re.compile(r"`(.+?)`(?: \(in [^`]*\))?(?:, (?=`)|$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    files: frozenset[str]
+    commands: frozenset[str]
+    roots: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.files) + len(self.commands)
+
+    def has_file(self, path: str) -> bool:
+        return relative(path, self.roots) in self.files
+
+
+def listed_in(brief: str, roots: tuple[str, ...]) -> Listed:
+    """Reads the lists back out of a brief."""
+    files = (
+        folder + name.removesuffix(" (gone)")
+        for folder, line in _FILES_LINE.findall(brief)
+        for name in line.split(", ")
+    )
+    commands = (shell.essence(each) for line in _COMMANDS_LINE.findall(brief) for each in _COMMAND.findall(line))
+    return Listed(frozenset(files), frozenset(commands), roots)
 
 
 class _Item:

@@ -1,4 +1,4 @@
-"""How far the background work has got, for `status`."""
+"""How far the background work has got, and how sessions have started, for `status`."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from holdover.events import now, to_iso
 from holdover.memory.embeddings import embedder
 from holdover.memory.search.indexing import EMBED
 from holdover.store import jobs
+from holdover.use import scores
 
 
 def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]:
@@ -24,6 +25,7 @@ def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]
         "pending": jobs.count_pending(connection) - idle + waiting,
         "model": _model(connection, model_options(settings)),
         "embeddings": {"model": options.model, "waiting": waiting, "problem": embedder.shortfall(connection, options)},
+        "use": {"starts": scores.summary(connection), "latest": scores.latest(connection)},
     }
 
 

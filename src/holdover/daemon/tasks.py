@@ -37,6 +37,7 @@ from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading
 from holdover.store import jobs
 from holdover.store.database import cause
+from holdover.use import scoring
 
 log = logging.getLogger(__name__)
 
@@ -125,6 +126,7 @@ def _follow(core: Core, state: str) -> None:
 def _roll(core: Core, subject: str) -> None:
     checkpoints.roll(core.database, int(subject), core.clock())
     _again(core, distiller.JOB)
+    _again(core, scoring.JOB)
 
 
 def _checkpoint(core: Core, subject: str) -> None:
@@ -138,7 +140,7 @@ def _maintain(core: Core, _: str) -> None:
         for session in records.latest_first(connection, limit=_KEPT_READY):
             if session.active_at is not None and not checkpoints.has_fold(connection, session):
                 checkpoints.request_roll(connection, session.id, core.clock())
-        for kind in (EXPIRE, indexing.EMBED, INDEX):
+        for kind in (EXPIRE, indexing.EMBED, INDEX, scoring.JOB):
             jobs.enqueue(connection, kind, "", core.clock())
     if not core.settings.is_team_server:
         follow_now(core, openclaw_state(core.settings))
@@ -175,6 +177,12 @@ def _close(core: Core, _: str) -> None:
     with core.database.write() as connection:
         distiller.close_quiet(connection, core.clock() - quiet_time(core))
     _again(core, distiller.JOB)
+    _again(core, scoring.JOB)
+
+
+def _score(core: Core, _: str) -> None:
+    if not scoring.catch_up(core.database, time.monotonic() + _SLICE_SECONDS):
+        _again(core, scoring.JOB)
 
 
 def quiet_time(core: Core) -> int:
@@ -245,6 +253,7 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     INDEX: _index,
     distiller.JOB: _distill,
     distiller.CLOSE: _close,
+    scoring.JOB: _score,
     enriching.JOB: lambda core, subject: core.enricher.enrich(subject),
     filing.JOB: _file,
     extracting.JOB: _extract,

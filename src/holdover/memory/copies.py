@@ -1,4 +1,4 @@
-"""A copy of each text that an agent was handed, for its user to look at. Nothing is built from one."""
+"""A copy of each text that an agent was handed, for its user and for scoring. No context is built from one."""
 
 import re
 from collections.abc import Callable

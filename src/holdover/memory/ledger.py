@@ -17,7 +17,7 @@ _OF_EPOCH = select(handed.c.item, handed.c.how).where(
 _EXISTS = select(sessions.c.id).where(sessions.c.id == bindparam("session"))
 _INSERT = upsert(handed)
 _NOTE = _INSERT.on_conflict_do_update(
-    index_elements=handed.primary_key, set_={"epoch": _INSERT.excluded.epoch, "how": _INSERT.excluded.how}
+    index_elements=handed.primary_key, set_={name: _INSERT.excluded[name] for name in ("epoch", "how", "position")}
 )
 
 
@@ -32,8 +32,16 @@ def received(connection: Connection, session: Session | None) -> dict[str, How]:
     return {alias: how for alias, how in already(connection, session).items() if how != "stored"}
 
 
+def between(connection: Connection, session: Session, positions: range) -> list[tuple[str, How, int]]:
+    """What it was last handed while it was at one of these positions, how, and at which."""
+    within = handed.c.position.between(positions.start, positions.stop - 1)
+    query = select(handed).where(handed.c.session_id == session.id, handed.c.how != "stored", within)
+    return [(row.item, row.how, row.position) for row in connection.execute(query)]
+
+
 def note(connection: Connection, session: Session, items: Iterable[str], how: How) -> None:
     """The session may have been forgotten since it was read."""
-    rows = [{"session_id": session.id, "item": item, "epoch": session.epoch, "how": how} for item in items]
+    when = {"session_id": session.id, "epoch": session.epoch, "position": session.position}
+    rows = [{**when, "item": item, "how": how} for item in items]
     if rows and connection.scalar(_EXISTS, {"session": session.id}):
         connection.execute(_NOTE, rows)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import files, text_index
+from holdover.store import files, text_index, use  # noqa: F401  `use` adds its tables to the metadata.
 from holdover.store.database import Database, cause, fact, make_engine, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
 

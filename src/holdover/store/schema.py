@@ -333,6 +333,7 @@ handed = Table(
     Column("item", Text, primary_key=True),
     Column("epoch", Integer, nullable=False),
     Column("how", Text, nullable=False),
+    Column("position", BigInteger),
 )
 
 # The texts that a session was handed, as they were.
