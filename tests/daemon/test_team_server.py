@@ -1,6 +1,8 @@
 """A team server on loopback. Other machines are played by the headers that a proxy on this one would add."""
 
+import asyncio
 import json
+import logging
 import os
 import socket
 import ssl
@@ -12,13 +14,15 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.responses import PlainTextResponse
 from support.openclaw_state import REF
 from support.sandbox import wait_for
 
 from holdover.agents import tokens
 from holdover.agents.callers import PERMISSIONS
+from holdover.api import serving
 from holdover.api.app import ROUTERS
-from holdover.daemon import calls, control, listening, settings, web
+from holdover.daemon import calls, control, listening, logs, settings, web
 from holdover.errors import HoldoverError
 from holdover.mcp import schemas
 from holdover.viewer import app as viewer
@@ -228,12 +232,41 @@ def test_stopping_fails_readiness_ends_streams_and_lets_a_request_finish(serve, 
     assert answers[0]["content"][0]["text"] == "done"
 
 
+@pytest.mark.parametrize(
+    ("peer", "scheme"), [("10.0.0.9", "https"), ("::ffff:10.0.0.9", "https"), ("10.0.1.9", "http")]
+)
+def test_only_a_trusted_proxy_can_vouch_for_tls(peer, scheme):
+    async def app(scope, receive, send):
+        await PlainTextResponse(scope["scheme"])(scope, receive, send)
+
+    (config := serving.configured(app, ["10.0.0.0/24"])).load()
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(config.loaded_app, client=(peer, 1)))
+    assert asyncio.run(client.get(f"http://{NAME}/", headers=TLS)).text == scheme
+
+
+def test_a_json_line_tells_where_an_exception_came_from_but_not_what_it_said():
+    said = "Herons are shy"
+    try:
+        raise ValueError(said)
+    except ValueError:
+        record = logging.makeLogRecord({"msg": "at postgresql://ann:hunter2@db/x", "exc_info": sys.exc_info()})
+    line = logs._Json().format(record)
+    assert json.loads(line)["exception"].endswith("ValueError") and said not in line and "hunter2" not in line
+
+
 def has_ipv6():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         return False
     return True
+
+
+def test_an_ordinary_daemon_on_any_loopback_address_needs_no_token_and_loads_no_metrics(box):
+    box.configure(f'daemon.host = "{"::1" if has_ipv6() else "127.0.0.1"}"')
+    assert httpx.get(f"{box.start()}/api/sessions", trust_env=False, timeout=60).status_code == 200
+    check = "import sys, holdover.daemon.server, holdover.daemon.web; sys.exit('prometheus_client' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 def test_the_real_server_speaks_tls_logs_json_and_keeps_its_tokens_when_the_file_changes(box):
@@ -248,8 +281,8 @@ def test_the_real_server_speaks_tls_logs_json_and_keeps_its_tokens_when_the_file
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "cannot listen" in box.cli("serve", "--port", taken.getsockname()[1], check=False).stderr
     made, ended = box.json("token", "create"), []
-    serving = threading.Thread(target=lambda: ended.append(box.cli("serve", "--host", host)))
-    serving.start()
+    running = threading.Thread(target=lambda: ended.append(box.cli("serve", "--host", host)))
+    running.start()
     url, bearer = wait_for(lambda: control.health(box.home))["url"], {"Authorization": f"Bearer {made['token']}"}
     with httpx.Client(base_url=url, verify=ssl.create_default_context(cafile=certificate), trust_env=False) as client:
         client.post("/api/memory/remember?x=heron", json={"content": "Herons"}, headers=bearer, timeout=60)
@@ -257,7 +290,7 @@ def test_the_real_server_speaks_tls_logs_json_and_keeps_its_tokens_when_the_file
         assert client.get("/api/sessions").status_code == 401
         assert client.get("/v1/sessions", headers=bearer).status_code == 403
     box.cli("stop")
-    serving.join()
+    running.join()
     lines = [json.loads(line) for line in ended[0].stderr.splitlines()]
     request = next(line for line in lines if line.get("route") == "/api/memory/remember")
     assert (request["status"], request["token_id"], lines[-1]["message"]) == (200, made["id"], "stopped")
