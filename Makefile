@@ -5,11 +5,12 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 VSIX ?= dist/holdover.vsix
 BIN := .venv/bin
 NODE := $(CURDIR)/tests/harnesses/.node
+POSTGRES := $(CURDIR)/tests/.postgres
 WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint lint-js vsix harnesses bench python node
+.PHONY: install demo test lint lint-js vsix harnesses bench python node postgres
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -56,6 +57,12 @@ node:
 	@if command -v micromamba >/dev/null && ! test -x "$(NODE)/bin/node"; then \
 		micromamba create -y -q -p "$(NODE)" -c conda-forge nodejs=24.16; fi
 	@$(WITH_NODE); command -v npm >/dev/null || { echo "This needs Node 22.13 or later, with npm." >&2; exit 1; }
+
+# PostgreSQL with pgvector, for the tests that run on both databases.
+postgres:
+	@test -x "$(POSTGRES)/bin/postgres" || { \
+		command -v micromamba >/dev/null || { echo "This needs micromamba, to fetch PostgreSQL." >&2; exit 1; }; \
+		micromamba create -y -q -p "$(POSTGRES)" -c conda-forge postgresql=18 pgvector=0.8; }
 
 node_modules/.tools: package.json | node
 	$(NPM_INSTALL)

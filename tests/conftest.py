@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from hypothesis import settings
+from support.postgres import Postgres, missing
 from support.rig import Rig
 from support.sandbox import NETWORK, Sandbox
 
@@ -13,6 +14,7 @@ settings.register_profile("seeded", derandomize=True, database=None, max_example
 settings.load_profile("seeded")
 
 NO_SKIPS = bool(os.environ.get("HOLDOVER_NO_SKIPS"))
+ON_BOTH = ("store", "api", "mcp")
 OF_AGENTS = ("HOLDOVER_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "OPENCODE", "OPENCLAW", "VSCODE", "XDG_", "GIT_DIR")
 
 
@@ -49,15 +51,54 @@ def model_folder(tmp_path_factory):
     return models / DEFAULT_MODEL.replace("/", "--")
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for each test process. A test that stops it makes its own."""
+    if why := missing():
+        pytest.skip(why)
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def rig(tmp_path):
-    rig = Rig(tmp_path)
+def postgres_url(postgres):
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture
+def database_url(request):
+    """Where `rig` and `box` keep their store. Empty for the home's own file."""
+    return request.getfixturevalue("postgres_url") if getattr(request, "param", "") == "postgresql" else ""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="run every test that has a store on PostgreSQL instead")
+
+
+def pytest_generate_tests(metafunc):
+    if "database_url" not in metafunc.fixturenames:
+        return
+    if only := metafunc.definition.get_closest_marker("databases"):
+        names = only.args
+    elif metafunc.config.getoption("--postgresql"):
+        names = ("postgresql",)
+    elif metafunc.definition.path.parent.name in ON_BOTH:
+        names = ("sqlite", "postgresql")
+    else:
+        return
+    metafunc.parametrize("database_url", names, indirect=True)
+
+
+@pytest.fixture
+def rig(tmp_path, database_url):
+    rig = Rig(tmp_path, database_url)
     yield rig
     rig.close()
 
 
 @pytest.fixture
-def box(tmp_path):
-    box = Sandbox(tmp_path)
+def box(tmp_path, database_url):
+    box = Sandbox(tmp_path, database_url=database_url)
     yield box
     box.close()

@@ -129,12 +129,12 @@ def test_an_agents_own_memory_calls_are_not_recorded_again(rig):
 
 
 def test_hooks_keep_working_while_the_database_is_rewritten(box):
-    from holdover.store.database import Database
+    from holdover.store.migrate import connect
 
     chat = box.chat()
     chat.start()
     chat.prompt("Tidy up the checkout code and keep its tests green")
-    database = Database(box.home.database)
+    database = connect(box.home.database)
     with holding_writes(database), database.write():
         chat.run("make check")
         assert "Tidy up the checkout" in box.chat("s2").start()

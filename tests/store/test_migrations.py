@@ -13,8 +13,8 @@ from support.rig import Rig
 
 from holdover.errors import HoldoverError
 from holdover.store import files, migrate
-from holdover.store.database import make_engine
 from holdover.store.schema import REVISION, metadata
+from holdover.store.sqlite import make_engine
 
 REVISIONS = sorted(path.name[:4] for path in (migrate.SCRIPTS / "versions").glob("0*.py"))
 NEXT = f"{int(REVISION) + 1:04}"

@@ -22,9 +22,9 @@ from holdover.sessions import records
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url=""):
         self.folder, self.time = folder, now()
-        self.home = Home(folder / "home")
+        self.home = Home(folder / "home", database_url)
         self.project = repository(folder / "shop")
         self.service = Service(wire(self.home, clock=self.clock))
 

@@ -29,14 +29,16 @@ def wait_for(condition, seconds=30, pause=0.02):
 
 
 class Sandbox:
-    def __init__(self, folder, user="user"):
+    def __init__(self, folder, user="user", database_url=""):
         self.folder, self.user = folder, folder / user
         self.user.mkdir(parents=True, exist_ok=True)
-        self.home = Home(self.user / ".holdover")
+        self.home = Home(self.user / ".holdover", database_url)
         self.settings = self.user / ".claude" / "settings.json"
         self.project = repository(folder / "shop")
         self.environment = {"HOME": str(self.user), "PATH": os.defpath, "HOLDOVER_PORT": "0", "LANG": "C.UTF-8"}
         self.environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
+        if database_url:
+            self.environment["HOLDOVER_DATABASE_URL"] = database_url
         self.command = hook_command("claude-code", None)
 
     def cli(self, *arguments, check=True, cwd=None, stdin=b""):

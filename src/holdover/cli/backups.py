@@ -27,31 +27,33 @@ def backup(
     ] = None,
 ) -> None:
     """Copy the database, safely while it is in use, and print the copy's path."""
+    source = _file_of(Home.from_environment(), "`pg_dump --format custom`, or `holdover export`")
     with opened() as core:
         target = (path or core.home.backups).expanduser()
         if path is None or target.is_dir():
             target = _unused(target, "holdover")
         elif target.exists():
             raise HoldoverError(f"{target} exists already. Name a new file.")
-        files.copy(core.database.path, target)
+        files.copy(source, target)
     print(target.absolute())
 
 
 def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover backup` wrote.")]) -> None:
     """Put a backup in the database's place. The current database is kept in the backups folder."""
     home, path = Home.from_environment(), path.expanduser()
+    database = _file_of(home, "`pg_restore` into an empty database, or `holdover import`")
     if not path.is_file() or files.revision_of(path) is None:
         raise HoldoverError(f"{path} is not a Holdover backup. Nothing was changed.")
     files.verify(path)
     home.create()
-    incoming = home.database.with_name("restoring.db")
+    incoming = database.with_name("restoring.db")
     try:
         files.copy(path, incoming)
         try:
             open_database(incoming, None).close()
         except HoldoverError as error:
             raise HoldoverError(str(error).replace(str(incoming), str(path))) from error
-        was_running = _swap(home, incoming)
+        was_running = _swap(home, database, incoming)
     finally:
         for leftover in incoming.parent.glob(f"{incoming.name}*"):
             leftover.unlink()
@@ -60,27 +62,33 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
     print(f"Restored {path}")
 
 
-def _swap(home: Home, incoming: Path) -> bool:
+def _file_of(home: Home, instead: str) -> Path:
+    if not isinstance(home.database, Path):
+        raise HoldoverError(f"the store is on PostgreSQL, at {home.database}. Use {instead}.")
+    return home.database
+
+
+def _swap(home: Home, database: Path, incoming: Path) -> bool:
     """Holds the daemon's lock meanwhile, so that hooks spool. Returns whether a daemon had to be stopped."""
     was_running = False
     while (lock := launch.take_lock(str(home))) is None:
         was_running |= control.stop(home)
     try:
-        if home.database.exists():
-            _carry_markers(home, incoming)
-            files.move(home.database, kept := _unused(home.backups, "before-restore"))
+        if database.exists():
+            _carry_markers(home, database, incoming)
+            files.move(database, kept := _unused(home.backups, "before-restore"))
             tell(f"The previous database is kept as {kept}")
-        files.move(incoming, home.database)
+        files.move(incoming, database)
     finally:
         os.close(lock)
     return was_running
 
 
-def _carry_markers(home: Home, incoming: Path) -> None:
+def _carry_markers(home: Home, database: Path, incoming: Path) -> None:
     """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
     try:
-        files.verify(home.database)
-        with closing(open_database(home.database, home.backups)) as current, current.read() as connection:
+        files.verify(database)
+        with closing(open_database(database, home.backups)) as current, current.read() as connection:
             hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import typer
 
@@ -23,8 +24,8 @@ from holdover.harnesses.fields import object_at
 from holdover.harnesses.installing import Fitting, Receipt, jsonfile
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
-from holdover.store import files
-from holdover.store.database import Database, fact, new_uid
+from holdover.store import files, migrate
+from holdover.store.database import fact, new_uid
 from holdover.words import counted
 
 log = logging.getLogger(__name__)
@@ -110,13 +111,18 @@ def _settings(home: Home) -> Check:
 
 
 def _database(home: Home) -> Check:
-    if files.revision_of(home.database) is None:
+    address = home.database
+    migrate.refuse_newer(address, found := migrate.revision_of(address))
+    if found is None:
         return Check("database", True, "none yet")
+    if not isinstance(address, Path):
+        with closing(migrate.connect(address)) as database:
+            return Check("database", True, f"{address}, {database.size() >> 10:,} KB")
     try:
-        files.verify(home.database)
+        files.verify(address)
     except HoldoverError as error:
         return Check("database", False, str(error), _restore_remedy(home))
-    return Check("database", True, f"{home.database.stat().st_size >> 10:,} KB, sound")
+    return Check("database", True, f"{address.stat().st_size >> 10:,} KB, sound")
 
 
 def _daemon(home: Home) -> Check:
@@ -187,7 +193,7 @@ def _is_recorded(home: Home, harness: Harness, command: str) -> bool:
     payload = json.dumps(harness.probe(key, "")).encode()
     subprocess.run(command, shell=True, input=payload, capture_output=True, timeout=30, check=False)
     deadline = time.monotonic() + 2
-    with closing(Database(home.database)) as database:
+    with closing(migrate.connect(home.database)) as database:
         while time.monotonic() < deadline:
             with database.read() as connection:
                 if fact(connection, "probe") == key:
@@ -197,6 +203,8 @@ def _is_recorded(home: Home, harness: Harness, command: str) -> bool:
 
 
 def _restore_remedy(home: Home) -> str:
+    if not isinstance(home.database, Path):
+        return "Check that PostgreSQL is running, and see its log. Holdover goes on by itself once it is back."
     return f"Run `holdover restore FILE`. With no backup: `holdover stop`, move {home.database}, `holdover import`."
 
 

@@ -25,6 +25,7 @@ from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
+from holdover.store import migrate
 
 log = logging.getLogger(__name__)
 
@@ -306,12 +307,12 @@ def _report(editor: Editor, made: Edit, intent: Intent, as_json: bool) -> None:
 
 def _follow(editor: Editor) -> None:
     """The editor works without a home, and makes none."""
-    if Home.from_environment().database.exists():
-        try:
+    try:
+        if migrate.revision_of(Home.from_environment().database):
             with opened() as core:
                 tasks.follow_now(core, editor.state)
-        except HoldoverError as error:
-            tell(f"The edit is made, but Holdover's memory has not followed it yet: {error}")
+    except HoldoverError as error:
+        tell(f"The edit is made, but Holdover's memory has not followed it yet: {error}")
 
 
 def _tell_daemon(editor: Editor) -> None:

@@ -12,8 +12,7 @@ from holdover.daemon import control, settings, standing
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 from holdover.hook import client, launch, spool, trouble
-from holdover.store import files
-from holdover.store.database import Database
+from holdover.store import migrate
 from holdover.store.schema import REVISION
 from holdover.use.scores import STARTS
 from holdover.words import counted
@@ -75,9 +74,10 @@ def _model_line(model: dict[str, Any]) -> str:
 
 
 def _work_in_store(home: Home) -> dict[str, Any]:
-    if files.revision_of(home.database) != REVISION:
+    migrate.refuse_newer(home.database, found := migrate.revision_of(home.database))
+    if found != REVISION:
         return _NO_WORK
-    with closing(Database(home.database)) as database, database.read() as connection:
+    with closing(migrate.connect(home.database)) as database, database.read() as connection:
         return standing.of(connection, home, settings.load(home.config)[0])
 
 

@@ -1,18 +1,21 @@
 """Where things are in a home."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from holdover.errors import HoldoverError
 from holdover.hook import launch
 from holdover.hook.client import find_home
 from holdover.hook.payload import CONFIG
+from holdover.store import address
 
 
 @dataclass(frozen=True, slots=True)
 class Home:
     path: Path
+    database_url: str = field(default="", repr=False)
+    """By default, the environment's."""
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -36,13 +39,9 @@ class Home:
         return self.path / CONFIG
 
     @property
-    def database(self) -> Path:
-        url = os.environ.get("HOLDOVER_DATABASE_URL")
-        if not url:
-            return self.path / "holdover.db"
-        if not url.startswith("sqlite:////"):
-            raise HoldoverError("HOLDOVER_DATABASE_URL must be sqlite:/// followed by an absolute path.")
-        return Path(url.removeprefix("sqlite:///"))
+    def database(self) -> address.Address:
+        url = self.database_url or os.environ.get(address.VARIABLE)
+        return address.read(url) if url else self.path / "holdover.db"
 
     @property
     def backups(self) -> Path:

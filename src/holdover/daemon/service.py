@@ -16,8 +16,10 @@ from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, SECOND
 from holdover.hook import spool, trouble
+from holdover.sessions.journal import INDEX
 from holdover.store import jobs
 from holdover.store.database import cause
+from holdover.store.leases import Leases
 from holdover.store.shredding import writes_are_held
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ class Service:
         self._work = threading.Event()
         self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW}
         self._maintained_at = 0
+        self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
 
     @property
@@ -146,6 +149,7 @@ class Service:
                 self.drain()
                 if pause := self.run_next_job(tasks.QUICK):
                     self.gauges.save_if_due(self._core)
+                self._try_again()
             except Exception as error:
                 self._note_failure(error)
                 stopping.wait(_RETRY_SECONDS)
@@ -155,9 +159,16 @@ class Service:
                         woken.set()
                     self._work.wait(pause)
 
+    def _try_again(self) -> None:
+        """A server may never hear from a hook, whose event would show that the database is back."""
+        if self._write_problem and self._core.database.is_shared:
+            with self._core.database.write(key=jobs.KEY) as connection:
+                jobs.enqueue(connection, INDEX, "", self._core.clock())
+            self._note_success()
+
     def _start_lanes(self, stopping: threading.Event) -> None:
-        with self._core.database.write() as connection:
-            jobs.release_leases(connection)
+        self._leases.take_over()
+        self._core.database.on_jobs(self.wake)
         for kinds in self._lanes:
             threading.Thread(target=self._work_slowly, args=(kinds, stopping), name=kinds[0], daemon=True).start()
 
@@ -181,7 +192,7 @@ class Service:
         core = self.core
         at = core.clock()
         if abs(at - self._maintained_at) > HOUR:
-            with core.database.write() as connection:
+            with core.database.write(key=jobs.KEY) as connection:
                 jobs.enqueue(connection, tasks.MAINTAIN, "", at)
             self._maintained_at = at
             self.wake()
@@ -189,18 +200,17 @@ class Service:
             due = jobs.next_due(connection, kinds)
         if due is None or due > at:
             return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
-        with core.database.write() as connection:
-            job = jobs.claim(connection, at, kinds)
-        if job is None:
+        if (job := self._leases.claim(at, kinds)) is None:
             return 0
         try:
-            tasks.HANDLERS[job.kind](core, job.subject)
+            with self._leases.kept(job):
+                tasks.HANDLERS[job.kind](core, job.subject)
         except Exception as error:
             why = log_failure(f"the {job.kind} job failed", error)
-            with core.database.write() as connection:
+            with core.database.write(key=jobs.KEY) as connection:
                 jobs.fail(connection, job, why, core.clock())
         else:
-            with core.database.write() as connection:
+            with core.database.write(key=jobs.KEY) as connection:
                 jobs.finish(connection, job, core.clock())
         return 0
 

@@ -155,7 +155,7 @@ def _maintain(core: Core, _: str) -> None:
 
 def _again(core: Core, kind: str) -> None:
     """Long work goes in slices, with other jobs between them."""
-    with core.database.write() as connection:
+    with core.database.write(key=jobs.KEY) as connection:
         jobs.enqueue(connection, kind, "", core.clock())
 
 

@@ -1,35 +1,28 @@
-"""Connections and transactions."""
+"""Connections and transactions, and the few statements that the two databases spell differently."""
 
 import json
 import os
 import re
 import sqlite3
-import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    BindParameter,
-    ColumnElement,
-    Connection,
-    Engine,
-    Table,
-    create_engine,
-    event,
-    func,
-    literal_column,
-    select,
-)
+from sqlalchemy import BindParameter, Boolean, Column, ColumnElement, Connection, Table, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
+from holdover.store.address import Address
 from holdover.store.schema import facts
 
 BUSY_SECONDS = 10
+AT_COMMIT, HAS_JOBS = "at_commit", "has_jobs"
+"""In a connection's `info`, for the length of a transaction."""
 
 
 def new_uid() -> str:
@@ -48,9 +41,19 @@ def upsert(table: Table) -> sqlite.Insert:
     return sqlite.insert(table)
 
 
+class Among(FunctionElement[bool]):
+    type, inherit_cache, _is_implicitly_boolean = Boolean(), True, True
+
+
+@compiles(Among)
+def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(each, **options) for each in element.clauses)
+    return f"{column} IN (SELECT value FROM json_each({ids}))"
+
+
 def among(column: ColumnElement[Any], ids: BindParameter[str]) -> ColumnElement[bool]:
     """For hundreds of ids, which `listed` makes one parameter of. SQLAlchemy is slow to expand that many."""
-    return column.in_(select(literal_column("value")).select_from(func.json_each(ids)))
+    return Among(column, ids)
 
 
 def listed(ids: Iterable[int | str]) -> str:
@@ -60,84 +63,68 @@ def listed(ids: Iterable[int | str]) -> str:
 def cause(error: BaseException) -> str:
     """What went wrong, without the statement or the data that it carried."""
     if isinstance(error, DBAPIError):
-        return str(error.orig)
+        # PostgreSQL's further lines quote the row.
+        return str(error.orig).partition("\n")[0]
     return str(error) if isinstance(error, OSError | sqlite3.Error) else type(error).__name__
 
 
-def make_engine(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None, "check_same_thread": False},
-        hide_parameters=True,
-        pool_size=3,
-        max_overflow=-1,
-        pool_use_lifo=True,
-    )
+class Database(ABC):
+    address: Address
+    origin: str
+    is_shared = False
+    """Whether other servers may be at work on it."""
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        # With WAL, NORMAL loses nothing when a process dies. A power cut may cost the last commits, never the file.
-        for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=16777216"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = make_engine(path)
-        self._writer = self._engine.connect()
-        # SQLite's own wait for the lock sleeps in steps of milliseconds, so this process's writers queue here.
-        self._writing = threading.Lock()
-        self._inode = path.stat().st_ino
-        with self.read() as connection:
-            self.origin = fact(connection, "origin") or ""
-
-    @contextmanager
-    def write(self, key: str | None = None) -> Iterator[Connection]:
+    @abstractmethod
+    def write(self, key: str | None = None) -> AbstractContextManager[Connection]:
         """One transaction, committed on the way out.
 
         Those with different keys may run side by side, and one without a key runs alone. SQLite runs each alone.
         """
-        with self._writing:
-            try:
-                self._writer.exec_driver_sql("BEGIN IMMEDIATE")
-                yield self._writer
-                self._writer.commit()
-            except BaseException:
-                self._writer.rollback()
-                # After a failed commit SQLAlchemy takes the transaction to be over, and SQLite may not.
-                self._writer.connection.rollback()
-                raise
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which never waits for a writer."""
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
 
-    @contextmanager
-    def apart(self) -> Iterator[Connection]:
+    @abstractmethod
+    def apart(self) -> AbstractContextManager[Connection]:
         """Outside any transaction, for what cannot be done in one."""
-        with self._engine.connect() as connection:
-            yield connection
 
+    @abstractmethod
+    def settled(self, ids: Column[int]) -> int:
+        """The greatest id, once no smaller one can still be committed. A cursor may go this far in a later `read`."""
+
+    @abstractmethod
     def size(self) -> int:
-        """In bytes, with what is yet to be moved from the log into the file."""
-        with self.read() as connection:
-            pages, each = (connection.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size"))
-        return int(pages * each)
+        """In bytes."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     def is_in_place(self) -> bool:
-        """False once the file has been deleted or replaced, when writes would go to a file that nobody can open."""
-        return self.path.exists() and self.path.stat().st_ino == self._inode
+        return True
 
-    def close(self) -> None:
-        with self._writing:
-            self._writer.close()
-            self._engine.dispose()
+    def changes(self) -> int | None:
+        """A number that moves with every commit, on any server. None if the only way to know is to look."""
+        return None
+
+    def on_jobs(self, wake: Callable[[], None]) -> None:  # noqa: B027
+        """Asks to be woken when another process leaves a job, if the database can tell."""
+
+
+def is_postgresql(connection: Connection) -> bool:
+    return connection.dialect.name == "postgresql"
+
+
+def at_commit(connection: Connection, row: tuple[str, ...], step: Callable[[], object], rank: int = 0) -> bool:
+    """Puts off a change to a row that transactions with different keys share. False if this one runs alone.
+
+    They would queue for such a row, or deadlock. So these changes come last, and in the order of `row`. Of
+    several for one row, only the first of the lowest `rank` is made.
+    """
+    steps = connection.info.get(AT_COMMIT)
+    if steps is not None and (row not in steps or rank < steps[row][0]):
+        steps[row] = rank, step
+    return steps is not None
 
 
 def fact(connection: Connection, name: str) -> str | None:

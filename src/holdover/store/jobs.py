@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, delete, func, select, update
 
 from holdover.events import MINUTE, SECOND
-from holdover.store.database import upsert
+from holdover.store.database import HAS_JOBS, at_commit, upsert
 from holdover.store.schema import jobs
 
 LEASE = 10 * MINUTE
+SHARED_LEASE = 20 * SECOND
+"""Among several servers, where only a lapse tells that one has died. Its holder renews it."""
 MAX_ATTEMPTS = 4
+KEY = "jobs"
+"""For a write that touches nothing else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +25,10 @@ class Job:
     requests: int
     attempts: int
     error: str | None
+    holder: str = ""
 
 
-_COLUMNS = (jobs.c.id, jobs.c.kind, jobs.c.subject, jobs.c.requests, jobs.c.attempts, jobs.c.error)
+_COLUMNS = (jobs.c.id, jobs.c.kind, jobs.c.subject, jobs.c.requests, jobs.c.attempts, jobs.c.error, jobs.c.holder)
 _DUE = case((jobs.c.leased_until > jobs.c.run_at, jobs.c.leased_until), else_=jobs.c.run_at)
 _WHEN = bindparam("when", type_=Integer)
 _ENQUEUE = (
@@ -42,8 +47,13 @@ _ENQUEUE = (
 
 
 def enqueue(connection: Connection, kind: str, subject: str, run_at: int) -> bool:
-    """Returns whether it is new. Asking again merges with the job, never delays it, and retries a failed one."""
-    return bool(connection.scalar(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at}) == 1)
+    """Returns whether it may be new. Asking again merges with the job, never delays it, and retries a failed one."""
+
+    def request() -> bool:
+        return bool(connection.scalar(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at}) == 1)
+
+    connection.info[HAS_JOBS] = True
+    return at_commit(connection, (jobs.name, kind, subject), request, rank=run_at) or request()
 
 
 def is_waiting(connection: Connection, kind: str, subject: str) -> bool:
@@ -58,34 +68,46 @@ def _waiting(kinds: Collection[str] | None) -> ColumnElement[bool]:
     return ~jobs.c.failed if kinds is None else ~jobs.c.failed & jobs.c.kind.in_(kinds)
 
 
-def claim(connection: Connection, at: int, kinds: Collection[str] | None = None) -> Job | None:
-    due = select(jobs.c.id).where(_waiting(kinds), at >= _DUE).order_by(jobs.c.run_at).limit(1).scalar_subquery()
-    leased = update(jobs).where(jobs.c.id == due).values(leased_until=at + LEASE, attempts=jobs.c.attempts + 1)
+def claim(
+    connection: Connection, at: int, kinds: Collection[str] | None = None, holder: str = "", lease: int = LEASE
+) -> Job | None:
+    due = select(jobs.c.id).where(_waiting(kinds), at >= _DUE).order_by(jobs.c.run_at, jobs.c.id).limit(1)
+    leased = update(jobs).where(jobs.c.id == due.with_for_update(skip_locked=True).scalar_subquery())
+    leased = leased.values(leased_until=at + lease, holder=holder, attempts=jobs.c.attempts + 1)
     row = connection.execute(leased.returning(*_COLUMNS)).first()
     return Job(*row) if row else None
 
 
+def _held(job: Job) -> ColumnElement[bool]:
+    """A runner whose lease has gone to another has no more say."""
+    return (jobs.c.id == job.id) & (jobs.c.holder == job.holder)
+
+
+def renew(connection: Connection, job: Job, until: int) -> None:
+    connection.execute(update(jobs).where(_held(job), jobs.c.leased_until > 0).values(leased_until=until))
+
+
 def finish(connection: Connection, job: Job, at: int = 0) -> None:
     """A job that was asked for again while it ran stays, to run once more at `at`."""
-    connection.execute(delete(jobs).where(jobs.c.id == job.id, jobs.c.requests == job.requests))
-    connection.execute(
-        update(jobs).where(jobs.c.id == job.id).values(leased_until=0, attempts=0, error=None, run_at=at)
-    )
+    connection.execute(delete(jobs).where(_held(job), jobs.c.requests == job.requests))
+    connection.execute(update(jobs).where(_held(job)).values(leased_until=0, attempts=0, error=None, run_at=at))
 
 
 def fail(connection: Connection, job: Job, error: str, at: int) -> None:
     retry_at = at + SECOND * 2 ** min(job.attempts - 1, 8) // 2
     values = {"leased_until": 0, "error": error, "run_at": retry_at, "failed": job.attempts >= MAX_ATTEMPTS}
-    connection.execute(update(jobs).where(jobs.c.id == job.id).values(values))
+    connection.execute(update(jobs).where(_held(job)).values(values))
 
 
-def release_leases(connection: Connection) -> None:
-    """For a runner that knows it is the only one: every lease is then a dead predecessor's."""
-    connection.execute(update(jobs).where(jobs.c.leased_until > 0).values(leased_until=0))
+def release_leases(connection: Connection, holder: str | None = None) -> None:
+    """Those of a dead predecessor. With no `holder`, all: for a runner that knows it is the only one."""
+    its = [jobs.c.holder == holder] * (holder is not None)
+    connection.execute(update(jobs).where(jobs.c.leased_until > 0, *its).values(leased_until=0))
 
 
 def retry_failed(connection: Connection, at: int, job_id: int | None = None) -> int:
     """All of them, or one."""
+    connection.info[HAS_JOBS] = True
     failed = update(jobs).where(jobs.c.failed, *[jobs.c.id == job_id] * (job_id is not None))
     return connection.execute(failed.values(failed=False, attempts=0, run_at=at)).rowcount
 

@@ -2,15 +2,19 @@
 
 import fcntl
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import files, text_index, use  # noqa: F401  `use` adds its tables to the metadata.
-from holdover.store.database import Database, cause, fact, make_engine, new_uid, set_fact
+from holdover.store import files, postgresql, text_index, use  # noqa: F401  `use` adds its tables to the metadata.
+from holdover.store.address import Address
+from holdover.store.database import Database, cause, fact, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
+from holdover.store.sqlite import SqliteDatabase, make_engine
 
 log = logging.getLogger(__name__)
 
@@ -19,39 +23,72 @@ KEPT_BACKUPS = 2
 BACKUP_PREFIX = "before-migration-"
 
 
-def open_database(path: Path, backups: Path | None) -> Database:
+def open_database(address: Address, backups: Path | None) -> Database:
     """`backups` is None for a database that is itself a copy."""
-    migrate(path, backups)
+    migrate(address, backups)
+    return connect(address)
+
+
+def connect(address: Address) -> Database:
+    """To a database that is known to be at the current schema."""
     try:
-        return Database(path)
+        return SqliteDatabase(address) if isinstance(address, Path) else postgresql.connect(address)
     except DBAPIError as error:
-        raise HoldoverError(f"{path} cannot be opened: {cause(error)}") from error
+        raise HoldoverError(f"{address} cannot be opened: {cause(error)}") from error
 
 
-def needs_upgrade(path: Path) -> bool:
-    found = files.revision_of(path)
+def revision_of(address: Address) -> str | None:
+    """None for a database that is missing or empty."""
+    if isinstance(address, Path):
+        return files.revision_of(address)
+    with postgresql.visit(address) as connection:
+        return postgresql.revision_of(connection, address)
+
+
+def needs_upgrade(address: Address) -> bool:
+    found = revision_of(address)
     return found is not None and _is_older(found, REVISION)
 
 
-def migrate(path: Path, backups: Path | None, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
+def migrate(address: Address, backups: Path | None, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
     """Creates or upgrades the database in one transaction, so that a crash leaves it as it was."""
+    if isinstance(address, Path):
+        _migrate_file(address, backups, head, scripts)
+        return
+    with postgresql.visit(address) as connection:
+        if postgresql.revision_of(connection, address) == head:
+            return
+        with _unchanged_on_failure(address, head):
+            postgresql.begin_alone(connection)
+            # Another server may have done it meanwhile.
+            if (found := postgresql.revision_of(connection, address)) != head:
+                refuse_newer(address, found, head)
+                postgresql.add_pgvector(connection, address)
+                _upgrade(connection, head, scripts)
+                _finish(connection, head, found)
+
+
+def refuse_newer(address: Address, found: str | None, head: str = REVISION) -> None:
+    if found is not None and found != head and not _is_older(found, head):
+        raise HoldoverError(
+            f"{address} was written by a newer Holdover (schema {found}; this one knows {head})."
+            " It was left untouched. Upgrade Holdover."
+        )
+
+
+def _migrate_file(path: Path, backups: Path | None, head: str, scripts: Path) -> None:
     with Path(f"{path}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         found = files.revision_of(path)
         if found == head:
             return
-        if found is not None:
-            if not _is_older(found, head):
-                raise HoldoverError(
-                    f"{path} was written by a newer Holdover (schema {found}; this one knows {head})."
-                    " It was left untouched. Upgrade Holdover."
-                )
-            if backups:
-                _back_up(path, backups, found)
+        refuse_newer(path, found, head)
+        if found is not None and backups:
+            _back_up(path, backups, found)
         path.touch(0o600)
         engine = make_engine(path)
         try:
-            with engine.connect() as connection:
+            with _unchanged_on_failure(path, head), engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 # Alembic alters a table by copying it, which the keys that point at it would refuse.
                 connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
@@ -60,14 +97,24 @@ def migrate(path: Path, backups: Path | None, head: str = REVISION, scripts: Pat
                     _create(connection)
                 else:
                     _upgrade(connection, head, scripts)
-                if fact(connection, "origin") is None:
-                    set_fact(connection, "origin", new_uid())
-                connection.commit()
-        except DBAPIError as error:
-            raise HoldoverError(f"could not bring {path} to schema {head}: {cause(error)}. It is unchanged.") from error
+                _finish(connection, head, found)
         finally:
             engine.dispose()
-        log.info("the database is at schema %s (was %s)", head, found)
+
+
+@contextmanager
+def _unchanged_on_failure(address: Address, head: str) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise HoldoverError(f"could not bring {address} to schema {head}: {cause(error)}. It is unchanged.") from error
+
+
+def _finish(connection: Connection, head: str, found: str | None) -> None:
+    if fact(connection, "origin") is None:
+        set_fact(connection, "origin", new_uid())
+    connection.commit()
+    log.info("the database is at schema %s (was %s)", head, found)
 
 
 def _is_older(found: str, head: str) -> bool:

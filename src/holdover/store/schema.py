@@ -1,6 +1,7 @@
 """The tables as they are now. A change here needs a migration and a new `REVISION`.
 
 `uid` is a record's global id and `id` its local alias. Times are microseconds since 1970, UTC.
+An index's `sqlite_where` holds on PostgreSQL too. What PostgreSQL has besides is in migration 0007.
 """
 
 from typing import Any
@@ -203,6 +204,7 @@ jobs = Table(
     Column("leased_until", BigInteger, nullable=False),
     Column("failed", Boolean, nullable=False),
     Column("error", Text),
+    Column("holder", Text, nullable=False, server_default=""),
     Index("jobs_by_subject", "kind", "subject", unique=True),
 )
 
@@ -415,6 +417,15 @@ vectors = Table(
     Column("kind", Text, nullable=False),
     Column("vector", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
+)
+
+# On PostgreSQL, what a home would hold as files. Each addition to a file is a part.
+artifacts = Table(
+    "artifacts",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("content", Text, nullable=False),
 )
 
 # A vault is a project, and this is its access list.

@@ -9,24 +9,29 @@ from pathlib import Path
 from holdover.errors import HoldoverError
 from holdover.store import text_index
 from holdover.store.database import Database
+from holdover.store.schema import metadata
 
 _READERS_SECONDS = 120
+_TABLES = (*(f'"{name}"' for name in metadata.tables), *(f"text_{kind}" for kind in text_index.KINDS))
 
 
 def _flag(database: Database) -> Path:
-    return Path(f"{database.path}.busy")
+    return Path(f"{database.address}.busy")
 
 
 @contextmanager
 def holding_writes(database: Database) -> Iterator[None]:
     """Announces a long write. The announcement ends with this process, however that ends."""
+    if database.is_shared:
+        yield  # Servers have no file in common. Their writers wait, and are told to try again.
+        return
     with _flag(database).open("a") as flag:
         fcntl.flock(flag, fcntl.LOCK_EX)
         yield
 
 
 def writes_are_held(database: Database) -> bool:
-    if not _flag(database).exists():
+    if database.is_shared or not _flag(database).exists():
         return False
     with _flag(database).open() as flag:
         try:
@@ -37,7 +42,13 @@ def writes_are_held(database: Database) -> bool:
 
 
 def shred(database: Database, progress: Callable[[str], None]) -> None:
-    """Needs as much free disk as the database takes."""
+    """SQLite needs as much free disk as the database takes."""
+    if database.is_shared:
+        # Rewriting the tables would lock out every server. ANALYZE replaces the values that statistics have sampled.
+        progress("Vacuuming the database")
+        with database.apart() as connection:
+            connection.exec_driver_sql(f"VACUUM (ANALYZE, SKIP_LOCKED) {', '.join(_TABLES)}")
+        return
     progress("Rewriting the search index")
     with database.write() as connection:
         text_index.merge(connection)
@@ -48,5 +59,5 @@ def shred(database: Database, progress: Callable[[str], None]) -> None:
         deadline = time.monotonic() + _READERS_SECONDS
         while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             if time.monotonic() > deadline:
-                raise HoldoverError(f"another program is still reading {database.path}")
+                raise HoldoverError(f"another program is still reading {database.address}")
             time.sleep(0.1)

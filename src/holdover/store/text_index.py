@@ -1,35 +1,19 @@
-"""The full-text index: one FTS5 table for each kind, so that finding a memory costs nothing for a million events.
+"""The full-text index: one table for each kind, so that finding a memory costs nothing for a million events.
 
 It answers only which entries match. FTS5's own ranking counts every match of every word, which is too slow for
-common words, so ranking is done by `memory.search`.
+common words, so ranking is done by `memory.search`. This is SQLite's; PostgreSQL's is in `postgresql.words`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, column, select, table
 
+from holdover.store.database import is_postgresql
+from holdover.store.matches import Match, Phrase, Row
+from holdover.store.postgresql import words
 from holdover.store.schema import entries
 
 KINDS = ("memory", "turn", "tool", "observation", "summary")
-
-
-@dataclass(frozen=True, slots=True)
-class Phrase:
-    text: str
-    prefix: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Combined:
-    operator: Literal["AND", "OR", "NOT"]
-    parts: tuple["Match", ...]
-
-
-Match = Phrase | Combined
-Row = tuple[int, str, int]
-"""An entry's id, its text, and its project's id."""
 
 
 def create(connection: Connection) -> None:
@@ -41,17 +25,30 @@ def create(connection: Connection) -> None:
 
 
 def add(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
+    if is_postgresql(connection):
+        words.add(connection, kind, rows)
+        return
     connection.exec_driver_sql(f"INSERT INTO text_{kind} (rowid, body, project) VALUES (?, ?, ?)", _tokens(rows))
 
 
+def removes_by_text(connection: Connection) -> bool:
+    """Whether each row given to `remove` must be exactly as it was added."""
+    return not is_postgresql(connection)
+
+
 def remove(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
-    """Each row must be exactly as it was added."""
+    if is_postgresql(connection):
+        words.remove(connection, kind, rows)
+        return
     statement = f"INSERT INTO text_{kind} (text_{kind}, rowid, body, project) VALUES ('delete', ?, ?, ?)"
     connection.exec_driver_sql(statement, _tokens(rows))
 
 
 def clear(connection: Connection) -> None:
-    _command(connection, "delete-all")
+    if is_postgresql(connection):
+        words.clear(connection, KINDS)
+    else:
+        _command(connection, "delete-all")
 
 
 def merge(connection: Connection) -> None:
@@ -68,6 +65,8 @@ def matching(
     where: ColumnElement[bool] | None = None,
 ) -> list[int]:
     """The latest `limit` entries that match, the latest first. `where` is a condition on `entries`."""
+    if is_postgresql(connection):
+        return words.matching(connection, kind, match, projects, limit, where)
     query, name = _spelled(match), f"text_{kind}"
     if projects is not None:
         query += f" AND ({' OR '.join(_project(project) for project in projects)})"

@@ -66,8 +66,8 @@ def stats(backend: Given, caller: Recalls) -> Row:
         live = claims.count_live(connection, library.clock(), *reader.own(sessions))
         first = opened.records(OBSERVATIONS, limit=1, ascending=True)
         database = {
-            "path": backend.public_path(library.database.path),
-            "size": library.database.path.stat().st_size,
+            "path": backend.public_path(library.database.address),
+            "size": library.database.size(),
             "observations": opened.count(OBSERVATIONS),
             "sessions": connection.scalar(select(func.count()).where(*reader.own(sessions))),
             "summaries": opened.count(SUMMARIES),

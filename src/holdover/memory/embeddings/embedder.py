@@ -18,6 +18,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from holdover.errors import HoldoverError
 from holdover.memory.search.scope import Scope
+from holdover.store import address
 from holdover.store.database import Database, fact, set_fact
 from holdover.store.schema import entries, unembedded, vectors
 
@@ -82,11 +83,12 @@ class _Process:
     def __init__(self, database: Database, options: Options) -> None:
         (self.searches, theirs), (self.bulk, their_bulk) = Pipe(), Pipe()
         numbers = [theirs.fileno(), their_bulk.fileno()]
-        arguments = [str(database.path), options.model, str(options.folder), *map(str, numbers)]
+        arguments = [options.model, str(options.folder), *map(str, numbers)]
+        where = {address.VARIABLE: address.spelled(database.address)}
         with theirs, their_bulk:
             self.child = subprocess.Popen(
                 [sys.executable, "-E", "-P", "-m", "holdover.memory.embeddings.worker", *arguments],
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"},
+                env=os.environ | where | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -158,10 +160,13 @@ class Embedder:
 
     def embed_some(self, options: Options) -> bool:
         """Returns whether more may be waiting. Fetches the model the first time that there is something to embed."""
-        with self._database.write() as connection:
-            if (fact(connection, _MODEL) or "") != options.model:
+        with self._database.read() as connection:
+            is_another = (fact(connection, _MODEL) or "") != options.model
+        if is_another:
+            with self._database.write() as connection:
                 _change_model(connection, options.model)
-                self._retry_at = 0
+            self._retry_at = 0
+        with self._database.read() as connection:
             if not options.model or time.monotonic() < self._retry_at:
                 return False
             if connection.scalar(select(unembedded.c.entry_id).limit(1)) is None:
@@ -174,7 +179,7 @@ class Embedder:
         except _UnavailableError as error:
             log.warning("search is on keywords only: %s", problem := str(error))
             self._retry_at, self._keep_until = time.monotonic() + _RETRY_SECONDS, 0
-        with self._database.write() as connection:
+        with self._database.write(key="vectors") as connection:
             set_fact(connection, _PROBLEM, problem)
             set_fact(connection, _READY, "" if problem else options.model)
         return not problem

@@ -1,7 +1,7 @@
-"""The process that holds the model: `python -m` this, with a database, a model, the models' folder and two sockets.
+"""The process that holds the model: `python -m` this, with a model, the models' folder and two sockets.
 
 One socket is for searches and one for bulk work, so that a search never waits for a batch. It ends when the daemon
-closes them or dies.
+closes them or dies. The database is named in the environment, where no other user sees its password.
 """
 
 import os
@@ -14,13 +14,13 @@ from multiprocessing.connection import Connection as Channel
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from holdover.errors import HoldoverError
-from holdover.memory.embeddings import model, vectors
+from holdover.memory.embeddings import model
 from holdover.memory.search.text import described
 from holdover.sessions.records import body_codec
-from holdover.store import schema
+from holdover.store import address, migrate, vector_index
 from holdover.store.database import Database, cause
 from holdover.store.schema import entries, events, memories, unembedded
 from holdover.store.shredding import writes_are_held
@@ -42,11 +42,11 @@ _WAITING = (
 
 
 class Worker:
-    def __init__(self, database: Path, name: str, models: Path) -> None:
-        self._database, self._name, self._models = Database(database), name, models
+    def __init__(self, database: Database, name: str, models: Path) -> None:
+        self._database, self._name, self._models = database, name, models
         self._model: model.Model | None = None
         self._loading = threading.Lock()
-        self._signs = vectors.Signs()
+        self._finder = vector_index.Finder()
         self._embed_query = lru_cache(8)(lambda text: self.load().embed(text))
 
     def load(self) -> model.Model:
@@ -69,23 +69,23 @@ class Worker:
             if row.body and (found := described(body_codec(row.kind).validate_json(row.body))):
                 text = found[2] if row.speaker in _ROLES else f"{row.speaker}: {found[2]}"
             about = {"entry_id": row.id, "project_id": row.project_id, "kind": row.entry_kind}
-            done[row.id] = {**about, "vector": vectors.packed(loaded.embed(text))}
+            done[row.id] = {**about, "vector": loaded.embed(text)}
         while writes_are_held(self._database):
             time.sleep(0.2)
-        with self._database.write() as connection:
+        with self._database.write(key="vectors") as connection:
             # What was forgotten meanwhile is no longer waiting, and gets no vector.
             taken = delete(unembedded).where(unembedded.c.entry_id.in_(done)).returning(unembedded.c.entry_id)
             if still := [done[entry] for entry in connection.scalars(taken)]:
-                connection.execute(insert(schema.vectors), still)
+                vector_index.add(connection, still)
         return len(rows)
 
     def nearest(self, text: str, kinds: list[str], projects: list[int] | None, count: int) -> dict[int, float]:
         with self._database.read() as connection:
-            return self._signs.nearest(connection, self._embed_query(text), kinds, projects, count)
+            return self._finder.nearest(connection, self._embed_query(text), kinds, projects, count)
 
     def similarity(self, text: str, ids: list[int]) -> dict[int, float]:
         with self._database.read() as connection:
-            return vectors.similarity(connection, self._embed_query(text), ids)
+            return vector_index.similarity(connection, self._embed_query(text), ids)
 
 
 def _serve(worker: Worker, channel: Channel, niceness: int) -> None:
@@ -104,8 +104,8 @@ def _serve(worker: Worker, channel: Channel, niceness: int) -> None:
         os._exit(0)
 
 
-def main(database: str, name: str, models: str, searches: str, bulk: str) -> None:
-    worker = Worker(Path(database), name, Path(models))
+def main(name: str, models: str, searches: str, bulk: str) -> None:
+    worker = Worker(migrate.connect(address.read(os.environ[address.VARIABLE])), name, Path(models))
     threading.Thread(target=_serve, args=(worker, Channel(int(bulk)), 10), daemon=True).start()
     _serve(worker, Channel(int(searches)), 0)
 

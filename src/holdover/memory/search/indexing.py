@@ -150,7 +150,9 @@ def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, st
     rows = connection.execute(delete(entries).where(key.in_(texts)).returning(entries)).all()
     removed = [(row._asdict(), text.indexed(texts[row.memory_id or row.event_id])) for row in rows]
     # Removing other words than were added would corrupt the index, and leave the real ones in it.
-    exact = [(values, indexed) for values, indexed in removed if zlib.crc32(indexed.encode()) == values["checksum"]]
+    exact = removed
+    if text_index.removes_by_text(connection):
+        exact = [(values, indexed) for values, indexed in removed if zlib.crc32(indexed.encode()) == values["checksum"]]
     if len(exact) < len(removed):
         set_fact(connection, _STALE, "yes")
     _write(connection, exact, -1)

@@ -13,8 +13,8 @@ from sqlalchemy import Connection, select
 from holdover.memory.search.query import Query
 from holdover.memory.search.scope import Scope
 from holdover.store import text_index
+from holdover.store.matches import Combined, Match, Phrase
 from holdover.store.schema import entry_counts
-from holdover.store.text_index import Combined, Match, Phrase
 
 _COUNTS = select(entry_counts).where(entry_counts.c.entries > 0)
 _RARE = 600

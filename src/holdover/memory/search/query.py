@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from holdover.events import DAY, SECOND
 from holdover.memory.search.text import CJK, spaced, split_identifier
-from holdover.store.text_index import Combined, Match, Phrase
+from holdover.store.matches import Combined, Match, Phrase
 from holdover.words import STOP_WORDS
 
 _MAX_TERMS = 16

@@ -173,7 +173,8 @@ def upgrade() -> None:
     op.add_column("sessions", sa.Column("erasures", sa.Integer(), server_default="0", nullable=False))
     op.create_index("sessions_by_process", "sessions", ["pid"])
     op.create_index("sessions_by_project", "sessions", ["project_id", "active_at"])
-    for kind in ("memory", "turn", "tool", "observation", "summary"):
+    # PostgreSQL's come with 0007.
+    for kind in ("memory", "turn", "tool", "observation", "summary") if op.get_bind().dialect.name == "sqlite" else ():
         op.execute(
             f"CREATE VIRTUAL TABLE text_{kind} USING fts5(body, project, content='', columnsize=0,"
             " tokenize='porter unicode61 remove_diacritics 2')"

@@ -1,12 +1,18 @@
-"""Vectors are stored as one byte for each dimension. Only their signs are held in memory, to pick the few to read."""
+"""Vectors, and which of them are near a query.
+
+SQLite stores one byte for each dimension. Only their signs are held in memory, to pick the few to read. PostgreSQL's
+are in `postgresql.vectors`.
+"""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, insert, select
 
-from holdover.store.database import among, listed
+from holdover.store.database import among, is_postgresql, listed
+from holdover.store.postgresql import vectors as pgvector
 from holdover.store.schema import vectors
 from holdover.store.text_index import KINDS
 
@@ -17,11 +23,21 @@ _BY_ENTRY = select(vectors.c.entry_id, vectors.c.vector).where(among(vectors.c.e
 _AFTER = select(vectors).where(vectors.c.id > bindparam("after")).order_by(vectors.c.id).limit(_LOAD_BATCH)
 
 
+def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    """Rows of `vectors`, each with its `vector` as the model gave it."""
+    if is_postgresql(connection):
+        pgvector.add(connection, [row | {"vector": row["vector"].tolist()} for row in rows])
+    else:
+        connection.execute(insert(vectors), [row | {"vector": packed(row["vector"])} for row in rows])
+
+
 def packed(vector: NDArray[np.float32]) -> bytes:
     return bytes(np.round(vector * 127 / max(float(np.abs(vector).max()), 1e-9)).astype(np.int8).tobytes())
 
 
 def similarity(connection: Connection, query: NDArray[np.float32], ids: Collection[int]) -> dict[int, float]:
+    if is_postgresql(connection):
+        return pgvector.similarity(connection, query.tolist(), ids)
     rows = connection.execute(_BY_ENTRY, {"ids": listed(ids)}).all()
     if not rows:
         return {}
@@ -30,7 +46,7 @@ def similarity(connection: Connection, query: NDArray[np.float32], ids: Collecti
     return dict(zip((row.entry_id for row in rows), cosines.tolist(), strict=True))
 
 
-class Signs:
+class Finder:
     def __init__(self) -> None:
         self._loaded = 0
         self._about = np.zeros((3, 0), np.int64)
@@ -46,6 +62,8 @@ class Signs:
         projects: Sequence[int] | None,
         count: int,
     ) -> dict[int, float]:
+        if is_postgresql(connection):
+            return pgvector.nearest(connection, query.tolist(), kinds, projects, count)
         self.refresh(connection)
         ids, project, kind = self._about
         allowed = np.array([each in kinds for each in KINDS])[kind]

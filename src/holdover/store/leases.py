@@ -1,0 +1,55 @@
+"""One runner's hold on the jobs that it runs."""
+
+import hashlib
+import logging
+import socket
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import DBAPIError
+
+from holdover.events import SECOND
+from holdover.store import jobs
+from holdover.store.database import Database, cause
+from holdover.store.jobs import Job
+
+log = logging.getLogger(__name__)
+
+_RENEWALS = 4
+
+
+class Leases:
+    def __init__(self, database: Database, home: str, clock: Callable[[], int]) -> None:
+        self._database, self._clock = database, clock
+        # A home has one daemon at a time, so a lease under this name at the start is a dead predecessor's.
+        self._holder = hashlib.blake2b(ascii((socket.gethostname(), home)).encode(), digest_size=8).hexdigest()
+        self._lease = jobs.SHARED_LEASE if database.is_shared else jobs.LEASE
+
+    def take_over(self) -> None:
+        with self._database.write(key=jobs.KEY) as connection:
+            jobs.release_leases(connection, self._holder if self._database.is_shared else None)
+
+    def claim(self, at: int, kinds: Collection[str] | None) -> Job | None:
+        with self._database.write(key=f"claims of {self._holder}") as connection:
+            return jobs.claim(connection, at, kinds, self._holder, self._lease)
+
+    @contextmanager
+    def kept(self, job: Job) -> Iterator[None]:
+        """Renews its lease meanwhile, where another server would otherwise take it."""
+        done = threading.Event()
+        if self._database.is_shared:
+            threading.Thread(target=self._renew, args=(job, done), name="lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _renew(self, job: Job, done: threading.Event) -> None:
+        while not done.wait(self._lease / SECOND / _RENEWALS):
+            try:
+                # Not as a write, which might wait for the job's own.
+                with self._database.apart() as connection:
+                    jobs.renew(connection, job, self._clock() + self._lease)
+            except DBAPIError as error:
+                log.warning("could not renew the lease of a %s job: %s", job.kind, cause(error))

@@ -1,0 +1,126 @@
+"""Makes PostgreSQL take the statements that are written for SQLite, and mean the same by them."""
+
+import copy
+from typing import Any
+
+import psycopg
+from psycopg.types.string import StrDumperUnknown
+from sqlalchemy import Engine, String, create_engine, event
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from holdover.errors import HoldoverError, TooLargeError
+from holdover.store.address import Server
+from holdover.store.database import BUSY_SECONDS, Among
+
+_KEPT_CONNECTIONS, _MORE_CONNECTIONS = 15, 25
+# A server that has gone without a word is noticed in a quarter of a minute. The URL may say otherwise.
+_OPTIONS = {
+    "application_name": "holdover",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+    "tcp_user_timeout": "15000",
+}
+# Compiling a plan, or starting workers for it, takes longer than any of these queries.
+_SETTINGS = {"lock_timeout": f"{BUSY_SECONDS}s", "jit": "off", "max_parallel_workers_per_gather": "0"}
+
+
+class _Types(PGTypeCompiler):
+    def visit_integer(self, type_: Any, **options: Any) -> str:
+        return "BIGINT"
+
+    def visit_text(self, type_: Any, **options: Any) -> str:
+        """By code point, and so the same whatever the server's locale."""
+        return 'TEXT COLLATE "C"'
+
+
+class _Definitions(PGDDLCompiler):
+    def visit_create_index(self, create: Any, **options: Any) -> str:  # type: ignore[override]
+        """Saying `postgresql_where` in the schema would import this dialect for SQLite too."""
+        given = create.element.dialect_options
+        if given["postgresql"]["where"] is None:
+            given["postgresql"]["where"] = given["sqlite"]["where"]
+        return str(super().visit_create_index(create, **options))  # type: ignore[no-untyped-call]
+
+
+class _Statements(PGCompiler_psycopg):
+    def _on_conflict_target(self, clause: Any, **options: Any) -> str:
+        """`upsert` makes SQLite's clause, which lacks only this."""
+        clause = copy.copy(clause)
+        clause.constraint_target = None
+        return str(super()._on_conflict_target(clause, **options))  # type: ignore[no-untyped-call]
+
+    def visit_like_op_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        return str(self.visit_ilike_op_binary(binary, operator, **options))  # type: ignore[no-untyped-call]
+
+    def visit_not_like_op_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        return str(self.visit_not_ilike_op_binary(binary, operator, **options))  # type: ignore[no-untyped-call]
+
+    def visit_lower_func(self, function: Any, **options: Any) -> str:
+        return f'lower({self.process(function.clauses, **options)} COLLATE "C")'
+
+    def visit_is_not_distinct_from_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        """No index serves IS NOT DISTINCT FROM. As a condition, this is the same."""
+        left, right = self.process(binary.left, **options), self.process(binary.right, **options)
+        return f"({left} = {right} OR {left} IS NULL AND {right} IS NULL)"
+
+
+@compiles(Among, "postgresql")
+def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(each, **options) for each in element.clauses)
+    kind = "text" if isinstance(next(iter(element.clauses)).type, String) else "bigint"
+    return f"{column} = ANY (ARRAY(SELECT json_array_elements_text({ids}::json)::{kind}))"
+
+
+class Dialect(PGDialect_psycopg):
+    supports_statement_cache = True
+    statement_compiler, ddl_compiler, type_compiler_cls = _Statements, _Definitions, _Types
+
+
+registry.register("postgresql.holdover", __name__, Dialect.__name__)
+
+
+class _WithoutNul(StrDumperUnknown):
+    """PostgreSQL's text cannot hold it. Scrubbing takes it out of what is stored; this, out of what is looked up."""
+
+    def dump(self, obj: str) -> Any:
+        return super().dump(obj.replace("\0", "\ufffd"))
+
+
+def make_engine(server: Server) -> Engine:
+    """Its connections are in no transaction until they are told BEGIN."""
+    engine = create_engine(
+        server.url.set(drivername="postgresql+holdover", query={**_OPTIONS, **server.url.query}),
+        # A plan that was made for any values, or for a table when it was empty, may read all of it.
+        connect_args={"autocommit": True, "prepare_threshold": None},
+        hide_parameters=True,
+        use_native_hstore=False,
+        pool_size=_KEPT_CONNECTIONS,
+        max_overflow=_MORE_CONNECTIONS,
+        pool_timeout=BUSY_SECONDS,
+        pool_use_lifo=True,
+        pool_pre_ping=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: psycopg.Connection[Any], _: Any) -> None:
+        connection.adapters.register_dumper(str, _WithoutNul)
+        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SETTINGS.items()))
+
+    @event.listens_for(engine, "handle_error")
+    def refuse(context: ExceptionContext) -> None:
+        """Trying these again would not help, so they must not pass for the database's failure."""
+        error = context.original_exception
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded):
+            raise TooLargeError("a name, key or id is too long for PostgreSQL's index. Keep it under 2,000 bytes.")
+        if isinstance(error, psycopg.DataError):
+            raise HoldoverError(f"PostgreSQL cannot take one of the values ({type(error).__name__})")
+
+    return engine

@@ -1,0 +1,86 @@
+"""The store in a file."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, func, select
+
+from holdover.store.database import BUSY_SECONDS, Database, fact
+
+
+def make_engine(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None, "check_same_thread": False},
+        hide_parameters=True,
+        pool_size=3,
+        max_overflow=-1,
+        pool_use_lifo=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        # With WAL, NORMAL loses nothing when a process dies. A power cut may cost the last commits, never the file.
+        for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=16777216"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        self.address = self.path = path
+        self._engine = make_engine(path)
+        self._writer = self._engine.connect()
+        # SQLite's own wait for the lock sleeps in steps of milliseconds, so this process's writers queue here.
+        self._writing = threading.Lock()
+        self._inode = path.stat().st_ino
+        with self.read() as connection:
+            self.origin = fact(connection, "origin") or ""
+
+    @contextmanager
+    def write(self, key: str | None = None) -> Iterator[Connection]:
+        with self._writing:
+            try:
+                self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+                yield self._writer
+                self._writer.commit()
+            except BaseException:
+                self._writer.rollback()
+                # After a failed commit SQLAlchemy takes the transaction to be over, and SQLite may not.
+                self._writer.connection.rollback()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def apart(self) -> Iterator[Connection]:
+        with self._engine.connect() as connection:
+            yield connection
+
+    def settled(self, ids: Column[int]) -> int:
+        with self.read() as connection:
+            return connection.scalar(select(func.max(ids))) or 0
+
+    def size(self) -> int:
+        """In bytes, with what is yet to be moved from the log into the file."""
+        with self.read() as connection:
+            pages, each = (connection.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size"))
+        return int(pages * each)
+
+    def is_in_place(self) -> bool:
+        """False once the file has been deleted or replaced, when writes would go to a file that nobody can open."""
+        return self.path.exists() and self.path.stat().st_ino == self._inode
+
+    def close(self) -> None:
+        with self._writing:
+            self._writer.close()
+            self._engine.dispose()
