@@ -111,10 +111,11 @@ def test_keys_reach_no_file_and_no_web_page_reaches_memory(box, api):
 def test_a_big_store_and_a_huge_output_keep_the_injection_small_and_health_answering(box, api):
     """`benchmarks/scale.py` has the times, at 100,000 memories."""
     core = wire(box.home)
-    with core.database.write() as connection:
-        for n in range(3000):
-            memory = Memory(new_uid(), f"Rule {n} " + "is a rule " * 50, n, type=("fact", "constraint")[n % 2])
-            saving.save(connection, memory)
+    for first in range(0, 3000, 300):
+        with core.database.write() as connection:
+            for n in range(first, first + 300):
+                memory = Memory(new_uid(), f"Rule {n} " + "is a rule " * 50, n, type=("fact", "constraint")[n % 2])
+                saving.save(connection, memory)
     core.database.close()
     box.configure("[context]\nmax_bytes = 100000\nmemories = 100")
 
