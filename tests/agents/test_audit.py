@@ -24,6 +24,7 @@ def ann(rig):
         return tokens.bearer(connection, secret)
 
 
+@pytest.mark.databases("sqlite", "postgresql")
 def test_changes_to_a_memory_are_put_down_to_the_token_without_their_text(rig, ann, monkeypatch):
     monkeypatch.setattr("holdover.context.desk.Desk.wait_for", lambda *_: True)
     library, old = rig.core.library, rig.remember(f"Herons {PLANT} are shy")
@@ -77,6 +78,7 @@ def test_the_command_lists_access_changes_and_a_forgotten_project_without_its_na
     assert "the user  forget  memories=1" in box.cli("audit", "--limit", "1").stdout
 
 
+@pytest.mark.databases("sqlite")
 def test_restoring_a_backup_does_not_take_back_the_record(box):
     backup = box.cli("backup").stdout.strip()
     box.cli("agent", "bob", "--policy", "isolated")

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy.exc import OperationalError
 from starlette.responses import PlainTextResponse
 from support.openclaw_state import REF
 from support.sandbox import wait_for
@@ -22,9 +23,10 @@ from holdover.agents import tokens
 from holdover.agents.callers import PERMISSIONS
 from holdover.api import serving
 from holdover.api.app import ROUTERS
-from holdover.daemon import calls, control, listening, logs, settings, web
+from holdover.daemon import calls, control, listening, logs, settings, tasks, web
 from holdover.errors import HoldoverError
 from holdover.mcp import schemas
+from holdover.store import jobs
 from holdover.viewer import app as viewer
 
 NAME = "memory.example.com"
@@ -133,6 +135,18 @@ def test_health_gives_away_no_path_or_problem(rig, serve):
     assert "degraded" in told and not any(each in told for each in (PROBLEM, str(rig.folder), sys.prefix))
 
 
+def test_with_the_database_away_it_is_unready_and_does_not_say_where_that_is(rig, serve, monkeypatch):
+    def away():
+        raise OperationalError(None, None, OSError("connection to db.internal failed"))
+
+    server = serve(TEAM + "open_metrics = true")
+    monkeypatch.setattr(rig.core.database, "read", away)
+    answers = [server.client.get("/ready"), server.client.get("/health"), server.ask("GET", "/api/sessions")]
+    answers.append(server.client.post("/ui/sign-in", json={"token": "x"}, headers=TLS | {"Origin": f"https://{NAME}"}))
+    assert all(answer.status_code == 503 and "db.internal" not in answer.text for answer in answers)
+    assert "holdover_database_up 0" in server.client.get("/metrics").text
+
+
 @contextmanager
 def watching(monkeypatch, *folders):
     """Gives each path under `folders` that is opened or looked at."""
@@ -230,6 +244,24 @@ def test_stopping_fails_readiness_ends_streams_and_lets_a_request_finish(serve, 
     may_end.set()
     slow.join(), closing.join()
     assert answers[0]["content"][0]["text"] == "done"
+
+
+@pytest.mark.databases("postgresql")
+@pytest.mark.parametrize("in_time", [True, False])
+def test_stopping_lets_a_job_finish_or_gives_it_back(rig, monkeypatch, in_time):
+    begun, may_end = threading.Event(), threading.Event()
+    monkeypatch.setitem(tasks.HANDLERS, "slow", lambda *_: begun.set() or may_end.wait(0.2 if in_time else 30))
+    with rig.core.database.write() as connection:
+        jobs.enqueue(connection, "slow", "", 0)
+    (running := threading.Thread(target=rig.service.run_next_job, args=(("slow",),))).start()
+    assert begun.wait(30)
+    rig.service.finish_jobs(30 if in_time else 0)
+    assert rig.service.run_next_job(("slow",)) > 0
+    with rig.core.database.write() as connection:
+        taken = jobs.claim(connection, rig.clock(), ("slow",), "another server")
+        assert not jobs.is_waiting(connection, "slow", "") if in_time else taken.attempts == 1
+    may_end.set()
+    running.join()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from holdover.api.claude_mem import reading, worker
 from holdover.api.claude_mem import sessions as worker_sessions
 from holdover.api.guard import PAGES, Guard
 from holdover.api.signet import hooks, ontology, sessions, summaries, synthesis
-from holdover.store.database import cause
 
 # `sessions` is last, since its keys match any path beneath it.
 ROUTERS = (
@@ -46,6 +45,6 @@ def make_app(backend: Backend, viewer: ASGIApp) -> FastAPI:
 
     @app.exception_handler(OperationalError)
     async def unavailable(_: Request, error: OperationalError) -> JSONResponse:
-        return JSONResponse({"error": f"the database failed: {cause(error)}"}, 503, {"Retry-After": "5"})
+        return JSONResponse({"error": backend.told_of(error)}, 503, {"Retry-After": "5"})
 
     return app

@@ -1,10 +1,12 @@
 """What the routes are handed."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
+from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
 from holdover.api.bodies import Limits
@@ -12,11 +14,13 @@ from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
 from holdover.context.desk import Desk
 from holdover.harnesses.staged import Staging
-from holdover.store.database import Database
+from holdover.store.database import Database, cause
 from holdover.workspace import Workspaces
 
 if TYPE_CHECKING:
     from holdover.api.metrics import Metrics
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,11 @@ class Backend:
 
     def public_path(self, path: object) -> str:
         return "" if self.is_team_server else str(path)
+
+    def told_of(self, error: OperationalError) -> str:
+        """The cause may name the database's host and user, so a team server keeps it for its log."""
+        log.error("a request failed in the database: %s", cause(error))
+        return f"the database failed: {'see the log of the server' if self.is_team_server else cause(error)}"
 
     def count_received(self, kind: str, outcome: str, count: int = 1) -> None:
         if self.metrics:

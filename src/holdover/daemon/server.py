@@ -94,8 +94,10 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     stopping.wait()
     listener.close()
     time.sleep(drain)  # Readiness fails from here on, and a load balancer needs time to see it.
+    deadline = time.monotonic() + grace
     for close in closers:
         close(grace)
+    service.finish_jobs(max(deadline - time.monotonic(), 0) if is_team else 0)
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
     service.core.library.searcher.embedder.close()
     service.core.database.close()

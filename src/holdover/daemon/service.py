@@ -200,8 +200,15 @@ class Service:
             due = jobs.next_due(connection, kinds)
         if due is None or due > at:
             return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
-        if (job := self._leases.claim(at, kinds)) is None:
-            return 0
+        with self._leases.turn() as may_begin:
+            if may_begin and (job := self._leases.claim(at, kinds)):
+                self._run(core, job)
+        return 0 if may_begin else _IDLE_SECONDS
+
+    def finish_jobs(self, seconds: float) -> None:
+        self._leases.close(seconds)
+
+    def _run(self, core: Core, job: jobs.Job) -> None:
         try:
             with self._leases.kept(job):
                 tasks.HANDLERS[job.kind](core, job.subject)
@@ -212,7 +219,6 @@ class Service:
         else:
             with core.database.write(key=jobs.KEY) as connection:
                 jobs.finish(connection, job, core.clock())
-        return 0
 
     @property
     def is_recording(self) -> bool:

@@ -105,6 +105,12 @@ def release_leases(connection: Connection, holder: str | None = None) -> None:
     connection.execute(update(jobs).where(jobs.c.leased_until > 0, *its).values(leased_until=0))
 
 
+def give_back(connection: Connection, holder: str) -> int:
+    """The jobs that a runner leaves unfinished when it is stopped, which is no failure of theirs."""
+    held = update(jobs).where(jobs.c.holder == holder, jobs.c.leased_until > 0)
+    return connection.execute(held.values(leased_until=0, holder="", attempts=jobs.c.attempts - 1)).rowcount
+
+
 def retry_failed(connection: Connection, at: int, job_id: int | None = None) -> int:
     """All of them, or one."""
     connection.info[HAS_JOBS] = True

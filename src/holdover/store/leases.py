@@ -25,10 +25,35 @@ class Leases:
         # A home has one daemon at a time, so a lease under this name at the start is a dead predecessor's.
         self._holder = hashlib.blake2b(ascii((socket.gethostname(), home)).encode(), digest_size=8).hexdigest()
         self._lease = jobs.SHARED_LEASE if database.is_shared else jobs.LEASE
+        self._changed, self._turns, self._is_closed = threading.Condition(), 0, False
 
     def take_over(self) -> None:
         with self._database.write(key=jobs.KEY) as connection:
             jobs.release_leases(connection, self._holder if self._database.is_shared else None)
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """From before a job is claimed until its outcome is stored. False once no job may be begun."""
+        with self._changed:
+            self._turns += 1
+        try:
+            yield not self._is_closed
+        finally:
+            with self._changed:
+                self._turns -= 1
+                self._changed.notify_all()
+
+    def close(self, seconds: float) -> None:
+        """Waits for the jobs that are running, and leaves those that take longer to other servers."""
+        with self._changed:
+            self._is_closed = True
+            if self._changed.wait_for(lambda: not self._turns, seconds) or not self._database.is_shared:
+                return
+        try:
+            with self._database.apart() as connection:
+                log.info("unfinished jobs given back: %d", jobs.give_back(connection, self._holder))
+        except DBAPIError as error:
+            log.warning("could not give back its jobs, whose leases will run out: %s", cause(error))
 
     def claim(self, at: int, kinds: Collection[str] | None) -> Job | None:
         with self._database.write(key=f"claims of {self._holder}") as connection:

@@ -1,6 +1,5 @@
 """The viewer's application, behind the daemon's guard."""
 
-import logging
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -15,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from holdover.api import serving
 from holdover.api.guard import PAGES
 from holdover.errors import HoldoverError
-from holdover.store.database import cause
 from holdover.viewer import rendering, stream
 from holdover.viewer.links import Links
 from holdover.viewer.page import SignInError, Works
@@ -34,8 +32,6 @@ from holdover.viewer.pages import (
     summaries,
     tasks,
 )
-
-log = logging.getLogger(__name__)
 
 ROUTERS = (
     *(now, sessions, context, memory, entities, summaries, forgetting),
@@ -85,8 +81,7 @@ def make_app(works: Works) -> FastAPI:
 def _refused(request: Request, error: Exception) -> Response:
     """A page for a person, and JSON for the script, which shows it in the form that was sent."""
     if isinstance(error, OperationalError):
-        log.error("a page failed: %s", cause(error))
-        status, why = 503, f"the database failed: {cause(error)}"
+        status, why = 503, request.app.state.backend.told_of(error)
     else:
         status, why = (401, str(error)) if isinstance(error, SignInError) else serving.explained(error)
     if request.method != "GET" or request.scope["path"] == PAGES + stream.PATH:
