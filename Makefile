@@ -47,7 +47,7 @@ bench: .venv/.product
 	$(BIN)/python benchmarks/import_memory.py
 	$(BIN)/python benchmarks/scale.py --memories 10000 --events 100000
 	$(BIN)/python benchmarks/editor.py --megabytes 10 --rounds 5
-	$(BIN)/python benchmarks/viewer.py --memories 2000 --events 60000 --runs 10
+	$(BIN)/python benchmarks/viewer.py --memories 2000 --events 60000 --runs 10 --hurry
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }

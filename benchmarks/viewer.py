@@ -13,24 +13,30 @@ import re
 import statistics
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
 from scale import Corpus, fill, start_session
+from sqlalchemy import delete, func, insert, select, update
 from trial import Api, trial
 
 from holdover.continuity import checkpoints
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import wire
 from holdover.events import SECOND, Body, Event, Reply, ToolCall, now
+from holdover.memory.search import indexing
 from holdover.store.database import new_uid
+from holdover.store.schema import entries, sessions, unembedded, vectors
 
 LONG = "a-long-session"
 LONG_EVENTS = 20_000
 REF = "agent:main:main"
 MESSAGES = 1000
+DISTILLED = 150
+DIMENSIONS = 384
 
 
 def long_body(corpus: Corpus, n: int, folder: str) -> Body:
@@ -55,6 +61,21 @@ def add_long_session(home: Path, corpus: Corpus, folder: str) -> None:
     for session_id in recorded.sessions:
         checkpoints.roll(core.database, session_id, now())
     core.database.close()
+
+
+def skip_backlog(home: Path) -> None:
+    """Only the latest sessions are left to distil. A random vector takes a search as long as the model's does."""
+    with closing((core := wire(Home(home))).database):
+        latest = select(sessions.c.id).order_by(sessions.c.started_at.desc()).limit(DISTILLED)
+        with core.database.write() as connection:
+            connection.execute(update(sessions).where(sessions.c.id.not_in(latest)).values(undistilled_from=None))
+        core.distiller.catch_up()
+        indexing.catch_up(core.database)
+        waiting = select(entries.c.id, entries.c.project_id, entries.c.kind, func.randomblob(DIMENSIONS))
+        waiting = waiting.join(unembedded, unembedded.c.entry_id == entries.c.id)
+        with core.database.write() as connection:
+            connection.execute(insert(vectors).from_select(["entry_id", "project_id", "kind", "vector"], waiting))
+            connection.execute(delete(unembedded))
 
 
 def add_conversation(user: Path, corpus: Corpus) -> None:
@@ -132,7 +153,7 @@ def processor_time(daemon: psutil.Process) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
 
 
-def main(memories: int, events: int, runs: int, keep: Path | None) -> None:
+def main(memories: int, events: int, runs: int, keep: Path | None, hurry: bool) -> None:
     corpus = Corpus()
     with trial(**({"HOME": str(keep / "home")} if keep else {})) as full:
         root = keep or full.folder
@@ -141,6 +162,8 @@ def main(memories: int, events: int, runs: int, keep: Path | None) -> None:
             fill(home, root, corpus, memories, events)
             project.mkdir()
         add_long_session(home, corpus, str(project))
+        if hurry:
+            skip_backlog(home)
         add_conversation(full.folder, corpus)
         full.run("install", "claude-code")
         full.run("start")
@@ -168,4 +191,5 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--keep", type=lambda text: Path(text).resolve(), help="keep the store here for the next run")
+    parser.add_argument("--hurry", action="store_true", help="distil only the latest sessions; use random vectors")
     main(**vars(parser.parse_args()))
