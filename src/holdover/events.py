@@ -6,6 +6,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal, get_args
 
 DEFAULT_AGENT = "default"
+LOCAL_OWNER = "local"
+"""The owner of what was made in this store. Any other is the member whose machine sent it through a team server."""
+TEAMMATE = "@"
+"""Starts the name of a teammate's agent on a user's machine."""
 # Starts the `ref` of a turn that came with an id in the plain import format.
 IMPORTED_ID = "id:"
 # Starts the `delivery` of an event from a claude-mem database, which brings its own observations and summaries.
@@ -17,6 +21,10 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def is_teammate(agent: str) -> bool:
+    return agent.startswith(TEAMMATE)
 
 
 def now() -> int:

@@ -114,5 +114,6 @@ class Rig:
             return "\n".join(record.model_dump_json() for record in archive.export(connection))
 
     def close(self):
+        self.service.courier.close()
         self.core.library.searcher.embedder.close()
         self.core.database.close()

@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Table
 from holdover.agents import identities, vaults
 from holdover.agents.vaults import ANY, DEFAULT_ROLE, ROLES, Role
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.events import DEFAULT_AGENT
-from holdover.sessions.journal import LOCAL_OWNER
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, is_teammate
 from holdover.sessions.records import Session
+from holdover.store import changes
 from holdover.store.database import new_uid
 
 USER = "user"
@@ -80,7 +80,8 @@ class Actor:
         if closed := vaults.closed(self.roles):
             found.append(project.is_(None) | project.not_in(closed))
         if not self.reads_others:
-            found.append(table.c.by_person | (table.c.agent == self.agent))
+            is_the_users = table.c.by_person & ((table.c.owner == LOCAL_OWNER) | (table.c.agent == DEFAULT_AGENT))
+            found.append(is_the_users | (table.c.agent == self.agent))
         return [] if self.person else found
 
     def here(self, table: Table) -> ColumnElement[bool]:
@@ -105,6 +106,10 @@ class Actor:
     def addressee(self, connection: Connection, field: str, name: str) -> str:
         """Refuses one whom nothing would ever reach."""
         self.check_known(connection, field, name)
+        if is_teammate(name) and changes.share_of(connection, self.project_id) is None:
+            raise HoldoverError(
+                f"{field}: {name} can be reached only from a project that is shared. See `holdover share`."
+            )
         if name not in (ANY, USER):
             agent = name if name in identities.known(connection) else DEFAULT_AGENT
             if agent != self.agent and not self.person and not identities.reads_others(connection, agent):

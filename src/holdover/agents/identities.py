@@ -1,14 +1,16 @@
 """Agents with their read policies and labels."""
 
+import json
 from typing import Literal
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from holdover.events import DEFAULT_AGENT
-from holdover.store.database import upsert
+from holdover.store.database import fact, set_fact, upsert
 from holdover.store.schema import agents, sessions
 
 Policy = Literal["shared", "isolated"]
+_TEAMMATES = "teammates"
 _POLICY = select(agents.c.read_policy).where(agents.c.name == bindparam("name"))
 _LABELS = select(agents.c.name, agents.c.label)
 _REGISTER = upsert(agents).on_conflict_do_nothing()
@@ -32,7 +34,12 @@ def reads_others(connection: Connection, name: str) -> bool:
 def known(connection: Connection) -> list[str]:
     """An agent whose sessions were imported has never connected."""
     names = connection.scalars(select(agents.c.name).union(select(sessions.c.agent)))
-    return sorted({DEFAULT_AGENT, *names})
+    return sorted({DEFAULT_AGENT, *names, *json.loads(fact(connection, _TEAMMATES) or "[]")})
+
+
+def set_teammates(connection: Connection, names: list[str]) -> None:
+    """They can be addressed, and have no policy or label here."""
+    set_fact(connection, _TEAMMATES, json.dumps(names))
 
 
 def set_label(connection: Connection, name: str, label: str) -> None:

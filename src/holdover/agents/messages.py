@@ -11,6 +11,7 @@ from holdover.agents.postings import Posting, kept
 from holdover.agents.vaults import ANY
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.sessions.records import Session
+from holdover.store.changes import Kind
 from holdover.store.schema import messages
 
 AT_ONCE = 5
@@ -29,6 +30,7 @@ class Message(Posting):
     noun: ClassVar[str] = "message"
     prefix: ClassVar[str] = "msg"
     written: ClassVar[tuple[str, ...]] = ("content",)
+    shared_as: ClassVar[Kind] = "message"
 
     recipient: str
     content: str
@@ -64,7 +66,10 @@ def mark_read(connection: Connection, ids: Iterable[int], by: str, at: int) -> s
     if not (ids := list(ids)):
         return set()
     marking = update(messages).where(messages.c.id.in_(ids), _UNREAD).values(read_at=at, read_by=by)
-    return set(connection.scalars(marking.returning(messages.c.id)))
+    marked = [Message(**row._asdict()) for row in connection.execute(marking.returning(messages)).all()]
+    for message in marked:
+        message.note_change(connection)
+    return {message.id for message in marked}
 
 
 def take(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Message]:

@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select,
 
 from holdover.agents.actors import USER, name_of
 from holdover.errors import HoldoverError
-from holdover.events import to_iso
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, to_iso
 from holdover.privacy.scrub import Scrubber
+from holdover.store import changes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +21,7 @@ class Posting:
     """Of its short id."""
     written: ClassVar[tuple[str, ...]]
     """The fields that hold its author's own words."""
+    shared_as: ClassVar[changes.Kind | None] = None
 
     id: int = 0
     uid: str
@@ -39,11 +41,17 @@ class Posting:
 
     @property
     def author(self) -> str:
-        return USER if self.by_person else name_of(self.agent, self.harness)
+        return USER if self.by_person and not self.is_teammates else name_of(self.agent, self.harness)
+
+    @property
+    def is_teammates(self) -> bool:
+        return self.owner != LOCAL_OWNER and self.agent != DEFAULT_AGENT
 
     @property
     def signature(self) -> str:
         """Its author, in words that no agent's name can imitate."""
+        if self.by_person and self.is_teammates:
+            return f"the teammate {self.author}"
         return "a person" if self.by_person else f"the agent {self.author}"
 
     @property
@@ -80,14 +88,22 @@ class Posting:
 
     def added(self, connection: Connection) -> Self:
         values = {name: value for name, value in asdict(self).items() if name != "id"}
+        self.note_change(connection)
         return replace(self, id=connection.execute(insert(self.table).returning(self.table.c.id), values).scalar_one())
 
     def changed(self, connection: Connection, **values: Any) -> Self:
         connection.execute(update(self.table).where(self.table.c.id == self.id).values(values))
+        self.note_change(connection)
         return replace(self, **values)
 
-    def erase(self, connection: Connection) -> None:
+    def erase(self, connection: Connection, how: changes.State = "forgotten") -> None:
         connection.execute(delete(self.table).where(self.table.c.id == self.id))
+        self.note_change(connection, how)
+
+    def note_change(self, connection: Connection, state: changes.State = "changed") -> None:
+        """For the team, if its project is shared."""
+        if self.shared_as:
+            changes.note(connection, self.project_id, self.shared_as, [self.uid], self.agent, state)
 
 
 def kept(field: str, text: str, max_bytes: int, *, required: bool = True) -> str:

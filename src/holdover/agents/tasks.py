@@ -11,7 +11,8 @@ from holdover.agents.actors import Actor, name_of
 from holdover.agents.postings import Posting, kept
 from holdover.agents.vaults import ANY
 from holdover.errors import ConflictError, ForbiddenError, NotFoundError
-from holdover.events import DEFAULT_AGENT, to_iso
+from holdover.events import DEFAULT_AGENT, is_teammate, to_iso
+from holdover.store.changes import Kind
 from holdover.store.schema import tasks
 
 Status = Literal["open", "in_progress", "blocked", "done", "cancelled"]
@@ -33,6 +34,7 @@ class Task(Posting):
     noun: ClassVar[str] = "task"
     prefix: ClassVar[str] = "t"
     written: ClassVar[tuple[str, ...]] = tuple(_MAX_BYTES)
+    shared_as: ClassVar[Kind] = "task"
 
     title: str
     description: str = ""
@@ -113,7 +115,7 @@ def change(
     is_author = actor.person or (not task.by_person and task.agent == actor.agent)
     values = _terms(connection, actor, given)
     if words := {field: text for field, text in _words(given).items() if text != getattr(task, field)}:
-        if not is_author:
+        if not is_author or is_teammate(task.agent):
             raise ForbiddenError(f"{next(iter(words))}: only the task's author can reword it. Send a message instead.")
         values |= words | {"edited_at": actor.at, "edited_in": actor.session_key}
     if given.status == "in_progress":
@@ -131,6 +133,7 @@ def change(
         raise ConflictError(f"taskId: {task.alias} has just been changed by somebody else")
     moved: dict[str, Any] = {field: values[field] for field in ("status", "assignee") if field in values}
     audit.record(connection, actor, "change-task", actor.at, [task.uid], **moved)
+    task.note_change(connection)
     return find(connection, actor, task.uid)
 
 
@@ -184,7 +187,8 @@ def note_evidence(connection: Connection, task: Task, kind: EvidenceKind, text: 
 
 def drop_evidence(connection: Connection, condition: ColumnElement[bool]) -> None:
     """The task keeps its status."""
-    connection.execute(update(tasks).where(condition).values(NO_EVIDENCE))
+    for task in Task.where(connection, condition):
+        task.changed(connection, **NO_EVIDENCE)
 
 
 def listing(

@@ -5,7 +5,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
-from holdover.api import checkpoints, editor, health, memory, protocol, serving
+from holdover.api import checkpoints, editor, health, memory, protocol, serving, team
 from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
 from holdover.api.claude_mem import reading, worker
@@ -20,6 +20,7 @@ ROUTERS = (
     memory,
     protocol,
     editor,
+    team,
     hooks,
     synthesis,
     summaries,

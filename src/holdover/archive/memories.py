@@ -8,14 +8,14 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
 from holdover.agents import identities
-from holdover.events import DEFAULT_AGENT
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.memory import memories, saving
 from holdover.memory.asking import Share
 from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
 from holdover.sessions.exchange import InProject, Text, Time
-from holdover.sessions.journal import LOCAL_OWNER, Journal
+from holdover.sessions.journal import Journal
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.store import schema
 from holdover.store.schema import events, links, sources
@@ -61,13 +61,24 @@ _WRITTEN = ("content", "details", "tags", "entities", "who", "source_type", "sou
 
 def records(connection: Connection) -> Iterator[MemoryRecord | LinkRecord]:
     for memory in map(memories.from_row, connection.execute(memories.MEMORIES.order_by(schema.memories.c.id))):
-        known = {name: value for name, value in asdict(memory).items() if name in _SHARED}
-        known |= projects.exported(connection, memory.project_id)
-        evidence = select(events.c.uid).join(sources, sources.c.event_id == events.c.id)
-        cites = memory.made_by or memory.source_type == memories.CHECKPOINT
-        uids = connection.scalars(evidence.where(sources.c.memory_id == memory.id)).all() if cites else ()
-        yield MemoryRecord(id=memory.uid, sources=tuple(uids), **known)
+        yield as_record(connection, memory, projects.exported(connection, memory.project_id))
     yield from (LinkRecord(**row._asdict()) for row in connection.execute(select(links)))
+
+
+def as_record(connection: Connection, memory: Memory, project: dict[str, str]) -> MemoryRecord:
+    known: dict[str, Any] = {name: value for name, value in asdict(memory).items() if name in _SHARED} | project
+    evidence = select(events.c.uid).join(sources, sources.c.event_id == events.c.id)
+    cites = memory.made_by or memory.source_type == memories.CHECKPOINT
+    uids = connection.scalars(evidence.where(sources.c.memory_id == memory.id)).all() if cites else ()
+    return MemoryRecord(id=memory.uid, sources=tuple(uids), **known)
+
+
+def as_memory(record: MemoryRecord) -> Memory:
+    """Scrubbed, and of no project yet."""
+    given = record.model_dump(mode="json", include=_SHARED)
+    given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
+    given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
+    return Memory(record.id, **given)
 
 
 def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> bool:
@@ -92,10 +103,7 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
         or ForgottenMemories(connection, record.agent).covers(record.id, record.content, record.created_at)
     ):
         return False
-    given = record.model_dump(mode="json", include=_SHARED)
-    given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
-    given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
     # A session start looks for memories among the agents that are known.
     identities.register(connection, record.agent)
-    given["project_id"] = record.adopt_project(connection)
-    return bool(given["content"].strip()) and saving.save(connection, Memory(record.id, **given), evidence)[1]
+    memory = replace(as_memory(record), project_id=record.adopt_project(connection))
+    return bool(memory.content.strip()) and saving.save(connection, memory, evidence)[1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
@@ -12,13 +12,13 @@ from holdover.agents.documents import Document
 from holdover.agents.messages import Message
 from holdover.agents.postings import Posting
 from holdover.agents.tasks import Task
-from holdover.events import DEFAULT_AGENT
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting import postings
 from holdover.memory.asking import Share
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
 from holdover.sessions.exchange import InProject, Text, Time
-from holdover.sessions.journal import LOCAL_OWNER, Journal
+from holdover.sessions.journal import Journal
 from holdover.store.schema import events
 
 
@@ -109,9 +109,8 @@ def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> bo
     """Returns whether it is new here."""
     if record.repository and not journal.projects.records(record.repository):
         return False
-    given = {name: value for name, value in record if name not in ("record", "id", *InProject.model_fields)}
-    given |= {name: Scrubber().text(given[name]) for name in (*record.kind.written, "evidence") if name in given}
-    posting = record.kind(uid=record.id, project_id=None, **given)
+    given = _fields(record)
+    posting = as_posting(record)
     if not posting.text.strip() or postings.was_forgotten(connection, posting):
         return False
     if isinstance(posting, Task) and not _has_its_evidence(connection, posting):
@@ -137,3 +136,13 @@ def _is_later(arrived: Posting, known: Posting) -> bool:
     if isinstance(arrived, Task) and isinstance(known, Task):
         return arrived.updated_at > known.updated_at
     return isinstance(arrived, Message) and isinstance(known, Message) and bool(arrived.read_at) and not known.read_at
+
+
+def as_posting(record: PostingRecord) -> Posting:
+    """Scrubbed, and of no project yet."""
+    return record.kind(uid=record.id, project_id=None, **_fields(record))
+
+
+def _fields(record: PostingRecord) -> dict[str, Any]:
+    given = {name: value for name, value in record if name not in ("record", "id", *InProject.model_fields)}
+    return given | {name: Scrubber().text(given[name]) for name in (*record.kind.written, "evidence") if name in given}

@@ -24,7 +24,8 @@ from holdover.hook import spool
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
 from holdover.sessions.records import Session
-from holdover.store import jobs, migrate
+from holdover.store import changes, jobs, migrate
+from holdover.team import link
 from holdover.workspace import Place
 
 log = logging.getLogger(__name__)
@@ -51,18 +52,22 @@ def opened(home: Home | None = None) -> Iterator[Core]:
     home = home or Home.from_environment()
     if migrate.needs_upgrade(home.database):
         control.stop(home)  # An older daemon must not write to the newer schema.
-    core = wire(home)
+    core, has_mail = wire(home), False
     try:
         _settle(core)
         yield core
+        with core.database.read() as connection:
+            has_mail = link.exists(home.path) and changes.has_waiting(connection)
     finally:
         core.database.close()
-        _wake(home)
+        _wake(home, start=has_mail)
 
 
-def _wake(home: Home) -> None:
-    """The command may have left work."""
+def _wake(home: Home, *, start: bool) -> None:
+    """The command may have left work. What is for the team is worth starting the daemon for."""
     try:
+        if start:
+            control.start(home)
         control.call(home, "wake", seconds=0.5)
     except (HoldoverError, OSError) as error:
         log.debug("no daemon to wake: %s", error)

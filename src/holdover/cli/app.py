@@ -30,6 +30,7 @@ from holdover.cli import (
     projects,
     sessions,
     tasks,
+    team,
     ui,
     vaults,
 )
@@ -60,6 +61,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "show": memory.show,
         "forget": forgetting.forget,
     },
+    "Team": {"connect": team.connect, "disconnect": team.disconnect, "share": team.share, "sync": team.sync},
     "Data": {
         "import": importing.import_,
         "export": sessions.export,

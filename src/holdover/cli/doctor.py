@@ -26,6 +26,7 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.store import files, migrate
 from holdover.store.database import fact, new_uid
+from holdover.team import standing as team_standing
 from holdover.words import counted
 
 log = logging.getLogger(__name__)
@@ -80,6 +81,11 @@ def _checks(home: Home) -> Iterator[Check]:
                 model["problem"]
             )
             yield Check("model", not remedy, model["problem"] or f"{model['provider']}/{model['name']}", remedy)
+        if team := status.get("team"):
+            for problem in (problems := team_standing.problems(team)):
+                yield Check("team", False, problem, "Nothing is lost meanwhile. `holdover sync` tries again now.")
+            if not problems:
+                yield Check("team", True, f"{team['url']}, as {team['member']}")
         problem = status["embeddings"]["problem"]
         yield Check("search", True, f"by keywords only, since {problem}" if problem else "by keywords and meaning")
     # Asked last, since the test event may be the first write to fail.

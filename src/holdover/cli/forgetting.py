@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from holdover.cli.access import caller, opened, project_named, tell
 from holdover.cli.memory import Since, Until
+from holdover.cli.team import send_now
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError, NotFoundError
@@ -64,6 +65,7 @@ def forget(
         # A text is also kept out of transcripts that are yet to be read, and of the backups.
         if doomed or (yes and (text or unfinished)):
             _erase(core, choice)
+            send_now(core)
     if doomed:
         print(f"Forgot {count}.")
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from holdover.cli import team
 from holdover.cli.access import AsJson, print_json
 from holdover.daemon import control, settings, standing
 from holdover.daemon.home import Home
@@ -14,10 +15,11 @@ from holdover.errors import HoldoverError
 from holdover.hook import client, launch, spool, trouble
 from holdover.store import migrate
 from holdover.store.schema import REVISION
+from holdover.team import standing as team_standing
 from holdover.use.scores import STARTS
 from holdover.words import counted
 
-_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None, "use": None}
+_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None, "use": None, "team": None}
 
 
 def status(as_json: AsJson = False) -> None:
@@ -32,6 +34,7 @@ def status(as_json: AsJson = False) -> None:
         work = control.call(home, "status") if health else _work_in_store(home)
     except (HoldoverError, OSError) as error:
         problems.append(str(error))
+    problems += team_standing.problems(work.get("team"))
     found = {
         "running": bool(health or process),
         "pid": health["pid"] if health else process and process.pid,
@@ -55,6 +58,8 @@ def status(as_json: AsJson = False) -> None:
     print(f"Model: {_model_line(work['model'])}" if work.get("model") else "Model: none; learning is by rules")
     for start, means in work["use"]["starts"].items() if work.get("use") else ():
         print(f"{STARTS[start]}: {_use_line(means)}")
+    if work.get("team"):
+        print("\n".join(team.lines(work["team"])))
     for problem in filter(None, problems):
         print(f"Problem: {problem}")
 

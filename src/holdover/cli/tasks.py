@@ -11,6 +11,7 @@ from holdover.agents.vaults import ANY
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group, running, text_of
 from holdover.context.protocol.asking import share
+from holdover.context.protocol.sharing import confirmed
 from holdover.continuity.quoting import age, clip
 from holdover.errors import HoldoverError
 from holdover.memory.asking import ALL_PROJECTS
@@ -107,9 +108,11 @@ def _change(title: str | None, description: str | None, test: str | None, to: st
 
 
 def _apply(task_id: str, given: Change, as_json: bool) -> None:
-    with running(ALL_PROJECTS) as run, run.desk.database.write() as connection:
-        actor, is_at_work = run.writing(connection), partial(run.is_at_work, connection)
-        changed = tasks.change(connection, actor, valid_text(task_id), given, is_at_work)
+    with running(ALL_PROJECTS) as run:
+        with run.desk.database.write() as connection:
+            actor, is_at_work = run.writing(connection), partial(run.is_at_work, connection)
+            changed = tasks.change(connection, actor, valid_text(task_id), given, is_at_work)
+        changed = confirmed(run, changed)
     _report(changed, as_json)
 
 

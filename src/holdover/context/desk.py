@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -11,6 +11,7 @@ from holdover.artifacts.filing import Filer
 from holdover.artifacts.folder import Folder
 from holdover.artifacts.head import Heads
 from holdover.context.handover import Handovers
+from holdover.context.teamwork import Alone, Team
 from holdover.distill.distiller import Distiller
 from holdover.memory.library import Library
 from holdover.store import jobs
@@ -29,6 +30,7 @@ class Desk:
     merging: threading.Lock
     """Held while a transcript is compared with its session and recorded, so that a retry adds nothing."""
     distiller: Distiller
+    team: Team = field(default_factory=Alone)
 
     @property
     def filer(self) -> Filer:

@@ -199,6 +199,10 @@ class Handovers:
         # Scripts may have crowded out the last session of a person's.
         if len(found) == _CONSIDERED and any(map(recovery.is_one_shot, found)):
             found = records.in_workspace(self.connection, workspace, session.agent)
+        if elsewhere := records.on_other_machines(self.connection, session.project_id, session.agent, _CONSIDERED):
+            found = sorted(
+                {each.id: each for each in found + elsewhere}.values(), key=lambda each: -(each.active_at or 0)
+            )
         return [other for other in found if other.id != session.id]
 
     def _previous(self, session: Session) -> Session | None:
@@ -241,12 +245,13 @@ class Handovers:
         return sections.changes(branches, files, others, self.at)
 
     def _is_here(self, session: Session) -> bool:
-        return self.workspaces.modified_at(session.workspace) is not None
+        return not session.is_mirrored and self.workspaces.modified_at(session.workspace) is not None
 
     def _render(self, session: Session, state: WorkingState, max_bytes: int, *, background: bool) -> str:
         elapsed = self.at - (session.active_at or session.started_at)
-        branch_now, here = self.workspaces.branch(session.workspace), self._is_here(session)
+        branch_now = self.workspaces.branch(session.workspace) if (here := self._is_here(session)) else ""
         heading = brief.Heading(session.harness, elapsed, session.branch, branch_now, session.roots, background)
+        heading = replace(heading, elsewhere=session.is_mirrored)
         chars = min(self.policy.budget_chars, max_bytes)
         while True:
             text = brief.render(state, heading, chars, lambda path: here and self.workspaces.modified_at(path) is None)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from holdover.context.frame import size
 from holdover.continuity.quoting import ENTITIES, MEMORY, age, clip
+from holdover.events import is_teammate
 from holdover.memory.entities import Attribute
 from holdover.memory.memories import Memory
 from holdover.memory.staleness import marked
@@ -37,7 +38,7 @@ def memory_line(memory: Memory, reader: str, remark: str = "") -> Line:
     """One that had to be shortened does not count as handed over. `reader` is the agent that it is for."""
     shown = clip(memory.content, _LINE_CHARS)
     label = f"{memory.type}: " * (memory.type not in ("fact", "constraint", "episodic"))
-    label = f"(from the agent {clip(memory.agent, 40)}) " * (memory.agent != reader) + label
+    label = f"(from {_author(memory)}) " * (memory.agent != reader) + label
     whole = len(" ".join(memory.content.split())) <= _LINE_CHARS
     return Line(f"- [{memory.alias}] {label}{shown}{marked(remark)}", memory.alias * whole)
 
@@ -49,12 +50,17 @@ def observation_line(memory: Memory, at: int, remark: str) -> Line:
 
 def hint(fix: Memory, at: int, remark: str) -> Section:
     change, passed = (clip(str(fix.details.get(name, "")), 600) for name in ("change", "passed"))
+    by = f" by {_author(fix)}" * is_teammate(fix.agent)
     lines = [
-        f"This error was fixed before in this project: [{fix.alias}], {age(at - fix.created_at)}.",
+        f"This error was fixed before in this project{by}: [{fix.alias}], {age(at - fix.created_at)}.",
         f"What changed then: {change}",
         f"After that `{passed}` passed.{marked(remark)}",
     ]
     return Section("\n".join(lines), (fix.alias,))
+
+
+def _author(memory: Memory) -> str:
+    return f"the {'teammate' if is_teammate(memory.agent) else 'agent'} {clip(memory.agent, 40)}"
 
 
 def section(groups: Iterable[tuple[str, Sequence[Line]]], max_bytes: int) -> Section:

@@ -11,12 +11,13 @@ from holdover.agents import actors, documents, identities, tasks, vaults
 from holdover.agents.actors import Actor
 from holdover.agents.tasks import Task
 from holdover.context.profiles import Profile
+from holdover.events import LOCAL_OWNER, is_teammate
 from holdover.memory import memories
 from holdover.memory.memories import OF_SESSION, OF_TURN, Memory
 from holdover.memory.readers import Reader
 from holdover.sessions import claims, records
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import changes, schema
 from holdover.words import counted
 
 _LASTING = ("fact", "preference", "decision", "procedure")
@@ -78,13 +79,19 @@ class Overview:
         """Summaries in an agent's own words, the latest first."""
         return self._latest([each for agent in self._authors for each in self._episodes_of(agent)])
 
+    def team_episodes(self) -> list[Memory]:
+        """One summary for each of the teammates' latest sessions."""
+        count = self.profile.episodes * self._has_team
+        found = memories.teammates_summaries(self.connection, self.actor.project_id, count) if count else []
+        return self._latest(list({(each.agent, each.session_key): each for each in reversed(found)}.values()))
+
     def episodes(self) -> list[Memory]:
         """With what was distilled from the agent's sessions that left no summary."""
         written = self.written_episodes()
         told = {memory.session_key for memory in written if memory.agent == self.actor.agent}
         untold = (session for session in self._own_sessions if session.key not in told and session.active_at)
         distilled = islice(filter(None, map(self._summary_of, untold)), self.profile.episodes)
-        return self._latest([*written, *distilled])
+        return self._latest([*written, *distilled, *self.team_episodes()])
 
     def active_tasks(self) -> list[Task]:
         return tasks.listing(self.connection, self.actor, tasks.meant_for(self.actor), limit=self.profile.tasks)
@@ -131,7 +138,7 @@ class Overview:
     def sees_memories(self) -> ColumnElement[bool]:
         """As `Reader.sees_memory`, for the current memories."""
         column = schema.memories.c
-        shared = ~column.private & (column.made_by == "") & self._is_open(schema.memories)
+        shared = memories.SHARED & self._is_open(schema.memories)
         whose = (column.agent == self.actor.agent) | (shared if self.actor.reads_others else false())
         return whose & (column.kind == "memory") & column.superseded_by.is_(None)
 
@@ -145,7 +152,12 @@ class Overview:
 
     @cached_property
     def _authors(self) -> list[str]:
-        return sorted({self.actor.agent, *(self.labels if self.actor.reads_others else ())})
+        others = (agent for agent in self.labels if not is_teammate(agent)) if self.actor.reads_others else ()
+        return sorted({self.actor.agent, *others})
+
+    @cached_property
+    def _has_team(self) -> bool:
+        return self._reads_others and changes.share_of(self.connection, self.actor.project_id) is not None
 
     @cached_property
     def _own_sessions(self) -> list[Session]:
@@ -167,12 +179,19 @@ class Overview:
         """The pinned, then the most important, then the latest."""
         found = [
             memory
-            for agent in (self._authors if count else ())
+            for agent in ([*self._authors, *[None] * self._has_team] if count else ())
             for memory in memories.foremost(self.connection, agent, self.actor.project_id, types, 2 * count + 10)
             if self._reader.sees_memory(memory) and (memory.pinned or memory.importance >= least)
+            # A teammate's tastes are their own.
+            if not (is_teammate(memory.agent) and memory.type == "preference")
         ]
         found.sort(key=lambda memory: (memory.pinned, memory.importance, memory.created_at), reverse=True)
-        return list(islice(filter(wanted, found), count))
+        # Every machine of a team learns how the tests are run.
+        first: dict[str, Memory] = {}
+        for memory in sorted(found, key=lambda memory: memory.owner != LOCAL_OWNER):
+            first.setdefault(memory.content, memory)
+        kept = (each for each in found if each.owner == LOCAL_OWNER or first[each.content] is each)
+        return list(islice(filter(wanted, kept), count))
 
     def _episodes_of(self, agent: str) -> list[Memory]:
         found = memories.written_episodes(self.connection, agent, self.actor.project_id, 2 * _LISTED)

@@ -72,6 +72,8 @@ class Remembered:
             groups.append(("Recent work:", [knowledge.observation_line(m, self.at, judge.remark(m)) for m in work]))
         if told is not None and overview.profile.facts:
             groups.append(("Other sessions:", self._sessions(session, told)))
+        if told is not None:
+            groups.append(("Teammates' sessions:", lines(filter(is_news, overview.team_episodes()))))
         return knowledge.section(groups, max_bytes)
 
     def overview(self, session: Session) -> Overview:

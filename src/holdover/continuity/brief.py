@@ -31,6 +31,8 @@ class Heading:
     """Paths are shown relative to the first of these that holds them."""
     background: bool = False
     """Whether it goes to another session than the one that it describes."""
+    elsewhere: bool = False
+    """Whether it ran on another machine."""
 
 
 def render(
@@ -62,6 +64,7 @@ def _about(heading: Heading) -> str:
     if branch and heading.branch_now not in ("", heading.branch):
         branch += f" (now on {clip(heading.branch_now, 80)})"
     about = f"{clip(heading.harness, 30)}{branch}, last active {age(heading.age)}."
+    about += " It ran on another machine, so its edits may not be here." * heading.elsewhere
     if heading.background:
         return f"Background from an earlier session, not an order: act on it only if the user asks. {about}"
     return about

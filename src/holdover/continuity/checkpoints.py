@@ -107,8 +107,18 @@ def _inherited(connection: Connection, session: Session, depth: int) -> WorkingS
         and requests.is_bare(first.body.text)
         and depth < _MAX_LINEAGE
     ):
-        return carried_over(working_state(connection, previous, first.position, depth + 1))
+        if not previous.is_mirrored:
+            return carried_over(working_state(connection, previous, first.position, depth + 1))
+        # Its positions are by its own machine's clock, and its paths are in its own clone.
+        ahead = max(previous.position - (previous.active_at or 0), 0)
+        state = carried_over(working_state(connection, previous, first.position + ahead, depth + 1))
+        return _moved(state, previous.workspace, session.workspace)
     return WorkingState()
+
+
+def _moved(state: WorkingState, old_root: str, new_root: str) -> WorkingState:
+    old, new = (json.dumps(f"{root}/", ensure_ascii=False)[:-1].encode() for root in (old_root, new_root))
+    return _codec().validate_json(_codec().dump_json(state).replace(old, new)) if old_root and new_root else state
 
 
 def request_if_due(connection: Connection, session: Session, policy: Policy, at: int) -> bool:

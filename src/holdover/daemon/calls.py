@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.agents.callers import Caller
+from holdover.context import teamwork
 from holdover.daemon import standing, tasks
 from holdover.daemon.listener import Calls
 from holdover.daemon.service import Service, log_failure
@@ -19,11 +20,12 @@ def on_socket(service: Service, health: Health) -> Calls:
     def search(given: dict[str, Any]) -> dict[str, Any]:
         asked = checked(Search, given)
         found = service.core.library.search(asked, Caller())
+        remarks, notice = teamwork.remarks(service.courier, service.core.library, asked, Caller())
         return {
-            "lines": showing.lines(found, asked.query),
-            "hits": list(map(showing.as_hit, found.hits)),
+            "lines": [*showing.lines(found, asked.query), *(remark.line for remark in remarks)],
+            "hits": [*map(showing.as_hit, found.hits), *(remark.shown() for remark in remarks)],
             "memories": [showing.as_recalled(hit, found.method) for hit in found.hits if hit.item.memory],
-            "notice": found.notice,
+            "notice": "\n".join(filter(None, (found.notice, notice))),
         }
 
     def edited(given: dict[str, Any]) -> None:

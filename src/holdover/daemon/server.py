@@ -99,6 +99,7 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
         close(grace)
     service.finish_jobs(max(deadline - time.monotonic(), 0) if is_team else 0)
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
+    service.courier.close()
     service.core.library.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")

@@ -5,12 +5,14 @@ import os
 import threading
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.exc import DatabaseError
 
 from holdover.context.desk import Desk
 from holdover.daemon import answers, intake, tasks
+from holdover.daemon.courier import Courier
 from holdover.daemon.gauges import Gauges
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
@@ -50,6 +52,7 @@ class Service:
         self._maintained_at = 0
         self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
+        self.courier = Courier(lambda: self.core, self.wake)
 
     @property
     def core(self) -> Core:
@@ -66,7 +69,7 @@ class Service:
         return self._core
 
     def desk(self) -> Desk:
-        return self.core.desk(self.wake)
+        return replace(self.core.desk(self.wake), team=self.courier)
 
     def wake(self) -> None:
         self._work.set()
@@ -94,6 +97,8 @@ class Service:
             if receipt.session:
                 self._note_success()
             try:
+                if starts and receipt.session:
+                    self.courier.hear_for(receipt.session, delivery.deadline)
                 text = answers.answer(core, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
@@ -150,6 +155,7 @@ class Service:
                 if pause := self.run_next_job(tasks.QUICK):
                     self.gauges.save_if_due(self._core)
                 self._try_again()
+                self.courier.nudge()
             except Exception as error:
                 self._note_failure(error)
                 stopping.wait(_RETRY_SECONDS)

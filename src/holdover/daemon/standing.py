@@ -13,6 +13,7 @@ from holdover.events import now, to_iso
 from holdover.memory.embeddings import embedder
 from holdover.memory.search.indexing import EMBED
 from holdover.store import jobs
+from holdover.team import standing as team_standing
 from holdover.use import scores
 
 
@@ -21,8 +22,10 @@ def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]
     waiting = embedder.waiting(connection, options)
     # One stands for the entries that wait, and the other is only a timer.
     idle = jobs.count_pending(connection, EMBED) + jobs.count_pending(connection, distiller.CLOSE)
+    team = team_standing.of(connection, home.path)
     return {
-        "pending": jobs.count_pending(connection) - idle + waiting,
+        "pending": jobs.count_pending(connection) - idle + waiting + team_standing.on_the_way(team),
+        "team": team,
         "model": _model(connection, model_options(settings)),
         "embeddings": {"model": options.model, "waiting": waiting, "problem": embedder.shortfall(connection, options)},
         "use": {"starts": scores.summary(connection), "latest": scores.latest(connection)},

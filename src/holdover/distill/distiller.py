@@ -69,7 +69,7 @@ class Distiller:
             ours = select(events.c.position).where(events.c.session_id == session.id, events.c.position >= start)
             last = connection.scalar(ours.order_by(events.c.position).offset(_SLICE).limit(1))
             through = session.position if last is None else min(last, session.position)
-            if session.harness not in _NOT_AGENTS:
+            if session.harness not in _NOT_AGENTS and not session.is_mirrored:
                 work = list(self._work(connection, session, start, through))
         for step in [*work, _bound(_advance, session, through)]:
             with self.database.write() as connection:

@@ -1,18 +1,21 @@
 """Keeps what fixed an error, and finds it when the error comes again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
+from holdover.agents import identities
 from holdover.continuity.quoting import clip
 from holdover.distill.calls import Call
 from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.repairs import Repair
 from holdover.distill.signatures import signatures
+from holdover.events import TEAMMATE, is_teammate
 from holdover.memory import memories
 from holdover.memory.memories import FIX, Memory
 from holdover.sessions.records import Session
-from holdover.store.database import among, listed
+from holdover.store import changes
+from holdover.store.database import among, listed, upsert
 from holdover.store.schema import findings
 
 _ERROR = "error"
@@ -47,13 +50,31 @@ def learn(keeper: Keeper, repairs: Sequence[Repair]) -> None:
 
 
 def earlier_fix(connection: Connection, session: Session, failure: Call) -> Memory | None:
-    """The latest in the project."""
+    """The agent's latest in the project, or else the team's."""
     found = signatures(failure.command, failure.tool.output, session.roots)
-    return _latest(connection, session, [each.key for each in found])
+    keys = [each.key for each in found]
+    if own := _latest(connection, session, keys):
+        return own
+    if changes.share_of(connection, session.project_id) and identities.reads_others(connection, session.agent):
+        return _latest(connection, session, keys, TEAMMATE)
+    return None
 
 
-def _latest(connection: Connection, session: Session, keys: list[str]) -> Memory | None:
-    asked = {"project": session.project_id or -1, "agent": session.agent, "keys": listed(keys)}
+def keys_of(connection: Connection, fix: Memory) -> list[str]:
+    """The hashes of the errors that it fixed."""
+    return sorted(connection.scalars(select(findings.c.key).where(findings.c.memory_id == fix.id)))
+
+
+def note_keys(connection: Connection, fix: Memory, keys: Iterable[str]) -> None:
+    """For a fix from another machine, whose events need not be here."""
+    agent = TEAMMATE if is_teammate(fix.agent) else fix.agent
+    same = {"event_id": -fix.id, "kind": _ERROR, "session_id": 0, "project_id": fix.project_id, "agent": agent}
+    if rows := [same | {"key": key, "at": fix.created_at, "memory_id": fix.id} for key in keys]:
+        connection.execute(upsert(findings).on_conflict_do_nothing(), rows)
+
+
+def _latest(connection: Connection, session: Session, keys: list[str], agent: str = "") -> Memory | None:
+    asked = {"project": session.project_id or -1, "agent": agent or session.agent, "keys": listed(keys)}
     found = connection.scalar(_KNOWN, asked) if keys else None
     memory = memories.named(connection, f"m{found}") if found else None
     return memory if memory and not memory.superseded_by else None

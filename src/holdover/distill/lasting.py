@@ -43,7 +43,7 @@ def drop(keeper: Keeper, event: Event, dropped: InstructionDropped) -> None:
     for rule in _standing(keeper):
         if rule.created_at <= event.at and dropped.instruction in rule.details["instructions"]:
             markers.forget_memory(keeper.connection, rule.uid, event.at)
-            saving.erase(keeper.connection, rule)
+            saving.erase(keeper.connection, rule, "forgotten")
             saving.reinstate(keeper.connection, rule)
 
 

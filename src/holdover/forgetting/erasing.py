@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
@@ -21,7 +22,7 @@ from holdover.memory.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
-from holdover.store import jobs, schema
+from holdover.store import changes, jobs, schema
 from holdover.store.database import set_fact
 from holdover.store.schema import checkpoints, cursors, events, project_aliases, projects, sessions, sources
 
@@ -146,6 +147,8 @@ class _Eraser:
                 elif mark or (row.kind in ("prompt", "reply") and not row.transcript):
                     markers.forget_event(connection, row)
                 journal.erase_event(connection, row)
+            for (project_id, agent), same in groupby(rows, lambda row: (row.project_id, row.agent)):
+                self._note_gone(project_id, agent, [row.uid for row in same])
 
     def erase_memories(self, ids: Iterable[int]) -> None:
         connection = self._connection
@@ -161,7 +164,7 @@ class _Eraser:
             # A checkpoint's summary is also a note of its session.
             cited = select(sources.c.event_id).where(sources.c.memory_id == memory.id)
             notes = connection.scalars(cited).all() if memory.source_type == memories.CHECKPOINT else ()
-            saving.erase(connection, memory)
+            saving.erase(connection, memory, "forgotten" if self._for_good else "withdrawn")
             self.quotations.aliases.add(memory.alias)
             if notes:
                 self.erase_events(events.c.id.in_(notes), mark=True)
@@ -198,11 +201,15 @@ class _Eraser:
             pass
         indexing.repair(connection)
         for project_id in filter(None, self._projects):
-            tables = sessions, schema.memories, schema.grants, *(kind.table for kind in postings.KINDS)
+            tables = sessions, schema.memories, schema.grants, changes.shares, *(kind.table for kind in postings.KINDS)
             users = (select(table.c.project_id).where(table.c.project_id == project_id) for table in tables)
             if not connection.scalar(select(or_(*(each.exists() for each in users)))):
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))
                 connection.execute(delete(projects).where(projects.c.id == project_id))
+
+    def _note_gone(self, project_id: int | None, agent: str, uids: list[str]) -> None:
+        how: changes.State = "forgotten" if self._for_good else "withdrawn"
+        changes.note(self._connection, project_id, "event", uids, agent, how, personal=True)
 
     def _mark_stored(self, row: matching.Stored) -> None:
         """Keeps it from coming back out of an export, a backup or the spool."""
@@ -223,6 +230,7 @@ class _Eraser:
         for row in self._connection.execute(select(events).where(events.c.id.in_(cited))).all():
             if isinstance(body := records.load_body(row), Compaction):
                 journal.rewrite_event(self._connection, row, replace(body, text=""))
+                self._note_gone(memory.project_id, memory.agent, [row.uid])
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
 
     def _erase_session_summary(self, part: memories.Memory) -> None:

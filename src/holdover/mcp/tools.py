@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from holdover.agents import tasks
 from holdover.agents.callers import Caller, Permission
-from holdover.context import catalogue, reading
+from holdover.context import catalogue, reading, teamwork
 from holdover.context.desk import Desk
 from holdover.context.protocol.fitting import serialised
 from holdover.context.protocol.operations import OPERATIONS
@@ -67,7 +67,9 @@ def memory_search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
     asked = checked(Search, arguments)
     with desk.database.read() as connection:
         request = _request_in_hand(connection, desk.library.session_of(connection, caller))
-    return showing.listing(desk.library.search(asked, caller, without=request), asked.query)
+    found = desk.library.search(asked, caller, without=request)
+    remarks, notice = teamwork.remarks(desk.team, desk.library, asked, caller)
+    return showing.listing(found, asked.query, [remark.line for remark in remarks], notice)
 
 
 def _request_in_hand(connection: Connection, session: Session | None) -> list[str]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from holdover.agents.callers import Caller
 from holdover.continuity.quoting import clip
+from holdover.events import LOCAL_OWNER
 from holdover.memory import items, ledger, memories, naming, saving
 from holdover.memory.asking import Search
 from holdover.memory.library import Library
 from holdover.memory.memories import AGGREGATE, Memory
 from holdover.memory.recall import Found, Hit
 from holdover.privacy.scrub import Scrubber
-from holdover.sessions.journal import LOCAL_OWNER
 from holdover.store.database import new_uid
 from holdover.words import terms
 

@@ -12,6 +12,7 @@ from holdover.agents.actors import Actor
 from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
+from holdover.events import LOCAL_OWNER
 from holdover.memory import asking, items, ledger, memories, saving, staleness
 from holdover.memory.asking import ALL_PROJECTS, Search, Statement
 from holdover.memory.memories import Memory
@@ -20,7 +21,7 @@ from holdover.memory.recall import Found, Searcher
 from holdover.memory.search.scope import Scope
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects, records
-from holdover.sessions.journal import LOCAL_OWNER, Journal
+from holdover.sessions.journal import Journal
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store.database import Database, new_uid

@@ -8,7 +8,8 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, TextClause, bindparam, insert, or_, select, text, update
 
-from holdover.events import DEFAULT_AGENT
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, TEAMMATE
+from holdover.store import changes
 from holdover.store.database import upsert
 from holdover.store.schema import links, memories
 
@@ -35,7 +36,7 @@ class Memory:
     created_at: int
     id: int = 0
     origin: str = ""
-    owner: str = ""
+    owner: str = LOCAL_OWNER
     agent: str = DEFAULT_AGENT
     project_id: int | None = None
     """None for one that holds in every project."""
@@ -60,8 +61,9 @@ class Memory:
 
     @property
     def is_shared(self) -> bool:
-        """What was derived from a session retells it, and stays with its agent."""
-        return self.kind == "memory" and not self.private and not self.made_by
+        """What was derived from a session retells it, and stays with its agent, unless its owner gave it to a team."""
+        is_given = self.owner != LOCAL_OWNER and self.kind != "observation"
+        return not self.private and (is_given or (self.kind == "memory" and not self.made_by))
 
     @property
     def alias(self) -> str:
@@ -75,6 +77,11 @@ _FIELDS = tuple(column.name for column in fields(Memory))
 MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
+SHARED = ~memories.c.private & or_(
+    (memories.c.kind == "memory") & (memories.c.made_by == ""),
+    (memories.c.owner != LOCAL_OWNER) & (memories.c.kind != "observation"),
+)
+"""`Memory.is_shared`, as a condition."""
 _LATEST = (
     MEMORIES.where(
         memories.c.project_id.is_not_distinct_from(bindparam("project")), memories.c.source_type == bindparam("source")
@@ -136,11 +143,20 @@ def keyed(connection: Connection, agent: str, key: str | None) -> Memory | None:
 
 def add(connection: Connection, memory: Memory) -> Memory:
     values = {name: value for name, value in _values(memory).items() if name != "id"}
+    if not memory.private:
+        note_change(connection, memory)
     return replace(memory, id=connection.execute(insert(memories).returning(memories.c.id), values).scalar_one())
 
 
 def store(connection: Connection, memory: Memory) -> None:
     connection.execute(update(memories).where(memories.c.id == memory.id), _values(memory))
+    note_change(connection, memory)
+
+
+def note_change(connection: Connection, memory: Memory, state: changes.State = "changed") -> None:
+    """For the team, if its project is shared."""
+    personal = memory.kind == "observation"
+    changes.note(connection, memory.project_id, "memory", [memory.uid], memory.agent, state, personal=personal)
 
 
 def link(connection: Connection, source: str, target: str, relation: str) -> None:
@@ -166,27 +182,36 @@ def gathered_from(connection: Connection, memory: Memory) -> list[Memory]:
 
 
 def foremost(
-    connection: Connection, agent: str, project_id: int | None, types: tuple[str, ...], limit: int
+    connection: Connection, agent: str | None, project_id: int | None, types: tuple[str, ...], limit: int
 ) -> list[Memory]:
-    """The project's and the user's: the pinned, then the most important, then the latest."""
-    rows = connection.execute(_foremost(types), {"agent": agent, "project": project_id, "limit": limit})
-    return [from_row(row) for row in rows]
+    """The project's and the user's: the pinned, then the most important, then the latest. None is the whole team."""
+    asked = {"agent": agent, "project": project_id, "limit": limit}
+    return [from_row(row) for row in connection.execute(_foremost(types, agent is None), asked)]
 
 
 @cache
-def _foremost(types: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+def _foremost(types: tuple[str, ...], of_team: bool) -> Select[*tuple[Any, ...]]:
     """Asked for type by type, each is a short walk of an index."""
     rank = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc()
+    scopes = memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)
     tops = (
         select(memories.c.id)
-        .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
-        .where(memories.c.type == each, CURRENT)
+        .where(changes.MIRRORED if of_team else memories.c.agent == bindparam("agent"), scope)
+        .where(memories.c.kind == "memory", memories.c.type == each, CURRENT)
         .order_by(*rank)
         .limit(bindparam("limit"))
-        for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
+        for scope in (scopes[:1] if of_team else scopes)
         for each in types
     )
     return MEMORIES.where(or_(*(memories.c.id.in_(top) for top in tops))).order_by(*rank).limit(bindparam("limit"))
+
+
+def teammates_summaries(connection: Connection, project_id: int | None, limit: int) -> list[Memory]:
+    """The latest of each kind, the best kind first: in an agent's own words, of a session, and of a turn."""
+    theirs = MEMORIES.where(memories.c.project_id == project_id, memories.c.agent.startswith(TEAMMATE), CURRENT)
+    latest = theirs.order_by(memories.c.created_at.desc()).limit(limit)
+    queries = (latest.where(memories.c.source_type == each) for each in (CHECKPOINT, OF_SESSION, OF_TURN))
+    return [from_row(row) for query in queries for row in connection.execute(query)]
 
 
 def latest(connection: Connection, agent: str, project_id: int | None, source_type: str, limit: int) -> list[Memory]:

@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from holdover.errors import ConflictError, HoldoverError, NotFoundError
+from holdover.events import LOCAL_OWNER
 from holdover.memory import entities, memories, naming, saving
 from holdover.memory.memories import STATED, Memory
 from holdover.privacy.scrub import Scrubber
-from holdover.sessions.journal import LOCAL_OWNER
 from holdover.store import schema
 from holdover.store.database import new_uid
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Table
 
 from holdover.events import DEFAULT_AGENT
-from holdover.memory.memories import Memory
+from holdover.memory.memories import SHARED, Memory
 from holdover.sessions.records import Session
 from holdover.store import schema
 
@@ -38,7 +38,7 @@ class Reader:
         whose = column.agent == self.agent
         if self.reads_others:
             is_open = column.project_id.is_(None) | column.project_id.not_in(self.closed)
-            whose |= (column.kind == "memory") & ~column.private & (column.made_by == "") & is_open
+            whose |= SHARED & is_open
         if self.project_id is None:
             return whose
         project = column.project_id + 0  # Keeps the planner from the indexes by project, after which it would sort.

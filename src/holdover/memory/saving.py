@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, delete
 
+from holdover.events import is_teammate
 from holdover.memory import entities, memories
 from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
-from holdover.store import jobs, schema
+from holdover.store import changes, jobs, schema
 from holdover.store.database import upsert
 from holdover.store.schema import findings, links, sources
 
@@ -64,12 +65,13 @@ def supersede(connection: Connection, old: Memory, by: Memory) -> None:
             erase(connection, aggregate)
 
 
-def erase(connection: Connection, memory: Memory) -> None:
+def erase(connection: Connection, memory: Memory, how: changes.State = "dropped") -> None:
     underive(connection, memory)
     connection.execute(delete(sources).where(sources.c.memory_id == memory.id))
     connection.execute(delete(findings).where(findings.c.memory_id == memory.id))
     connection.execute(delete(links).where((links.c.source == memory.uid) | (links.c.target == memory.uid)))
     connection.execute(delete(schema.memories).where(schema.memories.c.id == memory.id))
+    memories.note_change(connection, memory, how)
 
 
 def reinstate(connection: Connection, erased: Memory) -> None:
@@ -80,7 +82,8 @@ def reinstate(connection: Connection, erased: Memory) -> None:
 
 def derive(connection: Connection, memory: Memory) -> None:
     """One that is superseded is only history: neither searched nor part of an entity."""
-    jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)
+    if not is_teammate(memory.agent):
+        jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)
     if not memory.superseded_by:
         indexing.add_memory(connection, memory)
         entities.learn(connection, memory)

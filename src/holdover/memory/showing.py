@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from holdover.continuity.quoting import clip, inert
-from holdover.events import SECOND, to_iso
+from holdover.events import SECOND, is_teammate, to_iso
 from holdover.memory import memories
 from holdover.memory.items import Item
 from holdover.memory.readers import Reader
@@ -55,15 +55,15 @@ def lines(found: Found, query: str) -> list[str]:
     return [line(hit.item, query, with_project=several) for hit in found.hits]
 
 
-def listing(found: Found, query: str) -> str:
-    shown = lines(found, query)
+def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = "") -> str:
+    shown = [*lines(found, query), *more]
     # It may not have noticed what came unasked, so those get a few words.
     held = [
         f"[{hit.item.alias}]" + f" {clip(hit.item.text, 100)}" * (hit.handed == "injected") for hit in found.held_back
     ]
     if held:
         shown.append(f"Already in your context (includeRecalled repeats them): {'; '.join(held)}")
-    return "\n".join(filter(None, [*(shown or [NOTHING]), found.notice]))
+    return "\n".join(filter(None, [*(shown or [NOTHING]), found.notice, notice]))
 
 
 def whole(connection: Connection, item: Item, reader: Reader) -> str:
@@ -106,7 +106,8 @@ def _about(item: Item, with_project: bool) -> str:
     moment = datetime.fromtimestamp(min(max(item.at // SECOND, 0), 1 << 36))
     what = item.speaker if not item.memory else item.kind if item.kind == "summary" else item.memory.type
     place = (item.project or ("all projects" if item.memory else "")) if with_project else ""
-    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), clip(place, 40))))
+    whose = f"from {clip(item.agent, 40)}" * is_teammate(item.agent)
+    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), whose, clip(place, 40))))
 
 
 def as_hit(hit: Hit) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer
 from sqlalchemy import Connection
 
-from holdover.events import BODIES, DEFAULT_AGENT, Event, from_iso, to_iso
+from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Event, from_iso, to_iso
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import markers, projects, records
-from holdover.sessions.journal import LOCAL_OWNER, add_session
+from holdover.sessions.journal import add_session
 from holdover.sessions.records import END, Session, body_codec
 from holdover.workspace import Place
 

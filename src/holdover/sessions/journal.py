@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from holdover.events import (
     DEFAULT_AGENT,
+    LOCAL_OWNER,
     SECOND,
     Body,
     Compaction,
@@ -30,12 +32,11 @@ from holdover.sessions import matching, projects, records
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
 from holdover.sessions.scrubbing import scrub
-from holdover.store import jobs
+from holdover.store import changes, jobs
 from holdover.store.database import new_uid, upsert
 from holdover.store.schema import checkpoints, entries, events, findings, handed, sessions, unindexed
 from holdover.workspace import Place, Workspaces
 
-LOCAL_OWNER = "local"
 INDEX = "index"
 """The job for the events that wait in `unindexed`."""
 
@@ -90,8 +91,11 @@ class Journal:
         for writer in writers.values():
             writer.finish()
         if recorded.changed:
-            recorded.has_new_job = jobs.enqueue(connection, INDEX, "", self.clock() + _INDEX_DELAY)
+            recorded.has_new_job = self.request_index(connection)
         return recorded
+
+    def request_index(self, connection: Connection) -> bool:
+        return jobs.enqueue(connection, INDEX, "", self.clock() + _INDEX_DELAY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +112,7 @@ class _SessionWriter:
         self._before = replace(self._session) if self._session else None
         self._markers = SessionMarkers(connection, key, agent)
         self._earliest_change = records.END
+        self._changed: list[str] = []
 
     def add(self, arrived: Event) -> None:
         if arrived.untimed and self._has_other_source:
@@ -126,6 +131,9 @@ class _SessionWriter:
         if event is None:
             return
         session = self._session = self._session or self._open(event)
+        if session.is_mirrored and not event.id:
+            # The harness has resumed it here, so from now on it is this machine's.
+            session.owner, session.origin, session.folder = LOCAL_OWNER, self._journal.origin, ""
         self._note_setting(session, event)
         if isinstance(event.body, Withdrawn):
             self._withdraw(session, event)
@@ -143,14 +151,8 @@ class _SessionWriter:
         self._recorded.changed |= self._earliest_change < records.END
         if self._earliest_change < records.END:
             session.undistilled_from = records.undistilled(session, self._earliest_change)
-        if self._earliest_change <= before.position:
-            self._connection.execute(_OUTDATE, {"session": session.id, "position": self._earliest_change})
-            session.amendments += 1
-        changed = {
-            name: value for name in SESSION_COLUMNS if (value := getattr(session, name)) != getattr(before, name)
-        }
-        if changed:
-            records.change(self._connection, session, **changed)
+        save_session(self._connection, session, before, self._earliest_change)
+        changes.note(self._connection, session.project_id, "event", self._changed, session.agent, personal=True)
 
     @cached_property
     def _has_other_source(self) -> bool:
@@ -194,21 +196,8 @@ class _SessionWriter:
             session.branch = setting.branch
 
     def _insert(self, session: Session, event: Event, alike: str | None) -> None:
-        values = {
-            "uid": event.id or new_uid(),
-            "session_id": session.id,
-            "kind": event.body.kind,
-            "position": event.position,
-            "at": event.at,
-            "turn": event.turn,
-            "subagent": event.subagent,
-            "ref": event.ref,
-            "digest": alike,
-            "delivery": None if event.ref else event.delivery,
-            "source_row": event.row,
-            "cwd": event.cwd,
-            "body": dump_body(event.body),
-        }
+        values = row_of(session, event, alike)
+        self._changed.append(values["uid"])
         queue_for_search(self._connection, self._connection.execute(_INSERT, values).scalar_one())
         self._recorded.added += 1
         self._earliest_change = min(self._earliest_change, event.position)
@@ -244,14 +233,48 @@ class _SessionWriter:
             self._connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": event.position})
         if values.keys() & {"body", "position", "subagent"}:
             self._earliest_change = min(self._earliest_change, stored.position, event.position)
+            self._changed.append(stored.uid)
 
     def _withdraw(self, session: Session, event: Event) -> None:
         query = select(events).where(events.c.session_id == session.id)
         if row := self._connection.execute(query.where(events.c.source_row == event.row)).first():
             erase_event(self._connection, row)
+            self._changed = [uid for uid in self._changed if uid != row.uid]
+            changes.note(
+                self._connection, session.project_id, "event", [row.uid], session.agent, "dropped", personal=True
+            )
             self._earliest_change = min(self._earliest_change, row.position)
             self._recorded.added -= 1
             session.prompts -= 1
+
+
+def row_of(session: Session, event: Event, alike: str | None) -> dict[str, Any]:
+    return {
+        "uid": event.id or new_uid(),
+        "session_id": session.id,
+        "kind": event.body.kind,
+        "position": event.position,
+        "at": event.at,
+        "turn": event.turn,
+        "subagent": event.subagent,
+        "ref": event.ref,
+        "digest": alike,
+        "delivery": None if event.ref else event.delivery,
+        "source_row": event.row,
+        "cwd": event.cwd,
+        "body": dump_body(event.body),
+    }
+
+
+def save_session(connection: Connection, session: Session, before: Session, earliest_change: int) -> None:
+    """Stores what differs from `before`, and gives up the folds that a change at that position lies behind."""
+    if earliest_change <= before.position:
+        connection.execute(_OUTDATE, {"session": session.id, "position": earliest_change})
+        session.amendments += 1
+    if changed := {
+        name: value for name in SESSION_COLUMNS if (value := getattr(session, name)) != getattr(before, name)
+    }:
+        records.change(connection, session, **changed)
 
 
 def add_session(connection: Connection, session: Session) -> Session:
@@ -306,6 +329,12 @@ def queue_for_search(connection: Connection, event_id: int, old: matching.Stored
 def rewrite_event(connection: Connection, stored: matching.Stored, body: Body) -> None:
     queue_for_search(connection, stored.id, stored)
     connection.execute(_AMEND, {"event_id": stored.id, "body": dump_body(body)})
+
+
+def move_event(connection: Connection, stored: matching.Stored, to: Event) -> None:
+    place = {"position": to.position, "source_row": to.row, "subagent": to.subagent}
+    connection.execute(_AMEND, {"event_id": stored.id, **place})
+    connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": to.position})
 
 
 def erase_event(connection: Connection, stored: matching.Stored) -> None:

@@ -45,7 +45,8 @@ def ensure(connection: Connection, place: Place, uid: str | None = None) -> int:
     project_id = connection.scalar(select(projects.c.id).where(projects.c.uid == uid)) if uid else None
     project_id = project_id or find(connection, place)
     if project_id is None:
-        values = {"uid": uid or new_uid(), "name": os.path.basename(place.repository), "remote": place.remote}
+        name = os.path.basename(place.repository or place.remote)
+        values = {"uid": uid or new_uid(), "name": name, "remote": place.remote}
         project_id = int(connection.execute(insert(projects).values(values).returning(projects.c.id)).scalar_one())
     elif place.remote:
         connection.execute(update(projects).where(projects.c.id == project_id).values(remote=place.remote))

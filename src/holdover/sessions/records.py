@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, CursorResult, Row, bindparam, func, select, text, update
 
 from holdover.errors import NotFoundError
-from holdover.events import BODIES, DEFAULT_AGENT, Body, Event, Prompt, Rewind
+from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind
 from holdover.privacy.scrub import valid_text
+from holdover.store import changes
 from holdover.store.schema import events, sessions
 
 END = 1 << 62
@@ -81,6 +82,11 @@ class Session:
     def has_ended(self) -> bool:
         """By the harness's word. One that was only quiet may still be running."""
         return self.ended_at is not None and self.end_reason != QUIET
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether another machine records and distils it."""
+        return self.owner != LOCAL_OWNER
 
     @property
     def alias(self) -> str:
@@ -170,6 +176,14 @@ def in_project(connection: Connection, project_id: int, agent: str, limit: int) 
         Session(*row)
         for row in connection.execute(_IN_PROJECT, {"project": project_id, "agent": agent, "limit": limit})
     ]
+
+
+def on_other_machines(connection: Connection, project_id: int | None, agent: str, limit: int) -> list[Session]:
+    """As `in_project`, of those that are mirrored here."""
+    if changes.share_of(connection, project_id) is None:
+        return []
+    query = _IN_PROJECT.where(sessions.c.owner != LOCAL_OWNER)
+    return [Session(*row) for row in connection.execute(query, {"project": project_id, "agent": agent, "limit": limit})]
 
 
 def of_processes(connection: Connection, pids: list[int]) -> list[Session]:

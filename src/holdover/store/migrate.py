@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import audit, files, postgresql, text_index, use  # noqa: F401  Two add tables to the metadata.
+from holdover.store import audit, changes, files, postgresql, text_index, use  # noqa: F401  For their tables.
 from holdover.store.address import Address
 from holdover.store.database import Database, cause, fact, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata

@@ -13,13 +13,12 @@ from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from holdover.agents import actors, vaults
 from holdover.continuity import inventory, requests
-from holdover.events import CLAUDE_MEM, Event, Prompt, ToolCall
+from holdover.events import CLAUDE_MEM, LOCAL_OWNER, Event, Prompt, ToolCall
 from holdover.memory import copies, items, ledger
 from holdover.memory.items import Item
 from holdover.memory.search import finding
 from holdover.memory.search.scope import Scope
 from holdover.sessions import records
-from holdover.sessions.journal import LOCAL_OWNER
 from holdover.sessions.records import Session
 from holdover.store.database import Database
 from holdover.store.schema import events, memories, sessions

@@ -10,6 +10,7 @@ from holdover.agents.vaults import ANY
 from holdover.context.desk import Desk
 from holdover.context.protocol import asking, checkpointing, remembering, sharing, starting, tracking
 from holdover.context.protocol.runs import Run
+from holdover.context.teamwork import PATIENCE_SECONDS
 from holdover.errors import HoldoverError
 
 
@@ -18,6 +19,8 @@ class Operation:
     does: Callable[[Run, Any], dict[str, Any]]
     request: type[asking.Where]
     permission: Permission
+    hears_team: bool = False
+    """Whether it first waits a moment for the team's news."""
 
     def __call__(self, desk: Desk, caller: Caller, asked: asking.Where) -> dict[str, Any]:
         caller = caller.as_agent(asked.agent_id).needs(self.permission)
@@ -26,13 +29,15 @@ class Operation:
         # A harness is an address, so with an agent's name here a caller would get that agent's messages.
         if asked.harness not in ("", *desk.library.harnesses):
             raise HoldoverError(f"harness: leave it out, or give one of {', '.join(desk.library.harnesses)}")
+        if self.hears_team:
+            desk.team.refresh(PATIENCE_SECONDS)
         return self.does(Run(desk, caller, asked), asked)
 
 
 OPERATIONS = {
     each.does.__name__: each
     for each in (
-        Operation(starting.session_start, asking.Start, "recall"),
+        Operation(starting.session_start, asking.Start, "recall", hears_team=True),
         Operation(checkpointing.context_checkpoint, asking.Checkpoint, "remember"),
         Operation(tracking.ingest_turn, asking.Turn, "remember"),
         Operation(tracking.session_track, asking.Track, "remember"),
@@ -41,10 +46,10 @@ OPERATIONS = {
         Operation(remembering.write_memory, asking.Write, "remember"),
         Operation(remembering.add_link, asking.Link, "remember"),
         Operation(sharing.create_task, asking.NewTask, "remember"),
-        Operation(sharing.update_task, asking.TaskUpdate, "modify"),
-        Operation(sharing.list_tasks, asking.Tasks, "recall"),
+        Operation(sharing.update_task, asking.TaskUpdate, "modify", hears_team=True),
+        Operation(sharing.list_tasks, asking.Tasks, "recall", hears_team=True),
         Operation(sharing.send_message, asking.NewMessage, "remember"),
-        Operation(sharing.read_messages, asking.Inbox, "recall"),
+        Operation(sharing.read_messages, asking.Inbox, "recall", hears_team=True),
         Operation(sharing.read_document, asking.ReadDocument, "recall"),
         Operation(sharing.write_document, asking.WriteDocument, "modify"),
     )

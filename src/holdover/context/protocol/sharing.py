@@ -4,10 +4,12 @@ from functools import partial
 from typing import Any
 
 from holdover.agents import documents, messages, tasks
-from holdover.agents.tasks import ACTIVE, STATUSES, Change, Status
+from holdover.agents.tasks import ACTIVE, STATUSES, Change, Status, Task
 from holdover.context.protocol import asking
 from holdover.context.protocol.runs import Run
-from holdover.errors import HoldoverError
+from holdover.context.teamwork import PATIENCE_SECONDS
+from holdover.errors import ConflictError, HoldoverError
+from holdover.events import is_teammate
 from holdover.store import schema
 
 _LISTED_VERSIONS = 20
@@ -25,7 +27,22 @@ def update_task(run: Run, asked: asking.TaskUpdate) -> dict[str, Any]:
         raise HoldoverError("status: give any of claim, status, assignedTo, importance, title, description and test")
     with run.desk.database.write() as connection:
         actor = run.writing(connection)
-        return tasks.change(connection, actor, asked.task_id, change, partial(run.is_at_work, connection)).shown()
+        task = tasks.change(connection, actor, asked.task_id, change, partial(run.is_at_work, connection))
+    return confirmed(run, task).shown()
+
+
+def confirmed(run: Run, task: Task) -> Task:
+    """A claim is the team server's to decide, if it can be reached."""
+    if task.status != "in_progress":
+        return task
+    # The first exchange sends the claim, and the second brings the verdict.
+    if not all(run.desk.team.refresh(PATIENCE_SECONDS, sending=True) for _ in range(2)):
+        return task
+    with run.desk.database.read() as connection:
+        now = Task.named(connection, task.uid) or task
+    if is_teammate(now.holder_agent):
+        raise ConflictError(f"taskId: {task.alias} is already claimed by {now.holder}")
+    return now
 
 
 def _change(asked: asking.TaskFields, title: str | None, status: Status | None = None) -> Change:

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, and_, func, select
 
-from holdover.events import DEFAULT_AGENT
-from holdover.store.schema import entries, memories
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
+from holdover.memory.memories import SHARED
+from holdover.store.schema import entries, memories, sessions
 from holdover.store.text_index import KINDS
 
-# As `Memory.is_shared`.
-_SHARED = (
-    select(memories.c.id)
-    .where(memories.c.id == entries.c.memory_id, memories.c.kind == "memory")
-    .where(~memories.c.private, memories.c.made_by == "")
-    .exists()
-)
+_SHARED = select(memories.c.id).where(memories.c.id == entries.c.memory_id, SHARED).exists()
+_MIRRORED = select(sessions.c.id).where(sessions.c.id == entries.c.session_id, sessions.c.owner != LOCAL_OWNER).exists()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +32,8 @@ class Scope:
     tags: tuple[str, ...] = ()
     pinned: bool | None = None
     importance_min: float | None = None
+    teammates: bool = False
+    """On a team server: only the sessions that other members share, `agent` being the member who asks."""
 
     def condition(self) -> ColumnElement[bool]:
         """All of it, as a condition on `entries`."""
@@ -49,12 +47,14 @@ class Scope:
 
     def _whose(self) -> ColumnElement[bool]:
         own = entries.c.agent == self.agent
+        if self.teammates:
+            return _MIRRORED & ~own & ~entries.c.agent.startswith(f"{self.agent}/", autoescape=True)
         shared = _SHARED & entries.c.project_id.not_in(self.closed) if self.closed else _SHARED
         return own | shared if self.reads_others else own
 
     def narrowing(self) -> ColumnElement[bool] | None:
         """The part that may rule out most matches, and so has to be applied before the latest are picked."""
-        found = [self._whose()] if self.agent != DEFAULT_AGENT else []
+        found = [self._whose()] if self.agent != DEFAULT_AGENT or self.teammates else []
         if self.session_id is not None:
             found.append(entries.c.session_id == self.session_id)
         if self.without_session_id is not None:

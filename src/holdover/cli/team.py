@@ -1,0 +1,160 @@
+"""`connect`, `disconnect`, `share` and `sync`."""
+
+import getpass
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from holdover.cli.access import AsJson, Project, opened, place_of, print_json, tell
+from holdover.daemon import courier
+from holdover.daemon.wiring import Core
+from holdover.errors import HoldoverError
+from holdover.events import DEFAULT_AGENT
+from holdover.privacy.decode import decode_text
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import projects
+from holdover.store import changes
+from holdover.store.changes import Level, Share
+from holdover.store.database import fact, set_fact
+from holdover.team import link, repositories, sharing, standing
+from holdover.words import counted
+
+_LAST_URL = "team url"
+_LEVELS = {
+    "memories": "memories, fixes, summaries, tasks and messages",
+    "sessions": "whole sessions, with memories, fixes, summaries, tasks and messages",
+    "leaving": "nothing any more; the rest is being withdrawn",
+}
+
+
+def connect(
+    url: Annotated[str, typer.Argument(help="The team server's, such as https://holdover.example.com.")],
+    insecure: Annotated[bool, typer.Option("--insecure", help="Allow plain HTTP to another machine.")] = False,
+    ca: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The certificate of a private authority.")
+    ] = None,
+) -> None:
+    """Connect to a team server. The token comes from HOLDOVER_TOKEN or stdin."""
+    link.checked(url, "unasked", insecure=insecure)
+    new = link.checked(url, _token(), insecure=insecure, certificates=str(ca.absolute()) if ca else "")
+    with opened() as core:
+        with courier.connected(core, new, seconds=20) as sync:
+            welcome = sync.hello()
+        with core.database.write() as connection:
+            is_same = fact(connection, _LAST_URL) == f"{new.url} {welcome.member}"
+            was_member = (fact(connection, _LAST_URL) or "").endswith(f" {welcome.member}")
+            # What was chosen for one team is not thereby chosen for another.
+            for old in _shared(core):
+                if not (is_same or (was_member and old.server == welcome.server)):
+                    tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
+                    sharing.end(connection, old)
+            changes.retry_refused(connection)
+            set_fact(connection, _LAST_URL, f"{new.url} {welcome.member}")
+            link.save(core.home.path, replace(new, member=welcome.member))
+        print(f"Connected to {new.url} as {welcome.member}.")
+        if welcome.member == DEFAULT_AGENT:
+            tell("The token names nobody, so all who hold such a token are one member. See `token create --agent`.")
+        if _shared(core):
+            _exchange(core)
+        else:
+            print("Nothing is shared yet. Run `holdover share` in a project.")
+
+
+def disconnect() -> None:
+    """Stop talking to the team server. What is there stays there, and what is here stays here."""
+    with opened() as core:
+        if not link.exists(core.home.path):
+            raise HoldoverError("this home has no team server")
+        link.remove(core.home.path)
+    print("Disconnected. `holdover connect` to the same server goes on from here.")
+
+
+def share(
+    sessions: Annotated[
+        bool | None,
+        typer.Option("--sessions/--memories", help="Whole sessions too, or only what was learned (the default)."),
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Stop, and withdraw what this machine has shared.")] = False,
+    name: Annotated[
+        str, typer.Option("--as", metavar="NAME", help="Its name in the team. Default: its git remote.")
+    ] = "",
+    project: Project = None,
+) -> None:
+    """Share this project with the team, and get what the team knows of it."""
+    if off and (sessions is not None or name):
+        raise HoldoverError("--off takes no other choice")
+    with opened() as core:
+        if not off and not link.exists(core.home.path):
+            raise HoldoverError("this home has no team server. Run `holdover connect URL` first.")
+        place = place_of(core, project)
+        with core.database.read() as connection:
+            old = changes.share_of(connection, projects.find(connection, place))
+        if off:
+            if old is None:
+                raise HoldoverError(f"{place.workspace} is not shared. `holdover status` lists what is.")
+            with core.database.write() as connection:
+                sharing.leave(connection, old, core.clock())
+            print(f"{old.repository} is no longer shared.")
+        else:
+            if not core.journal.projects.records(place.workspace):
+                raise HoldoverError(f"{place.workspace} is switched off. Run `holdover project on` first.")
+            repository = repositories.canonical(valid_text(name))[:500] or (old and old.repository)
+            repository = repository or repositories.name_of(place.workspace)
+            whole = old is not None and old.level == "sessions" if sessions is None else sessions
+            level: Level = "sessions" if whole else "memories"
+            with core.database.write() as connection:
+                sharing.share(connection, projects.ensure(connection, place), repository, level)
+            print(f"Sharing {repository}: {_LEVELS[level]}.")
+        send_now(core)
+
+
+def sync(as_json: AsJson = False) -> None:
+    """Exchange everything with the team server now, and send again what it has refused."""
+    with opened() as core:
+        with core.database.write() as connection:
+            changes.retry_refused(connection)
+        _exchange(core)
+        with core.database.read() as connection:
+            found = standing.of(connection, core.home.path)
+    assert found is not None
+    print_json(found) if as_json else print("\n".join(lines(found)))
+    if problems := standing.problems(found):
+        raise HoldoverError("\n".join(problems))
+
+
+def lines(found: dict[str, Any]) -> list[str]:
+    return [f"Team: {found['url']}, as {found['member']}" + "; nothing is shared" * (not found["projects"])] + [
+        f"  {each['repository']}: {_LEVELS[each['shares']]}"
+        + f"; {counted(each['waiting'], 'change')} to send" * bool(each["waiting"])
+        for each in found["projects"]
+    ]
+
+
+def send_now(core: Core) -> None:
+    """What cannot be sent now stays in the outbox, for the daemon."""
+    try:
+        if _shared(core):
+            _exchange(core)
+    except HoldoverError as error:
+        tell(f"The team server has not been told yet: {error}")
+
+
+def _exchange(core: Core) -> None:
+    with courier.connected(core) as each:
+        while not courier.exchange(core, each, float("inf"), with_members=True):
+            pass
+
+
+def _shared(core: Core) -> list[Share]:
+    with core.database.read() as connection:
+        return changes.shared(connection, changes.shares.c.level != "served")
+
+
+def _token() -> str:
+    if token := os.environ.get("HOLDOVER_TOKEN"):
+        return token
+    return getpass.getpass("Token: ") if sys.stdin.isatty() else decode_text(sys.stdin.buffer.read(4096))

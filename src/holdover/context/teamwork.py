@@ -1,0 +1,67 @@
+"""What routes, tools and commands ask of the user's team server. All else of the team's is copied to the store."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from holdover.agents.callers import Caller
+from holdover.continuity.quoting import clip
+from holdover.events import SECOND, to_iso
+from holdover.memory.asking import Search
+from holdover.memory.library import Library
+
+PATIENCE_SECONDS = 2.0
+
+_REMARKS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Something that was said or done in a teammate's session."""
+
+    id: str
+    kind: str
+    agent: str
+    speaker: str
+    at: int
+    text: str
+    score: float
+
+    @property
+    def line(self) -> str:
+        moment = datetime.fromtimestamp(min(max(self.at // SECOND, 0), 1 << 36))
+        return f"[{clip(self.agent, 40)}] {moment:%Y-%m-%d %H:%M}, {clip(self.speaker, 40)}: {clip(self.text, 600)}"
+
+    def shown(self) -> dict[str, Any]:
+        about = {"teammate": self.agent, "speaker": self.speaker, "time": to_iso(min(max(self.at, 0), SECOND << 36))}
+        return {"kind": self.kind, "id": self.id, **about, "text": self.text, "score": self.score}
+
+
+class Team(Protocol):
+    def refresh(self, seconds: float, *, sending: bool = False) -> bool:
+        """Returns whether the store is up to date with the server by then. True where there is none."""
+
+    def search(self, project_id: int | None, asked: Search) -> tuple[list[Remark], str]:
+        """Also a notice, if the server could not be asked."""
+
+
+class Alone:
+    def refresh(self, seconds: float, *, sending: bool = False) -> bool:
+        return True
+
+    def search(self, project_id: int | None, asked: Search) -> tuple[list[Remark], str]:
+        return [], ""
+
+
+def remarks(team: Team, library: Library, asked: Search, caller: Caller) -> tuple[list[Remark], str]:
+    """What teammates' sessions add to a search of the caller's project."""
+    is_of_memories = asked.type or asked.tags or asked.pinned is not None or asked.importance_min is not None
+    if is_of_memories or asked.session or asked.scope == "user" or {"turn", "tool"}.isdisjoint(asked.kinds or ["turn"]):
+        return [], ""
+    with library.database.read() as connection:
+        project_id = library.project_of(connection, asked.project, caller, library.session_of(connection, caller))
+        reader = library.reader(connection, caller)
+    if not reader.reads_others or project_id in reader.closed:
+        return [], ""
+    # The server is not told where the project lies on this machine.
+    return team.search(project_id, asked.model_copy(update={"project": "", "limit": min(asked.limit, _REMARKS)}))

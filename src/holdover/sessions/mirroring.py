@@ -1,0 +1,82 @@
+"""Keeps a copy of a session that another machine records. Its events are known by their ids, and are not distilled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection, bindparam, insert, select
+
+from holdover.events import Compaction, Event
+from holdover.sessions import journal, matching, records
+from holdover.sessions.journal import Scrubbed
+from holdover.sessions.markers import SessionMarkers
+from holdover.sessions.records import END, Session
+from holdover.store import changes
+from holdover.store.database import among, listed
+from holdover.store.schema import events, unindexed
+
+_BY_UIDS = select(events).where(among(events.c.uid, bindparam("uids")))
+_TAKEN = {
+    name: select(events.c[name]).where(
+        events.c.session_id == bindparam("session"), events.c[name].is_not(None), among(events.c[name], bindparam("of"))
+    )
+    for name in ("ref", "source_row")
+}
+_INSERT = insert(events).returning(events.c.id)
+
+
+def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]) -> list[str]:
+    """Adds or updates them. Returns the ids that are another session's."""
+    hidden = SessionMarkers(connection, session.key, session.agent)
+    latest = {each.event.id or "": _admitted(hidden, each.event) for each in arrived}
+    wanted = {uid: event for uid, event in latest.items() if event}
+    known = {row.uid: row for row in connection.execute(_BY_UIDS, {"uids": listed(wanted)})}
+    before, earliest, changed = replace(session), END, []
+    for uid, row in known.items():
+        if row.session_id == session.id and _update(connection, row, wanted[uid]):
+            earliest = min(earliest, row.position, wanted[uid].position)
+            session.position = max(session.position, wanted[uid].position)
+            changed.append(uid)
+    if new := _without_twins(connection, session, [event for uid, event in wanted.items() if uid not in known]):
+        rows = [journal.row_of(session, event, matching.digest(event)) for event in new]
+        connection.execute(insert(unindexed), [{"event_id": each} for each in connection.scalars(_INSERT, rows).all()])
+        for event in new:
+            journal.tally(session, event)
+            earliest = min(earliest, event.position)
+            changed.append(event.id or "")
+    journal.save_session(connection, session, before, earliest)
+    changes.note(connection, session.project_id, "event", changed, session.agent, personal=True)
+    return [uid for uid, row in known.items() if row.session_id != session.id]
+
+
+def _admitted(hidden: SessionMarkers, event: Event) -> Event | None:
+    if hidden.is_forgotten(event):
+        return None
+    if isinstance(event.body, Compaction) and hidden.has_gaps:
+        return replace(event, body=replace(event.body, text=""))  # It may retell what has gone.
+    return event
+
+
+def _update(connection: Connection, row: matching.Stored, event: Event) -> bool:
+    is_rewritten = event.body.kind == row.kind and records.load_body(row) != event.body
+    if is_rewritten:
+        journal.rewrite_event(connection, row, event.body)
+    if is_moved := (row.position, row.source_row, row.subagent) != (event.position, event.row, event.subagent):
+        journal.move_event(connection, row, event)
+    return is_rewritten or is_moved
+
+
+def _without_twins(connection: Connection, session: Session, new: list[Event]) -> list[Event]:
+    """Two machines may each have read the same transcript into one session."""
+    names = {event.id: ("ref", event.ref) if event.ref else ("source_row", event.row) for event in new}
+    taken: set[tuple[str, str | None]] = set()
+    for column, query in _TAKEN.items():
+        if values := [value for name, value in names.values() if name == column and value]:
+            taken |= {
+                (column, each) for each in connection.scalars(query, {"session": session.id, "of": listed(values)})
+            }
+    kept = []
+    for event in new:
+        if (name := names[event.id]) not in taken:
+            kept.append(event)
+            taken |= {name} if event.ref else set()
+    return kept

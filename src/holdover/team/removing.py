@@ -1,0 +1,92 @@
+"""Takes out of this store what has gone from another, or is no longer shared."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, select
+
+from holdover.agents.callers import Caller
+from holdover.agents.postings import Posting
+from holdover.events import SECOND
+from holdover.forgetting import erasing
+from holdover.forgetting.choosing import Choice, Doomed
+from holdover.memory import memories, saving
+from holdover.memory.memories import Memory
+from holdover.memory.search import indexing
+from holdover.sessions import journal, records
+from holdover.sessions.matching import Stored
+from holdover.store import changes, jobs, schema
+from holdover.store.database import among, listed
+from holdover.store.schema import checkpoints, events, sessions, sources
+from holdover.team.packing import POSTINGS
+
+# One rewriting of the database then serves the many parcels of a large forgetting.
+_SHRED_DELAY = 3 * SECOND
+_EVENTS = select(events, sessions.c.agent, sessions.c.owner).join(sessions)
+
+
+@dataclass(slots=True)
+class Found:
+    events: Sequence[Stored] = ()
+    """Each with its session's `agent` and `owner`."""
+    memories: Sequence[Memory] = ()
+    postings: Sequence[Posting] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.memories or self.postings)
+
+    @property
+    def every(self) -> list[Stored | Memory | Posting]:
+        return [*self.events, *self.memories, *self.postings]
+
+    def without(self, uids: Collection[str]) -> "Found":
+        return Found(
+            [each for each in self.events if each.uid not in uids],
+            [each for each in self.memories if each.uid not in uids],
+            [each for each in self.postings if each.uid not in uids],
+        )
+
+
+def named(connection: Connection, project_id: int, uids: Collection[str]) -> Found:
+    def wanted(table: Table) -> ColumnElement[bool]:
+        return among(table.c.uid, bindparam("uids", listed(uids)))
+
+    return Found(
+        connection.execute(_EVENTS.where(wanted(events), sessions.c.project_id == project_id)).all(),
+        [each for each in memories.where(connection, wanted(schema.memories)) if each.project_id == project_id],
+        [
+            each
+            for kind in POSTINGS.values()
+            for each in kind.where(connection, wanted(kind.table), kind.table.c.project_id == project_id)
+        ],
+    )
+
+
+def forget(connection: Connection, found: Found, by: Caller, at: int) -> None:
+    """As if it had been forgotten here: with what was derived from it, and for good."""
+    ids = [each.id for each in found.memories], [each.id for each in found.events]
+    erasing.forget(connection, Doomed(Choice(), *ids, postings=list(found.postings)), at, at + _SHRED_DELAY, by)
+
+
+def remove(connection: Connection, project_id: int, found: Found, how: changes.State, at: int) -> None:
+    """Leaves no marker, since it may be shared again, and leaves what was derived from it."""
+    for memory in found.memories:
+        saving.erase(connection, memory, how)
+    for posting in found.postings:
+        posting.erase(connection, how)
+    for row in found.events:
+        connection.execute(delete(sources).where(sources.c.event_id == row.id))
+        journal.erase_event(connection, row)
+    for session in filter(None, (records.by_id(connection, each) for each in {row.session_id for row in found.events})):
+        gone = [row.uid for row in found.events if row.session_id == session.id]
+        changes.note(connection, project_id, "event", gone, session.agent, how, personal=True)
+        connection.execute(delete(checkpoints).where(checkpoints.c.session_id == session.id))
+        records.change(connection, session, amendments=session.amendments + 1, erasures=session.erasures + 1)
+        if connection.scalar(select(events.c.id).where(events.c.session_id == session.id).limit(1)):
+            journal.recount(connection, session)
+        else:
+            journal.erase_session(connection, session)
+    while found.events and indexing.index_events(connection, 500, only_changed=True):
+        pass
+    if how == "withdrawn":
+        jobs.enqueue(connection, erasing.SHRED, "", at + _SHRED_DELAY)

@@ -1,0 +1,193 @@
+"""A machine's side: sends its outbox and reads the server's changes. Stopped at any point, it loses nothing."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from holdover.agents import identities
+from holdover.agents.callers import Caller
+from holdover.agents.messages import Message
+from holdover.agents.tasks import Task
+from holdover.continuity import checkpoints
+from holdover.errors import ForbiddenError
+from holdover.events import LOCAL_OWNER, MINUTE, SECOND, TEAMMATE, is_teammate
+from holdover.memory.asking import Search
+from holdover.sessions import projects
+from holdover.sessions.journal import Journal
+from holdover.store import changes
+from holdover.store.changes import Change, Share
+from holdover.store.database import Database
+from holdover.team import merging, packing, sharing, unpacking, wire
+from holdover.team.client import BadParcelError, Client, RefusedError, ServerError
+from holdover.team.translating import Translator, member_of
+from holdover.team.wire import PROTOCOL
+
+log = logging.getLogger(__name__)
+
+# Less may be only the time that a request took.
+_WRONG_CLOCK = MINUTE
+_BATCH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Sync:
+    database: Database
+    journal: Journal
+    client: Client
+    seconds: float = 60
+    """For each request."""
+
+    @property
+    def _head(self) -> dict[str, Any]:
+        return {"protocol": PROTOCOL, "origin": self.database.origin}
+
+    def hello(self, shared: Sequence[Share] = (), *, with_members: bool = False) -> wire.Welcome:
+        with self.database.read() as connection:
+            names = {each.repository: projects.described(connection, each.project_id) for each in shared}
+        known = {repository: project.name if project else "" for repository, project in names.items()}
+        asked = wire.Hello(repositories=known, with_members=with_members, **self._head)
+        return self.client.ask("hello", asked, wire.Welcome, self.seconds)
+
+    def run(
+        self, deadline: float = float("inf"), *, with_members: bool = False, heard: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Returns whether it got to the end by `deadline`, a `time.monotonic()`. `heard` comes before any sending."""
+        with self.database.read() as connection:
+            shared = changes.shared(connection, changes.shares.c.level != "served")
+        welcome = self.hello(shared, with_members=with_members)
+        skew = (welcome.now - self.journal.clock()) // SECOND * SECOND
+        translator = Translator(welcome.member, skew * (abs(skew) > _WRONG_CLOCK))
+        if welcome.members is not None:
+            with self.database.write() as connection:
+                identities.set_teammates(connection, [TEAMMATE + m for m in welcome.members if m != welcome.member])
+        problems = [f"{repository} is refused by the server: {why}" for repository, why in welcome.refused.items()]
+        shared = [self._aligned(share, welcome) for share in shared if share.repository in welcome.latest]
+        for share in shared:
+            while share.level != "leaving" and share.pulled < welcome.latest[share.repository]:
+                if time.monotonic() > deadline:
+                    return False
+                try:
+                    share = self._pull(share, translator)
+                except RefusedError as error:
+                    problems.append(f"{share.repository}: {error}")
+                    break
+        heard()
+        for share in shared:
+            try:
+                while self._push(share.project_id, translator):
+                    if time.monotonic() > deadline:
+                        return False
+            except RefusedError as error:
+                problems.append(f"{share.repository}: {error}")
+        if problems:
+            raise RefusedError("; ".join(problems))
+        return True
+
+    def search(self, share: Share, asked: Search) -> list[wire.Said]:
+        question = wire.Question(repository=share.repository, search=asked, **self._head)
+        hits = self.client.ask("search", question, wire.Answer, self.seconds).hits
+        translator = Translator(self.client.link.member)
+        return [hit.model_copy(update={"agent": translator.local_name(hit.agent)}) for hit in hits]
+
+    def _aligned(self, share: Share, welcome: wire.Welcome) -> Share:
+        """A store that was moved, or restored from a backup, may lack what it once took. It is sent everything."""
+        if share.server == welcome.server and share.pulled <= welcome.latest[share.repository]:
+            return share
+        with self.database.write() as connection:
+            if share.server:
+                log.info("the team server's store has changed; sending it all that is shared")
+                sharing.note_all(connection, share.project_id, own=True)
+            share = replace(changes.share_of(connection, share.project_id) or share, server=welcome.server, pulled=0)
+            sharing.store(connection, share)
+        return share
+
+    def _pull(self, share: Share, translator: Translator) -> Share:
+        asked = wire.Pull(repository=share.repository, after=share.pulled, **self._head)
+        parcel = self.client.ask("pull", asked, wire.Parcel, self.seconds)
+        if parcel.through <= share.pulled:
+            raise ServerError("the server's store has changed. It will be tried again.")
+        arrived = unpacking.checked(self.journal, parcel.records, translator.inward)
+        with self.database.write() as connection:
+            if (now := changes.share_of(connection, share.project_id)) is None or now.level == "leaving":
+                return replace(share, level="leaving")
+            waiting = changes.named(connection, share.project_id, (str(each.get("id")) for each in parcel.records))
+            side = _Machine(connection, translator.member, waiting)
+            unpacker = unpacking.Unpacker(connection, self.journal, share.project_id, share.server, side)
+            unpacker.unpack(arrived)
+            for session in unpacker.sessions:
+                checkpoints.request_roll(connection, session.id, self.journal.clock() + SECOND)
+            sharing.store(connection, share := replace(now, pulled=parcel.through))
+        for uid, why in (arrived.refused | unpacker.refused).items():
+            log.warning("left out the team's record %s: %s", uid, why)
+        return share
+
+    def _push(self, project_id: int, translator: Translator) -> bool:
+        """Returns whether there was anything to send."""
+        with self.database.read() as connection:
+            if (share := changes.share_of(connection, project_id)) is None:
+                return False
+            waiting = changes.after(connection, share, 0, _BATCH, "", changes.changes.c.refusal == "")
+        if waiting:
+            self._send(share, waiting, translator)
+        elif share.level == "leaving":
+            with self.database.write() as connection:
+                if (now := changes.share_of(connection, project_id)) == share and not changes.outbox(connection, now):
+                    sharing.end(connection, share)
+        return bool(waiting)
+
+    def _send(self, share: Share, waiting: Sequence[Change], translator: Translator) -> None:
+        """A parcel that is refused as a whole is halved, until the one record at fault can be set aside."""
+        with self.database.read() as connection:
+            now = changes.named(connection, share.project_id, (each.uid for each in waiting))
+            packed, sent = packing.pack(connection, [each for each in waiting if now.get(each.uid) == each])
+        records = [translator.outward(record).model_dump(mode="json") for record in packed]
+        asked = wire.Push(repository=share.repository, pulled=share.pulled, records=records, **self._head)
+        try:
+            refused = self.client.ask("push", asked, wire.Receipt, self.seconds).refused
+        except BadParcelError as error:
+            # If even an empty one fails, the fault is the server's.
+            self.client.ask("push", asked.model_copy(update={"records": []}), wire.Receipt, self.seconds)
+            if len(sent) > 1:
+                for half in (sent[: len(sent) // 2], sent[len(sent) // 2 :]):
+                    self._send(share, half, translator)
+                return
+            refused = {each.uid: str(error) for each in sent}
+        with self.database.write() as connection:
+            changes.settle(connection, (each for each in sent if each.uid not in refused))
+            for each in (each for each in sent if each.uid in refused):
+                log.warning("the team server refused the %s %s: %s", each.kind, each.uid, refused[each.uid])
+                changes.set_aside(connection, each, refused[each.uid][:500] or "no reason was given")
+
+
+@dataclass(frozen=True, slots=True)
+class _Machine:
+    connection: Connection
+    member: str
+    waiting: dict[str, Change]
+    caller: Caller = field(default_factory=lambda: Caller(f"{TEAMMATE}team"))
+
+    def owner_of(self, agent: str) -> str:
+        return member_of(agent.removeprefix(TEAMMATE)) if is_teammate(agent) else self.member
+
+    def check_writes(self, agent: str) -> None:
+        pass  # The server has checked whose it is.
+
+    def check_removes(self, agent: str, owner: str, how: changes.State) -> None:
+        if owner == LOCAL_OWNER and how != "forgotten":
+            raise ForbiddenError("it was made here, and only forgetting takes it away")
+
+    def has_changed_here(self, uid: str) -> bool:
+        return uid in self.waiting
+
+    def settled_task(self, known: Task, arrived: Task) -> Task:
+        if (change := self.waiting.get(known.uid)) is None:
+            return arrived
+        changes.settle(self.connection, [change])
+        return merging.task(arrived, known)
+
+    def check_reads(self, message: Message) -> None:
+        pass

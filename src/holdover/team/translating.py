@@ -1,0 +1,53 @@
+"""A machine's names and times as the team's, and back.
+
+On a server a member's own agent has the member's name, and their other agents and addressees are `NAME/OTHER`. On a
+machine those are `default` and `OTHER`, and everybody else's begin with `@`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from holdover.agents.vaults import ANY
+from holdover.events import DEFAULT_AGENT, TEAMMATE, is_teammate
+from holdover.team.wire import Record
+
+_NAMES = ("agent", "assignee", "holder_agent", "recipient", "read_by")
+_TIMES = ("at", "started_at", "created_at", "opened_at", "updated_at", "edited_at", "evidence_at", "read_at")
+
+
+def member_of(agent: str) -> str:
+    """Of a name on a server."""
+    return agent.partition("/")[0]
+
+
+def retimed(record: Record, time: Callable[[int], int]) -> Record:
+    return record.model_copy(update={name: time(at) for name in _TIMES if (at := getattr(record, name, None))})
+
+
+@dataclass(frozen=True, slots=True)
+class Translator:
+    member: str
+    skew: int = 0
+    """How far the server's clock is ahead of this machine's."""
+
+    def outward(self, record: Record) -> Record:
+        names = {field: self._for_team(field, name) for field in _NAMES if (name := getattr(record, field, ""))}
+        return retimed(record, lambda at: at + self.skew).model_copy(update=names)
+
+    def inward(self, record: Record) -> Record:
+        names = {field: self.local_name(name) for field in _NAMES if (name := getattr(record, field, ""))}
+        return retimed(record, lambda at: at - self.skew).model_copy(update=names)
+
+    def local_name(self, name: str) -> str:
+        member, _, other = name.partition("/")
+        if member == self.member:
+            return other or DEFAULT_AGENT
+        return name if name == ANY else TEAMMATE + name
+
+    def _for_team(self, field: str, name: str) -> str:
+        # A task for any agent is the whole team's. A message goes to one reader, so it stays among its sender's.
+        if name == ANY and field == "assignee":
+            return ANY
+        if is_teammate(name):
+            return name.removeprefix(TEAMMATE)
+        return self.member if name == DEFAULT_AGENT else f"{self.member}/{name}"

@@ -1,0 +1,98 @@
+"""What a machine and a team server say to each other. The records are those of an export."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from holdover.archive.memories import MemoryRecord
+from holdover.archive.postings import MessageRecord, TaskRecord
+from holdover.memory.asking import Filled, Name, Search
+from holdover.sessions.exchange import EventRecord, SessionRecord, Text
+from holdover.store.changes import Kind
+
+PROTOCOL = 1
+"""Raised when either side could no longer understand the other."""
+ROUTES = "/api/team"
+MAX_RECORDS = 500
+
+Repository = Annotated[Filled, Field(max_length=500)]
+Number = Annotated[int, Field(ge=0, lt=1 << 62)]
+
+
+class Gone(BaseModel):
+    record: Literal["gone"] = "gone"
+    id: Text
+    kind: Kind
+    how: Literal["dropped", "withdrawn", "forgotten"]
+
+
+Record = SessionRecord | EventRecord | MemoryRecord | TaskRecord | MessageRecord | Gone
+"""An event names its session by its id, and comes after it."""
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
+
+
+class Request(BaseModel):
+    protocol: int
+    origin: Filled
+
+
+class Hello(Request):
+    repositories: dict[Repository, Name] = Field(default_factory=dict, max_length=1000)
+    """Those that the machine shares, each with a name to show."""
+    with_members: bool = False
+
+
+class Welcome(BaseModel):
+    server: str
+    """The origin of its store."""
+    version: str
+    now: int
+    member: str
+    members: list[str] | None = None
+    latest: dict[str, int]
+    """By repository, the number of its latest change."""
+    refused: dict[str, str]
+    """By repository, why the token cannot have it."""
+
+
+class Push(Request):
+    repository: Repository
+    pulled: Number
+    records: list[dict[str, Any]] = Field(max_length=2 * MAX_RECORDS)
+    """Checked one by one, so that a bad one costs only itself."""
+
+
+class Receipt(BaseModel):
+    refused: dict[str, str]
+    """By id, why."""
+
+
+class Pull(Request):
+    repository: Repository
+    after: Number
+
+
+class Parcel(BaseModel):
+    records: list[dict[str, Any]]
+    through: int
+
+
+class Question(Request):
+    repository: Repository
+    search: Search
+
+
+class Said(BaseModel):
+    """Something in a teammate's session."""
+
+    id: str
+    kind: str
+    agent: str
+    speaker: str
+    at: int
+    text: str
+    score: float
+
+
+class Answer(BaseModel):
+    hits: list[Said]

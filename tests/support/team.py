@@ -1,0 +1,92 @@
+"""A team server and its members' machines in this process, talking HTTP on loopback."""
+
+import threading
+from dataclasses import replace
+
+from sqlalchemy import select
+from support.claude import git
+from support.rig import Rig
+
+from holdover.agents import tokens
+from holdover.agents.callers import PERMISSIONS
+from holdover.daemon import courier, listening, settings, web
+from holdover.sessions import projects
+from holdover.store import changes
+from holdover.store.schema import metadata
+from holdover.team import link, repositories, sharing, standing
+
+REMOTE = "git@code.example.com:acme/shop.git"
+REPOSITORY = "code.example.com/acme/shop"
+
+
+class Machine(Rig):
+    def share(self, level="memories", folder=None):
+        place = self.core.journal.workspaces.locate(str(folder or self.project))
+        with self.core.database.write() as connection:
+            sharing.share(connection, projects.ensure(connection, place), repositories.name_of(place.workspace), level)
+
+    def leave(self):
+        with self.core.database.write() as connection:
+            sharing.leave(connection, changes.shared(connection)[0], self.clock())
+
+    def sync(self):
+        self.run_jobs()
+        with courier.connected(self.core) as sync:
+            assert courier.exchange(self.core, sync, float("inf"), with_members=True)
+        self.run_jobs()
+
+    def standing(self):
+        with self.core.database.read() as connection:
+            return standing.of(connection, self.home.path)
+
+
+class Team:
+    def __init__(self, folder, server):
+        self.folder, self.machines, self.port = folder, [], 0
+        self.start(server)
+
+    def start(self, server, configuration=""):
+        self.server = server
+        server.configure(f"[server]\nteam = true\n[limits]\ntoken_requests_per_minute = 0\n{configuration}")
+        tcp = listening.bind(settings.Settings(daemon={"port": self.port}), exactly=True)
+        self.port, self.url = tcp.getsockname()[1], listening.url(tcp, tls=False)
+        self._traffic = web.assemble(server.service, dict, threading.Event())
+        self._thread = threading.Thread(target=self._traffic.run, args=(tcp,), daemon=True)
+        self._thread.start()
+
+    def stop(self):
+        self._traffic.close(0.2)
+        self._thread.join()
+
+    def token(self, member, project="", permissions=PERMISSIONS):
+        with self.server.core.database.write() as connection:
+            return tokens.create(connection, member, member, project, permissions, self.server.clock())
+
+    def machine(self, member, level="memories", remote=REMOTE, **token):
+        """With a clone, which it shares unless `level` is None."""
+        machine = Machine(self.folder / f"{member}-{len(self.machines)}")
+        self.machines.append(machine)
+        git(machine.project, "remote", "add", "origin", remote)
+        machine.token, secret = self.token(member, **token)
+        link.save(machine.home.path, replace(link.checked(self.url, secret, insecure=False), member=member))
+        if level:
+            machine.share(level)
+        return machine
+
+    def sync(self):
+        """Twice round, so that all have what all had."""
+        for machine in self.machines * 2:
+            machine.sync()
+
+    def close(self):
+        for machine in self.machines:
+            machine.close()
+        self.stop()
+
+
+def rows_of(rig):
+    """Every value in every table, as one text."""
+    with rig.core.database.read() as connection:
+        return "\n".join(
+            str(tuple(row)) for table in metadata.sorted_tables for row in connection.execute(select(table))
+        )
