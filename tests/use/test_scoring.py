@@ -163,7 +163,7 @@ def test_a_briefs_lists_are_read_back_as_they_were_written():
     state = WorkingState(files={path: Use(1, count=1) for path in [*paths, "/etc/hosts"]})
     state.commands = {each: Use(1, count=1, command=each, cwd="/shop/web") for each in ("npm test", "echo `id`, b")}
     for room in (230, 2000):
-        lines = inventory.Inventory(state, ("/shop",), lambda path: "tax" in path).lines(room)
+        lines = inventory.Inventory(inventory.items_of(state, ("/shop",)), lambda path: "tax" in path).lines(room)
         listed = inventory.listed_in("\n".join(lines), ("/shop",))
         assert ("under" in lines[0]) == (room == 230)
         assert all(map(listed.has_file, state.files)) and listed.commands == set(state.commands)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from holdover.continuity import requests
-from holdover.continuity.inventory import Inventory
+from holdover.continuity.inventory import Inventory, items_of
 from holdover.continuity.quoting import RECOVERY, age, clip, inert, length
 from holdover.continuity.state import Failure, WorkingState
 
@@ -39,7 +39,7 @@ def render(
     state: WorkingState, heading: Heading, budget: int, is_gone: Callable[[str], bool] = lambda path: False
 ) -> str:
     """At most `budget` characters, in whole lines. Each line shrinks before any is dropped."""
-    inventory = Inventory(state, heading.roots, is_gone)
+    inventory = Inventory(items_of(state, heading.roots), is_gone)
     top = [RECOVERY, _about(heading)]
     room = budget - length(top)
     prose_room = room - length(inventory.lines(int(room * _INVENTORY_SHARE), essential=True))

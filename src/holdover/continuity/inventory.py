@@ -1,4 +1,7 @@
-"""The brief's lists: the files and commands that the agent is most likely to go back to, as many as fit."""
+"""The brief's lists: the files and commands that the agent is most likely to go back to, as many as fit.
+
+A fixed score says which are worth a mention, and how much room the lists may take. `reuse` says which get that room.
+"""
 
 import re
 from bisect import bisect_left
@@ -7,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from holdover.continuity import shell
+from holdover.continuity import reuse, shell
 from holdover.continuity.quoting import inert, length, relative
 from holdover.continuity.state import WorkingState
 
@@ -52,40 +55,50 @@ def listed_in(brief: str, roots: tuple[str, ...]) -> Listed:
     return Listed(frozenset(files), frozenset(commands), roots)
 
 
-class _Item:
-    __slots__ = ("cost", "list", "path", "score", "text", "worth")
+class Item:
+    __slots__ = ("chance", "cost", "features", "key", "list", "path", "score", "text", "worth")
 
-    def __init__(self, of_list: str, text: str, score: float, path: str = "") -> None:
-        self.list, self.text, self.score, self.path = of_list, text, score, path
-        self.cost = len("/".join(text.rsplit("/", 2)[-2:]) if path else text)
+    def __init__(self, of_list: str, text: str, score: float, key: str, features: tuple[float, ...]) -> None:
+        """`key` is the file's or the command's in the working state."""
+        self.list, self.text, self.score, self.key = of_list, text, score, key
+        self.path = "" if of_list == _COMMANDS else key
+        self.cost = len("/".join(text.rsplit("/", 2)[-2:]) if self.path else text)
         """The least room that it can take."""
         self.worth = score * 40 / (self.cost + 20)
         """1 for a short item that was used once, just now. What takes more room has to be used more."""
+        self.features, self.chance = features, reuse.chance(features)
+
+
+def items_of(state: WorkingState, roots: tuple[str, ...]) -> list[Item]:
+    items = []
+    for path, use in state.files.items():
+        score = use.rank(state.calls) * (_CHANGED_BOOST if use.changed else 1)
+        features = reuse.features(score, use, state.calls)
+        items.append(Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path, features))
+    failing = {failure.key for failure in state.failures}
+    variants: Counter[str] = Counter()
+    ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
+    for key, use in sorted(state.commands.items(), key=lambda entry: -ranks[entry[0]]):
+        if use.command and key not in failing:
+            is_check = bool(shell.checks_in(key))
+            score = max(ranks[key] * _CHECK_BOOST, _CHECK_FLOOR) if is_check else ranks[key]
+            if use.count == 1:
+                # Ten commands that differ only in an id say no more than one does.
+                score *= _VARIANT_DECAY ** variants[family := shell.family(key)]
+                score *= _ONE_OFF_BOOST if shell.is_one_off(key) else 1
+                variants[family] += 1
+            where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
+            text = f"`{inert(use.command)}`{where}"
+            features = reuse.features(score, use, state.calls, len(text), is_check=is_check)
+            items.append(Item(_COMMANDS, text, score, key, features))
+    return items
 
 
 class Inventory:
-    def __init__(self, state: WorkingState, roots: tuple[str, ...], is_gone: Callable[[str], bool]) -> None:
+    def __init__(self, items: list[Item], is_gone: Callable[[str], bool]) -> None:
         self._is_gone = cache(is_gone)
-        items = []
-        for path, use in state.files.items():
-            score = use.rank(state.calls) * (_CHANGED_BOOST if use.changed else 1)
-            items.append(_Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path))
-        failing = {failure.key for failure in state.failures}
-        variants: Counter[str] = Counter()
-        ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
-        for key, use in sorted(state.commands.items(), key=lambda entry: -ranks[entry[0]]):
-            if use.command and key not in failing:
-                score = max(ranks[key] * _CHECK_BOOST, _CHECK_FLOOR) if shell.checks_in(key) else ranks[key]
-                if use.count == 1:
-                    # Ten commands that differ only in an id say no more than one does.
-                    score *= _VARIANT_DECAY ** variants[family := shell.family(key)]
-                    score *= _ONE_OFF_BOOST if shell.is_one_off(key) else 1
-                    variants[family] += 1
-                where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
-                items.append(_Item(_COMMANDS, f"`{inert(use.command)}`{where}", score))
-        self._items = sorted(
-            (item for item in items if item.path or item.worth > _TRIVIAL), key=lambda item: -item.worth
-        )
+        worthy = (item for item in items if item.path or item.worth > _TRIVIAL)
+        self._items = sorted(worthy, key=lambda item: -item.chance / (item.cost + 20))
 
     def lines(self, room: int, elsewhere: str = "", *, essential: bool = False) -> list[str]:
         """`elsewhere` is the rest of the brief, whose commands are not repeated. `essential` leaves out fillers."""
@@ -97,7 +110,7 @@ class Inventory:
         ):
             return whole
 
-        def fits(chosen: list[_Item]) -> bool:
+        def fits(chosen: list[Item]) -> bool:
             return length(self._layout(chosen, fold_folders=True)) <= room
 
         count = bisect_left(range(1, len(items) + 1), True, key=lambda count: not fits(items[:count]))
@@ -108,7 +121,7 @@ class Inventory:
                 chosen.append(item)
         return self._layout(chosen, fold_folders=True)
 
-    def _layout(self, items: list[_Item], *, fold_folders: bool) -> list[str]:
+    def _layout(self, items: list[Item], *, fold_folders: bool) -> list[str]:
         lines = []
         for name in (_CHANGED, _READ, _COMMANDS):
             ranked = sorted((item for item in items if item.list == name), key=lambda item: -item.score)
