@@ -6,8 +6,9 @@ from contextlib import closing
 
 import pytest
 from support.api import Api
-from support.claude import files_holding, repository
+from support.claude import repository
 from support.openclaw_state import REF, State, assistant, user
+from support.stored import artifact, holding
 from support.viewer import change, links_in, origin_of
 
 from holdover.api.access import Needs
@@ -181,9 +182,7 @@ def test_two_agents_with_one_session_key_see_nothing_of_each_other(box, unlimite
                     assert PLANT not in line
         # The walk would have found it.
         assert len(walk(ann, box.project, ids)) >= 30
-    assert not any(
-        PLANT in path.read_text() for path in (box.home.path / "MEMORY.md", box.home.path / "agents/bob/MEMORY.md")
-    )
+    assert not any(PLANT in artifact(box.home, path) for path in ("MEMORY.md", "agents/bob/MEMORY.md"))
 
 
 def test_a_token_for_one_project_sees_nothing_of_another(box, unlimited):
@@ -295,7 +294,7 @@ def test_tokens_are_stored_hashed_and_stay_revoked(box, routes):
     made = token(box, "laptop")
     backup = box.cli("backup").stdout.strip()
     box.chat().prompt(f"My token is {made['token']}")
-    assert not files_holding(box.home.path, made["token"]) and made["token"] not in box.cli("token", "list").stdout
+    assert not holding(box.home, made["token"]) and made["token"] not in box.cli("token", "list").stdout
     box.configure("[auth]\nrequire_token = true")
     routes.get("/api/sessions", 401)
     routes.post("/mcp", 401)

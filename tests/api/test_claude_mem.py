@@ -2,7 +2,7 @@ import json
 
 import anyio
 from mcp import Client
-from support.claude import files_holding
+from support.stored import artifact, holding
 
 READ = {"tool_name": "Read", "tool_input": {"file_path": "/src/index.ts"}, "tool_response": "file contents..."}
 
@@ -40,7 +40,7 @@ def test_an_observation_reaches_the_next_native_session_and_memory_md(box, route
     )
     box.settle()
     title = "Changed coupons.py for “Add coupons to the cart”"
-    assert title in box.chat().start() and title in (box.home.path / "MEMORY.md").read_text()
+    assert title in box.chat().start() and title in artifact(box.home, "MEMORY.md")
 
 
 def test_the_released_dialect_says_what_it_skips(box, routes):
@@ -60,7 +60,7 @@ def test_the_released_dialect_says_what_it_skips(box, routes):
     assert routes.post("/api/sessions/session-end", contentSessionId="nobody") == {"status": "unknown_session"}
     assert routes.post("/api/sessions/init", 400, prompt="x")["error"].startswith("contentSessionId")
     (call,) = box.events("tool_call")
-    assert (call["agent"], call["subagent"]) == ("default", "helper") and not files_holding(box.home.path, "quokka")
+    assert (call["agent"], call["subagent"]) == ("default", "helper") and not holding(box.home, "quokka")
 
 
 def test_a_bare_name_is_the_most_recently_active_project_of_that_name(box, routes):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from support.claude import files_holding
+from support.stored import holding
 
 from holdover.daemon.wiring import wire
 from holdover.memory import saving
@@ -102,7 +102,7 @@ def test_keys_reach_no_file_and_no_web_page_reaches_memory(box, api):
     box.cli("import", chat.path)
     box.settle()
     assert len(box.json("search", "REDACTED", "--all", "--kind", "memory,turn,tool")) == 5
-    assert not any(files_holding(box.home.path, text) for text in ("Zq7xZq7x", "zq7xzq7x", "quokka"))
+    assert not any(holding(box.home, text) for text in ("Zq7xZq7x", "zq7xzq7x", "quokka"))
     for path in ("/api/memory/remember", "/api/memory/recall", "/api/search", "/mcp"):
         for headers in ({"Origin": "https://page.example"}, {"Host": "page.example"}):
             assert api.post(path, json={"content": "x", "query": "x"}, headers=headers).status_code == 403

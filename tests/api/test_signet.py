@@ -1,9 +1,11 @@
 import os
+import re
 
 import pytest
-from support.claude import files_holding
+from support.stored import artifact, artifacts, holding
 
 from holdover.agents.callers import Caller
+from holdover.artifacts.folder import front_matter
 from holdover.artifacts.tree import Tree
 from holdover.context.visit import Visit
 from holdover.errors import ConflictError
@@ -70,7 +72,7 @@ def test_internal_and_bypassed_calls_do_nothing_then_or_later(box, routes):
     routes.post("/api/sessions/k/bypass", enabled=False)
     routes.hook("session-end", transcript=f"User: First\nUser: About {PLANT}\nAssistant: Yes, {PLANT}\nUser: Third")
     box.settle()
-    assert content(routes) == "User: First\nUser: Third" and not files_holding(box.home.path, PLANT)
+    assert content(routes) == "User: First\nUser: Third" and not holding(box.home, PLANT)
 
 
 def test_a_bypass_holds_for_native_hooks_and_their_transcript(box, routes):
@@ -84,7 +86,7 @@ def test_a_bypass_holds_for_native_hooks_and_their_transcript(box, routes):
     chat.prompt("Now the shipping code")
     chat.reply()
     box.settle()
-    assert len(box.events("prompt")) == 2 and not files_holding(box.home.path, PLANT)
+    assert len(box.events("prompt")) == 2 and not holding(box.home, PLANT)
 
 
 def test_only_a_completed_compaction_advances_the_epoch(routes):
@@ -119,7 +121,7 @@ def test_private_text_in_a_transcript_stays_out(box, routes):
     routes.hook("session-end", transcript=text)
     assert routes.hook("compaction-complete", summary=PLANT)["memoryId"] is None
     box.settle()
-    assert content(routes) == "User: Hi\nAssistant: Hello" and not files_holding(box.home.path, PLANT)
+    assert content(routes) == "User: Hi\nAssistant: Hello" and not holding(box.home, PLANT)
 
 
 def test_the_extraction_cursor_waits_for_500_new_characters(routes):
@@ -144,7 +146,7 @@ def test_a_transcript_path_must_be_a_regular_file_under_the_root_and_not_too_lar
             assert routes.hook(name, status, transcriptPath=str(path))["error"].startswith("transcriptPath")
     assert routes.hook("session-checkpoint-extract", transcriptPath=str(staging / "none")) == {"skipped": True}
     assert routes.hook("session-checkpoint-extract", transcript="x " * 300, transcriptPath=str(outside))["queued"]
-    assert not files_holding(box.home.path, PLANT)
+    assert not holding(box.home, PLANT)
 
 
 def test_a_subagent_gets_its_parents_context_however_the_lineage_is_known(box, routes):
@@ -230,7 +232,7 @@ def test_an_aggregate_follows_leads_and_goes_with_its_evidence(box, routes):
     assert made["results"][0]["source_type"] == "aggregate-recall" and len(made["aggregate"]["queries"]) <= 3
     routes.post("/api/memory/recall", 400, query="invoices", aggregate=True, aggregateBudget="huge")
     box.cli("forget", second["id"], "--yes")
-    assert not files_holding(box.home.path, PLANT)
+    assert not holding(box.home, PLANT)
 
 
 def test_a_month_is_drilled_into_from_one_node(rig):
@@ -247,7 +249,7 @@ def test_a_month_is_drilled_into_from_one_node(rig):
         for _ in range(3):
             nodes = [child for node in nodes for child in tree.children(tree.find(node.id))]
         assert len({tree.content(node) for node in nodes}) == 28 and tree.heading(month) == "shop, 2027-03: 28 sessions"
-    assert f"id={month.id}" in (rig.home.path / "MEMORY.md").read_text()
+    assert f"id={month.id}" in artifact(rig.home, "MEMORY.md")
 
 
 @pytest.mark.parametrize("chosen", [("--text", PLANT), ("--session", "k")])
@@ -259,13 +261,27 @@ def test_forgetting_reaches_every_artifact_and_a_resent_transcript(box, routes, 
     routes.hook("session-end", transcript=text)
     box.settle()
     routes.post("/api/hooks/synthesis/complete", content=f"# {PLANT}")
-    assert len(files_holding(box.home.path / "memory", PLANT)) == 4
+    assert sum(path.startswith("memory/") for path in holding(box.home, PLANT)) == 4
     box.cli("forget", *chosen, "--yes")
-    assert not files_holding(box.home.path, PLANT)
+    assert not holding(box.home, PLANT)
     routes.hook("session-end", transcript=text)
     box.settle()
-    assert not files_holding(box.home.path, PLANT)
-    assert len(files_holding(box.home.path / "memory", "Unrelated")) == 2
+    assert not holding(box.home, PLANT)
+    assert sum(path.startswith("memory/") for path in holding(box.home, "Unrelated")) == 2
+
+
+def test_an_agent_is_served_its_own_files_and_no_others(box, routes):
+    for agent in ("ann", "bob"):
+        routes.hook("session-end", agentId=agent, transcript=f"User: Tell {agent} of the herons\nAssistant: They wade.")
+    box.settle()
+    manifest, _ = front_matter(routes.get("/api/artifacts", agent_id="ann", session_key="k"))
+    assert "Tell ann" in routes.get("/api/artifacts", agent_id="ann", path=manifest["summary_path"])
+    turns = routes.get("/api/artifacts", agent_id="ann", path=manifest["transcript_path"])
+    assert len(turns.splitlines()) == 2 and "bob" not in turns
+    assert routes.get("/api/artifacts", agent_id="ann") == artifact(box.home, "agents/ann/MEMORY.md")
+    for path in (manifest["summary_path"], "agents/ann/MEMORY.md", "logs/daemon.log", "memory/../daemon.lock", "/"):
+        routes.get("/api/artifacts", 404, agent_id="bob", path=path)
+    assert bool(list(box.home.path.rglob("*.md"))) == (not box.home.database_url)
 
 
 def test_markdown_transcripts_are_backfilled_once(box):
@@ -279,9 +295,9 @@ def test_markdown_transcripts_are_backfilled_once(box):
         box.settle()
         box.cli("stop")
     assert [event["at"][:10] for event in box.events("prompt")] == ["2026-03-01"]
-    assert len((box.home.path / "memory/openclaw/transcripts/transcript.jsonl").read_text().splitlines()) == 2
+    assert len(artifact(box.home, "memory/openclaw/transcripts/transcript.jsonl").splitlines()) == 2
     box.cli("forget", "--session", "old", "--yes")
-    assert not files_holding(box.home.path, PLANT)
+    assert not holding(box.home, PLANT)
 
 
 @pytest.mark.parametrize("enabled", [False, True])
@@ -293,10 +309,11 @@ def test_native_sessions_get_files_only_by_a_setting(rig, enabled):
     chat.reply()
     chat.end()
     rig.run_jobs()
-    found = [path.name.rpartition("--")[2] for path in (rig.home.path / "memory").rglob("[!.]*.*")]
+    found = [re.split("--|/", path)[-1] for each in ("*.md", "*/*/*") for path in artifacts(rig.home, f"memory/{each}")]
     assert sorted(found) == ["compaction.md", "manifest.md", "summary.md", "transcript.jsonl"] * enabled
 
 
+@pytest.mark.databases("sqlite")
 def test_a_file_that_was_edited_by_hand_is_backed_up_before_it_is_replaced(rig):
     for text in ("One thing", "Another thing"):
         rig.remember(text)
@@ -316,7 +333,7 @@ def test_no_name_steers_a_file_out_of_the_home(box, routes):
         routes.post("/api/hooks/synthesis/complete", content="# Memory", **names)
     assert box.settle()["problems"] == []
     assert all(path.is_relative_to(box.home.path) for path in set(box.folder.rglob("*")) - before)
-    assert len(list(box.home.path.glob("memory/*/transcripts/*"))) == len(list(box.home.path.glob("agents/*/*"))) == 7
+    assert len(artifacts(box.home, "memory/*/transcripts/*")) == len(artifacts(box.home, "agents/*/*")) == 7
 
 
 def test_bad_input_names_its_field(routes):
@@ -411,11 +428,11 @@ def test_each_turn_of_a_connector_is_kept_once_unless_it_is_hidden(box, routes):
         kept[key] = content(routes, key)
     assert kept == {key: sent(expected)[1]["transcript"] for key, (_, expected) in FLOWS.items()}
     box.settle()
-    assert not files_holding(box.home.path, PLANT)
+    assert not holding(box.home, PLANT)
 
 
 def test_forgetting_a_compactions_memory_takes_its_text_and_leaves_another_agents_files(box, routes):
     for text in ("First draft", "Second draft"):
         routes.post("/api/hooks/synthesis/complete", agentId="bob", content=text)
     box.cli("forget", routes.hook("compaction-complete", summary=f"We spoke of {PLANT}")["memoryId"], "--yes")
-    assert not files_holding(box.home.path, PLANT) and len(files_holding(box.home.path, " draft")) == 2
+    assert not holding(box.home, PLANT) and len(holding(box.home, " draft")) == 2

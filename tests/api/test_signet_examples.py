@@ -2,6 +2,8 @@
 
 import json
 
+from support.stored import artifact, artifacts
+
 TALK = "User: How do I set up dark mode?\nAssistant: " + "Use CSS variables for the theme tokens. " * 20
 SESSION = {"harness": "claude-code", "sessionKey": "session-uuid", "runtimePath": "plugin"}
 SECTIONS = [
@@ -58,16 +60,16 @@ def test_a_session_from_its_prompt_to_its_files(box, routes, staging):
     assert (memory["id"], memory["source_id"], memory["project"]) == (compacted["memoryId"], "session-uuid", "repo")
 
     assert routes.hook("session-end", **SESSION, sessionId="session-uuid", transcriptPath=str(path))["queued"]
-    lines = (box.home.path / "memory/claude-code/transcripts/transcript.jsonl").read_text().splitlines()
+    lines = artifact(box.home, "memory/claude-code/transcripts/transcript.jsonl").splitlines()
     assert [json.loads(line)["role"] for line in lines] == ["user", "assistant"]
     transcript = {"sessionKey": "session-uuid", "agentId": "default", "content": TALK.strip()}
     assert routes.get("/api/sessions/session:session-uuid/transcript") == transcript
     assert routes.get("/api/sessions")["count"] == 0
     box.settle()
-    (manifest,) = box.home.path.glob("memory/*--manifest.md")
+    manifest = artifact(box.home, "memory/*--manifest.md")
     for kind, text in (("summary", question), ("compaction", summary)):
-        (file,) = box.home.path.glob(f"memory/*--*--{kind}.md")
-        assert text in file.read_text() and f'{kind}_path: "memory/{file.name}"' in manifest.read_text()
+        ((name, written),) = artifacts(box.home, f"memory/*--*--{kind}.md").items()
+        assert text in written and f'{kind}_path: "{name}"' in manifest
 
     node, compaction, *_ = routes.get("/api/sessions/summaries")["summaries"]
     shown = [node[name] for name in ("kind", "depth", "source_type", "source_ref", "meta_json")]
@@ -133,7 +135,7 @@ def test_checkpoint_extract(box, routes, staging):
     node = routes.post("/api/sessions/summaries/expand", id=queued["jobId"], agentId="agent-id")["node"]
     assert (node["sourceType"], node["score"]) == ("checkpoint", 0.85) and "dark mode" in node["content"]
     assert routes.get("/api/sessions/session-uuid", agent_id="agent-id")["runtimePath"] == "plugin"
-    assert not list(box.home.path.glob("memory/*--summary.md"))
+    assert not artifacts(box.home, "memory/*--summary.md")
 
 
 def test_synthesis(box, routes):
@@ -142,14 +144,14 @@ def test_synthesis(box, routes):
     box.settle()
     whose = {"agentId": "optional-agent-id", "sessionKey": "optional-session-key"}
     made = routes.post("/api/hooks/synthesis", **whose)
-    head = box.home.path / "agents/optional-agent-id/MEMORY.md"
+    head = "agents/optional-agent-id/MEMORY.md"
     assert [line[3:] for line in made["prompt"].splitlines() if line.startswith("## ")] == SECTIONS
-    assert made["model"] == "projection" and made["indexBlock"] in made["prompt"] == head.read_text()
+    assert made["model"] == "projection" and made["indexBlock"] in made["prompt"] == artifact(box.home, head)
     assert "Never push" in made["prompt"] and "Never push" not in routes.post("/api/hooks/synthesis")["prompt"]
     routes.post("/api/hooks/synthesis/complete", 409, **whose | {"sessionKey": "another"}, content="# Mine")
     assert routes.post("/api/hooks/synthesis/complete", **whose, content="# Memory\n\n...") == {"success": True}
-    (backup,) = box.home.path.glob("memory/MEMORY.backup-*")
-    assert (head.read_text(), backup.read_text()) == ("# Memory\n\n...", made["prompt"])
+    backup = artifact(box.home, "memory/MEMORY.backup-*")
+    assert (artifact(box.home, head), backup) == ("# Memory\n\n...", made["prompt"])
 
 
 def test_session_search(routes):

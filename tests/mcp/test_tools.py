@@ -7,9 +7,9 @@ from contextlib import closing
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from support.claude import files_holding
 from support.claude_code import ClaudeCode
 from support.model_server import text_of, use
+from support.stored import holding
 
 NAMES = {
     "memory_search",
@@ -69,9 +69,9 @@ def test_every_tool(box, drive):
         assert "close the cursor in export.py" in box.cli("brief").stdout.splitlines()[3]
 
         assert "confirm" in await call("memory_forget", text="quokkabucket")
-        assert files_holding(box.home.path, "quokkabucket")
+        assert holding(box.home, "quokkabucket")
         assert await call("memory_forget", id=saved["short_id"]) == "Forgot 1 memory."
-        assert not files_holding(box.home.path, "quokkabucket")
+        assert not holding(box.home, "quokkabucket")
 
     drive(steps)
 

@@ -11,7 +11,7 @@ from holdover.api.bodies import Bodies
 from holdover.api.claude_mem import reading, worker
 from holdover.api.claude_mem import sessions as worker_sessions
 from holdover.api.guard import PAGES, Guard
-from holdover.api.signet import hooks, ontology, sessions, summaries, synthesis
+from holdover.api.signet import artifacts, hooks, ontology, sessions, summaries, synthesis
 
 # `sessions` is last, since its keys match any path beneath it.
 ROUTERS = (
@@ -23,6 +23,7 @@ ROUTERS = (
     team,
     hooks,
     synthesis,
+    artifacts,
     summaries,
     ontology,
     worker_sessions,

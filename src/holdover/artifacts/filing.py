@@ -6,6 +6,7 @@ Each names what it was made from, so the sweep after forgetting needs no list of
 import json
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection, select
@@ -21,11 +22,13 @@ from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store.database import Database
 from holdover.store.schema import events
+from holdover.store.shelves import Files
 
 log = logging.getLogger(__name__)
 
 JOB = "file"
 LEGACY = "*--transcript.md"
+_TRANSCRIPTS, _MARKDOWN = "memory/*/transcripts/transcript.jsonl", "memory/*--*--*.md"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,23 +47,39 @@ class Filer:
                 if summary and session.ended_at is not None:
                     self._write_summary(connection, session)
                 self._write_manifest(session)
-            with self.database.write() as connection:
+            with self.database.write(key=files.KEY) as connection:
                 records.change(connection, session, filed_through=through)
+
+    def read(self, agent: str, name: str, key: str) -> str | None:
+        """The agent's file of that name, or its session's manifest, or its `MEMORY.md`. Of a transcript, its turns."""
+        shelf, head = self.folder.shelf, self.folder.head(agent)
+        if key and not name:
+            return next(map(shelf.read, self._named(files.token(agent, key), "manifest")), None)
+        if name in ("", self._relative(head)):
+            return shelf.read(head) if shelf.has(head) else None
+        # Only what is listed can be named, so no name leads out of the home.
+        if (path := self.folder.home / name) in shelf.paths(_TRANSCRIPTS):
+            return "".join(line for line in shelf.lines(path) if _is_of(line, agent, key)) or None
+        if path in shelf.paths(_MARKDOWN):
+            return text if files.front_matter(text := shelf.read(path))[0].get("agent_id") == agent else None
+        return None
 
     def sweep(self) -> None:
         """After forgetting: takes out all that the store no longer bears out."""
-        memory, changed = self.folder.memory, dict[int, Session]()
-        for path in memory.rglob("*.partial"):
+        shelf, changed = self.folder.shelf, dict[int, Session]()
+        for path in self.folder.memory.rglob("*.partial"):
             path.unlink()
         with self.database.read() as connection:
-            for path in memory.glob("*/transcripts/transcript.jsonl"):
-                _sweep_transcript(connection, path)
-            for path in memory.glob("*--*--*.md"):
-                fields, body = files.front_matter(path.read_text(errors="replace"))
-                session = records.find(connection, *session_named(fields, path))
-                if not _stands(connection, path, fields, body, session):
-                    path.unlink()
-                    changed |= {session.id: session} if session else {}
+            for path in shelf.paths(_TRANSCRIPTS):
+                shelf.keep_lines(path, partial(_line_stands, connection, path))
+            # What an older Signet left is in the home, wherever ours are kept.
+            for each in {shelf, Files(self.folder.home)}:
+                for path in each.paths(_MARKDOWN):
+                    fields, body = files.front_matter(each.read(path))
+                    session = records.find(connection, *session_named(fields, path))
+                    if not _stands(connection, path, fields, body, session):
+                        each.remove(path)
+                        changed |= {session.id: session} if session else {}
         for session in changed.values():
             self._write_manifest(session)
 
@@ -74,9 +93,8 @@ class Filer:
             if event.id in new
         ]
         if lines:
-            (path := self.folder.transcript(session.harness)).parent.mkdir(0o700, parents=True, exist_ok=True)
-            with path.open("a", encoding="utf-8") as file:
-                file.write("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines))
+            text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+            self.folder.shelf.append(self.folder.transcript(session.harness), text)
         return max([session.filed_through, *new.values()])
 
     def _write_compactions(self, connection: Connection, session: Session) -> None:
@@ -93,27 +111,29 @@ class Filer:
             self._write_once(session, "summary", session.ended_at or 0, text, records=made_from)
 
     def _write_once(self, session: Session, kind: str, at: int, text: str, **sources: str) -> None:
-        if not (path := self._path(session, kind, at)).exists():
+        if not self.folder.shelf.has(path := self._path(session, kind, at)):
             fields = {"kind": kind, **_about(session), "captured_at": to_iso(at), "erasures": session.erasures}
             manifest = self._relative(self._manifest(session))
-            files.write(path, files.with_front_matter(fields | sources | {"manifest_path": manifest}, text))
-            path.chmod(0o400)
+            text = files.with_front_matter(fields | sources | {"manifest_path": manifest}, text)
+            self.folder.shelf.write(path, text, is_final=True)
 
     def _write_manifest(self, session: Session) -> None:
         links: dict[str, object] = {}
         for kind in ("summary", "compaction"):
-            paths = sorted(map(self._relative, self.folder.memory.glob(f"*--{_token(session)}--{kind}.md")))
+            paths = list(map(self._relative, self._named(_token(session), kind)))
             links |= {f"{kind}_path": paths[-1] if paths else None, f"{kind}_paths": paths}
         links["transcript_path"] = self._relative(self.folder.transcript(session.harness))
         fields = {"kind": "manifest", **_about(session), "captured_at": to_iso(session.started_at)}
         text = files.with_front_matter(
             fields | {"parent_session_key": session.parent_key} | links, "# Session manifest"
         )
-        files.write(self._manifest(session), text)
+        self.folder.shelf.write(self._manifest(session), text)
 
     def _manifest(self, session: Session) -> Path:
-        known = self.folder.memory.glob(f"*--{_token(session)}--manifest.md")
-        return next(known, self._path(session, "manifest", session.started_at))
+        return next(iter(self._named(_token(session), "manifest")), self._path(session, "manifest", session.started_at))
+
+    def _named(self, token: str, kind: str) -> list[Path]:
+        return self.folder.shelf.paths(f"memory/*--{token}--{kind}.md")
 
     def _path(self, session: Session, kind: str, at: int) -> Path:
         return self.folder.memory / f"{files.stamp(at)}--{_token(session)}--{kind}.md"
@@ -153,22 +173,23 @@ def _stands(connection: Connection, path: Path, fields: dict[str, str], body: st
     return fields["erasures"] == str(session.erasures) and all(memories.named(connection, uid) for uid in made_from)
 
 
-def _sweep_transcript(connection: Connection, path: Path) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    with (
-        path.open(encoding="utf-8", errors="replace", newline="\n") as lines,
-        partial.open("w", encoding="utf-8") as kept,
-    ):
-        for line in lines:
-            try:
-                row = json.loads(line)
-                ours = select(events.c.id).where(events.c.uid == str(row["id"]))
-                stands = connection.scalar(ours) if "position" in row else _foreign_stands(connection, row)
-            except (ValueError, KeyError, TypeError):
-                log.warning("dropped a line of %s that cannot be read, since it may hold what was forgotten", path)
-                continue
-            kept.write(line if stands else "")
-    partial.replace(path)
+def _is_of(line: str, agent: str, key: str) -> bool:
+    try:
+        row = json.loads(line)
+        return bool(row["agent_id"] == agent and key in ("", row["session_key"]))
+    except (ValueError, KeyError, TypeError):
+        log.debug("a line of a transcript does not say whose it is")
+        return False
+
+
+def _line_stands(connection: Connection, path: Path, line: str) -> bool:
+    try:
+        row = json.loads(line)
+        ours = select(events.c.id).where(events.c.uid == str(row["id"]))
+        return bool(connection.scalar(ours)) if "position" in row else _foreign_stands(connection, row)
+    except (ValueError, KeyError, TypeError):
+        log.warning("dropped a line of %s that cannot be read, since it may hold what was forgotten", path)
+        return False
 
 
 def _foreign_stands(connection: Connection, row: dict[str, object]) -> bool:

@@ -1,20 +1,22 @@
-"""Where artifacts lie, and how they are written. No name from outside is ever part of a path as it came."""
+"""How artifacts are named, and their front matter. No name from outside is ever part of a path as it came."""
 
-import fcntl
 import hashlib
 import json
 import logging
-import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from holdover.events import DEFAULT_AGENT, to_iso
+from holdover.store.shelves import Shelf
 
 log = logging.getLogger(__name__)
+
+KEY = "artifacts"
+"""For a write that only notes what has been filed."""
 
 
 def token(*names: str) -> str:
@@ -34,6 +36,7 @@ def stamp(at: int) -> str:
 @dataclass(frozen=True, slots=True)
 class Folder:
     home: Path
+    shelf: Shelf
 
     @property
     def memory(self) -> Path:
@@ -45,21 +48,9 @@ class Folder:
     def transcript(self, harness: str) -> Path:
         return self.memory / safe(harness) / "transcripts" / "transcript.jsonl"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[object]:
         """Read the store inside this, so that nothing forgotten is written after the sweep for it."""
-        self.memory.mkdir(0o700, exist_ok=True)
-        with (self.memory / ".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-
-
-def write(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    os.replace(partial, path)
+        return self.shelf.locked()
 
 
 def with_front_matter(fields: Mapping[str, Any], body: str) -> str:

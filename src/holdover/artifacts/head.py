@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, select
 
 from holdover.artifacts import projection
-from holdover.artifacts.folder import Folder, stamp, token, write
+from holdover.artifacts.folder import KEY, Folder, stamp, token
 from holdover.errors import ConflictError, HoldoverError
 from holdover.events import MINUTE
 from holdover.forgetting.erasing import FORGOT
@@ -40,19 +40,19 @@ class Heads:
 
     def lease(self, agent: str, writer: str, at: int) -> None:
         """For a writer that is about to synthesise. One that comes second gets none."""
-        with self.database.write() as connection:
+        with self.database.write(key=KEY) as connection:
             if (state := _state(connection, agent)).leased_until <= at or state.holder == token(writer):
                 _save(connection, agent, replace(state, holder=token(writer), leased_until=at + LEASE))
 
     def complete(self, agent: str, writer: str, content: str, at: int) -> None:
         if not (text := Scrubber().text(content)).strip():
             raise HoldoverError("content: it is empty")
-        with self.folder.locked(), self.database.write() as connection:
+        with self.folder.locked(), self.database.write(key=KEY) as connection:
             state = _state(connection, agent)
             if writer and state.leased_until > at and state.holder != token(writer):
                 raise ConflictError("another writer holds the lease on this agent's MEMORY.md")
             self._back_up(agent, at)
-            write(self.folder.head(agent), text)
+            self.folder.shelf.write(self.folder.head(agent), text)
             _save(connection, agent, _State(kept_until=at + KEPT))
 
     def project(self, agent: str, at: int) -> None:
@@ -60,48 +60,49 @@ class Heads:
             with self.database.read() as connection:
                 state = _state(connection, agent)
             if max(state.kept_until, state.leased_until) <= at:
-                path = self.folder.head(agent)
-                if path.exists() and token(path.read_text(errors="replace")) != state.projected:
+                shelf, path = self.folder.shelf, self.folder.head(agent)
+                if shelf.has(path) and token(shelf.read(path)) != state.projected:
                     self._back_up(agent, at)
                 self._project(agent, at)
 
     def sweep(self, at: int) -> None:
         """After forgetting. Nothing says what a caller's text or a backup was made from, so the agent's all go."""
-        home = self.folder.home
-        with self.database.write() as connection:
+        shelf = self.folder.shelf
+        with self.database.write(key=KEY) as connection:
             known, touched = (_agents_in(connection, prefix) for prefix in (_FACT, FORGOT))
-            heads = (*home.glob("MEMORY.md*"), *home.glob("agents/*/MEMORY.md*"))
-            owners = dict.fromkeys((*heads, *self.folder.memory.glob("MEMORY.backup-*")), EVERYWHERE)
+            heads = (*shelf.paths("MEMORY.md*"), *shelf.paths("agents/*/MEMORY.md*"))
+            owners = dict.fromkeys((*heads, *shelf.paths("memory/MEMORY.backup-*")), EVERYWHERE)
             for agent in known | touched:
                 owners |= dict.fromkeys((self.folder.head(agent), *self._backups(agent)), agent)
             for path, agent in owners.items():
-                text = path.read_text(errors="replace") if path.exists() else ""
+                text = shelf.read(path)
                 if (
                     agent in touched
                     or path.suffix == ".partial"
                     or ForgottenMemories(connection, agent).covers("", text, 0)
                 ):
-                    path.unlink(missing_ok=True)
+                    shelf.remove(path)
             connection.execute(delete(facts).where(facts.c.name.startswith(FORGOT)))
         for agent in known:
-            if not self.folder.head(agent).exists():
+            if not shelf.has(self.folder.head(agent)):
                 self._project(agent, at)
 
     def _backups(self, agent: str) -> list[Path]:
-        return sorted(self.folder.memory.glob(f"MEMORY.backup-{token(agent)}-*"))
+        return self.folder.shelf.paths(f"memory/MEMORY.backup-{token(agent)}-*")
 
     def _project(self, agent: str, at: int) -> None:
         with self.database.read() as connection:
             text = projection.render(connection, Reader(agent), at).text
-        write(self.folder.head(agent), text)
-        with self.database.write() as connection:
+        self.folder.shelf.write(self.folder.head(agent), text)
+        with self.database.write(key=KEY) as connection:
             _save(connection, agent, replace(_state(connection, agent), projected=token(text), kept_until=0))
 
     def _back_up(self, agent: str, at: int) -> None:
-        if (path := self.folder.head(agent)).exists():
-            (self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md").write_bytes(path.read_bytes())
+        shelf = self.folder.shelf
+        if shelf.has(path := self.folder.head(agent)):
+            shelf.copy(path, self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md")
             for old in self._backups(agent)[:-_BACKUPS]:
-                old.unlink()
+                shelf.remove(old)
 
 
 def _agents_in(connection: Connection, prefix: str) -> set[str]:

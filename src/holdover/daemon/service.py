@@ -18,6 +18,7 @@ from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, SECOND
 from holdover.hook import spool, trouble
+from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
 from holdover.store import jobs
 from holdover.store.database import cause
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 1.0
 _IDLE_SECONDS = 30.0
 _HELD_SECONDS = 0.1
+# Each new memory asks for its agent's MEMORY.md anew. On a busy server that gets a fifth of the time.
+_PROJECTING_REST = 4
 
 
 def log_failure(what: str, error: BaseException) -> str:
@@ -48,7 +51,8 @@ class Service:
         self._write_problem: str | None = None
         self._draining = threading.Lock()
         self._work = threading.Event()
-        self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW}
+        self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW + tasks.BUSY * core.database.is_shared}
+        self._quick = tuple(kind for kind in tasks.HANDLERS if not any(kind in lane for lane in self._lanes))
         self._maintained_at = 0
         self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
@@ -152,7 +156,7 @@ class Service:
                     self._start_lanes(stopping)
                     started = True
                 self.drain()
-                if pause := self.run_next_job(tasks.QUICK):
+                if pause := self.run_next_job(self._quick):
                     self.gauges.save_if_due(self._core)
                 self._try_again()
                 self.courier.nudge()
@@ -161,9 +165,12 @@ class Service:
                 stopping.wait(_RETRY_SECONDS)
             else:
                 if pause:
-                    for woken in self._lanes.values():
-                        woken.set()
+                    self._wake_lanes()
                     self._work.wait(pause)
+
+    def _wake_lanes(self) -> None:
+        for woken in self._lanes.values():
+            woken.set()
 
     def _try_again(self) -> None:
         """A server may never hear from a hook, whose event would show that the database is back."""
@@ -174,7 +181,8 @@ class Service:
 
     def _start_lanes(self, stopping: threading.Event) -> None:
         self._leases.take_over()
-        self._core.database.on_jobs(self.wake)
+        for wake in (self.wake, self._wake_lanes):
+            self._core.database.on_jobs(wake)
         for kinds in self._lanes:
             threading.Thread(target=self._work_slowly, args=(kinds, stopping), name=kinds[0], daemon=True).start()
 
@@ -183,10 +191,12 @@ class Service:
         while not stopping.is_set():
             self._lanes[kinds].clear()
             try:
-                held = writes_are_held(self._core.database)
+                held, began = writes_are_held(self._core.database), time.monotonic()
                 pause = _HELD_SECONDS if held else self.run_next_job(kinds)
                 if not pause:
                     self.wake()  # Its job may have left quick ones.
+                    if PROJECT_JOB in kinds:
+                        stopping.wait(min((time.monotonic() - began) * _PROJECTING_REST, _IDLE_SECONDS))
                 pause = min(pause, self._core.library.searcher.embedder.rest() or pause)
             except Exception as error:
                 log_failure("could not look at the jobs", error)

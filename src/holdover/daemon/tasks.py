@@ -266,4 +266,5 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
 
 # What waits for a model has a thread of its own, so that the rest never waits for it.
 SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enriching.JOB,))
-QUICK = tuple(kind for kind in HANDLERS if not any(kind in lane for lane in SLOW))
+# Where many write at once these never run out, and would keep each other and the rest waiting.
+BUSY: tuple[tuple[str, ...], ...] = ((INDEX,), (PROJECT_JOB,))

@@ -36,6 +36,7 @@ from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading, read_transcript
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
+from holdover.store.shelves import shelf_of
 from holdover.store.shredding import writes_are_held
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
@@ -69,7 +70,8 @@ class Core:
         return Distiller(self.database, self.journal.workspaces, self.enricher.request, self.clock)
 
     def desk(self, wake: Callable[[], None] = lambda: None) -> Desk:
-        return Desk(self.library, self.handovers, wake, Folder(self.home.path), _MERGING, self.distiller)
+        folder = Folder(self.home.path, shelf_of(self.database, self.home.path))
+        return Desk(self.library, self.handovers, wake, folder, _MERGING, self.distiller)
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(

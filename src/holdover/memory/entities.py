@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.memory import naming
 from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
-from holdover.store.database import among, listed, upsert
+from holdover.store.database import among, listed, take_turns, upsert
 from holdover.store.schema import aliases, attributes, entities
 from holdover.words import stem, terms, words
 
@@ -59,6 +59,9 @@ def learn(connection: Connection, memory: Memory) -> None:
             connection.scalar(_BY_UID, {"uid": uid}),
             [(alias, memory.id) for alias in claim.aliases if alias],
         )
+        if entity is None:
+            take_turns(connection, entities.name)  # Another project's write may be adding the same one.
+            entity = connection.scalar(_BY_UID, {"uid": uid})
         if entity is None:
             values = {"uid": uid, "agent": memory.agent, "name": claim.name}
             entity = connection.execute(insert(entities).returning(entities.c.id), values).scalar_one()

@@ -6,7 +6,20 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from typing import Any, Literal, get_args
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, TextClause, bindparam, insert, or_, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    TextClause,
+    bindparam,
+    insert,
+    or_,
+    select,
+    text,
+    union_all,
+    update,
+)
 
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, TEAMMATE
 from holdover.store import changes
@@ -92,14 +105,14 @@ _LATEST = (
 )
 _EPISODES = (
     MEMORIES.where(
-        or_(
-            *(
-                memories.c.id.in_(
+        memories.c.id.in_(
+            union_all(
+                *(
                     select(memories.c.id)
                     .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
                     .where(memories.c.type == "episodic", CURRENT)
+                    for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
                 )
-                for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
             )
         ),
         memories.c.made_by == "",
@@ -117,7 +130,8 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool] | TextClause) -> list[Memory]:
-    return [from_row(row) for row in connection.execute(MEMORIES.where(*conditions))]
+    """The first to be stored first. Asking the database for that order might keep it from the best index."""
+    return sorted(map(from_row, connection.execute(MEMORIES.where(*conditions))), key=lambda memory: memory.id)
 
 
 def named(connection: Connection, name: str) -> Memory | None:
@@ -203,7 +217,8 @@ def _foremost(types: tuple[str, ...], of_team: bool) -> Select[*tuple[Any, ...]]
         for scope in (scopes[:1] if of_team else scopes)
         for each in types
     )
-    return MEMORIES.where(or_(*(memories.c.id.in_(top) for top in tops))).order_by(*rank).limit(bindparam("limit"))
+    among_tops = memories.c.id.in_(union_all(*(select(top.subquery()) for top in tops)))
+    return MEMORIES.where(among_tops).order_by(*rank).limit(bindparam("limit"))
 
 
 def teammates_summaries(connection: Connection, project_id: int | None, limit: int) -> list[Memory]:

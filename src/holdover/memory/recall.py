@@ -1,7 +1,6 @@
 """A search from end to end: fresh events are indexed, the model is asked if it can be, and repeats are held back."""
 
 import logging
-import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -89,7 +88,7 @@ class Searcher:
             fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
             hits = [Hit(each, scores[each.alias], had.get(each.alias)) for each in items.load(connection, fresh + held)]
         if session and hits and not writes_are_held(self.database):
-            with self.database.write() as connection:
+            with self.database.write(key=f"handed to {session.id}") as connection:
                 ledger.note(connection, session, fresh + held, "recalled")
         return Found(
             [hit for hit in hits if hit.item.alias in fresh],
@@ -101,7 +100,7 @@ class Searcher:
     def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
         """So that what was said a moment ago is found. A large backlog is left to its job."""
         if "turn" in kinds or "tool" in kinds:
-            indexing.catch_up(self.database, time.monotonic() + _INDEXING_SECONDS)
+            indexing.catch_up_briefly(self.database, _INDEXING_SECONDS)
 
     def _ranked(
         self, text: str, keywords: str, scope: Scope, limit: int

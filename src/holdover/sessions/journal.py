@@ -44,7 +44,8 @@ _TITLE_CHARS = 200
 # Events come in bursts, which are indexed together.
 _INDEX_DELAY = SECOND
 _INSERT = insert(events).returning(events.c.id)
-_QUEUE = upsert(unindexed).on_conflict_do_nothing()
+# This changes nothing, but locks the row, so that an indexer beside this write does not take it meanwhile.
+_QUEUE = upsert(unindexed).on_conflict_do_update(index_elements=["event_id"], set_={"old_kind": unindexed.c.old_kind})
 _AMEND = update(events).where(events.c.id == bindparam("event_id"))
 _ERASE = delete(events).where(events.c.id == bindparam("event_id"))
 _ERASE_FINDINGS = delete(findings).where(findings.c.event_id == bindparam("erased"))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from sqlalchemy import BindParameter, Boolean, Column, ColumnElement, Connection, Table, select
+from sqlalchemy import BindParameter, Boolean, Column, ColumnElement, Connection, Table, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
@@ -113,6 +113,12 @@ class Database(ABC):
 
 def is_postgresql(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
+
+
+def take_turns(connection: Connection, name: str) -> None:
+    """From here to its end, this transaction is the only one that has said `name`, whatever their keys."""
+    if connection.info.get(AT_COMMIT) is not None:
+        connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
 def at_commit(connection: Connection, row: tuple[str, ...], step: Callable[[], object], rank: int = 0) -> bool:

@@ -24,6 +24,8 @@ PATH = "/stream"
 
 router = APIRouter()
 _LOOK_SECONDS = 0.4
+# Where the database tells of each commit, a look is otherwise only for what changes with time.
+_QUIET_SECONDS = 10
 # The page then connects again, and its token is checked again.
 _LIFE_SECONDS = 60
 _AT_ONCE = 1000
@@ -35,11 +37,21 @@ class _Watcher:
     after: int | None
     state: str = ""
     is_behind: bool = False
+    changes: int | None = None
+    looked_at: float = 0
+
+    def may_have_news(self) -> bool:
+        changes = self.visitor.library.database.changes()
+        if changes is not None and changes == self.changes and time.monotonic() - self.looked_at < _QUIET_SECONDS:
+            return self.is_behind
+        self.changes, self.looked_at = changes, time.monotonic()
+        return True
 
     def news(self) -> str:
         library, said = self.visitor.library, ""
+        last = library.database.settled(events.c.id)
         with library.database.read() as connection:
-            reader, last = library.reader(connection, self.visitor.caller), marks.last_event(connection)
+            reader = library.reader(connection, self.visitor.caller)
             # A cursor may be past the end: the latest events have been forgotten, or a backup has been restored.
             after = last if self.after is None else min(self.after, last)
             through = min(last, after + _AT_ONCE)
@@ -71,7 +83,7 @@ def stream(
         while time.monotonic() < deadline:
             if await visitor.request.is_disconnected():
                 return
-            if news := await run_in_threadpool(watcher.news):
+            if watcher.may_have_news() and (news := await run_in_threadpool(watcher.news)):
                 yield news
             await anyio.sleep(0 if watcher.is_behind else _LOOK_SECONDS)
         yield "event: again\ndata: {}\n\n"

@@ -87,26 +87,25 @@ class _Watcher:
 
     def news(self) -> list[Row]:
         library = self.backend.desk().library
+        reached = library.database.settled(events.c.id), library.database.settled(memories.c.id)
         with library.database.read() as connection:
-            event, memory = (connection.scalar(select(func.max(table.c.id))) or 0 for table in (events, memories))
             opened = Catalogue(connection, library.reader(connection, self.caller))
-            found = list(self._since(opened, *self.marks)) if self.marks not in (None, (event, memory)) else []
+            found = list(self._since(opened, self.marks, reached)) if self.marks and self.marks != reached else []
         if self.marks is None:
             found = [{"type": "connected"}, {"type": "initial_load", **projects(self.backend, self.caller)}]
         if (status := processing_status(self.backend, self.caller)) != self.status:
             found.append({"type": "processing_status", **status})
-        self.marks, self.status = (event, memory), status
+        self.marks, self.status = reached, status
         return found
 
-    def _since(self, opened: Catalogue, event: int, memory: int) -> Iterator[Row]:
-        yield from ({"type": "new_prompt", "prompt": row} for row in reversed(opened.prompts(events.c.id > event)))
+    def _since(self, opened: Catalogue, marks: tuple[int, int], reached: tuple[int, int]) -> Iterator[Row]:
+        new_event = events.c.id.between(marks[0] + 1, reached[0])
+        new_memory = memories.c.id.between(marks[1] + 1, reached[1])
+        yield from ({"type": "new_prompt", "prompt": row} for row in reversed(opened.prompts(new_event)))
         for name, kind in (("observation", OBSERVATIONS), ("summary", SUMMARIES)):
-            yield from (
-                {"type": f"new_{name}", name: row}
-                for row in opened.records(kind, memories.c.id > memory, ascending=True)
-            )
+            yield from ({"type": f"new_{name}", name: row} for row in opened.records(kind, new_memory, ascending=True))
         ended = select(sessions.c.id, sessions.c.key).join(events).where(*opened.reader.own(sessions))
-        for row in opened.connection.execute(ended.where(events.c.id > event, events.c.kind == SessionEnded.kind)):
+        for row in opened.connection.execute(ended.where(new_event, events.c.kind == SessionEnded.kind)):
             yield {"type": "session_completed", "sessionDbId": row.id, "contentSessionId": row.key}
 
 

@@ -27,6 +27,7 @@ BATCH = 50
 NO_PROJECT = 0
 """In `entries`, where an index could not serve a NULL as well."""
 
+_SHARED_BATCH, _FEW = 400, 100
 _STALE = "index_is_stale"
 _QUEUED = select(unindexed).order_by(unindexed.c.event_id).limit(bindparam("limit"))
 _EVENTS = (
@@ -36,7 +37,8 @@ _EVENTS = (
     .where(events.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(events.c.id)
 )
-_INSERT = insert(entries).returning(entries.c.id)
+_TAKEN = _QUEUED.with_for_update(skip_locked=True)
+_INSERT = insert(entries).returning(entries.c.id, entries.c.event_id)
 _NEW_COUNT = upsert(entry_counts)
 _COUNT = _NEW_COUNT.on_conflict_do_update(
     index_elements=entry_counts.primary_key,
@@ -67,16 +69,27 @@ def catch_up(database: Database, deadline: float = float("inf")) -> bool:
         if not connection.execute(_QUEUED, {"limit": 1}).first():
             return True
     while time.monotonic() < deadline and not writes_are_held(database):
-        with database.write() as connection:
-            if index_events(connection) < BATCH:
+        # Where other writers go on beside it, it need not be so brief.
+        limit = _SHARED_BATCH if database.is_shared else BATCH
+        with database.write(key=INDEX) as connection:
+            if index_events(connection, limit) < limit:
                 return True
         time.sleep(0.001)  # Lets a waiting hook have the lock.
     return False
 
 
+def catch_up_briefly(database: Database, seconds: float) -> None:
+    """For a search. On a busy server the queue is never empty, and all searches would wait for the others' events."""
+    if database.is_shared:
+        with database.read() as connection:
+            if connection.scalar(select(unindexed.c.event_id).offset(_FEW).limit(1)):
+                return
+    catch_up(database, time.monotonic() + seconds)
+
+
 def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bool = False) -> int:
     """Takes up to `limit` events off the queue, and returns how many it took."""
-    query = _QUEUED.where(unindexed.c.old_kind.is_not(None)) if only_changed else _QUEUED
+    query = _TAKEN.where(unindexed.c.old_kind.is_not(None)) if only_changed else _TAKEN
     queued = connection.execute(query, {"limit": limit}).all()
     if not queued:
         return 0
@@ -137,7 +150,11 @@ def _entry(kind: str, speaker: str, said: str, project_id: int | None, **values:
 
 
 def _add(connection: Connection, new: Sequence[Entry]) -> None:
-    added = [({**values, "id": connection.execute(_INSERT, values).scalar_one()}, indexed) for values, indexed in new]
+    """One memory's entry, or any number of events'."""
+    if not new:
+        return
+    ids = {row.event_id: row.id for row in connection.execute(_INSERT, [values for values, _ in new])}
+    added = [({**values, "id": ids[values.get("event_id")]}, indexed) for values, indexed in new]
     _write(connection, added, 1)
     if waiting := [{"entry_id": values["id"]} for values, _ in added if values["kind"] != "tool"]:
         connection.execute(insert(unembedded), waiting)

@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from sqlalchemy import Column, Connection, Engine, exc, func, select
 
@@ -62,6 +62,10 @@ class PostgresDatabase(Database):
                 yield connection
             finally:
                 self._thread.connection = None
+
+    def held(self) -> AbstractContextManager[Connection]:
+        """The transaction that this thread is `holding`, or else one to read in."""
+        return nullcontext(self._thread.connection) if self._thread.connection else self.read()
 
     @contextmanager
     def _transaction(self, locks: str, *, is_alone: bool) -> Iterator[Connection]:

@@ -15,9 +15,9 @@ _PAGE, _MOST_CHARS = 40, 100_000
 @router.get("")
 def head(page: Opened) -> Response:
     """The agent's file tells of all its projects. For one of them, the same is written from that one alone."""
-    path, reader = page.desk.folder.head(page.reader.agent), page.within
-    is_file = reader.project_id is None and path.is_file()
-    text = path.read_text(errors="replace") if is_file else projection.render(page.connection, reader, page.at).text
+    shelf, path, reader = page.desk.folder.shelf, page.desk.folder.head(page.reader.agent), page.within
+    is_file = reader.project_id is None and shelf.has(path)
+    text = shelf.read(path) if is_file else projection.render(page.connection, reader, page.at).text
     tree = Tree(page.connection, reader)
     months = tree.periods("epoch")[:_PAGE]
     return page.render(
