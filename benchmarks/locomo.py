@@ -8,8 +8,10 @@ import argparse
 import json
 import re
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,8 @@ def turns(sample: dict[str, Any]) -> Iterator[dict[str, str]]:
             yield {"session": f"{project}-{name}", "project": project, **said}
 
 
-def score(samples: list[dict[str, Any]], method: str) -> None:
-    with trial(**({"EMBEDDINGS__ENABLED": "false"} if method == "keyword" else {})) as home:
+def score(samples: list[dict[str, Any]], method: str, database_url: str = "") -> None:
+    with trial(EMBEDDINGS__ENABLED=str(method == "hybrid"), DATABASE_URL=database_url) as home:
         path = home.folder / "turns.jsonl"
         path.write_text("".join(json.dumps(turn) + "\n" for sample in samples for turn in turns(sample)))
         home.run("import", path)
@@ -48,9 +50,19 @@ def score(samples: list[dict[str, Any]], method: str) -> None:
     print(f"{method:8} recall@10 {statistics.mean(every):.3f} over {len(every)} questions; by conversation {parts}")
 
 
+def postgres() -> Any:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from support.postgres import Postgres, missing
+
+    return sys.exit(why) if (why := missing()) else Postgres()
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="locomo10.json, or a part of it")
-    data = json.loads(parser.parse_args().data.read_text())
-    score(data, "keyword")
-    score(data, "hybrid")
+    parser.add_argument("--postgresql", action="store_true", help="on a throwaway server; needs `make postgres`")
+    given = parser.parse_args()
+    data = json.loads(given.data.read_text())
+    with postgres() if given.postgresql else nullcontext() as server:
+        for method in ("keyword", "hybrid"):
+            score(data, method, server.create() if server else "")

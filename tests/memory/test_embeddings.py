@@ -2,11 +2,12 @@
 
 import shutil
 import socket
-import sqlite3
 from contextlib import closing
 
 import pytest
 from support.sandbox import NETWORK, wait_for
+
+from holdover.store import migrate
 
 CAR, SIMILAR = "The automobile needs new tyres before winter", "replace the wheels of my car"
 
@@ -18,8 +19,9 @@ def box(box):
 
 
 def vectors(box):
-    with closing(sqlite3.connect(box.home.database)) as database:
-        return database.execute("SELECT id, kind, length(vector) FROM vectors").fetchall()
+    size = "vector_dims" if box.home.database_url else "length"
+    with closing(migrate.connect(box.home.database)) as database, database.read() as connection:
+        return connection.exec_driver_sql(f"SELECT id, kind, {size}(vector) FROM vectors").all()
 
 
 def recalled(box, query):
@@ -51,6 +53,7 @@ def test_offline_it_searches_by_keywords_and_says_so(box):
     assert CAR in done.stdout and "keywords only" in done.stderr and "cannot be reached" in done.stderr
 
 
+@pytest.mark.databases("sqlite", "postgresql")
 def test_a_folder_of_the_users_serves_and_changing_it_embeds_anew(box, model_folder, tmp_path):
     box.configure(f"[embeddings]\nmodel = '{tmp_path}/missing'")
     box.cli("remember", CAR)

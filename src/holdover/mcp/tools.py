@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 from sqlalchemy import Connection, select
+from sqlalchemy.exc import OperationalError
 
 from holdover.agents import tasks
 from holdover.agents.callers import Caller, Permission
@@ -24,6 +25,7 @@ from holdover.memory.library import as_folder
 from holdover.memory.session_search import SessionSearch, answer
 from holdover.sessions import records
 from holdover.sessions.records import Session
+from holdover.store.database import cause
 from holdover.store.schema import events
 
 Arguments = Mapping[str, Any]
@@ -186,5 +188,7 @@ def call(desk: Desk, name: str, arguments: Arguments, caller: Caller) -> str:
         if operation := OPERATIONS.get(name):
             return serialised(operation(desk, caller, checked(operation.request, arguments)))
         raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join({**_TOOLS, **OPERATIONS})}")
+    except OperationalError as error:
+        raise HoldoverError(f"the database failed: {cause(error)}. Try again.") from error
     finally:
         desk.wake()

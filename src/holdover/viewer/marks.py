@@ -8,9 +8,8 @@ from holdover.memory import copies
 from holdover.memory.readers import Reader
 from holdover.sessions import claims
 from holdover.store import schema
-from holdover.store.schema import checkpoints, documents, events, jobs, memories, messages, sessions, tasks
+from holdover.store.schema import checkpoints, documents, jobs, memories, messages, sessions, tasks
 
-_LAST_EVENT = select(func.max(events.c.id))
 _OTHERS = select(
     *(select(func.max(table.c.id)).scalar_subquery() for table in (memories, checkpoints, schema.copies, documents)),
     *(
@@ -20,10 +19,6 @@ _OTHERS = select(
     select(func.sum(sessions.c.amendments)).scalar_subquery(),
     select(func.count()).where(jobs.c.failed).scalar_subquery(),
 )
-
-
-def last_event(connection: Connection) -> int:
-    return connection.scalar(_LAST_EVENT) or 0
 
 
 def mark(connection: Connection, reader: Reader, at: int) -> str:

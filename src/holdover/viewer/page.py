@@ -24,7 +24,7 @@ from holdover.memory.library import Library
 from holdover.memory.readers import Reader
 from holdover.sessions.projects import described
 from holdover.sessions.records import Session
-from holdover.store.schema import projects, sessions
+from holdover.store.schema import events, projects, sessions
 from holdover.viewer import marks, rendering
 from holdover.viewer.links import Links
 
@@ -108,6 +108,8 @@ class Project:
 @dataclass(frozen=True)
 class Page(Visitor):
     connection: Connection
+    last_event: int
+    """Its view holds all up to this one, so its stream goes on from there."""
 
     @cached_property
     def at(self) -> int:
@@ -168,7 +170,7 @@ class Page(Visitor):
 
     def render(self, template: str, **values: Any) -> Response:
         position = {
-            "after": marks.last_event(self.connection),
+            "after": self.last_event,
             "mark": marks.mark(self.connection, self.reader, self.at),
         }
         return rendering.respond(
@@ -207,8 +209,9 @@ Forgets = Annotated[Visitor, Depends(Needs("forget"))]
 
 
 def _opened(visitor: Recalls) -> Iterator[Page]:
+    last_event = visitor.desk.database.settled(events.c.id)
     with visitor.desk.database.read() as connection:
-        yield Page(visitor.request, visitor.caller, visitor.links, connection)
+        yield Page(visitor.request, visitor.caller, visitor.links, connection, last_event)
 
 
 # The view is closed before the answer is sent, so that a slow tab holds nothing.
