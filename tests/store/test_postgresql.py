@@ -136,10 +136,11 @@ def test_what_keeps_a_store_from_opening_is_told_with_its_remedy_and_no_password
         said["Install pgvector"] = refusal(f"{url}?options=-csearch_path%3Dpublic,pg_catalog")
         postgres.sql("CREATE TABLE invoices ()", url)
         said["Name an empty database"] = refusal(url)
-    monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "holdover.store.postgresql.dialect")
-    monkeypatch.delattr(postgresql, "dialect")
-    said['pip install ".[postgres]"'] = refusal(postgres_url)
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "psycopg", None)
+        without.delitem(sys.modules, "holdover.store.postgresql.dialect")
+        without.delattr(postgresql, "dialect")
+        said['pip install ".[postgres]"'] = refusal(postgres_url)
     for remedy, message in said.items():
         assert remedy in message and SECRET not in message and postgres.password not in message
 

@@ -74,7 +74,7 @@ def _checks(home: Home) -> Iterator[Check]:
         elif harness.is_present():
             yield Check(harness.name, True, "found, and not recorded", f"`holdover install {harness.name}` adds it.")
     yield from _claude_mem()
-    if running:
+    if running and all(check.ok for check in basics if check.name == "database"):
         status = control.call(home, "status")
         if model := status["model"]:
             remedy = f"Check the [model] section of {home.config}. Rules go on learning meanwhile." * bool(

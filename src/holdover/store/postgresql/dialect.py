@@ -51,6 +51,12 @@ class _Definitions(PGDDLCompiler):
 
 
 class _Statements(PGCompiler_psycopg):
+    def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
+        """The driver gives a whole number the size that it needs."""
+        if dbapi_type.__visit_name__ == "integer":
+            return sqltext
+        return str(super().render_bind_cast(type_, dbapi_type, sqltext))  # type: ignore[no-untyped-call]
+
     def _on_conflict_target(self, clause: Any, **options: Any) -> str:
         """`upsert` makes SQLite's clause, which lacks only this."""
         clause = copy.copy(clause)
