@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import signal
 import socket
 import ssl
 import subprocess
@@ -299,6 +300,15 @@ def test_an_ordinary_daemon_on_any_loopback_address_needs_no_token_and_loads_no_
     assert httpx.get(f"{box.start()}/api/sessions", trust_env=False, timeout=60).status_code == 200
     check = "import sys, holdover.daemon.server, holdover.daemon.web; sys.exit('prometheus_client' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_signal_that_lands_on_another_thread_stops_the_daemon(box):
+    box.start()
+    daemon = box.daemon()
+    # Linux hands a signal that is sent to a thread's id to that thread.
+    os.kill(daemon.threads()[2].id if sys.platform == "linux" else daemon.pid, signal.SIGTERM)
+    wait_for(lambda: not control.is_locked(box.home))
+    assert "stopped" in box.logs()
 
 
 def test_the_real_server_speaks_tls_logs_json_and_keeps_its_tokens_when_the_file_changes(box):

@@ -37,8 +37,7 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     os.chdir(home.path)
     start_logging(home.logs, also_to_stderr=foreground)
     stopping, started = threading.Event(), time.monotonic()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    _set_on_signals(stopping)
     try:
         os.ftruncate(lock, 0)
         os.pwrite(lock, str(os.getpid()).encode(), 0)
@@ -103,6 +102,21 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     service.core.library.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")
+
+
+def _set_on_signals(stopping: threading.Event) -> None:
+    """By a pipe: a signal may land on any thread, and the main one, which runs Python's handlers, would sleep on."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+
+    def watch() -> None:
+        os.read(reading, 1)
+        stopping.set()
+
+    threading.Thread(target=watch, name="signals", daemon=True).start()
 
 
 def _fixed_settings(home: Home) -> Settings:
