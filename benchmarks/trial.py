@@ -42,11 +42,12 @@ class Trial:
 class Api:
     """One connection, kept open."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, token: str = "") -> None:
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
 
     def post(self, path: str, **body: object) -> Any:
-        self._connection.request("POST", path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        self._connection.request("POST", path, json.dumps(body).encode(), self._headers)
         response = self._connection.getresponse()
         answer = json.load(response)
         assert response.status == 200, answer

@@ -34,7 +34,7 @@ class Postgres:
 
     def __init__(self, settings=QUICK):
         self.settings, self.password = settings, secrets.token_hex(8)
-        self._process, self._numbers, self._has_template = None, itertools.count(1), False
+        self.process, self._numbers, self._has_template = None, itertools.count(1), False
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="holdover-postgres-"))
@@ -69,21 +69,21 @@ class Postgres:
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **self.settings}
         command = [BIN.resolve() / "postgres", "-D", self.data, *(f"--{k}={v}" for k, v in settings.items())]
         with self._log.open("a") as log:
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._as)
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._as)
         deadline = time.monotonic() + 120
         while True:
             try:
                 return self.sql("SELECT 1")
             except psycopg.OperationalError:
-                assert self._process.poll() is None and time.monotonic() < deadline, self._log.read_text()
+                assert self.process.poll() is None and time.monotonic() < deadline, self._log.read_text()
                 time.sleep(0.05)
 
     def stop(self, crash=False):
         """With `crash` it writes nothing more, and has to recover when it starts."""
-        if self._process:
-            self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
-            self._process.wait(120)
-            self._process = None
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+            self.process.wait(120)
+            self.process = None
 
     def restart(self, crash=False):
         self.stop(crash)
