@@ -9,7 +9,6 @@ import argparse
 import json
 import random
 import statistics
-import subprocess
 import sys
 import threading
 import time
@@ -23,7 +22,7 @@ from typing import Any
 import psutil
 from scale import SESSION_EVENTS, Corpus
 from sqlalchemy import func, select
-from trial import HOLDOVER, Api, Trial, trial
+from trial import Api, Trial, trial
 
 from holdover.agents import tokens
 from holdover.agents.callers import PERMISSIONS
@@ -56,7 +55,9 @@ class Agent:
 
     def hello(self) -> int:
         repository = self.where["repository"]
-        return int(self.api.post("/api/team/hello", **self.head, repositories={repository: self.project})["latest"][repository])
+        return int(
+            self.api.post("/api/team/hello", **self.head, repositories={repository: self.project})["latest"][repository]
+        )
 
     def poll(self) -> None:
         if self.hello() > self.pulled:
@@ -168,8 +169,12 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
     times = paced(agents, seconds, {"push": 5, "poll": 5, "recall": 20, "search": 60})
     for name, samples in times.items():
         slow = statistics.quantiles(samples, n=20)[-1]
-        print(f"  at work, {len(samples) / seconds:.1f} {name}/s: median {statistics.median(samples) * 1000:.0f} ms, p95 {slow * 1000:.0f} ms")
-    print(f"  server and model: {sum(p.memory_info().rss for p in (psutil.Process(pids[0]), *psutil.Process(pids[0]).children())) / 1e6:.0f} MB")
+        print(
+            f"  at work, {len(samples) / seconds:.1f} {name}/s: median {statistics.median(samples) * 1000:.0f} ms, p95 {slow * 1000:.0f} ms"
+        )
+    print(
+        f"  server and model: {sum(p.memory_info().rss for p in (psutil.Process(pids[0]), *psutil.Process(pids[0]).children())) / 1e6:.0f} MB"
+    )
 
 
 @contextmanager
@@ -196,7 +201,9 @@ def main(sizes: list[int], seconds: float, url: str, pid: int) -> None:
             assert not problem, problem
             with database.apart() as connection:
                 connection.exec_driver_sql("VACUUM ANALYZE")
-            print(f"{count_events(database):,} events, {database.size() / 1e6:,.0f} MB; load {psutil.getloadavg()[0]:.1f}")
+            print(
+                f"{count_events(database):,} events, {database.size() / 1e6:,.0f} MB; load {psutil.getloadavg()[0]:.1f}"
+            )
             if seconds:
                 measure(server, agents, [status["pid"], pid], seconds)
 
