@@ -39,7 +39,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Postgres
 
 AGENTS, PROJECTS, EVENTS_PER_MEMORY = 50, 10, 50
-TUNED = {"shared_buffers": "2GB", "max_wal_size": "4GB"}
+TUNED = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 
 
 class Agent:
@@ -113,7 +113,7 @@ def fill(agents: list[Agent], missing: int) -> None:
 
 
 def paced(agents: list[Agent], seconds: float, every: dict[str, float]) -> dict[str, list[float]]:
-    """Each agent does each thing at random times, so many seconds apart on average. Times count from when it was due."""
+    """Each agent does each thing at random, so many seconds apart on average. Times count from when it was due."""
     times, start = defaultdict(list), time.perf_counter() + 1
 
     def work(agent: Agent) -> None:
@@ -157,10 +157,8 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
 
     for parcel in (1, 50):
         count, taken, settled, used = spent(lambda parcel=parcel: flood(agents, seconds / 3, parcel))
-        print(
-            f"  as fast as they can, {parcel} to a request: {count / taken:,.0f} events/s taken, {count / settled:,.0f}/s"
-            f" also indexed and embedded; {used / count * 1000:.1f} ms of processor each"
-        )
+        rates = f"{count / taken:,.0f} events/s taken, {count / settled:,.0f}/s also indexed and embedded"
+        print(f"  as fast as they can, {parcel} to a request: {rates}; {used / count * 1000:.1f} ms of processor each")
     for name in ("recall", "search", "poll"):
         agents[0].begin()
         getattr(agents[0], name)()
@@ -168,13 +166,10 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
         print(f"  one {name}: {used / count * 1000:.1f} ms of processor")
     times = paced(agents, seconds, {"push": 5, "poll": 5, "recall": 20, "search": 60})
     for name, samples in times.items():
-        slow = statistics.quantiles(samples, n=20)[-1]
-        print(
-            f"  at work, {len(samples) / seconds:.1f} {name}/s: median {statistics.median(samples) * 1000:.0f} ms, p95 {slow * 1000:.0f} ms"
-        )
-    print(
-        f"  server and model: {sum(p.memory_info().rss for p in (psutil.Process(pids[0]), *psutil.Process(pids[0]).children())) / 1e6:.0f} MB"
-    )
+        median, slow = statistics.median(samples) * 1000, statistics.quantiles(samples, n=20)[-1] * 1000
+        print(f"  at work, {len(samples) / seconds:.1f} {name}/s: median {median:.0f} ms, p95 {slow:.0f} ms")
+    family = (daemon := psutil.Process(pids[0]), *daemon.children())
+    print(f"  server and model: {sum(each.memory_info().rss for each in family) / 1e6:.0f} MB", flush=True)
 
 
 @contextmanager
