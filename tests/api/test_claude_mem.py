@@ -150,6 +150,23 @@ def test_the_reading_routes_and_tools(box, routes):
     anyio.run(tools)
 
 
+def test_a_search_filters_and_orders_before_it_limits(box, routes):
+    for source, prompt in (("codex", "Add coupons"), ("claude", "Add invoices"), ("claude", "Add refunds")):
+        session = {"contentSessionId": prompt, "project": "shop", "platformSource": source}
+        routes.post("/api/sessions/init", **session, prompt=prompt)
+        routes.post("/api/sessions/observations", **session, **READ)
+    box.settle()
+    for asked, first in (
+        ({"platformSource": "codex"}, "Add coupons"),
+        ({"orderBy": "date_asc"}, "Add coupons"),
+        ({"platformSource": "claude", "orderBy": "date_asc"}, "Add invoices"),
+        ({"platformSource": "claude"}, "Add refunds"),
+    ):
+        found = routes.get("/api/search", project="shop", limit=1, format="json", **asked)
+        assert [row["prompt_text"] for row in found["prompts"]] == [first]
+        assert [row["memory_session_id"] for row in found["observations"]] == [first]
+
+
 def test_the_stream_tells_of_what_is_new(box, routes):
     with routes.client.stream("GET", "/stream") as response:
         messages = (json.loads(line[6:])["type"] for line in response.iter_lines() if line)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from holdover.agents.callers import Caller
 from holdover.continuity.quoting import clip
@@ -24,11 +24,13 @@ Row = dict[str, Any]
 Id = Annotated[int, Field(ge=0, lt=1 << 62)]
 Limit = Annotated[int, Field(ge=1, le=1 << 31)]
 Offset = Annotated[int, Field(ge=0, le=1 << 31)]
+Order = Literal["relevance", "date_desc", "date_asc"]
 MAX_ROWS = 200
 SAVED = "claude-mem"
 """The source type of a memory that was saved in this dialect, where it counts as an observation."""
 _SUMMARY_FIELDS = ("request", "investigated", "learned", "completed", "next_steps", "notes")
 _PLATFORMS = {"claude-code": "claude"}
+_WITHOUT_SESSION = "claude-code"
 _TABLE = schema.memories.c
 OBSERVATIONS = (_TABLE.kind == "observation") | (_TABLE.source_type == SAVED)
 SUMMARIES = (_TABLE.kind == "summary") & (_TABLE.source_type == memories.OF_TURN)
@@ -44,7 +46,7 @@ class Query(Asked):
     obs_type: Names = Field(default_factory=list)
     date_start: Name = ""
     date_end: Name = ""
-    order_by: Literal["relevance", "date_desc", "date_asc"] = "relevance"
+    order_by: Order = "relevance"
 
     @property
     def is_empty(self) -> bool:
@@ -60,13 +62,19 @@ class Catalogue:
     def records(
         self, *conditions: ColumnElement[bool], offset: int = 0, limit: int = MAX_ROWS, ascending: bool = False
     ) -> list[Row]:
-        order = (_TABLE.created_at, _TABLE.id) if ascending else (_TABLE.created_at.desc(), _TABLE.id.desc())
+        order = _by_time(_TABLE.created_at, _TABLE.id, ascending)
         query = memories.MEMORIES.where(*self.reader.own(schema.memories), memories.CURRENT, *conditions)
         found = self.connection.execute(query.order_by(*order).offset(offset).limit(limit)).all()
         return [self._record(memories.from_row(row)) for row in found]
 
-    def prompts(self, *conditions: ColumnElement[bool], offset: int = 0, limit: int = MAX_ROWS) -> list[Row]:
-        rows = self.connection.execute(self._events(Prompt.kind, *conditions).offset(offset).limit(limit)).all()
+    def prompts(
+        self, *conditions: ColumnElement[bool], offset: int = 0, limit: int = MAX_ROWS, order: Order | None = None
+    ) -> list[Row]:
+        """Without an order, the latest to arrive come first."""
+        query = self._events(Prompt.kind, *conditions)
+        if order:
+            query = query.order_by(None).order_by(*_by_time(events.c.at, events.c.id, order == "date_asc"))
+        rows = self.connection.execute(query.offset(offset).limit(limit)).all()
         return [
             self._event(row) | {"prompt_text": body.text}
             for row in rows
@@ -110,7 +118,7 @@ class Catalogue:
         name = self.connection.scalar(select(projects.c.name).where(projects.c.id == memory.project_id))
         number = self._prompt_number(session.id, memory.created_at + 1000) if session else None
         row = {"id": memory.id, "memory_session_id": memory.session_key, "discovery_tokens": 0}
-        row |= _common(name, session.harness if session else "claude-code", memory.created_at, number)
+        row |= _common(name, session.harness if session else _WITHOUT_SESSION, memory.created_at, number)
         details = memory.details
         if memory.kind == "summary":
             lists = {field: _encoded(details.get(field, [])) for field in ("files_read", "files_edited")}
@@ -170,15 +178,15 @@ def search(library: Library, asked: Query, caller: Caller) -> dict[str, list[Row
             when = table.c.at if group == "prompts" else table.c.created_at
             conditions: list[ColumnElement[bool]] = [when.between(since or -records.END, until or records.END)]
             conditions += [table.c.id.in_(ids[group])] if group in ids else []
+            conditions += [_of_platform(asked.platform_source, group)] if asked.platform_source else []
             most = 100 if group in ids else limit
             if group == "prompts":
-                rows = catalogue.prompts(*conditions, limit=most)
+                rows = catalogue.prompts(*conditions, limit=most, order=asked.order_by)
             else:
                 # A hit among the memories is worth showing, whichever dialect saved it.
                 conditions += [SUMMARIES] if group == "sessions" else [OBSERVATIONS] * (group not in ids)
                 conditions += [_TABLE.type.in_(types)] * bool(types and group == "observations")
                 rows = catalogue.records(*conditions, limit=most, ascending=asked.order_by == "date_asc")
-            rows = [row for row in rows if asked.platform_source in ("", row["platform_source"])]
             if group in ids and asked.order_by == "relevance":
                 rows.sort(key=lambda row, order=ids[group]: order.index(row["id"]))  # type: ignore[misc]
             else:
@@ -203,6 +211,18 @@ def by_ids(library: Library, caller: Caller, ids: Sequence[int], project: str = 
     with library.database.read() as connection:
         catalogue = Catalogue(connection, library.reader(connection, caller, project))
         return catalogue.records(_TABLE.id.in_(ids), _TABLE.kind != "summary", ascending=order == "date_asc")
+
+
+def _by_time(at: ColumnElement[int], row: ColumnElement[int], ascending: bool) -> tuple[ColumnElement[int], ...]:
+    return (at, row) if ascending else (at.desc(), row.desc())
+
+
+def _of_platform(name: str, group: str) -> ColumnElement[bool]:
+    its = case(_PLATFORMS, value=sessions.c.harness, else_=sessions.c.harness)
+    if group == "prompts":
+        return its == name
+    of_record = select(its).where(sessions.c.key == _TABLE.session_key, sessions.c.agent == _TABLE.agent)
+    return func.coalesce(of_record.scalar_subquery(), platform(_WITHOUT_SESSION)) == name
 
 
 def _date(text: str) -> str:
