@@ -12,6 +12,7 @@ def test_schemathesis_finds_no_server_error(box, routes):
         "run",
         f"{routes.client.base_url}/openapi.json",
         *options.split(),
+        "--exclude-path=/stream",  # It would wait for the end.
     ]
     done = subprocess.run(command, cwd=box.folder, env=box.environment, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0 and "Fuzzing" in done.stdout, done.stdout[-6000:] + done.stderr

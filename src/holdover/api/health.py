@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from holdover.api.backend import Given
@@ -54,7 +55,7 @@ def readiness(backend: Given, response: Response) -> Readiness:
     return Readiness(status="ready" if is_ready else "unready", mcpReady=is_ready)
 
 
-@router.get("/metrics", include_in_schema=False)
+@router.get("/metrics", response_class=PlainTextResponse)
 def metrics(backend: Given) -> Response:
     """Any token will do, so that a scraper's need not be able to read memories."""
     if backend.metrics is None:

@@ -31,7 +31,7 @@ class Recall(SearchAll):
 
 
 @router.post("/memory/remember")
-@router.post("/hook/remember", include_in_schema=False)
+@router.post("/hook/remember")
 def remember(backend: Given, caller: Remembers, said: Remember) -> dict[str, Any]:
     return remembered(backend.desk(), said, said.caller(caller))
 

@@ -109,9 +109,9 @@ class _Watcher:
             yield {"type": "session_completed", "sessionDbId": row.id, "contentSessionId": row.key}
 
 
-@router.get("/stream", include_in_schema=False)
+@router.get("/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 def stream(backend: Given, caller: Recalls) -> StreamingResponse:
-    """Not in the OpenAPI document, whose clients would wait for it to end."""
+    """Server-sent events, each with a JSON object. It ends after ten minutes."""
 
     async def messages() -> AsyncIterator[str]:
         watcher, deadline = _Watcher(backend, caller), time.monotonic() + _STREAM_SECONDS
