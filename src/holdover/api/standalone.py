@@ -11,7 +11,6 @@ from holdover.agents.callers import Caller
 from holdover.api import editor, exposure, guard, serving
 from holdover.api.bodies import Bodies, Limits
 from holdover.api.editor import Editing
-from holdover.errors import HoldoverError
 
 LOOPBACK = "127.0.0.1"
 
@@ -35,15 +34,6 @@ def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
     if not exposure.is_known_host(headers, tuple(names)):
         return "the Host header is a domain name that was not given with --allow-host"
     return None
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise HoldoverError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
-    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listening
 
 
 def run(editing: Editing, listening: socket.socket, limits: Limits, names: Collection[str] | None) -> None:

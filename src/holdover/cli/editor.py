@@ -16,6 +16,7 @@ from holdover.cli import editor_output as output
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.daemon import control, settings, tasks
 from holdover.daemon.home import Home
+from holdover.daemon.listening import listen
 from holdover.daemon.wiring import openclaw_state
 from holdover.editor import checking, reading, records, sessions, surgery
 from holdover.editor.editing import Editor, Intent, Repaired
@@ -245,7 +246,7 @@ def serve(
     chosen = _settings()
     limits = Limits(chosen.limits.request_bytes, chosen.limits.json_depth)
     editor = _editor(state_dir)
-    with standalone.listen(host or ("0.0.0.0" if public else standalone.LOOPBACK), port) as listening:
+    with listen(host or ("0.0.0.0" if public else standalone.LOOPBACK), port) as listening:
         address, port = listening.getsockname()[:2]
         tell(f"Serving the sessions in {editor.state}{', to anyone' if public else ''}")
         print(f"http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)

@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -19,8 +19,6 @@ from holdover.team import standing as team_standing
 from holdover.use.scores import STARTS
 from holdover.words import counted
 
-_NO_WORK: dict[str, Any] = {"pending": 0, "embeddings": None, "model": None, "use": None, "team": None}
-
 
 def status(as_json: AsJson = False) -> None:
     """Show whether the daemon is running, and how much work is pending."""
@@ -29,7 +27,7 @@ def status(as_json: AsJson = False) -> None:
     process = None if health else control.process(home)
     problems = health["problems"] if health else [trouble.current(str(home)), process and "the daemon does not answer"]
     # The spool is counted first, since recording it makes jobs.
-    spooled, work = len(spool.listing(str(home))), _NO_WORK
+    spooled, work = len(spool.listing(str(home))), standing.NO_WORK
     try:
         work = control.call(home, "status") if health else _work_in_store(home)
     except (HoldoverError, OSError) as error:
@@ -55,11 +53,11 @@ def status(as_json: AsJson = False) -> None:
     if embeddings := work["embeddings"]:
         state = f"keywords only, since {embeddings['problem']}" if embeddings["problem"] else embeddings["model"]
         print(f"Search: {state}" + f"; {embeddings['waiting']:,} waiting to be embedded" * bool(embeddings["waiting"]))
-    print(f"Model: {_model_line(work['model'])}" if work.get("model") else "Model: none; learning is by rules")
-    for start, means in work["use"]["starts"].items() if work.get("use") else ():
+    print(f"Model: {_model_line(model)}" if (model := work.get("model")) else "Model: none; learning is by rules")
+    for start, means in use["starts"].items() if (use := work.get("use")) else ():
         print(f"{STARTS[start]}: {_use_line(means)}")
-    if work.get("team"):
-        print("\n".join(team.lines(work["team"])))
+    if with_team := work.get("team"):
+        print("\n".join(team.lines(with_team)))
     for problem in filter(None, problems):
         print(f"Problem: {problem}")
 
@@ -72,16 +70,16 @@ def _use_line(means: dict[str, float]) -> str:
     return line.format(**means) + (f"; {used / handed:.0%} of what was handed over was used" if handed else "")
 
 
-def _model_line(model: dict[str, Any]) -> str:
+def _model_line(model: standing.Model) -> str:
     line = "{provider}/{name}, {tokens_today:,} of {daily_tokens:,} tokens today".format(**model)
     line += f" in {counted(model['calls_today'], 'call')}" + "; the cap is reached" * model["capped"]
-    return f"{line}; the last call failed: {model['problem']}" if model["problem"] else str(line)
+    return f"{line}; the last call failed: {model['problem']}" if model["problem"] else line
 
 
-def _work_in_store(home: Home) -> dict[str, Any]:
+def _work_in_store(home: Home) -> standing.Standing:
     migrate.refuse_newer(home.database, found := migrate.revision_of(home.database))
     if found != REVISION:
-        return _NO_WORK
+        return standing.NO_WORK
     with closing(migrate.connect(home.database)) as database, database.read() as connection:
         return standing.of(connection, home, settings.load(home.config)[0])
 

@@ -5,7 +5,7 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -126,7 +126,7 @@ def sync(as_json: AsJson = False) -> None:
         raise HoldoverError("\n".join(problems))
 
 
-def lines(found: dict[str, Any]) -> list[str]:
+def lines(found: standing.Standing) -> list[str]:
     return [f"Team: {found['url']}, as {found['member']}" + "; nothing is shared" * (not found["projects"])] + [
         f"  {each['repository']}: {_LEVELS[each['shares']]}"
         + f"; {counted(each['waiting'], 'change')} to send" * bool(each["waiting"])

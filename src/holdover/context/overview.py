@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from sqlalchemy import ColumnElement, Connection, Table, false, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from holdover.agents import actors, documents, identities, tasks, vaults
 from holdover.agents.actors import Actor
@@ -136,11 +136,9 @@ class Overview:
         return max(self._own_sessions, key=claims.seen_at, default=None)
 
     def sees_memories(self) -> ColumnElement[bool]:
-        """As `Reader.sees_memory`, for the current memories."""
+        """Of the current memories."""
         column = schema.memories.c
-        shared = memories.SHARED & self._is_open(schema.memories)
-        whose = (column.agent == self.actor.agent) | (shared if self.actor.reads_others else false())
-        return whose & (column.kind == "memory") & column.superseded_by.is_(None)
+        return self._reader.memories_seen() & (column.kind == "memory") & column.superseded_by.is_(None)
 
     @property
     def _reads_others(self) -> bool:
@@ -162,9 +160,6 @@ class Overview:
     @cached_property
     def _own_sessions(self) -> list[Session]:
         return self._sessions(schema.sessions.c.agent == self.actor.agent)
-
-    def _is_open(self, table: Table) -> ColumnElement[bool]:
-        return table.c.project_id.is_(None) | table.c.project_id.not_in(vaults.closed(self.actor.roles))
 
     def _sessions(self, *conditions: ColumnElement[bool]) -> list[Session]:
         """The others of the project, the latest first."""

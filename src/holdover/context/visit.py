@@ -72,6 +72,11 @@ class Visit:
         """As part of a larger transaction. Returns whether it was new."""
         return bool(self._record(connection, self.desk.library.journal.scrub([event])))
 
+    def stop_in(self, connection: Connection) -> None:
+        """The agent's turn is over."""
+        if self.session:
+            distiller.end_turn(connection, self.session, at := self.desk.library.clock(), at)
+
     @property
     def is_recorded(self) -> bool:
         folder = (self.session and self.session.folder) or as_folder(self.project)
@@ -93,9 +98,8 @@ class Visit:
             scrubbed = self.desk.library.journal.scrub(events[start : start + _BATCH])
             with self.desk.database.write() as connection:
                 added += self._record(connection, scrubbed)
-                if self.session and stops and start + _BATCH >= len(events):
-                    distiller.note_stop(connection, self.session, at := self.desk.library.clock())
-                    checkpoints.request_roll(connection, self.session.id, at)
+                if stops and start + _BATCH >= len(events):
+                    self.stop_in(connection)
         self.desk.wake()
         return added
 

@@ -42,7 +42,7 @@ def on_socket(service: Service, health: Health) -> Calls:
     }
 
 
-def status(service: Service) -> dict[str, Any]:
+def status(service: Service) -> standing.Standing:
     core = service.core
     with core.database.read() as connection:
         return standing.of(connection, core.home, core.settings)

@@ -100,8 +100,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         if delivery.hooked.ends_turn and (
             stopped := session or records.find(connection, events[0].session, events[0].agent)
         ):
-            distiller.note_stop(connection, stopped, events[0].at)
-            checkpoints.request_roll(connection, stopped.id, at + 1)  # After the transcript is read.
+            distiller.end_turn(connection, stopped, events[0].at, at + 1)  # After the transcript is read.
             has_jobs = True
         ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
         if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):

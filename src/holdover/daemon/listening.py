@@ -1,4 +1,4 @@
-"""The daemon's TCP socket, and the certificate that it may show."""
+"""A server's TCP socket, and the certificate that it may show."""
 
 import ipaddress
 import logging
@@ -16,8 +16,11 @@ log = logging.getLogger(__name__)
 
 
 def bind(settings: Settings, *, exactly: bool) -> socket.socket:
+    return listen(settings.daemon.host, settings.daemon.port, exactly=exactly)
+
+
+def listen(host: str, port: int, *, exactly: bool = True) -> socket.socket:
     """Unless `exactly`, a port that is taken gives way to a free one."""
-    host, port = settings.daemon.host, settings.daemon.port
     try:
         return _listen(host, port)
     except OSError as error:

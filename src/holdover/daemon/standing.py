@@ -1,6 +1,6 @@
 """How far the background work has got, and how sessions have started, for `status`."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from sqlalchemy import Connection
 
@@ -17,7 +17,42 @@ from holdover.team import standing as team_standing
 from holdover.use import scores
 
 
-def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]:
+class Model(TypedDict):
+    provider: str
+    name: str
+    tokens_today: int
+    daily_tokens: int
+    calls_today: int
+    capped: bool
+    problem: str | None
+    paused_until: str | None
+
+
+class Embeddings(TypedDict):
+    model: str
+    waiting: int
+    problem: str | None
+
+
+class Use(TypedDict):
+    starts: dict[scores.Start, dict[str, float]]
+    latest: list[dict[str, Any]]
+
+
+class Standing(TypedDict):
+    """As `status --json` prints it."""
+
+    pending: int
+    team: team_standing.Standing | None
+    model: Model | None
+    embeddings: Embeddings | None
+    use: Use | None
+
+
+NO_WORK = Standing(pending=0, team=None, model=None, embeddings=None, use=None)
+
+
+def of(connection: Connection, home: Home, settings: Settings) -> Standing:
     options = embedding_options(home, settings)
     waiting = embedder.waiting(connection, options)
     # One stands for the entries that wait, and the other is only a timer.
@@ -32,7 +67,7 @@ def of(connection: Connection, home: Home, settings: Settings) -> dict[str, Any]
     }
 
 
-def _model(connection: Connection, options: enriching.Options) -> dict[str, Any] | None:
+def _model(connection: Connection, options: enriching.Options) -> Model | None:
     if not options.provider:
         return None
     use = budget.use(connection, options.digest, now())

@@ -10,6 +10,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from holdover.continuity import checkpoints
 from holdover.distill import completions, fixes, knowhow, lasting, repairs, turns, writing
 from holdover.distill.calls import calls_in
 from holdover.distill.keeping import Keeper
@@ -166,6 +167,12 @@ def note_stop(connection: Connection, session: Session, at: int) -> None:
         "undistilled_from": records.undistilled(session, session.position),
     }
     records.change(connection, session, **values)
+
+
+def end_turn(connection: Connection, session: Session, stopped_at: int, roll_at: int) -> None:
+    """For a live session, however it is reported: its working state is also kept ready for the next brief."""
+    note_stop(connection, session, stopped_at)
+    checkpoints.request_roll(connection, session.id, roll_at)
 
 
 def close_quiet(connection: Connection, quiet_since: int) -> None:

@@ -1,7 +1,7 @@
 """How this home stands with its team, for `status` and `doctor`. It asks no server."""
 
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from sqlalchemy import Connection
 
@@ -15,23 +15,41 @@ PROBLEM = "team problem"
 """The fact that says why the last exchange with the server failed."""
 
 
-def of(connection: Connection, home: Path) -> dict[str, Any] | None:
+class Project(TypedDict):
+    project: str
+    repository: str
+    shares: str
+    waiting: int
+    refused: dict[str, int]
+    """How many, for each reason."""
+
+
+class Standing(TypedDict):
+    url: str
+    member: str
+    problem: str | None
+    projects: list[Project]
+
+
+def of(connection: Connection, home: Path) -> Standing | None:
     if (found := link.load(home)) is None:
         return None
     shown = []
     for share in changes.shared(connection, changes.shares.c.level != "served"):
         project, counts = projects.described(connection, share.project_id), changes.outbox(connection, share)
-        about = {"project": project.name if project else "", "repository": share.repository, "shares": share.level}
-        shown.append(about | {"waiting": counts.pop("", 0), "refused": counts})
+        name, waiting = project.name if project else "", counts.pop("", 0)
+        shown.append(
+            Project(project=name, repository=share.repository, shares=share.level, waiting=waiting, refused=counts)
+        )
     return {"url": found.url, "member": found.member, "problem": fact(connection, PROBLEM) or None, "projects": shown}
 
 
-def on_the_way(standing: dict[str, Any] | None) -> int:
+def on_the_way(standing: Standing | None) -> int:
     """None while the server is away, so that nothing local waits for it."""
     return sum(project["waiting"] for project in standing["projects"]) if standing and not standing["problem"] else 0
 
 
-def problems(standing: dict[str, Any] | None) -> list[str]:
+def problems(standing: Standing | None) -> list[str]:
     if not standing:
         return []
     refusals = (

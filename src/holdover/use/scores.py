@@ -78,7 +78,7 @@ def uses_of(connection: Connection, session_id: int) -> list[Use]:
     return [Use(alias_of(row.memory_id, row.event_id), row.how, row.position, row.used) for row in rows]
 
 
-def summary(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, dict[str, float]]:
+def summary(connection: Connection, *conditions: ColumnElement[bool]) -> dict[Start, dict[str, float]]:
     """For each kind of start that has led to a tool call: their number, and the mean of each count."""
     column = session_scores.c
     query = select(column.start, func.count(), *(func.sum(column[name]) for name in _COUNTS)).join(sessions)

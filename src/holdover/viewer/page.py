@@ -1,7 +1,7 @@
 """What a page is handed: who is looking, at which project, and one view of the store."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -40,7 +40,7 @@ class Works:
     """What the daemon hands the viewer."""
 
     backend: Backend
-    status: Callable[[], dict[str, Any]]
+    status: Callable[[], Mapping[str, Any]]
     """As `holdover status` has it."""
     unsaved_waits: Callable[[], Counter[int]]
     examine: Callable[[], list[dict[str, Any]]]

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, func, select
 from holdover.agents import messages
 from holdover.context.protocol.asking import Track, Turn
 from holdover.context.protocol.runs import Run, checkpointed_at
-from holdover.distill import distiller
 from holdover.distill.signals import signals
 from holdover.errors import HoldoverError
 from holdover.events import Prompt, Reply, SessionEnded, to_iso
@@ -32,8 +31,8 @@ def ingest_turn(run: Run, asked: Turn) -> dict[str, Any]:
         ref = f"turn:{asked.role}:{asked.turn_id or new_uid()}"
         is_new = not _came_by_hook(connection, session, clean)
         is_new = is_new and visit.record_in(connection, replace(visit.event(body), ref=ref))
-        if is_new and visit.session and isinstance(body, Reply):
-            distiller.note_stop(connection, visit.session, run.library.clock())
+        if is_new and isinstance(body, Reply):
+            visit.stop_in(connection)
     found = signals(clean) if is_new and isinstance(clean, Prompt) else []
     return {
         "agentRunId": session.key,
