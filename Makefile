@@ -10,7 +10,7 @@ WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint lint-js vsix harnesses bench python node postgres
+.PHONY: install demo test lint lint-js wheel vsix harnesses bench python node postgres
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -31,6 +31,9 @@ lint-js: node_modules/.tools
 	$(WITH_NODE) node_modules/.bin/tsc
 	$(WITH_NODE) node_modules/.bin/tsc -p tsconfig.viewer.json
 	$(WITH_NODE) node_modules/.bin/eslint --max-warnings 0 $(wildcard src integrations)
+
+wheel: .venv/.product
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
 
 # The extension for VS Code.
 vsix: node_modules/.tools
