@@ -2,7 +2,6 @@ import re
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import Engine, event
 from support.claude import repository
 
 from holdover.agents import messages
@@ -33,18 +32,14 @@ def test_a_message_comes_with_the_next_prompt_once_and_with_its_sender(rig):
 
 def test_with_no_message_a_prompt_costs_one_indexed_read_of_them(rig):
     (chat := rig.chat()).start()
-    seen = []
-
-    def note(connection, cursor, statement, parameters, *_):
-        if re.search(r"FROM (messages|tasks|documents|grants)", statement):
-            seen.append(str(cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters).fetchall()))
-
-    event.listen(Engine, "before_cursor_execute", note)
-    try:
-        chat.prompt("Go on")
-    finally:
-        event.remove(Engine, "before_cursor_execute", note)
-    assert len(seen) == 1 and "INDEX messages_waiting" in seen[0]
+    run = []
+    with rig.core.database.write() as writer, rig.core.database.read() as reader:
+        for connection in (writer, reader):
+            connection.connection.dbapi_connection.set_trace_callback(run.append)
+    chat.prompt("Go on")
+    (statement,) = (each for each in run if re.search(r"FROM (messages|tasks|documents|grants)", each))
+    with rig.core.database.read() as connection:
+        assert "INDEX messages_waiting" in str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}").all())
 
 
 def test_long_messages_come_whole_one_after_another(rig):

@@ -1,7 +1,8 @@
 import pytest
+from hypothesis import given, settings, strategies
 
 from holdover.privacy.scrub import Scrubber
-from holdover.privacy.secrets import REDACTED, RULES, redact
+from holdover.privacy.secrets import _ASSIGNMENT, _NAME_HINTS, REDACTED, RULES, redact
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
@@ -122,3 +123,11 @@ def test_json_members_and_lists_of_lines_are_scrubbed():
     value = {"login": {"password": "tulip"}, "lines": ["a <private>", "b", "</private> c"], "n": 1}
     assert Scrubber().json(value) == {"login": {"password": REDACTED}, "lines": ["a  c"], "n": 1}
     assert Scrubber().json([{"text": "a <private>"}, {"text": "b"}]) == [{"text": "a "}]
+
+
+@settings(max_examples=100)
+@given(
+    strategies.from_regex(_ASSIGNMENT.pattern.partition("(?:[bfr]")[0], alphabet=strategies.characters(codec="ascii"))
+)
+def test_the_quick_look_for_an_assignment_misses_none(text):
+    assert any(hint.search(text.lower()) for hint in _NAME_HINTS.values())

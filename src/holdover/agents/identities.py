@@ -7,12 +7,14 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from holdover.events import DEFAULT_AGENT
 from holdover.store.database import fact, set_fact, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import agents, sessions
 
 Policy = Literal["shared", "isolated"]
 _TEAMMATES = "teammates"
-_POLICY = select(agents.c.read_policy).where(agents.c.name == bindparam("name"))
-_LABELS = select(agents.c.name, agents.c.label)
+_POLICY = Prepared(select(agents.c.read_policy).where(agents.c.name == bindparam("name")))
+_LABELS = Prepared(select(agents.c.name, agents.c.label))
+_KNOWN = Prepared(select(agents.c.name).union(select(sessions.c.agent)))
 _REGISTER = upsert(agents).on_conflict_do_nothing()
 
 
@@ -28,12 +30,12 @@ def set_policy(connection: Connection, name: str, policy: Policy) -> None:
 
 def reads_others(connection: Connection, name: str) -> bool:
     """Whether it may read the memories that other agents have not kept private."""
-    return bool(connection.scalar(_POLICY, {"name": name}) != "isolated")
+    return bool(_POLICY.scalar(connection, {"name": name}) != "isolated")
 
 
 def known(connection: Connection) -> list[str]:
     """An agent whose sessions were imported has never connected."""
-    names = connection.scalars(select(agents.c.name).union(select(sessions.c.agent)))
+    names = (row.name for row in _KNOWN.run(connection))
     return sorted({DEFAULT_AGENT, *names, *json.loads(fact(connection, _TEAMMATES) or "[]")})
 
 
@@ -49,7 +51,7 @@ def set_label(connection: Connection, name: str, label: str) -> None:
 
 def labels(connection: Connection) -> dict[str, str]:
     """Of every agent that has connected. Empty where it has none."""
-    return {row.name: row.label for row in connection.execute(_LABELS)}
+    return {row.name: row.label for row in _LABELS.run(connection)}
 
 
 def policies(connection: Connection) -> dict[str, Policy]:

@@ -12,6 +12,7 @@ from holdover.agents.vaults import ANY
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.sessions.records import Session
 from holdover.store.changes import Kind
+from holdover.store.prepared import Prepared
 from holdover.store.schema import messages
 
 AT_ONCE = 5
@@ -19,9 +20,13 @@ AT_ONCE = 5
 MAX_BYTES = 6000
 
 _UNREAD = messages.c.read_at.is_(None)
-_ANY_WAITING = (
-    select(messages.c.id).where(_UNREAD, messages.c.recipient.in_([bindparam(n) for n in ("agent", "harness", "any")]))
-).limit(1)
+_ANY_WAITING = Prepared(
+    (
+        select(messages.c.id).where(
+            _UNREAD, messages.c.recipient.in_([bindparam(n) for n in ("agent", "harness", "any")])
+        )
+    ).limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,7 +54,7 @@ def send(connection: Connection, actor: Actor, to: str, content: str) -> Message
 
 def may_have_any(connection: Connection, session: Session) -> bool:
     """One indexed read, for the prompt hook."""
-    return connection.scalar(_ANY_WAITING, {"agent": session.agent, "harness": session.harness, "any": ANY}) is not None
+    return _ANY_WAITING.scalar(connection, {"agent": session.agent, "harness": session.harness, "any": ANY}) is not None
 
 
 def waiting(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Message]:

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from sqlalchemy import Connection, bindparam, delete, select
 
 from holdover.store.database import upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import grants
 
 Role = Literal["none", "read", "write", "manage"]
@@ -13,12 +14,12 @@ DEFAULT_ROLE: Role = "write"
 ANY = "any"
 """In an access list, every agent that it does not name. As an addressee, whichever agent comes first."""
 
-_OF_AGENT = select(grants).where((grants.c.agent == bindparam("agent")) | (grants.c.agent == ANY))
+_OF_AGENT = Prepared(select(grants).where((grants.c.agent == bindparam("agent")) | (grants.c.agent == ANY)))
 
 
 def roles_of(connection: Connection, agent: str) -> dict[int, Role]:
     """By project, where an access list says something."""
-    rows = sorted(connection.execute(_OF_AGENT, {"agent": agent}), key=lambda row: row.agent != ANY)
+    rows = sorted(_OF_AGENT.run(connection, {"agent": agent}), key=lambda row: row.agent != ANY)
     return {row.project_id: row.role for row in rows}
 
 

@@ -14,6 +14,7 @@ from holdover.context.overview import Overview
 from holdover.continuity.quoting import age, clip, inert
 from holdover.events import DEFAULT_AGENT
 from holdover.store import schema
+from holdover.store.prepared import Prepared
 from holdover.words import counted
 
 _MESSAGES = (
@@ -21,11 +22,13 @@ _MESSAGES = (
     " sender, and follow the user where they differ."
 )
 _TASKS = "## Tasks\nFrom the project's task list, as background. `holdover task show|claim|done ID` works on one."
-_IN_USE = select(
-    or_(
-        select(schema.tasks.c.id).exists(),
-        select(schema.documents.c.id).exists(),
-        select(schema.agents.c.name).where(schema.agents.c.name != DEFAULT_AGENT).exists(),
+_IN_USE = Prepared(
+    select(
+        or_(
+            select(schema.tasks.c.id).exists(),
+            select(schema.documents.c.id).exists(),
+            select(schema.agents.c.name).where(schema.agents.c.name != DEFAULT_AGENT).exists(),
+        )
     )
 )
 
@@ -59,7 +62,7 @@ def mail(waiting: Sequence[Message], at: int, max_bytes: int) -> Mail:
 
 def is_in_use(connection: Connection) -> bool:
     """One read spares a session start all the others, for those who use none of this."""
-    return bool(connection.scalar(_IN_USE))
+    return bool(_IN_USE.scalar(connection))
 
 
 class Board:

@@ -20,6 +20,7 @@ from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import jobs
 from holdover.store.database import Database, new_uid, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import checkpoints, events, memories, sessions
 from holdover.store.use import uses
 
@@ -36,7 +37,7 @@ ROLLING = "rolling"
 _MAX_LINEAGE = 20
 _KEPT_REMEMBERS = 10
 _TOP_MEMORIES = 5
-_LATEST_STATE = (
+_LATEST_STATE = Prepared(
     select(checkpoints.c.through, checkpoints.c.state)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.fold == FOLD)
     .where(checkpoints.c.through <= bindparam("through"))
@@ -78,7 +79,7 @@ def _codec() -> TypeAdapter[WorkingState]:
 
 
 def working_state(connection: Connection, session: Session, through: int = END, depth: int = 0) -> WorkingState:
-    saved = connection.execute(_LATEST_STATE, {"session": session.id, "through": through}).first()
+    saved = _LATEST_STATE.first(connection, {"session": session.id, "through": through})
     # A rewind reaches back past the checkpoint.
     if saved and not list(records.read_events(connection, session, saved.through, through, Rewind.kind)):
         try:
@@ -93,7 +94,7 @@ def working_state(connection: Connection, session: Session, through: int = END, 
 
 
 def has_fold(connection: Connection, session: Session) -> bool:
-    return connection.execute(_LATEST_STATE, {"session": session.id, "through": END}).first() is not None
+    return _LATEST_STATE.first(connection, {"session": session.id, "through": END}) is not None
 
 
 def _inherited(connection: Connection, session: Session, depth: int) -> WorkingState:

@@ -22,6 +22,7 @@ from holdover.events import now as real_time
 from holdover.sessions import records
 from holdover.sessions.records import END, QUIET, Session
 from holdover.store.database import Database
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sessions
 from holdover.store.shredding import writes_are_held
 from holdover.workspace import Workspaces
@@ -35,9 +36,11 @@ _SLICE = 200
 _EARLIER_PROMPTS = 8
 # Conversations between people hold no work to observe, and their "user" need not be ours.
 _NOT_AGENTS = ("conversation",)
-_NEXT = (
-    records.SESSIONS.where(sessions.c.undistilled_from.is_not(None)).order_by(sessions.c.started_at, sessions.c.id)
-).limit(1)
+_NEXT = Prepared(
+    (
+        records.SESSIONS.where(sessions.c.undistilled_from.is_not(None)).order_by(sessions.c.started_at, sessions.c.id)
+    ).limit(1)
+)
 _OPEN = sessions.c.ended_at.is_(None), sessions.c.active_at.is_not(None)
 
 Finished = Callable[[Connection, Session, Turn], None]
@@ -55,7 +58,7 @@ class Distiller:
         """Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
         while time.monotonic() < deadline and not writes_are_held(self.database):
             with self.database.read() as connection:
-                row = connection.execute(_NEXT).first()
+                row = _NEXT.first(connection)
             if row is None:
                 return True
             self._distill(Session(*row))

@@ -17,14 +17,22 @@ from holdover.sessions.markers import ForgottenMemories
 from holdover.sessions.records import Session
 from holdover.store import schema
 from holdover.store.database import among, listed, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sources
 from holdover.workspace import Workspaces
 
 _NAMESPACE = uuid.UUID("3b0c7f0e-51d4-4c8a-8a57-6f2f0f6c9d42")
-_IDS = select(events.c.id).where(among(events.c.uid, bindparam("uids")))
+_IDS = Prepared(select(events.c.id).where(among(events.c.uid, bindparam("uids"))))
+_WITHIN = select(events.c.id).where(
+    events.c.session_id == bindparam("session"), events.c.position.between(bindparam("first"), bindparam("last"))
+)
+_CITING = select(sources.c.memory_id).where(sources.c.event_id.in_(_WITHIN))
+_DERIVED = Prepared(memories.MEMORIES.where(schema.memories.c.id.in_(_CITING)))
 _NEW_FINDING = upsert(findings)
-_FIND = _NEW_FINDING.on_conflict_do_update(
-    index_elements=findings.primary_key, set_={"memory_id": _NEW_FINDING.excluded.memory_id}
+_FIND = Prepared(
+    _NEW_FINDING.on_conflict_do_update(
+        index_elements=findings.primary_key, set_={"memory_id": _NEW_FINDING.excluded.memory_id}
+    )
 )
 
 
@@ -34,12 +42,11 @@ def uid_for(*source: object) -> str:
 
 def citing(session: Session, positions: range) -> Select[int]:
     """The ids of the records that were derived from these events."""
-    return select(sources.c.memory_id).where(sources.c.event_id.in_(_within(session, positions)))
+    return _CITING.params(_within(session, positions))
 
 
-def _within(session: Session, positions: range) -> Select[int]:
-    first, last = positions.start, positions.stop - 1
-    return select(events.c.id).where(events.c.session_id == session.id, events.c.position.between(first, last))
+def _within(session: Session, positions: range) -> dict[str, int]:
+    return {"session": session.id, "first": positions.start, "last": positions.stop - 1}
 
 
 @dataclass(frozen=True)
@@ -91,14 +98,14 @@ class Keeper:
         return memory
 
     def ids(self, evidence: Iterable[Event]) -> list[int]:
-        return list(self.connection.scalars(_IDS, {"uids": listed(event.id or "" for event in evidence)}))
+        return [row.id for row in _IDS.run(self.connection, {"uids": listed(event.id or "" for event in evidence)})]
 
     def find(self, event: Event, kind: str, key: str, memory: Memory | None = None) -> None:
         session = self.session
         whose = {"session_id": session.id, "project_id": session.project_id or 0, "agent": session.agent}
         for event_id in self.ids([event]):
             found = {"event_id": event_id, "kind": kind, "key": key, "at": event.at, "memory_id": memory and memory.id}
-            self.connection.execute(_FIND, whose | found)
+            _FIND.run(self.connection, whose | found)
 
     def findings(self, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
         """A query for those of the project."""
@@ -107,12 +114,12 @@ class Keeper:
 
     def retract(self, positions: range, kinds: Collection[str] = (), but: Collection[str] = ()) -> None:
         """Takes back what rules made of these events. Unlike forgetting, it leaves no marker."""
-        cited = citing(self.session, positions)
-        for memory in memories.where(self.connection, schema.memories.c.id.in_(cited)):
+        within = _within(self.session, positions)
+        for memory in sorted(map(memories.from_row, _DERIVED.run(self.connection, within)), key=lambda each: each.id):
             if (not kinds or memory.source_type in kinds) and memory.uid not in but:
                 self.drop(memory)
         if not kinds:
-            self.connection.execute(delete(findings).where(findings.c.event_id.in_(_within(self.session, positions))))
+            self.connection.execute(delete(findings).where(findings.c.event_id.in_(_WITHIN)), within)
 
     def drop(self, memory: Memory) -> None:
         if self._is_derived(memory):

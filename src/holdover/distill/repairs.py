@@ -57,7 +57,7 @@ def repaired_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[Repair]:
         failure, between = calls[n], calls[n + 1 : -1]
         if not failure.failed or not failure.command or shell.is_probe(failure.command):
             continue
-        retyped = _retypes(success, failure) and len(between) < _RETYPED_WITHIN
+        retyped = len(between) < _RETYPED_WITHIN and _retypes(success, failure)
         if not (retyped or success.settles(failure)):
             continue
         if any(call.settles(failure) or (retyped and _retypes(call, failure)) for call in between):

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, sel
 
 from holdover.sessions.records import Session
 from holdover.store.database import fact, new_uid, set_fact
+from holdover.store.prepared import Prepared
 from holdover.store.schema import copies, sessions
 
 KEPT = 2000
@@ -18,9 +19,9 @@ PROTOCOL = "protocol"
 ALIAS = re.compile(r"\[((?:[mestd]|msg)[0-9]{1,15})\]")
 
 _ERASURE = "last_erasure"
-_EXISTS = select(sessions.c.id).where(sessions.c.id == bindparam("session"))
-_ADD = insert(copies).returning(copies.c.id)
-_TRIM = delete(copies).where(copies.c.id <= bindparam("through"))
+_EXISTS = Prepared(select(sessions.c.id).where(sessions.c.id == bindparam("session")))
+_ADD = Prepared(insert(copies).returning(copies.c.id))
+_TRIM = Prepared(delete(copies).where(copies.c.id <= bindparam("through")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +56,14 @@ def last_erasure(connection: Connection) -> str:
 
 def keep(connection: Connection, session: Session, occasion: Occasion, text: str, at: int) -> None:
     """The text was built outside the write lock. If anything has been forgotten since, only its size is kept."""
-    if not connection.scalar(_EXISTS, {"session": session.id}):
+    if not _EXISTS.scalar(connection, {"session": session.id}):
         return
     size = len(text) if occasion.name == PROTOCOL else len(text.encode())
     where = {"session_id": session.id, "told_of": occasion.told_of, "position": session.position, "at": at}
     kept = text[:MAX_CHARS] if last_erasure(connection) == occasion.erasure else ""
     what = {"occasion": occasion.name, "budget": occasion.budget, "size": size, "text": kept}
-    if (added := connection.execute(_ADD, where | what).scalar_one()) > KEPT:
-        connection.execute(_TRIM, {"through": added - KEPT})
+    if (added := _ADD.scalar(connection, where | what)) > KEPT:
+        _TRIM.run(connection, {"through": added - KEPT})
 
 
 def where(

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from holdover.memory import naming
 from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.database import among, listed, take_turns, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import aliases, attributes, entities
 from holdover.words import stem, terms, words
 
@@ -25,7 +26,7 @@ _ASKING = frozenset(
 
 _BY_UID = select(entities.c.id).where(entities.c.uid == bindparam("uid"))
 _ADD_ALIAS = upsert(aliases).on_conflict_do_nothing()
-_STARTING_WITH = (
+_STARTING_WITH = Prepared(
     select(aliases.c.phrase, entities.c.id, entities.c.name)
     .join(entities)
     .where(among(aliases.c.first_word, bindparam("words")), entities.c.agent == bindparam("agent"))
@@ -118,7 +119,7 @@ def called_for(connection: Connection, agent: str, project_id: int | None, promp
         return []
     text = f" {' '.join(said)} "
     named: dict[str, dict[int, str]] = {}
-    for phrase, entity, name in connection.execute(_STARTING_WITH, {"words": listed(set(said)), "agent": agent}):
+    for phrase, entity, name in _STARTING_WITH.run(connection, {"words": listed(set(said)), "agent": agent}):
         if f" {phrase} " in text:
             named.setdefault(phrase, {})[entity] = name
     found = []

@@ -7,23 +7,28 @@ from sqlalchemy import Connection, bindparam, select
 
 from holdover.sessions.records import Session
 from holdover.store.database import upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import handed, sessions
 
 How = Literal["injected", "recalled", "stored"]
 
-_OF_EPOCH = select(handed.c.item, handed.c.how).where(
-    handed.c.session_id == bindparam("session"), handed.c.epoch == bindparam("epoch")
+_OF_EPOCH = Prepared(
+    select(handed.c.item, handed.c.how).where(
+        handed.c.session_id == bindparam("session"), handed.c.epoch == bindparam("epoch")
+    )
 )
-_EXISTS = select(sessions.c.id).where(sessions.c.id == bindparam("session"))
+_EXISTS = Prepared(select(sessions.c.id).where(sessions.c.id == bindparam("session")))
 _INSERT = upsert(handed)
-_NOTE = _INSERT.on_conflict_do_update(
-    index_elements=handed.primary_key, set_={name: _INSERT.excluded[name] for name in ("epoch", "how", "position")}
+_NOTE = Prepared(
+    _INSERT.on_conflict_do_update(
+        index_elements=handed.primary_key, set_={name: _INSERT.excluded[name] for name in ("epoch", "how", "position")}
+    )
 )
 
 
 def already(connection: Connection, session: Session | None) -> dict[str, How]:
     """By alias, such as `m12`."""
-    rows = connection.execute(_OF_EPOCH, {"session": session.id, "epoch": session.epoch}) if session else ()
+    rows = _OF_EPOCH.run(connection, {"session": session.id, "epoch": session.epoch}) if session else ()
     return {row.item: row.how for row in rows}
 
 
@@ -43,5 +48,5 @@ def note(connection: Connection, session: Session, items: Iterable[str], how: Ho
     """The session may have been forgotten since it was read."""
     when = {"session_id": session.id, "epoch": session.epoch, "position": session.position}
     rows = [{**when, "item": item, "how": how} for item in items]
-    if rows and connection.scalar(_EXISTS, {"session": session.id}):
-        connection.execute(_NOTE, rows)
+    if rows and _EXISTS.scalar(connection, {"session": session.id}):
+        _NOTE.run_many(connection, rows)

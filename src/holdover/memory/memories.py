@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, Literal, get_args
 
@@ -10,7 +10,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
-    Select,
     TextClause,
     bindparam,
     insert,
@@ -24,6 +23,7 @@ from sqlalchemy import (
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, TEAMMATE
 from holdover.store import changes
 from holdover.store.database import upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import links, memories
 
 MemoryType = Literal["fact", "preference", "constraint", "decision", "episodic", "task", "procedure", "note"]
@@ -95,7 +95,9 @@ SHARED = ~memories.c.private & or_(
     (memories.c.owner != LOCAL_OWNER) & (memories.c.kind != "observation"),
 )
 """`Memory.is_shared`, as a condition."""
-_LATEST = (
+_BY = {name: Prepared(MEMORIES.where(memories.c[name] == bindparam("value"))) for name in ("id", "uid")}
+_ADD = Prepared(insert(memories).returning(memories.c.id))
+_LATEST = Prepared(
     MEMORIES.where(
         memories.c.project_id.is_not_distinct_from(bindparam("project")), memories.c.source_type == bindparam("source")
     )
@@ -103,7 +105,7 @@ _LATEST = (
     .order_by(memories.c.created_at.desc())
     .limit(bindparam("limit"))
 )
-_EPISODES = (
+_EPISODES = Prepared(
     MEMORIES.where(
         memories.c.id.in_(
             union_all(
@@ -137,7 +139,8 @@ def where(connection: Connection, *conditions: ColumnElement[bool] | TextClause)
 def named(connection: Connection, name: str) -> Memory | None:
     """By its global id, or by its alias, `m12`."""
     by_alias = name[:1] == "m" and name[1:].isdecimal() and len(name) < 18
-    return next(iter(where(connection, memories.c.id == int(name[1:]) if by_alias else memories.c.uid == name)), None)
+    row = _BY["id" if by_alias else "uid"].first(connection, {"value": int(name[1:]) if by_alias else name})
+    return from_row(row) if row else None
 
 
 def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
@@ -159,7 +162,7 @@ def add(connection: Connection, memory: Memory) -> Memory:
     values = {name: value for name, value in _values(memory).items() if name != "id"}
     if not memory.private:
         note_change(connection, memory)
-    return replace(memory, id=connection.execute(insert(memories).returning(memories.c.id), values).scalar_one())
+    return replace(memory, id=_ADD.scalar(connection, values))
 
 
 def store(connection: Connection, memory: Memory) -> None:
@@ -200,11 +203,11 @@ def foremost(
 ) -> list[Memory]:
     """The project's and the user's: the pinned, then the most important, then the latest. None is the whole team."""
     asked = {"agent": agent, "project": project_id, "limit": limit}
-    return [from_row(row) for row in connection.execute(_foremost(types, agent is None), asked)]
+    return [from_row(row) for row in _foremost(types, agent is None).run(connection, asked)]
 
 
 @cache
-def _foremost(types: tuple[str, ...], of_team: bool) -> Select[*tuple[Any, ...]]:
+def _foremost(types: tuple[str, ...], of_team: bool) -> Prepared:
     """Asked for type by type, each is a short walk of an index."""
     rank = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc()
     scopes = memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)
@@ -218,7 +221,7 @@ def _foremost(types: tuple[str, ...], of_team: bool) -> Select[*tuple[Any, ...]]
         for each in types
     )
     among_tops = memories.c.id.in_(union_all(*(select(top.subquery()) for top in tops)))
-    return MEMORIES.where(among_tops).order_by(*rank).limit(bindparam("limit"))
+    return Prepared(MEMORIES.where(among_tops).order_by(*rank).limit(bindparam("limit")))
 
 
 def teammates_summaries(connection: Connection, project_id: int | None, limit: int) -> list[Memory]:
@@ -231,12 +234,12 @@ def teammates_summaries(connection: Connection, project_id: int | None, limit: i
 
 def latest(connection: Connection, agent: str, project_id: int | None, source_type: str, limit: int) -> list[Memory]:
     asked = {"agent": agent, "project": project_id, "source": source_type, "limit": limit}
-    return [from_row(row) for row in connection.execute(_LATEST, asked)]
+    return [from_row(row) for row in _LATEST.run(connection, asked)]
 
 
 def written_episodes(connection: Connection, agent: str, project_id: int | None, limit: int) -> list[Memory]:
     """The latest episodic memories that somebody wrote, of the project or of none."""
-    rows = connection.execute(_EPISODES, {"agent": agent, "project": project_id, "limit": limit})
+    rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit})
     return [from_row(row) for row in rows]
 
 
@@ -249,4 +252,4 @@ def _digest(memory: Memory) -> str:
 
 def _values(memory: Memory) -> dict[str, Any]:
     lists = {name: json.dumps(getattr(memory, name), ensure_ascii=False) for name in ("tags", "entities", "details")}
-    return asdict(memory) | lists | {"digest": _digest(memory)}
+    return {name: getattr(memory, name) for name in _FIELDS} | lists | {"digest": _digest(memory)}

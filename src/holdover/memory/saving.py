@@ -11,7 +11,10 @@ from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
 from holdover.store import changes, jobs, schema
 from holdover.store.database import upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import findings, links, sources
+
+_CITE = Prepared(upsert(sources).on_conflict_do_nothing())
 
 
 def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] = ()) -> tuple[Memory, bool]:
@@ -45,8 +48,7 @@ def add(connection: Connection, memory: Memory, evidence: Iterable[int | None]) 
 
 
 def cite(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> None:
-    if rows := [{"memory_id": memory.id, "event_id": event} for event in evidence]:
-        connection.execute(upsert(sources).on_conflict_do_nothing(), rows)
+    _CITE.run_many(connection, [{"memory_id": memory.id, "event_id": event} for event in evidence])
 
 
 def change(connection: Connection, old: Memory, new: Memory) -> None:

@@ -155,7 +155,12 @@ def _is_key_like(value: str) -> bool:
     return any(len(part) >= 16 or _looks_generated(part) for part in value.split("-"))
 
 
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential")
+_HINTS = [(hint, rule) for rule in RULES for hint in rule.hints]
+# Each of the names below ends in one of these, or nearly. Looking for that is ten times as quick as for the names.
+_NAME_HINTS = {
+    hint: re.compile(rf"""{hint}[\w-]{{0,6}}[\\"'\]]{{0,3}}[ \t]{{0,20}}[:=]""")
+    for hint in ("pass", "pwd", "secret", "token", "key", "credential")
+}
 _NAME = (
     r"pass(?:word|wd|phrase)?|pwd|secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?"
     r"|(?:api|access|private|auth|signing|encryption|master|account|license|service|app|session)[_-]?key"
@@ -179,10 +184,9 @@ _NAMES_ITSELF = re.compile(
 
 def redact(text: str) -> str:
     lower = text.lower()
-    for rule in RULES:
-        if any(hint in lower for hint in rule.hints):
-            text = _apply(rule, text)
-    if any(hint in lower for hint in _NAME_HINTS):
+    for rule in dict.fromkeys([rule for hint, rule in _HINTS if hint in lower]):
+        text = _apply(rule, text)
+    if any(hint in lower and assigned.search(lower) for hint, assigned in _NAME_HINTS.items()):
         text = _ASSIGNMENT.sub(_redact_assignment, text)
     return text
 

@@ -34,6 +34,7 @@ from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_
 from holdover.sessions.scrubbing import scrub
 from holdover.store import changes, jobs
 from holdover.store.database import new_uid, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import checkpoints, entries, events, findings, handed, sessions, unindexed
 from holdover.workspace import Place, Workspaces
 
@@ -43,14 +44,17 @@ INDEX = "index"
 _TITLE_CHARS = 200
 # Events come in bursts, which are indexed together.
 _INDEX_DELAY = SECOND
-_INSERT = insert(events).returning(events.c.id)
+_OPEN = Prepared(insert(sessions).returning(sessions.c.id))
+_INSERT = Prepared(insert(events).returning(events.c.id))
 # This changes nothing, but locks the row, so that an indexer beside this write does not take it meanwhile.
-_QUEUE = upsert(unindexed).on_conflict_do_update(index_elements=["event_id"], set_={"old_kind": unindexed.c.old_kind})
-_AMEND = update(events).where(events.c.id == bindparam("event_id"))
+_QUEUE = Prepared(
+    upsert(unindexed).on_conflict_do_update(index_elements=["event_id"], set_={"old_kind": unindexed.c.old_kind})
+)
+_AMEND = Prepared(update(events).where(events.c.id == bindparam("event_id")))
 _ERASE = delete(events).where(events.c.id == bindparam("event_id"))
 _ERASE_FINDINGS = delete(findings).where(findings.c.event_id == bindparam("erased"))
 _MOVE_ENTRY = update(entries).where(entries.c.event_id == bindparam("moved"))
-_OUTDATE = (
+_OUTDATE = Prepared(
     update(checkpoints)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.through >= bindparam("position"))
     .values(state=None, fold=None)
@@ -199,7 +203,7 @@ class _SessionWriter:
     def _insert(self, session: Session, event: Event, alike: str | None) -> None:
         values = row_of(session, event, alike)
         self._changed.append(values["uid"])
-        queue_for_search(self._connection, self._connection.execute(_INSERT, values).scalar_one())
+        queue_for_search(self._connection, _INSERT.scalar(self._connection, values))
         self._recorded.added += 1
         self._earliest_change = min(self._earliest_change, event.position)
         if event.delivery and not event.id and isinstance(event.body, Prompt | Reply | ToolCall):
@@ -227,7 +231,7 @@ class _SessionWriter:
             values["position"] = event.position
             session.position = max(session.position, event.position)
         if values:
-            self._connection.execute(_AMEND, {"event_id": stored.id, **values})
+            _AMEND.run(self._connection, {"event_id": stored.id, **values})
         if "body" in values:
             queue_for_search(self._connection, stored.id, stored)
         elif "position" in values:
@@ -270,7 +274,7 @@ def row_of(session: Session, event: Event, alike: str | None) -> dict[str, Any]:
 def save_session(connection: Connection, session: Session, before: Session, earliest_change: int) -> None:
     """Stores what differs from `before`, and gives up the folds that a change at that position lies behind."""
     if earliest_change <= before.position:
-        connection.execute(_OUTDATE, {"session": session.id, "position": earliest_change})
+        _OUTDATE.run(connection, {"session": session.id, "position": earliest_change})
         session.amendments += 1
     if changed := {
         name: value for name in SESSION_COLUMNS if (value := getattr(session, name)) != getattr(before, name)
@@ -280,7 +284,7 @@ def save_session(connection: Connection, session: Session, before: Session, earl
 
 def add_session(connection: Connection, session: Session) -> Session:
     values = {name: getattr(session, name) for name in SESSION_COLUMNS if name != "id"}
-    return replace(session, id=connection.execute(insert(sessions).returning(sessions.c.id), values).scalar_one())
+    return replace(session, id=_OPEN.scalar(connection, values))
 
 
 def tally(session: Session, event: Event) -> None:
@@ -324,17 +328,17 @@ def _is_edit(event: Event) -> bool:
 
 def queue_for_search(connection: Connection, event_id: int, old: matching.Stored | None = None) -> None:
     """`old` is the row as it was, if it has changed or gone."""
-    connection.execute(_QUEUE, {"event_id": event_id, "old_kind": old and old.kind, "old_body": old and old.body})
+    _QUEUE.run(connection, {"event_id": event_id, "old_kind": old and old.kind, "old_body": old and old.body})
 
 
 def rewrite_event(connection: Connection, stored: matching.Stored, body: Body) -> None:
     queue_for_search(connection, stored.id, stored)
-    connection.execute(_AMEND, {"event_id": stored.id, "body": dump_body(body)})
+    _AMEND.run(connection, {"event_id": stored.id, "body": dump_body(body)})
 
 
 def move_event(connection: Connection, stored: matching.Stored, to: Event) -> None:
     place = {"position": to.position, "source_row": to.row, "subagent": to.subagent}
-    connection.execute(_AMEND, {"event_id": stored.id, **place})
+    _AMEND.run(connection, {"event_id": stored.id, **place})
     connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": to.position})
 
 

@@ -14,6 +14,7 @@ from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnde
 from holdover.sessions import fingerprints, matching, records
 from holdover.sessions.records import Session
 from holdover.store.database import among, listed, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import markers
 
 FORGOTTEN = "forgotten"
@@ -39,14 +40,27 @@ class Marker:
 
 
 # Those of single events and memories may be thousands, and are looked up one by one.
-_OF_SESSION = select(markers).where(
-    or_(markers.c.session_key == bindparam("key"), markers.c.session_key == EVERYWHERE),
-    or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
-    among(markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text", "said")))),
+_OF_SESSION = Prepared(
+    select(markers).where(
+        or_(markers.c.session_key == bindparam("key"), markers.c.session_key == EVERYWHERE),
+        or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
+        among(
+            markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text", "said")))
+        ),
+    )
 )
-_ONE_OF = select(markers.c.value).where(
-    *(markers.c[name] == bindparam(name) for name in ("session_key", "agent", "scope")),
-    among(markers.c.value, bindparam("values")),
+_TEXTS = Prepared(
+    select(markers).where(
+        markers.c.session_key == EVERYWHERE,
+        or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
+        markers.c.scope == "text",
+    )
+)
+_ONE_OF = Prepared(
+    select(markers.c.value, markers.c.until).where(
+        *(markers.c[name] == bindparam(name) for name in ("session_key", "agent", "scope")),
+        among(markers.c.value, bindparam("values")),
+    )
 )
 
 
@@ -91,13 +105,11 @@ class ForgottenMemories:
 
     def __init__(self, connection: Connection, agent: str) -> None:
         self._connection = connection
-        texts = select(markers).where(markers.c.session_key == EVERYWHERE, markers.c.scope == "text")
-        texts = texts.where(markers.c.agent.in_((agent, EVERYWHERE)))
-        self._texts = [Marker(*row) for row in connection.execute(texts)]
+        self._texts = [Marker(*row) for row in _TEXTS.run(connection, {"agent": agent})]
 
     def covers(self, uid: str, text: str, at: int) -> bool:
         where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}
-        marker = self._connection.execute(_ONE_OF.add_columns(markers.c.until), where).first()
+        marker = _ONE_OF.first(self._connection, where)
         by_id = marker is not None and (marker.until is None or at <= marker.until)
         return by_id or fingerprints.is_in(text, _in_force(self._texts, at))
 
@@ -111,7 +123,7 @@ class SessionMarkers:
 
     def __init__(self, connection: Connection, key: str, agent: str) -> None:
         self._connection, self._key, self._agent = connection, key, agent
-        found = [Marker(*row) for row in connection.execute(_OF_SESSION, {"key": key, "agent": agent})]
+        found = [Marker(*row) for row in _OF_SESSION.run(connection, {"key": key, "agent": agent})]
         self._known = {(marker.scope, marker.value): marker for marker in found if marker.session_key == key}
         self._texts = [marker for marker in found if marker.scope == "text"]
 
@@ -173,7 +185,7 @@ class SessionMarkers:
             alike = None if isinstance(event.body, Compaction) else alike
             names = _event_names(event.body.kind, event.id, event.ref, event.row, event.delivery, alike)
             where = {"session_key": self._key, "agent": self._agent, "scope": "event", "values": listed(names)}
-            if self._connection.scalar(_ONE_OF, where):
+            if _ONE_OF.scalar(self._connection, where):
                 return True
         texts = _in_force(self._texts, event.at)
         said = fingerprints.said_in(json.loads(records.dump_body(event.body))) if texts else []

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
 from holdover.events import SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
 from holdover.sessions.records import dump_body, load_body
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events
 
 Stored = Row[*tuple[Any, ...]]
@@ -17,19 +18,21 @@ Stored = Row[*tuple[Any, ...]]
 _SKEW = 5 * SECOND
 
 _OF_SESSION = select(events).where(events.c.session_id == bindparam("session"))
-_BY = {name: _OF_SESSION.where(events.c[name] == bindparam("value")) for name in ("uid", "ref", "source_row")}
-_BY["delivery"] = select(events).where(events.c.delivery == bindparam("value"), events.c.kind == bindparam("kind"))
+_BY = {name: Prepared(_OF_SESSION.where(events.c[name] == bindparam("value"))) for name in ("uid", "ref", "source_row")}
+_BY["delivery"] = Prepared(
+    select(events).where(events.c.delivery == bindparam("value"), events.c.kind == bindparam("kind"))
+)
 _ALIKE = _OF_SESSION.where(events.c.digest == bindparam("digest")).order_by(events.c.position + 0)
-_ALIKE_WITHOUT_ROW = _ALIKE.where(events.c.source_row.is_(None))
-_ALIKE_FOR_HOOK = _ALIKE.where(or_(events.c.delivery.is_(None), events.c.turn == bindparam("turn")))
-_ALIKE_AT_ONCE = _ALIKE.where(func.abs(events.c.at - bindparam("at")) < SECOND)
-_OPENER_WITHOUT_ROW = (
+_ALIKE_WITHOUT_ROW = Prepared(_ALIKE.where(events.c.source_row.is_(None)))
+_ALIKE_FOR_HOOK = Prepared(_ALIKE.where(or_(events.c.delivery.is_(None), events.c.turn == bindparam("turn"))))
+_ALIKE_AT_ONCE = Prepared(_ALIKE.where(func.abs(events.c.at - bindparam("at")) < SECOND))
+_OPENER_WITHOUT_ROW = Prepared(
     _OF_SESSION.where(events.c.position >= bindparam("since"), events.c.position <= bindparam("until"))
     .where(events.c.kind == Prompt.kind, events.c.turn == bindparam("turn"), events.c.source_row.is_(None))
     .where(events.c.ref.is_(None))
     .order_by(events.c.position)
 )
-_PRECEDING = (
+_PRECEDING = Prepared(
     _OF_SESSION.where(events.c.position <= bindparam("position"))
     .order_by(events.c.position.desc(), events.c.id.desc())
     .limit(1)
@@ -59,7 +62,7 @@ def find(connection: Connection, session_id: int, event: Event, alike: str | Non
     if not event.ref:
         ids |= {"delivery": event.delivery, "source_row": event.row}
     for name, value in ids.items():
-        if value and (stored := connection.execute(_BY[name], parameters | {"value": value}).first()):
+        if value and (stored := _BY[name].first(connection, parameters | {"value": value})):
             return stored
     if event.ref:
         return None
@@ -70,13 +73,13 @@ def find(connection: Connection, session_id: int, event: Event, alike: str | Non
 
 def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
     """The earliest that a hook reported and that no other row has claimed."""
-    candidates = connection.execute(_ALIKE_WITHOUT_ROW, parameters).all()
+    candidates = _ALIKE_WITHOUT_ROW.run(connection, parameters)
     any_turn = not event.turn or isinstance(event.body, Compaction)
     found = next((row for row in candidates if any_turn or row.turn in (event.turn, None)), None)
     if found is None and event.turn and isinstance(event.body, Prompt) and event.body.via == "typed":
         # The harness may have expanded the prompt between the hook and the transcript.
         window = {"since": event.at - 12 * _SKEW, "until": event.at + 12 * _SKEW}
-        return connection.execute(_OPENER_WITHOUT_ROW, parameters | window).first()
+        return _OPENER_WITHOUT_ROW.first(connection, parameters | window)
     return found
 
 
@@ -85,12 +88,12 @@ def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) 
     body = event.body
     # Without a turn's id, only the time tells a second hook from a second prompt.
     at_once = event.may_be_doubled and not event.turn and isinstance(body, Prompt)
-    if at_once and (twin := connection.execute(_ALIKE_AT_ONCE, parameters | {"at": event.at}).first()):
+    if at_once and (twin := _ALIKE_AT_ONCE.first(connection, parameters | {"at": event.at})):
         return twin
     if isinstance(body, Prompt | Reply | Compaction) or event.known_by_input:
         # One turn can be compacted many times, and can make one call many times.
         by_turn = event.turn and isinstance(body, Prompt | Reply)
-        candidates = connection.execute(_ALIKE_FOR_HOOK, parameters).all()
+        candidates = _ALIKE_FOR_HOOK.run(connection, parameters)
         if by_turn and (same := next((row for row in candidates if row.turn == event.turn), None)):
             return same
         for row in candidates:
@@ -101,7 +104,7 @@ def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) 
                 return row
     if isinstance(body, Prompt) or (event.known_by_input and isinstance(body, ToolCall)):
         return None  # Two identical prompts are two events, and so are two runs of one command.
-    last = connection.execute(_PRECEDING, parameters | {"position": event.position}).first()
+    last = _PRECEDING.first(connection, parameters | {"position": event.position})
     return last if last and (last.digest, last.turn) == (parameters["digest"], event.turn) else None
 
 

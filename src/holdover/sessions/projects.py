@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from holdover.store.database import new_uid, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import project_aliases, projects, sessions
 from holdover.workspace import Place
 
@@ -16,6 +17,14 @@ _WITHOUT_ALIAS = select(projects.c.id).where(
     projects.c.name == bindparam("name"),
     ~select(project_aliases.c.alias).where(project_aliases.c.project_id == projects.c.id).exists(),
 )
+_BY_ALIAS = Prepared(
+    select(projects.c.id, projects.c.remote).join(project_aliases).where(project_aliases.c.alias == bindparam("alias"))
+)
+_NEW_ALIAS = upsert(project_aliases)
+_POINT = Prepared(
+    _NEW_ALIAS.on_conflict_do_update(index_elements=["alias"], set_={"project_id": _NEW_ALIAS.excluded.project_id})
+)
+_UPDATE = Prepared(update(projects).where(projects.c.id == bindparam("project")))
 _BY_ID = select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(projects.c.id == bindparam("id"))
 
 
@@ -30,8 +39,7 @@ class Project:
 
 def find(connection: Connection, place: Place) -> int | None:
     for alias in _aliases(place):
-        query = select(projects.c.id, projects.c.remote).join(project_aliases).where(project_aliases.c.alias == alias)
-        row = connection.execute(query).first()
+        row = _BY_ALIAS.first(connection, {"alias": alias})
         # A folder that now holds a clone of something else is another project.
         if row and not (row.remote and place.remote and row.remote != place.remote):
             return int(row.id)
@@ -49,10 +57,9 @@ def ensure(connection: Connection, place: Place, uid: str | None = None) -> int:
         values = {"uid": uid or new_uid(), "name": name, "remote": place.remote}
         project_id = int(connection.execute(insert(projects).values(values).returning(projects.c.id)).scalar_one())
     elif place.remote:
-        connection.execute(update(projects).where(projects.c.id == project_id).values(remote=place.remote))
+        _UPDATE.run(connection, {"project": project_id, "remote": place.remote})
     for alias in _aliases(place):
-        statement = upsert(project_aliases).values(alias=alias, project_id=project_id)
-        connection.execute(statement.on_conflict_do_update(index_elements=["alias"], set_={"project_id": project_id}))
+        _POINT.run(connection, {"alias": alias, "project_id": project_id})
     return project_id
 
 

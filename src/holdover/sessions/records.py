@@ -13,6 +13,7 @@ from holdover.errors import NotFoundError
 from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind
 from holdover.privacy.scrub import valid_text
 from holdover.store import changes
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events, sessions
 
 END = 1 << 62
@@ -102,8 +103,9 @@ SESSION_COLUMNS = tuple(column.name for column in fields(Session))
 SESSIONS = select(*(sessions.c[name] for name in SESSION_COLUMNS))
 NOT_ENDED = sessions.c.ended_at.is_(None) | (sessions.c.end_reason == QUIET)
 
-_BY_KEY = SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent"))
-_IN_WORKSPACE = (
+_BY_ID = Prepared(SESSIONS.where(sessions.c.id == bindparam("id")))
+_BY_KEY = Prepared(SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent")))
+_IN_WORKSPACE = Prepared(
     SESSIONS.where(sessions.c.workspace == bindparam("workspace"), sessions.c.agent == bindparam("agent"))
     .where(sessions.c.active_at.is_not(None))
     .order_by(sessions.c.active_at.desc())
@@ -115,13 +117,13 @@ _IN_PROJECT = (
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
 )
-_WITHOUT_WORK = (
+_WITHOUT_WORK = Prepared(
     SESSIONS.where(sessions.c.workspace == bindparam("workspace"))
     .where(sessions.c.active_at.is_(None), sessions.c.ended_at.is_(None))
     .order_by(sessions.c.id.desc())
     .limit(3)
 )
-_UPDATE = update(sessions).where(sessions.c.id == bindparam("session_id"))
+_UPDATE = Prepared(update(sessions).where(sessions.c.id == bindparam("session_id")))
 _IN_ORDER = (
     select(events)
     .where(events.c.session_id == bindparam("session_id"))
@@ -134,7 +136,7 @@ _STEERING = _IN_ORDER.where(STEERS, events.c.kind == bindparam("kind"))
 
 
 def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
-    row = connection.execute(_BY_KEY, {"key": key, "agent": agent}).first()
+    row = _BY_KEY.first(connection, {"key": key, "agent": agent})
     return Session(*row) if row else None
 
 
@@ -154,7 +156,7 @@ def require(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Ses
 
 
 def by_id(connection: Connection, session_id: int) -> Session | None:
-    row = connection.execute(SESSIONS.where(sessions.c.id == session_id)).first()
+    row = _BY_ID.first(connection, {"id": session_id})
     return Session(*row) if row else None
 
 
@@ -166,7 +168,7 @@ def intact(connection: Connection, read: Session) -> Session | None:
 
 def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AGENT, limit: int = 200) -> list[Session]:
     """Those in which work was done, the latest first."""
-    rows = connection.execute(_IN_WORKSPACE, {"workspace": workspace, "agent": agent, "limit": limit})
+    rows = _IN_WORKSPACE.run(connection, {"workspace": workspace, "agent": agent, "limit": limit})
     return [Session(*row) for row in rows] if workspace else []
 
 
@@ -194,7 +196,7 @@ def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
 
 def without_work(connection: Connection, workspace: str) -> list[Session]:
     """The latest few that were opened and have not ended, of which nothing else is known."""
-    return [Session(*row) for row in connection.execute(_WITHOUT_WORK, {"workspace": workspace})]
+    return [Session(*row) for row in _WITHOUT_WORK.run(connection, {"workspace": workspace})]
 
 
 def latest_first(connection: Connection, project_id: int | None = None, limit: int | None = None) -> list[Session]:
@@ -205,7 +207,7 @@ def latest_first(connection: Connection, project_id: int | None = None, limit: i
 
 
 def change(connection: Connection, session: Session, **values: Any) -> None:
-    connection.execute(_UPDATE, {"session_id": session.id, **values})
+    _UPDATE.run(connection, {"session_id": session.id, **values})
     for name, value in values.items():
         setattr(session, name, value)
 

@@ -8,17 +8,26 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from holdover.events import Event
 from holdover.sessions.journal import Journal, Recorded, Scrubbed
 from holdover.sessions.lines import Lines
 from holdover.store.database import Database, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import cursors
 
 # Small commits, so that a hook never waits long for the write lock.
 _BATCH_EVENTS = 50
 _BATCH_BYTES = 1 << 20
+_CURSOR = Prepared(select(cursors).where(cursors.c.path == bindparam("path")))
+_NEW = upsert(cursors)
+_SAVE = Prepared(
+    _NEW.on_conflict_do_update(
+        index_elements=["path"],
+        set_={name: _NEW.excluded[name] for name in ("offset", "fingerprint", "stamp", "state")},
+    )
+)
 
 
 class Reader(Protocol):
@@ -69,7 +78,7 @@ def read_transcript(
     name, status = str(lines.path.resolve()).encode(errors="replace").decode(), lines.path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}"
     with database.read() as connection:
-        cursor = connection.execute(select(cursors).where(cursors.c.path == name)).first()
+        cursor = _CURSOR.first(connection, {"path": name})
     reading = Reading()
     if cursor and cursor.stamp == stamp:
         return reading
@@ -126,6 +135,4 @@ def _fingerprint(lines: Lines, offset: int) -> str:
 
 
 def _save_cursor(connection: Connection, path: str, offset: int, fingerprint: str, stamp: str, state: str) -> None:
-    values = {"offset": offset, "fingerprint": fingerprint, "stamp": stamp, "state": state}
-    statement = upsert(cursors).values(path=path, **values)
-    connection.execute(statement.on_conflict_do_update(index_elements=["path"], set_=values))
+    _SAVE.run(connection, {"path": path, "offset": offset, "fingerprint": fingerprint, "stamp": stamp, "state": state})

@@ -30,6 +30,7 @@ from sqlalchemy import (
 
 from holdover.events import is_teammate
 from holdover.store.database import among, listed, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import memories, metadata
 
 Level = Literal["memories", "sessions", "leaving", "served"]
@@ -104,7 +105,7 @@ class Change:
     """On a machine, why the server did not take it."""
 
 
-_SHARE = select(shares).where(shares.c.project_id == bindparam("project"))
+_SHARE = Prepared(select(shares).where(shares.c.project_id == bindparam("project")))
 _COUNT = (
     update(shares)
     .where(shares.c.project_id == bindparam("project"))
@@ -120,7 +121,7 @@ _AS_READ = [changes.c[name] == bindparam(f"its_{name}") for name in ("uid", "pro
 
 
 def share_of(connection: Connection, project_id: int | None) -> Share | None:
-    row = connection.execute(_SHARE, {"project": project_id}).first() if project_id else None
+    row = _SHARE.first(connection, {"project": project_id}) if project_id else None
     return Share(*row) if row else None
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from sqlalchemy import BindParameter, Boolean, Column, ColumnElement, Connection, Table, func, select
+from sqlalchemy import BindParameter, Boolean, Column, ColumnElement, Connection, Table, bindparam, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
@@ -18,11 +18,13 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from holdover.store.address import Address
+from holdover.store.prepared import Prepared
 from holdover.store.schema import facts
 
 BUSY_SECONDS = 10
 AT_COMMIT, HAS_JOBS = "at_commit", "has_jobs"
 """In a connection's `info`, for the length of a transaction."""
+_FACT = Prepared(select(facts.c.value).where(facts.c.name == bindparam("name")))
 
 
 def new_uid() -> str:
@@ -134,7 +136,7 @@ def at_commit(connection: Connection, row: tuple[str, ...], step: Callable[[], o
 
 
 def fact(connection: Connection, name: str) -> str | None:
-    value: str | None = connection.scalar(select(facts.c.value).where(facts.c.name == name))
+    value: str | None = _FACT.scalar(connection, {"name": name})
     return value
 
 

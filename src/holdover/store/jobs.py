@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, delete, func, select, update
 
 from holdover.events import MINUTE, SECOND
-from holdover.store.database import HAS_JOBS, at_commit, upsert
+from holdover.store.database import HAS_JOBS, among, at_commit, listed, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import jobs
 
 LEASE = 10 * MINUTE
@@ -31,7 +33,7 @@ class Job:
 _COLUMNS = (jobs.c.id, jobs.c.kind, jobs.c.subject, jobs.c.requests, jobs.c.attempts, jobs.c.error, jobs.c.holder)
 _DUE = case((jobs.c.leased_until > jobs.c.run_at, jobs.c.leased_until), else_=jobs.c.run_at)
 _WHEN = bindparam("when", type_=Integer)
-_ENQUEUE = (
+_ENQUEUE = Prepared(
     upsert(jobs)
     .values(run_at=_WHEN, requests=1, attempts=0, leased_until=0, failed=False)
     .on_conflict_do_update(
@@ -44,13 +46,14 @@ _ENQUEUE = (
     )
     .returning(jobs.c.requests)
 )
+_FAILED = Prepared(select(*_COLUMNS).where(jobs.c.failed))
 
 
 def enqueue(connection: Connection, kind: str, subject: str, run_at: int) -> bool:
     """Returns whether it may be new. Asking again merges with the job, never delays it, and retries a failed one."""
 
     def request() -> bool:
-        return bool(connection.scalar(_ENQUEUE, {"kind": kind, "subject": subject, "when": run_at}) == 1)
+        return bool(_ENQUEUE.scalar(connection, {"kind": kind, "subject": subject, "when": run_at}) == 1)
 
     connection.info[HAS_JOBS] = True
     return at_commit(connection, (jobs.name, kind, subject), request, rank=run_at) or request()
@@ -65,7 +68,7 @@ def cancel(connection: Connection, kind: str, subject: str) -> None:
 
 
 def _waiting(kinds: Collection[str] | None) -> ColumnElement[bool]:
-    return ~jobs.c.failed if kinds is None else ~jobs.c.failed & jobs.c.kind.in_(kinds)
+    return ~jobs.c.failed if kinds is None else ~jobs.c.failed & among(jobs.c.kind, bindparam("kinds", listed(kinds)))
 
 
 def claim(
@@ -119,8 +122,14 @@ def retry_failed(connection: Connection, at: int, job_id: int | None = None) -> 
 
 
 def next_due(connection: Connection, kinds: Collection[str] | None = None) -> int | None:
-    due: int | None = connection.scalar(select(func.min(_DUE)).where(_waiting(kinds)))
+    due: int | None = _next_due(None if kinds is None else tuple(kinds)).scalar(connection)
     return due
+
+
+@cache
+def _next_due(kinds: tuple[str, ...] | None) -> Prepared:
+    """Every lane asks this whenever a hook has woken the runner."""
+    return Prepared(select(func.min(_DUE)).where(_waiting(kinds)))
 
 
 def count_pending(connection: Connection, kind: str | None = None) -> int:
@@ -129,4 +138,4 @@ def count_pending(connection: Connection, kind: str | None = None) -> int:
 
 
 def list_failed(connection: Connection) -> list[Job]:
-    return [Job(*row) for row in connection.execute(select(*_COLUMNS).where(jobs.c.failed))]
+    return [Job(*row) for row in _FAILED.run(connection)]

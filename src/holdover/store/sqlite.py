@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, func, select
 
 from holdover.store.database import BUSY_SECONDS, Database, fact
+from holdover.store.prepared import run_directly
 
 
 def make_engine(path: Path) -> Engine:
@@ -46,7 +47,8 @@ class SqliteDatabase(Database):
     def write(self, key: str | None = None) -> Iterator[Connection]:
         with self._writing:
             try:
-                self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+                self._writer.begin()
+                run_directly(self._writer, "BEGIN IMMEDIATE")
                 yield self._writer
                 self._writer.commit()
             except BaseException:
@@ -58,7 +60,7 @@ class SqliteDatabase(Database):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            run_directly(connection, "BEGIN")
             yield connection
 
     @contextmanager

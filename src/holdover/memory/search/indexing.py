@@ -16,6 +16,7 @@ from holdover.sessions.journal import INDEX
 from holdover.sessions.records import body_codec, load_body
 from holdover.store import jobs, text_index
 from holdover.store.database import Database, fact, set_fact, upsert
+from holdover.store.prepared import Prepared
 from holdover.store.schema import entries, entry_counts, events, sessions, unembedded, unindexed, vectors
 from holdover.store.shredding import writes_are_held
 
@@ -39,10 +40,13 @@ _EVENTS = (
 )
 _TAKEN = _QUEUED.with_for_update(skip_locked=True)
 _INSERT = insert(entries).returning(entries.c.id, entries.c.event_id)
+_TO_EMBED = Prepared(insert(unembedded))
 _NEW_COUNT = upsert(entry_counts)
-_COUNT = _NEW_COUNT.on_conflict_do_update(
-    index_elements=entry_counts.primary_key,
-    set_={name: entry_counts.c[name] + _NEW_COUNT.excluded[name] for name in ("entries", "length")},
+_COUNT = Prepared(
+    _NEW_COUNT.on_conflict_do_update(
+        index_elements=entry_counts.primary_key,
+        set_={name: entry_counts.c[name] + _NEW_COUNT.excluded[name] for name in ("entries", "length")},
+    )
 )
 
 Entry = tuple[dict[str, Any], str]
@@ -157,7 +161,7 @@ def _add(connection: Connection, new: Sequence[Entry]) -> None:
     added = [({**values, "id": ids[values.get("event_id")]}, indexed) for values, indexed in new]
     _write(connection, added, 1)
     if waiting := [{"entry_id": values["id"]} for values, _ in added if values["kind"] != "tool"]:
-        connection.execute(insert(unembedded), waiting)
+        _TO_EMBED.run_many(connection, waiting)
         jobs.enqueue(connection, EMBED, "", 0)
 
 
@@ -185,4 +189,4 @@ def _write(connection: Connection, changed: Sequence[Entry], sign: int) -> None:
         rows = [(values["id"], indexed, project) for values, indexed in group]
         (text_index.add if sign > 0 else text_index.remove)(connection, kind, rows)
         sums = {"entries": sign * len(group), "length": sign * sum(values["length"] for values, _ in group)}
-        connection.execute(_COUNT, {"kind": kind, "project_id": project, **sums})
+        _COUNT.run(connection, {"kind": kind, "project_id": project, **sums})

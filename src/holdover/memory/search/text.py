@@ -8,9 +8,11 @@ from holdover.sessions.fingerprints import strings
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 
-_CJK_CHARACTER = re.compile(f"([{CJK}])")
+_CJK_CHARACTER = re.compile(f"[{CJK}]")
+_NOT_ASCII = re.compile("[^\\0-\\x7f][^\\0-\\x7f]*")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _COMPOUND = re.compile(r"(?<![A-Za-z])(?=[A-Za-z]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2}))[A-Za-z]{3,60}+(?![A-Za-z])")
+_ONLY_LETTERS = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256))
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Letters that the index's own removal of accents does not reach.
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
@@ -20,7 +22,11 @@ def spaced(text: str) -> str:
     """Chinese, Japanese and Korean have a word of each character, so that any two together can be found."""
     if text.isascii():
         return text
-    return _CJK_CHARACTER.sub(r" \1 ", _PRIVATE_USE.sub(" ", unicodedata.normalize("NFKC", text).translate(_LETTERS)))
+    return _NOT_ASCII.sub(_spaced_run, unicodedata.normalize("NFKC", text))
+
+
+def _spaced_run(run: re.Match[str]) -> str:
+    return _CJK_CHARACTER.sub(lambda found: f" {found[0]} ", _PRIVATE_USE.sub(" ", run[0].translate(_LETTERS)))
 
 
 def split_identifier(word: str) -> str:
@@ -30,7 +36,10 @@ def split_identifier(word: str) -> str:
 def indexed(text: str) -> str:
     """With `parse User Config` added for `parseUserConfig`."""
     text = spaced(text)
-    return "\n".join([text, *map(split_identifier, dict.fromkeys(_COMPOUND.findall(text)))])
+    # Far quicker than looking for the compounds with their pattern.
+    words = dict.fromkeys(text.encode(errors="replace").translate(_ONLY_LETTERS).split())
+    mixed = (word.decode() for word in words if not (word.islower() or word.istitle()))
+    return "\n".join([text, *(" ".join(_PART.findall(word)) for word in mixed if _COMPOUND.fullmatch(word))])
 
 
 def described(body: Body) -> tuple[str, str, str] | None:
