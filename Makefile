@@ -1,7 +1,9 @@
 # Each target does its own set-up. It takes only Python 3.11 or later, git and make, and for JavaScript also Node.
 
-PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+# One for which ONNX Runtime has a build is preferred.
+PYTHON ?= $(shell for last in 14 99; do for p in python3 python3.14 python3.13 python3.12 python3.11 python3.15; do \
+	$$p -c "import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, $$last))" 2>/dev/null && echo $$p && break 2; \
+	done; done)
 VSIX ?= dist/holdover.vsix
 BIN := .venv/bin
 NODE := $(CURDIR)/tests/harnesses/.node

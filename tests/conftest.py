@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -40,6 +41,8 @@ def throwaway_home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     """The default embedding model, fetched once for each test process."""
+    if find_spec("onnxruntime") is None:
+        pytest.skip("ONNX Runtime is not installed")
     models = tmp_path_factory.mktemp("models")
     fetch = (
         "import pathlib, sys, holdover.memory.embeddings.model as m; m.fetch(sys.argv[1], pathlib.Path(sys.argv[2]))"

@@ -2,11 +2,14 @@
 
 import shutil
 import socket
+import sys
 from contextlib import closing
 
 import pytest
 from support.sandbox import NETWORK, wait_for
 
+from holdover.errors import HoldoverError
+from holdover.memory.embeddings import model
 from holdover.store import migrate
 
 CAR, SIMILAR = "The automobile needs new tyres before winter", "replace the wheels of my car"
@@ -93,3 +96,10 @@ def test_forgetting_takes_the_vector(box, model_folder):
     assert recalled(box, SIMILAR) == [CAR]
     box.cli("forget", "m1", "--yes")
     assert recalled(box, SIMILAR) == [] and vectors(box) == []
+
+
+def test_without_the_runtime_the_cause_is_named_and_nothing_is_fetched(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(HoldoverError, match="ONNX Runtime is not installed"):
+        model.load("owner/model", tmp_path / "models")
+    assert not (tmp_path / "models").exists()

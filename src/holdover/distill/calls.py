@@ -12,8 +12,8 @@ _COMMITS = re.compile(r"(?:^|&&|;|\n)\s*git (?:-[Cc] \S+ )*commit\b")
 _COMMITTED = re.compile(r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] (.+)")
 _MESSAGE = re.compile(r"""(?s) -\w*m ["'](?:\$\(cat <<-?['"]?\w+['"]?\n)?\s*([^\n"']+)""")
 _PUSHES = re.compile(r"(?:^|&&|;|\n)\s*git push\b(?![^\n&;]*--dry-run)")
-# Outside the project, where an agent keeps its plans and notes.
 _HUNK = re.compile(r"(?m)^(?:[-+].*\n?)+")
+# Outside the project, where an agent keeps its plans and notes.
 _SCRATCH = re.compile(r"(?:/root|/(?:home|Users)/[^/]+)/\.\w+/(?:plans|projects)/")
 _FILTERED = re.compile(r"\| ?(?:[ef]?grep|rg|wc|awk|sed)\b|\|\| ?(?:true|:|echo)")
 _REFUSED = re.compile(r"(?m)^(?:error|fatal): |nothing to commit|\[rejected\]")

@@ -1,6 +1,7 @@
 """Fetches and runs an ONNX sentence model. Only the worker imports this."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,15 @@ def folder_of(name: str, models: Path) -> Path:
 def weights_in(folder: Path) -> Path | None:
     found = (path for path in (*(folder / name for name in _WEIGHTS), *sorted(folder.glob("*.onnx"))) if path.is_file())
     return next(found, None) if (folder / _TOKENIZER).is_file() else None
+
+
+def load(name: str, models: Path) -> "Model":
+    """Fetches it first, if it is not there and could be run."""
+    if find_spec("onnxruntime") is None:
+        raise HoldoverError("ONNX Runtime is not installed (it has no build for Intel Macs or Python 3.15)")
+    if weights_in(folder := folder_of(name, models)) is None:
+        fetch(name, models)
+    return Model(folder)
 
 
 def fetch(name: str, models: Path) -> None:

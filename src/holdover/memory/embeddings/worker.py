@@ -52,10 +52,7 @@ class Worker:
     def load(self) -> model.Model:
         with self._loading:
             if self._model is None:
-                folder = model.folder_of(self._name, self._models)
-                if model.weights_in(folder) is None:
-                    model.fetch(self._name, self._models)
-                self._model = model.Model(folder)
+                self._model = model.load(self._name, self._models)
             return self._model
 
     def embed_waiting(self) -> int:
