@@ -1,5 +1,5 @@
 import pytest
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, event, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from holdover.store import jobs, schema
@@ -23,8 +23,11 @@ def test_it_gives_what_sqlalchemy_gives(rig):
 
 
 def test_a_failure_is_sqlalchemys_quotes_no_value_and_undoes_the_transaction(rig):
+    heard = []
     with pytest.raises(IntegrityError) as raised, rig.core.database.write() as connection:
+        event.listen(connection.engine, "handle_error", lambda context: heard.append(context.original_exception))
         Prepared(insert(TABLE)).run_many(connection, [JOB, JOB])
+    assert heard == [raised.value.orig]
     assert rig.core.database.is_shared or "hush" not in str(raised.value)
     with rig.core.database.read() as connection:
         assert not jobs.is_waiting(connection, "a", "hush")

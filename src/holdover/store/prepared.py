@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import CompoundSelect, Connection, Dialect, Row, Select, UpdateBase
-from sqlalchemy.exc import DBAPIError
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Statement = Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]] | UpdateBase
@@ -64,7 +63,8 @@ def run_directly(connection: Connection, sql: str, parameters: Sequence[Any] = (
     try:
         return list((driver.executemany if many else driver.execute)(sql, parameters))
     except sqlite3.Error as error:
-        raise DBAPIError.instance(sql, None, error, sqlite3.Error, hide_parameters=True) from error
+        # There is no public way to have it wrapped, and the engine's listeners told, as for any other statement.
+        connection._handle_dbapi_exception(error, sql, None, None, None)
 
 
 class _Compiled:
