@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from support.rig import Rig
 
 from holdover.errors import HoldoverError
-from holdover.store import files, migrate
+from holdover.store import damage, files, migrate
 from holdover.store.schema import REVISION, metadata
 from holdover.store.sqlite import make_engine
 
@@ -121,8 +121,8 @@ def test_a_newer_database_is_refused_untouched(path, tmp_path, revision):
     assert path.read_bytes() == before
 
 
-def test_a_file_that_is_no_database_is_refused_untouched(path, tmp_path):
+def test_a_file_that_is_no_database_is_set_aside_untouched(path, tmp_path):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(HoldoverError, match="damaged"):
         migrate.open_database(path, tmp_path / "backups")
-    assert path.read_bytes() == b"not a database" * 100
+    assert damage.aside(path).read_bytes() == b"not a database" * 100

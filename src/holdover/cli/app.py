@@ -68,6 +68,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "rebuild": sessions.rebuild,
         "backup": backups.backup,
         "restore": backups.restore,
+        "repair": backups.repair,
     },
     "Daemon": {
         "status": lifecycle.status,

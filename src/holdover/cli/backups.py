@@ -1,24 +1,37 @@
-"""`backup` and `restore`."""
+"""`backup`, `restore` and `repair`."""
 
 import os
-import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from holdover.agents import audit, tokens
+from holdover.archive.repair import repair_into
 from holdover.cli.access import caller, opened, tell
-from holdover.daemon import control
+from holdover.daemon import control, settings
 from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 from holdover.events import now
 from holdover.forgetting import purging
-from holdover.hook import launch
+from holdover.hook import launch, trouble
 from holdover.sessions import markers
-from holdover.store import files
+from holdover.store import damage, files
 from holdover.store.migrate import open_database
+from holdover.store.salvage import salvage
+from holdover.words import counted
+from holdover.workspace.absent import AbsentWorkspaces
+from holdover.workspace.local import LocalWorkspaces
+
+# What a new store must not lose without a word.
+_GUARDS = {
+    "markers": "What you had forgotten or hidden may come back from transcripts: forget it again.",
+    "agents": "Check who is isolated with `holdover agent`.",
+    "grants": "Check who may enter each vault with `holdover vault`.",
+    "tokens": "Some tokens may no longer work: see `holdover token list`.",
+}
 
 
 def backup(
@@ -31,7 +44,7 @@ def backup(
     with opened() as core:
         target = (path or core.home.backups).expanduser()
         if path is None or target.is_dir():
-            target = _unused(target, "holdover")
+            target = files.unused(target, "holdover")
         elif target.exists():
             raise HoldoverError(f"{target} exists already. Name a new file.")
         files.copy(source, target)
@@ -46,20 +59,47 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
         raise HoldoverError(f"{path} is not a Holdover backup. Nothing was changed.")
     files.verify(path)
     home.create()
-    incoming = database.with_name("restoring.db")
-    try:
+    with _scratch(database, "restoring") as incoming:
         files.copy(path, incoming)
         try:
             open_database(incoming, None).close()
         except HoldoverError as error:
             raise HoldoverError(str(error).replace(str(incoming), str(path))) from error
-        was_running = _swap(home, database, incoming)
-    finally:
-        for leftover in incoming.parent.glob(f"{incoming.name}*"):
-            leftover.unlink()
-    if was_running:
-        control.start(home)
+        with _daemon_held(home):
+            if current := _current(database):
+                _carry_markers(current, incoming)
+            _swap(incoming, database, files.unused(home.backups, "before-restore"))
     print(f"Restored {path}")
+
+
+def repair() -> None:
+    """Make a new database of all that can be read of a damaged one, which is kept in the backups folder."""
+    home = Home.from_environment()
+    database = _file_of(home, "PostgreSQL's own tools")
+    if _current(database) is None:
+        raise HoldoverError(f"there is no database at {database}.")
+    home.create()
+    workspaces = AbsentWorkspaces() if settings.load(home.config)[0].is_team_server else LocalWorkspaces()
+    with _daemon_held(home), _scratch(database, "repairing") as incoming:
+        repaired = repair_into(_current(database) or database, incoming, workspaces, now())
+        _swap(incoming, database, files.unused(home.backups, damage.BACKUP_PREFIX))
+    kept = counted(repaired.sessions, "session"), counted(repaired.events, "event")
+    print(f"The new store has {', '.join(kept)} and {counted(repaired.memories, 'memory', 'memories')}.")
+    if repaired.lost:
+        what = f"Part of these tables was lost: {', '.join(repaired.lost)}."
+        print(what if repaired.events or repaired.memories else "No event and no memory could be read.")
+        print("\n".join((*(advice for table, advice in _GUARDS.items() if table in repaired.lost), _refill(home))))
+    else:
+        print("Every table could be read. `holdover import` adds whatever else the harnesses' transcripts hold.")
+
+
+def latest_backup(home: Home) -> Path | None:
+    return max(home.backups.glob("holdover-*.db"), key=lambda path: path.stat().st_mtime, default=None)
+
+
+def _refill(home: Home) -> str:
+    advice = "`holdover import` reads the harnesses' transcripts again."
+    return f"{advice} `holdover restore {backup}` goes back instead." if (backup := latest_backup(home)) else advice
 
 
 def _file_of(home: Home, instead: str) -> Path:
@@ -68,39 +108,71 @@ def _file_of(home: Home, instead: str) -> Path:
     return home.database
 
 
-def _swap(home: Home, database: Path, incoming: Path) -> bool:
-    """Holds the daemon's lock meanwhile, so that hooks spool. Returns whether a daemon had to be stopped."""
+def _current(database: Path) -> Path | None:
+    return next((path for path in (database, damage.aside(database)) if path.exists()), None)
+
+
+@contextmanager
+def _scratch(database: Path, name: str) -> Iterator[Path]:
+    """Beside the database, so that it can be renamed into place. A run that was killed may have left one."""
+
+    def clear() -> None:
+        for leftover in database.parent.glob(f"{name}.db*"):
+            leftover.unlink()
+
+    clear()
+    try:
+        yield database.with_name(f"{name}.db")
+    finally:
+        clear()
+
+
+@contextmanager
+def _daemon_held(home: Home) -> Iterator[None]:
+    """Holds the daemon's lock, so that hooks spool. A daemon that had to be stopped is started again."""
     was_running = False
     while (lock := launch.take_lock(str(home))) is None:
         was_running |= control.stop(home)
     try:
-        if database.exists():
-            _carry_markers(home, database, incoming)
-            files.move(database, kept := _unused(home.backups, "before-restore"))
-            tell(f"The previous database is kept as {kept}")
-        files.move(incoming, database)
+        yield
+        trouble.clear(str(home))
     finally:
         os.close(lock)
-    return was_running
+    if was_running:
+        control.start(home)
 
 
-def _carry_markers(home: Home, database: Path, incoming: Path) -> None:
+def _swap(incoming: Path, database: Path, kept: Path) -> None:
+    """At no moment is there neither a database nor one set aside, which would be taken for a new home."""
+    with damage.locked(database):
+        if database.exists():
+            if damage.aside(database).exists():
+                damage.put_away(database, kept.parent)
+                kept = files.unused(kept.parent, damage.BACKUP_PREFIX)
+            files.move(database, damage.aside(database))
+        files.move(incoming, database)
+        if damage.aside(database).exists():
+            files.move(damage.aside(database), kept)
+            tell(f"The previous database is kept as {kept}")
+
+
+def _carry_markers(current: Path, incoming: Path) -> None:
     """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
+    readable = incoming.with_name(f"{incoming.name}.current")
     try:
-        files.verify(database)
-        with closing(open_database(database, home.backups)) as current, current.read() as connection:
-            hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
+        lost = salvage(current, readable, only=("markers", "tokens", "audit"))
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
         return
+    with closing(open_database(readable, None)) as source, source.read() as connection:
+        hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
+    if "markers" in lost:
+        tell("The current database is damaged, so what was forgotten since the backup may be back: forget it again.")
+    if "tokens" in lost:
+        tell("The tokens are the backup's. Check them with `holdover token list`.")
     purging.bring_in_line(incoming, hidden)
     with closing(open_database(incoming, None)) as restored, restored.write() as connection:
-        tokens.replace_all(connection, granted)
+        if "tokens" not in lost:
+            tokens.replace_all(connection, granted)
         audit.adopt(connection, changes)
         audit.record(connection, caller(), "restore", now())
-
-
-def _unused(folder: Path, stem: str) -> Path:
-    stamp = time.strftime("%Y%m%d-%H%M%S")
-    names = (folder / f"{stem}-{stamp}{f'-{n}' if n else ''}.db" for n in range(1000))
-    return next(name for name in names if not name.exists())

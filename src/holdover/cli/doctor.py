@@ -13,6 +13,7 @@ from pathlib import Path
 import typer
 
 from holdover.cli.access import AsJson, print_json
+from holdover.cli.backups import latest_backup
 from holdover.cli.install import launch, present
 from holdover.daemon import control, settings
 from holdover.daemon.home import Home
@@ -24,7 +25,7 @@ from holdover.harnesses.fields import object_at
 from holdover.harnesses.installing import Fitting, Receipt, jsonfile
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
-from holdover.store import files, migrate
+from holdover.store import damage, files, migrate
 from holdover.store.database import fact, new_uid
 from holdover.team import standing as team_standing
 from holdover.words import counted
@@ -62,10 +63,12 @@ def _checks(home: Home) -> Iterator[Check]:
     for name, look in (("home", _home), ("settings", _settings), ("database", _database), ("daemon", _daemon)):
         try:
             basics.append(look(home))
+        except (files.DamagedError, files.DamagedIndexError) as error:
+            basics.append(Check(name, False, str(error), _restore_remedy(home)))
         except (HoldoverError, OSError) as error:
             basics.append(Check(name, False, str(error)))
         yield basics[-1]
-    running = control.health(home) is not None
+    running = basics[-1].ok
     harnesses = present()
     wired = [harness for harness in HARNESSES.values() if _is_wired(home, harness)]
     for harness in HARNESSES.values():
@@ -89,7 +92,7 @@ def _checks(home: Home) -> Iterator[Check]:
         problem = status["embeddings"]["problem"]
         yield Check("search", True, f"by keywords only, since {problem}" if problem else "by keywords and meaning")
     # Asked last, since the test event may be the first write to fail.
-    if health := control.health(home):
+    if running and (health := control.health(home)):
         for problem in health["problems"]:
             yield Check("recording", False, problem, _remedy(home, problem))
         if not health["problems"]:
@@ -124,14 +127,16 @@ def _database(home: Home) -> Check:
     if not isinstance(address, Path):
         with closing(migrate.connect(address)) as database:
             return Check("database", True, f"{address}, {database.size() >> 10:,} KB")
-    try:
+    with damage.setting_aside(address):
         files.verify(address)
-    except HoldoverError as error:
-        return Check("database", False, str(error), _restore_remedy(home))
     return Check("database", True, f"{address.stat().st_size >> 10:,} KB, sound")
 
 
 def _daemon(home: Home) -> Check:
+    if isinstance(home.database, Path) and damage.is_aside(home.database):
+        return Check(
+            "daemon", False, f"waits for a database; {counted(len(spool.listing(str(home))), 'event')} spooled"
+        )
     health = control.start(home)
     return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, {control.url(health)}")
 
@@ -211,11 +216,13 @@ def _is_recorded(home: Home, harness: Harness, command: str) -> bool:
 def _restore_remedy(home: Home) -> str:
     if not isinstance(home.database, Path):
         return "Check that PostgreSQL is running, and see its log. Holdover goes on by itself once it is back."
-    return f"Run `holdover restore FILE`. With no backup: `holdover stop`, move {home.database}, `holdover import`."
+    backup = latest_backup(home)
+    return "Run `holdover repair`." + f" Or go back to your latest backup: `holdover restore {backup}`." * bool(backup)
 
 
 def _remedy(home: Home, problem: str) -> str:
     remedies = (
+        (("malformed", "fts5", "vtable"), _restore_remedy(home)),
         (
             ("job keeps failing", "spooled events"),
             f"Fix the cause (see {home.logs}), then `holdover rebuild` tries again.",

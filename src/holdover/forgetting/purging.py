@@ -9,7 +9,7 @@ from holdover.errors import HoldoverError
 from holdover.forgetting import erasing
 from holdover.sessions import fingerprints, markers
 from holdover.sessions.markers import FORGOTTEN, Marker
-from holdover.store import files, migrate, shredding
+from holdover.store import damage, files, migrate, shredding
 from holdover.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -52,8 +52,9 @@ def bring_in_line(path: Path, known: Sequence[Marker]) -> None:
 def _purge_backup(path: Path, known: Sequence[Marker]) -> None:
     try:
         files.verify(path)
+        files.revision_of(path)
     except HoldoverError as error:
-        if not path.name.startswith("before-restore"):
+        if not path.name.startswith(("before-restore", damage.BACKUP_PREFIX)):
             raise HoldoverError(f"{error}. It may hold what was forgotten: delete it, or move it away.") from error
         log.warning("removing a backup that may hold what was forgotten: %s", error)
         for part in path.parent.glob(f"{path.name}*"):

@@ -1,11 +1,35 @@
 """Looks into and copies a database file without changing it."""
 
 import os
+import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 from holdover.errors import HoldoverError
+
+HEADER_BYTES = 100
+
+_PARTS = ("", "-wal", "-shm")
+
+
+class DamagedError(HoldoverError):
+    """The file is no longer what SQLite wrote."""
+
+
+class DamagedIndexError(HoldoverError):
+    """Only the search index is damaged, so recording can go on."""
+
+
+def code_of(error: BaseException) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def is_damage(error: BaseException) -> bool:
+    in_index = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT_VTAB
+    in_header = str(error) == "unsupported file format"
+    return in_header or (code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) and not in_index)
 
 
 def _read_only(path: Path) -> closing[sqlite3.Connection]:
@@ -24,26 +48,49 @@ def revision_of(path: Path) -> str | None:
             row = (
                 "alembic_version" in tables and connection.execute("SELECT version_num FROM alembic_version").fetchone()
             )
-    except sqlite3.OperationalError as error:
-        raise HoldoverError(f"{path} cannot be opened: {error}. Check its permissions and the free space.") from error
-    except sqlite3.Error as error:
-        raise HoldoverError(
-            f"{path} is damaged or is not a database ({error}). It was left as it is; `holdover restore FILE` puts a"
-            " backup in its place."
-        ) from error
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise _failure(path, error) from error
     if not row:
         raise HoldoverError(f"{path} is not a Holdover database. It was left as it is.")
     return str(row[0])
 
 
+def _failure(path: Path, error: Exception) -> HoldoverError:
+    if is_damage(error) or not code_of(error):  # Without a code, it is text that is not UTF-8.
+        return DamagedError(f"{path} is damaged or is not a database ({error})")
+    return HoldoverError(f"{path} cannot be opened: {error}. Check its permissions and the free space.")
+
+
 def verify(path: Path) -> None:
+    """Reads every page, and every word of the search index."""
+    if path.stat().st_size < HEADER_BYTES:
+        raise DamagedError(f"{path} is damaged: it has been emptied")
+    problem = None
     try:
         with _read_only(path) as connection:
+            problem = _index_problem(connection)
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.Error as error:
-        verdict = str(error)
-    if verdict != "ok":
-        raise HoldoverError(f"{path} is damaged: {verdict}")
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if not problem or is_damage(error):
+            raise _failure(path, error) from error
+        verdict = "ok"
+    # A later SQLite checks the index here too.
+    if verdict != "ok" and "fts5" not in verdict.lower():
+        raise DamagedError(f"{path} is damaged: {verdict.splitlines()[-1]}")
+    if problem or verdict != "ok":
+        raise DamagedIndexError(f"the search index in {path} is damaged: {problem or verdict}")
+
+
+def _index_problem(connection: sqlite3.Connection) -> str | None:
+    for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5(%'").fetchall():
+        try:
+            connection.execute(f'CREATE VIRTUAL TABLE temp."words_{name}" USING fts5vocab(main, "{name}", row)')
+            connection.execute(f'SELECT sum(cnt) FROM temp."words_{name}"').fetchone()
+        except sqlite3.DatabaseError as error:
+            if code_of(error) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
+                raise
+            return str(error)
+    return None
 
 
 def copy(source: Path, target: Path) -> None:
@@ -61,15 +108,28 @@ def copy(source: Path, target: Path) -> None:
     except (sqlite3.Error, OSError) as error:
         if partial.exists():
             partial.unlink()
+        if is_damage(error):
+            raise DamagedError(f"{source} is damaged ({error}). Run `holdover doctor`.") from error
         raise HoldoverError(f"could not copy the database to {target}: {error}") from error
 
 
 def move(source: Path, target: Path) -> None:
-    """Moves a database that nobody has open, with its write-ahead log."""
+    """With its write-ahead log."""
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
-    for suffix in ("", "-wal", "-shm"):
+    for suffix in _PARTS:
         old, new = Path(f"{source}{suffix}"), Path(f"{target}{suffix}")
         if old.exists():
-            old.replace(new)
+            shutil.move(old, new)
         else:
             new.unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    for suffix in (*_PARTS, ".lock"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def unused(folder: Path, stem: str) -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    names = (folder / f"{stem}-{stamp}{f'-{n}' if n else ''}.db" for n in range(1000))
+    return next(name for name in names if not name.exists())

@@ -1,16 +1,15 @@
 """Opens a database at the current schema. Alembic is imported only when there is something to migrate."""
 
-import fcntl
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import audit, changes, files, postgresql, text_index, use  # noqa: F401  For their tables.
+from holdover.store import audit, changes, damage, files, postgresql, text_index, use  # noqa: F401  For their tables.
 from holdover.store.address import Address
 from holdover.store.database import Database, cause, fact, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
@@ -26,13 +25,13 @@ BACKUP_PREFIX = "before-migration-"
 def open_database(address: Address, backups: Path | None) -> Database:
     """`backups` is None for a database that is itself a copy."""
     migrate(address, backups)
-    return connect(address)
+    return connect(address, is_copy=backups is None)
 
 
-def connect(address: Address) -> Database:
+def connect(address: Address, *, is_copy: bool = False) -> Database:
     """To a database that is known to be at the current schema."""
     try:
-        return SqliteDatabase(address) if isinstance(address, Path) else postgresql.connect(address)
+        return SqliteDatabase(address, is_copy) if isinstance(address, Path) else postgresql.connect(address)
     except DBAPIError as error:
         raise HoldoverError(f"{address} cannot be opened: {cause(error)}") from error
 
@@ -40,7 +39,12 @@ def connect(address: Address) -> Database:
 def revision_of(address: Address) -> str | None:
     """None for a database that is missing or empty."""
     if isinstance(address, Path):
-        return files.revision_of(address)
+        try:
+            return damage.revision_of(address)
+        except files.DamagedError:
+            # One that is being made looks emptied for a moment.
+            with damage.setting_aside(address), damage.locked(address):
+                return damage.revision_of(address)
     with postgresql.visit(address) as connection:
         return postgresql.revision_of(connection, address)
 
@@ -53,7 +57,8 @@ def needs_upgrade(address: Address) -> bool:
 def migrate(address: Address, backups: Path | None, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
     """Creates or upgrades the database in one transaction, so that a crash leaves it as it was."""
     if isinstance(address, Path):
-        _migrate_file(address, backups, head, scripts)
+        with damage.setting_aside(address) if backups else nullcontext():
+            _migrate_file(address, backups, head, scripts)
         return
     with postgresql.visit(address) as connection:
         if postgresql.revision_of(connection, address) == head:
@@ -77,9 +82,11 @@ def refuse_newer(address: Address, found: str | None, head: str = REVISION) -> N
 
 
 def _migrate_file(path: Path, backups: Path | None, head: str, scripts: Path) -> None:
-    with Path(f"{path}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        found = files.revision_of(path)
+    with damage.locked(path) as lock:
+        found = damage.revision_of(path)
+        if backups and damage.aside(path).exists():
+            damage.put_away(path, backups)  # The user has put another in its place.
+        lock.truncate(found is not None)
         if found == head:
             return
         refuse_newer(path, found, head)
@@ -100,6 +107,7 @@ def _migrate_file(path: Path, backups: Path | None, head: str, scripts: Path) ->
                 _finish(connection, head, found)
         finally:
             engine.dispose()
+        lock.truncate(1)
 
 
 @contextmanager

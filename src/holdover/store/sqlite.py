@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, func, select
+from sqlalchemy.engine import ExceptionContext
 
+from holdover.store import damage, files
 from holdover.store.database import BUSY_SECONDS, Database, fact
 from holdover.store.prepared import run_directly
 
@@ -33,15 +35,25 @@ def make_engine(path: Path) -> Engine:
 
 
 class SqliteDatabase(Database):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_copy: bool = False) -> None:
         self.address = self.path = path
+        self._inode, self._is_copy = path.stat().st_ino, is_copy
         self._engine = make_engine(path)
+        event.listen(self._engine, "do_connect", self._never_create)
+        event.listen(self._engine, "handle_error", self._notice_damage)
         self._writer = self._engine.connect()
         # SQLite's own wait for the lock sleeps in steps of milliseconds, so this process's writers queue here.
         self._writing = threading.Lock()
-        self._inode = path.stat().st_ino
         with self.read() as connection:
             self.origin = fact(connection, "origin") or ""
+
+    def _never_create(self, _: object, __: object, arguments: list[Any], options: dict[str, Any]) -> None:
+        """Once the file has gone, a further connection would leave an empty one in its place."""
+        arguments[0], options["uri"] = f"{self.path.absolute().as_uri()}?mode=rw", True
+
+    def _notice_damage(self, context: ExceptionContext) -> None:
+        if files.is_damage(context.original_exception) and not self._is_copy:
+            damage.set_aside(self.path, str(context.original_exception), self._inode)
 
     @contextmanager
     def write(self, key: str | None = None) -> Iterator[Connection]:
@@ -80,7 +92,15 @@ class SqliteDatabase(Database):
 
     def is_in_place(self) -> bool:
         """False once the file has been deleted or replaced, when writes would go to a file that nobody can open."""
-        return self.path.exists() and self.path.stat().st_ino == self._inode
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return False
+        # SQLite would go on from its cache and its log.
+        is_emptied = status.st_size < files.HEADER_BYTES and not self._is_copy
+        if is_emptied:
+            damage.set_aside(self.path, "it has been emptied", self._inode)
+        return status.st_ino == self._inode and not is_emptied
 
     def close(self) -> None:
         with self._writing:
