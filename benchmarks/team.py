@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from multiplying import multiply
 from scale import SESSION_EVENTS, Corpus
 from sqlalchemy import func, select
 from trial import Api, Trial, trial
@@ -179,7 +180,7 @@ def serving(url: str) -> Iterator[tuple[Trial, dict[str, Any]]]:
         yield server, server.settle()
 
 
-def main(sizes: list[int], seconds: float, url: str, pid: int) -> None:
+def main(sizes: list[int], seconds: float, hurry: bool, url: str, pid: int) -> None:
     corpus = Corpus()
     with ExitStack() as stack:
         if not url:
@@ -191,6 +192,9 @@ def main(sizes: list[int], seconds: float, url: str, pid: int) -> None:
             secrets = [tokens.create(connection, "", f"member{n}", "", PERMISSIONS, now())[1] for n in range(AGENTS)]
         agents = [Agent(n, status["url"], secret, corpus) for n, secret in enumerate(secrets)]
         for size in sizes:
+            if hurry and 0 < (held := count_events(database)) <= size // 2:
+                with database.apart() as connection:
+                    multiply(connection, size // held)
             fill(agents, size - count_events(database))
             problem = server.settle()["embeddings"]["problem"]
             assert not problem, problem
@@ -207,6 +211,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000], help="in events")
     parser.add_argument("--seconds", type=float, default=60, help="of work at each size; 0 only fills the store")
+    parser.add_argument("--hurry", action="store_true", help="reach the second size by copying the first one's rows")
     parser.add_argument("--url", default="", help="of a database to keep, on this machine. Default: a throwaway one")
     parser.add_argument("--pid", type=int, default=0, help="of that database's server")
     main(**vars(parser.parse_args()))
