@@ -6,11 +6,11 @@ own. Everything runs on this machine, the agents too, so processor time is also 
 """
 
 import argparse
+import itertools
 import json
 import random
 import statistics
 import sys
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -102,15 +102,12 @@ def everyone(agents: list[Agent], work: Callable[[Agent], None]) -> None:
 
 
 def fill(agents: list[Agent], missing: int) -> None:
-    turns = threading.Semaphore(2)
-
     def work(agent: Agent) -> None:
-        for _ in range(missing // len(agents) // 200):
-            with turns:
-                agent.begin()
-                agent.push(200)
+        agent.begin()
+        agent.push(200)
 
-    everyone(agents, work)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, itertools.islice(itertools.cycle(agents), max(missing, 0) // 200)))
 
 
 def paced(agents: list[Agent], seconds: float, every: dict[str, float]) -> dict[str, list[float]]:

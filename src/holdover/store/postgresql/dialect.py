@@ -17,7 +17,8 @@ from holdover.errors import HoldoverError, TooLargeError
 from holdover.store.address import Server
 from holdover.store.database import BUSY_SECONDS, Among
 
-_KEPT_CONNECTIONS, _MORE_CONNECTIONS = 15, 25
+# They are opened as needed and then kept: a new one costs PostgreSQL a process, just when it is busiest.
+_CONNECTIONS = 40
 # A server that has gone without a word is noticed in a quarter of a minute. The URL may say otherwise.
 _OPTIONS = {
     "application_name": "holdover",
@@ -108,8 +109,8 @@ def make_engine(server: Server) -> Engine:
         connect_args={"autocommit": True, "prepare_threshold": None},
         hide_parameters=True,
         use_native_hstore=False,
-        pool_size=_KEPT_CONNECTIONS,
-        max_overflow=_MORE_CONNECTIONS,
+        pool_size=_CONNECTIONS,
+        max_overflow=0,
         pool_timeout=BUSY_SECONDS,
         pool_use_lifo=True,
         pool_pre_ping=True,
