@@ -76,6 +76,18 @@ def test_an_answer_is_found_by_the_words_of_its_question(rig):
     assert "Pendulum, in the end." in rig.found("which library do we use for dates")
 
 
+def test_a_question_finds_its_words_irregular_forms_and_a_quotation_does_not(rig):
+    rig.remember(chosen := "We chose Pendulum")
+    assert rig.found("what did we choose?") == [chosen] and rig.found('"we choose Pendulum"') == []
+
+
+def test_a_question_of_when_prefers_the_turn_that_tells_a_time(rig):
+    for n, text in enumerate(said := ["We rotated the keys on Friday", "We rotated the keys with care"]):
+        rig.chat(f"s{n}").prompt(text)
+    assert rig.found("When did we rotate the keys?", kinds="turn") == said
+    assert rig.found("Why did we rotate the keys?", kinds="turn") == said[::-1]
+
+
 def test_filters(rig):
     rig.remember("Cache entries live an hour", tags="redis", who="ana", createdAt="30d", importance=0.3)
     rig.remember("Cache keys carry the tenant", type="decision", pinned=True)

@@ -18,6 +18,7 @@ from holdover.store.text_index import KINDS
 
 _READ_PER_RESULT = 5
 _LOAD_BATCH = 5000
+_CLOSEST = 10
 
 _BY_ENTRY = select(vectors.c.entry_id, vectors.c.vector).where(among(vectors.c.entry_id, bindparam("ids")))
 _AFTER = select(vectors).where(vectors.c.id > bindparam("after")).order_by(vectors.c.id).limit(_LOAD_BATCH)
@@ -38,12 +39,32 @@ def packed(vector: NDArray[np.float32]) -> bytes:
 def similarity(connection: Connection, query: NDArray[np.float32], ids: Collection[int]) -> dict[int, float]:
     if is_postgresql(connection):
         return pgvector.similarity(connection, query.tolist(), ids)
-    rows = connection.execute(_BY_ENTRY, {"ids": listed(ids)}).all()
-    if not rows:
+    found, matrix = _read(connection, ids)
+    return dict(zip(found, (matrix @ query).tolist(), strict=True)) if found else {}
+
+
+def crowding(connection: Connection, ids: Collection[int]) -> dict[int, float]:
+    """The mean cosine of each to its closest few among these, less the mean of that over all of them."""
+    found, matrix = _read(connection, ids)
+    if len(found) <= _CLOSEST:
         return {}
-    matrix = _matrix([row.vector for row in rows]).astype(np.float32)
-    cosines = matrix @ query / np.maximum(np.linalg.norm(matrix, axis=1), 1e-9)
-    return dict(zip((row.entry_id for row in rows), cosines.tolist(), strict=True))
+    # The closest of all is itself.
+    closest = np.sort(matrix @ matrix.T)[:, -_CLOSEST - 1 : -1].mean(axis=1)
+    return dict(zip(found, (closest - closest.mean()).tolist(), strict=True))
+
+
+def _read(connection: Connection, ids: Collection[int]) -> tuple[list[int], NDArray[np.float32]]:
+    """Those that have a vector, and their vectors at length 1."""
+    if is_postgresql(connection):
+        rows, number = pgvector.read(connection, ids), pgvector.NUMBER
+    else:
+        rows, number = connection.execute(_BY_ENTRY, {"ids": listed(ids)}).all(), "i1"
+    if not rows:
+        return [], np.zeros((0, 0), np.float32)
+    found, stored = zip(*rows, strict=True)
+    matrix = np.frombuffer(b"".join(stored), number).reshape(len(rows), -1).astype(np.float32)
+    matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-9)[:, None]
+    return list(found), matrix
 
 
 class Finder:

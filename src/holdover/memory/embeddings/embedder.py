@@ -135,8 +135,14 @@ class _Meaning:
         return self._nearest
 
     def similarity(self, ids: Collection[int]) -> dict[int, float]:
+        return self._ask("similarity", self._text, list(ids))
+
+    def crowding(self, ids: Collection[int]) -> dict[int, float]:
+        return self._ask("crowding", list(ids))
+
+    def _ask(self, name: str, *arguments: Any) -> dict[int, float]:
         self.nearest(0)
-        self._process.send(self._process.searches, "similarity", self._text, list(ids))
+        self._process.send(self._process.searches, name, *arguments)
         return dict(self._process.receive(self._process.searches, _SEARCH_SECONDS))
 
 

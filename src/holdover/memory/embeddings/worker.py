@@ -84,6 +84,10 @@ class Worker:
         with self._database.read() as connection:
             return vector_index.similarity(connection, self._embed_query(text), ids)
 
+    def crowding(self, ids: list[int]) -> dict[int, float]:
+        with self._database.read() as connection:
+            return vector_index.crowding(connection, ids)
+
 
 def _serve(worker: Worker, channel: Channel, niceness: int) -> None:
     os.nice(niceness)  # On Linux, of this thread alone.

@@ -1,7 +1,6 @@
 """Runs a search: gathers candidates by keywords and by meaning, and ranks them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import fields
 from typing import Protocol
 
 from sqlalchemy import Connection, ScalarSelect, bindparam, select
@@ -16,6 +15,7 @@ _BY_KEYWORDS = 100
 _BY_MEANING = 60
 _WITH_NEIGHBOURS = 60
 _NARROW = 2000
+_CROWD = 30
 
 
 class Meaning(Protocol):
@@ -26,6 +26,9 @@ class Meaning(Protocol):
     def nearest(self, count: int) -> dict[int, float]: ...
 
     def similarity(self, ids: Collection[int]) -> dict[int, float]: ...
+
+    def crowding(self, ids: Collection[int]) -> dict[int, float]:
+        """How much nearer each is to its closest few among these than the others are to theirs."""
 
 
 def _neighbour(step: int) -> ScalarSelect[int]:
@@ -38,9 +41,7 @@ def _neighbour(step: int) -> ScalarSelect[int]:
     return turns.offset(abs(step) - 1).limit(1).scalar_subquery()
 
 
-_CANDIDATES = select(*(entries.c[column.name] for column in fields(Candidate))).where(
-    among(entries.c.id, bindparam("ids"))
-)
+_CANDIDATES = select(*(entries.c[name] for name in Candidate._fields)).where(among(entries.c.id, bindparam("ids")))
 _AROUND = select(entries.c.id, *map(_neighbour, (-2, -1, 1, 2))).where(among(entries.c.id, bindparam("ids")))
 
 
@@ -53,12 +54,12 @@ def find(
         return []
     matches = keywords.find(connection, asked, scope, query.read_keywords(keyword_query))
     condition, meaning = scope.condition(), None if asked.is_literal else meaning
+    in_scope = _CANDIDATES.where(condition)
 
     def load(ids: Iterable[int]) -> dict[int, Candidate]:
         wanted = [entry for entry in ids if matches.required is None or entry in matches.required]
-        return {
-            row.id: Candidate(*row) for row in connection.execute(_CANDIDATES.where(condition), {"ids": listed(wanted)})
-        }
+        rows = connection.execute(in_scope, {"ids": listed(wanted)}).all() if wanted else ()
+        return {each.id: each for each in map(Candidate._make, rows)}
 
     by_keywords, similarity = matches.best(_BY_KEYWORDS + 2 * limit), dict[int, float]()
     if meaning and scope.narrowing() is not None:
@@ -80,9 +81,12 @@ def find(
         embedded = (entry for entry, each in candidates.items() if each.kind != "tool")
         similarity |= meaning.similarity([entry for entry in embedded if entry not in similarity])
     similarity = {entry: value for entry, value in similarity.items() if entry in candidates}
-    return ranking.rank(asked, matches, candidates, around, similarity, meaning.min_similarity if meaning else 1)
+    said = turns(list(similarity))
+    crowding = meaning.crowding(said) if meaning and len(said) >= _CROWD else {}
+    least = meaning.min_similarity if meaning else 1
+    return ranking.rank(asked, matches, candidates, around, similarity, crowding, least)
 
 
 def _around(connection: Connection, ids: Collection[int]) -> dict[int, Around]:
-    rows = connection.execute(_AROUND, {"ids": listed(ids)}) if ids else ()
-    return {entry: tuple(neighbours) for entry, *neighbours in rows}
+    rows = connection.execute(_AROUND, {"ids": listed(ids)}).all() if ids else ()
+    return {row[0]: row[1:] for row in rows}

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
+from holdover.memory.search.english import TIME_WORDS
 from holdover.memory.search.query import Query
 from holdover.memory.search.scope import Scope
 from holdover.store import text_index
@@ -24,6 +25,7 @@ _ENOUGH = 20
 _REQUIRED = 1000
 # In a small store every word is rare or everywhere. Counting some entries that it does not have evens that out.
 _PRIOR_ENTRIES = 20
+_TIME = Combined("OR", tuple(map(Phrase, TIME_WORDS)))
 
 
 @dataclass(slots=True)
@@ -35,6 +37,8 @@ class Matches:
     """Those that hold the whole query, in order."""
     required: set[int] | None = None
     """Those that satisfy the keyword query, if there is one."""
+    timed: set[int] = field(default_factory=set)
+    """For a query that asks when: turns that speak of a time."""
     average_length: dict[str, float] = field(default_factory=dict)
 
     def best(self, count: int) -> list[int]:
@@ -101,6 +105,11 @@ class _KindSearch:
         for n in common if rare else ():
             led = Combined("AND", (terms[n], Combined("OR", tuple(terms[each] for each in rare))))
             found.holders[n].update(self._matching(led, _LEADING))
+        if query.asks_when and self._kind == "turn":
+            found.timed.update(latest := self._matching(_TIME, _RARE))
+            if rare and len(latest) == _RARE:
+                led = Combined("AND", (_TIME, Combined("OR", tuple(terms[each] for each in rare))))
+                found.timed.update(self._matching(led, _LEADING))
         for count in range(min(len(common), 4), 1, -1):
             together = self._matching(Combined("AND", tuple(terms[n] for n in common[:count])), _LATEST)
             for n in common[:count]:

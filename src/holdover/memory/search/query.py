@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from holdover.events import DAY, SECOND
+from holdover.memory.search import english
 from holdover.memory.search.text import CJK, spaced, split_identifier
 from holdover.store.matches import Combined, Match, Phrase
 from holdover.words import STOP_WORDS
@@ -56,6 +57,7 @@ class Query:
     is_sentence: bool
     is_quoted: bool
     """Its words must also stand in order."""
+    asks_when: bool
 
 
 def read(text: str) -> Query:
@@ -66,12 +68,14 @@ def read(text: str) -> Query:
     unique = {word.lower(): word for word in meaningful}
     # Of very many words, the long ones say the most.
     kept = sorted(unique, key=len, reverse=True)[:_MAX_TERMS]
-    terms = tuple(Term(key, _spellings(word)) for key, word in unique.items() if key in kept)
     tokens = _WORD.findall(ready)
     phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not _QUESTION.match(text) else None
     is_sentence = bool(_QUESTION.match(text)) or len(text.split()) > 3
     is_literal = bool(_LITERAL.fullmatch(text.strip()))
-    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_literal and text.strip()[0] in '"`')
+    forms = english.FORMS if is_sentence and not is_literal else {}
+    terms = tuple(Term(key, _spellings(word, forms.get(key))) for key, word in unique.items() if key in kept)
+    is_quoted = is_literal and text.strip()[0] in '"`'
+    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_quoted, bool(english.ASKS_WHEN.match(text)))
 
 
 def _words_of(run: str) -> list[str]:
@@ -79,9 +83,9 @@ def _words_of(run: str) -> list[str]:
     return [" ".join(pair) for pair in pairwise(characters)] or characters
 
 
-def _spellings(word: str) -> Match:
-    parts = split_identifier(word)
-    return Phrase(word) if parts == word else Combined("OR", (Phrase(word), Phrase(parts)))
+def _spellings(word: str, forms: tuple[str, ...] | None) -> Match:
+    spellings = tuple(map(Phrase, forms or dict.fromkeys((word, split_identifier(word)))))
+    return Combined("OR", spellings) if len(spellings) > 1 else spellings[0]
 
 
 def _period(text: str) -> Period | None:

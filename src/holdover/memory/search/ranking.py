@@ -1,13 +1,13 @@
 """Scores candidates, and decides which are relevant. Pure.
 
 The keyword and embedding scores are added, each scaled to 0-1; fusing their ranks does worse than keywords alone. A
-turn also gains from its neighbours, since an answer seldom repeats its question, and from being by a speaker or from a
-date that the query names.
+turn also gains from its neighbours, since an answer seldom repeats its question; from a speaker or a date that the
+query names; and from speaking of a time, where the query asks when.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from holdover.memory.search.keywords import Matches
 from holdover.memory.search.query import Query
@@ -18,7 +18,12 @@ _LENT = (0.4, 0.6, 0.4, 0.3)
 _LENT_BY_QUESTION = 0.8
 _LENGTH_EFFECT = 0.3
 _BY_SPEAKER, _ON_DATE, _ITSELF_A_QUESTION = 1.5, 1.0, 0.8
+_TELLS_WHEN = 1.3
 _SESSION_SHARE = 0.3
+# One rare word says more than two common ones.
+_RARITY_POWER = 1.5
+# A turn that is like many others, as thanks and greetings are, is near to any query. This much of that is taken off.
+_CROWDING_SHARE = 0.5
 # In words. A shorter turn is more often a courtesy.
 _FULL_TURN = 40
 # What somebody chose to keep outranks what was said in passing, and that outranks a tool's output.
@@ -33,8 +38,8 @@ _SHARE_OF_BEST = 0.25
 _ROLES = ("user", "assistant", "checkpoint", "summary", "sub-agent")
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+# Tuples, since a search makes hundreds and a frozen dataclass is slow to make.
+class Candidate(NamedTuple):
     id: int
     kind: str
     memory_id: int | None
@@ -50,8 +55,7 @@ Around = tuple[int | None, ...]
 """The two turns before one, and the two after, in order."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Evidence:
+class _Evidence(NamedTuple):
     own: float
     """The share of the query's weight that it holds itself."""
     coverage: float
@@ -67,14 +71,19 @@ def rank(
     candidates: Mapping[int, Candidate],
     around: Mapping[int, Around],
     similarity: Mapping[int, float],
+    crowding: Mapping[int, float],
     min_similarity: float,
 ) -> list[tuple[Candidate, float]]:
     """The relevant ones, the best first, each with a score from 0 to 1."""
     named = _speakers_named(query, candidates)
-    evidence = _evidence(_weights(query, matches, named), matches, candidates, around, similarity)
+    nearness = {entry: value - _CROWDING_SHARE * crowding.get(entry, 0) for entry, value in similarity.items()}
+    evidence = _evidence(_weights(query, matches, named), matches, candidates, around, nearness)
 
     def is_near(each: Candidate, slack: float = 0) -> bool:
         return similarity.get(each.id, -1) >= min_similarity + _TURN_MARGIN * (each.kind == "turn") - slack
+
+    def on_date(each: Candidate) -> float:
+        return query.period.nearness(each.at) if query.period else 0
 
     def is_convincing(each: Candidate) -> bool:
         if matches.required is not None:
@@ -90,7 +99,7 @@ def rank(
     def is_plausible(each: Candidate) -> bool:
         found = evidence[each.id]
         if query.is_sentence and not query.is_literal and each.kind == "turn":
-            return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN)
+            return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN) or on_date(each) > 0
         return is_convincing(each) and (found.own > 0 or is_near(each) or matches.required is not None)
 
     if not any(map(is_convincing, candidates.values())):
@@ -111,8 +120,8 @@ def rank(
         score = sums[each.id] + _SESSION_SHARE * best_of_session[each.session_id]
         score *= _KIND_WEIGHTS.get(each.kind, 1) * (_ITSELF_A_QUESTION if each.asks else 1)
         score *= min(each.length / _FULL_TURN, 1) ** 0.1 if each.kind == "turn" else 1
-        score *= _BY_SPEAKER if each.speaker in named else 1
-        scored.append((each, score * (1 + _ON_DATE * (query.period.nearness(each.at) if query.period else 0))))
+        score *= (_BY_SPEAKER if each.speaker in named else 1) * (_TELLS_WHEN if each.id in matches.timed else 1)
+        scored.append((each, score * (1 + _ON_DATE * on_date(each))))
     scored.sort(key=lambda pair: (-pair[1], -pair[0].at, -pair[0].id))
     least = scored[0][1] * _SHARE_OF_BEST if scored and matches.required is None else 0
     return [(each, score / (score + 1)) for each, score in scored if score >= least]
@@ -145,22 +154,23 @@ def _evidence(
             held[entry].append(n)
     span = max([*similarity.values(), _RELATED]) - _UNRELATED
     scaled = {entry: max(value - _UNRELATED, 0) / span for entry, value in similarity.items()}
-    found = {}
-    for each in candidates.values():
-        strength, near = dict.fromkeys(held[each.id], 1.0), 0.0
-        for place, other in enumerate(around.get(each.id, ())):
+    found, telling = {}, [weight**_RARITY_POWER for weight in weights]
+    for entry, each in candidates.items():
+        strength, near, own, terms = {}, 0.0, 0.0, 0
+        for n in held[entry]:
+            strength[n], own, terms = 1.0, own + weights[n], terms + (weights[n] > 0)
+        for place, other in enumerate(around.get(entry, ())):
             if other is not None and other in candidates:
                 share = _LENT_BY_QUESTION if place == 1 and candidates[other].asks else _LENT[place]
-                near = max(near, share * scaled.get(other, 0))
+                if (lent := share * scaled.get(other, 0)) > near:
+                    near = lent
                 for n in held[other]:
-                    strength[n] = max(strength.get(n, 0), share)
-        coverage = sum(weights[n] * value for n, value in strength.items())
+                    if share > strength.get(n, 0):
+                        strength[n] = share
+        coverage = told = 0.0
+        for n, value in strength.items():
+            coverage, told = coverage + weights[n] * value, told + telling[n] * value
         length = min(each.length / matches.average_length.get(each.kind, 1), 6)
-        found[each.id] = _Evidence(
-            own=sum(weights[n] for n in held[each.id]),
-            coverage=coverage,
-            terms=sum(bool(weights[n]) for n in held[each.id]),
-            keywords=coverage / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length) ** 0.5,
-            meaning=scaled.get(each.id, 0) + near / 2,
-        )
+        keywords = told / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length) ** 0.5
+        found[entry] = _Evidence(own, coverage, terms, keywords, scaled.get(entry, 0) + near / 2)
     return found

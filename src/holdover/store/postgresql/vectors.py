@@ -4,12 +4,14 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, Row, func, select, text
 
 from holdover.store.schema import entry_counts
 
 # Up to this many, comparing with each is as quick as the index, and misses nothing.
 FEW = 10_000
+NUMBER = ">f2"
+"""How `read` gives each dimension, as NumPy names it."""
 _MOST_DIMENSIONS = 4000
 _ADD = text(
     "INSERT INTO vectors (entry_id, project_id, kind, vector)"
@@ -27,6 +29,12 @@ def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
             f" WHERE vector_dims(vector) = {size}"
         )
     connection.execute(_ADD, [row | {"vector": json.dumps(row["vector"])} for row in rows])
+
+
+def read(connection: Connection, ids: Collection[int]) -> Sequence[Row[int, bytes]]:
+    """Each entry with its vector's bytes, without their header."""
+    query = "SELECT entry_id, substr(halfvec_send(vector), 5) FROM vectors WHERE entry_id = ANY (%(ids)s::bigint[])"
+    return connection.exec_driver_sql(query, {"ids": list(ids)}).all()
 
 
 def similarity(connection: Connection, query: list[float], ids: Collection[int]) -> dict[int, float]:
