@@ -16,7 +16,7 @@ from holdover.daemon.courier import Courier
 from holdover.daemon.gauges import Gauges
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
-from holdover.events import HOUR, SECOND
+from holdover.events import HOUR, MINUTE, SECOND
 from holdover.hook import spool, trouble
 from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
@@ -53,7 +53,7 @@ class Service:
         self._work = threading.Event()
         self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW + tasks.BUSY * core.database.is_shared}
         self._quick = tuple(kind for kind in tasks.HANDLERS if not any(kind in lane for lane in self._lanes))
-        self._maintained_at = 0
+        self._maintained_at = self._looked_at = 0
         self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
         self.courier = Courier(lambda: self.core, self.wake)
@@ -207,8 +207,11 @@ class Service:
         """Returns the seconds until there may be another."""
         core = self.core
         at = core.clock()
-        if abs(at - self._maintained_at) > HOUR:
+        was_set_back, self._looked_at = at < self._looked_at - MINUTE, at
+        if was_set_back or at - self._maintained_at > HOUR:
             with core.database.write(key=jobs.KEY) as connection:
+                if was_set_back or not self._maintained_at:
+                    jobs.bring_forward(connection, at)
                 jobs.enqueue(connection, tasks.MAINTAIN, "", at)
             self._maintained_at = at
             self.wake()

@@ -68,6 +68,6 @@ def _write(path: str, text: str, mode: str = "w") -> None:
 def _read(path: str, max_age: float) -> str | None:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read() if time.time() - os.fstat(file.fileno()).st_mtime < max_age else None
+            return file.read() if abs(time.time() - os.fstat(file.fileno()).st_mtime) < max_age else None
     except OSError:
         return None  # No file means no problem.

@@ -122,7 +122,7 @@ class _SessionWriter:
     def add(self, arrived: Event) -> None:
         if arrived.untimed and self._has_other_source:
             return
-        if not arrived.position:
+        if not arrived.position or self._follows_clock_change(arrived):
             arrived = replace(arrived, position=max(arrived.at, self._session.position + 1 if self._session else 0))
         if not isinstance(arrived.body, Hidden) and not self._is_recorded(arrived):
             arrived = replace(arrived, body=Hidden("off"))
@@ -164,6 +164,11 @@ class _SessionWriter:
         hooked = select(events.c.id).where(events.c.session_id == (self._session.id if self._session else 0))
         hooked = hooked.where(events.c.source_row.is_(None)).limit(1)
         return self._markers.hides_by_time or self._connection.scalar(hooked) is not None
+
+    def _follows_clock_change(self, event: Event) -> bool:
+        """Once the clock has been set back, a late hook's stamp would put it before what it came after."""
+        is_late_hook = bool(event.delivery) and not (event.id or event.row)
+        return is_late_hook and self._session is not None and self._session.position > self._journal.clock() + SECOND
 
     def _is_recorded(self, event: Event) -> bool:
         rules = self._journal.projects

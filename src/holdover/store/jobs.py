@@ -15,6 +15,7 @@ LEASE = 10 * MINUTE
 SHARED_LEASE = 20 * SECOND
 """Among several servers, where only a lapse tells that one has died. Its holder renews it."""
 MAX_ATTEMPTS = 4
+_FURTHEST = 5 * MINUTE
 KEY = "jobs"
 """For a write that touches nothing else."""
 
@@ -119,6 +120,11 @@ def retry_failed(connection: Connection, at: int, job_id: int | None = None) -> 
     connection.info[HAS_JOBS] = True
     failed = update(jobs).where(jobs.c.failed, *[jobs.c.id == job_id] * (job_id is not None))
     return connection.execute(failed.values(failed=False, attempts=0, run_at=at)).rowcount
+
+
+def bring_forward(connection: Connection, at: int) -> None:
+    """Those that were asked for before the clock was set back. A timer that runs early only sets itself again."""
+    connection.execute(update(jobs).where(jobs.c.run_at > at + _FURTHEST).values(run_at=at))
 
 
 def next_due(connection: Connection, kinds: Collection[str] | None = None) -> int | None:
