@@ -8,6 +8,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from support.rig import Rig
 from support.sandbox import Sandbox, wait_for
 from support.stored import holding
 
+from holdover.archive import export
 from holdover.daemon import tasks
 from holdover.errors import HoldoverError, TooLargeError
 from holdover.events import SECOND, now
@@ -276,14 +278,26 @@ def test_a_daemon_outlasts_a_restart_of_postgresql(postgres, tmp_path):
         assert box.daemon().pid == pid and server.password not in doctor + box.logs()
 
 
-def test_a_store_moves_to_postgresql_and_back(box, tmp_path):
+def test_a_store_with_every_kind_of_record_moves_to_postgresql_and_back(box, tmp_path):
     with closing(Sandbox(tmp_path, "first")) as first, closing(Sandbox(tmp_path, "last")) as last:
         chat = first.chat()
         chat.prompt("Round the totals. Never use floats.")
         chat.run("pytest", error="Exit code 1\nKeyError: 'cents'")
         chat.reply()
-        first.cli("remember", "Herons wade")
-        first.cli("task", "add", "Count the herons")
+        chat.compact()
+        herons = first.json("remember", "Herons wade", "--tag", "birds", "--pin")["id"]
+        first.cli("remember", "Egrets wade too", "--link", herons)
+        first.cli("forget", first.json("remember", "Storks bring babies")["id"], "--yes")
+        for command in (
+            ("checkpoint", "Halfway there"),
+            ("task", "add", "Count the herons"),
+            ("message", "codex", "Mind the herons"),
+            ("doc", "write", "birds", "Herons"),
+            ("doc", "write", "birds", "Herons and egrets"),
+            ("vault", "access", "bob", "read"),
+            ("agent", "bob", "--policy", "isolated"),
+        ):
+            first.cli(*command)
         first.settle()
         exports = [first.cli("export").stdout]
         for there in (box, last):
@@ -291,7 +305,8 @@ def test_a_store_moves_to_postgresql_and_back(box, tmp_path):
             there.cli("import", path)
             exports.append(there.cli("export").stdout)
     assert exports[0] == exports[1] == exports[2]
-    assert {"event", "memory", "task"} <= {json.loads(line)["record"] for line in exports[0].splitlines()}
+    every_kind = {kind.model_fields["record"].default for kind in get_args(export.Record)}
+    assert {json.loads(line)["record"] for line in exports[0].splitlines()} == every_kind
     box.cli("rebuild")
     assert box.json("search", "KeyError") and not list(box.home.path.glob("*.db"))
     assert "pg_dump" in box.cli("backup", check=False).stderr

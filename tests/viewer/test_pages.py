@@ -263,6 +263,24 @@ def test_health_has_hook_times_and_retries_a_failed_job(world, pages):
     assert "0 failed" in text_of(pages.get("/ui/health"))
 
 
+def test_recovered_and_cold_starts_are_scored_on_the_context_page_and_their_own(world, pages):
+    (folder := world.project.parent / "scored").mkdir()
+    for key, paths in (("cold", ["cart.py", "tax.py"]), ("recovered", ["cart.py", "invoice.py"])):
+        (chat := world.chat(key, folder)).start()
+        chat.prompt("Make the totals round to whole cents")
+        for path in paths:
+            chat.read(path)
+        chat.reply()
+        chat.end()
+    world.settle()
+    assert "At the start, cold Had to fetch 2 things" in text_of(pages.get("/ui/sessions/cold"))
+    page = text_of(pages.get("/ui/sessions/recovered"))
+    assert "with a brief Had to fetch 1 thing in the first 2 tool calls Read 1 file again Used 1 of 2 in" in page
+    project = re.search(r"project=([\w-]+)[^>]*>\s*scored", pages.get("/ui/context"))[1]
+    page = text_of(pages.get(f"/ui/context?project={project}"))
+    assert "Recovered starts 1 1.0 searches" in page and "Cold starts 1 2.0 searches" in page
+
+
 def test_the_demo_serves_days_of_history_and_leaves_nothing(box):
     (temporary := box.folder / "temporary").mkdir()
     command, environment = [sys.executable, "-m", "holdover", "demo", "--ui"], box.environment | {"TMPDIR": temporary}

@@ -16,7 +16,7 @@ from holdover.hook import client, launch, spool, trouble
 from holdover.store import migrate
 from holdover.store.schema import REVISION
 from holdover.team import standing as team_standing
-from holdover.use.scores import STARTS
+from holdover.use.scores import STARTS, share_used
 from holdover.words import counted
 
 
@@ -65,9 +65,8 @@ def status(as_json: AsJson = False) -> None:
 def _use_line(means: dict[str, float]) -> str:
     line = "{starts:,}; each had to fetch {novel_context_count:.1f} things in its first {calls:.0f} tool calls"
     line += ", and read {rereads:.1f} files again"
-    handed = sum(means[how] for how in ("listed", "injected", "recalled"))
-    used = sum(means[f"{how}_used"] for how in ("listed", "injected", "recalled"))
-    return line.format(**means) + (f"; {used / handed:.0%} of what was handed over was used" if handed else "")
+    used = share_used(means)
+    return line.format(**means) + ("" if used is None else f"; {used:.0%} of what was handed over was used")
 
 
 def _model_line(model: standing.Model) -> str:

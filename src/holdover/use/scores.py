@@ -1,5 +1,6 @@
 """The scores of sessions as they are stored, and what they come to for each kind of start."""
 
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
 from typing import Any, Literal
 
@@ -88,6 +89,13 @@ def summary(connection: Connection, *conditions: ColumnElement[bool]) -> dict[St
         for start, count, *sums in rows
     }
     return {start: found[start] for start in STARTS if start in found}
+
+
+def share_used(counts: Mapping[str, float]) -> float | None:
+    """Of all that was handed over, if anything was."""
+    ways = "listed", "injected", "recalled"
+    handed = sum(counts[how] for how in ways)
+    return sum(counts[f"{how}_used"] for how in ways) / handed if handed else None
 
 
 def latest(connection: Connection, *conditions: ColumnElement[bool]) -> list[dict[str, Any]]:

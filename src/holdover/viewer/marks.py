@@ -9,6 +9,7 @@ from holdover.memory.readers import Reader
 from holdover.sessions import claims
 from holdover.store import schema
 from holdover.store.schema import checkpoints, documents, jobs, memories, messages, sessions, tasks
+from holdover.store.use import session_scores
 
 _OTHERS = select(
     *(select(func.max(table.c.id)).scalar_subquery() for table in (memories, checkpoints, schema.copies, documents)),
@@ -17,6 +18,7 @@ _OTHERS = select(
         for column in (tasks.c.updated_at, messages.c.id, messages.c.read_at, sessions.c.stopped_at)
     ),
     select(func.sum(sessions.c.amendments)).scalar_subquery(),
+    select(func.sum(session_scores.c.events)).scalar_subquery(),
     select(func.count()).where(jobs.c.failed).scalar_subquery(),
 )
 

@@ -16,6 +16,7 @@ from holdover.sessions import records
 from holdover.sessions.records import END, Session
 from holdover.store import schema
 from holdover.store.schema import events, sessions
+from holdover.use import scores
 from holdover.viewer import entries, handed, tracing
 from holdover.viewer.entries import Entry
 from holdover.viewer.handed import Section
@@ -69,6 +70,10 @@ def overview(page: Opened, skip: Number = 0) -> Response:
         project=project,
         sheet=sheet,
         is_off=is_off,
+        starts=[
+            (scores.STARTS[start], means, scores.share_used(means))
+            for start, means in scores.summary(connection, *ours).items()
+        ],
         found=[(copy, owners[copy.session_id]) for copy in found[:_PAGE]],
         compactions=[entry for entry in compactions if _summary_in(entry) is not None],
         paging=(skip, _PAGE, len(found) > _PAGE),

@@ -18,13 +18,14 @@ from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store import schema
 from holdover.store.schema import events, sessions
+from holdover.use import scores
 from holdover.viewer import entries, timeline
 from holdover.viewer.entries import Entry
 from holdover.viewer.page import Done, Modifies, Number, Opened, Page
 from holdover.viewer.pages.now import state
 
 router = APIRouter()
-_PAGE, _LISTED = 40, 12
+_PAGE, _LISTED, _SCORED = 40, 12, 4
 _EVENT = r"^(?:e[1-9][0-9]{0,14})?$"
 EventId = Annotated[str, Query(pattern=_EVENT)]
 
@@ -81,6 +82,7 @@ def session(
         kin=[Session(*row) for row in connection.execute(kin.order_by(sessions.c.started_at).limit(_LISTED))],
         handed=copies.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
         compactions=[e for e in compactions if isinstance(e.body, Compaction) and e.body.phase == "after"],
+        scores=[score for score in scores.of_session(connection, found.id) if score.counts.calls][-_SCORED:],
         is_bypassed=SessionMarkers(connection, found.key, found.agent).is_bypassed,
     )
 
