@@ -1,8 +1,11 @@
 """Made-up Claude Code payloads and transcripts, in the shapes of the captures in `fixtures/`."""
 
 import json
+import re
 import subprocess
 import uuid
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from holdover.events import to_iso
@@ -112,4 +115,15 @@ class Chat:
 
 
 def files_holding(home, text):
-    return [path for path in home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+    return [path for path in home.rglob("*") if path.is_file() and text.encode() in _contents(path)]
+
+
+def _contents(path):
+    """With all that can be made of each compressed stretch, whether or not a row still holds it."""
+    parts = [data := path.read_bytes()]
+    for found in re.finditer(b"\x78\x01", data) if ".db" in path.name else ():
+        unpacker = zlib.decompressobj()
+        with suppress(zlib.error):  # It goes on in another page, or only looked like one.
+            for start in range(found.start(), min(found.start() + 8192, len(data)), 64):
+                parts.append(unpacker.decompress(data[start : start + 64]))
+    return b"".join(parts)

@@ -75,6 +75,8 @@ class Database(ABC):
     origin: str
     is_shared = False
     """Whether other servers may be at work on it."""
+    after_write: Callable[[float], None] | None = None
+    """On SQLite, told for how many seconds each transaction had the lock."""
 
     @abstractmethod
     def write(self, key: str | None = None) -> AbstractContextManager[Connection]:

@@ -21,6 +21,8 @@ from sqlalchemy import (
     text,
 )
 
+from holdover.store.packing import Packed
+
 REVISION = "0010"
 
 metadata = MetaData()
@@ -139,7 +141,7 @@ events = Table(
     Column("delivery", Text),
     Column("source_row", Text),
     Column("cwd", Text, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("body", Packed, nullable=False),
     Index("events_in_order", "session_id", "position"),
     Index("events_by_ref", "session_id", "ref", unique=True),
     Index("events_by_digest", "session_id", "digest", "source_row", sqlite_where=text("digest IS NOT NULL")),

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.engine import ExceptionContext
 
-from holdover.store import damage, files
+from holdover.store import damage, files, packing
 from holdover.store.database import BUSY_SECONDS, Database, fact
 from holdover.store.prepared import run_directly
 
@@ -30,6 +31,7 @@ def make_engine(path: Path) -> Engine:
         # With WAL, NORMAL loses nothing when a process dies. A power cut may cost the last commits, never the file.
         for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=16777216"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.create_function(packing.FUNCTION, 1, packing.unpacked, deterministic=True)
 
     return engine
 
@@ -61,6 +63,7 @@ class SqliteDatabase(Database):
             try:
                 self._writer.begin()
                 run_directly(self._writer, "BEGIN IMMEDIATE")
+                began = time.monotonic()
                 yield self._writer
                 self._writer.commit()
             except BaseException:
@@ -68,6 +71,8 @@ class SqliteDatabase(Database):
                 # After a failed commit SQLAlchemy takes the transaction to be over, and SQLite may not.
                 self._writer.connection.rollback()
                 raise
+        if self.after_write:
+            self.after_write(time.monotonic() - began)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
