@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+from sqlalchemy import Connection
 
 from holdover.archive import claude_mem
 from holdover.archive import export as archive
@@ -19,6 +20,7 @@ from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.distill import distiller
 from holdover.distill.distiller import Distiller
+from holdover.distill.turns import Turn
 from holdover.errors import HoldoverError
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -26,8 +28,10 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.memory.search import indexing
 from holdover.sessions import records
 from holdover.sessions.journal import INDEX
+from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading, read_events
 from holdover.store import jobs
+from holdover.store.importing import giving_way
 from holdover.words import counted
 
 _WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$")
@@ -67,14 +71,18 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
     live = sys.stderr.isatty()
     with (
         opened() as core,
+        giving_way(core.database),
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as progress,
     ):
+        distil = _distiller(core).catch_up
         task, done = progress.add_task("", total=sum(file.stat().st_size for file in files if file.exists())), 0
         for number, file in enumerate(files, 1):
             if not live:
                 tell(f"[{number}/{len(files)}] {file}")
             try:
-                total.add(_read(core, file, lambda within, done=done: progress.update(task, completed=done + within)))  # type: ignore[misc]
+                read = _read(core, file, lambda within, done=done: progress.update(task, completed=done + within))  # type: ignore[misc]
+                _digest(core, read, distil)
+                total.add(read)
                 done += file.stat().st_size
             except (HoldoverError, OSError) as error:
                 tell(f"Skipped: {error}")
@@ -82,6 +90,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 # A folder may well hold other programs' files.
                 failed += file in named or (isinstance(error, OSError) and file.exists())
         _index(core)
+        distil()
     notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
     notes += [counted(count, f"new {noun}") for noun, count in total.postings.items() if count]
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
@@ -102,7 +111,17 @@ def _index(core: Core) -> None:
         if not indexing.backlog(connection):
             jobs.cancel(connection, INDEX, "")
         distiller.close_quiet(connection, core.clock() - tasks.quiet_time(core))
-    Distiller(core.database, core.journal.workspaces).catch_up()
+
+
+def _distiller(core: Core) -> Distiller:
+    """The daemon leaves all distilling to it meanwhile. A model is asked only about turns that end while it runs."""
+    began = core.clock()
+
+    def finished(connection: Connection, session: Session, turn: Turn) -> None:
+        if any(event.delivery and event.at >= began for event in turn.work):
+            core.enricher.request(connection, session, turn)
+
+    return Distiller(core.database, core.journal.workspaces, finished)
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -114,13 +133,10 @@ def _files_in(path: Path) -> list[Path]:
 def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
     stores = (harness.read_store(file, core.skipped_tools) for harness in HARNESSES.values())
     if (events := next((store for store in stores if store is not None), None)) is not None:
-        reading = read_events(core.database, core.journal, events)
-    elif claude_mem.is_sqlite(file):
-        reading = claude_mem.read(file, core.database, core.journal, core.skipped_tools)
-    else:
-        reading = _read_lines(core, file, progress)
-    _digest(core, reading)
-    return reading
+        return read_events(core.database, core.journal, events)
+    if claude_mem.is_sqlite(file):
+        return claude_mem.read(file, core.database, core.journal, core.skipped_tools)
+    return _read_lines(core, file, progress)
 
 
 def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
@@ -141,14 +157,14 @@ def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Read
     return reading
 
 
-def _digest(core: Core, reading: Reading) -> None:
+def _digest(core: Core, reading: Reading, distil: Callable[[], object]) -> None:
     for session_id in reading.sessions:
         checkpoints.roll(core.database, session_id, core.clock())
         with core.database.write() as connection:
             # No hook will say that the last turn of a transcript is over.
             if (session := records.by_id(connection, session_id)) and not session.stopped_at:
                 distiller.note_stop(connection, session, session.active_at or 0)
-    Distiller(core.database, core.journal.workspaces).catch_up()
+    distil()
     indexing.catch_up(core.database)
 
 

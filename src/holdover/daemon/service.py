@@ -20,7 +20,7 @@ from holdover.events import HOUR, MINUTE, SECOND
 from holdover.hook import spool, trouble
 from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
-from holdover.store import jobs
+from holdover.store import importing, jobs
 from holdover.store.database import cause
 from holdover.store.leases import Leases
 from holdover.store.shredding import writes_are_held
@@ -45,7 +45,7 @@ def log_failure(what: str, error: BaseException) -> str:
 class Service:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._home = str(core.home)
+        self._home, self._config = str(core.home), str(core.home.config)
         self._config_stamp = self._stamp()
         self._config_problem: str | None = None
         self._write_problem: str | None = None
@@ -81,6 +81,7 @@ class Service:
     def deliver(self, head: list[bytes], body: bytes) -> tuple[bool, str]:
         """Whether the delivery is dealt with for good, and what the hook should print."""
         core = self.core
+        importing.note_hook(core.database)
         delivery = intake.unpack(core, head, body)
         if delivery is None:
             return True, ""
@@ -89,7 +90,7 @@ class Service:
             self.wake()
             return False, delivery.harness.reply(delivery.hooked.name, answers.answer_unrecorded(core, delivery), "")
         starts = delivery.hooked.starts_session
-        stored, text = True, ""
+        stored, text, has_jobs = True, "", False
         try:
             # What was spooled came first, and a brief needs it.
             self.drain(deadline=(time.monotonic() + delivery.deadline) / 2)
@@ -106,11 +107,13 @@ class Service:
                 text = answers.answer(core, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
-            if receipt.has_jobs or starts or text:
-                self.wake()
+            has_jobs = receipt.has_jobs or starts or bool(text)
         problem = next(iter(self.problems()), None) if starts else None
         notice = trouble.tell_once(self._home, problem) if problem else None
-        return stored, delivery.harness.reply(delivery.hooked.name, text, notice or "")
+        reply = delivery.harness.reply(delivery.hooked.name, text, notice or "")
+        if has_jobs:
+            self.wake()  # Last, or the runner would take turns with this thread.
+        return stored, reply
 
     def drain(self, deadline: float = float("inf")) -> None:
         """Records what is in the spool. Raises if the store refuses; the spool then keeps the rest."""
@@ -156,7 +159,7 @@ class Service:
                     self._start_lanes(stopping)
                     started = True
                 self.drain()
-                if pause := self.run_next_job(self._quick):
+                if pause := self.run_next_job(self._quick_now()):
                     self.gauges.save_if_due(self._core)
                 self._try_again()
                 self.courier.nudge()
@@ -167,6 +170,10 @@ class Service:
                 if pause:
                     self._wake_lanes()
                     self._work.wait(pause)
+
+    def _quick_now(self) -> tuple[str, ...]:
+        left = tasks.AFTER_IMPORT if importing.is_going_on(self._core.database) else ()
+        return tuple(kind for kind in self._quick if kind not in left)
 
     def _wake_lanes(self) -> None:
         for woken in self._lanes.values():
@@ -274,6 +281,5 @@ class Service:
             trouble.clear(self._home)
 
     def _stamp(self) -> tuple[int, int] | None:
-        path = self._core.home.config
-        status = os.stat(path) if os.path.exists(path) else None
+        status = os.stat(self._config) if os.path.exists(self._config) else None
         return (status.st_mtime_ns, status.st_size) if status else None

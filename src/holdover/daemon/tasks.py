@@ -264,6 +264,8 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     indexing.EMBED: _embed,
 }
 
+# An import indexes and distils by itself, and keeps making more of this work, which would slow every hook.
+AFTER_IMPORT = (INDEX, distiller.JOB, scoring.JOB, filing.JOB, PROJECT_JOB)
 # What waits for a model has a thread of its own, so that the rest never waits for it.
 SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enriching.JOB,))
 # Where many write at once these never run out, and would keep each other and the rest waiting.

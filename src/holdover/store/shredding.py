@@ -4,7 +4,6 @@ import fcntl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from holdover.errors import HoldoverError
 from holdover.store import text_index
@@ -15,8 +14,8 @@ _READERS_SECONDS = 120
 _TABLES = (*(f'"{name}"' for name in metadata.tables), *(f"text_{kind}" for kind in text_index.KINDS))
 
 
-def _flag(database: Database) -> Path:
-    return Path(f"{database.address}.busy")
+def _flag(database: Database) -> str:
+    return f"{database.address}.busy"
 
 
 @contextmanager
@@ -25,19 +24,21 @@ def holding_writes(database: Database) -> Iterator[None]:
     if database.is_shared:
         yield  # Servers have no file in common. Their writers wait, and are told to try again.
         return
-    with _flag(database).open("a") as flag:
+    with open(_flag(database), "a") as flag:
         fcntl.flock(flag, fcntl.LOCK_EX)
         yield
 
 
 def writes_are_held(database: Database) -> bool:
-    if database.is_shared or not _flag(database).exists():
-        return False
-    with _flag(database).open() as flag:
-        try:
-            fcntl.flock(flag, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+    return not database.is_shared and is_locked(_flag(database), fcntl.LOCK_SH)
+
+
+def is_locked(path: str, against: int) -> bool:
+    try:
+        with open(path, "rb", buffering=0) as flag:
+            fcntl.flock(flag, against | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
     return False
 
 
