@@ -1,5 +1,6 @@
 """The `holdover` command."""
 
+import gc
 import sys
 
 
@@ -9,8 +10,11 @@ def main() -> None:
         from holdover.hook import client
 
         client.main(*sys.argv[2:3])
+    gc.disable()  # Importing makes much to look through, and no garbage.
     from holdover.cli.app import run
 
+    gc.freeze()
+    gc.enable()
     run()
 
 

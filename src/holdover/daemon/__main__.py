@@ -1,5 +1,6 @@
 """What `hook.launch` runs. The argument is the descriptor of the lock that it took."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ from holdover.hook import trouble
 
 if __name__ == "__main__":
     status = 1
+    gc.disable()  # Until `serve` is ready. Importing makes much to look through, and no garbage.
     try:
         from holdover.daemon.home import Home
         from holdover.daemon.server import serve

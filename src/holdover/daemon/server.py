@@ -3,7 +3,9 @@
 import gc
 import logging
 import os
+import selectors
 import signal
+import socket
 import sys
 import threading
 import time
@@ -23,8 +25,6 @@ from holdover.hook import trouble
 
 log = logging.getLogger(__name__)
 
-# Importing the web framework would slow the session start that is waiting for this daemon. Callers wait in the backlog.
-_HTTP_DELAY = 0.25
 # What one person's daemon gives its requests when it is stopped.
 _GRACE_SECONDS = 1.0
 
@@ -76,6 +76,9 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     closers: list[Callable[[float], None]] = []
 
     def serve_http() -> None:
+        # The web framework is a third of the daemon's memory, and hooks, commands and MCP do without it.
+        if not is_team:
+            _wait_for_a_caller(tcp)
         from holdover.daemon import web
 
         traffic = web.assemble(service, health, stopping, tls)
@@ -85,11 +88,12 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
 
     # A hook's thread should not wait the default 5 ms for a job's.
     sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.enable()
     role = f", as a team server on {host}" * is_team
     log.info("Holdover %s is listening at %s%s, pid %d", __version__, url, role, os.getpid())
     threading.Thread(target=work, name="jobs", daemon=True).start()
-    if not stopping.wait(_HTTP_DELAY):
-        threading.Thread(target=serve_http, name="http", daemon=True).start()
+    threading.Thread(target=serve_http, name="http", daemon=True).start()
     stopping.wait()
     listener.close()
     time.sleep(drain)  # Readiness fails from here on, and a load balancer needs time to see it.
@@ -102,6 +106,13 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     service.core.library.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")
+
+
+def _wait_for_a_caller(tcp: socket.socket) -> None:
+    """It stays in the backlog."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(tcp, selectors.EVENT_READ)
+        selector.select()
 
 
 def _set_on_signals(stopping: threading.Event) -> None:
