@@ -180,11 +180,12 @@ def retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
     if sentence.endswith("?") and not stands:
         return False
     old_asked, old_banned = stance(old.text)
-    if retraction := _RETRACTION.search(sentence):
+    retraction, permission = _takings_back(sentence)
+    if retraction:
         what = set(_terms(retraction["what"]))
         return bool(what) and what <= {*old_asked, *(term for ban in old_banned for term in ban)}
     temporary = bool(_TEMPORARY.search(old.text))
-    if permission := _PERMISSION.search(sentence):
+    if permission:
         allowed = _terms(_NEGATION.split(permission["what"] or permission["subject"] or "")[0])
         whole = bool(allowed) and bool(re.search(r"(?i)\b(?:now|again|after all)\b", sentence))
         return any(
@@ -202,13 +203,21 @@ def retires(sentence: str, stands: bool, old: Instruction, about: str) -> bool:
         )
         return lifts or any(set(ban) == set(old_asked) for ban in banned)
     # "Commit it" ends "don't commit yet", but is only an exception to "never commit".
+    if not temporary:
+        return False
     ordered = _terms(re.sub(rf"(?i)^{_FILLER}(?:now |let's )*", "", sentence).partition(" ")[0])
-    return temporary and any(ordered == ban[:1] and ordered == asked[:1] for ban in old_banned)
+    return any(ordered == ban[:1] and ordered == asked[:1] for ban in old_banned)
 
 
 def takes_back(sentence: str) -> bool:
     """Whether it gives leave or retracts, rather than orders."""
-    return bool(_RETRACTION.search(_plain(sentence)) or _PERMISSION.search(_plain(sentence)))
+    return any(_takings_back(_plain(sentence)))
+
+
+@lru_cache(1)
+def _takings_back(sentence: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
+    """A sentence is held against every instruction that stands."""
+    return _RETRACTION.search(sentence), _PERMISSION.search(sentence)
 
 
 def has_subject(sentence: str) -> bool:

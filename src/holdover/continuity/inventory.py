@@ -8,7 +8,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from itertools import accumulate, chain
 
 from holdover.continuity import reuse, shell
 from holdover.continuity.quoting import inert, length, relative
@@ -96,13 +97,16 @@ def items_of(state: WorkingState, roots: tuple[str, ...]) -> list[Item]:
 
 class Inventory:
     def __init__(self, items: list[Item], is_gone: Callable[[str], bool]) -> None:
-        self._is_gone = cache(is_gone)
         worthy = (item for item in items if item.path or item.worth > _TRIVIAL)
-        self._items = sorted(worthy, key=lambda item: -item.chance / (item.cost + 20))
+        self._items = sorted(worthy, key=lambda item: -item.chance / (item.cost + 20))[:_CONSIDERED]
+        # Each list as it would be shown whole. Finding what fits takes dozens of layouts.
+        self._lists: dict[str, dict[Item, str]] = {name: {} for name in (_CHANGED, _READ, _COMMANDS)}
+        for item in sorted(self._items, key=lambda item: -item.score):
+            self._lists[item.list][item] = item.text + (" (gone)" if item.path and is_gone(item.path) else "")
 
     def lines(self, room: int, elsewhere: str = "", *, essential: bool = False) -> list[str]:
         """`elsewhere` is the rest of the brief, whose commands are not repeated. `essential` leaves out fillers."""
-        items = [item for item in self._items[:_CONSIDERED] if item.path or item.text not in elsewhere]
+        items = [item for item in self._items if item.path or item.text not in elsewhere]
         items = [item for item in items if item.worth > _ESSENTIAL] if essential else items
         if (
             sum(len(item.text) for item in items) < room
@@ -122,15 +126,14 @@ class Inventory:
         return self._layout(chosen, fold_folders=True)
 
     def _layout(self, items: list[Item], *, fold_folders: bool) -> list[str]:
-        lines = []
-        for name in (_CHANGED, _READ, _COMMANDS):
-            ranked = sorted((item for item in items if item.list == name), key=lambda item: -item.score)
-            texts = [item.text + (" (gone)" if item.path and self._is_gone(item.path) else "") for item in ranked]
+        lines, chosen = [], set(items)
+        for name, whole in self._lists.items():
+            texts = [text for item, text in whole.items() if item in chosen]
             folder = _shared_folder(texts) if fold_folders and name != _COMMANDS else ""
             if folder:
-                under = [text for text in texts if text.startswith(folder) and "/" in text[len(folder) :]]
-                lines.append(f"{name}, under {folder}: {', '.join(text[len(folder) :] for text in under)}")
-                texts = [text for text in texts if text not in under]
+                under = [text[len(folder) :] for text in texts if folder in _outer_folders(text)]
+                lines.append(f"{name}, under {folder}: {', '.join(under)}")
+                texts = [text for text in texts if folder not in _outer_folders(text)]
             if texts:
                 lines.append(f"{name}: {', '.join(texts)}")
         return lines
@@ -138,11 +141,12 @@ class Inventory:
 
 def _shared_folder(paths: list[str]) -> str:
     """The folder that saves the most by being named once. Each file still shows its own folder's name."""
-    counts: dict[str, int] = {}
-    for path in (path for path in paths if path.count("/") > 1):
-        folder = ""
-        for part in path.split("/")[:-2]:
-            folder += part + "/"
-            counts[folder] = counts.get(folder, 0) + 1
+    counts = Counter(chain.from_iterable(map(_outer_folders, paths)))
     saving, folder = max(((len(folder) * (count - 1), folder) for folder, count in counts.items()), default=(0, ""))
     return folder if saving > 30 else ""
+
+
+@lru_cache(2 * _CONSIDERED)
+def _outer_folders(path: str) -> tuple[str, ...]:
+    """`a/` and `a/b/` for `a/b/c/file`."""
+    return tuple(accumulate(f"{part}/" for part in path.split("/")[:-2]))

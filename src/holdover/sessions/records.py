@@ -111,12 +111,13 @@ _IN_WORKSPACE = Prepared(
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
 )
-_IN_PROJECT = (
+_OF_PROJECT = (
     SESSIONS.where(sessions.c.project_id == bindparam("project"), sessions.c.agent == bindparam("agent"))
     .where(sessions.c.active_at.is_not(None))
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
 )
+_IN_PROJECT = Prepared(_OF_PROJECT)
 _WITHOUT_WORK = Prepared(
     SESSIONS.where(sessions.c.workspace == bindparam("workspace"))
     .where(sessions.c.active_at.is_(None), sessions.c.ended_at.is_(None))
@@ -175,8 +176,7 @@ def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AG
 def in_project(connection: Connection, project_id: int, agent: str, limit: int) -> list[Session]:
     """Those in which work was done, in any of its worktrees and clones, the latest first."""
     return [
-        Session(*row)
-        for row in connection.execute(_IN_PROJECT, {"project": project_id, "agent": agent, "limit": limit})
+        Session(*row) for row in _IN_PROJECT.run(connection, {"project": project_id, "agent": agent, "limit": limit})
     ]
 
 
@@ -184,7 +184,7 @@ def on_other_machines(connection: Connection, project_id: int | None, agent: str
     """As `in_project`, of those that are mirrored here."""
     if changes.share_of(connection, project_id) is None:
         return []
-    query = _IN_PROJECT.where(sessions.c.owner != LOCAL_OWNER)
+    query = _OF_PROJECT.where(sessions.c.owner != LOCAL_OWNER)
     return [Session(*row) for row in connection.execute(query, {"project": project_id, "agent": agent, "limit": limit})]
 
 
