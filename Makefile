@@ -47,12 +47,10 @@ vsix: node_modules/.tools
 harnesses: node
 	$(NPM_INSTALL) --prefix tests/harnesses
 
+# FULL=1 for the goals' sizes, KEEP=folder to keep their stores. TRANSCRIPTS=folder and LOCOMO=file add what needs data.
 bench: .venv/.product
-	$(BIN)/python benchmarks/hooks.py
-	$(BIN)/python benchmarks/import_memory.py
-	$(BIN)/python benchmarks/scale.py --memories 10000 --events 100000
-	$(BIN)/python benchmarks/editor.py --megabytes 10 --rounds 5
-	$(BIN)/python benchmarks/viewer.py --memories 2000 --events 60000 --runs 10 --hurry
+	@$(BIN)/python benchmarks/goals.py $(if $(FULL),--full) $(if $(KEEP),--keep "$(KEEP)") \
+		$(if $(TRANSCRIPTS),--transcripts "$(TRANSCRIPTS)") $(if $(LOCOMO),--locomo "$(LOCOMO)")
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }

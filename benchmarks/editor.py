@@ -7,9 +7,11 @@ import shutil
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+
+from figures import Figure, show
 
 from holdover.editor.editing import Editor
 from holdover.editor.folders import MAIN, AgentFolder
@@ -65,11 +67,10 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def edits(megabytes: int, result_words: int, rounds: int) -> None:
+def edits(megabytes: int, result_words: int, rounds: int) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as state:
         (path,) = state_with(Path(state), [REF])
         count, editor = write_transcript(path, megabytes * 1_000_000, result_words), Editor(Path(state))
-        print(f"{megabytes} MB in {count:,} records")
         operations: dict[str, Callable[[str], object]] = {
             "insert": lambda record_id: editor.insert(REF, "user", "A note.", "before", record_id),
             "edit": lambda record_id: editor.edit(REF, record_id, "Changed."),
@@ -81,10 +82,12 @@ def edits(megabytes: int, result_words: int, rounds: int) -> None:
                 for n in range(rounds)
             ]
             plain, ours = (statistics.median(each) for each in zip(*times, strict=True))
-            print(f"  {name:6} {ours:.2f} s, parse and copy {plain:.2f} s: {ours / plain:.2f}x")
+            yield Figure(
+                f"Editor: {name}, {megabytes} MB in {count:,} records", ours, "s", plain, "a parse and copy", 3
+            )
 
 
-def listing(count: int) -> None:
+def listing(count: int) -> Figure:
     with tempfile.TemporaryDirectory() as state:
         first, *others = state_with(Path(state), [f"agent:main:{n}" for n in range(count)])
         write_transcript(first, 200_000, 300)
@@ -92,7 +95,7 @@ def listing(count: int) -> None:
             shutil.copyfile(first, path)
         catalogue = Editor(Path(state)).catalogue
         cold, warm = seconds(catalogue.listing), seconds(catalogue.listing)
-        print(f"listing {count} sessions of 200 kB: {cold:.2f} s, then {warm:.2f} s: {warm / cold:.2f}x")
+        return Figure(f"Listing {count} sessions of 200 kB again", warm, "s", cold, "the first time")
 
 
 if __name__ == "__main__":
@@ -100,6 +103,6 @@ if __name__ == "__main__":
     parser.add_argument("--megabytes", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
-    for words in (300, 5000):
-        edits(arguments.megabytes, words, arguments.rounds)
-    listing(500)
+    show(
+        [*(each for words in (300, 5000) for each in edits(arguments.megabytes, words, arguments.rounds)), listing(500)]
+    )

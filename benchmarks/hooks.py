@@ -1,4 +1,4 @@
-"""Times the installed hook command beside `python -S -I -c pass`, and weighs the idle daemon.
+"""Times the installed hook command beside `python -S -I -c pass`: at rest, and during an import and an embedding.
 
 The kinds take turns, so that the machine's load falls on all alike. A hook's time includes the shell that the
 harness starts it with; the baseline has none.
@@ -6,59 +6,137 @@ harness starts it with; the baseline has none.
 
 import argparse
 import json
-import statistics
 import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-import psutil
-from trial import SOURCE, trial, write_transcript
+from figures import Figure, median_ms, p95_ms, show
+from trial import HOLDOVER, SOURCE, Trial, trial, write_transcript
+
+from holdover.store.database import new_uid
+
+BASELINE = "python -S -I -c pass"
+PROMPT, TOOL, START, COMPACT = "Prompt hook", "Tool hook", "Session start", "Start after a compaction"
 
 
-def main(rounds: int) -> None:
-    with trial() as home:
-        project, past = home.folder / "shop", home.folder / "past.jsonl"
-        project.mkdir()
-        subprocess.run(["git", "init", "-q"], cwd=project, env=home.environment, check=True)
-        write_transcript(past, "past", project, calls=1000)
-        home.run("install")
-        home.run("import", past)
-        home.run("start")
-        time.sleep(2)
+class Session:
+    """One of 1,000 tool calls, which goes on through the hooks."""
+
+    def __init__(self, home: Trial, project: Path | None = None) -> None:
+        self._home, self._project, self._key = home, project or home.folder / "shop", new_uid()
+        self._transcript, self._turns = home.folder / f"{self._key}.jsonl", 0
+        self.times: dict[str, list[float]] = defaultdict(list)
+        if project is None:
+            subprocess.run(["git", "init", "-q", self._project], env=home.environment, check=True)
+        write_transcript(self._transcript, self._key, self._project, calls=1000)
+        home.run("install", "claude-code")
+        home.run("import", self._transcript)
         settings = json.loads((home.folder / ".claude/settings.json").read_text())
-        hook = ["/bin/sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"]]
-        times: dict[str, list[float]] = defaultdict(list)
+        self._hook = ["/bin/sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"]]
 
-        def timed(name: str, command: list[str], **payload: object) -> bytes:
-            data = json.dumps({"cwd": str(project), **payload}).encode()
-            started = time.perf_counter()
-            done = subprocess.run(command, input=data, env=home.environment, stdout=subprocess.PIPE, check=True)
-            times[name].append(time.perf_counter() - started)
-            return done.stdout
+    def turn(self) -> None:
+        self._turns += 1
+        call = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_response": {"stdout": SOURCE}}
+        self.baseline()
+        self._send(PROMPT, "UserPromptSubmit", prompt=f"Round part {self._turns} to cents", **self._turn)
+        self._send(TOOL, "PostToolUse", tool_use_id=f"new{self._turns}", **call, **self._turn)
 
-        for n in range(rounds):
-            turn = {"session_id": "past", "prompt_id": f"turn{n}", "transcript_path": str(past)}
-            call = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_response": {"stdout": SOURCE}}
-            timed("python -S -I -c pass", [sys.executable, "-S", "-I", "-c", "pass"])
-            timed("prompt hook", hook, hook_event_name="UserPromptSubmit", prompt=f"Round part {n} to cents", **turn)
-            timed("tool hook", hook, hook_event_name="PostToolUse", tool_use_id=f"new{n}", **call, **turn)
-            for name, fields in (
-                ("new", {"session_id": f"new{n}"}),
-                ("after compaction", {"source": "compact", **turn}),
-            ):
-                brief = timed(f"session start, {name}", hook, hook_event_name="SessionStart", **fields)
-                assert f"Round part {n} ".encode() in brief
-        daemon = psutil.Process(home.settle()["pid"])
-        print(f"{'':32}{'median ms':>10}{'ratio':>8}{'p95 ms':>8}")
-        baseline = statistics.median(times["python -S -I -c pass"])
-        for name, samples in times.items():
-            median, slow = statistics.median(samples), statistics.quantiles(samples, n=20)[-1]
-            print(f"{name:32}{median * 1000:10.1f}{median / baseline:8.2f}{slow * 1000:8.1f}")
-        print(f"idle daemon afterwards: {daemon.memory_info().rss / 1e6:.0f} MB resident")
+    def baseline(self) -> None:
+        self._timed(BASELINE, [sys.executable, "-S", "-I", "-c", "pass"], b"")
+
+    def start_another(self) -> None:
+        self._check(self._send(START, "SessionStart", session_id=new_uid()))
+
+    def compact(self) -> None:
+        self._check(self._send(COMPACT, "SessionStart", source="compact", **self._turn))
+
+    def figure(self, name: str, when: str = "", at_most: float | None = None) -> Figure:
+        ours, baseline = median_ms(self.times[name]), median_ms(self.times[BASELINE])
+        return Figure(name + when, ours, "ms", baseline, BASELINE, at_most)
+
+    @property
+    def _turn(self) -> dict[str, str]:
+        return {"session_id": self._key, "prompt_id": f"turn{self._turns}", "transcript_path": str(self._transcript)}
+
+    def _check(self, answer: bytes) -> None:
+        assert f"Round part {self._turns} ".encode() in answer, "a session started without the brief"
+
+    def _send(self, name: str, event: str, **fields: object) -> bytes:
+        payload = {"cwd": str(self._project), "hook_event_name": event, **fields}
+        return self._timed(name, self._hook, json.dumps(payload).encode())
+
+    def _timed(self, name: str, command: list[str], data: bytes) -> bytes:
+        started = time.perf_counter()
+        done = subprocess.run(command, input=data, env=self._home.environment, stdout=subprocess.PIPE, check=True)
+        self.times[name].append(time.perf_counter() - started)
+        return done.stdout
+
+
+def _turns(session: Session, when: str, rounds: int, is_going_on: Callable[[], bool] = lambda: True) -> list[Figure]:
+    session.times.clear()
+    for _ in range(rounds):
+        session.turn()
+    assert is_going_on(), f"the work ended before the hooks{when} did"
+    slow, usual = p95_ms(session.times[PROMPT] + session.times[TOOL]), p95_ms(session.times[BASELINE])
+    medians = [session.figure(name, when, at_most=1.3) for name in (TOOL, PROMPT)]
+    return [*medians, Figure("  p95 of both", slow, "ms", usual, "its p95")]
+
+
+def _during_import(home: Trial, session: Session, rounds: int) -> Iterator[Figure]:
+    """Many files, so that reading, distilling and indexing take turns throughout."""
+    (folder := home.folder / "old").mkdir()
+    for n in range(rounds):
+        write_transcript(folder / f"{n}.jsonl", f"old{n}", folder, calls=400)
+    command = [*HOLDOVER, "import", str(folder)]
+    with subprocess.Popen(
+        command, env=home.environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as importing:
+        try:
+            assert importing.stderr and importing.stderr.readline()  # It has begun on the first.
+            yield from _turns(session, ", during an import", rounds, lambda: importing.poll() is None)
+        finally:
+            importing.terminate()
+
+
+def _during_embedding(home: Trial, session: Session, rounds: int) -> Iterator[Figure]:
+    def embeddings() -> dict[str, int]:
+        return dict(json.loads(home.run("status", "--json"))["embeddings"])
+
+    said = ({"session": f"talk{n // 100}", "text": f"Step {n}: {SOURCE[:600]}"} for n in range(1000 + 20 * rounds))
+    (path := home.folder / "talk.jsonl").write_text("".join(f"{json.dumps(turn)}\n" for turn in said))
+    home.run("stop")
+    home.run("import", path)
+    home.run("start")
+    if problem := embeddings()["problem"]:
+        print(f"Hooks during embedding are not measured: {problem}", file=sys.stderr)
+    else:
+        yield from _turns(session, ", during embedding", rounds, lambda: embeddings()["waiting"] > 3 * rounds)
+
+
+def measure(rounds: int) -> Iterator[Figure]:
+    with trial() as home:
+        session = Session(home)
+        home.run("start")
+        home.settle()
+        yield from _turns(session, "", rounds)
+        session.times.clear()
+        for _ in range(rounds):
+            session.turn()
+            session.start_another()
+            session.compact()
+        yield from (session.figure(name, ", on a small store") for name in (START, COMPACT))
+        yield from _during_embedding(home, session, rounds)
+    with trial(EMBEDDINGS__ENABLED="false") as home:
+        session = Session(home)
+        home.run("start")
+        home.settle()
+        yield from _during_import(home, session, rounds)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
-    main(parser.parse_args().rounds)
+    show(measure(parser.parse_args().rounds))

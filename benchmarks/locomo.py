@@ -29,7 +29,8 @@ def turns(sample: dict[str, Any]) -> Iterator[dict[str, str]]:
             yield {"session": f"{project}-{name}", "project": project, **said}
 
 
-def score(samples: list[dict[str, Any]], method: str, database_url: str = "") -> None:
+def shares_found(samples: list[dict[str, Any]], method: str, database_url: str = "") -> dict[str, list[float]]:
+    """Of each question's evidence, by conversation."""
     with trial(EMBEDDINGS__ENABLED=str(method == "hybrid"), DATABASE_URL=database_url) as home:
         path = home.folder / "turns.jsonl"
         path.write_text("".join(json.dumps(turn) + "\n" for sample in samples for turn in turns(sample)))
@@ -45,6 +46,11 @@ def score(samples: list[dict[str, Any]], method: str, database_url: str = "") ->
                     assert answer["method"] == method, answer["notice"]
                     found = evidence & {hit["source_id"] for hit in answer["hits"]}
                     shares[sample["sample_id"]].append(len(found) / len(evidence))
+    return shares
+
+
+def score(samples: list[dict[str, Any]], method: str, database_url: str = "") -> None:
+    shares = shares_found(samples, method, database_url)
     every = [share for each in shares.values() for share in each]
     parts = " ".join(f"{statistics.mean(each):.3f}" for each in shares.values())
     print(f"{method:8} recall@10 {statistics.mean(every):.3f} over {len(every)} questions; by conversation {parts}")

@@ -1,4 +1,4 @@
-"""Recall, session start and memory on a large store, beside an empty one in the same run.
+"""Recall, session start and memory on a large store, beside one of a tenth the size in the same run.
 
 The store is filled through the journal and embedded by the daemon. Its prose is the docstrings of Python's standard
 library and its tool output is their source, so that words are as unevenly common as in real work. Half of it is one
@@ -7,18 +7,22 @@ project, in which everything is measured. One event in ten is a turn.
 
 import argparse
 import ast
-import json
 import random
 import re
-import statistics
-import subprocess
+import shutil
+import sys
 import sysconfig
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
+from figures import Figure, p95_ms, show
+from hooks import START, Session
+from sqlalchemy import delete, func, insert, select, update
 from trial import Api, Trial, trial
 
 from holdover.continuity import checkpoints
@@ -29,9 +33,17 @@ from holdover.memory import saving
 from holdover.memory.memories import TYPES, Memory
 from holdover.memory.search import indexing
 from holdover.sessions import projects
+from holdover.sessions.journal import Scrubbed
 from holdover.store.database import new_uid
+from holdover.store.schema import entries, sessions, unembedded, vectors
 
 SESSION_EVENTS = 500
+DIMENSIONS = 384
+_SEARCHES = (
+    ("Recall in one project", "/api/memory/recall", True, 2),
+    ("Recall in all projects", "/api/memory/recall", False, 2),
+    ("Search of every kind", "/api/search", True, None),
+)
 
 
 class Corpus:
@@ -80,7 +92,7 @@ def fill(home: Path, root: Path, corpus: Corpus, memories: int, events: int) -> 
             for n in range(SESSION_EVENTS)
         ]
         with core.database.write() as connection:
-            (recorded,) = core.journal.record(connection, core.journal.scrub(made)).sessions.values()
+            (recorded,) = core.journal.record(connection, map(Scrubbed, made)).sessions.values()  # It has no secrets.
             project = projects.find(connection, core.journal.workspaces.locate(folder))
             for _ in range(memories // count):
                 kind, importance = corpus.random.choice(TYPES), corpus.random.random()
@@ -91,60 +103,86 @@ def fill(home: Path, root: Path, corpus: Corpus, memories: int, events: int) -> 
     core.database.close()
 
 
+def skip_backlog(home: Path) -> None:
+    """Only the latest twentieth is distilled. A random vector takes a search as long as the model's does."""
+    with closing((core := wire(Home(home))).database):
+        earlier = sessions.c.id < select(func.max(sessions.c.id) * 19 // 20).scalar_subquery()
+        with core.database.write() as connection:
+            connection.execute(update(sessions).where(earlier).values(undistilled_from=None))
+        core.distiller.catch_up()
+        indexing.catch_up(core.database)
+        waiting = select(entries.c.id, entries.c.project_id, entries.c.kind, func.randomblob(DIMENSIONS))
+        waiting = waiting.join(unembedded, unembedded.c.entry_id == entries.c.id)
+        with core.database.write() as connection:
+            connection.execute(insert(vectors).from_select(["entry_id", "project_id", "kind", "vector"], waiting))
+            connection.execute(delete(unembedded))
+
+
+@contextmanager
+def large(stores: Path, events: int, hurry: bool) -> Iterator[tuple[Trial, Path]]:
+    """A home with a copy of the store, which is made if `stores` lacks it, and the folder of its largest project."""
+    root = (stores / f"{events}{'-hurried' * hurry}").resolve()
+    if not (project := root / "project0").exists():
+        shutil.rmtree(root, ignore_errors=True)
+        fill(root / "home", root, Corpus(), events // 10, events)
+        if hurry:
+            skip_backlog(root / "home")
+        else:
+            with trial(HOME=str(root / "home")) as making:
+                making.run("start")
+                making.settle()
+        project.mkdir()
+    with trial() as home:
+        home.database.parent.mkdir(0o700)
+        shutil.copy(root / "home" / home.database.name, home.database)
+        yield home, project
+
+
 def resident(status: dict[str, int]) -> float:
     daemon = psutil.Process(status["pid"])
     return sum(process.memory_info().rss for process in (daemon, *daemon.children())) / 1e6
 
 
-def start_session(home: Trial, key: str, folder: Path) -> float:
-    settings = json.loads((home.folder / ".claude/settings.json").read_text())
-    command = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"]
-    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": key, "cwd": str(folder)}).encode()
-    started = time.perf_counter()
-    subprocess.run(command, shell=True, input=payload, env=home.environment, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
-
-
-def main(memories: int, events: int, keep: Path | None) -> None:
-    corpus = Corpus()
-    with trial(**({"HOME": str(keep / "home")} if keep else {})) as full, trial() as empty:
-        root = keep or full.folder
-        home = Path(full.environment.get("HOLDOVER_HOME", full.folder / ".holdover"))
-        if not (root / "project0").exists():
-            fill(home, root, corpus, memories, events)
-            (root / "project0").mkdir()
-        for each in (full, empty):
-            each.run("install")
+def measure(stores: Path, events: int, rounds: int, hurry: bool) -> Iterator[Figure]:
+    with large(stores, events, hurry) as (home, project), large(stores, events // 10, hurry) as (tenth, its_project):
+        session = Session(home, project)
+        for each in (home, tenth):
             each.run("start")
-        status, times, project = full.settle(), defaultdict(list), root / "project0"
-        api, corpus.random = Api(status["url"]), random.Random(2)
-        started = time.perf_counter()
-        assert api.post("/api/search", query="load the model")["method"] == "hybrid"
-        first = time.perf_counter() - started
-        for n in range(300):
-            for name, path, scope in (
-                ("recall, one project", "/api/memory/recall", {"project": str(project)}),
-                ("recall, all projects", "/api/memory/recall", {}),
-                ("search of everything, one project", "/api/search", {"project": str(project)}),
-            ):
-                query, started = corpus.query(), time.perf_counter()
-                api.post(path, query=query, **scope)
-                times[name].append(time.perf_counter() - started)
-            times["session start, empty store"].append(start_session(empty, new_uid(), project))
-            times["session start"].append(start_session(full, f"{new_uid()}-{n}", project))
-        print(f"{memories:,} memories, {events:,} events, {(home / 'holdover.db').stat().st_size / 1e6:,.0f} MB")
-        print(f"{'':36}{'median ms':>10}{'p95 ms':>8}")
-        for name, samples in times.items():
-            slow = statistics.quantiles(samples, n=20)[-1]
-            print(f"{name:36}{statistics.median(samples) * 1000:10.1f}{slow * 1000:8.1f}")
-        ratio = statistics.median(times["session start"]) / statistics.median(times["session start, empty store"])
-        print(f"session start is {ratio:.2f} times that on the empty store; the first search took {first:.1f} s")
-        print(f"daemon and model: {resident(status):.0f} MB resident")
+        status, _ = home.settle(), tenth.settle()
+        for _ in range(rounds):
+            session.turn()
+            session.start_another()
+        yield session.figure(START, f", at {events:,} events", at_most=2)
+
+        corpus, times = Corpus(), defaultdict[tuple[str, Path], list[float]](list)
+        apis = {project: Api(home.settle()["url"]), its_project: Api(tenth.settle()["url"])}
+        for api in apis.values():
+            if (answer := api.post("/api/search", query="load the model"))["method"] != "hybrid":
+                print(f"Search is measured without its model: {answer['notice']}", file=sys.stderr)
+        for _ in range(rounds):
+            for name, path, is_in_one, _ in _SEARCHES:
+                query = corpus.query()
+                for folder, api in apis.items():
+                    started = time.perf_counter()
+                    api.post(path, query=query, **{"project": str(folder)} if is_in_one else {})
+                    times[name, folder].append(time.perf_counter() - started)
+        for name, _, _, goal in _SEARCHES:
+            ours, baseline = (p95_ms(times[name, folder]) for folder in apis)
+            yield Figure(f"{name}, p95, at {events:,} events", ours, "ms", baseline, "a tenth of them", goal)
+        yield Figure("Daemon and model", resident(status), "MB", at_most=350)
+        yield Figure("Its database", home.database.stat().st_size / 1e6, "MB")
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--events", type=int, default=1_000_000, help="with a memory for every ten")
+    parser.add_argument("--keep", type=Path, help="keep the stores in this folder, for the next run")
+    parser.add_argument("--hurry", action="store_true", help="distil only the latest sessions; use random vectors")
+    return parser
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memories", type=int, default=100_000)
-    parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--keep", type=lambda text: Path(text).resolve(), help="keep the store here for the next run")
-    main(**vars(parser.parse_args()))
+    (parser := parser_for(__doc__)).add_argument("--rounds", type=int, default=300)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        show(measure(given.keep or Path(folder), given.events, given.rounds, given.hurry))

@@ -27,6 +27,10 @@ class Trial:
     folder: Path
     environment: dict[str, str]
 
+    @property
+    def database(self) -> Path:
+        return self.folder / ".holdover/holdover.db"
+
     def run(self, *arguments: str | Path) -> str:
         return subprocess.run(
             [*HOLDOVER, *arguments], env=self.environment, check=True, text=True, capture_output=True
@@ -65,6 +69,11 @@ def trial(**settings: str) -> Iterator[Trial]:
             yield started
         finally:
             started.run("stop")
+
+
+def transcripts_in(folder: Path) -> list[Path]:
+    found = sorted((*folder.rglob("*.jsonl"), *folder.rglob("*.jsonl.gz")))
+    return found or sys.exit(f"{folder} holds no .jsonl or .jsonl.gz file")
 
 
 def write_transcript(path: Path, session: str, cwd: Path, calls: int) -> None:

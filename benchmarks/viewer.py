@@ -4,39 +4,31 @@ The store is that of `scale.py`. One more session is added to it, as long as a v
 edits and a compaction, and so are tasks, messages, a document and an OpenClaw conversation.
 """
 
-import argparse
 import html
 import http.client
 import json
-import os
 import re
-import statistics
+import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 
-import psutil
-from scale import Corpus, fill, start_session
-from sqlalchemy import delete, func, insert, select, update
-from trial import Api, trial
+from figures import Figure, median_ms, p95_ms, show
+from hooks import Session
+from scale import Corpus, large, parser_for, skip_backlog
+from trial import Api
 
 from holdover.continuity import checkpoints
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import wire
 from holdover.events import SECOND, Body, Event, Reply, ToolCall, now
-from holdover.memory.search import indexing
-from holdover.store.database import new_uid
-from holdover.store.schema import entries, sessions, unembedded, vectors
 
 LONG = "a-long-session"
 LONG_EVENTS = 20_000
 REF = "agent:main:main"
 MESSAGES = 1000
-DISTILLED = 150
-DIMENSIONS = 384
 
 
 def long_body(corpus: Corpus, n: int, folder: str) -> Body:
@@ -49,9 +41,9 @@ def long_body(corpus: Corpus, n: int, folder: str) -> Body:
     return body
 
 
-def add_long_session(home: Path, corpus: Corpus, folder: str) -> None:
-    core, start = wire(Home(home)), now() - LONG_EVENTS * SECOND
-    for first in range(0, LONG_EVENTS, 500):
+def add_long_session(home: Path, corpus: Corpus, folder: str, events: int) -> None:
+    core, start = wire(Home(home)), now() - events * SECOND
+    for first in range(0, events, 500):
         made = [
             Event(LONG, "claude-code", start + n * SECOND, long_body(corpus, n, folder), cwd=folder, ref=str(n))
             for n in range(first, first + 500)
@@ -61,21 +53,6 @@ def add_long_session(home: Path, corpus: Corpus, folder: str) -> None:
     for session_id in recorded.sessions:
         checkpoints.roll(core.database, session_id, now())
     core.database.close()
-
-
-def skip_backlog(home: Path) -> None:
-    """Only the latest sessions are left to distil. A random vector takes a search as long as the model's does."""
-    with closing((core := wire(Home(home))).database):
-        latest = select(sessions.c.id).order_by(sessions.c.started_at.desc()).limit(DISTILLED)
-        with core.database.write() as connection:
-            connection.execute(update(sessions).where(sessions.c.id.not_in(latest)).values(undistilled_from=None))
-        core.distiller.catch_up()
-        indexing.catch_up(core.database)
-        waiting = select(entries.c.id, entries.c.project_id, entries.c.kind, func.randomblob(DIMENSIONS))
-        waiting = waiting.join(unembedded, unembedded.c.entry_id == entries.c.id)
-        with core.database.write() as connection:
-            connection.execute(insert(vectors).from_select(["entry_id", "project_id", "kind", "vector"], waiting))
-            connection.execute(delete(unembedded))
 
 
 def add_conversation(user: Path, corpus: Corpus) -> None:
@@ -126,7 +103,7 @@ def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
     month = pages.link(f"summaries{project}", r"summaries/[\w-]{36}").partition("?")[0]
     whole = pages.link(long, r"summaries/[\w-]{36}")
     yield from (("now", ""), ("now, one project", project), ("sessions", "sessions"))
-    yield "session", "sessions/past100"
+    yield "session", "sessions/past1"
     yield from (("long session, first page", f"{long}?show=first"), ("long session, last page", f"{long}?show=last"))
     yield "long session, an earlier page", pages.link(f"{long}?show=last", r"sessions/s\d+\?before=")
     yield from (("context", "context"), ("context, a start", pages.link("context", r"context/\d+")))
@@ -148,48 +125,31 @@ def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
     yield from (("preview of a delete", f"editor/delete?ref={REF}&record=r500"), ("health", "health"))
 
 
-def processor_time(daemon: psutil.Process) -> float:
-    """With that of the model's worker. Unlike the time on the clock, it hardly depends on the machine's other work."""
-    return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
-
-
-def main(memories: int, events: int, runs: int, keep: Path | None, hurry: bool) -> None:
+def measure(stores: Path, events: int, runs: int, hurry: bool) -> Iterator[Figure]:
     corpus = Corpus()
-    with trial(**({"HOME": str(keep / "home")} if keep else {})) as full:
-        root = keep or full.folder
-        home, project = Path(full.environment.get("HOLDOVER_HOME", full.folder / ".holdover")), root / "project0"
-        if not project.exists():
-            fill(home, root, corpus, memories, events)
-            project.mkdir()
-        add_long_session(home, corpus, str(project))
-        if hurry:
-            skip_backlog(home)
-        add_conversation(full.folder, corpus)
-        full.run("install", "claude-code")
-        full.run("start")
-        url, daemon = (status := full.settle())["url"], psutil.Process(status["pid"])
-        add_work(Api(url), corpus, str(project))
-        start_session(full, new_uid(), project)
-        full.settle()
-        pages = Pages(url)
-        print(f"{(home / 'holdover.db').stat().st_size / 1e6:,.0f} MB; load average {os.getloadavg()[0]:.1f}")
-        print(f"the first page, which loads the viewer: {pages.get('')[1] * 1000:.0f} ms")
-        print(f"the first search, which loads the model: {pages.get('memory?q=load+the+model')[1] * 1000:.0f} ms")
-        print(f"{'':38}{'median ms':>10}{'p95 ms':>8}{'mean CPU ms':>13}")
+    with large(stores, events, hurry) as (home, project):
+        add_long_session(home.database.parent, corpus, str(project), min(LONG_EVENTS, events // 10))
+        skip_backlog(home.database.parent)
+        add_conversation(home.folder, corpus)
+        session = Session(home, project)
+        home.run("start")
+        add_work(Api(url := home.settle()["url"]), corpus, str(project))
+        session.turn()
+        session.start_another()
+        home.settle()
+        (pages := Pages(url)).get("memory?q=load+the+model")
         for name, path in list(addresses(pages)):
-            before = processor_time(daemon)
             times = [pages.get(path.replace("q=?", urlencode({"q": corpus.query()})))[1] for _ in range(runs)]
-            slow = statistics.quantiles(times, n=20, method="inclusive")[-1]
-            used = (processor_time(daemon) - before) / runs
-            print(f"{name:38}{statistics.median(times) * 1000:10.1f}{slow * 1000:8.1f}{used * 1000:13.1f}", flush=True)
-        print(f"load average {os.getloadavg()[0]:.1f}")
+            yield Figure(name, median_ms(times), "ms", against=f"(p95 {p95_ms(times):.0f} ms)", at_most=150)
+
+
+def slowest(pages: Iterable[Figure]) -> Figure:
+    page = max(pages, key=lambda figure: figure.value)
+    return replace(page, name=f"Slowest page: {page.name}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memories", type=int, default=100_000)
-    parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=30)
-    parser.add_argument("--keep", type=lambda text: Path(text).resolve(), help="keep the store here for the next run")
-    parser.add_argument("--hurry", action="store_true", help="distil only the latest sessions; use random vectors")
-    main(**vars(parser.parse_args()))
+    (parser := parser_for(__doc__)).add_argument("--runs", type=int, default=30)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        show(measure(given.keep or Path(folder), given.events, given.runs, given.hurry))
