@@ -194,3 +194,11 @@ def test_a_long_home_with_spaces_and_accents_works_and_restarts_at_once_on_its_p
             box.kill()
             assert "Round the totals" in box.chat("new").start()
             assert box.json("status")["url"] == f"http://127.0.0.1:{port}"
+
+
+def test_the_web_framework_is_loaded_for_the_first_caller_who_is_answered(box):
+    box.cli("start")
+    status = box.settle()
+    before = (daemon := psutil.Process(status["pid"])).memory_info().rss
+    assert httpx.get(f"{status['url']}/health", timeout=60, trust_env=False).json()["pid"] == daemon.pid
+    assert daemon.memory_info().rss - before > 10e6
