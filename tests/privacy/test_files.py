@@ -35,6 +35,15 @@ def test_a_command_that_only_uses_one_is_kept(command):
     assert Scrubber().tool({"command": command}, "3 passed") == ({"command": command}, "3 passed")
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["holdover search", "cd a\n  holdover remember", "A=1 B=2 .venv/bin/holdover recall", "ls; holdover checkpoint"],
+)
+def test_what_holdovers_own_commands_take_and_print_is_not_recorded_again(start):
+    assert Scrubber().tool({"command": f"{start} quokka"}, "[m1] quokka") == ({"command": f"{start} …"}, "")
+    assert Scrubber().tool({"command": "echo holdover search"}, "said")[1] == "said"
+
+
 def test_searches_and_diffs_lose_only_the_secret_files():
     assert Scrubber().text("a.py:1:HOST\n./.env:2:HOST=db") == f"a.py:1:HOST\n./.env:{WITHHELD}"
     diff = "diff --git a/.env b/.env\n+HOST=db\ndiff --git a/a.py b/a.py\n+x\n"

@@ -16,8 +16,8 @@ _CUT = "\n[… cut …]\n"
 _ANSI = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # These take or print what is in the store. A second copy of that would outlive forgetting the first.
 _OWN_COMMAND = re.compile(
-    r"(?:^|[;&|(] ?)\S{0,200}\bholdover "
-    r"(?:remember|recall|search|show|forget|export|brief|instructions|sessions|task|message|doc)\b"
+    r"(?:^|[;&|(\n])[ \t]{0,40}(?:\w{1,60}=\S{0,200} ){0,8}\S{0,200}\bholdover "
+    r"(?:remember|recall|search|show|forget|export|brief|instructions|sessions|checkpoint|task|message|doc|editor)\b"
 )
 _PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$")
 
