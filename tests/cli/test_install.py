@@ -39,6 +39,11 @@ def test_a_dry_run_changes_nothing(box):
     assert list(box.user.iterdir()) == []
 
 
+def test_install_says_so_when_it_finds_no_harness(box):
+    assert "No harness was found" in box.cli("install").stdout
+    assert "No harness was found" not in box.cli("install").stdout
+
+
 @pytest.mark.parametrize("data", [b'{"a": 1,}', b"[]", b'{"hooks": []}', b"\xff\xfe{\0}\0"])
 def test_settings_that_cannot_be_parsed_are_left_untouched(box, data):
     write(box.settings, data)

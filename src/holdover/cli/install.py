@@ -38,6 +38,8 @@ def install(
     """Add Holdover's hooks and MCP server to each harness that is found, or to those named. All else is kept."""
     home = Home.from_environment()
     wanted = [harness_named(name) for name in names] if names else present()
+    if not names and not wanted[0].is_present():
+        print(f"No harness was found, so this is for {wanted[0].name}. `holdover install --help` names the others.")
     harnesses = _each(wanted, lambda harness: _install(home, harness, dry_run))
     if harnesses and not dry_run:
         # The code may have changed under a running daemon without its version doing so.
