@@ -66,7 +66,7 @@ def test_commands_that_pages_and_messages_name_exist():
             assert first in groups, (path, first)
             meant = [each for each in commands_in(first + rest) if each in COMMANDS]
             meant = meant or [each for each in COMMANDS if each.split()[0] == first]
-            assert set(FLAG.findall(rest)) <= set().union(*map(flags_of, meant)), (path, first, rest)
+            assert set(FLAG.findall(rest)) <= {"--help"}.union(*map(flags_of, meant)), (path, first, rest)
 
 
 def test_every_harness_is_in_the_table_of_what_is_tested():
