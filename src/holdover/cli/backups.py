@@ -21,6 +21,7 @@ from holdover.sessions import markers
 from holdover.store import damage, files
 from holdover.store.migrate import open_database
 from holdover.store.salvage import salvage
+from holdover.team import restoring
 from holdover.words import counted
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
@@ -30,6 +31,7 @@ _GUARDS = {
     "markers": "What you had forgotten or hidden may come back from transcripts: forget it again.",
     "agents": "Check who is isolated with `holdover agent`.",
     "grants": "Check who may enter each vault with `holdover vault`.",
+    "shares": "Check which projects are shared with `holdover status`.",
     "tokens": "Some tokens may no longer work: see `holdover token list`.",
 }
 
@@ -66,8 +68,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
         except HoldoverError as error:
             raise HoldoverError(str(error).replace(str(incoming), str(path))) from error
         with _daemon_held(home):
-            if current := _current(database):
-                _carry_markers(current, incoming)
+            _carry_over(_current(database), incoming)
             _swap(incoming, database, files.unused(home.backups, "before-restore"))
     print(f"Restored {path}")
 
@@ -82,6 +83,9 @@ def repair() -> None:
     workspaces = AbsentWorkspaces() if settings.load(home.config)[0].is_team_server else LocalWorkspaces()
     with _daemon_held(home), _scratch(database, "repairing") as incoming:
         repaired = repair_into(_current(database) or database, incoming, workspaces, now())
+        if repaired.lost:
+            with closing(open_database(incoming, None)) as new, new.write() as connection:
+                restoring.start_over(connection, has_lost_changes="changes" in repaired.lost)
         _swap(incoming, database, files.unused(home.backups, damage.BACKUP_PREFIX))
     kept = counted(repaired.sessions, "session"), counted(repaired.events, "event")
     print(f"The new store has {', '.join(kept)} and {counted(repaired.memories, 'memory', 'memories')}.")
@@ -156,14 +160,28 @@ def _swap(incoming: Path, database: Path, kept: Path) -> None:
             tell(f"The previous database is kept as {kept}")
 
 
-def _carry_markers(current: Path, incoming: Path) -> None:
-    """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
-    readable = incoming.with_name(f"{incoming.name}.current")
+def _carry_over(current: Path | None, incoming: Path) -> None:
+    """What is shared stays as the user has it now. Where that cannot be told, nothing is."""
+    readable, lost = incoming.with_name(f"{incoming.name}.current"), None
     try:
-        lost = salvage(current, readable, only=("markers", "tokens", "audit"))
+        lost = salvage(current, readable, only=("markers", "tokens", "audit", *restoring.TABLES)) if current else None
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
-        return
+    if lost is not None:
+        _carry_markers(readable, incoming, lost)
+    with closing(open_database(incoming, None)) as restored, restored.write() as connection:
+        if lost is None or "shares" in lost:
+            ended = restoring.stop(connection, now())
+        else:
+            with closing(open_database(readable, None)) as source, source.read() as present:
+                ended = restoring.carry(present, connection, now())
+        restoring.start_over(connection, has_lost_changes="changes" in (lost or ()))
+    for repository in ended:
+        tell(f"{repository} was shared when the backup was made, and is not now. `holdover share` shares it again.")
+
+
+def _carry_markers(readable: Path, incoming: Path, lost: list[str]) -> None:
+    """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
     with closing(open_database(readable, None)) as source, source.read() as connection:
         hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
     if "markers" in lost:

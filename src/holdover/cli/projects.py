@@ -7,11 +7,13 @@ from typing import Annotated
 import tomlkit
 import typer
 
+from holdover.cli.access import tell
 from holdover.daemon import settings
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import project_rules
 from holdover.harnesses.installing import write_settings
 from holdover.privacy.decode import decode_text
+from holdover.team import link
 from holdover.workspace.local import LocalWorkspaces
 
 
@@ -40,3 +42,5 @@ def project(
         write_settings(home.config, tomlkit.dumps(document))
     recorded = project_rules(settings.load(home.config)[0]).records(workspace)
     print(f"{workspace} is {'on' if recorded else 'off: nothing is recorded or injected there'}")
+    if switch is Switch.OFF and link.exists(home.path):
+        tell("What it has shared with your team stays shared. `holdover share --off` withdraws that.")

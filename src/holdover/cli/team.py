@@ -23,7 +23,6 @@ from holdover.store.database import fact, set_fact
 from holdover.team import link, repositories, sharing, standing
 from holdover.words import counted
 
-_LAST_URL = "team url"
 _LEVELS = {
     "memories": "memories, fixes, summaries, tasks and messages",
     "sessions": "whole sessions, with memories, fixes, summaries, tasks and messages",
@@ -45,15 +44,15 @@ def connect(
         with courier.connected(core, new, seconds=20) as sync:
             welcome = sync.hello()
         with core.database.write() as connection:
-            is_same = fact(connection, _LAST_URL) == f"{new.url} {welcome.member}"
-            was_member = (fact(connection, _LAST_URL) or "").endswith(f" {welcome.member}")
+            is_same = fact(connection, standing.LAST_URL) == f"{new.url} {welcome.member}"
+            was_member = (fact(connection, standing.LAST_URL) or "").endswith(f" {welcome.member}")
             # What was chosen for one team is not thereby chosen for another.
             for old in _shared(core):
-                if not (is_same or (was_member and old.server == welcome.server)):
+                if not (is_same or (was_member and old.server.startswith(welcome.server))):
                     tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
                     sharing.end(connection, old)
             changes.retry_refused(connection)
-            set_fact(connection, _LAST_URL, f"{new.url} {welcome.member}")
+            set_fact(connection, standing.LAST_URL, f"{new.url} {welcome.member}")
             link.save(core.home.path, replace(new, member=welcome.member))
         print(f"Connected to {new.url} as {welcome.member}.")
         if welcome.member == DEFAULT_AGENT:
@@ -151,7 +150,7 @@ def _exchange(core: Core) -> None:
 
 def _shared(core: Core) -> list[Share]:
     with core.database.read() as connection:
-        return changes.shared(connection, changes.shares.c.level != "served")
+        return changes.shared(connection, sharing.CHOSEN)
 
 
 def _token() -> str:

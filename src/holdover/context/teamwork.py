@@ -8,7 +8,10 @@ from holdover.agents.callers import Caller
 from holdover.continuity.quoting import clip
 from holdover.events import SECOND, to_iso
 from holdover.memory.asking import Search
-from holdover.memory.library import Library
+from holdover.memory.library import Library, as_folder
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions.markers import SessionMarkers
+from holdover.store import changes
 
 PATIENCE_SECONDS = 2.0
 
@@ -59,9 +62,19 @@ def remarks(team: Team, library: Library, asked: Search, caller: Caller) -> tupl
     if is_of_memories or asked.session or asked.scope == "user" or {"turn", "tool"}.isdisjoint(asked.kinds or ["turn"]):
         return [], ""
     with library.database.read() as connection:
-        project_id = library.project_of(connection, asked.project, caller, library.session_of(connection, caller))
+        session = library.session_of(connection, caller)
+        project_id = library.project_of(connection, asked.project, caller, session)
         reader = library.reader(connection, caller)
-    if not reader.reads_others or project_id in reader.closed:
+        if changes.share_of(connection, project_id) is None or not reader.reads_others or project_id in reader.closed:
+            return [], ""
+        key = session.key if session else caller.session  # One whose first turn is private is not recorded yet.
+        if key and SessionMarkers(connection, key, caller.agent).hides(library.clock()):
+            return [], ""
+    folder = as_folder(asked.project) or (session.folder if session else "") or caller.folder
+    words = {name: Scrubber().text(getattr(asked, name)).strip() for name in ("query", "keyword_query")}
+    if (folder and not library.journal.projects.records(folder)) or not words["query"]:
         return [], ""
     # The server is not told where the project lies on this machine.
-    return team.search(project_id, asked.model_copy(update={"project": "", "limit": min(asked.limit, _REMARKS)}))
+    return team.search(
+        project_id, asked.model_copy(update=words | {"project": "", "limit": min(asked.limit, _REMARKS)})
+    )

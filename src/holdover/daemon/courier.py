@@ -108,6 +108,10 @@ class Courier:
     _heard: int = 0
     _sent: int = 0
     _failures: int = 0
+    _failed: int = 0
+    """As `_sent`, for the last try that failed."""
+    _is_away: bool = False
+    """A server that refuses one project is not."""
     _active_at: float = 0
 
     def nudge(self) -> None:
@@ -129,7 +133,9 @@ class Courier:
         with self._turn:
             self._asked = ticket = self._asked + 1
             self.nudge()
-            self._turn.wait_for(lambda: self._failures or (self._sent if sending else self._heard) >= ticket, seconds)
+            self._turn.wait_for(
+                lambda: self._is_away or max(self._failed, self._sent if sending else self._heard) >= ticket, seconds
+            )
             return (self._sent if sending else self._heard) >= ticket
 
     def hear_for(self, session: Session, deadline: float) -> None:
@@ -147,7 +153,7 @@ class Courier:
         if share is None or share.level not in ("memories", "sessions"):
             return [], ""
         try:
-            sync = None if self._failures else self._sync(core, PATIENCE_SECONDS)
+            sync = None if self._is_away else self._sync(core, PATIENCE_SECONDS)
             if sync:
                 return [Remark(**hit.model_dump()) for hit in sync.search(share, asked)], ""
         except HoldoverError as error:
@@ -173,9 +179,11 @@ class Courier:
         return Sync(core.database, core.journal, self._client, seconds)
 
     def _work(self) -> None:
+        from holdover.team.client import RefusedError
+
         due = members_at = 0.0
         while (ticket := self._wait(due)) is not None:
-            core, is_done = self.core(), True
+            core, is_done, is_away = self.core(), True, False
             try:
                 if (sync := self._sync(core, 30)) and not writes_are_held(core.database):
                     with_members = time.monotonic() > members_at
@@ -191,9 +199,10 @@ class Courier:
                     log.error(
                         "could not exchange with the team server: %s", why, exc_info=not isinstance(error, DBAPIError)
                     )
-                failures = self._failures + 1
+                failures, is_away = self._failures + 1, not isinstance(error, RefusedError)
             with self._turn:
                 self._failures, self._sent = failures, ticket if is_done and not failures else self._sent
+                self._is_away, self._failed = is_away, ticket if failures else self._failed
                 self._turn.notify_all()
             self.wake_jobs()
             is_active = time.monotonic() - self._active_at < _ACTIVE_SECONDS
@@ -202,7 +211,7 @@ class Courier:
 
     def _tell(self, ticket: int) -> None:
         with self._turn:
-            self._heard, self._failures = ticket, 0
+            self._heard, self._is_away = ticket, False
             self._turn.notify_all()
 
     def _wait(self, due: float) -> int | None:

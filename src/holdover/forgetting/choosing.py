@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from holdover.agents.postings import Posting
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.events import DEFAULT_AGENT
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting import postings
 from holdover.memory import items
+from holdover.memory.memories import named as named_memory
 from holdover.memory.readers import Reader
 from holdover.sessions import records
 from holdover.sessions.fingerprints import said_in, strings
@@ -100,7 +101,7 @@ def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
         if posting and reader.project_id in (None, posting.project_id):
             doomed.postings.append(posting)
             continue
-        found = items.named(connection, name, reader)
+        found = items.named(connection, name, _reader_of(connection, name, doomed.choice) or reader)
         if reader.project_id not in (None, found.project_id):
             raise ForbiddenError("id: it holds in every project, and the token is for one")
         if isinstance(found, Session):
@@ -110,6 +111,12 @@ def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
             doomed.stretches |= whole.stretches
         else:
             (doomed.memories if found.memory else doomed.events).append(found.id)
+
+
+def _reader_of(connection: Connection, name: str, choice: Choice) -> Reader | None:
+    """Whoever may forget every agent's may also name what has come from a member's machine."""
+    memory = named_memory(connection, name) if choice.agent is None else None
+    return Reader(memory.agent, project_id=choice.confined_to) if memory and memory.owner != LOCAL_OWNER else None
 
 
 def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:

@@ -11,6 +11,7 @@ from holdover.memory import memories, saving
 from holdover.memory.asking import Statement
 from holdover.memory.library import Library, memory_named
 from holdover.memory.memories import Memory
+from holdover.store import changes
 
 
 def can_reword(memory: Memory) -> bool:
@@ -28,13 +29,15 @@ def pin(library: Library, caller: Caller, name: str, pinned: bool) -> Memory:
 
 
 def reword(library: Library, caller: Caller, name: str, said: Statement) -> Memory:
-    """What rules found becomes somebody's own words, which no rebuild writes over, and stays with its agent."""
+    """What rules found becomes somebody's own words, which no rebuild writes over. Its readers stay the same."""
     draft = library.draft(said, caller)
     with library.database.write() as connection:
         if not can_reword(old := current(library, connection, caller, name)):
             raise HoldoverError(f"{old.alias} was derived from a session, and cannot be reworded. Supersede it.")
         new = replace(old, content=draft.content, type=draft.type, importance=draft.importance, tags=draft.tags)
-        new = replace(new, pinned=old.pinned or draft.pinned, made_by="", private=not old.is_shared)
+        share = changes.share_of(connection, old.project_id)
+        is_the_teams = share is not None and share.level in ("memories", "sessions") and not old.private
+        new = replace(new, pinned=old.pinned or draft.pinned, made_by="", private=not (old.is_shared or is_the_teams))
         same = memories.duplicate_of(connection, replace(new, idempotency_key=None))
         if same and same.id != old.id:
             raise ConflictError(f"content: {same.alias} says that already")

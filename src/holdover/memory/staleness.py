@@ -85,6 +85,16 @@ def files_of(memory: Memory) -> list[str]:
     return [file["path"] for file in _state_of(memory).get("files", ())]
 
 
+def workspace_of(memory: Memory) -> str:
+    """Where its files were looked at."""
+    return str(_state_of(memory).get("workspace", ""))
+
+
+def placed(memory: Memory, workspace: str) -> Memory:
+    """With none, it can be judged only where a reader works."""
+    return memory.with_details({"state": then | {"workspace": workspace}}) if (then := _state_of(memory)) else memory
+
+
 def marked(remark: str) -> str:
     return f" [may be stale: {remark}]" if remark else ""
 

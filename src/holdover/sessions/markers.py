@@ -176,13 +176,14 @@ class SessionMarkers:
             if marker.reason == BYPASSED and marker.covers(records.END):
                 self._keep(replace(marker, until=position))
 
-    def is_forgotten(self, event: Event) -> bool:
+    def is_forgotten(self, event: Event, *, by_digest: bool = True) -> bool:
+        """Without `by_digest`, for an event whose id is the one that it has always had."""
         if any(marker.reason == FORGOTTEN and marker.covers(event.position) for marker in self._known.values()):
             return True
         if ("summaries", FORGOTTEN) in self._known:
             # The user may say the same again, and a hook then brings it.
             alike = matching.digest(event) if event.delivery is None or event.id else None
-            alike = None if isinstance(event.body, Compaction) else alike
+            alike = None if isinstance(event.body, Compaction) or not by_digest else alike
             names = _event_names(event.body.kind, event.id, event.ref, event.row, event.delivery, alike)
             where = {"session_key": self._key, "agent": self._agent, "scope": "event", "values": listed(names)}
             if _ONE_OF.scalar(self._connection, where):

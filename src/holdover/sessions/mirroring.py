@@ -1,7 +1,7 @@
 """Keeps a copy of a session that another machine records. Its events are known by their ids, and are not distilled."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, bindparam, insert, select
 
@@ -24,8 +24,16 @@ _TAKEN = {
 _INSERT = insert(events).returning(events.c.id)
 
 
-def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]) -> list[str]:
-    """Adds or updates them. Returns the ids that are another session's."""
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    foreign: list[str]
+    """The ids that are another session's."""
+    forgotten: list[str]
+    """By their id or their text. Not by a stretch, whose end is a time on this machine's clock."""
+
+
+def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]) -> LeftOut:
+    """Adds or updates them."""
     hidden = SessionMarkers(connection, session.key, session.agent)
     latest = {each.event.id or "": _admitted(hidden, each.event) for each in arrived}
     wanted = {uid: event for uid, event in latest.items() if event}
@@ -45,11 +53,13 @@ def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]
             changed.append(event.id or "")
     journal.save_session(connection, session, before, earliest)
     changes.note(connection, session.project_id, "event", changed, session.agent, personal=True)
-    return [uid for uid, row in known.items() if row.session_id != session.id]
+    unwanted = (each.event for each in arrived if each.event.id not in wanted)
+    forgotten = [event.id or "" for event in unwanted if not hidden.hides(event.position)]
+    return LeftOut([uid for uid, row in known.items() if row.session_id != session.id], forgotten)
 
 
 def _admitted(hidden: SessionMarkers, event: Event) -> Event | None:
-    if hidden.is_forgotten(event):
+    if hidden.is_forgotten(event, by_digest=False):
         return None
     if isinstance(event.body, Compaction) and hidden.has_gaps:
         return replace(event, body=replace(event.body, text=""))  # It may retell what has gone.

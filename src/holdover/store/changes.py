@@ -87,7 +87,7 @@ class Share:
     pulled: int = 0
     """How far the server's changes have been read."""
     server: str = ""
-    """The origin of the store that `pulled` counts in."""
+    """The name of the feed that `pulled` counts in: the server's origin, and then what a server has here."""
 
 
 @dataclass(frozen=True, slots=True)

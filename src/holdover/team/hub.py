@@ -11,6 +11,7 @@ from holdover.agents.callers import Caller
 from holdover.agents.messages import Message
 from holdover.agents.tasks import Task
 from holdover.agents.vaults import ANY, Role
+from holdover.archive.memories import MemoryRecord
 from holdover.archive.postings import MessageRecord
 from holdover.errors import ConflictError, ForbiddenError, NotFoundError
 from holdover.events import LOCAL_OWNER, MINUTE, is_teammate
@@ -46,18 +47,25 @@ class Hub:
             agents = (
                 {each.agent for each in tokens.every(connection) if not each.revoked_at} if asked.with_members else ()
             )
-        known = {share.repository: share for share in found}
+        known, feeds = {share.repository: share for share in found}, dict[str, str]()
         for repository, name in asked.repositories.items():
             try:
                 share = known.get(repository) or self._open(repository, name)
                 with database.read() as connection:
                     self._check_access(connection, share.project_id, "read")
-                latest[repository] = share.last
+                feed, pulled = asked.cursors.get(repository, ("", 0))
+                if feed == database.origin + share.server and pulled > share.last:
+                    # The database was restored. Other machines may never be able to tell from their cursors.
+                    with database.write() as connection:
+                        share = sharing.renew_feed(connection, share)
+                latest[repository], feeds[repository] = share.last, database.origin + share.server
             except ForbiddenError as error:
                 refused[repository] = str(error)
         members = sorted(filter(is_member, agents)) if asked.with_members else None
         about = {"server": database.origin, "version": __version__, "member": self.caller.agent}
-        return wire.Welcome(now=self.library.clock(), members=members, latest=latest, refused=refused, **about)
+        return wire.Welcome(
+            now=self.library.clock(), members=members, latest=latest, feeds=feeds, refused=refused, **about
+        )
 
     def push(self, asked: wire.Push) -> wire.Receipt:
         library, latest = self.library, self.library.clock() + _CLOCKS_DIFFER
@@ -76,7 +84,9 @@ class Hub:
         member, most = self.caller.agent, wire.MAX_RECORDS
         with self.library.database.read() as connection:
             share = self._share(connection, asked, "read")
-            news = changes.changes.c.origin != asked.origin
+            column = changes.changes.c
+            is_wanted_again = (column.number <= asked.own_through) & column.state.in_(("changed", "forgotten"))
+            news = (column.origin != asked.origin) | is_wanted_again
             found = [
                 c for whom in ("", member) for c in changes.after(connection, share, asked.after, most, whom, news)
             ]
@@ -149,6 +159,8 @@ class Hub:
 def _is_for(member: str, record: Record, reads_others: bool) -> bool:
     if isinstance(record, Gone) or member_of(record.agent) == member:
         return True
+    if isinstance(record, MemoryRecord) and record.owner == LOCAL_OWNER and (record.made_by or record.kind != "memory"):
+        return False  # It retells a session that was recorded on the server, which nobody chose to share.
     return reads_others and (not isinstance(record, MessageRecord) or member_of(record.recipient) == member)
 
 
@@ -160,7 +172,7 @@ class _Server:
     asked: wire.Push
     at: int
 
-    def owner_of(self, agent: str) -> str:
+    def owner_of(self, agent: str, origin: str) -> str:
         return self.caller.agent
 
     def check_writes(self, agent: str) -> None:

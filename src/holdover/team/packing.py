@@ -13,7 +13,7 @@ from holdover.agents.tasks import Task
 from holdover.archive import memories as exported
 from holdover.archive.postings import MessageRecord, TaskRecord
 from holdover.distill import fixes
-from holdover.memory import memories
+from holdover.memory import memories, staleness
 from holdover.memory.memories import FIX, Memory
 from holdover.sessions import records
 from holdover.sessions.exchange import EventRecord, SessionRecord
@@ -82,7 +82,7 @@ class _Packer:
     def _memory(self, memory: Memory) -> Record:
         if memory.source_type == FIX and (keys := fixes.keys_of(self._connection, memory)):
             memory = memory.with_details({ERRORS: keys})
-        return exported.as_record(self._connection, memory, {})
+        return exported.as_record(self._connection, staleness.placed(memory, ""), {})
 
 
 def as_record(posting: Posting) -> TaskRecord | MessageRecord:

@@ -10,6 +10,7 @@ from holdover.agents.postings import Posting
 from holdover.events import SECOND
 from holdover.forgetting import erasing
 from holdover.forgetting.choosing import Choice, Doomed
+from holdover.forgetting.quotations import Quotations
 from holdover.memory import memories, saving
 from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
@@ -89,4 +90,6 @@ def remove(connection: Connection, project_id: int, found: Found, how: changes.S
     while found.events and indexing.index_events(connection, 500, only_changed=True):
         pass
     if how == "withdrawn":
+        aliases = {each.alias for each in found.memories} | {each.alias for each in found.postings}
+        Quotations(aliases | {f"s{row.session_id}" for row in found.events}, {project_id}).erase(connection)
         jobs.enqueue(connection, erasing.SHRED, "", at + _SHRED_DELAY)

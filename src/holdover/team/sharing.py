@@ -9,10 +9,15 @@ from holdover.errors import ConflictError
 from holdover.events import LOCAL_OWNER
 from holdover.store import changes, schema
 from holdover.store.changes import Kind, Level, Share, State, shares
+from holdover.store.database import fact, new_uid, set_fact
 from holdover.store.schema import events, memories, sessions
 from holdover.team import removing
 
+CHOSEN = shares.c.level != "served"
+"""The projects that this home shares with a server, and not as one."""
+
 _CHUNK = 2000
+_REREAD = "team reread:"
 _POSTINGS: dict[Kind, Table] = {"task": schema.tasks, "message": schema.messages}
 
 
@@ -27,7 +32,9 @@ def share(connection: Connection, project_id: int, repository: str, level: Level
     elif old.level == level:
         return
     else:
-        store(connection, replace(old, level=level, pulled=0 if old.level == "leaving" else old.pulled))
+        store(connection, replace(old, level=level))
+    if old is None or old.level == "leaving":
+        reread(connection, replace(old, level=level) if old else Share(project_id, repository, level))
     if old and old.level == "sessions":
         _note_personal(connection, project_id, "withdrawn", own=True)
     else:
@@ -36,6 +43,9 @@ def share(connection: Connection, project_id: int, repository: str, level: Level
 
 def leave(connection: Connection, old: Share, at: int) -> None:
     """Withdraws what this machine has sent, and removes its copies of what others have."""
+    if not old.server:
+        end(connection, old)  # The server has not heard of it, and need not.
+        return
     store(connection, replace(old, level="leaving"))
     connection.execute(delete(changes.changes).where(*_waiting(old)))
     _note_common(connection, old.project_id, "withdrawn", own=True)
@@ -67,6 +77,28 @@ def end(connection: Connection, old: Share) -> None:
 def store(connection: Connection, new: Share) -> None:
     values = {"level": new.level, "pulled": new.pulled, "server": new.server}
     connection.execute(update(shares).where(shares.c.project_id == new.project_id).values(values))
+
+
+def reread(connection: Connection, share: Share) -> None:
+    """Reads the server's feed from its start, also what this store has changed last, since it may be gone here."""
+    store(connection, replace(share, pulled=0))
+    set_fact(connection, f"{_REREAD}{share.project_id}", "")
+
+
+def rereads_through(connection: Connection, share: Share) -> int | None:
+    """The number up to which the feed is read again. None until the server has been heard."""
+    found = fact(connection, f"{_REREAD}{share.project_id}")
+    return int(found) if found else None
+
+
+def end_rereading_at(connection: Connection, share: Share, number: int) -> None:
+    set_fact(connection, f"{_REREAD}{share.project_id}", str(number))
+
+
+def renew_feed(connection: Connection, served: Share) -> Share:
+    """On a server: the feed gets another name, so that no machine trusts its cursor, or what it has sent."""
+    store(connection, renewed := replace(served, server=f"/{new_uid()}"))
+    return renewed
 
 
 def note_all(connection: Connection, project_id: int, *, own: bool | None = None) -> None:

@@ -13,6 +13,8 @@ from holdover.words import counted
 
 PROBLEM = "team problem"
 """The fact that says why the last exchange with the server failed."""
+LAST_URL = "team url"
+"""The fact that says with which server, and as whom, the projects are shared."""
 
 
 class Project(TypedDict):

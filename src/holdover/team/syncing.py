@@ -49,7 +49,8 @@ class Sync:
         with self.database.read() as connection:
             names = {each.repository: projects.described(connection, each.project_id) for each in shared}
         known = {repository: project.name if project else "" for repository, project in names.items()}
-        asked = wire.Hello(repositories=known, with_members=with_members, **self._head)
+        cursors = {each.repository: (each.server, each.pulled) for each in shared}
+        asked = wire.Hello(repositories=known, cursors=cursors, with_members=with_members, **self._head)
         return self.client.ask("hello", asked, wire.Welcome, self.seconds)
 
     def run(
@@ -57,7 +58,7 @@ class Sync:
     ) -> bool:
         """Returns whether it got to the end by `deadline`, a `time.monotonic()`. `heard` comes before any sending."""
         with self.database.read() as connection:
-            shared = changes.shared(connection, changes.shares.c.level != "served")
+            shared = changes.shared(connection, sharing.CHOSEN)
         welcome = self.hello(shared, with_members=with_members)
         skew = (welcome.now - self.journal.clock()) // SECOND * SECOND
         translator = Translator(welcome.member, skew * (abs(skew) > _WRONG_CLOCK))
@@ -95,18 +96,24 @@ class Sync:
 
     def _aligned(self, share: Share, welcome: wire.Welcome) -> Share:
         """A store that was moved, or restored from a backup, may lack what it once took. It is sent everything."""
-        if share.server == welcome.server and share.pulled <= welcome.latest[share.repository]:
-            return share
+        feed = welcome.feeds[share.repository]
+        with self.database.read() as connection:
+            if share.server == feed and sharing.rereads_through(connection, share) is not None:
+                return share
         with self.database.write() as connection:
-            if share.server:
+            if (now := changes.share_of(connection, share.project_id)) is None:
+                return replace(share, level="leaving")
+            if now.server not in ("", feed):
                 log.info("the team server's store has changed; sending it all that is shared")
                 sharing.note_all(connection, share.project_id, own=True)
-            share = replace(changes.share_of(connection, share.project_id) or share, server=welcome.server, pulled=0)
-            sharing.store(connection, share)
+            sharing.store(connection, share := replace(now, server=feed, pulled=0))
+            sharing.end_rereading_at(connection, share, welcome.latest[share.repository])
         return share
 
     def _pull(self, share: Share, translator: Translator) -> Share:
-        asked = wire.Pull(repository=share.repository, after=share.pulled, **self._head)
+        with self.database.read() as connection:
+            own_through = sharing.rereads_through(connection, share) or 0
+        asked = wire.Pull(repository=share.repository, after=share.pulled, own_through=own_through, **self._head)
         parcel = self.client.ask("pull", asked, wire.Parcel, self.seconds)
         if parcel.through <= share.pulled:
             raise ServerError("the server's store has changed. It will be tried again.")
@@ -114,8 +121,10 @@ class Sync:
         with self.database.write() as connection:
             if (now := changes.share_of(connection, share.project_id)) is None or now.level == "leaving":
                 return replace(share, level="leaving")
+            if now.pulled != share.pulled:
+                return now  # It was shared anew meanwhile.
             waiting = changes.named(connection, share.project_id, (str(each.get("id")) for each in parcel.records))
-            side = _Machine(connection, translator.member, waiting)
+            side = _Machine(connection, translator.member, self.database.origin, waiting)
             unpacker = unpacking.Unpacker(connection, self.journal, share.project_id, share.server, side)
             unpacker.unpack(arrived)
             for session in unpacker.sessions:
@@ -167,11 +176,14 @@ class Sync:
 class _Machine:
     connection: Connection
     member: str
+    origin: str
     waiting: dict[str, Change]
     caller: Caller = field(default_factory=lambda: Caller(f"{TEAMMATE}team"))
 
-    def owner_of(self, agent: str) -> str:
-        return member_of(agent.removeprefix(TEAMMATE)) if is_teammate(agent) else self.member
+    def owner_of(self, agent: str, origin: str) -> str:
+        if is_teammate(agent):
+            return member_of(agent.removeprefix(TEAMMATE))
+        return LOCAL_OWNER if origin == self.origin else self.member
 
     def check_writes(self, agent: str) -> None:
         pass  # The server has checked whose it is.

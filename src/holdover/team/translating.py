@@ -7,6 +7,7 @@ machine those are `default` and `OTHER`, and everybody else's begin with `@`.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from holdover.agents.actors import USER
 from holdover.agents.vaults import ANY
 from holdover.events import DEFAULT_AGENT, TEAMMATE, is_teammate
 from holdover.team.wire import Record
@@ -36,6 +37,8 @@ class Translator:
 
     def inward(self, record: Record) -> Record:
         names = {field: self.local_name(name) for field in _NAMES if (name := getattr(record, field, ""))}
+        if getattr(record, "who", "").lower() == USER and is_teammate(names["agent"]):
+            names["who"] = names["agent"]  # Their user is not ours.
         return retimed(record, lambda at: at - self.skew).model_copy(update=names)
 
     def local_name(self, name: str) -> str:

@@ -22,7 +22,7 @@ from holdover.distill import fixes
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import LOCAL_OWNER
 from holdover.forgetting import postings
-from holdover.memory import memories, saving
+from holdover.memory import memories, saving, staleness
 from holdover.memory.memories import FIX
 from holdover.sessions import mirroring, records
 from holdover.sessions.exchange import EventRecord, SessionRecord
@@ -48,7 +48,8 @@ class Side(Protocol):
     def caller(self) -> Caller:
         """To whom the audit puts down what is changed."""
 
-    def owner_of(self, agent: str) -> str: ...
+    def owner_of(self, agent: str, origin: str) -> str:
+        """Of a record that is new here, and was made in the store `origin`."""
 
     def check_writes(self, agent: str) -> None: ...
 
@@ -105,6 +106,8 @@ class Unpacker:
     refused: dict[str, str] = field(default_factory=dict)
     sessions: list[Session] = field(default_factory=list)
     """Those that have gained events."""
+    _forgotten: dict[str, tuple[changes.Kind, str, bool]] = field(default_factory=dict)
+    """By id, what has come though it was forgotten here: its kind, its agent, and whether it is personal."""
 
     def unpack(self, arrived: Arrived) -> None:
         headers = {each.id: each for each in arrived.records if isinstance(each, SessionRecord)}
@@ -122,11 +125,21 @@ class Unpacker:
                         self._posting(record)
                 except HoldoverError as error:
                     self.refused[record.id] = str(error)
+        self._tell_forgotten()
         gone = sorted((each for each in arrived.records if isinstance(each, Gone)), key=lambda each: each.how)
         for how, same in groupby(gone, lambda each: each.how):
             self._remove([each.id for each in same], how)
         if self.sessions:
             self.journal.request_index(self.connection)
+
+    def _tell_forgotten(self) -> None:
+        """The sender still has them: they were on their way, or its store is from before."""
+        if not self._forgotten:
+            return
+        here = {each.uid for each in removing.named(self.connection, self.project_id, self._forgotten).every}
+        for uid, (kind, agent, personal) in self._forgotten.items():
+            if uid not in here:
+                changes.note(self.connection, self.project_id, kind, [uid], agent, "forgotten", personal=personal)
 
     def _events(self, header: SessionRecord | None, scrubbed: Sequence[Scrubbed]) -> None:
         if header is None:
@@ -134,7 +147,9 @@ class Unpacker:
         self.side.check_writes(header.agent)
         session = self._session(header)
         if kept := [each for each in scrubbed if not self.side.has_changed_here(each.event.id or "")]:
-            self.refused |= dict.fromkeys(mirroring.mirror(self.connection, session, kept), _NOT_HERE)
+            left_out = mirroring.mirror(self.connection, session, kept)
+            self.refused |= dict.fromkeys(left_out.foreign, _NOT_HERE)
+            self._forgotten |= dict.fromkeys(left_out.forgotten, ("event", session.agent, True))
         if session.position or self.connection.scalar(_ANY_EVENT, {"session": session.id}):
             self.sessions.append(session)
         else:
@@ -151,7 +166,7 @@ class Unpacker:
             return session
         # Two machines may each have imported the same transcript.
         key = f"{header.key}~{header.id}" if records.find(self.connection, header.key, header.agent) else header.key
-        whose = header.origin, self.side.owner_of(header.agent), header.agent
+        whose = header.origin, self.side.owner_of(header.agent, header.origin), header.agent
         session = Session(0, header.id, *whose, key, header.harness, self.project_id, header.folder, header.workspace)
         times: dict[str, Any] = dict.fromkeys(("started_at", "checkpoint_at"), header.started_at)
         return add_session(self.connection, replace(session, **links, **times))
@@ -163,16 +178,23 @@ class Unpacker:
         known = next(iter(memories.where(connection, schema.memories.c.uid == record.id)), None)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):
             raise ForbiddenError(_NOT_HERE)
-        is_forgotten = ForgottenMemories(connection, record.agent).covers(record.id, record.content, record.created_at)
-        if is_forgotten or not memory.content.strip() or memory.private or self.side.has_changed_here(record.id):
+        if ForgottenMemories(connection, record.agent).covers(record.id, record.content, record.created_at):
+            self._forgotten[record.id] = "memory", record.agent, record.kind == "observation"
+            return
+        if known and known.private:
+            with changes.coming_from(connection, ""):
+                memories.note_change(connection, known)  # The sender's copy is from before, and is withdrawn.
+            return
+        if not memory.content.strip() or memory.private or self.side.has_changed_here(record.id):
             return
         its = _EVENT_IDS.where(sessions.c.agent == record.agent)
         evidence = connection.scalars(its, {"uids": listed(record.sources)}).all() if record.sources else ()
-        memory = replace(memory, project_id=self.project_id, owner=self.side.owner_of(record.agent))
+        memory = replace(memory, project_id=self.project_id, owner=self.side.owner_of(record.agent, record.origin))
         if known is None:
             memory = saving.add(connection, memory, evidence)
         else:
             memory = replace(memory, **{name: getattr(known, name) for name in ("id", "origin", "owner", "created_at")})
+            memory = staleness.placed(memory, staleness.workspace_of(known))
             if memory != known:
                 saving.change(connection, known, memory)
             if (memory.pinned, memory.superseded_by) != (known.pinned, known.superseded_by) or (
@@ -180,7 +202,8 @@ class Unpacker:
             ):
                 self._audit("change-memory", [memory.uid])
             saving.cite(connection, memory, evidence)
-        if memory.source_type == FIX and memory.owner != LOCAL_OWNER and isinstance(memory.details.get(ERRORS), list):
+        has_findings = known is not None and known.owner == LOCAL_OWNER
+        if memory.source_type == FIX and not has_findings and isinstance(memory.details.get(ERRORS), list):
             fixes.note_keys(connection, memory, (str(key)[:64] for key in memory.details[ERRORS][:50]))
 
     def _posting(self, record: TaskRecord | MessageRecord) -> None:
@@ -188,12 +211,14 @@ class Unpacker:
         known = record.kind.named(self.connection, record.id, record.kind.table.c.uid == record.id)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):
             raise ForbiddenError(_NOT_HERE)
+        if ForgottenMemories(self.connection, record.agent).covers(record.id, arrived.text, arrived.writings[-1][1]):
+            self._forgotten[record.id] = record.record, record.agent, False
         if not arrived.text.strip() or postings.was_forgotten(self.connection, arrived):
             return
         if known is None:
             self.side.check_writes(record.agent)
             if not self.side.has_changed_here(record.id):
-                replace(arrived, owner=self.side.owner_of(record.agent)).added(self.connection)
+                replace(arrived, owner=self.side.owner_of(record.agent, record.origin)).added(self.connection)
         elif isinstance(known, Task) and isinstance(arrived, Task):
             arrived = merging.as_update(known, arrived)
             self._update(known, settled := self.side.settled_task(known, arrived), is_news=settled != arrived)

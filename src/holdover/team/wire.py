@@ -39,6 +39,8 @@ class Request(BaseModel):
 class Hello(Request):
     repositories: dict[Repository, Name] = Field(default_factory=dict, max_length=1000)
     """Those that the machine shares, each with a name to show."""
+    cursors: dict[Repository, tuple[Name, Number]] = Field(default_factory=dict, max_length=1000)
+    """By repository, which feed the machine has read, and how far."""
     with_members: bool = False
 
 
@@ -51,6 +53,8 @@ class Welcome(BaseModel):
     members: list[str] | None = None
     latest: dict[str, int]
     """By repository, the number of its latest change."""
+    feeds: dict[str, str]
+    """By repository, a name that changes when the server may have lost changes."""
     refused: dict[str, str]
     """By repository, why the token cannot have it."""
 
@@ -70,6 +74,8 @@ class Receipt(BaseModel):
 class Pull(Request):
     repository: Repository
     after: Number
+    own_through: Number = 0
+    """Up to this number, it also wants what it has sent itself."""
 
 
 class Parcel(BaseModel):

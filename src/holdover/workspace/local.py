@@ -12,7 +12,11 @@ from holdover.workspace import Place
 log = logging.getLogger(__name__)
 
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
-_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[^/:@]+)(?::\d+(?=/))?[:/]+(?P<path>[^?#]+?)(?:\.git)?/*", re.I)
+_URL = re.compile(
+    r"(?:[\w-]+::)?(?:[a-z][\w+.-]*://)?(?:[^/:@]*:(?!\d+/)[^@]*@(?=[^/]+/)|[^/]*@)?"  # Helper, scheme, credentials.
+    r"(?P<host>[^/:@]+)(?::\d+(?=/))?[:/]+(?P<path>[^?#]+?)(?:\.git)?/*(?:[?#].*)?",
+    re.I,
+)
 
 
 class LocalWorkspaces:

@@ -1,0 +1,60 @@
+"""A store that has gone back in time, or lost rows, catches up with its team. What is shared does not go back."""
+
+from collections.abc import Collection
+from dataclasses import asdict, replace
+
+from sqlalchemy import Connection, insert, select
+
+from holdover.sessions import projects
+from holdover.store import changes
+from holdover.store.changes import shares
+from holdover.store.database import fact, new_uid, set_fact
+from holdover.team import sharing, standing
+
+TABLES = ("shares", "changes", "facts", "projects", "project_aliases")
+"""Those that `carry` reads."""
+
+
+def carry(current: Connection, restored: Connection, at: int) -> list[str]:
+    """Gives a backup the home's present choices and outbox. Returns the repositories that it no longer shares."""
+    is_same = fact(current, "origin") == fact(restored, "origin")
+    present = changes.shared(current, sharing.CHOSEN)
+    ended = stop(restored, at, as_own=is_same, but=[each.repository for each in present if each.level != "leaving"])
+    for old in present:
+        if project := projects.described(current, old.project_id):
+            share = replace(old, project_id=projects.adopt(restored, project))
+            restored.execute(insert(shares).values(asdict(share)))
+            waiting = current.execute(select(changes.changes).where(changes.changes.c.project_id == old.project_id))
+            if rows := [row._asdict() | {"project_id": share.project_id} for row in waiting]:
+                restored.execute(insert(changes.changes), rows)
+            if not is_same and share.level != "leaving":
+                sharing.note_all(restored, share.project_id, own=True)
+    set_fact(restored, standing.LAST_URL, fact(current, standing.LAST_URL) or "")
+    return ended
+
+
+def stop(restored: Connection, at: int, *, as_own: bool = False, but: Collection[str] = ()) -> list[str]:
+    """Ends the backup's choices, and returns their repositories `but` those. `as_own` says that it is of this home."""
+    if not as_own and not changes.shared(restored, ~sharing.CHOSEN):
+        # The store that it was made of may live on, and a server takes two of one origin for one machine.
+        set_fact(restored, "origin", new_uid())
+    ended = []
+    for old in changes.shared(restored, sharing.CHOSEN):
+        sharing.end(restored, old)
+        if old.repository not in but:
+            ended.append(old.repository)
+            if as_own:
+                sharing.drop_copies(restored, old, at)
+    return ended
+
+
+def start_over(connection: Connection, *, has_lost_changes: bool = False) -> None:
+    """A machine reads the server's feed again, with what it once sent. A server has its machines send all again."""
+    for share in changes.shared(connection):
+        is_served = share.level == "served"
+        if is_served:
+            sharing.renew_feed(connection, share)
+        else:
+            sharing.reread(connection, share)
+        if has_lost_changes:
+            sharing.note_all(connection, share.project_id, own=None if is_served else True)
