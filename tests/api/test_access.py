@@ -290,9 +290,17 @@ def test_a_token_cannot_act_as_another_agent_or_beyond_its_permissions(box):
             assert "token" in call_tool(api, name, query, **arguments)["content"][0]["text"]
 
 
-def test_tokens_are_stored_hashed_and_stay_revoked(box, routes):
+@pytest.mark.databases("sqlite")
+def test_a_token_stays_revoked_when_an_older_backup_is_restored(box):
     made = token(box, "laptop")
     backup = box.cli("backup").stdout.strip()
+    box.cli("token", "revoke", made["id"])
+    box.cli("restore", backup)
+    assert box.json("token", "list")[0]["revoked_at"]
+
+
+def test_tokens_are_stored_hashed_and_can_be_revoked(box, routes):
+    made = token(box, "laptop")
     box.chat().prompt(f"My token is {made['token']}")
     assert not holding(box.home, made["token"]) and made["token"] not in box.cli("token", "list").stdout
     box.configure("[auth]\nrequire_token = true")
@@ -303,8 +311,6 @@ def test_tokens_are_stored_hashed_and_stay_revoked(box, routes):
         api.get("/api/sessions")
         box.cli("token", "revoke", made["id"])
         api.get("/api/sessions", 401)
-    box.cli("restore", backup)
-    assert box.json("token", "list")[0]["revoked_at"]
     assert "permissions" in box.cli("token", "create", "--permissions", "all", check=False).stderr
 
 
