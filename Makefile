@@ -12,7 +12,7 @@ WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint lint-js wheel vsix harnesses bench python node postgres
+.PHONY: fuzz install demo test lint lint-js wheel vsix harnesses bench python node postgres
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -28,6 +28,11 @@ lint: .venv/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# A minute for each parser. atheris has wheels for Linux on x86-64.
+fuzz: .venv/.product
+	$(PIP) atheris
+	$(BIN)/python tests/fuzz/run.py $(ARGS)
 
 lint-js: node_modules/.tools
 	$(WITH_NODE) node_modules/.bin/tsc

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal, get_args
 
 DEFAULT_AGENT = "default"
@@ -37,6 +37,8 @@ def to_iso(at: int) -> str:
 
 def from_iso(text: str) -> int:
     moment = datetime.fromisoformat(text)
+    if moment.year in (MINYEAR, MAXYEAR):
+        raise ValueError("it is at the end of the calendar, where it cannot be shown in every time zone")
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
