@@ -115,6 +115,9 @@ def _settings(home: Home) -> Check:
         return Check(
             "settings", False, f"unknown keys: {', '.join(unknown)}", f"Correct or remove them in {home.config}."
         )
+    if relative := [entry for entry in chosen.projects.off + chosen.projects.on if not entry.startswith(("/", "~"))]:
+        detail = f"these projects name no folder, and have no effect: {', '.join(map(repr, relative))}"
+        return Check("settings", False, detail, f"Begin each with / or ~ in {home.config}.")
     mode = "; only projects switched on with `holdover project on` are recorded" * chosen.projects.opt_in
     return Check("settings", True, (str(home.config) if home.config.exists() else "the defaults") + mode)
 

@@ -34,7 +34,7 @@ from holdover.store import jobs
 from holdover.store.importing import giving_way
 from holdover.words import counted
 
-_WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$")
+_WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$", re.IGNORECASE)
 _SNIFFED_ROWS = 50
 
 
@@ -145,7 +145,10 @@ def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Read
         lines.quiet = True
         first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
         if first is None and lines.offset + lines.broken > 0:
-            raise HoldoverError(f"{file} is not a transcript, a conversation or an export that Holdover knows.")
+            why = " It is not JSON Lines, with one object on each line." * bool(lines.broken)
+            raise HoldoverError(f"{file} is not a transcript, a conversation or an export that Holdover knows.{why}")
+        if first is None:
+            tell(f"{file} is empty.")
     if isinstance(first, Harness):
         for part in first.companions(file):
             reading.add(core.read_transcript(first, part, progress=progress if part == file else lambda _: None))

@@ -10,7 +10,7 @@ from typing import Any
 
 from holdover.dates import read_period
 from holdover.events import IMPORTED_ID, SECOND, Event, Prompt, Reply, Setting
-from holdover.harnesses.fields import id_at, text_at
+from holdover.harnesses.fields import id_at, number_at, text_at
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 from holdover.store.database import Database, fact, set_fact
@@ -83,9 +83,10 @@ class ConversationReader:
         try:
             return read_period(str(value), self._written_at)[0] if value else None
         except ValueError:
-            log.warning("a turn has a time that cannot be read, and is given the file's")
+            log.warning("a turn has a time that cannot be read, and is given the file's. Write 2026-03-01T09:00")
             return None
 
 
 def _name(row: dict[str, Any], field: str) -> str:
-    return str(row[field]) if type(row.get(field)) is int else id_at(row, field)
+    number = row[field] if type(row.get(field)) is int else number_at(row, field)
+    return id_at(row, field) if number is None else str(number)

@@ -22,8 +22,9 @@ def id_at(record: Any, *names: str) -> str:
 
 
 def number_at(record: Any, *names: str) -> int | None:
-    values = (record.get(name) for name in names) if isinstance(record, dict) else ()
-    return next((value for value in values if type(value) is int and abs(value) < 1 << 53), None)
+    """A table's export may have made 12.0 of 12."""
+    values = (record[name] for name in names if name in record) if isinstance(record, dict) else ()
+    return next((int(n) for n in values if type(n) in (int, float) and abs(n) < 1 << 53 and n == int(n)), None)
 
 
 def object_at(record: Any, name: str) -> dict[str, Any]:
