@@ -32,6 +32,8 @@ def put_on_path(folder: Path) -> None:
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Holdover does not run on Windows itself. Install it in WSL, and run your agent there too.")
     environment = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "holdover", "venv")
     command, link = environment / "bin/holdover", Path.home() / ".local/bin/holdover"
     print(f"Installing into {environment}", flush=True)

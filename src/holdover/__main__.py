@@ -6,7 +6,13 @@ import sys
 
 def main() -> None:
     # A hook must be quick and exit 0 whatever its arguments, so it does not go through the argument parser.
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    is_hook = sys.argv[1:2] == ["hook"] and "--help" not in sys.argv
+    if sys.platform == "win32":
+        print(
+            "Holdover does not run on Windows itself. Install it in WSL, and run your agent there too.", file=sys.stderr
+        )
+        sys.exit(not is_hook)
+    if is_hook:
         from holdover.hook import client
 
         client.main(*sys.argv[2:3])

@@ -1,5 +1,7 @@
 """The list of commands, and how their failures are shown."""
 
+import codecs
+import io
 import logging
 import os
 import sqlite3
@@ -108,7 +110,14 @@ def _options(
     """Memory and continuity for AI coding agents."""
 
 
+def _print_any_text() -> None:
+    """In a locale that is not UTF-8, a terminal gets what it can show, and a file or a pipe gets UTF-8."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and codecs.lookup(sys.stdout.encoding).name != "utf-8":
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+
+
 def run() -> None:
+    _print_any_text()
     logging.basicConfig(level=logging.WARNING, format="holdover: %(message)s")
     try:
         app(prog_name="holdover")

@@ -34,5 +34,10 @@ def process_at(client_port: int, port: int) -> int | None:
         ends = (each for each in psutil.net_connections("tcp") if each.laddr and each.raddr)
         return next((each.pid for each in ends if (each.laddr[1], each.raddr[1]) == (client_port, port)), None)  # type: ignore[misc]
     except psutil.Error as error:
-        log.debug("connections cannot be looked at: %s", error)
-        return None
+        log.debug("connections cannot be looked at all at once: %s", error)
+    # On macOS only root sees them all, but anyone sees those of their own processes.
+    for process in psutil.process_iter(["net_connections"]):
+        for each in process.info["net_connections"] or ():
+            if isinstance(each.raddr, tuple) and (each.laddr[1:], each.raddr[1:]) == ((client_port,), (port,)):
+                return process.pid
+    return None

@@ -1,6 +1,7 @@
 """Which folders are recorded."""
 
 import os
+import unicodedata
 from typing import NamedTuple
 
 
@@ -19,16 +20,25 @@ class ProjectRules(NamedTuple):
             return not self.opt_in
         folder = os.path.realpath(folder) if self.is_local else os.path.normpath(folder)
         for place in (folder, _main_checkout(folder) if self.is_local else folder):
-            off, on = _closest(self.off, place), _closest(self.on, place)
+            off, on = (_closest(roots, place, self.is_local) for roots in (self.off, self.on))
             if off or on:
                 return on > off
         return not self.opt_in
 
 
-def _closest(roots: tuple[str, ...], folder: str) -> int:
-    """The length of the longest root that holds `folder`, or 0."""
+def _closest(roots: tuple[str, ...], folder: str, is_local: bool) -> int:
+    """The depth of the deepest root that holds `folder`, or 0."""
     real = (os.path.join(os.path.realpath(os.path.expanduser(root)), "") for root in roots)
-    return max((len(root) for root in real if os.path.join(folder, "").startswith(root)), default=0)
+    folder = os.path.join(folder, "")
+    held = (root for root in real if folder.startswith(root) or (is_local and _is_respelled(root, folder)))
+    return max((root.count("/") for root in held), default=0)
+
+
+def _is_respelled(root: str, folder: str) -> bool:
+    """Whether `folder` begins with another name for `root`. A Mac's disk ignores case, and how accents are coded."""
+    start = "/".join(folder.split("/")[: root.count("/")]) + "/"
+    one, other = (unicodedata.normalize("NFD", path).casefold() for path in (root, start))
+    return one == other and os.path.exists(root) and os.path.exists(start) and os.path.samefile(root, start)
 
 
 def _main_checkout(folder: str) -> str:

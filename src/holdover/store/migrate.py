@@ -13,7 +13,7 @@ from holdover.store import audit, changes, damage, files, postgresql, text_index
 from holdover.store.address import Address
 from holdover.store.database import Database, cause, fact, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
-from holdover.store.sqlite import SqliteDatabase, make_engine
+from holdover.store.sqlite import SqliteDatabase, make_engine, require_features
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +82,7 @@ def refuse_newer(address: Address, found: str | None, head: str = REVISION) -> N
 
 
 def _migrate_file(path: Path, backups: Path | None, head: str, scripts: Path) -> None:
+    require_features()
     with damage.locked(path) as lock:
         found = damage.revision_of(path)
         if backups and damage.aside(path).exists():

@@ -4,16 +4,28 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.engine import ExceptionContext
 
+from holdover.errors import HoldoverError
 from holdover.store import damage, files, packing
 from holdover.store.database import BUSY_SECONDS, Database, fact
 from holdover.store.prepared import run_directly
+
+
+def require_features() -> None:
+    """Python uses the system's SQLite, which on a long-lived Linux is older than Python."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        (has_fts,) = connection.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()
+    if sqlite3.sqlite_version_info < (3, 35) or not has_fts:
+        raise HoldoverError(
+            f"this Python has SQLite {sqlite3.sqlite_version}{'' if has_fts else ' without FTS5'}, and Holdover needs"
+            " 3.35 or later with FTS5. Install it with another Python, such as one from `uv python install`."
+        )
 
 
 def make_engine(path: Path) -> Engine:
@@ -32,6 +44,7 @@ def make_engine(path: Path) -> Engine:
         for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=16777216"):
             connection.execute(f"PRAGMA {pragma}")
         connection.create_function(packing.FUNCTION, 1, packing.unpacked, deterministic=True)
+        connection.execute("PRAGMA checkpoint_fullfsync=ON")  # On macOS a plain fsync stops short of the disk.
 
     return engine
 

@@ -11,6 +11,7 @@ from holdover.workspace import Place
 
 log = logging.getLogger(__name__)
 
+_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 _URL = re.compile(
     r"(?:[\w-]+::)?(?:[a-z][\w+.-]*://)?(?:[^/:@]*:(?!\d+/)[^@]*@(?=[^/]+/)|[^/]*@)?"  # Helper, scheme, credentials.
@@ -23,6 +24,10 @@ class LocalWorkspaces:
     def locate(self, folder: str) -> Place:
         if not folder:
             return Place("", "")
+        if _ON_WINDOWS.match(folder):
+            # From a transcript that was written there. It would be taken to lie in the current folder.
+            folder = (folder[0].upper() + folder[1:]).replace("\\", "/").rstrip("/")
+            return Place(folder, folder)
         folder = os.path.realpath(folder)
         root = _work_tree(folder)
         if root is None:

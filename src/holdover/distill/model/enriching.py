@@ -156,5 +156,6 @@ def _ask(question: Question) -> Answer:
         except subprocess.TimeoutExpired:
             return Answer(problem="it timed out")
         finally:
-            with contextlib.suppress(ProcessLookupError):  # Then all of them have ended by themselves.
+            # Then all of them have ended by themselves. Until they are reaped, macOS calls that a refusal.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)

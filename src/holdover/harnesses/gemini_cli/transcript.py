@@ -88,7 +88,7 @@ class TranscriptReader:
             state.session, state.subagent = self._path.parent.name, state.session
         for folder in self._path.absolute().parents[1:3]:
             if (root := folder / ".project_root").is_file():
-                state.cwd = root.read_text(errors="replace").strip()
+                state.cwd = root.read_text("utf-8", "replace").strip()
 
     def _user(self, row: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Body, str]]:
         state, shown = self._state, row.get("displayContent")
