@@ -12,7 +12,7 @@ WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: fuzz install demo test lint lint-js wheel vsix harnesses bench python node postgres
+.PHONY: install demo test lint lint-js wheel vsix harnesses bench python node postgres fuzz
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal, get_args
 
 DEFAULT_AGENT = "default"
@@ -37,9 +37,17 @@ def to_iso(at: int) -> str:
 
 def from_iso(text: str) -> int:
     moment = datetime.fromisoformat(text)
-    if moment.year in (MINYEAR, MAXYEAR):
-        raise ValueError("it is at the end of the calendar, where it cannot be shown in every time zone")
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+_FIRST_YEAR_ENDS, _LAST_YEAR_BEGINS = from_iso("0002-01-01"), from_iso("9999-01-01")
+
+
+def plausible(at: int) -> int:
+    """Programs write the ends of the calendar for "no date", and those cannot be shown in every time zone."""
+    if not _FIRST_YEAR_ENDS < at < _LAST_YEAR_BEGINS:
+        raise ValueError("the time is at an end of the calendar")
+    return at
 
 
 @dataclass(frozen=True, slots=True)

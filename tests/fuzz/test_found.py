@@ -9,6 +9,7 @@ FOUND = [
     ("gemini-cli-transcript", [{"sessionId": "s"}, {"id": "a", "type": "user", "content": "x", "timestamp": time}])
     for time in ("9999-12-31T23:59:59-23:00", "0001-01-01T00:00:00+23:00")
 ]
+FOUND += [("conversation", [{"session": "a", "text": "x", "time": "0001-05-01T00:00:00+23:00"}])]
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -17,7 +17,7 @@ from holdover.editor import repairs, surgery, transcripts
 from holdover.editor.records import text_of
 from holdover.editor.relinking import Stamp as EditStamp
 from holdover.errors import HoldoverError
-from holdover.events import Hidden, Withdrawn, from_iso, to_iso
+from holdover.events import Hidden, Withdrawn, from_iso, plausible, to_iso
 from holdover.harnesses import conversation
 from holdover.harnesses.base import PayloadError, Stamp
 from holdover.harnesses.installing import Launch, Receipt, jsonfile, jsontext
@@ -98,7 +98,7 @@ def secrets(data):
 def _assert_storable(events):
     kept = list(filter(None, (scrub(event, TOOL_BYTES) for event in events)))
     for event in kept:
-        assert event.session and from_iso(to_iso(event.at)) == event.at and abs(event.position) < 1 << 62
+        assert event.session and from_iso(to_iso(event.at)) == plausible(event.at) and abs(event.position) < 1 << 62
         assert 0 <= (event.setting.pid or 0) < 1 << 31
         outside = (*asdict(event.setting).values(), event.session, event.agent, event.cwd, event.turn, event.subagent)
         assert all(b"\0" not in text.encode() for text in (*outside, event.ref, event.row) if isinstance(text, str))

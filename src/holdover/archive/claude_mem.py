@@ -16,7 +16,7 @@ from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.summaries import Summary
 from holdover.editor import readonly
 from holdover.errors import HoldoverError
-from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStarted, Setting, from_iso
+from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStarted, Setting, from_iso, plausible
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
 from holdover.memory import memories
 from holdover.memory.memories import OF_RUN, OF_TURN
@@ -196,7 +196,7 @@ def _time(row: Row, name: str) -> int:
     if isinstance(epoch := row.get(f"{name}_epoch"), int | float) and 0 < epoch < 1e14:
         return int(epoch * 1000)
     try:
-        return from_iso(_text(row, name))
+        return plausible(from_iso(_text(row, name)))
     except ValueError:
         log.warning("a row of the claude-mem database has no time that can be read")
         return 1

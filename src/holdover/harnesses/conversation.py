@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.dates import read_period
-from holdover.events import IMPORTED_ID, SECOND, Event, Prompt, Reply, Setting
+from holdover.events import IMPORTED_ID, SECOND, Event, Prompt, Reply, Setting, plausible
 from holdover.harnesses.fields import id_at, number_at, text_at
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
@@ -81,7 +81,7 @@ class ConversationReader:
         if isinstance(value, int | float) and 0 < value < _MILLISECONDS * 1000:
             return int(value * (1000 if value > _MILLISECONDS else SECOND))
         try:
-            return read_period(str(value), self._written_at)[0] if value else None
+            return plausible(read_period(str(value), self._written_at)[0]) if value else None
         except ValueError:
             log.warning("a turn has a time that cannot be read, and is given the file's. Write 2026-03-01T09:00")
             return None

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from holdover.events import from_iso
+from holdover.events import from_iso, plausible
 
 log = logging.getLogger(__name__)
 
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 def placed(stamp: str, position: int, path: Path) -> tuple[int, int]:
     """The time and the position of a row that follows `position`. Clocks step back; positions never do."""
     try:
-        at = from_iso(stamp) if stamp else position
+        at = plausible(from_iso(stamp)) if stamp else position
     except ValueError:
         log.warning("a row of %s has a time that cannot be read; it takes its neighbour's", path)
         at = position
