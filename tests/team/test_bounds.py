@@ -5,6 +5,7 @@ from support.team import REPOSITORY, rows_of
 
 from holdover.agents import vaults
 from holdover.agents.callers import Caller
+from holdover.events import MINUTE
 from holdover.mcp import tools
 from holdover.memory import amending, showing
 from holdover.memory.asking import Statement
@@ -17,18 +18,6 @@ PLANT = "quokkaberry7719"
 def search(machine, query, session=""):
     caller = Caller(folder=str(machine.project), session=session)
     return tools.call(machine.service.desk(), "memory_search", {"query": query}, caller)
-
-
-def test_a_memory_does_not_tell_where_the_project_lies(team):
-    desk, laptop = team.machine("alice"), team.machine("alice")
-    (desk.project / "cart.py").write_text("x = 1")
-    memory = desk.remember("Totals are rounded in cart.py")
-    team.sync()
-    amending.pin(laptop.core.library, Caller(person=True), memory.uid, True)
-    team.sync()
-    assert str(desk.project) not in rows_of(team.server) + rows_of(laptop)
-    (here,), (there,) = (each.search("totals").hits for each in (desk, laptop))
-    assert here.item.memory.pinned and here.item.memory.details == memory.details and "gone" in there.item.stale
 
 
 @pytest.mark.parametrize(
@@ -44,15 +33,14 @@ def test_no_credential_is_part_of_a_repositorys_name(url):
     assert repositories.canonical(url) == REPOSITORY
 
 
-def test_a_choice_that_was_taken_back_before_the_server_heard_leaves_nothing_there(team):
+def test_the_server_hears_of_no_choice_taken_back_no_secret_and_no_search_that_is_private_or_off(team, monkeypatch):
     alice = team.machine("alice")
     alice.leave()
     alice.sync()
     assert REPOSITORY not in rows_of(team.server)
 
-
-def test_the_server_is_asked_no_secret_and_nothing_from_a_private_turn_or_a_project_that_is_off(team, monkeypatch):
-    alice, asked, answer = team.machine("alice"), [], hub.Hub.search
+    alice.share()
+    asked, answer = [], hub.Hub.search
     monkeypatch.setattr(hub.Hub, "search", lambda self, each: asked.append(each.search.query) or answer(self, each))
     alice.sync()
     search(alice, f"prices <private>{PLANT}</private>")
@@ -63,32 +51,17 @@ def test_the_server_is_asked_no_secret_and_nothing_from_a_private_turn_or_a_proj
     assert [query.strip() for query in asked] == ["prices"]
 
 
-def test_a_teammates_rule_is_not_the_users_and_stays_shared_when_reworded(team):
-    alice, bob = team.machine("alice"), team.machine("bob")
-    alice.chat().prompt("From now on, never commit generated files.")
-    team.sync()
-    (hit,) = bob.search("generated files", kinds=["memory"]).hits
-    assert showing.as_hit(hit)["speaker"] == showing.as_memory(hit.item.memory)["who"] == "@alice"
-    amending.reword(alice.core.library, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles"))
-    team.sync()
-    assert bob.found("lockfiles") == ["Never commit lockfiles"]
-
-
-def test_what_the_server_derives_from_its_own_agents_sessions_stays_with_them(team):
-    alice = team.machine("alice")
-    alice.sync()
-    team.server.remember("Prices are kept in cents", project="shop")
-    with team.server.core.database.write() as connection:
-        place = team.server.core.journal.workspaces.locate(str(team.server.project))
-        projects.ensure(connection, place, projects.described(connection, projects.named(connection, "shop")).uid)
-    team.server.chat().prompt(f"From now on, never sell a {PLANT}.")
-    team.server.run_jobs()
-    alice.sync()
-    assert team.server.found(PLANT, kinds=["memory"]) and alice.found("prices") and PLANT not in rows_of(alice)
-
-
-def test_forgetting_a_text_reaches_what_had_not_arrived_yet(team):
+def test_a_members_machines_learn_no_folder_from_a_memory_and_forget_what_had_not_arrived(team):
     desk, laptop = team.machine("alice", "sessions"), team.machine("alice")
+    (desk.project / "cart.py").write_text("x = 1")
+    memory = desk.remember("Totals are rounded in cart.py")
+    team.sync()
+    amending.pin(laptop.core.library, Caller(person=True), memory.uid, True)
+    team.sync()
+    assert str(desk.project) not in rows_of(team.server) + rows_of(laptop)
+    (here,), (there,) = (each.search("totals").hits for each in (desk, laptop))
+    assert here.item.memory.pinned and here.item.memory.details == memory.details and "gone" in there.item.stale
+
     desk.chat().prompt(f"Pick the {PLANT}")
     desk.remember(f"The {PLANT} is ripe")
     desk.call("create_task", title=f"Sell the {PLANT}")
@@ -99,22 +72,28 @@ def test_forgetting_a_text_reaches_what_had_not_arrived_yet(team):
     desk.sync()
     assert PLANT not in rows_of(team.server) + rows_of(desk) + rows_of(laptop)
 
-
-def test_a_prompt_that_is_said_again_after_it_was_forgotten_is_shared(team):
-    alice = team.machine("alice", "sessions")
-    chat = alice.chat()
+    desk.time = laptop.time
+    chat = desk.chat("s2")
     chat.prompt("Begin the invoice export")
     chat.prompt("Run the tests again")
-    alice.sync()
-    alice.forget(ids=[alice.events(kind="prompt")[-1].id])
-    alice.sync()
+    desk.sync()
+    desk.forget(ids=[desk.events("s2", kind="prompt")[-1].id])
+    desk.sync()
     chat.prompt("Run the tests again")
-    alice.sync()
-    assert "Run the tests again" in alice.texts("prompt") and "Run the tests again" in rows_of(team.server)
+    desk.sync()
+    assert "Run the tests again" in desk.texts("prompt", "s2") and "Run the tests again" in rows_of(team.server)
 
 
-def test_a_members_memory_is_forgotten_by_its_id_as_a_copy_and_on_the_server(team):
+def test_a_teammates_memory_is_theirs_to_reword_and_can_be_forgotten_by_its_id(team):
     alice, bob = team.machine("alice"), team.machine("bob")
+    alice.chat().prompt("From now on, never commit generated files.")
+    team.sync()
+    (hit,) = bob.search("generated files", kinds=["memory"]).hits
+    assert showing.as_hit(hit)["speaker"] == showing.as_memory(hit.item.memory)["who"] == "@alice"
+    amending.reword(alice.core.library, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles"))
+    team.sync()
+    assert bob.found("lockfiles") == ["Never commit lockfiles"]
+
     memory = alice.remember(f"The {PLANT} is ripe")
     team.sync()
     bob.forget(ids=[memory.uid])
@@ -123,9 +102,20 @@ def test_a_members_memory_is_forgotten_by_its_id_as_a_copy_and_on_the_server(tea
     alice.sync()
     assert not alice.found(PLANT)
 
+    # What the server derives from sessions of its own stays with their agent.
+    team.server.remember("Prices are kept in cents", project="shop")
+    with team.server.core.database.write() as connection:
+        place = team.server.core.journal.workspaces.locate(str(team.server.project))
+        projects.ensure(connection, place, projects.described(connection, projects.named(connection, "shop")).uid)
+    team.server.chat().prompt(f"From now on, never sell a {PLANT}.")
+    team.server.time += MINUTE
+    team.server.run_jobs()
+    alice.sync()
+    assert team.server.found(PLANT, kinds=["memory"]) and alice.found("prices") and PLANT not in rows_of(alice)
 
-def test_sharing_again_brings_back_what_one_had_changed_last_and_withdrawing_leaves_no_quotation(team):
-    alice, bob = team.machine("alice"), team.machine("bob")
+
+def test_a_member_who_leaves_keeps_no_quotation_gets_all_back_and_can_search_without_writing(team):
+    alice, bob = team.machine("alice", "sessions"), team.machine("bob")
     task = alice.call("create_task", title=f"Pick the {PLANT}")["id"]
     team.sync()
     assert PLANT in bob.chat().start()
@@ -138,9 +128,6 @@ def test_sharing_again_brings_back_what_one_had_changed_last_and_withdrawing_lea
     bob.sync()
     assert [each["id"] for each in bob.call("list_tasks")["tasks"]] == [task] and PLANT not in left
 
-
-def test_a_member_who_may_only_read_still_searches_teammates_sessions(team):
-    alice, bob = team.machine("alice", "sessions"), team.machine("bob")
     alice.chat().prompt(f"Pick the {PLANT}")
     alice.sync()
     with team.server.core.database.write() as connection:

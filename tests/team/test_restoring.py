@@ -1,12 +1,13 @@
 """A machine's or the server's store that goes back in time."""
 
 import pytest
+from sqlalchemy import update
 from support.team import rows_of
 
 from holdover.cli import backups
 from holdover.daemon.service import Service
 from holdover.daemon.wiring import wire
-from holdover.store import files
+from holdover.store import files, schema
 
 PLANT = "quokkaberry7719"
 
@@ -31,20 +32,7 @@ def restore(monkeypatch):
     return restore
 
 
-def test_a_restore_does_not_share_again_what_was_withdrawn(team, restore):
-    alice = team.machine("alice")
-    alice.remember(f"The {PLANT} is ripe")
-    path = backed_up(alice)
-    alice.sync()
-    alice.leave()
-    alice.sync()
-    restore(alice, path)
-    alice.remember(f"The {PLANT} is sold")
-    alice.sync()
-    assert PLANT not in rows_of(team.server) and alice.standing()["projects"] == []
-
-
-def test_what_was_sent_since_the_backup_comes_back_and_can_be_withdrawn(team, restore):
+def test_a_restore_gets_back_what_was_sent_since_and_does_not_share_again_what_was_withdrawn(team, restore):
     alice = team.machine("alice", None)
     path = backed_up(alice)
     alice.share("sessions")
@@ -54,12 +42,18 @@ def test_what_was_sent_since_the_backup_comes_back_and_can_be_withdrawn(team, re
     restore(alice, path)
     alice.sync()
     assert alice.texts("prompt") == [f"Pick the {PLANT}"] and alice.found("ripe")
+    path.unlink()
+    path = backed_up(alice)
     alice.leave()
     alice.sync()
     assert PLANT not in rows_of(team.server) and alice.found("ripe")
+    restore(alice, path)
+    alice.remember(f"The {PLANT} is sold")
+    alice.sync()
+    assert PLANT not in rows_of(team.server) and alice.standing()["projects"] == []
 
 
-def test_a_laptop_that_began_as_a_backup_of_another_hears_from_it(team, restore):
+def test_a_laptop_seeded_from_a_backup_and_a_repaired_store_both_get_what_they_lack(team, restore, monkeypatch):
     desk, laptop = team.machine("alice", None), team.machine("alice", None)
     restore(laptop, backed_up(desk))
     for machine in (desk, laptop):
@@ -68,13 +62,25 @@ def test_a_laptop_that_began_as_a_backup_of_another_hears_from_it(team, restore)
     team.sync()
     assert laptop.found("prices") == ["Prices are kept in cents"]
 
+    with desk.core.database.write() as connection:
+        connection.execute(update(schema.memories).values(details="{"))
+    desk.close()
+    monkeypatch.setenv("HOLDOVER_HOME", str(desk.home))
+    backups.repair()
+    reopen(desk)
+    assert not desk.found("prices")
+    desk.sync()
+    assert desk.found("prices") == ["Prices are kept in cents"]
+
 
 def test_a_server_that_went_back_unawares_gets_all_again_and_forgets_again(team):
     alice, bob = team.machine("alice", "sessions"), team.machine("bob")
     alice.chat().prompt(f"Pick the {PLANT}")
     alice.remember(f"The {PLANT} is ripe")
+    alice.remember("My desk is by the window")
     alice.sync()
     path = backed_up(team.server)
+    alice.remember("My desk is by the window", visibility="private")
     bob.remember("Prices are kept in cents")
     alice.forget(text=PLANT)
     for fruit in ("Apples", "Pears", "Plums", "Figs", "Dates", "Limes", "Melons", "Grapes"):
@@ -90,3 +96,4 @@ def test_a_server_that_went_back_unawares_gets_all_again_and_forgets_again(team)
     team.sync()
     assert "kept in cents" in (held := rows_of(team.server)) and PLANT not in held
     assert bob.found("nuts") and not bob.found(PLANT)
+    assert "by the window" not in held and alice.search("window").hits[0].item.memory.private
