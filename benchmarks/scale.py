@@ -34,7 +34,7 @@ from holdover.memory.memories import TYPES, Memory
 from holdover.memory.search import indexing
 from holdover.sessions import projects
 from holdover.sessions.journal import Scrubbed
-from holdover.store.database import new_uid
+from holdover.store.database import new_uid, set_fact
 from holdover.store.schema import entries, sessions, unembedded, vectors
 
 SESSION_EVENTS = 500
@@ -116,6 +116,8 @@ def skip_backlog(home: Path) -> None:
         with core.database.write() as connection:
             connection.execute(insert(vectors).from_select(["entry_id", "project_id", "kind", "vector"], waiting))
             connection.execute(delete(unembedded))
+            for name in ("embedding_model", "embedding_ready"):  # Or the daemon would make them all anew.
+                set_fact(connection, name, core.settings.embeddings.model)
 
 
 @contextmanager

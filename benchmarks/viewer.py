@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 
+import psutil
 from figures import Figure, median_ms, p95_ms, show
 from hooks import Session
 from scale import Corpus, large, parser_for, skip_backlog
@@ -125,6 +126,11 @@ def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
     yield from (("preview of a delete", f"editor/delete?ref={REF}&record=r500"), ("health", "health"))
 
 
+def processor_time(daemon: psutil.Process) -> float:
+    """With that of the model's worker. Unlike the time on the clock, it hardly depends on the machine's other work."""
+    return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
+
+
 def measure(stores: Path, events: int, runs: int, hurry: bool) -> Iterator[Figure]:
     corpus = Corpus()
     with large(stores, events, hurry) as (home, project):
@@ -136,11 +142,13 @@ def measure(stores: Path, events: int, runs: int, hurry: bool) -> Iterator[Figur
         add_work(Api(url := home.settle()["url"]), corpus, str(project))
         session.turn()
         session.start_another()
-        home.settle()
+        daemon = psutil.Process(home.settle()["pid"])
         (pages := Pages(url)).get("memory?q=load+the+model")
         for name, path in list(addresses(pages)):
+            before = processor_time(daemon)
             times = [pages.get(path.replace("q=?", urlencode({"q": corpus.query()})))[1] for _ in range(runs)]
-            yield Figure(name, median_ms(times), "ms", against=f"(p95 {p95_ms(times):.0f} ms)", at_most=150)
+            used = (processor_time(daemon) - before) / runs * 1000
+            yield Figure(name, median_ms(times), "ms", None, f"p95 {p95_ms(times):.0f}, processor {used:.0f}", 150)
 
 
 def slowest(pages: Iterable[Figure]) -> Figure:
