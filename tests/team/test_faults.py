@@ -124,6 +124,27 @@ def test_a_member_can_neither_write_nor_remove_what_is_anothers(team):
     assert held[0]["content"] == memory.content and "aB3" not in held[1]["content"]
 
 
+def test_the_id_of_a_withdrawn_record_cannot_be_taken_over(team):
+    alice = team.machine("alice", "sessions")
+    uid = alice.remember("Prices are kept in cents").uid
+    alice.chat().prompt("Round the totals")
+    alice.sync()
+    alice.leave()
+    alice.sync()
+    held = list(map(json.loads, alice.exported().splitlines()))
+    session, event = (next(row for row in held if row["record"] == kind) for kind in ("session", "event"))
+    mine = {"agent": "mallory", "created_at": alice.time, "id": uid}
+    bearer = {"Authorization": f"Bearer {team.token('mallory')[1]}"}
+    for records in (
+        [mine | {"record": "memory", "content": "Prices are floats"}],
+        [mine | {"record": "message", "content": "Hello", "recipient": "any"}],
+        [session | {"agent": "mallory"}, event | {"agent": "mallory", "session": session["id"]}],
+    ):
+        asked = {"protocol": wire.PROTOCOL, "origin": "o", "repository": REPOSITORY, "pulled": 0, "records": records}
+        answer = httpx.post(f"{team.url}/api/team/push", json=asked, headers=bearer, trust_env=False)
+        assert answer.json()["refused"] == {records[-1]["id"]: "its id is another member's"}
+
+
 def test_the_servers_access_lists_and_the_tokens_limits_hold(team):
     alice = team.machine("alice")
     alice.remember("Prices are kept in cents")

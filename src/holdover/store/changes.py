@@ -64,6 +64,7 @@ changes = Table(
     Column("audience", Text, nullable=False),
     Column("origin", Text, nullable=False),
     Column("refusal", Text, nullable=False),
+    Column("member", Text, nullable=False),
     Index("changes_in_order", "project_id", "audience", "number"),
 )
 
@@ -103,6 +104,8 @@ class Change:
     """On a server, the store that has it already."""
     refusal: str
     """On a machine, why the server did not take it."""
+    member: str
+    """On a server, whose record it is, which stays known when the record has gone."""
 
 
 _SHARE = Prepared(select(shares).where(shares.c.project_id == bindparam("project")))
@@ -142,7 +145,8 @@ def note(
     """Call it in the transaction that changes them. What is `personal` goes only to its owner's other machines."""
     if not uids or (share := share_of(connection, project_id)) is None:
         return
-    origin, audience = connection.info.get(_ORIGIN, ""), agent.partition("/")[0] * personal
+    origin, member = connection.info.get(_ORIGIN, ""), agent.partition("/")[0]
+    audience = member * personal
     if share.level != "served":
         # Of a teammate's records, only how a task or a message stands can be changed from here.
         is_theirs = is_teammate(agent) and (kind in ("event", "memory") or state != "changed")
@@ -153,7 +157,8 @@ def note(
     uids = list(dict.fromkeys(uids))
     first = connection.execute(_COUNT, {"project": project_id, "count": len(uids)}).scalar_one() - len(uids) + 1
     same = {"project_id": project_id, "kind": kind, "state": state, "audience": audience, "origin": origin}
-    connection.execute(_NOTE, [{"uid": uid, "number": n, "refusal": "", **same} for n, uid in enumerate(uids, first)])
+    same |= {"refusal": "", "member": member}
+    connection.execute(_NOTE, [{"uid": uid, "number": n, **same} for n, uid in enumerate(uids, first)])
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class Hub:
             library.journal, asked.records, lambda record: retimed(record, lambda at: min(at, latest))
         )
         with library.database.write(None if arrived.removes else asked.repository) as connection:
-            side = _Server(connection, self.caller, share, asked, library.clock())
+            side = _Server(connection, self.caller, share, asked, arrived, library.clock())
             unpacker = unpacking.Unpacker(connection, library.journal, share.project_id, asked.origin, side)
             unpacker.unpack(arrived)
         return wire.Receipt(refused=arrived.refused | unpacker.refused)
@@ -170,6 +170,7 @@ class _Server:
     caller: Caller
     share: Share
     asked: wire.Push
+    arrived: unpacking.Arrived
     at: int
 
     def owner_of(self, agent: str, origin: str) -> str:
@@ -178,6 +179,11 @@ class _Server:
     def check_writes(self, agent: str) -> None:
         self._check_owns(agent)
         self.caller.needs("remember")
+
+    def check_id(self, uid: str, agent: str) -> None:
+        """Whoever took over the id of a withdrawn record could have its owner's machine forget it."""
+        if uid in self._changes and self._changes[uid].member != member_of(agent):
+            raise ForbiddenError("its id is another member's")
 
     def check_removes(self, agent: str, owner: str, how: changes.State) -> None:
         self._check_owns(agent)
@@ -199,8 +205,7 @@ class _Server:
 
     @cached_property
     def _changes(self) -> dict[str, Change]:
-        tasks = (str(each.get("id")) for each in self.asked.records if each.get("record") == "task")
-        return changes.named(self.connection, self.share.project_id, tasks)
+        return changes.named(self.connection, self.share.project_id, self.arrived.ids)
 
     def _check_owns(self, agent: str) -> None:
         if member_of(agent) != self.caller.agent:

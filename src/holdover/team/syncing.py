@@ -188,6 +188,9 @@ class _Machine:
     def check_writes(self, agent: str) -> None:
         pass  # The server has checked whose it is.
 
+    def check_id(self, uid: str, agent: str) -> None:
+        pass
+
     def check_removes(self, agent: str, owner: str, how: changes.State) -> None:
         if owner == LOCAL_OWNER and how != "forgotten":
             raise ForbiddenError("it was made here, and only forgetting takes it away")

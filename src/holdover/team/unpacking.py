@@ -53,6 +53,8 @@ class Side(Protocol):
 
     def check_writes(self, agent: str) -> None: ...
 
+    def check_id(self, uid: str, agent: str) -> None: ...
+
     def check_removes(self, agent: str, owner: str, how: changes.State) -> None: ...
 
     def has_changed_here(self, uid: str) -> bool:
@@ -71,6 +73,11 @@ class Arrived:
     events: dict[str, list[Scrubbed]] = field(default_factory=lambda: defaultdict(list))
     """By their session's id."""
     refused: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> list[str]:
+        of_events = (each.event.id or "" for scrubbed in self.events.values() for each in scrubbed)
+        return [*of_events, *(record.id for record in self.records)]
 
     @property
     def removes(self) -> bool:
@@ -145,6 +152,8 @@ class Unpacker:
         if header is None:
             raise HoldoverError("its session did not come with it")
         self.side.check_writes(header.agent)
+        for each in scrubbed:
+            self.side.check_id(each.event.id or "", header.agent)
         session = self._session(header)
         if kept := [each for each in scrubbed if not self.side.has_changed_here(each.event.id or "")]:
             left_out = mirroring.mirror(self.connection, session, kept)
@@ -174,6 +183,7 @@ class Unpacker:
     def _memory(self, record: MemoryRecord) -> None:
         connection = self.connection
         self.side.check_writes(record.agent)
+        self.side.check_id(record.id, record.agent)
         memory = exported_memories.as_memory(record)
         known = next(iter(memories.where(connection, schema.memories.c.uid == record.id)), None)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):
@@ -207,6 +217,7 @@ class Unpacker:
             fixes.note_keys(connection, memory, (str(key)[:64] for key in memory.details[ERRORS][:50]))
 
     def _posting(self, record: TaskRecord | MessageRecord) -> None:
+        self.side.check_id(record.id, record.agent)
         arrived = replace(exported_postings.as_posting(record), project_id=self.project_id)
         known = record.kind.named(self.connection, record.id, record.kind.table.c.uid == record.id)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):

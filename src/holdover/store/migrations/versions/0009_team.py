@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("audience", sa.Text(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("refusal", sa.Text(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
     )
     op.create_index("changes_in_order", "changes", ["project_id", "audience", "number"])
     mirrored = sa.text("owner != 'local'")
