@@ -81,8 +81,9 @@ def test_a_damaged_database_is_set_aside_as_it_is_and_no_new_one_is_begun(tmp_pa
             [],
             files.DamagedIndexError,
         ),
+        (lambda path: sql(path, "UPDATE text_turn_data SET block = x'' WHERE id = 10"), [], files.DamagedIndexError),
     ],
-    ids=["header", "sessions", "search index"],
+    ids=["header", "sessions", "search index", "list of segments"],
 )
 def test_repair_keeps_every_event_when_something_else_is_damaged(path, harm, lost, error):
     query = "SELECT key, events.uid FROM events JOIN sessions ON sessions.id = session_id ORDER BY 2"
@@ -136,3 +137,12 @@ def test_damage_in_use_is_told_hooks_go_on_and_doctor_leads_back(box):
     assert "Now the coupons" in box.chat("later").start() and len(box.events("prompt")) == 2
     box.cli("forget", "--text", "Project Nightjar", "--yes")
     assert files_holding(box.home.path, "Nightjar") == []
+
+
+def test_repair_says_when_the_log_is_lost(box):
+    box.cli("remember", "Prices are kept in cents")
+    box.cli("stop")
+    sql(box.home.database, "PRAGMA wal_checkpoint(TRUNCATE)")
+    Path(f"{box.home.database}-wal").write_bytes(b"x" * PAGE)
+    said = box.cli("repair").stdout
+    assert "1 memory" in said and "the latest changes are lost" in said

@@ -82,13 +82,16 @@ def repair() -> None:
     home.create()
     workspaces = AbsentWorkspaces() if settings.load(home.config)[0].is_team_server else LocalWorkspaces()
     with _daemon_held(home), _scratch(database, "repairing") as incoming:
-        repaired = repair_into(_current(database) or database, incoming, workspaces, now())
-        if repaired.lost:
+        source = _current(database) or database
+        repaired, has_lost_log = repair_into(source, incoming, workspaces, now()), damage.has_bad_log(source)
+        if repaired.lost or has_lost_log:
             with closing(open_database(incoming, None)) as new, new.write() as connection:
                 restoring.start_over(connection, has_lost_changes="changes" in repaired.lost)
         _swap(incoming, database, files.unused(home.backups, damage.BACKUP_PREFIX))
     kept = counted(repaired.sessions, "session"), counted(repaired.events, "event")
     print(f"The new store has {', '.join(kept)} and {counted(repaired.memories, 'memory', 'memories')}.")
+    if has_lost_log:
+        print("The database's log could not be read, so the latest changes are lost. Repeat any recent `forget`.")
     if repaired.lost:
         what = f"Part of these tables was lost: {', '.join(repaired.lost)}."
         print(what if repaired.events or repaired.memories else "No event and no memory could be read.")

@@ -46,20 +46,24 @@ def locked(path: Path) -> Iterator[IO[bytes]]:
         yield lock
 
 
+def has_bad_log(path: Path) -> bool:
+    try:
+        with Path(f"{path}-wal").open("rb") as file:
+            return file.read(4) not in _LOG_STARTS
+    except FileNotFoundError:
+        return False  # It was closed cleanly.
+
+
 def revision_of(path: Path) -> str | None:
     """Also raises for what SQLite would take for a new database, or for an empty log, and write over."""
     if is_aside(path):
         raise SetAsideError(path)
-    lock, journal = Path(f"{path}.lock"), Path(f"{path}-wal")
+    lock = Path(f"{path}.lock")
     has_been_made = lock.exists() and lock.stat().st_size > 0
     if has_been_made and path.exists() and path.stat().st_size < files.HEADER_BYTES:
         raise DamagedError(f"{path} is damaged: it has been emptied")
-    try:
-        with journal.open("rb") as file:
-            if path.exists() and file.read(4) not in _LOG_STARTS:
-                raise DamagedError(f"{journal} is damaged: it does not begin as a log does")
-    except FileNotFoundError:
-        log.debug("the database was closed cleanly")
+    if path.exists() and has_bad_log(path):
+        raise DamagedError(f"{path}-wal is damaged: it does not begin as a log does")
     return files.revision_of(path)
 
 

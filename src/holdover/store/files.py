@@ -85,7 +85,10 @@ def _index_problem(connection: sqlite3.Connection) -> str | None:
     for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5(%'").fetchall():
         try:
             connection.execute(f'CREATE VIRTUAL TABLE temp."words_{name}" USING fts5vocab(main, "{name}", row)')
-            connection.execute(f'SELECT sum(cnt) FROM temp."words_{name}"').fetchone()
+            # One statement, so that both are of one moment. A lost list of segments reads as an empty index.
+            both = f'SELECT (SELECT sum(cnt) FROM temp."words_{name}"), EXISTS (SELECT 1 FROM entries WHERE kind = ?)'
+            if connection.execute(both, (name.removeprefix("text_"),)).fetchone() == (None, 1):
+                return "it has lost its words"
         except sqlite3.DatabaseError as error:
             if code_of(error) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
                 raise
