@@ -91,6 +91,7 @@ def test_bad_input_names_its_field_and_the_server_goes_on(box, drive):
     drive(steps)
 
 
+@pytest.mark.databases("sqlite")
 def test_claude_code_stores_in_one_session_and_finds_it_in_the_next(box):
     store, search, digest = (f"mcp__holdover__{name}" for name in ("memory_store", "memory_search", "session_digest"))
     with closing(ClaudeCode(box)) as claude:

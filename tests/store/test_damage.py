@@ -120,6 +120,8 @@ def test_a_database_that_is_emptied_in_use_is_not_written_to_again(tmp_path):
 def test_damage_in_use_is_told_hooks_go_on_and_doctor_leads_back(box):
     chat = box.chat()
     chat.prompt("Round the totals for Project Nightjar")
+    box.cli("start")
+    box.settle()
     box.cli("stop")
     sql(box.home.database, "PRAGMA wal_checkpoint(TRUNCATE)")
     wipe("events_by_digest")(box.home.database)
