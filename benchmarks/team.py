@@ -48,7 +48,7 @@ class Agent:
         self.name, self.project, self.corpus = f"member{number}", f"project{number % PROJECTS}", corpus
         self.url, self.token, self.head = url, token, {"protocol": PROTOCOL, "origin": new_uid()}
         self.where = self.head | {"repository": f"code.example.com/acme/{self.project}"}
-        self.sent, self.session, self.pulled = 0, "", 0
+        self.sent, self.session, self.pulled, self.found = 0, "", 0, 0
 
     def begin(self) -> None:
         self.api = Api(self.url, self.token)
@@ -81,7 +81,9 @@ class Agent:
         assert not self.api.post("/api/team/push", **self.where, pulled=self.pulled, records=records)["refused"]
 
     def recall(self) -> None:
-        self.api.post("/api/memory/recall", query=self.corpus.query(), project=self.project)
+        self.found += bool(
+            self.api.post("/api/memory/recall", query=self.corpus.query(), project=self.project)["results"]
+        )
 
     def search(self) -> None:
         self.api.post("/api/team/search", **self.where, search={"query": self.corpus.query(), "limit": 5})
@@ -153,6 +155,8 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
             time.sleep(0.2)
         return count, taken, time.monotonic() - started, processor_seconds(pids) - used
 
+    spent(lambda: everyone(agents, Agent.recall) or 0)  # It loads the model.
+    assert sum(agent.found for agent in agents) > AGENTS / 2, "recall finds too little to be worth timing"
     for parcel in (1, 50):
         count, taken, settled, used = spent(lambda parcel=parcel: flood(agents, seconds / 3, parcel))
         rates = f"{count / taken:,.0f} events/s taken, {count / settled:,.0f}/s also indexed and embedded"
