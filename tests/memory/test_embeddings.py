@@ -3,6 +3,7 @@
 import shutil
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,8 @@ from support.sandbox import NETWORK, wait_for
 
 from holdover.errors import HoldoverError
 from holdover.memory.embeddings import model
+from holdover.memory.embeddings.embedder import Embedder, Options
+from holdover.memory.search.scope import Scope
 from holdover.store import migrate
 
 CAR, SIMILAR = "The automobile needs new tyres before winter", "replace the wheels of my car"
@@ -70,6 +73,27 @@ def test_a_folder_of_the_users_serves_and_changing_it_embeds_anew(box, model_fol
     box.settle()
     assert len(first) == len(vectors(box)) == 1 and vectors(box) != first
     assert recalled(box, SIMILAR) == [CAR]
+
+
+def test_a_search_does_not_wait_for_one_that_is_under_way_and_each_gets_its_own_answers(rig, model_folder):
+    for text in (CAR, "Invoices are numbered by year"):
+        rig.remember(text)
+    options = Options(str(model_folder), model_folder.parent, 60, 0)
+
+    def search(text):
+        with embedder.meaning(options, text, Scope()) as meaning:
+            return best(meaning.similarity(meaning.nearest(2)))
+
+    def best(cosines):
+        return max(cosines, key=cosines.get)
+
+    with closing(Embedder(rig.core.database)) as embedder, ThreadPoolExecutor(8) as pool:
+        embedder.embed_some(options)
+        with embedder.meaning(options, SIMILAR, Scope()) as slow:
+            bill = pool.submit(search, "how bills get their numbers").result(30)
+            car = best(slow.nearest(2))
+        assert car < bill
+        assert list(pool.map(search, [SIMILAR, "billing"] * 40)) == [car, bill] * 40
 
 
 def test_the_worker_ends_when_idle_and_with_its_daemon(box, model_folder):

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection as Channel
@@ -95,6 +96,32 @@ class _Process:
                 pass_fds=numbers,
             )
         self.model = options.model
+        self._asking = threading.Lock()
+        self._awaited: Future[dict[int, float]] | None = None
+
+    def ask(self, name: str, *arguments: Any) -> Future[dict[int, float]]:
+        """Searches take turns question by question, so that a quick one does not wait for the whole of a slow one."""
+        with self._asking:
+            self._collect()
+            self.send(self.searches, name, *arguments)
+            self._awaited = Future()
+            return self._awaited
+
+    def answer(self, asked: Future[dict[int, float]]) -> dict[int, float]:
+        if not asked.done():
+            with self._asking:
+                if not asked.done():
+                    self._collect()
+        return asked.result()
+
+    def _collect(self) -> None:
+        """Reads the answer to the latest question, for whoever asked it."""
+        if awaited := self._awaited:
+            self._awaited = None
+            try:
+                awaited.set_result(self.receive(self.searches, _SEARCH_SECONDS))
+            except Exception as error:
+                awaited.set_exception(error)
 
     def send(self, channel: Channel, name: str, *arguments: Any) -> None:
         try:
@@ -125,14 +152,10 @@ class _Meaning:
 
     def __init__(self, process: _Process, text: str, scope: Scope, min_similarity: float) -> None:
         self._process, self._text, self.min_similarity = process, text, min_similarity
-        self._nearest: dict[int, float] | None = None
-        process.send(process.searches, "nearest", text, scope.kinds, scope.projects, _NEAREST)
+        self._nearest = process.ask("nearest", text, scope.kinds, scope.projects, _NEAREST)
 
     def nearest(self, count: int) -> dict[int, float]:
-        if self._nearest is None:
-            self._nearest = {}
-            self._nearest = self._process.receive(self._process.searches, _SEARCH_SECONDS)
-        return self._nearest
+        return self._process.answer(self._nearest)
 
     def similarity(self, ids: Collection[int]) -> dict[int, float]:
         return self._ask("similarity", self._text, list(ids))
@@ -141,28 +164,22 @@ class _Meaning:
         return self._ask("crowding", list(ids))
 
     def _ask(self, name: str, *arguments: Any) -> dict[int, float]:
-        self.nearest(0)
-        self._process.send(self._process.searches, name, *arguments)
-        return dict(self._process.receive(self._process.searches, _SEARCH_SECONDS))
+        return self._process.answer(self._process.ask(name, *arguments))
 
 
 class Embedder:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._process: _Process | None = None
-        self._changing, self._searching = threading.Lock(), threading.Lock()
+        self._changing = threading.Lock()
         self._users = 0
         self._keep_until = 0.0
         self._retry_at = 0.0
 
     @contextmanager
     def meaning(self, options: Options, text: str, scope: Scope) -> Iterator[_Meaning]:
-        with self._searching, self._worker(options, options.idle_seconds) as process:
-            meaning = _Meaning(process, text, scope, options.min_similarity)
-            try:
-                yield meaning
-            finally:
-                meaning.nearest(0)  # An unread answer would be taken for the next search's.
+        with self._worker(options, options.idle_seconds) as process:
+            yield _Meaning(process, text, scope, options.min_similarity)
 
     def embed_some(self, options: Options) -> bool:
         """Returns whether more may be waiting. Fetches the model the first time that there is something to embed."""

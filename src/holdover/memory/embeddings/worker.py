@@ -47,7 +47,7 @@ class Worker:
         self._model: model.Model | None = None
         self._loading = threading.Lock()
         self._finder = vector_index.Finder()
-        self._embed_query = lru_cache(8)(lambda text: self.load().embed(text))
+        self._embed_query = lru_cache(64)(lambda text: self.load().embed(text))
 
     def load(self) -> model.Model:
         with self._loading:
