@@ -10,6 +10,17 @@ FOUND = [
     for time in ("9999-12-31T23:59:59-23:00", "0001-01-01T00:00:00+23:00")
 ]
 FOUND += [("conversation", [{"session": "a", "text": "x", "time": "0001-05-01T00:00:00+23:00"}])]
+FOUND += [("settings", text) for text in (b" \x1e", b"{, // x\n}", b'{"hooks": {"Stop": [,]}}')]
+CALL = {"type": "tool_use", "id": "t", "name": "Bash"}
+FOUND += [("claude-code-transcript", [{"type": "assistant", "uuid": "a", "message": {"content": [CALL]}}])]
+
+
+def said(name, parent, role, kind="message"):
+    return {"type": kind, "id": name, "parentId": parent, "message": {"role": role, "content": "x"}}
+
+
+REPEATED = [said("u1", "m0", "user"), said("u2", "", "user"), said("u1", "m0", "user", "other")]
+FOUND += [("editor", [*REPEATED, said("a1", "u1", "assistant"), said("u2", "", "user"), said("a2", "u2", None)])]
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -4,19 +4,27 @@ import json
 from collections.abc import Iterator
 
 from holdover.editor import records
+from holdover.editor.errors import DamagedError
 from holdover.editor.records import Fields, Record
 from holdover.editor.relinking import Stamp, relink
 from holdover.editor.surgery import Fork, without_calls
 from holdover.editor.transcripts import Transcript, grow, pair
 
 _INTERRUPTED = "The tool call was interrupted. Whether it ran is not known."
+_PASSES = 4
 
 
 def mend(old: Transcript, stamp: Stamp) -> Fork:
     """The fork's `repairs` are empty if nothing is wrong."""
-    found: list[str] = []
-    whole, branch = _diagnose(old, stamp, found)
-    return Fork(relink(whole, branch, stamp) if found else old, repairs=found)
+    mended, made = old, list[str]()
+    # Where ids repeat, mending one fault can uncover another.
+    for _ in range(_PASSES):
+        found: list[str] = []
+        whole, branch = _diagnose(mended, stamp, found)
+        if not found:
+            return Fork(mended, repairs=made)
+        mended, made = relink(whole, branch, stamp), made + found
+    raise DamagedError("the transcript's records are linked in a way that cannot be edited safely")
 
 
 def faults(transcript: Transcript, stamp: Stamp) -> list[str]:

@@ -138,6 +138,8 @@ class TranscriptReader:
         return self._tool_events(call, replace(self._event(row, Reply("")), turn=waiting[2].turn))
 
     def _tool_events(self, call: Call, around: Event) -> list[Event]:
+        if not around.session:
+            return []
         if call.outcome == "unknown" and call.name.startswith(("Task", "ExitPlanMode")) and call.name != "Task":
             return []  # Its result will make it a plan, not a tool call.
         return [replace(around, ref=ref, body=body, row=ref or around.row) for ref, body in bodies(call, self._skipped)]

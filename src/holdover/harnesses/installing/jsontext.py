@@ -8,6 +8,7 @@ from typing import Any
 
 JsonPath = Sequence[str | int]
 
+_SPACE = " \t\r\n"
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _GAP = re.compile(rf"(?:[\s\ufeff]|{_COMMENT})*+", re.DOTALL)
@@ -43,12 +44,12 @@ def parse(text: str, *, strict: bool = False) -> Any:
     """A text with nothing in it is an empty object. Raises `ValueError`."""
     text = text.lstrip("\ufeff")
     try:
-        return json.loads(text if text.strip() else "{}")
+        return json.loads(text if text.strip(_SPACE) else "{}")
     except ValueError:
         if strict:
             raise
     plain = _TOKEN.sub(_as_json, text)
-    return json.loads(plain if plain.strip() else "{}", strict=False)
+    return json.loads(plain if plain.strip(_SPACE) else "{}", strict=False)
 
 
 def is_blank(text: str) -> bool:
@@ -114,6 +115,8 @@ def _as_json(found: re.Match[str]) -> str:
     token, following = found[0], found.string[(at := _skip(found.string, found.end())) : at + 1]
     if token.startswith(("//", "/*")):
         return " " + "\n" * token.count("\n")
+    if token in ("{", "[") and following == ",":
+        return f"{token},"  # It must not pass for a trailing comma.
     if token == ",":
         return "" if following in ("}", "]") else token
     if following == ":" or (len(token) > 1 and token[0] in "\"'"):
