@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from support.api import Api
 from support.sandbox import NETWORK, wait_for
 
 from holdover.errors import HoldoverError
@@ -94,6 +95,18 @@ def test_a_search_does_not_wait_for_one_that_is_under_way_and_each_gets_its_own_
             car = best(slow.nearest(2))
         assert car < bill
         assert list(pool.map(search, [SIMILAR, "billing"] * 40)) == [car, bill] * 40
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_a_narrow_search_finds_by_meaning_what_is_not_among_the_nearest_of_all(box, model_folder):
+    box.configure(f"[embeddings]\nmodel = '{model_folder}'")
+    with closing(Api(box)) as api:
+        api.post("/api/memory/remember", content=CAR, type="decision", project=str(box.project))
+        for n in range(130):
+            api.post("/api/memory/remember", content=f"Replace the wheels of car {n}", project=str(box.project))
+        box.settle()
+        found = api.post("/api/memory/recall", query=SIMILAR, type="decision", project=str(box.project))
+    assert [memory["content"] for memory in found["results"]] == [CAR]
 
 
 def test_the_worker_ends_when_idle_and_with_its_daemon(box, model_folder):

@@ -1,6 +1,6 @@
 """Runs a search: gathers candidates by keywords and by meaning, and ranks them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
 from sqlalchemy import Connection, ScalarSelect, bindparam, select
@@ -8,8 +8,8 @@ from sqlalchemy import Connection, ScalarSelect, bindparam, select
 from holdover.memory.search import keywords, query, ranking
 from holdover.memory.search.ranking import Around, Candidate
 from holdover.memory.search.scope import Scope
-from holdover.store.database import among, listed
-from holdover.store.schema import entries
+from holdover.store.database import among, is_postgresql, listed
+from holdover.store.schema import entries, vectors
 
 _BY_KEYWORDS = 100
 _BY_MEANING = 60
@@ -63,8 +63,7 @@ def find(
 
     by_keywords, similarity = matches.best(_BY_KEYWORDS + 2 * limit), dict[int, float]()
     if meaning and scope.narrowing() is not None:
-        latest = select(entries.c.id).where(condition, entries.c.kind != "tool").order_by(entries.c.id.desc())
-        similarity = meaning.similarity(connection.scalars(latest.limit(_NARROW)).all())
+        similarity = meaning.similarity(_latest(connection, scope))
     if meaning:
         similarity |= meaning.nearest(_BY_MEANING + limit)
     by_meaning = sorted(similarity, key=similarity.__getitem__, reverse=True)[: 2 * (_BY_MEANING + limit)]
@@ -85,6 +84,17 @@ def find(
     crowding = meaning.crowding(said) if meaning and len(said) >= _CROWD else {}
     least = meaning.min_similarity if meaning else 1
     return ranking.rank(asked, matches, candidates, around, similarity, crowding, least)
+
+
+def _latest(connection: Connection, scope: Scope) -> Sequence[int]:
+    """Of those in a narrow scope, which may hold none of the nearest entries of all."""
+    key, latest = entries.c.id, select(entries.c.id).where(scope.condition(), entries.c.kind != "tool")
+    if scope.projects is not None and is_postgresql(connection):
+        # Only the vectors have an index by project. The offset keeps the planner from starting with the entries.
+        key = vectors.c.entry_id
+        theirs = vectors.c.project_id.in_(scope.projects) & vectors.c.kind.in_(scope.kinds)
+        latest = select(key).where(theirs, latest.where(entries.c.id == key).offset(0).exists())
+    return connection.scalars(latest.order_by(key.desc()).limit(_NARROW)).all()
 
 
 def _around(connection: Connection, ids: Collection[int]) -> dict[int, Around]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, func, select, text
 from holdover.store.schema import entry_counts
 
 # Up to this many, comparing with each is as quick as the index, and misses nothing.
-FEW = 10_000
+FEW = 30_000
 NUMBER = ">f2"
 """How `read` gives each dimension, as NumPy names it."""
 _MOST_DIMENSIONS = 4000
