@@ -105,21 +105,18 @@ _LATEST = Prepared(
     .order_by(memories.c.created_at.desc())
     .limit(bindparam("limit"))
 )
-_EPISODES = Prepared(
-    MEMORIES.where(
-        memories.c.id.in_(
-            union_all(
-                *(
-                    select(memories.c.id)
-                    .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
-                    .where(memories.c.type == "episodic", CURRENT)
-                    for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
-                )
-            )
-        ),
-        memories.c.made_by == "",
+_ALL_EPISODES = union_all(
+    *(
+        select(memories.c.id, memories.c.created_at)
+        .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
+        .where(memories.c.type == "episodic", CURRENT)
+        for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
     )
-    .order_by(memories.c.created_at.desc())
+).subquery()
+_NEWEST_EPISODES = select(_ALL_EPISODES.c.id).order_by(_ALL_EPISODES.c.created_at.desc(), _ALL_EPISODES.c.id.desc())
+_EPISODES = Prepared(
+    MEMORIES.where(memories.c.id.in_(_NEWEST_EPISODES.limit(bindparam("among"))), memories.c.made_by == "")
+    .order_by(memories.c.created_at.desc(), memories.c.id.desc())
     .limit(bindparam("limit"))
 )
 
@@ -239,7 +236,11 @@ def latest(connection: Connection, agent: str, project_id: int | None, source_ty
 
 def written_episodes(connection: Connection, agent: str, project_id: int | None, limit: int) -> list[Memory]:
     """The latest episodic memories that somebody wrote, of the project or of none."""
-    rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit})
+    # An index has their times but not who made them, so all are read only if the newest do not suffice.
+    for among in (4 * limit, 2**31 - 1):
+        rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit, "among": among})
+        if len(rows) == limit:
+            break
     return [from_row(row) for row in rows]
 
 
