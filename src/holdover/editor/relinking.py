@@ -10,6 +10,7 @@ from holdover.editor.records import Fields, Record, iso, make
 from holdover.editor.transcripts import Transcript, grow
 from holdover.errors import HoldoverError
 
+TANGLED = "the transcript's records are linked in a way that cannot be edited safely"
 _END = "holdover.end"
 _REFERENCES = {
     "leaf": ("targetId", "appendParentId"),
@@ -60,7 +61,7 @@ def relink(old: Transcript, branch: Sequence[Record], stamp: Stamp) -> Transcrip
     if (wanted and wanted[-1].role == "user") or not (new := _relinked(old, wanted)):
         new = _relinked(old, [*wanted, mark or stamp.record(old, -1, "custom", customType=_END, data={})])
     if new is None:
-        raise DamagedError("the transcript's records are linked in a way that cannot be edited safely")
+        raise DamagedError(TANGLED)
     if new.messages and not any(record.role == "assistant" for record in new.records):
         raise HoldoverError(
             "that would leave no assistant message, and OpenClaw empties such a transcript."

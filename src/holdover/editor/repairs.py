@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from holdover.editor import records
 from holdover.editor.errors import DamagedError
 from holdover.editor.records import Fields, Record
-from holdover.editor.relinking import Stamp, relink
+from holdover.editor.relinking import TANGLED, Stamp, relink
 from holdover.editor.surgery import Fork, without_calls
 from holdover.editor.transcripts import Transcript, grow, pair
 
@@ -24,7 +24,7 @@ def mend(old: Transcript, stamp: Stamp) -> Fork:
         if not found:
             return Fork(mended, repairs=made)
         mended, made = relink(whole, branch, stamp), made + found
-    raise DamagedError("the transcript's records are linked in a way that cannot be edited safely")
+    raise DamagedError(TANGLED)
 
 
 def faults(transcript: Transcript, stamp: Stamp) -> list[str]:
