@@ -121,6 +121,7 @@ class _Process:
             try:
                 awaited.set_result(self.receive(self.searches, _SEARCH_SECONDS))
             except Exception as error:
+                log.warning("a search by meaning failed: %s", type(error).__name__)  # Its asker may have left.
                 awaited.set_exception(error)
 
     def send(self, channel: Channel, name: str, *arguments: Any) -> None:
