@@ -1,10 +1,13 @@
 """With the real model, in the real daemon."""
 
+import os
+import re
 import shutil
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from support.api import Api
@@ -12,7 +15,7 @@ from support.sandbox import NETWORK, wait_for
 
 from holdover.errors import HoldoverError
 from holdover.memory.embeddings import model
-from holdover.memory.embeddings.embedder import Embedder, Options
+from holdover.memory.embeddings.embedder import DEFAULT_MODEL, Embedder, Options
 from holdover.memory.search.scope import Scope
 from holdover.store import migrate
 
@@ -140,3 +143,17 @@ def test_without_the_runtime_the_cause_is_named_and_nothing_is_fetched(tmp_path,
     with pytest.raises(HoldoverError, match="ONNX Runtime is not installed"):
         model.load("owner/model", tmp_path / "models")
     assert not (tmp_path / "models").exists()
+
+
+def test_the_default_model_is_fetched_at_one_commit_and_another_at_its_latest(tmp_path, monkeypatch):
+    revisions = {}
+    hub = SimpleNamespace(
+        errors=None, hf_hub_download=lambda name, file, revision, **_: revisions.setdefault(name, set()).add(revision)
+    )
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    for name in (DEFAULT_MODEL, "owner/model"):
+        model.fetch(name, tmp_path)
+    (commit,) = revisions[DEFAULT_MODEL]
+    assert re.fullmatch("[0-9a-f]{40}", commit)
+    assert revisions["owner/model"] == {None}

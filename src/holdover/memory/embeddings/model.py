@@ -12,6 +12,8 @@ from holdover.errors import HoldoverError
 # The smallest first.
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+# A change to the default model's repository must not change what users run, or what their stored vectors mean.
+_REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 _MAX_TOKENS = 256
 _MAX_CHARS = 2000
 
@@ -43,11 +45,12 @@ def fetch(name: str, models: Path) -> None:
     os.environ.update(HF_HOME=str(models / ".hub"), HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
     from huggingface_hub import errors, hf_hub_download
 
+    revision = _REVISIONS.get(name)
     try:
-        hf_hub_download(name, _TOKENIZER, local_dir=folder)
+        hf_hub_download(name, _TOKENIZER, revision=revision, local_dir=folder)
         for weights in _WEIGHTS:
             try:
-                hf_hub_download(name, weights, local_dir=folder)
+                hf_hub_download(name, weights, revision=revision, local_dir=folder)
                 return
             except errors.RemoteEntryNotFoundError:
                 continue  # Repositories differ in where they keep it.
