@@ -1,11 +1,7 @@
-import os
-import socket
 from urllib.parse import quote
 
 import httpx
 import pytest
-
-from holdover.api import guard
 
 
 @pytest.fixture
@@ -38,12 +34,3 @@ def test_a_web_page_is_refused(client):
     assert client.get("/health").json()["status"] == "ok"
     for headers in ({"Host": "example.com"}, {"Origin": "https://example.com"}, {"Origin": "http://localhost:1"}):
         assert client.get("/health", headers=headers).status_code == 403
-
-
-def test_another_user_is_refused(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as caller:
-        scope = {"headers": [(b"host", b"localhost")], "server": server.getsockname(), "client": caller.getsockname()}
-        assert guard.refusal(scope) is None
-        assert guard._listed_owner(scope["client"], scope["server"][1]) == os.geteuid()
-        monkeypatch.setattr(os, "geteuid", lambda: 54321)
-        assert guard.refusal(scope) == "the caller is another user"

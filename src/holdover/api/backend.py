@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
+from holdover.agents.sign_ins import SignIns
 from holdover.api.bodies import Limits
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
@@ -28,6 +29,7 @@ class Rules(Limits):
     """The settings that bear on requests."""
 
     require_token: bool
+    trust_local_users: bool
     token_rate: int
     local_rate: int
     staging: Staging | None
@@ -45,6 +47,7 @@ class Backend:
     mcp: ASGIApp
     editing: Editing
     is_ready: Callable[[], bool]
+    sign_ins: SignIns
     exposure: Exposure | None = None
     """Only a team server has this, and the next."""
     metrics: "Metrics | None" = None

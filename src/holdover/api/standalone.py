@@ -1,8 +1,8 @@
 """The editor's routes alone, for a machine or a container with no daemon and no database."""
 
-import socket
 from collections.abc import Collection
 
+from fastapi import FastAPI
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -11,6 +11,7 @@ from holdover.agents.callers import Caller
 from holdover.api import editor, exposure, guard, serving
 from holdover.api.bodies import Bodies, Limits
 from holdover.api.editor import Editing
+from holdover.api.peers import Peer
 
 LOOPBACK = "127.0.0.1"
 
@@ -18,13 +19,28 @@ LOOPBACK = "127.0.0.1"
 class _Guard:
     """`names` are the domain names of a public server, and None for one that is not public."""
 
-    def __init__(self, app: ASGIApp, names: Collection[str] | None) -> None:
-        self._app, self._names = app, names
+    def __init__(self, app: ASGIApp, names: Collection[str] | None, trust_local_users: bool) -> None:
+        self._app, self._names, self._trust_local_users = app, names, trust_local_users
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        why = guard.refusal(scope) if self._names is None else _public_refusal(Headers(scope=scope), self._names)
+        if self._names is None:
+            why = guard.loopback_refusal(scope) or await self._user_refusal(scope)
+        else:
+            why = _public_refusal(Headers(scope=scope), self._names)
         scope["caller"] = Caller()
         await (JSONResponse({"error": why}, 403) if why else self._app)(scope, receive, send)
+
+    async def _user_refusal(self, scope: Scope) -> str | None:
+        """Refuse a caller who may be another user. With no database, there are no tokens to ask for."""
+        peer = await guard.peer_of(scope)
+        if peer is Peer.OTHER_USER:
+            return guard.OTHER_USER
+        if peer is Peer.SAME_USER or self._trust_local_users or scope["path"] in guard.HEALTH_ROUTES:
+            return None
+        return (
+            "the system does not confirm that the caller is this server's own user. Call the daemon's /v1 routes with a"
+            f" token, or {guard.TRUST_REMEDY}"
+        )
 
 
 def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
@@ -36,11 +52,11 @@ def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
     return None
 
 
-def run(editing: Editing, listening: socket.socket, limits: Limits, names: Collection[str] | None) -> None:
+def make_app(editing: Editing, limits: Limits, names: Collection[str] | None, *, trust_local_users: bool) -> FastAPI:
     app = serving.bare_app("Holdover's session editor")
     app.state.editing = editing
     app.add_middleware(Bodies, limits=lambda: limits)
-    app.add_middleware(_Guard, names=names)
+    app.add_middleware(_Guard, names=names, trust_local_users=trust_local_users)
     app.include_router(editor.router, responses=serving.REFUSALS)
     app.add_api_route("/health", editor.health)
-    serving.serve(app, listening)
+    return app

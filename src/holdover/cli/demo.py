@@ -67,7 +67,7 @@ def _show(home: Home, folder: Path, opens: bool) -> None:
         subprocess.run(
             [sys.executable, "-P", "-m", "holdover", "install", story.NAME], capture_output=True, check=False
         )
-        address = control.url(control.start(home))
+        address = ui.viewer_url(home)
     ui.show(address, opens)
     tell("One session goes on while you watch. Ctrl-C ends the demo, and removes all of it.")
     for _, payload in story.play(folder / "shop", is_private=False):

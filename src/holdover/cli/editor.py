@@ -237,7 +237,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the /v1 routes alone, with no daemon and no database."""
-    from holdover.api import standalone
+    from holdover.api import serving, standalone
     from holdover.api.bodies import Limits
     from holdover.api.editor import Editing
 
@@ -251,7 +251,9 @@ def serve(
         tell(f"Serving the sessions in {editor.state}{', to anyone' if public else ''}")
         print(f"http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
         editing = Editing(lambda: editor, lambda: _tell_daemon(editor))
-        standalone.run(editing, listening, limits, tuple(allow_host or ()) if public else None)
+        names = tuple(allow_host or ()) if public else None
+        routes = standalone.make_app(editing, limits, names, trust_local_users=chosen.auth.trust_local_users)
+        serving.serve(routes, listening)
 
 
 def _settings() -> settings.Settings:

@@ -1,5 +1,6 @@
 """`ui`."""
 
+import logging
 import os
 import sys
 import webbrowser
@@ -10,17 +11,31 @@ import typer
 from holdover.cli.access import tell
 from holdover.daemon import control
 from holdover.daemon.home import Home
+from holdover.errors import HoldoverError
+
+log = logging.getLogger(__name__)
 
 Opens = Annotated[bool, typer.Option("--open/--no-open", help="Open it in a browser.")]
 
 
 def ui(opens: Opens = True) -> None:
     """Open the viewer: what your agents are doing, what they know, and what they were handed."""
-    show(control.url(control.start(Home.from_environment())), opens)
+    show(viewer_url(Home.from_environment()), opens)
 
 
-def show(address: str, opens: bool) -> None:
-    print(url := f"{address}/ui/", flush=True)
+def viewer_url(home: Home) -> str:
+    """Start the daemon and return the viewer's address, which signs the browser in where that is needed."""
+    address = control.url(control.start(home))
+    try:
+        code = control.call(home, "sign_in_code")
+    except HoldoverError as error:
+        log.debug("a daemon from before an upgrade gives no codes: %s", error)
+        code = None
+    return f"{address}/ui/sign-in?code={code}" if code else f"{address}/ui/"
+
+
+def show(url: str, opens: bool) -> None:
+    print(url, flush=True)
     # Without a screen, Python would fall back on a browser in the terminal.
     has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     if opens and not (has_screen and webbrowser.open(url)):

@@ -38,8 +38,19 @@ def on_socket(service: Service, health: Health) -> Calls:
         "wake": lambda _: service.wake(),
         "status": lambda _: status(service),
         "search": search,
+        "sign_in_code": lambda _: _sign_in_code(service),
         "tool": lambda given: tool(service, given["name"], given["arguments"], Caller(**given["caller"])),
     }
+
+
+def _sign_in_code(service: Service) -> str | None:
+    """Return a code that signs the user's browser in. None where the browser needs none, or needs a token."""
+    from holdover.api import peers
+
+    settings = service.core.settings
+    if settings.is_team_server or settings.auth.require_token or settings.auth.trust_local_users:
+        return None
+    return None if peers.is_reliable() else service.sign_ins.new_code()
 
 
 def status(service: Service) -> standing.Standing:

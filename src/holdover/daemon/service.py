@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DatabaseError
 
+from holdover.agents.sign_ins import SignIns
 from holdover.context.desk import Desk
 from holdover.daemon import answers, intake, tasks
 from holdover.daemon.courier import Courier
@@ -56,6 +57,7 @@ class Service:
         self._maintained_at = self._looked_at = 0
         self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
+        self.sign_ins = SignIns(core.clock)
         self.courier = Courier(lambda: self.core, self.wake)
 
     @property

@@ -135,6 +135,7 @@ class Retention(_Section):
 
 class Auth(_Section):
     require_token: bool = False
+    trust_local_users: bool = False
 
 
 class Signet(_Section):

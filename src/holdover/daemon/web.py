@@ -71,6 +71,7 @@ def _backend(service: Service, health: calls.Health, stopping: threading.Event) 
         Endpoint(lambda *call: calls.tool(service, *call), is_local=not is_team),
         Editing(no_editor, no_editor) if is_team else _editing(service),
         lambda: not stopping.is_set() and _has_database(service),
+        service.sign_ins,
         exposure,
         metrics,
     )
@@ -82,6 +83,7 @@ def _rules(core: Core) -> Rules:
         limits.request_bytes,
         limits.json_depth,
         core.settings.auth.require_token,
+        core.settings.auth.trust_local_users,
         limits.token_requests_per_minute,
         limits.local_requests_per_minute,
         None if core.settings.is_team_server else Staging(signet.staging_root, signet.transcript_bytes),
