@@ -1,13 +1,18 @@
 """A machine's or the server's store that goes back in time."""
 
+from dataclasses import replace
+
 import pytest
 from sqlalchemy import update
+from support.claude import files_holding
 from support.team import rows_of
 
 from holdover.cli import backups
 from holdover.daemon.service import Service
 from holdover.daemon.wiring import wire
+from holdover.errors import HoldoverError
 from holdover.store import files, schema
+from holdover.team import link
 
 PLANT = "quokkaberry7719"
 
@@ -73,6 +78,80 @@ def test_a_laptop_seeded_from_a_backup_and_a_repaired_store_both_get_what_they_l
     assert desk.found("prices") == ["Prices are kept in cents"]
 
 
+def go_back_unawares(team, path):
+    """Replace the server's store as `pg_restore` does, without Holdover."""
+    team.stop()
+    team.server.close()
+    files.remove(team.server.home.database)
+    files.copy(path, team.server.home.database)
+    reopen(team.server)
+    team.start(team.server)
+
+
+def test_restoring_a_server_leaves_out_what_was_withdrawn_since(team, restore):
+    alice, bob = team.machine("alice", "sessions"), team.machine("bob")
+    alice.chat().prompt(f"Pick the {PLANT}")
+    alice.remember(f"The {PLANT} is ripe")
+    bob.remember("Prices are kept in cents")
+    team.sync()
+    path = backed_up(team.server)
+    alice.leave()
+    alice.sync()
+    team.stop()
+    restore(team.server, path)
+    team.start(team.server)
+    assert PLANT not in (held := rows_of(team.server)) and "kept in cents" in held
+
+
+@pytest.mark.parametrize("withdrawn", ["sessions", "everything"])
+def test_a_machine_withdraws_again_from_a_server_that_went_back(team, withdrawn):
+    desk, laptop, bob = team.machine("alice", "sessions"), team.machine("alice", "sessions"), team.machine("bob")
+    desk.chat().prompt(f"Pick the {PLANT}")
+    desk.remember("The medlars are ripe")
+    laptop.chat("s2").prompt("Weigh the quinces")
+    laptop.remember("Prices are kept in cents")
+    team.sync()
+    path = backed_up(team.server)
+    if withdrawn == "sessions":
+        desk.share("memories")
+    else:
+        desk.leave()
+    team.sync()
+    go_back_unawares(team, path)
+    bob.sync()
+    team.sync()
+    team.server.run_jobs()
+    assert not files_holding(team.server.home.path, PLANT) and PLANT not in rows_of(laptop)
+    assert bool(bob.found("medlars")) == (withdrawn == "sessions")
+    assert "Weigh the quinces" in rows_of(team.server) and bob.found("prices")
+    assert desk.texts("prompt") == [f"Pick the {PLANT}"] and desk.found("medlars")
+
+
+def test_what_is_shared_again_is_no_longer_withdrawn(team):
+    alice = team.machine("alice", "sessions")
+    alice.chat().prompt(f"Pick the {PLANT}")
+    alice.sync()
+    alice.leave()
+    alice.sync()
+    alice.share("sessions")
+    team.sync()
+    assert PLANT in rows_of(team.server)
+
+
+def test_a_withdrawal_that_the_token_may_not_repeat_is_reported(team):
+    alice = team.machine("alice")
+    alice.remember(f"The {PLANT} is ripe")
+    alice.sync()
+    path = backed_up(team.server)
+    alice.leave()
+    alice.sync()
+    go_back_unawares(team, path)
+    _, secret = team.token("alice", permissions=("recall", "remember"))
+    link.save(alice.home.path, replace(link.load(alice.home.path), token=secret))
+    with pytest.raises(HoldoverError, match="still has 1 record that you withdrew"):
+        alice.sync()
+
+
 def test_a_server_that_went_back_unawares_gets_all_again_and_forgets_again(team):
     alice, bob = team.machine("alice", "sessions"), team.machine("bob")
     alice.chat().prompt(f"Pick the {PLANT}")
@@ -86,12 +165,7 @@ def test_a_server_that_went_back_unawares_gets_all_again_and_forgets_again(team)
     for fruit in ("Apples", "Pears", "Plums", "Figs", "Dates", "Limes", "Melons", "Grapes"):
         alice.remember(f"{fruit} are sold by weight")
     team.sync()
-    team.stop()
-    team.server.close()
-    files.remove(team.server.home.database)
-    files.copy(path, team.server.home.database)  # As `pg_restore` does, without Holdover.
-    reopen(team.server)
-    team.start(team.server)
+    go_back_unawares(team, path)
     alice.remember("Nuts are sold by the bag")
     team.sync()
     assert "kept in cents" in (held := rows_of(team.server)) and PLANT not in held

@@ -5,9 +5,10 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from sqlalchemy import Connection
 
 from holdover.cli.access import AsJson, Project, opened, place_of, print_json, tell
 from holdover.daemon import courier
@@ -23,6 +24,9 @@ from holdover.store.database import fact, set_fact
 from holdover.team import link, repositories, sharing, standing
 from holdover.words import counted
 
+if TYPE_CHECKING:
+    from holdover.team.wire import Welcome
+
 _LEVELS = {
     "memories": "memories, fixes, summaries, tasks and messages",
     "sessions": "whole sessions, with memories, fixes, summaries, tasks and messages",
@@ -36,6 +40,9 @@ def connect(
     ca: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="The certificate of a private authority.")
     ] = None,
+    abandon: Annotated[
+        bool, typer.Option("--abandon", help="Leave the previous server even if forgettings have not reached it.")
+    ] = False,
 ) -> None:
     """Connect to a team server. The token comes from HOLDOVER_TOKEN or stdin."""
     link.checked(url, "unasked", insecure=insecure)
@@ -43,14 +50,14 @@ def connect(
     with opened() as core:
         with courier.connected(core, new, seconds=20) as sync:
             welcome = sync.hello()
+        failure = _deliver_removals(core, new, welcome)
         with core.database.write() as connection:
-            is_same = fact(connection, standing.LAST_URL) == f"{new.url} {welcome.member}"
-            was_member = (fact(connection, standing.LAST_URL) or "").endswith(f" {welcome.member}")
-            # What was chosen for one team is not thereby chosen for another.
-            for old in _shared(core):
-                if not (is_same or (was_member and old.server.startswith(welcome.server))):
-                    tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
-                    sharing.end(connection, old)
+            ending = _left_behind(connection, new, welcome)
+            if waiting := sum(sharing.removals_waiting(connection, old) for old in ending):
+                _report_undelivered(connection, waiting, failure, abandon=abandon)
+            for old in ending:
+                tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
+                sharing.end(connection, old)
             changes.retry_refused(connection)
             set_fact(connection, standing.LAST_URL, f"{new.url} {welcome.member}")
             link.save(core.home.path, replace(new, member=welcome.member))
@@ -61,6 +68,43 @@ def connect(
             _exchange(core)
         else:
             print("Nothing is shared yet. Run `holdover share` in a project.")
+
+
+def _left_behind(connection: Connection, new: link.Link, welcome: "Welcome") -> list[Share]:
+    """Return the shares that end with this connection: what was chosen for one team is not chosen for another."""
+    previous = fact(connection, standing.LAST_URL) or ""
+    if previous == f"{new.url} {welcome.member}":
+        return []
+    was_member = previous.endswith(f" {welcome.member}")
+    shared = changes.shared(connection, sharing.CHOSEN)
+    return [old for old in shared if not (was_member and old.server.startswith(welcome.server))]
+
+
+def _deliver_removals(core: Core, new: link.Link, welcome: "Welcome") -> str:
+    """Send the previous server the forgettings and withdrawals that wait for it. Return why that failed, if it did."""
+    with core.database.write() as connection:
+        if not any(sharing.removals_waiting(connection, old) for old in _left_behind(connection, new, welcome)):
+            return ""
+        changes.retry_refused(connection)
+    if not link.exists(core.home.path):
+        return "this home is disconnected from it"
+    try:
+        _exchange(core)
+    except HoldoverError as error:
+        return str(error)
+    return ""
+
+
+def _report_undelivered(connection: Connection, waiting: int, failure: str, *, abandon: bool) -> None:
+    """Refuse to leave a server that still has what was forgotten or withdrawn, unless the user abandons it."""
+    url = (fact(connection, standing.LAST_URL) or "").partition(" ")[0]
+    held = f"{url} still has {counted(waiting, 'record')} that you forgot or withdrew"
+    if not abandon:
+        raise HoldoverError(
+            f"{held} ({failure.rstrip('.') or 'it refused to remove them'}). Nothing was changed. Run"
+            f" `holdover connect {url}` when it can be reached, and try again. If it is gone for good, add --abandon."
+        )
+    tell(f"{held}. Only `holdover forget` on that server can remove them now.")
 
 
 def disconnect() -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from sqlalchemy import Connection, insert, update
 
 from holdover import __version__
-from holdover.agents import actors, tokens
+from holdover.agents import actors, audit, tokens
 from holdover.agents.callers import Caller
 from holdover.agents.messages import Message
 from holdover.agents.tasks import Task
@@ -21,9 +21,10 @@ from holdover.memory.search.scope import Scope
 from holdover.sessions import projects
 from holdover.store import changes, schema
 from holdover.store.changes import Change, Share, shares
-from holdover.team import merging, packing, sharing, unpacking, wire
+from holdover.team import merging, packing, sharing, unpacking, wire, withdrawals
 from holdover.team.translating import member_of, retimed
 from holdover.team.wire import PROTOCOL, Gone, Record
+from holdover.words import counted
 from holdover.workspace import Place
 
 _SAID_CHARS = 600
@@ -61,6 +62,8 @@ class Hub:
                 latest[repository], feeds[repository] = share.last, database.origin + share.server
             except ForbiddenError as error:
                 refused[repository] = str(error)
+        # Last, since it adds to the feeds, which could hide that a machine has read past their end.
+        refused |= self._withdraw_again(asked)
         members = sorted(filter(is_member, agents)) if asked.with_members else None
         about = {"server": database.origin, "version": __version__, "member": self.caller.agent}
         return wire.Welcome(
@@ -113,6 +116,28 @@ class Hub:
             about = {"id": item.uid, "kind": item.kind, "agent": item.agent, "speaker": item.speaker}
             said.append(wire.Said(at=item.at, text=text, score=hit.score, **about))
         return wire.Answer(hits=said)
+
+    def _withdraw_again(self, asked: wire.Hello) -> dict[str, str]:
+        """Remove what the machine has withdrawn and a restore has brought back. Return why not, by repository."""
+        database, refused = self.library.database, dict[str, str]()
+        with database.read() as connection:
+            held = {
+                share: withdrawals.still_held(connection, share, self.caller.agent, asked.origin, withdrawal)
+                for share in changes.shared(connection, ~sharing.CHOSEN)
+                if (withdrawal := asked.withdrawn.get(withdrawals.digest(share.repository)))
+            }
+        for share, uids in held.items():
+            if not uids:
+                continue
+            try:
+                with database.write() as connection, changes.coming_from(connection, asked.origin):
+                    self._check_access(connection, share.project_id, "write")
+                    at = self.library.clock()
+                    audit.record(connection, self.caller.needs("forget"), "withdraw", at, uids, records=len(uids))
+                    withdrawals.remove(connection, share.project_id, uids, at)
+            except ForbiddenError as error:
+                refused[share.repository] = f"it still has {counted(len(uids), 'record')} that you withdrew ({error})"
+        return refused
 
     def _check(self, asked: wire.Request) -> None:
         if not self.caller.token:

@@ -9,7 +9,7 @@ from holdover.sessions import projects
 from holdover.store import changes
 from holdover.store.changes import shares
 from holdover.store.database import fact, new_uid, set_fact
-from holdover.team import sharing, standing
+from holdover.team import sharing, standing, withdrawals
 
 TABLES = ("shares", "changes", "facts", "projects", "project_aliases")
 """Those that `carry` reads."""
@@ -29,8 +29,19 @@ def carry(current: Connection, restored: Connection, at: int) -> list[str]:
                 restored.execute(insert(changes.changes), rows)
             if not is_same and share.level != "leaving":
                 sharing.note_all(restored, share.project_id, own=True)
-    set_fact(restored, standing.LAST_URL, fact(current, standing.LAST_URL) or "")
+    for name in (standing.LAST_URL, withdrawals.FACT):
+        set_fact(restored, name, fact(current, name) or "")
+    _withdraw_again(current, restored, at)
     return ended
+
+
+def _withdraw_again(current: Connection, restored: Connection, at: int) -> None:
+    """On a server, take out of a backup what members have withdrawn since it was made."""
+    feed = changes.changes.c
+    for served in changes.shared(current, ~sharing.CHOSEN):
+        withdrawn = select(feed.uid).where(feed.project_id == served.project_id, feed.state == "withdrawn")
+        for old in changes.shared(restored, ~sharing.CHOSEN, shares.c.repository == served.repository):
+            withdrawals.remove(restored, old.project_id, current.scalars(withdrawn).all(), at)
 
 
 def stop(restored: Connection, at: int, *, as_own: bool = False, but: Collection[str] = ()) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, true, update
 
 from holdover.errors import ConflictError
 from holdover.events import LOCAL_OWNER
@@ -11,7 +11,7 @@ from holdover.store import changes, schema
 from holdover.store.changes import Kind, Level, Share, State, shares
 from holdover.store.database import fact, new_uid, set_fact
 from holdover.store.schema import events, memories, sessions
-from holdover.team import removing
+from holdover.team import removing, withdrawals
 
 CHOSEN = shares.c.level != "served"
 """The projects that this home shares with a server, and not as one."""
@@ -27,6 +27,7 @@ def share(connection: Connection, project_id: int, repository: str, level: Level
         raise ConflictError(f"it is shared as {old.repository}. Stop that first, with `holdover share --off`.")
     if not old and changes.shared(connection, shares.c.repository == repository):
         raise ConflictError(f"another project here is shared as {repository}. Give this one a name with --as.")
+    withdrawals.revoke(connection, repository)
     if old is None:
         connection.execute(insert(shares).values(asdict(Share(project_id, repository, level))))
     elif old.level == level:
@@ -47,6 +48,7 @@ def leave(connection: Connection, old: Share, at: int) -> None:
         end(connection, old)  # The server has not heard of it, and need not.
         return
     store(connection, replace(old, level="leaving"))
+    withdrawals.remember(connection, old)
     connection.execute(delete(changes.changes).where(*_waiting(old)))
     _note_common(connection, old.project_id, "withdrawn", own=True)
     if old.level == "sessions":
@@ -72,6 +74,15 @@ def drop_copies(connection: Connection, old: Share, at: int) -> None:
 def end(connection: Connection, old: Share) -> None:
     connection.execute(delete(changes.changes).where(changes.changes.c.project_id == old.project_id))
     connection.execute(delete(shares).where(shares.c.project_id == old.project_id))
+
+
+def removals_waiting(connection: Connection, share: Share) -> int:
+    """Count the forgettings and withdrawals that the server has yet to take, including those that it refused."""
+    if not share.server:
+        return 0  # Nothing has been sent.
+    outbox = changes.changes.c
+    is_removal = outbox.state.in_(("forgotten", "withdrawn"))
+    return connection.scalar(select(func.count()).where(outbox.project_id == share.project_id, is_removal)) or 0
 
 
 def store(connection: Connection, new: Share) -> None:

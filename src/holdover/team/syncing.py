@@ -21,7 +21,7 @@ from holdover.sessions.journal import Journal
 from holdover.store import changes
 from holdover.store.changes import Change, Share
 from holdover.store.database import Database
-from holdover.team import merging, packing, sharing, unpacking, wire
+from holdover.team import merging, packing, sharing, unpacking, wire, withdrawals
 from holdover.team.client import BadParcelError, Client, RefusedError, ServerError
 from holdover.team.translating import Translator, member_of
 from holdover.team.wire import PROTOCOL
@@ -46,11 +46,15 @@ class Sync:
         return {"protocol": PROTOCOL, "origin": self.database.origin}
 
     def hello(self, shared: Sequence[Share] = (), *, with_members: bool = False) -> wire.Welcome:
+        """Greet the server. Asking for its members, which is done every few minutes, also repeats the withdrawals."""
         with self.database.read() as connection:
             names = {each.repository: projects.described(connection, each.project_id) for each in shared}
+            withdrawn = withdrawals.to_repeat(connection, shared) if with_members else {}
         known = {repository: project.name if project else "" for repository, project in names.items()}
         cursors = {each.repository: (each.server, each.pulled) for each in shared}
-        asked = wire.Hello(repositories=known, cursors=cursors, with_members=with_members, **self._head)
+        asked = wire.Hello(
+            repositories=known, cursors=cursors, with_members=with_members, withdrawn=withdrawn, **self._head
+        )
         return self.client.ask("hello", asked, wire.Welcome, self.seconds)
 
     def run(

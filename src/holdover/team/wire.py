@@ -36,12 +36,22 @@ class Request(BaseModel):
     origin: Filled
 
 
+class Withdrawal(BaseModel):
+    """What a machine does not share of a repository, and so wants removed if the server has it."""
+
+    what: Literal["sessions", "everything"]
+    origins: list[Text] = Field(default_factory=list, max_length=100)
+    """The stores in which the machine's own records were made."""
+
+
 class Hello(Request):
     repositories: dict[Repository, Name] = Field(default_factory=dict, max_length=1000)
     """Those that the machine shares, each with a name to show."""
     cursors: dict[Repository, tuple[Name, Number]] = Field(default_factory=dict, max_length=1000)
     """By repository, which feed the machine has read, and how far."""
     with_members: bool = False
+    withdrawn: dict[Name, Withdrawal] = Field(default_factory=dict, max_length=2000)
+    """By the digest of a repository's name."""
 
 
 class Welcome(BaseModel):
