@@ -60,14 +60,15 @@ _SUBJECT = re.compile(
     r"(?i)^(?:it|the|this|these|those|some|my|our|tests)\b|\b(?:we|they|which|who)\b|^i (?!want|need)"
 )
 _ONE_TASK = re.compile(rf"(?i){_FILLER}make sure (?!to\b|you\b|not\b)")
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|(?<!\w)\'[^\']{12,}\'(?!\w)')
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|(?<!\w)\'[^\']{12,}\'(?!\w)')
 _TWO_RULES = re.compile(rf"(?i)(?:[,;]? and|[,;]) (?=(?:please )?(?:{_NOT}|always) )")
 
 _PERMISSION = re.compile(
     r"(?i)\b(?:(?:you|we) (?:can|may)(?! ?not|'t| never| only)|feel free to|go ahead(?: and| with)?"
     r"|you(?:'re| are) (?:now )?(?:free|allowed) to"
     r"|(?:it'?s|it is) (?:now )?(?:ok|okay|fine|safe) to|(?:ok|okay|fine) to)\b(?P<what>[^,;]*)"
-    r"|(?P<subject>[^,;]{1,80}?) (?:is|are) (?:now )?(?:ok|okay|fine|allowed)\b(?=.*\b(?:now|again|after all)\b|\W*$)"
+    r"|(?<![^,;])(?P<subject>[^,;]+?) (?:is|are) (?:now )?(?:ok|okay|fine|allowed)\b"
+    r"(?=.{0,200}\b(?:now|again|after all)\b|\W*$)"
 )
 _RETRACTION = re.compile(
     r"(?i)\b(?:(?:forget|ignore|disregard|scratch|drop|never ?mind) (?:what i said"

@@ -29,7 +29,8 @@ _CONSIDERED = 80
 _TOP_UPS = 6
 _FILES_LINE = re.compile(rf"(?m)^(?:{_CHANGED}|{_READ})(?:, under (.+?/))?: (.+)")
 _COMMANDS_LINE = re.compile(rf"(?m)^{_COMMANDS}: (.+)")
-_COMMAND = re.compile(r"`(.+?)`(?: \(in [^`]*\))?(?:, (?=`)|$)")
+# The last alternative takes the rest of a line that has no further command, so that it is read only once.
+_COMMAND = re.compile(r"`(.+?)`(?: \(in [^`]*\))?(?:, (?=`)|$)|`.*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,8 @@ def listed_in(brief: str, roots: tuple[str, ...]) -> Listed:
         for folder, line in _FILES_LINE.findall(brief)
         for name in line.split(", ")
     )
-    commands = (shell.essence(each) for line in _COMMANDS_LINE.findall(brief) for each in _COMMAND.findall(line))
+    quoted = (each for line in _COMMANDS_LINE.findall(brief) for each in _COMMAND.findall(line))
+    commands = (shell.essence(each) for each in quoted if each)
     return Listed(frozenset(files), frozenset(commands), roots)
 
 

@@ -8,10 +8,10 @@ from holdover.continuity import shell
 from holdover.events import Event, ToolCall
 from holdover.privacy.files import WITHHELD
 
-_COMMITS = re.compile(r"(?:^|&&|;|\n)\s*git (?:-[Cc] \S+ )*commit\b")
+_COMMITS = re.compile(r"(?:^|&&|;|\n)[^\S\n]*git (?:-[Cc] \S+ ){0,20}commit\b")
 _COMMITTED = re.compile(r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] (.+)")
 _MESSAGE = re.compile(r"""(?s) -\w*m ["'](?:\$\(cat <<-?['"]?\w+['"]?\n)?\s*([^\n"']+)""")
-_PUSHES = re.compile(r"(?:^|&&|;|\n)\s*git push\b(?![^\n&;]*--dry-run)")
+_PUSHES = re.compile(r"(?:^|&&|;|\n)[^\S\n]*git push\b(?![^\n&;]*--dry-run)")
 _HUNK = re.compile(r"(?m)^(?:[-+].*\n?)+")
 # Outside the project, where an agent keeps its plans and notes.
 _SCRATCH = re.compile(r"(?:/root|/(?:home|Users)/[^/]+)/\.\w+/(?:plans|projects)/")

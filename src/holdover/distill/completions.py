@@ -30,7 +30,8 @@ _UNFINISHED = re.compile(
 )
 # Up to the next command: a here-document, a quoted word, a continued line or a plain character at a time.
 _COMMIT_ARGUMENTS = re.compile(
-    r"""(?s)\bgit (?:-[Cc] \S+ )*commit\b((?:(?:"\$\(cat )?<<-? ?['"]?(\w+)['"]?.*?\n\t*\2\b(?:\s*\)")?"""
+    r"""(?s)\bgit (?:-[Cc] \S+ ){0,20}commit\b"""
+    r"""((?:(?:"\$\(cat )?<<-? ?['"]?(\w++)['"]?.*?(?:\n\t*\2\b(?:\s*\)")?|\Z)"""
     r"""|"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^&;|\n'"])*)"""
 )
 _BEFORE_AN_ID = (

@@ -27,7 +27,7 @@ _RIVALS = [
     )
 ]
 _IMPLIED = terms("indent indentation")
-_USE_FOR = re.compile(r"(?i)\b(?:use|prefer) (.+?) (?:for|as|to) (.+)")
+_USE_FOR = re.compile(r"(?i)\b(?:use|prefer) (.{1,200}?) (?:for|as|to) (.+)")
 _CONDITIONAL = re.compile(r"(?i)\b(?:without|unless|until|before)\b")
 
 

@@ -31,10 +31,10 @@ _PURPOSES = {
     "Check": rf"{_TASKS}(?:check|verify)",
     "Build": rf"(?:make$|cmake --build|tsc|build|{_TASKS}(?:build[\w:-]*|compile|package))",
 }
-_PATTERNS = {purpose: re.compile(rf"{_RUNNER}{pattern}(?= |$)") for purpose, pattern in _PURPOSES.items()}
+_PATTERNS = {purpose: re.compile(rf"\A{_RUNNER}{pattern}(?= |$)") for purpose, pattern in _PURPOSES.items()}
 _NARROWED = re.compile(
     r" (?:-k|-t|-u|-run|-Dtest|--update"
-    r"|--filter|--grep|--watch|--lf|--fix)\b|::|\w\.(?:py|go|rs|rb|[jt]sx?)\b| \S+/\S+/\w|[<>$]"
+    r"|--filter|--grep|--watch|--lf|--fix)\b|::|\w\.(?:py|go|rs|rb|[jt]sx?)\b| \S[^\s/]*/\S+/\w|[<>$]"
 )
 _EVERYTHING = re.compile(r"\.|\./\.\.\.|(?:\./)?(?:tests?|spec|src)/?|run|discover|auto|\d+")
 _NEEDED_FIRST = re.compile(r"(?:cd |source |\. |export )")

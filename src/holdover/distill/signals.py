@@ -12,7 +12,7 @@ from holdover.words import terms
 KINDS = ("preference", "correction", "decision", "constraint", "fact")
 _MAX_CHARS = 400
 _MAX_SIGNALS = 30
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|`[^`]*`')
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|`[^`]*`')
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|otherwise|as it)\b.*")
 _FOR_GOOD = (
     r"from now on|going forward|from here on|in (?:the )?future|as a rule|for good|ever again|any ?more"
@@ -56,7 +56,7 @@ _DECIDES = re.compile(
 _CORRECTS = re.compile(
     r"(?i)(?:(?:no|nope|actually|wrong|correction|that'?s (?:wrong|incorrect|not (?:right|correct|true)))[,:.!–—-]+ *)+"
 )
-_STATES = re.compile(r"(?i)(?:the|our|my|[\w`./-]+) .*?\b(?:is|are|lives?|runs?|listens?|uses?)\b.+, not \S")
+_STATES = re.compile(r"(?i)(?:the|our|my|[\w`./-]+) (?>.*?\b(?:is|are|lives?|runs?|listens?|uses?)\b).+, not \S")
 _TO_KNOW = re.compile(
     rf"(?i){_FILLER}(?:remember(?: that|[:,])|remember(?= (?:the|our|my|we) .*\b(?:is|are|uses?|runs?|lives?)\b)"
     r"|for future reference[:,]?) +(?=\S+ \S+ \S)"

@@ -12,8 +12,8 @@ _MAX_SIGNATURES = 5
 _PREFIX = re.compile(r"^(?:\[[\w:.-]+\] |E |e: |(?:/\w+)*/?(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|\(eval\):\d+: )+")
 _LOCATION = re.compile(r"^(?P<file>\S{1,200}\.\w{1,5})(?::\d+(?::\d+)?:|\(\d+,\d+\):) ")
 _FRAMES = (
-    re.compile(r'(?m)^\s*File "(?P<file>[^"]+)", line \d+(?:, in (?P<name>\S+))?'),
-    re.compile(r"(?m)^(?:\t|\s*-->|\s*at (?:(?P<name>\S+) \()?) ?(?P<file>[^\s()]+\.\w{1,5}):\d+"),
+    re.compile(r'(?m)^[^\S\n]*File "(?P<file>[^"]+)", line \d+(?:, in (?P<name>\S+))?'),
+    re.compile(r"(?m)^(?:\t|[^\S\n]*-->|[^\S\n]*at (?:(?P<name>\S+) \()?) ?(?P<file>[^\s()]+\.\w{1,5}):\d+"),
 )
 _LIBRARY = re.compile(r"site-packages|node[_:]|/src/(?:runtime|testing)/")
 # Many tools print a heading that fits any case, and what tells this one apart on the lines below.
@@ -23,7 +23,8 @@ _PARTICULARS = re.compile(
 )
 _VARYING = re.compile(
     r"""(?x) \d{4}[-/]\d\d[-/]\d\d(?:[T\ ]\d\d:\d\d:\d\d[\d.,]*Z?)? | \d\d:\d\d:\d\d[\d.,]*
-    | \b0x[0-9a-fA-F]+ | \b(?=[0-9a-f-]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b | \b[\d.]+\ ?(?:ms|s|sec|seconds)\b
+    | \b0x[0-9a-fA-F]+ | \b(?=[0-9a-f-]{0,64}\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b
+    | \b[\d.]{1,40}\ ?(?:ms|s|sec|seconds)\b
     | (?:/private)?/(?:tmp|var/folders)/[^\s'"]*/ | (?<=[a-z]):\d+(?::\d+)?(?=[:\s)]) | \b(?:line|pid|column)\ \d+
     | (?<=\d):(?:3[3-9]|[4-6]\d)\d{3}\b | \(\d+\)(?=\ panicked)"""
 )
@@ -44,7 +45,7 @@ _OF_SET_UP = re.compile(
 _COMMONPLACE = re.compile(
     r"(?:Assertion|Key|Index|Type|Value|Attribute|Name|Reference|Syntax|ZeroDivision)Error|assert"
 )
-_NAMES_SOMETHING = re.compile(r"""['"`]\S{3,}.*?['"`]|\b[A-Z]+_[A-Z_]+\b|\b[a-z]+_[a-z_]+\b""")
+_NAMES_SOMETHING = re.compile(r"""['"`]\S{3}.*?['"`]|\b[A-Z]+_[A-Z_]+\b|\b[a-z]+_[a-z_]+\b""")
 _NETWORK = re.compile(r"(?i)no such host|could not resolve|\bENOTFOUND|EAI_AGAIN|network is unreachable")
 # These tell of the state of a branch or a server at that moment.
 _PASSING = re.compile(r"(?i)^CONFLICT|failed to push|HTTP \d{3}|timed? ?out|rate limit|no such file or directory")

@@ -10,7 +10,7 @@ from holdover.editor.sessions import ORIGINAL_ID, Session
 
 # The suffixes are those of OpenClaw's `doctor`, of a reset and of its own repair.
 _TRANSCRIPT = re.compile(
-    r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.)[^.].*\.jsonl(?P<aside>\.(?:deleted\.|reset\.|bak-).+)?"
+    r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.)[^.].{0,255}\.jsonl(?P<aside>\.(?:deleted\.|reset\.|bak-).+)?"
 )
 
 

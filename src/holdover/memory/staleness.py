@@ -15,7 +15,7 @@ from holdover.privacy.files import is_secret_file
 from holdover.workspace import Workspaces
 
 _MAX_FILES = 8
-_PATH = re.compile(r"[\w@~./+-]*[\w-](?:\.\w{1,10}|file)\b|\.\w[\w.-]*")
+_PATH = re.compile(r"(?<![\w@~./+-])[\w@~./+-]*[\w-](?:\.\w{1,10}|file)\b|\.\w[\w.-]*")
 # A file is written just before the event that tells of it.
 WRITE_LAG = SECOND // 10
 

@@ -28,13 +28,14 @@ SPELLINGS = (
     (r"^(dev\.azure\.com/.*)/_git/", r"\1/", "dev.azure.com/a/p/_git/b", "dev.azure.com/a/p/b"),
     (r"^([^/]+)/scm/([^/]+/[^/]+)$", r"\1/\2", "git.example.com/scm/a/b", "git.example.com/a/b"),
 )
+_REWRITES = [(re.compile(pattern), replacement) for pattern, replacement, *_ in SPELLINGS]
 
 
 def canonical(remote: str) -> str:
     """Of a URL, or of a name that the user gives."""
     name = normal_remote(remote) or remote.strip().lower()
-    for pattern, replacement, *_ in SPELLINGS:
-        name = re.sub(pattern, replacement, name)
+    for pattern, replacement in _REWRITES:
+        name = pattern.sub(replacement, name)
     return name
 
 

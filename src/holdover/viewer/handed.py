@@ -23,12 +23,13 @@ _QUOTES = (
     (r"(?:Earlier checkpoint|Checkpoint) note", "note", _REST),
     (r"Approved plan|Open plan", "plan", _REST),
     (r"Last tool call", "call", _REST),
-    (r"Tried and failed: editing ", "file", r"(?<=: editing ).+?(?= →)"),
+    (r"Tried and failed: editing ", "file", r"(?<=^Tried and failed: editing ).+?(?= →)"),
     (r"Failing|Failed \d|Tried and failed", "failure", _COMMANDS),
     (r"Commands that worked", "command", _COMMANDS),
     (r"Files changed|Files read|Files that have changed", "file", None),
 )
-_FILES = re.compile(r"(?:(?<=: )|(?<=, ))(?!and \d+ more$).+?(?=(?: \(gone\))?(?:, |$))")
+_QUOTE_PATTERNS = {pattern: re.compile(pattern, re.DOTALL) for _, _, pattern in _QUOTES if pattern}
+_FILES = re.compile(r"(?s)(?:(?<=: )|(?<=, ))(?!and \d+ more$).+?(?=(?: \(gone\))?(?:, |$))")
 _SAME_WORDS = 0.7
 
 
@@ -121,7 +122,8 @@ def _pieces(line: str, may_quote: bool) -> Iterator[Piece]:
     kind, pattern = next(rules, ("", ""))
     end = 0
     if kind:
-        for found in re.finditer(pattern, line) if pattern else _FILES.finditer(line, line.find(": ")):
+        quotations = _QUOTE_PATTERNS[pattern].finditer(line) if pattern else _FILES.finditer(line, line.find(": "))
+        for found in quotations:
             yield from (Piece(line[end : found.start()]), Piece(found[0], kind))
             end = found.end()
     yield Piece(line[end:])

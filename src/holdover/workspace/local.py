@@ -12,11 +12,11 @@ from holdover.workspace import Place
 log = logging.getLogger(__name__)
 
 _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
+_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^[^\S\n]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 _URL = re.compile(
     r"(?:[\w-]+::)?(?:[a-z][\w+.-]*://)?(?:[^/:@]*:(?!\d+/)[^@]*@(?=[^/]+/)|[^/]*@)?"  # Helper, scheme, credentials.
-    r"(?P<host>[^/:@]+)(?::\d+(?=/))?[:/]+(?P<path>[^?#]+?)(?:\.git)?/*(?:[?#].*)?",
-    re.I,
+    r"(?P<host>[^/:@]+)(?::\d+(?=/))?[:/]++(?P<path>[^?#]+?)(?:\.git)?(?<!/)/*+(?:[?#].*)?",
+    re.IGNORECASE | re.DOTALL,
 )
 
 

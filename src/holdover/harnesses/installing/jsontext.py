@@ -11,10 +11,12 @@ JsonPath = Sequence[str | int]
 _SPACE = " \t\r\n"
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+# A comment or a string that is never closed takes the rest of the text, which is then read only once.
+_UNCLOSED = r"""(?P<unclosed>(?:/\*|["']).*)"""
 _GAP = re.compile(rf"(?:[\s\ufeff]|{_COMMENT})*+", re.DOTALL)
-_TOKEN = re.compile(rf"{_COMMENT}|{_STRING}|[\w$.+-]+|\S", re.DOTALL)
+_TOKEN = re.compile(rf"{_COMMENT}|{_STRING}|{_UNCLOSED}|[\w$.+-]+|\S", re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:x[0-9a-fA-F]{2}|\r\n|.)|"', re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(?:0[xX][0-9a-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)")
+_NUMBER = re.compile(r"[+-]?(?:0[xX][0-9a-fA-F]+|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,7 @@ def remove(text: str, path: JsonPath, leaving: str = "") -> str:
     elif (index := container.members.index(member)) and (comma := container.members[index - 1].comma):
         before = text[container.start : comma] + text[comma + 1 : member.start]
     # What followed it on its line must not end up in a comment on the line before.
-    follows_comment = "".join(_TOKEN.findall(before)[-1:]).startswith("//")
+    follows_comment = "".join([token[0] for token in _TOKEN.finditer(before)][-1:]).startswith("//")
     if not follows_comment or after.lstrip(" \t").startswith(("\r", "\n")):
         before = before.rstrip()
     left = before + after
@@ -112,9 +114,12 @@ def _rendered(text: str, value: Any, depth: int) -> str:
 
 def _as_json(found: re.Match[str]) -> str:
     """One JSON5 token. Line numbers stay as they were, for the message about a broken file."""
-    token, following = found[0], found.string[(at := _skip(found.string, found.end())) : at + 1]
+    token = found[0]
+    if found["unclosed"]:
+        return token
     if token.startswith(("//", "/*")):
         return " " + "\n" * token.count("\n")
+    following = found.string[(at := _skip(found.string, found.end())) : at + 1]
     if token in ("{", "[") and following == ",":
         return f"{token},"  # It must not pass for a trailing comma.
     if token == ",":

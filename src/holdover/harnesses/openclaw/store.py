@@ -25,7 +25,7 @@ from holdover.sessions.lines import Lines
 
 log = logging.getLogger(__name__)
 
-_TRANSCRIPT = re.compile(r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.).+\.jsonl(?:\.reset\.[\w.:-]+)?")
+_TRANSCRIPT = re.compile(r"(?!.*\.(?:trajectory|checkpoint|acp-stream)\.).{1,255}\.jsonl(?:\.reset\.[\w.:-]+)?")
 _OPENING_ROWS = 10
 # A reset's record is too small to be compressed.
 _RESETS = """
