@@ -215,6 +215,8 @@ class Setting:
     """Whether a person, not a script, drives the session."""
     parent: str = ""
     """The key of the session whose sub-agent this one is."""
+    forked_from: str = ""
+    """The key of the session whose conversation this one began with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,4 +246,6 @@ class Event:
     """From a transcript with neither times nor ids, which cannot be laid over what hooks recorded or hid."""
     known_by_input: bool = False
     """For a tool call without a `ref`: its sources agree on its name and arguments, and maybe on nothing else."""
+    requires: str | None = None
+    """The `ref` of an earlier event, without which this one is not recorded."""
     setting: Setting = Setting()

@@ -9,6 +9,7 @@ import sys
 import time
 
 import pytest
+from support.claude import files_holding
 from support.sandbox import wait_for
 
 from holdover.harnesses.claude_code.hooks import TIMEOUTS
@@ -147,9 +148,10 @@ def test_the_installed_command_exits_0_once_holdover_is_deleted(box):
         assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
-def test_disabled_it_touches_nothing(box):
-    assert box.raw(prompt("go"), {"HOLDOVER_DISABLE": "1"}).stdout == b""
-    assert not box.home.path.exists()
+def test_disabled_it_prints_nothing_keeps_no_text_and_starts_no_daemon(box):
+    assert box.raw(prompt("quokka"), {"HOLDOVER_DISABLE": "1"}).stdout == b""
+    assert not files_holding(box.home.path, "quokka")
+    assert not (box.home.path / "daemon.lock").exists()
 
 
 def test_holdover_hook_is_the_same_and_exits_0_for_any_arguments(box):

@@ -17,6 +17,7 @@ from holdover.archive import export as archive
 from holdover.cli.access import opened, tell
 from holdover.continuity import checkpoints
 from holdover.daemon import tasks
+from holdover.daemon.service import Service
 from holdover.daemon.wiring import Core
 from holdover.distill import distiller
 from holdover.distill.distiller import Distiller
@@ -74,6 +75,8 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
         giving_way(core.database),
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as progress,
     ):
+        # What waits in the spool may say that a part of these transcripts is to be left out.
+        Service(core).drain()
         distil = _distiller(core).catch_up
         task, done = progress.add_task("", total=sum(file.stat().st_size for file in files if file.exists())), 0
         for number, file in enumerate(files, 1):

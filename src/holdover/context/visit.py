@@ -105,7 +105,7 @@ class Visit:
 
     def record_reply(self, text: str) -> None:
         """The agent has stopped. A connector sends a reply with the next prompt, and may send it again."""
-        reply, is_new = Reply(Scrubber().text(text).strip()), False
+        reply, is_new = Reply(self.desk.library.journal.redact(self.session, Scrubber().text(text).strip())), False
         with self.desk.database.write() as connection:
             if self.session and reply.text:
                 turns = list(dialogue.turns(connection, self.session))
@@ -126,7 +126,7 @@ class Visit:
         """Records the turns of a transcript that the session lacks."""
         if self.session is None or not conversation:
             return 0
-        kept, hidden, was_private = dialogue.sifted(conversation)
+        kept, hidden, was_private = dialogue.sifted(self.desk.library.journal, self.session, conversation)
         with self.desk.merging:
             with self.desk.database.write() as connection:
                 if was_private:

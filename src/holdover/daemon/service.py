@@ -142,11 +142,13 @@ class Service:
         except DatabaseError:
             raise
         except Exception as error:
+            if not path.exists():
+                return  # An import has recorded it, or its hook has had an answer after all.
             # One bad delivery must not hold up those behind it.
             log_failure(f"set aside {path.name}", error)
             path.rename(path.with_suffix(spool.SET_ASIDE))
         else:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
     def work(self, stopping: threading.Event) -> None:
         """Runs the spool and the jobs until `stopping`. Sleeps until it is woken or a job is due."""

@@ -20,7 +20,7 @@ from holdover.distill import distiller, extracting
 from holdover.distill.keeping import Keeper
 from holdover.distill.model import enriching
 from holdover.errors import HoldoverError
-from holdover.events import DAY, MINUTE
+from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasing, purging, retention
 from holdover.harnesses.openclaw import handed as openclaw_handed
 from holdover.harnesses.openclaw import store as openclaw_store
@@ -31,7 +31,7 @@ from holdover.hook.client import PRIVATE_TURNS
 from holdover.memory import copies
 from holdover.memory.memories import PROJECT_JOB
 from holdover.memory.search import indexing
-from holdover.sessions import records
+from holdover.sessions import markers, records, transcripts
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading
@@ -47,6 +47,7 @@ EXPIRE = "expire"
 FOLLOW = "follow"
 
 _FLAG_LIFE = 30 * DAY
+_PRIVATE_WORDS_LIFE = 7 * DAY
 _KEPT_READY = 20
 _SLICE_SECONDS = 0.5
 
@@ -145,12 +146,24 @@ def _maintain(core: Core, _: str) -> None:
     if not core.settings.is_team_server:
         follow_now(core, openclaw_state(core.settings))
     _backfill(core)
+    _drop_private_words(core)
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = core.home.path
     for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
         modified = core.journal.workspaces.modified_at(str(path))
         if modified is not None and core.clock() - modified > _FLAG_LIFE:
             path.unlink(missing_ok=True)
+
+
+def _drop_private_words(core: Core) -> None:
+    """Delete the digests of the sessions that were forgotten, or have been quiet for a week."""
+    files = core.journal.private_words
+    for key, used_at in files.last_used().items():
+        with core.database.write() as connection:
+            if core.clock() - used_at * SECOND > _PRIVATE_WORDS_LIFE or markers.is_session_gone(connection, key):
+                # Should it be resumed after all, its transcript tells the words again.
+                transcripts.drop_cursors(connection, key)
+                files.delete(key)
 
 
 def _again(core: Core, kind: str) -> None:
@@ -207,6 +220,7 @@ def _expire(core: Core, _: str) -> None:
 
 def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
     openclaw_handed.take_back(openclaw_state(core.settings))
+    _drop_private_words(core)
     folder = core.home.path / spool.FOLDER
     purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
     _sweep(core)

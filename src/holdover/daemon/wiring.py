@@ -30,10 +30,12 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.memory.embeddings.embedder import Embedder, Options
 from holdover.memory.library import Library
 from holdover.memory.recall import Searcher
+from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
+from holdover.sessions import markers
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
-from holdover.sessions.transcripts import Reading, read_transcript
+from holdover.sessions.transcripts import Reading, has_cursor, read_transcript
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.store.shelves import shelf_of
@@ -95,6 +97,17 @@ class Core:
         deadline: float = float("inf"),
         progress: Callable[[int], None] = lambda done: None,
     ) -> Reading:
+        """Read a transcript from its cursor. A new one may be a fork, so what its parent hid is looked up first."""
+        with self.database.read() as connection:
+            marked = [] if has_cursor(connection, path) else markers.marked_sessions(connection)
+        for parent in harness.possible_parents(path, marked):
+            if not self._read_file(harness, parent, deadline).complete:
+                return Reading(complete=False)
+        return self._read_file(harness, path, deadline, progress)
+
+    def _read_file(
+        self, harness: Harness, path: Path, deadline: float, progress: Callable[[int], None] = lambda done: None
+    ) -> Reading:
         with self.lines(path) as lines:
             return read_transcript(
                 self.database,
@@ -129,7 +142,8 @@ def wire(
         window=int(continuity.recovery_window_hours * HOUR),
     )
     workspaces = AbsentWorkspaces() if chosen.is_team_server else LocalWorkspaces()
-    journal = Journal(workspaces, database.origin, project_rules(chosen), chosen.limits.tool_output_bytes, clock)
+    word_files, tool_bytes = PrivateWordFiles(str(home)), chosen.limits.tool_output_bytes
+    journal = Journal(workspaces, database.origin, word_files, project_rules(chosen), tool_bytes, clock)
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
     library = Library(database, journal, policy, searcher, clock, tuple(HARNESSES))
     files = {name: harness.instruction_files() for name, harness in HARNESSES.items()}

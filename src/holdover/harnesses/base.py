@@ -89,6 +89,8 @@ class Harness:
     """Such a transcript's path, the tools to skip and a saved state → its reader."""
     companions: Callable[[Path], list[Path]] = lambda path: [path]
     """The files of the session that a transcript belongs to, in the order to read them."""
+    possible_parents: Callable[[Path, Iterable[str]], list[Path]] = lambda path, keys: []
+    """A transcript and some sessions' keys → those sessions' transcripts, where it may be a fork of one."""
     read_store: Callable[[Path, frozenset[str]], Iterator[Event] | None] = lambda path, skipped: None
     """A file of another kind, such as a database, and the tools to skip → its events. None if it is not its own."""
     sent: Callable[[dict[str, Any], Mapping[str, str]], bool] = lambda payload, environment: False

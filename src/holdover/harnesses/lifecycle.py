@@ -68,6 +68,9 @@ class Dialect:
         events = tuple(
             replace(around, ref=ref, body=body) for ref, body in self._bodies(occasion, payload, cwd, skipped)
         )
+        if occasion == "SubagentStop" and around.subagent:
+            # A stop that had no start is the harness's own summariser, which has a type under `claude --agent`.
+            events = tuple(replace(event, requires=f"started:{around.subagent}") for event in events)
         transcript = setting.transcript if occasion in _READS_TRANSCRIPT else id_at(payload, "agent_transcript_path")
         return Hooked(name, events, (transcript,) if transcript else ())
 

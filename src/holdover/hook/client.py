@@ -51,9 +51,14 @@ class Delivery:
 def main(harness: str = "", home: str = "") -> None:
     """Never returns, and always exits 0: any other status can block the user's prompt."""
     try:
-        if posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() not in (b"1", b"true", b"yes"):
-            home = find_home(home)
-            answer = _answer(Delivery(harness, home, _read_stdin())) or b"{}"
+        home = find_home(home)
+        delivery = Delivery(harness, home, _read_stdin())
+        if posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() in (b"1", b"true", b"yes"):
+            from holdover.hook.detour import leave_marker
+
+            leave_marker(delivery)
+        else:
+            answer = _answer(delivery) or b"{}"
             while answer:
                 answer = answer[posix.write(1, answer) :]
     except BaseException as error:

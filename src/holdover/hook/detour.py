@@ -26,6 +26,10 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
         return b""
     try:
         launch.make_home(home)
+        payload.note_private_words(home, delivery.at)
+    except OSError as error:
+        trouble.log(home, f"could not write in {home}: {error}")
+    try:
         payload.hide_private_turn(home)
     except OSError as error:
         trouble.log(home, f"could not write in {home}: {error}")
@@ -54,6 +58,24 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
     return json.dumps({"systemMessage": notice}).encode() if notice else b""
 
 
+def leave_marker(delivery: Delivery) -> None:
+    """Note that this turn of a session is not recorded, so that no import reads it later. No daemon is started."""
+    try:
+        payload = Payload(delivery.payload, read_rules(delivery.home))
+    except UnreadableError:
+        return  # It names no session.
+    if payload.starts_session or payload.opens_turn:
+        launch.make_home(delivery.home)
+        delivery.payload = payload.as_marker()
+        attempt = _send(delivery)
+        if isinstance(attempt, OSError) or attempt[0] != wire.OK:
+            spool.write(delivery.home, _spool_name(delivery), wire.frame(delivery.head(), delivery.payload))
+
+
+def _spool_name(delivery: Delivery) -> str:
+    return f"{delivery.at:020d}-{delivery.id}"
+
+
 def _send(delivery: Delivery) -> Attempt:
     try:
         return delivery.send()
@@ -66,7 +88,7 @@ def _spool(delivery: Delivery, payload: Payload) -> str | None:
     folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(FOLDERS)]
     try:
         if data := payload.for_spool(delivery.home, [os.fsdecode(folder) for folder in folders]):
-            spool.write(delivery.home, f"{delivery.at:020d}-{delivery.id}", wire.frame(delivery.head(), data))
+            spool.write(delivery.home, _spool_name(delivery), wire.frame(delivery.head(), data))
         else:
             trouble.log(delivery.home, "config.toml cannot be read, so an event was left to the harness's transcript")
     except OSError as error:

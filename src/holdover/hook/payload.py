@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from holdover.hook import names, trouble
 from holdover.hook.client import PRIVATE_TURNS
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
+from holdover.privacy.off_files import WITHHELD_AS_OFF, touches_project_that_is_off
+from holdover.privacy.private_words import PrivateWordFiles, spans_in
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES, Scrubber, valid_text
 from holdover.privacy.tags import is_wholly_private
@@ -18,6 +20,8 @@ HIDDEN = "holdover_hidden"
 HAD_PRIVATE = "holdover_had_private"
 
 _LIFECYCLE_FIELDS = ("source", "reason", "trigger")
+# The harness's own words, which the daemon needs as they are.
+_FIXED_FIELDS = (*names.IDS, *names.PLACES, *_LIFECYCLE_FIELDS, "tool_name", "tool_use_id", "agent_type", HIDDEN)
 
 
 class Rules(NamedTuple):
@@ -70,6 +74,21 @@ class Payload:
         self._event = self._text(*names.HOOK)
         self._session = self._text(*names.SESSION)
         self.starts_session = self._event in names.STARTS
+        self.opens_turn = self._event in names.PROMPTS
+
+    def note_private_words(self, home: str, at: int) -> None:
+        """Have the unusual words of its private spans redacted in the rest of the session."""
+        files = PrivateWordFiles(home)
+        if self.starts_session and self._text("source") == "fork":
+            files.inherit(self._session, None)
+        spans = spans_in(self._text(*names.PROMPT), typed=True) + spans_in(_without_bulk(self._fields), typed=False)
+        files.add(self._session, map(valid_text, spans), at)
+
+    def as_marker(self) -> bytes:
+        """Return the payload without its content, as for a project that is off."""
+        return json.dumps(
+            {name: self._text(name) for name in names.IDS if name in self._fields} | {HIDDEN: "off"}
+        ).encode()
 
     def hide_private_turn(self, home: str) -> None:
         """Drops the content of a wholly private prompt and of all that follows it, until the user's next turn.
@@ -121,14 +140,28 @@ class Payload:
             return None
         folders = [*folders, self._text("cwd"), self._text("workspace")]
         if not all(map(self._rules.projects.records, list(filter(None, folders)) or [""])):
-            self._fields = {name: self._fields[name] for name in names.IDS if name in self._fields} | {HIDDEN: "off"}
             _set(_flag(home, "s", self._session))
+            return self.as_marker()
+        fields, cwd = self._fields, self._text("cwd", "workspace") or folders[0]
+        results = [fields[name] for name in names.RESULTS if name in fields]
+        if touches_project_that_is_off(self._rules.projects, cwd, fields.get("tool_input"), results):
+            _set(_flag(home, "s", self._session))
+            fields = {name: value for name, value in fields.items() if name in _FIXED_FIELDS}
+            fields |= {"tool_input": {}, "tool_response": WITHHELD_AS_OFF, HAD_PRIVATE: True}
+        dropped = ["tool_calls"]
         # A summary retells the conversation without its tags. The compaction's own sub-agent reports it too.
-        for name in names.SUMMARY if os.path.exists(_flag(home, "s", self._session)) else ():
-            self._fields.pop(name, None)
-        if self._event == "SubagentStop" and not self._fields.get("agent_type"):
-            self._fields.pop("last_assistant_message", None)
-        self._fields.pop("tool_calls", None)
+        if has_hidden := os.path.exists(_flag(home, "s", self._session)):
+            dropped += names.SUMMARY
+        if self._event == "SubagentStop":
+            has_transcript = os.path.exists(self._text("agent_transcript_path"))
+            if not fields.get("agent_type") or (has_hidden and not has_transcript):
+                dropped.append("last_assistant_message")
+        words = PrivateWordFiles(home).words(self._session, folder=cwd)
+        self._fields = {
+            name: value if name in _FIXED_FIELDS else words.redact_json(value, names=False)
+            for name, value in fields.items()
+            if name not in dropped
+        }
         return self._dump()
 
     def _hide(self, reason: str) -> None:

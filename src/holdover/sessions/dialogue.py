@@ -11,9 +11,11 @@ from dataclasses import replace
 from sqlalchemy import Connection, func, select
 
 from holdover.events import Compaction, Event, Prompt, Reply
+from holdover.privacy.private_words import PrivateWords, spans_in
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
 from holdover.sessions import markers, records
+from holdover.sessions.journal import Journal
 from holdover.sessions.markers import BYPASSED, SAID, Marker, SessionMarkers
 from holdover.sessions.matching import text_digest
 from holdover.sessions.records import Session
@@ -40,13 +42,18 @@ def transcript(connection: Connection, session: Session) -> str:
     )
 
 
-def sifted(conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
+def sifted(journal: Journal, session: Session, conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
     """Scrubbed: what may be kept, and the replies in wholly private turns. Also whether it held anything private."""
     scrubber, kept, hidden, hiding, hid = Scrubber(), list[Said](), list[Said](), False, False
+    words = PrivateWords()
     for said in conversation:
         hiding = is_wholly_private(said.text) if isinstance(said, Prompt) else hiding
         hid |= hiding
-        if text := scrubber.text(said.text).strip():
+        # The turns before the first span stay as they were stored, or they would not be known again.
+        if spans := spans_in(said.text, typed=isinstance(said, Prompt)):
+            journal.private_words.add(session.key, spans, journal.clock())
+            words = journal.private_words.words(session.key, folder=session.folder)
+        if text := words.redact(scrubber.text(said.text).strip()):
             (hidden if hiding else kept).append(replace(said, text=text))
     return kept, hidden, hid or scrubber.saw_private
 

@@ -26,6 +26,7 @@ from holdover.events import (
     Withdrawn,
     now,
 )
+from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
 from holdover.sessions import matching, projects, records
@@ -77,13 +78,19 @@ class Recorded:
 class Journal:
     workspaces: Workspaces
     origin: str
+    private_words: PrivateWordFiles
     projects: ProjectRules = field(default_factory=ProjectRules)
     tool_bytes: int = TOOL_BYTES
     clock: Callable[[], int] = now
 
     def scrub(self, arrived: Iterable[Event]) -> list["Scrubbed"]:
         """Apart from `record`, so that it is done before the write lock is taken."""
-        return [Scrubbed(clean) for event in arrived if (clean := scrub(event, self.tool_bytes))]
+        cleaned = (scrub(event, self.tool_bytes, self.projects, self.private_words) for event in arrived)
+        return [Scrubbed(event) for event in cleaned if event]
+
+    def redact(self, session: Session | None, text: str) -> str:
+        """Take the session's private words out of a text that is kept apart from its events."""
+        return self.private_words.words(session.key, folder=session.folder).redact(text) if session else text
 
     def record(self, connection: Connection, arrived: Iterable["Scrubbed"]) -> Recorded:
         writers: dict[tuple[str, str], _SessionWriter] = {}
@@ -113,6 +120,7 @@ class Scrubbed:
 class _SessionWriter:
     def __init__(self, journal: Journal, connection: Connection, key: str, agent: str, recorded: Recorded) -> None:
         self._journal, self._connection, self._recorded = journal, connection, recorded
+        self._key = key
         self._session = records.find(connection, key, agent)
         self._before = replace(self._session) if self._session else None
         self._markers = SessionMarkers(connection, key, agent)
@@ -133,7 +141,7 @@ class _SessionWriter:
             if arrived.delivery is None or arrived.id:
                 return  # An old file that is read while its project is off can be read again once it is on.
         event = self._markers.admit(arrived, self._session)
-        if event is None:
+        if event is None or (event.requires and not self._has_event(event.requires)):
             return
         session = self._session = self._session or self._open(event)
         if session.is_mirrored and not event.id:
@@ -148,6 +156,8 @@ class _SessionWriter:
             self._insert(session, event, alike)
 
     def finish(self) -> None:
+        if self._markers.forked_from:
+            self._journal.private_words.inherit(self._key, self._markers.forked_from)
         session, before = self._session, self._before
         if session is None or before is None:
             return
@@ -164,6 +174,10 @@ class _SessionWriter:
         hooked = select(events.c.id).where(events.c.session_id == (self._session.id if self._session else 0))
         hooked = hooked.where(events.c.source_row.is_(None)).limit(1)
         return self._markers.hides_by_time or self._connection.scalar(hooked) is not None
+
+    def _has_event(self, ref: str) -> bool:
+        query = select(events.c.id).where(events.c.session_id == (self._session.id if self._session else 0))
+        return self._connection.scalar(query.where(events.c.ref == ref)) is not None
 
     def _follows_clock_change(self, event: Event) -> bool:
         """Once the clock has been set back, a late hook's stamp would put it before what it came after."""

@@ -3,19 +3,25 @@
 A marker's scope is a `turn` or a `subagent`, by the harness's id; a `stretch` of positions, for sources without
 ids; or `summaries`, since a harness's summary retells private text without its tags. Forgetting adds an `event` or a
 `memory`, by id, and a `text`, by its fingerprint. A bypass adds what was `said`, by its digest.
+
+A fork copies rows under a new session id. So each hidden row also leaves a `copy` marker, which has the row's name
+(see `forks`) in place of a session's key, and the key of the session that hid it as its value.
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 from sqlalchemy import Connection, bindparam, or_, select
 
-from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnded, SessionStarted
-from holdover.sessions import fingerprints, matching, records
+from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnded, SessionStarted, ToolCall
+from holdover.privacy.off_files import WITHHELD_AS_OFF
+from holdover.sessions import fingerprints, forks, matching, records
 from holdover.sessions.records import Session
 from holdover.store.database import among, listed, upsert
 from holdover.store.prepared import Prepared
-from holdover.store.schema import markers
+from holdover.store.schema import markers, sessions
 
 FORGOTTEN = "forgotten"
 BYPASSED = "bypassed"
@@ -23,6 +29,7 @@ SAID = "said:"
 """Starts the `ref` of a turn from a connector's transcript. Its digest follows."""
 EVERYWHERE = ""
 """As a marker's session or agent."""
+_COPY = "copy:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +69,18 @@ _ONE_OF = Prepared(
         among(markers.c.value, bindparam("values")),
     )
 )
+_ANY_COPY = Prepared(
+    select(markers.c.value).where(markers.c.session_key.between(_COPY + "0" * 20, _COPY + "f" * 20)).limit(1)
+)
+_OF_COPIES = Prepared(
+    select(markers).where(
+        among(markers.c.session_key, bindparam("names")),
+        markers.c.agent == bindparam("agent"),
+        markers.c.scope == "copy",
+        markers.c.value != bindparam("key"),
+    )
+)
+_ADD = Prepared(upsert(markers).on_conflict_do_nothing())
 
 
 def save(connection: Connection, marker: Marker) -> None:
@@ -80,6 +99,25 @@ def every(connection: Connection) -> list[Marker]:
     return [Marker(*row) for row in connection.execute(select(markers))]
 
 
+def marked_sessions(connection: Connection) -> list[str]:
+    """Return the keys of the sessions of which something was hidden or forgotten."""
+    query = select(markers.c.session_key).where(markers.c.session_key != EVERYWHERE, markers.c.scope != "copy")
+    return list(connection.scalars(query.distinct()))
+
+
+def is_session_gone(connection: Connection, key: str) -> bool:
+    """Whether the session with this key was forgotten, and nothing of it is left."""
+    forgotten = select(markers.c.value).where(markers.c.session_key == key, markers.c.reason == FORGOTTEN)
+    left = select(sessions.c.id).where(sessions.c.key == key)
+    return bool(connection.scalar(select(forgotten.exists() & ~left.exists())))
+
+
+def hide_copies(connection: Connection, key: str, agent: str, names: Iterable[str], reason: str) -> None:
+    """Keep the events with these names out of the forks of a session."""
+    if rows := [asdict(Marker(_COPY + name, agent, "copy", key, reason)) for name in names]:
+        _ADD.run_many(connection, rows)
+
+
 def forget_event(connection: Connection, row: matching.Stored) -> None:
     """`row` is of `events`, with its session's `key` and `agent`."""
     # What no transcript row has matched yet can be known again only by its text.
@@ -94,6 +132,11 @@ def forget_event(connection: Connection, row: matching.Stored) -> None:
 def forget_memory(connection: Connection, uid: str, until: int | None) -> None:
     """A derived memory's id may follow from its words. Said again after `until`, they are learned again."""
     (adopt if until is None else save)(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", uid, FORGOTTEN, 0, until))
+
+
+def _names(event: Event) -> list[str]:
+    digest = None if isinstance(event.body, Hidden) else matching.digest(event)
+    return forks.event_names(event.body.kind, event.row, event.ref, event.turn, digest)
 
 
 def _event_names(kind: str, *ids: str | None) -> list[str]:
@@ -126,6 +169,8 @@ class SessionMarkers:
         found = [Marker(*row) for row in _OF_SESSION.run(connection, {"key": key, "agent": agent})]
         self._known = {(marker.scope, marker.value): marker for marker in found if marker.session_key == key}
         self._texts = [marker for marker in found if marker.scope == "text"]
+        self.forked_from = ""
+        """The key of its parent, once a row has turned out to be a copy."""
 
     @property
     def was_forgotten(self) -> bool:
@@ -193,7 +238,37 @@ class SessionMarkers:
         return fingerprints.is_in("\n".join(said), texts)
 
     def admit(self, event: Event, session: Session | None) -> Event | None:
-        """What of the event may be stored. Leaves markers for what may not."""
+        """Return what of the event may be stored, and leave markers for what may not."""
+        body = event.body
+        if original := self._hidden_original(event, session):
+            self.forked_from = original.value
+            self._mark("summaries", FORGOTTEN if original.reason == FORGOTTEN else "", original.reason)
+            return replace(event, body=replace(body, text="")) if isinstance(body, Compaction) else None
+        admitted = self._admit(event, session)
+        if admitted is not event or (isinstance(body, ToolCall) and body.output == WITHHELD_AS_OFF):
+            is_whole_turn = isinstance(body, Hidden) and not event.subagent
+            names = forks.turn_names(event.turn) if is_whole_turn else []
+            reason = body.reason if isinstance(body, Hidden) else self._reason(event) or "private"
+            hide_copies(self._connection, self._key, self._agent, names + _names(event), reason)
+        return admitted
+
+    def _hidden_original(self, event: Event, session: Session | None) -> Marker | None:
+        """Return another session's marker for this row, if the row is a copy of one that was hidden there."""
+        is_from_hook = event.delivery is not None and event.id is None
+        if is_from_hook or isinstance(event.body, Hidden) or not self._has_hidden_copies:
+            return None
+        if not (names := [_COPY + name for name in _names(event) + forks.turn_names(event.turn)]):
+            return None
+        found = _OF_COPIES.first(self._connection, {"names": listed(names), "agent": self._agent, "key": self._key})
+        if found is None or (session and forks.was_running(self._connection, session.id, event.at)):
+            return None
+        return Marker(*found)
+
+    @cached_property
+    def _has_hidden_copies(self) -> bool:
+        return _ANY_COPY.first(self._connection, {}) is not None
+
+    def _admit(self, event: Event, session: Session | None) -> Event | None:
         body = event.body
         if event.had_private:
             self._mark("summaries", "", "private")

@@ -1,14 +1,16 @@
 """Reads a harness's transcript into the journal, from where the last reading stopped."""
 
 import hashlib
+import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from holdover.events import Event
 from holdover.sessions.journal import Journal, Recorded, Scrubbed
@@ -75,7 +77,7 @@ def read_transcript(
     progress: Callable[[int], None] = lambda done: None,
 ) -> Reading:
     """`make_reader` is given a reader's saved state, or "". Stops early at `deadline`, a `time.monotonic()`."""
-    name, status = str(lines.path.resolve()).encode(errors="replace").decode(), lines.path.stat()
+    name, status = _cursor_name(lines.path), lines.path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}"
     with database.read() as connection:
         cursor = _CURSOR.first(connection, {"path": name})
@@ -124,6 +126,20 @@ def read_events(database: Database, journal: Journal, events: Iterator[Event]) -
         with database.write() as connection:
             reading.count(journal.record(connection, scrubbed))
     return reading
+
+
+def has_cursor(connection: Connection, path: Path) -> bool:
+    """Whether any of the transcript has been read."""
+    return _CURSOR.first(connection, {"path": _cursor_name(path)}) is not None
+
+
+def drop_cursors(connection: Connection, session_key: str) -> None:
+    """Have a session's transcripts read from their beginning the next time."""
+    connection.execute(delete(cursors).where(cursors.c.state.contains(json.dumps(session_key), autoescape=True)))
+
+
+def _cursor_name(path: Path) -> str:
+    return str(path.resolve()).encode(errors="replace").decode()
 
 
 def _fingerprint(lines: Lines, offset: int) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
-from holdover.harnesses.claude_code import hooks, transcript
+from holdover.harnesses.claude_code import forks, hooks, transcript
 from holdover.harnesses.installing import Fitting, Launch, jsonfile
 
 
@@ -41,6 +41,7 @@ HARNESS = Harness(
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     companions=transcript.companions,
+    possible_parents=forks.transcripts_beside,
     instruction_files=lambda: [["CLAUDE.md"], [".claude/CLAUDE.md"], ["CLAUDE.local.md"], [_folder() / "CLAUDE.md"]],
     session_variable="CLAUDE_CODE_SESSION_ID",
     project_variable="CLAUDE_PROJECT_DIR",

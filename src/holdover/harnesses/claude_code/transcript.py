@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.events import Body, Compaction, Event, Prompt, Reply, Rewind, Setting, Withdrawn
+from holdover.harnesses.claude_code.forks import private_parent
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.claude_code.tools import Call, bodies
@@ -89,7 +90,7 @@ class TranscriptReader:
         text = content_text(message.get("content"))
         if row.get("isCompactSummary"):
             self._link(row, is_message=False)
-            return [] if row.get("isSidechain") else [self._event(row, Compaction("after", state.trigger, text))]
+            return [] if row.get("isSidechain") else [self._summary(row, text)]
         if not row.get("isMeta"):
             # A fork rewrites the `promptId` of the rows that it copies.
             state.turn = id_at(row, "turnPromptId", "promptId") or state.turn
@@ -105,6 +106,13 @@ class TranscriptReader:
         self._link(row, is_message=True)
         event = self._event(row, replace(prompt, after=after))
         return [*found, replace(event, row=self._dequeue(prompt) or event.row)]
+
+    def _summary(self, row: dict[str, Any], text: str) -> Event:
+        """A fork may begin with its parent's summary, which retells the parent's private spans without their tags."""
+        event = self._event(row, Compaction("after", self._state.trigger, text))
+        if not self._state.leaf and (parent := private_parent(self._path, id_at(row, "uuid"))):
+            return replace(event, had_private=True, setting=replace(event.setting, forked_from=parent))
+        return event
 
     def _assistant(self, row: dict[str, Any]) -> list[Event]:
         self._link(row, is_message=True)

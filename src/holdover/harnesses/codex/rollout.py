@@ -39,6 +39,7 @@ class _State:
     position: int = 0
     rows: int = 0
     is_fork: bool = False
+    forked_from: str = ""
     copying: bool = False
     """Whether the rows are a sub-agent's copy of its parent's."""
     has_events: bool = False
@@ -92,6 +93,7 @@ class RolloutReader:
             state.thread, state.session = thread, id_at(meta, "session_id") or ("" if forked else parent) or thread
             state.parent = parent if state.session == thread else ""
             state.is_fork, state.copying = forked, forked and state.session != thread
+            state.forked_from = id_at(meta, "forked_from_id")
             state.folder = state.cwd = id_at(meta, "cwd")
             state.attended = meta["source"] in ("cli", "vscode") if "source" in meta else None
             state.has_commands = meta.get("history_mode") == "paginated"
@@ -168,7 +170,13 @@ class RolloutReader:
         state = self._state
         at, state.position = placed(self._stamp, state.position, self._path)
         subagent = state.thread if state.thread != state.session else None
-        setting = Setting(state.folder, branch=state.branch, attended=state.attended, parent=state.parent)
+        setting = Setting(
+            state.folder,
+            branch=state.branch,
+            attended=state.attended,
+            parent=state.parent,
+            forked_from=state.forked_from,
+        )
         return Event(
             state.session,
             NAME,

@@ -1,0 +1,72 @@
+"""Knows an event again in a fork, which copies its parent's rows under a new session id.
+
+A copy keeps the ids that the harness gave to its row, its tool call and its turn. Only those that are long and random
+count here, since two unrelated sessions may both have a `call_1`.
+"""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from holdover.sessions import matching
+from holdover.store.schema import events, sessions
+
+_UNIQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{20}")
+# OpenClaw's rows have ids that are random but short, and so count only together with the row's words.
+_SHORT = re.compile(r"[0-9a-f]{8}(?::|$)")
+
+
+def event_names(kind: str, row: str | None, ref: str | None, turn: str | None, digest: str | None) -> list[str]:
+    """Return the digests by which an event and its copies are known, in whichever session."""
+    names = [each for each in dict.fromkeys((ref, row)) if each and _UNIQUE.search(each)]
+    if digest and row and _SHORT.match(row):
+        names.append(f"{row} {digest}")
+    if digest and turn and _UNIQUE.search(turn) and kind in ("prompt", "reply"):
+        names.append(f"{turn} {digest}")
+    return [_hashed(f"{kind} {name}") for name in names]
+
+
+def turn_names(turn: str | None) -> list[str]:
+    """Return the digest by which all the events of a turn are known, if it has one."""
+    return [_hashed(f"turn {turn}")] if turn and _UNIQUE.search(turn) else []
+
+
+def stored_names(row: matching.Stored) -> list[str]:
+    """As `event_names`, for a row of `events`."""
+    return event_names(row.kind, row.source_row, row.ref, row.turn, row.digest)
+
+
+def was_running(connection: Connection, session_id: int, at: int) -> bool:
+    """Whether the session's hooks had begun by then. If so, an event of that time is its own and no copy."""
+    hooked = events.c.session_id == session_id, events.c.delivery.is_not(None)
+    first = connection.scalar(select(func.min(events.c.at)).where(*hooked))
+    return first is not None and first <= at
+
+
+def copies_of(connection: Connection, originals: Collection[ColumnElement[bool]]) -> Iterator[int]:
+    """Yield the ids of the events that other sessions have copied from those which meet one of these conditions."""
+    ids = select(
+        *(events.c[name] for name in ("id", "session_id", "kind", "at", "source_row", "ref", "turn", "digest"))
+    )
+    holders: dict[str, set[int]] = {}
+    for condition in originals:
+        for row in connection.execute(ids.where(condition)):
+            for name in stored_names(row):
+                holders.setdefault(name, set()).add(row.session_id)
+    chosen = {session_id for held_by in holders.values() for session_id in held_by}
+    harnesses = {
+        row.harness for row in connection.execute(select(sessions.c.id, sessions.c.harness)) if row.id in chosen
+    }
+    candidates = ids.join(sessions).where(sessions.c.harness.in_(harnesses), events.c.source_row.is_not(None))
+    copies = [
+        row
+        for row in connection.execute(candidates)
+        if any(name in holders and row.session_id not in holders[name] for name in stored_names(row))
+    ]
+    return (row.id for row in copies if not was_running(connection, row.session_id, row.at))
+
+
+def _hashed(name: str) -> str:
+    return hashlib.blake2b(name.encode(errors="replace"), digest_size=10).hexdigest()
