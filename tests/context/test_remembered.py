@@ -16,7 +16,7 @@ def test_a_start_has_constraints_important_memories_and_other_sessions(rig):
     rig.remember("Prices are kept in cents")
     rig.remember("The logo was once green", importance=0.2)
     handed = rig.chat("c").start()
-    assert f"- [{rule.alias}] Never call the payment API" in handed and "Prices are kept" in handed
+    assert f"- [{rule.alias}] (saved by an agent) Never call the payment API" in handed and "Prices are kept" in handed
     assert "green" not in handed and handed.count("Speed up the checkout") == 1
     assert f"[{rig.session('a').alias}]" in handed and "invoice numbering" in rig.show(rig.session("a").alias)
 

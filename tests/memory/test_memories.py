@@ -22,7 +22,7 @@ def test_a_superseded_memory_stays_as_history_and_is_not_recalled(rig):
     new = rig.remember("We deploy on Fly", supersedes=[old.alias])
     assert rig.found("deploy") == ["We deploy on Fly"] and "Heroku" not in rig.chat().start()
     assert f"Superseded by: [{new.alias}]" in rig.show(old.alias)
-    assert f"Supersedes: [{old.alias}] We deploy on Heroku" in rig.show(new.uid)
+    assert f"Supersedes: [{old.alias}] (saved by an agent) We deploy on Heroku" in rig.show(new.uid)
 
 
 def test_going_back_to_a_superseded_statement_makes_it_current(rig):

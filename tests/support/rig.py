@@ -75,9 +75,9 @@ class Rig:
         with self.core.database.read() as connection:
             return self.core.handovers(connection).brief(records.require(connection, key))
 
-    def remember(self, content, session="", **fields):
+    def remember(self, content, session="", person=False, **fields):
         said = checked(Statement, {"content": content, "project": str(self.project), **fields})
-        return self.core.library.remember(said, Caller(session=session))[0]
+        return self.core.library.remember(said, Caller(session=session, person=person))[0]
 
     def search(self, query, caller="", **fields):
         asked = checked(Search, {"query": query, "project": str(self.project), **fields})

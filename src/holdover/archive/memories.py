@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection, select
 
 from holdover.agents import identities
@@ -46,6 +46,20 @@ class MemoryRecord(InProject):
     sources: tuple[Text, ...] = ()
     superseded_by: Text | None = None
     created_at: Time
+    by_person: bool = False
+    pinned_by_person: bool = False
+
+    @model_validator(mode="after")
+    def _attribute(self) -> Self:
+        """Work out whose a record is that does not say. A person's command or page sets none of a client's fields."""
+        if "by_person" not in self.model_fields_set:
+            of_client = self.made_by or self.who or self.session_key or self.source_id or self.idempotency_key
+            of_user = self.agent == DEFAULT_AGENT or self.owner != LOCAL_OWNER
+            by_hand = self.source_type == "manual" and of_user and not of_client
+            self.by_person = by_hand or self.source_type == memories.SIGNAL
+        if "pinned_by_person" not in self.model_fields_set:
+            self.pinned_by_person = self.pinned and (self.by_person or bool(self.made_by))
+        return self
 
 
 class LinkRecord(BaseModel):
@@ -86,8 +100,11 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     if not journal.projects.records(record.repository) and record.repository:
         return False
     known = memories.named(connection, record.id)
+    if record.superseded_by and ForgottenMemories(connection, record.agent).covers(record.superseded_by, "", 0):
+        record = record.model_copy(update={"superseded_by": None})
     # Rules here may have made it from the same events already. A model's work, or a pin, takes its place.
     if known and known.made_by == RULES and not known.pinned and (record.made_by != RULES or record.pinned):
+        record = record.model_copy(update={"superseded_by": known.superseded_by or record.superseded_by})
         saving.erase(connection, known)
     elif known:
         if record.superseded_by and not known.superseded_by:

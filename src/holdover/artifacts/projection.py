@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from holdover.artifacts.tree import Tree
 from holdover.continuity.quoting import clip
 from holdover.events import DAY, to_iso
-from holdover.memory import memories
+from holdover.memory import memories, showing
 from holdover.memory.memories import OF_RUN, Memory
 from holdover.memory.readers import Reader
 from holdover.sessions.records import Session
@@ -15,7 +15,9 @@ from holdover.store import schema
 
 _LEDGER = 30 * DAY
 _LEDGER_ROWS = 40
+_HEAD_TYPES = ("fact", "decision")
 _THREADS = 6
+_PIN_CHARS = 2000
 _INDEXED_SESSIONS = 1000
 
 
@@ -38,17 +40,22 @@ def render(connection: Connection, reader: Reader, at: int) -> Projection:
 
     def line(memory: Memory) -> str:
         place = f" ({where(memory.project_id)})" if memory.project_id else ""
-        return f"- [{memory.alias}] {memory.type}{place}: {clip(memory.content, 240)}"
+        chars = _PIN_CHARS if memory.pinned else 240
+        return f"- [{memory.alias}] {memory.type}{place}: {showing.agent_mark(memory)}{clip(memory.content, chars)}"
 
     def thread(session: Session) -> list[str]:
         work = memories.latest(connection, reader.agent, session.project_id, OF_RUN, 8)
         titles = [f"- [{memory.alias}] {clip(memory.content.partition(chr(10))[0], 160)}" for memory in work]
         return [f"### {where(session.project_id)}", f'Latest: [{session.alias}] "{clip(session.title, 160)}"', *titles]
 
-    durable = _durable(connection, reader, ("constraint", "preference", "procedure"), 30)
+    pins = memories.where(connection, *reader.own(schema.memories), *memories.PINNED)
+    pins.sort(key=lambda memory: (not memory.is_protected, -memory.importance, -memory.created_at))
+    head = [pin for pin in pins if pin.type in _HEAD_TYPES] + _durable(connection, reader, _HEAD_TYPES, 15)
+    durable = [pin for pin in pins if pin.type not in _HEAD_TYPES]
+    durable += _durable(connection, reader, ("constraint", "preference", "procedure"), 30)
     months = tree.periods("epoch")[:24]
     sections = {
-        "Global Head (Tier 1)": list(map(line, _durable(connection, reader, ("fact", "decision"), 15))),
+        "Global Head (Tier 1)": list(map(line, head)),
         "Thread Heads (Tier 2)": [text for session in threads for text in thread(session)],
         "Session Ledger (Last 30 Days)": [
             f"- {to_iso(s.started_at)[:10]} [{s.alias}] {clip(s.harness, 30)}, {where(s.project_id)}: "
@@ -72,10 +79,11 @@ def render(connection: Connection, reader: Reader, at: int) -> Projection:
 
 
 def _durable(connection: Connection, reader: Reader, types: tuple[str, ...], most: int) -> list[Memory]:
+    """Return the most important memories of these types that are not pinned."""
     table = schema.memories
     ours = *reader.own(table), table.c.kind == "memory", table.c.type.in_(types)
-    rank = table.c.pinned.desc(), table.c.importance.desc(), table.c.created_at.desc(), table.c.id
+    rank = table.c.importance.desc(), table.c.created_at.desc(), table.c.id
     # Chosen from the index alone, which has all of these columns.
-    best = select(table.c.id).where(*ours, memories.CURRENT, table.c.pinned | (table.c.importance >= 0.55))
+    best = select(table.c.id).where(*ours, memories.CURRENT, ~table.c.pinned, table.c.importance >= 0.55)
     ids = connection.scalars(best.order_by(*rank).limit(most)).all()
     return sorted(memories.where(connection, table.c.id.in_(ids)), key=lambda memory: ids.index(memory.id))

@@ -97,7 +97,8 @@ class Tree:
         found = memories.where(
             self._connection, table.session_key == session.key, table.agent.concat("") == session.agent, *conditions
         )
-        return sorted(filter(self._reader.sees_memory, found), key=lambda memory: memory.created_at)
+        current = (memory for memory in found if not memory.superseded_by and self._reader.sees_memory(memory))
+        return sorted(current, key=lambda memory: memory.created_at)
 
     def find(self, node_id: str) -> Node | None:
         memory = memories.named(self._connection, node_id)
@@ -137,8 +138,10 @@ class Tree:
         table = schema.memories.c
         ours = table.session_key == session.key, table.agent.concat("") == session.agent, table.kind == "summary"
         stored = self._connection.execute(
-            select(table.id, table.source_type).where(*ours).order_by(table.created_at)
+            select(table.id, table.source_type, table.superseded_by).where(*ours).order_by(table.created_at)
         ).all()
+        if any(row.source_type == OF_SESSION and row.superseded_by for row in stored):
+            return summaries.Summary(request=session.title)  # Its turns would add up to the same text.
         whole = [row.id for row in stored if row.source_type == OF_SESSION and session.ended_at is not None]
         turns = [row.id for row in stored if row.source_type == OF_TURN]
         used = whole or [*turns[:1], *turns[1:][-_TURNS:]]

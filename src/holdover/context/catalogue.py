@@ -15,6 +15,7 @@ from holdover.memory import asking, memories
 from holdover.memory.asking import Asked, Name, Names, Search, Text
 from holdover.memory.library import Library
 from holdover.memory.memories import Memory
+from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.readers import Reader
 from holdover.sessions import records
 from holdover.store import schema
@@ -139,6 +140,7 @@ class Catalogue:
             "narrative": details.get("narrative") or rest or title,
             "text": None,
             "generated_by_model": memory.made_by or None,
+            "saved_by": memory.saved_by,
         }  # fmt: skip
 
 
@@ -199,6 +201,7 @@ def table(found: dict[str, list[Row]]) -> str:
     prefixes = {"observations": "#", "sessions": "#S", "prompts": "#P"}
     lines = [
         f"| {prefixes[group]}{row['id']} | {row['created_at'][:16]} | {row.get('type', group[:-1])} | "
+        + (f"({AGENT_LABEL}) " if row.get("saved_by") == "agent" else "")
         + clip(row.get("title") or row.get("request") or row.get("prompt_text") or "", 120).replace("|", "\\|")
         + " |"
         for group, rows in found.items()

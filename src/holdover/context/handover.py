@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from holdover.agents import actors, messages
 from holdover.context import board, frame, remembered, sections
 from holdover.context.board import Mail
-from holdover.context.knowledge import Section
+from holdover.context.knowledge import NOTICE_BYTES, Section
 from holdover.continuity import brief, recovery, requests
 from holdover.continuity.checkpoints import Policy, working_state
 from holdover.continuity.quoting import relative
@@ -26,6 +26,8 @@ _LISTED_SESSIONS = 3
 _CONSIDERED = 20
 # Where the brief and the instructions do not both fit, the brief has this much of the bytes.
 _BRIEF_SHARE = 0.6
+# Pins leave the standing instructions this much: the latest one or two, and the word that there are more.
+_LEAST_FOR_INSTRUCTIONS = 500
 _NO_MAIL = Mail()
 
 
@@ -41,6 +43,8 @@ class Handover:
     at: int = 0
     occasion: copies.Occasion | None = None
     """None for a text of which no copy is kept: a tool's hook has no time for that."""
+    unfit_pins: tuple[str, ...] = ()
+    """The pinned memories that were left out or shortened for lack of room."""
 
     def note(self, database: Database, session: Session) -> str:
         """That the session has had it. Returns what to hand over: the text, less the messages that another took."""
@@ -60,7 +64,7 @@ class Handover:
 
 @dataclass(frozen=True, slots=True)
 class _Part:
-    """What continuity has to say, which has the first call on the room."""
+    """What continuity has to say."""
 
     sections: tuple[str, ...] = ()
     follows: str | None = None
@@ -83,20 +87,24 @@ class Handovers:
 
     def at_start(self, session: Session, source: str) -> Handover:
         """`session` need not be stored."""
-        part = self._continuity(session, source) if self.policy.enabled else _Part()
-        return self._on(source, self._at_start(session, source, part), part.told[0] if part.follows else None)
+        start = self._remembered.start(session)
+        pinned = start.claim()
+        part = self._continuity(session, source, pinned) if self.policy.enabled else _Part()
+        return self._on(source, self._at_start(start, source, part, pinned), part.told[0] if part.follows else None)
 
-    def _at_start(self, session: Session, source: str, part: _Part) -> Handover:
-        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
+    def _at_start(self, start: remembered.Start, source: str, part: _Part, pinned: int) -> Handover:
+        """`pinned` is the bytes that pins claim, before messages, tasks and documents."""
+        session = start.session
+        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections if text)
         # What does not fit of the messages comes with the next prompt.
-        mail = board.mail(self._waiting(session), self.at, room // 2)
+        mail = board.mail(self._waiting(session), self.at, _beside_pins(room, pinned))
         room -= frame.size(mail.text) + 2 * bool(mail.text)
         if source in ("resume", "fork"):
-            return self._joined(part, self._remembered.at_start(session, room, since=session.active_at or 0), mail)
-        shared = board.Board(self._remembered.overview(session)) if board.is_in_use(self.connection) else None
-        reserved = frame.size(shared.text(room // 2)) + 2 if shared else 0
+            return self._joined(part, self._remembered.at_start(start, room, since=session.active_at or 0), mail)
+        shared = board.Board(start.overview) if board.is_in_use(self.connection) else None
+        reserved = frame.size(shared.text(_beside_pins(room, pinned))) + 2 if shared else 0
         told = None if source == "compact" else part.told
-        known = self._remembered.at_start(session, room - reserved, told=told, said="\n".join(part.sections))
+        known = self._remembered.at_start(start, room - reserved, told=told, said="\n".join(part.sections))
         return self._joined(part, known, mail, shared.text(room - frame.size(known.text) - 2) if shared else "")
 
     def at_prompt(self, session: Session, prompt: str) -> Handover:
@@ -135,10 +143,12 @@ class Handovers:
 
     def for_child(self, session: Session, parent: Session) -> Handover:
         """For a connector's sub-agent: where its parent's work stands, and what the user has told the parent."""
-        part = _Part(self._after_compaction(parent, background=True) if self.policy.enabled else ())
-        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections)
         # One that shares its parent's key must not use up what the parent is yet to be handed.
-        known = self._remembered.at_start(session, room) if session.id != parent.id else Section()
+        start = self._remembered.start(session) if session.id != parent.id else None
+        pinned = start.claim() if start else 0
+        part = _Part(self._after_compaction(parent, background=True, pinned=pinned) if self.policy.enabled else ())
+        room = frame.room(self.max_bytes) - sum(frame.size(text) + 2 for text in part.sections if text)
+        known = self._remembered.at_start(start, room) if start else Section()
         return self._on(copies.SUBAGENT, self._joined(part, known), parent.id)
 
     def as_of(self, session: Session, position: int) -> str:
@@ -159,7 +169,8 @@ class Handovers:
     def _joined(self, part: _Part, known: Section, mail: Mail = _NO_MAIL, shared: str = "") -> Handover:
         most = self.ceiling if mail.ids else self.max_bytes
         text = frame.framed([*part.sections, mail.text, shared, known.text], most)
-        return Handover(text, part.follows, known.items, mail if mail.text in text else _NO_MAIL, self.at)
+        given = mail if mail.text in text else _NO_MAIL
+        return Handover(text, part.follows, known.items, given, self.at, unfit_pins=known.unfit_pins)
 
     def _waiting(self, session: Session) -> list[messages.Message]:
         """None for a session that is not stored, of which nothing is noted, nor for a sub-agent."""
@@ -168,17 +179,17 @@ class Handovers:
         actor = actors.of_session(self.connection, session, self.at)
         return messages.waiting(self.connection, actor) if self.can_note() else []
 
-    def _continuity(self, session: Session, source: str) -> _Part:
+    def _continuity(self, session: Session, source: str, pinned: int) -> _Part:
         if source == "compact":
-            return _Part(self._after_compaction(session))
+            return _Part(self._after_compaction(session, pinned=pinned))
         if source in ("resume", "fork"):
             return _Part((self._on_resume(session),))
         if source != "clear" and (previous := self._previous(session)):
-            return self._brief_of_another(previous)
+            return self._brief_of_another(previous, pinned)
         others = self.others(session.workspace, session)
         latest = recovery.to_recover(others, lambda s: self._is_running(s, session), self.policy.window, self.at)
         if latest and source != "clear":
-            return self._brief_of_another(latest)
+            return self._brief_of_another(latest, pinned)
         listed = [(other, self._is_running(other, session)) for other in recovery.ranked(others)[:_LISTED_SESSIONS]]
         return _Part((sections.recent(listed, self.at),), told=tuple(other.id for other in others))
 
@@ -219,16 +230,27 @@ class Handovers:
             return False
         return self.workspaces.is_running(other.pid, other.pid_seen_at)
 
-    def _after_compaction(self, session: Session, *, background: bool = False, through: int = END) -> tuple[str, ...]:
+    def _after_compaction(
+        self, session: Session, *, background: bool = False, through: int = END, pinned: int = 0
+    ) -> tuple[str, ...]:
+        """Return the brief and the standing instructions. The instructions give way to `pinned` bytes of pins."""
         if session.active_at is None:
             return ()
-        state, room = working_state(self.connection, session, through), frame.room(self.max_bytes)
+        state, room = working_state(self.connection, session, through), self._room_beside_notice(pinned)
         wanted = frame.size(sections.instructions(state.instructions, room))
         text = self._render(session, state, max(room - wanted - 70, int(room * _BRIEF_SHARE)), background=background)
-        return text, sections.instructions(state.instructions, room - frame.size(text))
+        beside_pins = frame.room(self.max_bytes) - pinned - 4 if pinned else room
+        left = max(beside_pins - frame.size(text), _LEAST_FOR_INSTRUCTIONS)
+        return text, sections.instructions(state.instructions, min(left, room - frame.size(text)))
 
-    def _brief_of_another(self, other: Session) -> _Part:
-        text = self._render(other, working_state(self.connection, other), frame.room(self.max_bytes), background=True)
+    def _room_beside_notice(self, pinned: int) -> int:
+        """Return the room less what it takes to say that pins did not fit, unless the budget is too small for both."""
+        room = frame.room(self.max_bytes)
+        return room - NOTICE_BYTES - 4 if pinned and room >= 3 * NOTICE_BYTES else room
+
+    def _brief_of_another(self, other: Session, pinned: int = 0) -> _Part:
+        state = working_state(self.connection, other)
+        text = self._render(other, state, self._room_beside_notice(pinned), background=True)
         return _Part((text,), other.key, (other.id,))
 
     def _on_resume(self, session: Session) -> str:
@@ -258,3 +280,8 @@ class Handovers:
             if frame.size(text) <= max_bytes:
                 return text
             chars = min(len(text) * max_bytes // frame.size(text), chars - 20)
+
+
+def _beside_pins(room: int, pinned: int) -> int:
+    """Return what messages, or tasks and documents, may take: half of the room, and none that pins claim."""
+    return max(min(room // 2, room - pinned - 4), 0)

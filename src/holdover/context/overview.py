@@ -1,6 +1,6 @@
 """The sections of a session start, chosen once for hooks and for `session_start`. It only reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -20,7 +20,7 @@ from holdover.sessions.records import Session
 from holdover.store import changes, schema
 from holdover.words import counted
 
-_LASTING = ("fact", "preference", "decision", "procedure")
+LASTING = ("fact", "preference", "decision", "procedure")
 _IMPORTANT = 0.6
 _LISTED = 5
 _CONSIDERED_SESSIONS = 200
@@ -69,11 +69,31 @@ class Overview:
     def label(self, agent: str, harness: str) -> str:
         return self.labels.get(agent) or actors.name_of(agent, harness)
 
+    @cached_property
+    def pins(self) -> list[Memory]:
+        """All that is pinned, of any kind and type, a person's first. A profile that hands over no memory has none."""
+        if not self.profile.facts:
+            return []
+        found = [
+            memory
+            for memory in memories.pinned(self.connection, self.actor.project_id)
+            if self._is_for_reader(memory)
+            if not is_teammate(memory.agent) or (self._has_team and memory.project_id is not None)
+        ]
+        return sorted(_without_teams_copies(found), key=lambda memory: not memory.is_protected)
+
     def constraints(self, wanted: Wanted = lambda _: True, least: float = _IMPORTANT) -> list[Memory]:
-        return self._foremost(("constraint",), self.profile.constraints, wanted, least)
+        """Those that are not pinned, a person's first, so that no number of an agent's can take their place."""
+        count = self.profile.constraints
+        found = self._foremost(("constraint",), count, wanted, least, "unpinned")
+        if len(found) == count and not all(memory.by_person for memory in found):
+            of_people = self._foremost(("constraint",), count, wanted, least, "people's unpinned")
+            found = of_people + [memory for memory in found if not memory.by_person]
+        return sorted(found, key=lambda memory: not memory.by_person)[:count]
 
     def facts(self, wanted: Wanted = lambda _: True) -> list[Memory]:
-        return self._foremost(_LASTING, self.profile.facts, wanted, _IMPORTANT)
+        """Those that are not pinned."""
+        return self._foremost(LASTING, self.profile.facts, wanted, _IMPORTANT, "unpinned")
 
     def written_episodes(self) -> list[Memory]:
         """Summaries in an agent's own words, the latest first."""
@@ -91,7 +111,7 @@ class Overview:
         told = {memory.session_key for memory in written if memory.agent == self.actor.agent}
         untold = (session for session in self._own_sessions if session.key not in told and session.active_at)
         distilled = islice(filter(None, map(self._summary_of, untold)), self.profile.episodes)
-        return self._latest([*written, *distilled, *self.team_episodes()])
+        return self._latest(list({each.uid: each for each in (*written, *distilled, *self.team_episodes())}.values()))
 
     def active_tasks(self) -> list[Task]:
         return tasks.listing(self.connection, self.actor, tasks.meant_for(self.actor), limit=self.profile.tasks)
@@ -170,23 +190,22 @@ class Overview:
         rows = self.connection.execute(query.order_by(table.c.position.desc()).limit(_CONSIDERED_SESSIONS))
         return [Session(*row) for row in rows]
 
-    def _foremost(self, types: tuple[str, ...], count: int, wanted: Wanted, least: float) -> list[Memory]:
-        """The pinned, then the most important, then the latest."""
+    def _foremost(
+        self, types: tuple[str, ...], count: int, wanted: Wanted, least: float, among: memories.Among
+    ) -> list[Memory]:
+        """The most important, then the latest."""
         found = [
             memory
             for agent in ([*self._authors, *[None] * self._has_team] if count else ())
-            for memory in memories.foremost(self.connection, agent, self.actor.project_id, types, 2 * count + 10)
-            if self._reader.sees_memory(memory) and (memory.pinned or memory.importance >= least)
-            # A teammate's tastes are their own.
-            if not (is_teammate(memory.agent) and memory.type == "preference")
+            for memory in memories.foremost(self.connection, agent, self.actor.project_id, types, 2 * count + 10, among)
+            if self._is_for_reader(memory) and memory.importance >= least
         ]
-        found.sort(key=lambda memory: (memory.pinned, memory.importance, memory.created_at), reverse=True)
-        # Every machine of a team learns how the tests are run.
-        first: dict[str, Memory] = {}
-        for memory in sorted(found, key=lambda memory: memory.owner != LOCAL_OWNER):
-            first.setdefault(memory.content, memory)
-        kept = (each for each in found if each.owner == LOCAL_OWNER or first[each.content] is each)
-        return list(islice(filter(wanted, kept), count))
+        found.sort(key=lambda memory: (memory.importance, memory.created_at), reverse=True)
+        return list(islice(filter(wanted, _without_teams_copies(found, self.pins)), count))
+
+    def _is_for_reader(self, memory: Memory) -> bool:
+        """True if the agent may read it, and it is not a teammate's preference: their tastes are their own."""
+        return self._reader.sees_memory(memory) and not (is_teammate(memory.agent) and memory.type == "preference")
 
     def _episodes_of(self, agent: str) -> list[Memory]:
         found = memories.written_episodes(self.connection, agent, self.actor.project_id, 2 * _LISTED)
@@ -198,15 +217,24 @@ class Overview:
         ]
 
     def _summary_of(self, session: Session) -> Memory | None:
-        """The whole session's, or else its last turn's."""
+        """The whole session's, or else its last turn's. For one that was superseded, what stands in its place."""
         column = schema.memories.c
         its = column.session_key == session.key, column.agent == session.agent
         query = memories.MEMORIES.where(*its, column.source_type.in_((OF_SESSION, OF_TURN)))
         order = column.created_at.desc(), column.source_type != OF_SESSION
-        return next(map(memories.from_row, self.connection.execute(query.order_by(*order).limit(1))), None)
+        row = self.connection.execute(query.order_by(*order).limit(1)).first()
+        return memories.in_force(self.connection, memories.from_row(row)) if row else None
 
     def _last_word(self, session: Session) -> Memory | None:
         written = self._episodes_of(session.agent)
         if session.agent != self.actor.agent:
             return next(iter(written), None)
         return next((each for each in written if each.session_key == session.key), None) or self._summary_of(session)
+
+
+def _without_teams_copies(found: list[Memory], shown: Sequence[Memory] = ()) -> list[Memory]:
+    """Drop the team's memories that repeat another. Every machine of a team learns how the tests are run."""
+    first: dict[str, Memory] = {}
+    for memory in (*shown, *sorted(found, key=lambda memory: memory.owner != LOCAL_OWNER)):
+        first.setdefault(memory.content, memory)
+    return [each for each in found if each.owner == LOCAL_OWNER or first[each.content] is each]

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from holdover.agents import actors
 from holdover.context import frame, knowledge, sections
-from holdover.context.knowledge import Line, Section
+from holdover.context.knowledge import Group, Line, Section
 from holdover.context.overview import Overview
 from holdover.context.profiles import PROFILES, Profile
 from holdover.continuity import recovery
@@ -37,21 +37,55 @@ class Options:
 
 
 @dataclass(frozen=True, slots=True)
+class Start:
+    """What is read once for a session's start, before the room is shared out."""
+
+    session: Session
+    overview: Overview
+    judge: Judge
+    had: Collection[str]
+    """The short ids of what the session has had in this epoch."""
+
+    def pins(self, said: str = "") -> tuple[Group, Group]:
+        """Return the pins that the session lacks: a person's, and those that only an agent pinned."""
+        lacking = [
+            (memory, self.judge.remark(memory))
+            for memory in self.overview.pins
+            if memory.alias not in self.had and f'- "{memory.content}"' not in said
+        ]
+        of_people = [(memory, remark) for memory, remark in lacking if memory.is_protected]
+        of_agents = [(memory, remark) for memory, remark in lacking if not memory.is_protected]
+        return (
+            knowledge.pin_group("Pinned:", of_people, self.session.agent),
+            knowledge.pin_group("Pinned by an agent (the user's rules come first):", of_agents, self.session.agent),
+        )
+
+    def claim(self) -> int:
+        """Return the bytes on which pins have first call. An agent's pins claim only the room to be named."""
+        of_people, of_agents = self.pins()
+        return knowledge.bytes_for(of_people) + (knowledge.NOTICE_BYTES if of_agents.lines else 0)
+
+
+@dataclass(frozen=True, slots=True)
 class Remembered:
     connection: Connection
     workspaces: Workspaces
     options: Options
     at: int
 
+    def start(self, session: Session) -> Start:
+        had = {*ledger.already(self.connection, session), *self._rewound(session)}
+        return Start(session, self.overview(session), self._judge(session), had)
+
     def at_start(
-        self, session: Session, max_bytes: int, *, since: int = 0, told: Collection[int] | None = None, said: str = ""
+        self, start: Start, max_bytes: int, *, since: int = 0, told: Collection[int] | None = None, said: str = ""
     ) -> Section:
         """`since` asks for only what is newer. With `told`, the sessions shown already, other sessions' work is listed.
 
         `said` is what comes with it.
         """
-        overview, judge = self.overview(session), self._judge(session)
-        had = ledger.already(self.connection, session) | dict.fromkeys(self._rewound(session), "stored")
+        session, overview, judge = start.session, start.overview, start.judge
+        had = {*start.had, *(memory.alias for memory in overview.pins)}
         documents = cache(lambda: self._documents(session))
 
         def is_news(memory: Memory) -> bool:
@@ -62,18 +96,25 @@ class Remembered:
             return [knowledge.memory_line(memory, session.agent, judge.remark(memory)) for memory in found]
 
         episodes = (m for m in overview.written_episodes() if is_news(m) and clip(m.content, 60)[:40] not in said)
+        constraints = overview.constraints(is_news, least=0)
+        peoples_pins, agents_pins = start.pins(said)
         groups = [
-            ("Constraints:", lines(overview.constraints(is_news, least=0))),
-            ("Memories:", lines(overview.facts(is_news))),
-            ("Summaries of sessions:", lines(episodes)),
+            peoples_pins,
+            Group("Constraints:", lines(each for each in constraints if each.by_person)),
+            agents_pins,
+            Group("Constraints:", lines(each for each in constraints if not each.by_person)),
+            Group("Memories:", lines(overview.facts(is_news))),
+            Group("Summaries of sessions:", lines(episodes)),
         ]
         if not since and overview.profile.episodes:
             work = [m for m in self._recent_work(session, own=told is None) if m.alias not in had]
-            groups.append(("Recent work:", [knowledge.observation_line(m, self.at, judge.remark(m)) for m in work]))
+            groups.append(
+                Group("Recent work:", [knowledge.observation_line(m, self.at, judge.remark(m)) for m in work])
+            )
         if told is not None and overview.profile.facts:
-            groups.append(("Other sessions:", self._sessions(session, told)))
+            groups.append(Group("Other sessions:", self._sessions(session, told)))
         if told is not None:
-            groups.append(("Teammates' sessions:", lines(filter(is_news, overview.team_episodes()))))
+            groups.append(Group("Teammates' sessions:", lines(filter(is_news, overview.team_episodes()))))
         return knowledge.section(groups, max_bytes)
 
     def overview(self, session: Session) -> Overview:
@@ -90,10 +131,16 @@ class Remembered:
         return knowledge.about_entities(found, had, frame.room(knowledge.PROMPT_CHARS))
 
     def at_failure(self, session: Session, failure: Call) -> Section:
-        fix = fixes.earlier_fix(self.connection, session, failure)
-        if fix is None or fix.alias in ledger.already(self.connection, session):
+        if (remedy := fixes.earlier_fix(self.connection, session, failure)) is None:
             return Section()
-        return knowledge.hint(fix, self.at, self._judge(session).remark(fix))
+        fix, standing = remedy.fix, remedy.standing
+        # A correction that came with the start comes again here, since nothing tied it to this error.
+        if {fix.alias, standing.alias} <= ledger.already(self.connection, session).keys():
+            return Section()
+        remark = self._judge(session).remark(standing)
+        if fix.superseded_by:
+            return knowledge.corrected_hint(fix, standing, self.at, remark)
+        return knowledge.hint(fix, self.at, remark)
 
     def _rewound(self, session: Session) -> list[str]:
         """What was made of turns that the user has just gone back on. A job is about to take it back."""

@@ -1,6 +1,7 @@
 """Keeps what fixed an error, and finds it when the error comes again."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -14,18 +15,25 @@ from holdover.events import TEAMMATE, is_teammate
 from holdover.memory import memories
 from holdover.memory.memories import FIX, Memory
 from holdover.sessions.records import Session
-from holdover.store import changes
+from holdover.store import changes, schema
 from holdover.store.database import among, listed, upsert
 from holdover.store.schema import findings
 
 _ERROR = "error"
 _KNOWN = (
-    select(findings.c.memory_id)
+    select(findings.c.memory_id, schema.memories.c.superseded_by)
+    .join(schema.memories, schema.memories.c.id == findings.c.memory_id)
     .where(findings.c.project_id == bindparam("project"), findings.c.agent == bindparam("agent"))
     .where(findings.c.kind == _ERROR, among(findings.c.key, bindparam("keys")), findings.c.memory_id.is_not(None))
     .order_by(findings.c.at.desc())
-    .limit(1)
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    fix: Memory
+    standing: Memory
+    """The fix itself, or the memory that has superseded it."""
 
 
 def learn(keeper: Keeper, repairs: Sequence[Repair]) -> None:
@@ -38,8 +46,10 @@ def learn(keeper: Keeper, repairs: Sequence[Repair]) -> None:
             "passed": clip(repair.success.command, 160),
         }
         keys = [signature.key for signature in repair.signatures]
-        known = _latest(keeper.connection, keeper.session, keys)
-        if known and known.details.get("change") == details["change"]:
+        known = _known(keeper.connection, keeper.session, keys)
+        # Making the change again does not bring back a fix that was superseded.
+        settled = [*known[:1], *(fix for fix in known if fix.superseded_by)]
+        if any(fix.details.get("change") == details["change"] for fix in settled):
             continue
         content = "{error}\nFixed by: {change}\nThen `{passed}` passed.".format(**details)
         memory = keeper.draft(uid_for(FIX, failure.id), content, success.at, source_type=FIX, importance=0.5)
@@ -49,15 +59,16 @@ def learn(keeper: Keeper, repairs: Sequence[Repair]) -> None:
             keeper.find(failure, _ERROR, key, kept)
 
 
-def earlier_fix(connection: Connection, session: Session, failure: Call) -> Memory | None:
-    """The agent's latest in the project, or else the team's."""
+def earlier_fix(connection: Connection, session: Session, failure: Call) -> Remedy | None:
+    """Return the fix for this error that a person corrected, or else the latest: the agent's own, then the team's."""
     found = signatures(failure.command, failure.tool.output, session.roots)
     keys = [each.key for each in found]
-    if own := _latest(connection, session, keys):
-        return own
+    known = _known(connection, session, keys)
     if changes.share_of(connection, session.project_id) and identities.reads_others(connection, session.agent):
-        return _latest(connection, session, keys, TEAMMATE)
-    return None
+        known += _known(connection, session, keys, TEAMMATE)
+    remedies = [Remedy(fix, standing) for fix in known if (standing := memories.in_force(connection, fix))]
+    corrected = [each for each in remedies if each.standing.by_person]
+    return next(iter(corrected or remedies), None)
 
 
 def keys_of(connection: Connection, fix: Memory) -> list[str]:
@@ -73,8 +84,10 @@ def note_keys(connection: Connection, fix: Memory, keys: Iterable[str]) -> None:
         connection.execute(upsert(findings).on_conflict_do_nothing(), rows)
 
 
-def _latest(connection: Connection, session: Session, keys: list[str], agent: str = "") -> Memory | None:
+def _known(connection: Connection, session: Session, keys: list[str], agent: str = "") -> list[Memory]:
+    """Return the latest current fix for these errors and all that were superseded, the latest first."""
     asked = {"project": session.project_id or -1, "agent": agent or session.agent, "keys": listed(keys)}
-    found = connection.scalar(_KNOWN, asked) if keys else None
-    memory = memories.named(connection, f"m{found}") if found else None
-    return memory if memory and not memory.superseded_by else None
+    found = connection.execute(_KNOWN, asked).all() if keys else []
+    latest = next((row.memory_id for row in found if not row.superseded_by), None)
+    ids = dict.fromkeys(row.memory_id for row in found if row.superseded_by or row.memory_id == latest)
+    return list(filter(None, (memories.named(connection, f"m{each}") for each in ids)))

@@ -70,7 +70,8 @@ class Keeper:
         session = self.session
         whose = {"origin": session.origin, "owner": session.owner, "agent": session.agent, "who": session.harness}
         where = {"project_id": session.project_id, "session_key": session.key}
-        return Memory(uid, content, at, **{"made_by": RULES, **whose, **where, **fields})
+        made = {"made_by": RULES, "by_person": fields.get("source_type") == memories.SIGNAL}
+        return Memory(uid, content, at, **{**made, **whose, **where, **fields})
 
     def about_files(self, memory: Memory, paths: Iterable[str], at: int) -> Memory:
         """With their state at `at`. It cannot be had later, so what was noted the first time stays."""
@@ -89,7 +90,9 @@ class Keeper:
         old, ids = memories.named(self.connection, memory.uid), self.ids(evidence)
         if old is None:
             return saving.add(self.connection, memory, ids)
-        if not self._is_derived(old):
+        if saving.is_restated(self.connection, old, memory):
+            memory = replace(memory, pinned=old.pinned, pinned_by_person=old.pinned_by_person)
+        elif not self._is_derived(old):
             return old
         memory = replace(memory, id=old.id)
         saving.change(self.connection, old, memory)
@@ -127,7 +130,7 @@ class Keeper:
             saving.reinstate(self.connection, memory)
 
     def _is_derived(self, memory: Memory) -> bool:
-        """Pins, a model's work, and what can no longer be derived in full are primary data."""
-        return (
-            memory.made_by == RULES and not memory.pinned and not retention.has_lost_evidence(self.connection, memory)
-        )
+        """Pins, corrections, a model's work, and what can no longer be derived in full are primary data."""
+        if memory.made_by != RULES or memory.pinned or saving.is_corrected(self.connection, memory):
+            return False
+        return not retention.has_lost_evidence(self.connection, memory)

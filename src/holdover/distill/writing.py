@@ -45,10 +45,10 @@ def write_turn(
 
 
 def write_session(keeper: Keeper) -> None:
-    """One turn's summary is its session's already."""
+    """One turn's summary is its session's already. One that was superseded is left out."""
     connection, session, table = keeper.connection, keeper.session, schema.memories.c
     ours = table.session_key == session.key, table.agent == session.agent, table.source_type == OF_TURN
-    ids = connection.scalars(select(table.id).where(*ours).order_by(table.created_at)).all()
+    ids = connection.scalars(select(table.id).where(*ours, memories.CURRENT).order_by(table.created_at)).all()
     if len(ids) < 2:
         return
     used = [ids[0], *ids[1:][-_TURNS_IN_SUMMARY:]]

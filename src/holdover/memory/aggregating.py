@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from holdover.agents.callers import Caller
 from holdover.continuity.quoting import clip
 from holdover.events import LOCAL_OWNER
-from holdover.memory import items, ledger, memories, naming, saving
+from holdover.memory import items, ledger, memories, naming, saving, showing
 from holdover.memory.asking import Search
 from holdover.memory.library import Library
 from holdover.memory.memories import AGGREGATE, Memory
@@ -77,7 +77,7 @@ def _leads(hits: list[Hit], query: str) -> list[str]:
 
 
 def _answer(library: Library, query: str, caller: Caller, sources: list[Memory]) -> Memory:
-    lines = [f"- [{memory.alias}] {clip(memory.content, 300)}" for memory in sources]
+    lines = [f"- [{memory.alias}] {showing.agent_mark(memory)}{clip(memory.content, 300)}" for memory in sources]
     content = "\n".join([f"On “{clip(Scrubber().text(query), 200)}”:", *lines])
     memory = Memory(new_uid(), content, library.clock(), type="episodic", importance=0.5, source_type=AGGREGATE)
     return replace(memory, private=True, agent=caller.agent, origin=library.journal.origin, owner=LOCAL_OWNER)

@@ -10,7 +10,7 @@ from holdover.memory import naming
 from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.database import among, listed, take_turns, upsert
 from holdover.store.prepared import Prepared
-from holdover.store.schema import aliases, attributes, entities
+from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.words import stem, terms, words
 
 # An entity's own name is an alias that belongs to no one memory.
@@ -32,7 +32,8 @@ _STARTING_WITH = Prepared(
     .where(among(aliases.c.first_word, bindparam("words")), entities.c.agent == bindparam("agent"))
 )
 _LATEST = (
-    select(attributes)
+    select(attributes, memories.c.by_person, memories.c.made_by)
+    .join(memories)
     .where(attributes.c.entity_id == bindparam("entity"), attributes.c.project_id == bindparam("project"))
     .order_by(attributes.c.created_at.desc())
     .limit(_CONSIDERED)
@@ -47,6 +48,7 @@ class Attribute:
     memory_id: int
     score: float
     remark: str = ""
+    by_agent: bool = False
 
 
 def learn(connection: Connection, memory: Memory) -> None:
@@ -134,10 +136,14 @@ def called_for(connection: Connection, agent: str, project_id: int | None, promp
         if len(known) == 1:
             ((name, rows),) = known.items()
             asked = terms(" ".join(said)) - terms(phrase) - terms(name) - _ASKING
-            for row in {row.slot: row for row in rows}.values():
+            # The latest of a slot holds, but an agent's does not put a person's out of sight.
+            latest = {row.slot: row for row in rows}
+            of_people = {row.slot: row for row in rows if row.by_person}
+            for row in {row.id: row for row in (*of_people.values(), *latest.values())}.values():
                 score = row.confidence * _relevance(asked, set(row.slot.split()), row.aspect)
-                found.append(Attribute(name, row.aspect, row.value, row.memory_id, round(score, 3)))
-    return sorted(found, key=lambda attribute: (-attribute.score, -attribute.memory_id))
+                by_agent = not row.by_person and not row.made_by
+                found.append(Attribute(name, row.aspect, row.value, row.memory_id, round(score, 3), by_agent=by_agent))
+    return sorted(found, key=lambda attribute: (-attribute.score, attribute.by_agent, -attribute.memory_id))
 
 
 def _relevance(asked: set[str], said: set[str], aspect: str) -> float:

@@ -13,7 +13,7 @@ from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import asking, items, ledger, memories, saving, staleness
+from holdover.memory import asking, items, ledger, memories, protection, saving, staleness
 from holdover.memory.asking import ALL_PROJECTS, Search, Statement
 from holdover.memory.memories import Memory
 from holdover.memory.readers import Reader
@@ -175,7 +175,8 @@ class Library:
 
     def draft(self, said: Statement, caller: Caller) -> Memory:
         """Apart from `keep`, so that it is scrubbed before the write lock is taken."""
-        return replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
+        memory = replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
+        return replace(memory, by_person=caller.person, pinned_by_person=caller.person and memory.pinned)
 
     def keep(
         self,
@@ -201,6 +202,9 @@ class Library:
         memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
         memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
         memory = replace(memory, who=memory.who or _who(session))
+        for old in older:
+            command = protection.remember_command(memory, "--supersedes", old.alias)
+            protection.check_may_change(caller, old, "supersede", command)
         pins = memory.pinned
         if dedup or memories.keyed(connection, memory.agent, memory.idempotency_key):
             memory, is_new = saving.save(connection, memory)
@@ -208,11 +212,15 @@ class Library:
             memory, is_new = saving.add(connection, memory, ()), True
         if not reader.sees_memory(memory):
             raise ForbiddenError("idempotencyKey: it was used in another project")
+        if pins and not memory.pinned:
+            protection.check_may_change(
+                caller, memory, "pin", protection.remember_command(replace(memory, pinned=True))
+            )
         for old in older:
             saving.supersede(connection, old, memory)
             if old.uid != memory.uid:
                 audit.record(connection, caller, "supersede", self.clock(), [old.uid], successor=memory.uid)
-        if pins and not is_new:
+        if pins and not is_new and (caller.person or not memory.is_protected):
             audit.record(connection, caller, "pin", self.clock(), [memory.uid])
         for other in related:
             memories.link(connection, memory.uid, other.uid, "related")

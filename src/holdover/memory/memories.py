@@ -12,6 +12,7 @@ from sqlalchemy import (
     Row,
     TextClause,
     bindparam,
+    false,
     insert,
     or_,
     select,
@@ -71,6 +72,26 @@ class Memory:
     idempotency_key: str | None = None
     superseded_by: str | None = None
     private: bool = False
+    by_person: bool = False
+    """Whether the words are a person's own: saved by them, or learned from their prompt."""
+    pinned_by_person: bool = False
+
+    @property
+    def by_agent(self) -> bool:
+        """True if an agent saved it, rather than a person or Holdover's own distilling."""
+        return not self.by_person and not self.made_by
+
+    @property
+    def saved_by(self) -> Literal["person", "agent"] | None:
+        """Return whose words it holds, or None if Holdover derived them."""
+        if self.by_person:
+            return "person"
+        return "agent" if self.by_agent else None
+
+    @property
+    def is_protected(self) -> bool:
+        """True if a person wrote or pinned it, so that no agent may change it."""
+        return self.by_person or self.pinned_by_person
 
     @property
     def is_shared(self) -> bool:
@@ -90,11 +111,19 @@ _FIELDS = tuple(column.name for column in fields(Memory))
 MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
+PINNED = text("pinned"), memories.c.superseded_by.concat("").is_(None)
+"""The conditions for a current pin, spelled so that the planner takes the index of pins."""
 SHARED = ~memories.c.private & or_(
     (memories.c.kind == "memory") & (memories.c.made_by == ""),
     (memories.c.owner != LOCAL_OWNER) & (memories.c.kind != "observation"),
 )
 """`Memory.is_shared`, as a condition."""
+Among = Literal["all", "unpinned", "people's unpinned"]
+_AMONG: dict[Among, tuple[ColumnElement[bool], ...]] = {
+    "all": (),
+    "unpinned": (memories.c.pinned == false(),),
+    "people's unpinned": (memories.c.pinned == false(), memories.c.by_person),
+}
 _BY = {name: Prepared(MEMORIES.where(memories.c[name] == bindparam("value"))) for name in ("id", "uid")}
 _ADD = Prepared(insert(memories).returning(memories.c.id))
 _LATEST = Prepared(
@@ -104,6 +133,11 @@ _LATEST = Prepared(
     .where(memories.c.agent.concat("") == bindparam("agent"), CURRENT)  # Keeps the planner to the index by source.
     .order_by(memories.c.created_at.desc())
     .limit(bindparam("limit"))
+)
+_PINNED = Prepared(
+    MEMORIES.where(*PINNED)
+    .where(or_(memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)))
+    .order_by(memories.c.importance.desc(), memories.c.created_at.desc())
 )
 _ALL_EPISODES = union_all(
     *(
@@ -189,6 +223,27 @@ def linked(connection: Connection, memory: Memory) -> list[tuple[str, Memory]]:
     return found + [("supersedes", old) for old in where(connection, memories.c.superseded_by == memory.uid)]
 
 
+def successors(connection: Connection, memory: Memory) -> list[Memory]:
+    """Return what superseded it, then what superseded that, and so on, as far as this store holds them."""
+    chain = {memory.uid: memory}
+    while memory.superseded_by and (successor := named(connection, memory.superseded_by)):
+        if successor.uid in chain:
+            break  # Two machines have each superseded the other's.
+        chain[successor.uid] = memory = successor
+    return list(chain.values())[1:]
+
+
+def in_force(connection: Connection, memory: Memory) -> Memory | None:
+    """Return the memory itself, or the current one that stands in its place. None if this store holds neither."""
+    last = [memory, *successors(connection, memory)][-1]
+    return None if last.superseded_by else last
+
+
+def pinned(connection: Connection, project_id: int | None) -> list[Memory]:
+    """Return every agent's current pins that hold in the project, the most important and then the latest first."""
+    return [from_row(row) for row in _PINNED.run(connection, {"project": project_id})]
+
+
 def gathered_from(connection: Connection, memory: Memory) -> list[Memory]:
     """The aggregates that quote it."""
     quoting = select(links.c.source).where(links.c.target == memory.uid, links.c.relation == AGGREGATE)
@@ -196,22 +251,27 @@ def gathered_from(connection: Connection, memory: Memory) -> list[Memory]:
 
 
 def foremost(
-    connection: Connection, agent: str | None, project_id: int | None, types: tuple[str, ...], limit: int
+    connection: Connection,
+    agent: str | None,
+    project_id: int | None,
+    types: tuple[str, ...],
+    limit: int,
+    among: Among = "all",
 ) -> list[Memory]:
     """The project's and the user's: the pinned, then the most important, then the latest. None is the whole team."""
     asked = {"agent": agent, "project": project_id, "limit": limit}
-    return [from_row(row) for row in _foremost(types, agent is None).run(connection, asked)]
+    return [from_row(row) for row in _foremost(types, agent is None, among).run(connection, asked)]
 
 
 @cache
-def _foremost(types: tuple[str, ...], of_team: bool) -> Prepared:
+def _foremost(types: tuple[str, ...], of_team: bool, among: Among) -> Prepared:
     """Asked for type by type, each is a short walk of an index."""
     rank = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc()
     scopes = memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)
     tops = (
         select(memories.c.id)
         .where(changes.MIRRORED if of_team else memories.c.agent == bindparam("agent"), scope)
-        .where(memories.c.kind == "memory", memories.c.type == each, CURRENT)
+        .where(memories.c.kind == "memory", memories.c.type == each, CURRENT, *_AMONG[among])
         .order_by(*rank)
         .limit(bindparam("limit"))
         for scope in (scopes[:1] if of_team else scopes)

@@ -8,9 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from holdover.agents.callers import Caller
 from holdover.errors import ConflictError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import entities, memories, naming, saving
+from holdover.memory import entities, memories, naming, protection, saving
 from holdover.memory.memories import STATED, Memory
 from holdover.privacy.scrub import Scrubber
 from holdover.store import schema
@@ -65,6 +66,8 @@ class Ontology:
             if all(naming.phrase(str(old.details.get(key))) == naming.phrase(text) for key, text in slot.items())
         ]
         older = [old for old in rivals if old.details.get("value") != value] if replaces else []
+        for old in older:
+            protection.check_may_change(Caller(self.agent), old, "supersede")
         if not force and any(old.type == "constraint" for old in older):
             raise ConflictError("force: it is needed to replace a constraint")
         memory = self._state(
@@ -91,6 +94,7 @@ class Ontology:
     def archive_alias(self, entity_id: str, alias_id: str) -> Memory:
         for alias in self.stated(entity_id, "alias", history=True):
             if alias.uid == alias_id:
+                protection.check_may_change(Caller(self.agent), alias, "archive")
                 saving.change(self.connection, alias, archived := replace(alias, superseded_by=ARCHIVED))
                 return archived
         raise NotFoundError("aliasId: the entity has no such alias")

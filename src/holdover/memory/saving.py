@@ -9,6 +9,7 @@ from holdover.events import is_teammate
 from holdover.memory import entities, memories
 from holdover.memory.memories import Memory
 from holdover.memory.search import indexing
+from holdover.sessions import records
 from holdover.store import changes, jobs, schema
 from holdover.store.database import upsert
 from holdover.store.prepared import Prepared
@@ -20,11 +21,14 @@ _CITE = Prepared(upsert(sources).on_conflict_do_nothing())
 def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] = ()) -> tuple[Memory, bool]:
     """For a memory that is already scrubbed. Also says whether it is new. `evidence` is the ids of its events.
 
-    Saving the same again keeps the first, which gains any new tags, entities, pin or importance.
+    Saving the same again keeps the first, which gains any new tags, entities, pin or importance. What a person
+    wrote or pinned gains nothing from an agent.
     """
     same = None if memory.superseded_by else memories.duplicate_of(connection, memory)
     if same is None:
         return add(connection, memory, evidence), True
+    if same.is_protected and not memory.is_protected:
+        return same, False
     merged = replace(
         same,
         type=memory.type if same.type == "fact" else same.type,
@@ -35,6 +39,8 @@ def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] 
         entities=tuple(dict.fromkeys(same.entities + memory.entities)),
         details=same.details | memory.details,
         made_by=memory.made_by and same.made_by,
+        by_person=same.by_person or memory.by_person,
+        pinned_by_person=same.pinned_by_person or memory.pinned_by_person,
     )
     change(connection, same, merged)
     return merged, False
@@ -58,6 +64,8 @@ def change(connection: Connection, old: Memory, new: Memory) -> None:
         underive(connection, old)
         memories.store(connection, new)
         derive(connection, new)
+    if new.superseded_by != old.superseded_by:
+        _renew_session_summary(connection, new)
 
 
 def supersede(connection: Connection, old: Memory, by: Memory) -> None:
@@ -65,6 +73,37 @@ def supersede(connection: Connection, old: Memory, by: Memory) -> None:
         change(connection, old, replace(old, superseded_by=by.uid))
         for aggregate in memories.gathered_from(connection, old):
             erase(connection, aggregate)
+
+
+def is_corrected(connection: Connection, memory: Memory) -> bool:
+    """True if somebody superseded it on purpose. A rule that a later prompt ended is not: deriving decides that."""
+    if not memory.superseded_by:
+        return False
+    successor = memories.named(connection, memory.superseded_by)
+    if successor is None:
+        return memory.source_type != memories.SIGNAL  # It may be yet to arrive, from an export or a team.
+    return successor.made_by != memories.RULES
+
+
+def is_restated(connection: Connection, old: Memory, new: Memory) -> bool:
+    """True if `new` is the superseded rule `old`, which the user has stated again since it was superseded."""
+    successor = memories.named(connection, old.superseded_by or "")
+    return new.source_type == memories.SIGNAL and successor is not None and new.created_at > successor.created_at
+
+
+def _renew_session_summary(connection: Connection, part: Memory) -> None:
+    """Have a session summed up again, after one of its turns' summaries was superseded or brought back."""
+    if part.source_type != memories.OF_TURN or not part.session_key:
+        return
+    session = records.find(connection, part.session_key, part.agent)
+    if session is None or session.is_mirrored:
+        return
+    column = schema.memories.c
+    its = column.session_key == session.key, column.agent == session.agent, column.source_type == memories.OF_SESSION
+    for summary in memories.where(connection, *its):
+        if not summary.pinned and not summary.superseded_by:
+            erase(connection, summary)
+    records.change(connection, session, undistilled_from=records.undistilled(session, session.position))
 
 
 def erase(connection: Connection, memory: Memory, how: changes.State = "dropped") -> None:

@@ -11,6 +11,7 @@ from holdover.continuity.quoting import clip, inert
 from holdover.events import SECOND, is_teammate, to_iso
 from holdover.memory import memories
 from holdover.memory.items import Item
+from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.readers import Reader
 from holdover.memory.recall import Found, Hit
 from holdover.memory.staleness import marked
@@ -45,6 +46,11 @@ def excerpt(text: str, query: str, chars: int) -> str:
     return clip(text, chars) if start <= 0 else "… " + clip(text[text.find(" ", start, best) + 1 or start :], chars - 2)
 
 
+def agent_mark(memory: memories.Memory | None) -> str:
+    """Return the words that go before the text of a memory that an agent saved, and nothing for any other."""
+    return f"({AGENT_LABEL}) " if memory and memory.by_agent else ""
+
+
 def line(item: Item, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
     text = excerpt(item.text, query, chars or (_MEMORY_CHARS if item.memory else _HIT_CHARS))
     return f"[{item.alias}] {_about(item, with_project)}: {text}{marked(item.stale)}"
@@ -59,7 +65,10 @@ def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = ""
     shown = [*lines(found, query), *more]
     # It may not have noticed what came unasked, so those get a few words.
     held = [
-        f"[{hit.item.alias}]" + f" {clip(hit.item.text, 100)}" * (hit.handed == "injected") for hit in found.held_back
+        f"[{hit.item.alias}] {agent_mark(hit.item.memory)}{clip(hit.item.text, 100)}"
+        if hit.handed == "injected"
+        else f"[{hit.item.alias}]"
+        for hit in found.held_back
     ]
     if held:
         shown.append(f"Already in your context (includeRecalled repeats them): {'; '.join(held)}")
@@ -80,7 +89,7 @@ def whole(connection: Connection, item: Item, reader: Reader) -> str:
         notes = [f"{name}: {inert(', '.join(values))}" for name, values in lists if values]
         for relation, other in memories.linked(connection, memory):
             if reader.sees_memory(other):
-                notes.append(f"{relation.capitalize()}: [{other.alias}] {clip(other.content, 120)}")
+                notes.append(f"{relation.capitalize()}: [{other.alias}] {agent_mark(other)}{clip(other.content, 120)}")
     elif item.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == item.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
@@ -106,14 +115,16 @@ def _about(item: Item, with_project: bool) -> str:
     moment = datetime.fromtimestamp(min(max(item.at // SECOND, 0), 1 << 36))
     what = item.speaker if not item.memory else item.kind if item.kind == "summary" else item.memory.type
     place = (item.project or ("all projects" if item.memory else "")) if with_project else ""
+    saver = AGENT_LABEL if item.memory and item.memory.by_agent else ""
     whose = f"from {clip(item.agent, 40)}" * is_teammate(item.agent)
-    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), whose, clip(place, 40))))
+    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), saver, whose, clip(place, 40))))
 
 
 def as_hit(hit: Hit) -> dict[str, Any]:
     item = hit.item
     about = {"session": item.session, "project": item.project, "speaker": item.speaker, "time": to_iso(item.at)}
     derived = {"made_by": (item.memory and item.memory.made_by) or None, "stale": item.stale or None}
+    derived["saved_by"] = item.memory.saved_by if item.memory else None
     names = {"kind": item.kind, "id": item.uid, "short_id": item.alias, "source_id": item.source_id}
     return {**names, **about, "text": item.text, "score": hit.score, **derived}
 
@@ -124,6 +135,7 @@ def as_memory(memory: memories.Memory) -> dict[str, Any]:
         "id": memory.uid,
         "short_id": memory.alias,
         "made_by": memory.made_by or None,
+        "saved_by": memory.saved_by,
         "agent_id": memory.agent,
         "visibility": "global" if memory.is_shared else "private",
         "tags": ",".join(memory.tags) or None,

@@ -1,6 +1,7 @@
 """The tables as they are now. A change here needs a migration and a new `REVISION`.
 
 `uid` is a record's global id and `id` its local alias. Times are microseconds since 1970, UTC.
+A table whose ids people see has `sqlite_autoincrement`, so that none is given to a second row.
 An index's `sqlite_where` holds on PostgreSQL too. What PostgreSQL has besides is in migration 0007.
 """
 
@@ -23,7 +24,7 @@ from sqlalchemy import (
 
 from holdover.store.packing import Packed
 
-REVISION = "0010"
+REVISION = "0011"
 
 metadata = MetaData()
 
@@ -123,6 +124,7 @@ sessions = Table(
     Index("sessions_by_workspace", "workspace", "active_at"),
     Index("sessions_by_project", "project_id", "active_at"),
     Index("sessions_by_process", "pid"),
+    sqlite_autoincrement=True,
 )
 
 events = Table(
@@ -238,6 +240,9 @@ memories = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("superseded_by", Text),
     Column("private", Boolean, nullable=False, server_default="0"),
+    Column("by_person", Boolean, nullable=False, server_default="0"),
+    Column("pinned_by_person", Boolean, nullable=False, server_default="0"),
+    Index("memories_pinned", "project_id", sqlite_where=text("pinned")),
     Index("memories_by_digest", "digest"),
     Index("memories_by_source", "project_id", "source_type", "created_at"),
     Index("memories_by_key", "idempotency_key", sqlite_where=text("idempotency_key IS NOT NULL")),

@@ -15,6 +15,10 @@ def of_memory(memory: Memory, *, summary_only: bool = False, stale: str = "") ->
     names = {"id": memory.uid, "shortId": memory.alias, "memoryType": memory.type, "agentId": memory.agent}
     shown = names | {"importance": grade(memory.importance), "createdAt": to_iso(memory.created_at)}
     shown |= {"content": memory.content} | ({"stale": stale} if stale else {})
+    if memory.saved_by:
+        shown["savedBy"] = memory.saved_by
+    if memory.pinned:
+        shown["pinnedBy"] = "person" if memory.is_protected else "agent"
     if summary_only:
         return _clipped(shown, "content")
     return shown | {

@@ -10,7 +10,7 @@ from holdover.agents import documents, messages
 from holdover.agents.documents import PROTECTED
 from holdover.context import holdings
 from holdover.context.handover import Handover
-from holdover.context.overview import Overview
+from holdover.context.overview import LASTING, Overview
 from holdover.context.profiles import PROFILES
 from holdover.context.protocol import fitting, shapes
 from holdover.context.protocol.asking import Start
@@ -105,9 +105,7 @@ def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool)
     }
     return {
         **{name: [shapes.of_task(task, summary_only=short) for task in found] for name, found in of_tasks.items()},
-        "recentSessions": list(map(shown, overview.episodes())),
-        "importantFacts": list(map(shown, overview.facts())),
-        "constraints": list(map(shown, overview.constraints())),
+        **{name: list(map(shown, found)) for name, found in _memories(overview).items()},
         "guidance": [_GUIDANCE] * is_first,
         "documents": [documents.read(connection, actor, name).shown() for name in wanted if name in available],
         "availableDocuments": available,
@@ -136,10 +134,25 @@ def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool)
     }
 
 
+def _memories(overview: Overview) -> dict[str, list[Memory]]:
+    """Return the sections of memories. The mode limits three of them, and `pinned` has the pins that they lack."""
+    pins, profile = overview.pins, overview.profile
+    constraints = [pin for pin in pins if pin.type == "constraint"] + overview.constraints()
+    constraints.sort(key=lambda memory: not memory.is_protected)
+    facts = [pin for pin in pins if pin.kind == "memory" and pin.type in LASTING] + overview.facts()
+    sections = {
+        "recentSessions": overview.episodes(),
+        "importantFacts": facts[: profile.facts],
+        "constraints": constraints[: profile.constraints],
+    }
+    listed = {memory.uid for found in sections.values() for memory in found}
+    return sections | {"pinned": [pin for pin in pins if pin.uid not in listed]}
+
+
 def _note(connection: Connection, session: Session, reply: dict[str, Any], brief: Handover) -> None:
     """What was clipped does not count as handed over."""
     context = reply["sessionContext"]
-    given = (each for name in ("recentSessions", "importantFacts", "constraints") for each in context[name])
+    given = (each for name in fitting.OF_MEMORIES for each in context[name])
     ledger.note(connection, session, [each["shortId"] for each in given if "clipped" not in each], "injected")
     if brief.follows and reply["recoveryBrief"]:
         records.change(connection, session, previous_key=brief.follows, briefed=True)

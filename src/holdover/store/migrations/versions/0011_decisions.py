@@ -1,0 +1,58 @@
+"""Which memories a person wrote or pinned, and session ids that are never used twice."""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0011"
+down_revision = "0010"
+
+# A person's command or page set none of these fields. An agent's session, a tool and most HTTP clients set one.
+_SAVED_BY_HAND = """
+    source_type = 'manual' AND made_by = '' AND who = '' AND session_key IS NULL AND source_id IS NULL
+    AND idempotency_key IS NULL AND (agent = 'default' OR owner != 'local')
+"""
+
+
+def upgrade() -> None:
+    for name in ("by_person", "pinned_by_person"):
+        op.add_column("memories", sa.Column(name, sa.Boolean(), nullable=False, server_default="0"))
+    op.create_index("memories_pinned", "memories", ["project_id"], sqlite_where=sa.text("pinned"))
+    _attribute_memories()
+    # A sequence of PostgreSQL's never goes back.
+    if op.get_bind().dialect.name == "sqlite":
+        _keep_session_ids_unused()
+
+
+def _attribute_memories() -> None:
+    """Mark what a person wrote or pinned, by a memory's own fields and by what the audit says of it."""
+    connection = op.get_bind()
+    op.execute(f"UPDATE memories SET by_person = TRUE WHERE source_type = 'signal' OR ({_SAVED_BY_HAND})")
+    changes = sa.text(
+        "SELECT action, by_person, ids, details FROM audit WHERE action IN ('edit', 'supersede', 'pin') ORDER BY at"
+    )
+    wrote = sa.text("UPDATE memories SET by_person = :person WHERE uid = :uid AND source_type != 'signal'")
+    pinned = sa.text("UPDATE memories SET pinned_by_person = pinned WHERE uid = :uid")
+    for action, by_person, ids, details in connection.execute(changes).all():
+        uids = [json.loads(details).get("successor")] if action == "supersede" else json.loads(ids)
+        for uid in uids:
+            if action != "pin":
+                connection.execute(wrote, {"person": bool(by_person), "uid": uid})
+            elif by_person:
+                connection.execute(pinned, {"uid": uid})
+    op.execute("UPDATE memories SET pinned_by_person = TRUE WHERE pinned AND (by_person OR made_by != '')")
+
+
+def _keep_session_ids_unused() -> None:
+    """Make the ids count on, from beyond any that a forgotten session may have had. Each such session left a marker."""
+    with op.batch_alter_table("sessions", recreate="always", table_kwargs={"sqlite_autoincrement": True}):
+        pass
+    op.execute("DELETE FROM sqlite_sequence WHERE name = 'sessions'")
+    op.execute("""
+        INSERT INTO sqlite_sequence (name, seq)
+        SELECT 'sessions', (SELECT coalesce(max(id), 0) FROM sessions) + count(*) FROM (
+            SELECT session_key, agent FROM markers WHERE reason = 'forgotten' AND scope IN ('stretch', 'event')
+            EXCEPT SELECT key, agent FROM sessions
+        )
+    """)
