@@ -84,6 +84,7 @@ def _erase(core: Core, choice: Choice) -> None:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
         at = core.clock()
         erasing.forget(connection, choosing.choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
+    core.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
     tasks.shred(core, "", tell)
     with core.database.write() as connection:
         jobs.cancel(connection, erasing.SHRED, "")

@@ -8,6 +8,7 @@ from holdover.continuity import shell
 from holdover.continuity.quoting import inert, relative
 from holdover.distill.calls import Call
 from holdover.distill.keeping import Keeper, uid_for
+from holdover.forgetting import relearning
 from holdover.memory import memories
 from holdover.memory.memories import KNOW_HOW
 from holdover.store.schema import findings
@@ -82,6 +83,7 @@ def learn(keeper: Keeper, call: Call) -> None:
         for age, row in enumerate(recent):
             counts[row.key] += round(1000 * 0.9**age)
         uid = uid_for(KNOW_HOW, keeper.project_uid, keeper.session.agent, purpose)
+        uid = relearning.current_uid(keeper.connection, uid)
         content, old = f"{purpose} with `{inert(command)}`", memories.named(keeper.connection, uid)
         if counts.most_common(1)[0][0] == key and (old is None or old.content != content):
             fields = {"type": "procedure", "source_type": KNOW_HOW, "importance": 0.85}

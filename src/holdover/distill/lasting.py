@@ -7,6 +7,7 @@ from holdover.distill.contraries import goes_against
 from holdover.distill.keeping import Keeper, uid_for
 from holdover.distill.signals import Signal, signals
 from holdover.events import Event, InstructionDropped, Prompt
+from holdover.forgetting import relearning
 from holdover.memory import ledger, memories, saving
 from holdover.memory.memories import SIGNAL, Memory
 from holdover.sessions import markers
@@ -81,6 +82,7 @@ def _is_repeated(keeper: Keeper, event: Event, prompt: Prompt, signal: Signal) -
 def _keep(keeper: Keeper, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
     session = keeper.session
     uid = uid_for(SIGNAL, "" if signal.everywhere else keeper.project_uid, session.agent, signal.key)
+    uid = relearning.current_uid(keeper.connection, uid)
     old = memories.named(keeper.connection, uid)
     if old and (old.created_at >= event.at or not old.superseded_by):
         return old
@@ -97,6 +99,8 @@ def _keep(keeper: Keeper, event: Event, signal: Signal, superseded_by: str | Non
         superseded_by=superseded_by,
     )
     memory = replace(memory, project_id=None) if signal.everywhere else memory
+    if old is None and relearning.inherits_pin(keeper.connection, uid):
+        memory = replace(memory, pinned=True)
     if kept := keeper.keep(keeper.about_named_files(memory), [event]):
         ledger.note(keeper.connection, session, [kept.alias], "stored")
     return kept

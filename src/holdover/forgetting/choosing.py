@@ -1,9 +1,7 @@
 """Works out what a request to forget covers. It only reads, so it is also the preview."""
 
 import json
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -12,7 +10,9 @@ from holdover.agents.postings import Posting
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting import postings
+from holdover.forgetting.wanted import Wanted
 from holdover.memory import items
+from holdover.memory.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
 from holdover.memory.memories import named as named_memory
 from holdover.memory.readers import Reader
 from holdover.sessions import records
@@ -136,29 +136,21 @@ def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
 
 
 def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
-    choice, wanted = doomed.choice, _plain(text)
-    if len(wanted.encode()) < 3:
-        raise HoldoverError("text: it is empty" if not wanted else "text: it is too short to be safe")
-
-    def holds(parts: Iterable[str | None]) -> bool:
-        return any(wanted in _plain(part) for part in parts if part)
-
-    for row in connection.execute(select(memories).where(*_of_memories(choice))):
-        labels = strings([json.loads(each) for each in (row.tags, row.entities, row.details)])
-        if holds([row.content, row.who, row.source_id, row.idempotency_key, *labels]):
+    choice, wanted = doomed.choice, Wanted(text)
+    for row in connection.execute(MEMORIES.where(*_of_memories(choice))):
+        if wanted.is_in(written_in(from_row(row))):
             doomed.memories.append(row.id)
-    doomed.postings += [each for each in _postings(connection, choice) if holds([each.text])]
+    doomed.postings += [each for each in _postings(connection, choice) if wanted.is_in(each.text)]
     query = select(events.c.id, events.c.body).join(sessions)
     query = query.where(*_of_sessions(choice), *_dated(events.c.at, choice))
-    # The database ignores the case of ASCII letters only, and JSON escapes some signs.
-    if sieve := max(re.findall(r"[A-Za-z0-9]+", unicodedata.normalize("NFC", text)), key=len, default=""):
-        query = query.where(events.c.body.icontains(sieve[:100]))
+    if wanted.sieve:
+        query = query.where(events.c.body.icontains(wanted.sieve))
     for row in connection.execute(query):
-        if holds(said_in(json.loads(row.body))):
+        if wanted.is_in(*said_in(json.loads(row.body))):
             doomed.events.append(row.id)
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
     digests = digests.join(sessions).where(*_of_sessions(choice), *_dated(checkpoints.c.created_at, choice))
-    doomed.checkpoints += [found for found, *parts in connection.execute(digests) if holds(parts)]
+    doomed.checkpoints += [found for found, *parts in connection.execute(digests) if wanted.is_in(*parts)]
 
 
 def _postings(connection: Connection, choice: Choice) -> list[Posting]:
@@ -173,8 +165,11 @@ def _postings(connection: Connection, choice: Choice) -> list[Posting]:
     ]
 
 
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+def written_in(memory: Memory) -> str:
+    """Return all of a memory's text that came from outside: its content, labels, source and details."""
+    source = None if memory.source_type in (*DERIVED_SOURCES, "manual") else memory.source_type
+    labels = memory.who, source, memory.source_id, memory.idempotency_key, memory.tags, memory.entities
+    return "\0".join(strings([memory.content, labels, memory.details]))
 
 
 def _of_sessions(choice: Choice) -> list[ColumnElement[bool]]:

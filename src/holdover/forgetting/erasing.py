@@ -15,8 +15,10 @@ from holdover.agents.documents import Document
 from holdover.agents.postings import Posting
 from holdover.events import Compaction, Event
 from holdover.forgetting import accounting, postings
-from holdover.forgetting.choosing import Doomed
+from holdover.forgetting.choosing import Doomed, written_in
 from holdover.forgetting.quotations import Quotations
+from holdover.forgetting.relearning import Relearning
+from holdover.forgetting.wanted import Wanted
 from holdover.memory import memories, saving
 from holdover.memory.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records
@@ -38,7 +40,7 @@ _Id = TypeVar("_Id")
 def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: Caller | None = None) -> None:
     """Without `by`, it is put down to this machine's default agent."""
     accounting.note(connection, by or Caller(), doomed, at)
-    eraser, choice = _Eraser(connection, at), doomed.choice
+    eraser, choice = _Eraser(connection, at, named=doomed.choice.ids), doomed.choice
     for session_id, (since, until) in doomed.stretches.items():
         if session := records.by_id(connection, session_id):
             stretch = f"{FORGOTTEN}@{since}-{until}"
@@ -64,7 +66,10 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: C
         )
         if not choice.is_narrowed and choice.agent is None:
             # The output that it quotes may have expired, so that no event holds the text any more.
-            tasks.drop_evidence(connection, schema.tasks.c.evidence.icontains(choice.text, autoescape=True))
+            wanted = Wanted(choice.text)
+            for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
+                if wanted.is_in(task.evidence):
+                    tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
     eraser.finish()
     jobs.enqueue(connection, SHRED, "", shred_at)
 
@@ -82,7 +87,7 @@ def enforce(connection: Connection) -> None:
                 eraser.erase_events(events.c.uid.in_(chunk), mark=False)
     gone = cache(lambda agent: markers.ForgottenMemories(connection, agent))
     eraser.erase_memories(
-        [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, m.content, m.created_at)]
+        [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, written_in(m), m.created_at)]
     )
     eraser.erase_postings(
         each for each in postings.owned_by(connection, None, None) if postings.was_forgotten(connection, each)
@@ -119,8 +124,12 @@ def _chunks(ids: Iterable[_Id]) -> Iterator[list[_Id]]:
 
 
 class _Eraser:
-    def __init__(self, connection: Connection, at: int | None, *, for_good: bool = True) -> None:
-        self._connection, self._at, self._for_good = connection, at, for_good
+    def __init__(
+        self, connection: Connection, at: int | None, *, for_good: bool = True, named: Collection[str] = ()
+    ) -> None:
+        """`named` is the ids that the user gave. Such a record is not learned again from another session."""
+        self._connection, self._at, self._for_good, self._named = connection, at, for_good, set(named)
+        self._relearning = Relearning(connection, is_replay=at is None)
         self._projects: set[int | None] = set()
         self.quotations = Quotations()
         self.touched: dict[int, int] = {}
@@ -196,6 +205,7 @@ class _Eraser:
         for session_id, position in self.touched.items():
             if session := records.by_id(connection, session_id):
                 self._mend(session, position)
+        self._relearning.request()
         self.quotations.erase(connection)
         while indexing.index_events(connection, _CHUNK, only_changed=True):
             pass
@@ -242,7 +252,11 @@ class _Eraser:
 
     def _erase_derived(self, event_ids: list[int]) -> None:
         derived = select(sources.c.memory_id).where(sources.c.event_id.in_(event_ids)).distinct()
-        self.erase_memories(self._connection.scalars(derived).all())
+        found = memories.where(self._connection, schema.memories.c.id.in_(derived))
+        for memory in found:
+            if self._for_good and self._named.isdisjoint((memory.alias, memory.uid)):
+                self._relearning.note(memory)
+        self.erase_memories(memory.id for memory in found)
 
     def _mend(self, session: Session, position: int) -> None:
         connection = self._connection

@@ -1,4 +1,4 @@
-"""Knows a forgotten text when it comes again, without holding it. It matches whole words, in any case."""
+"""Knows a forgotten text when it comes again, without holding it. It matches whole words in any spelling."""
 
 import hashlib
 import os
@@ -7,6 +7,8 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+from holdover.sessions import spellings
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
@@ -24,7 +26,17 @@ def strings(value: Any) -> Iterator[str]:
 def said_in(body: dict[str, Any]) -> list[str]:
     """The strings of an event's body that came from outside, unlike the names of its fields and its fixed words."""
     free = [value for name, value in body.items() if name not in ("via", "action", "outcome", "phase", "after", "to")]
-    return [*strings(free), *body.get("arguments", ())]
+    return [*strings(free), *_keys(body.get("arguments"))]
+
+
+def _keys(value: Any) -> Iterator[str]:
+    """Yield the keys of a JSON value, at every depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(item)
 
 
 def fingerprint(text: str) -> str | None:
@@ -40,7 +52,10 @@ def is_in(text: str, fingerprints: Iterable[str]) -> bool:
     for anchor, *rest in (each.split(":") for each in fingerprints):
         if len(rest) == 4 and rest[0].isdecimal() and rest[1].isdecimal():
             wanted.setdefault(anchor, []).append(rest)
-    words = _words(text) if wanted else []
+    return bool(wanted) and any(_has_one(_words(reading), wanted) for reading in spellings.readings(text))
+
+
+def _has_one(words: list[str], wanted: dict[str, list[list[str]]]) -> bool:
     anchors = {word: wanted[anchor] for word in set(words) if (anchor := _anchor(word)) in wanted}
     for n, word in enumerate(words if anchors else ()):
         for offset, count, salt, expected in anchors.get(word, ()):
