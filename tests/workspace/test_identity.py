@@ -3,8 +3,8 @@
 import pytest
 from support.claude import git, repository
 
+from holdover.gitdir import normal_remote
 from holdover.privacy.projects import ProjectRules
-from holdover.workspace.local import normal_remote
 
 
 def session_in(rig, key, folder):

@@ -1,15 +1,21 @@
-"""A project is a repository. Its paths and its remote are aliases of one opaque id."""
+"""A project is a repository. Its clones, their paths and its remote are aliases of one opaque id."""
 
 import os
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from holdover.store.database import new_uid, upsert
+from holdover import gitdir
+from holdover.events import now
+from holdover.sessions import clones, moves
+from holdover.sessions.clones import Clone
+from holdover.store import changes
+from holdover.store.database import fact, new_uid, set_fact, upsert
 from holdover.store.prepared import Prepared
 from holdover.store.schema import project_aliases, projects, sessions
-from holdover.workspace import Place
+from holdover.workspace import Place, Workspaces
 
+_SURVEYED = "projects_surveyed"
 _PATH = select(project_aliases.c.alias).where(
     project_aliases.c.project_id == projects.c.id, project_aliases.c.alias.startswith("path:")
 )
@@ -37,30 +43,173 @@ class Project:
     """One of its paths, if it has any."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Match:
+    """The project of a place, and what is new about the place."""
+
+    project_id: int | None = None
+    is_unchanged: bool = False
+    """True if the clone is exactly as it was last seen."""
+    earlier: Clone | None = None
+    """The same clone as it was last seen."""
+    moved_from: str = ""
+    has_moved_away: bool = False
+    """True for a folder that is gone, because the project has moved."""
+
+
 def find(connection: Connection, place: Place) -> int | None:
-    for alias in _aliases(place):
-        row = _BY_ALIAS.first(connection, {"alias": alias})
-        # A folder that now holds a clone of something else is another project.
-        if row and not (row.remote and place.remote and row.remote != place.remote):
-            return int(row.id)
-    # One that is known only by its name, from a source without paths, goes to the first repository of that name.
-    found: int | None = connection.scalar(_WITHOUT_ALIAS, {"name": os.path.basename(place.repository)})
-    return found if place.repository else None
+    """Return the project of a place, without writing anything."""
+    return _match(connection, place).project_id
 
 
-def ensure(connection: Connection, place: Place, uid: str | None = None) -> int:
-    """`uid` is the id that the project has in the store that it comes from."""
+def has_moved(connection: Connection, place: Place) -> bool:
+    """True if a known repository has come to this place, and `ensure` has yet to take its sessions along."""
+    return bool(_match(connection, place).moved_from)
+
+
+def ensure(connection: Connection, place: Place, uid: str | None = None, *, at: int | None = None) -> int:
+    """Return the project of a place, making it if it is new and following it if it has moved.
+
+    `uid` is the id that the project has in the store that it comes from.
+    """
     project_id = connection.scalar(select(projects.c.id).where(projects.c.uid == uid)) if uid else None
-    project_id = project_id or find(connection, place)
-    if project_id is None:
-        name = os.path.basename(place.repository or place.remote)
-        values = {"uid": uid or new_uid(), "name": name, "remote": place.remote}
+    match = _Match(project_id) if project_id else _match(connection, place)
+    if (project_id := match.project_id) is None:
+        values = {"uid": uid or new_uid(), "name": _name_of(place), "remote": place.remote}
         project_id = int(connection.execute(insert(projects).values(values).returning(projects.c.id)).scalar_one())
+    elif match.has_moved_away:
+        return project_id
     elif place.remote:
-        _UPDATE.run(connection, {"project": project_id, "remote": place.remote})
+        _change_remote(connection, project_id, place.remote)
+    if match.moved_from:
+        _follow(connection, project_id, match.moved_from, place, at or now())
     for alias in _aliases(place):
         _POINT.run(connection, {"alias": alias, "project_id": project_id})
+    if not match.is_unchanged and (clone := clones.seen_at(place, project_id)):
+        clones.save(connection, clone, match.earlier)
     return project_id
+
+
+def needs_survey(connection: Connection) -> bool:
+    return fact(connection, _SURVEYED) is None
+
+
+def survey(connection: Connection, workspaces: Workspaces) -> None:
+    """Look once at the repositories that an earlier release knew only by path and remote.
+
+    Their clones are noted, so that they can be followed from now on, and bare ones get their proper names.
+    """
+    paths = select(project_aliases.c.alias, projects.c.id, projects.c.name).join(projects)
+    for row in connection.execute(paths.where(project_aliases.c.alias.startswith("path:"))).all():
+        place = workspaces.locate(path := row.alias.removeprefix("path:"))
+        if place.repository != path:
+            continue
+        if row.name == os.path.basename(path):
+            _UPDATE.run(connection, {"project": row.id, "name": _name_of(place)})
+        if find(connection, place) == row.id and (clone := clones.seen_at(place, row.id)):
+            clones.save(connection, clone, None)
+    set_fact(connection, _SURVEYED, "1")
+
+
+def _match(connection: Connection, place: Place) -> _Match:
+    by_remote = _BY_ALIAS.first(connection, {"alias": f"remote:{place.remote}"}) if place.remote else None
+    unchanged = clones.unchanged(connection, place)
+    if unchanged and (not place.remote or (by_remote and by_remote.id == unchanged)):
+        return _Match(unchanged, is_unchanged=True)
+    known = clones.listing(connection) if place.fingerprint or place.is_plain_folder else []
+    earlier = clones.recognise(known, place)
+    if earlier and (by_remote.id == earlier.project_id if by_remote else _may_keep(connection, earlier, place)):
+        return _Match(earlier.project_id, earlier=earlier, moved_from=_left_behind(earlier, place, known))
+    if by_remote:
+        return _Match(by_remote.id, earlier=earlier, moved_from=_former_path(connection, by_remote.id, place, known))
+    if row := _BY_ALIAS.first(connection, {"alias": f"path:{place.repository}"}):
+        # A folder that now holds a clone of something else is another project.
+        is_other = bool(row.remote and place.remote and row.remote != place.remote)
+        if not (is_other or earlier or _is_newcomer(connection, row.id, place, known)):
+            return _Match(row.id)
+    elif not (place.fingerprint or place.is_plain_folder) and (move := moves.last_from(connection, place.repository)):
+        return _Match(move.project_id, has_moved_away=True)
+    # One that is known only by its name, from a source without paths, goes to the first repository of that name.
+    by_name = connection.scalar(_WITHOUT_ALIAS, {"name": _name_of(place)}) if place.repository else None
+    return _Match(by_name, earlier=earlier)
+
+
+def _may_keep(connection: Connection, clone: Clone, place: Place) -> bool:
+    """True if a clone stays with its project. With another remote it does not take along other clones or a team."""
+    project = described(connection, clone.project_id)
+    if project is None or not (project.remote and place.remote) or project.remote == place.remote:
+        return True
+    has_others = any(path != clone.repository and os.path.isdir(path) for path in _paths(connection, clone.project_id))
+    return not has_others and changes.share_of(connection, clone.project_id) is None
+
+
+def _left_behind(earlier: Clone, place: Place, known: list[Clone]) -> str:
+    """Return the path that a clone has moved from. Empty if its project still has a clone there."""
+    there = (each for each in known if (each.project_id, each.repository) == (earlier.project_id, earlier.repository))
+    if earlier.repository == place.repository or any(each.is_in_place for each in there):
+        return ""
+    return earlier.repository
+
+
+def _former_path(connection: Connection, project_id: int, place: Place, known: list[Clone]) -> str:
+    """Return the path that a clone had before clones were noted: one that is gone, and was used while it existed."""
+    noted = {each.repository for each in known}
+    if place.fingerprint is None or place.repository in noted:
+        return ""
+    made_at = place.fingerprint.made_at
+    gone = (path for path in _paths(connection, project_id) if path not in noted and not gitdir.common_dir_of(path))
+    return next((path for path in gone if made_at < _last_used(connection, project_id, path)), "")
+
+
+def _is_newcomer(connection: Connection, project_id: int, place: Place, known: list[Clone]) -> bool:
+    """True if something else has taken the place of the project's repository at this path."""
+    if before := [each for each in known if (each.project_id, each.repository) == (project_id, place.repository)]:
+        return not any(clones.is_cloned_again(each, place) for each in before)
+    if place.fingerprint is None or place.local_origin:
+        return False
+    # No clone was noted there. It was a plain folder, unless its sessions were on a branch.
+    return 0 < _last_used(connection, project_id, place.repository) < place.fingerprint.made_at
+
+
+def _last_used(connection: Connection, project_id: int, workspace: str) -> int:
+    """Return when this store last recorded work on a branch in the workspace, or 0."""
+    query = select(func.max(sessions.c.active_at)).where(
+        sessions.c.project_id == project_id,
+        sessions.c.workspace == workspace,
+        sessions.c.origin == fact(connection, "origin"),
+        sessions.c.branch.not_in(("", "HEAD")),
+    )
+    return connection.scalar(query) or 0
+
+
+def _follow(connection: Connection, project_id: int, old: str, place: Place, at: int) -> None:
+    """Move a project's path, its sessions and, if it was named after the folder, its name."""
+    own = project_aliases.c.project_id == project_id
+    connection.execute(delete(project_aliases).where(own, project_aliases.c.alias == f"path:{old}"))
+    clones.relocate(connection, project_id, old, place.repository, at)
+    is_tucked_in = gitdir.top_folder(place.repository) != place.repository
+    old_name = gitdir.project_name(os.path.dirname(old) if is_tucked_in else old)
+    renamed = update(projects).where(projects.c.id == project_id, projects.c.name == old_name)
+    connection.execute(renamed.values(name=_name_of(place)))
+
+
+def _change_remote(connection: Connection, project_id: int, remote: str) -> None:
+    """Set a project's remote. A later clone of the one that it had, such as a template, is another project."""
+    if _BY_ALIAS.first(connection, {"alias": f"remote:{remote}"}) is None:
+        own = project_aliases.c.project_id == project_id
+        connection.execute(delete(project_aliases).where(own, project_aliases.c.alias.startswith("remote:")))
+    _UPDATE.run(connection, {"project": project_id, "remote": remote})
+
+
+def _paths(connection: Connection, project_id: int) -> list[str]:
+    aliases = select(project_aliases.c.alias).where(project_aliases.c.project_id == project_id)
+    return [alias.removeprefix("path:") for alias in connection.scalars(aliases) if alias.startswith("path:")]
+
+
+def _name_of(place: Place) -> str:
+    """Return the name for a new project. That of a folder which cannot be looked at follows from its path."""
+    path = (place.repository or place.remote).removesuffix("/.bare")
+    return place.name or os.path.basename(path).removesuffix(".git") or os.path.basename(path)
 
 
 def named(connection: Connection, name: str) -> int | None:

@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, CursorResult, Row, bindparam, func, select, text, update
 
 from holdover.errors import NotFoundError
-from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind
+from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind, ToolCall
 from holdover.privacy.scrub import valid_text
+from holdover.sessions import moves
 from holdover.store import changes
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events, sessions
@@ -234,33 +235,38 @@ def read_events(
     connection: Connection, session: Session, after: int = -END, through: int = END, steering: str | None = None
 ) -> Iterator[Event]:
     """Streams them in the session's order. `steering` asks for only the prompts, or only the rewinds."""
+    moved = [] if steering else moves.of_project(connection, session.project_id)
     bounds = {"session_id": session.id, "after": after, "through": through}
     rows = (
         connection.execute(_STEERING, bounds | {"kind": steering})
         if steering
         else connection.execute(_IN_ORDER, bounds)
     )
-    return _as_events(session, rows)
+    return _as_events(session, rows, [] if session.is_mirrored else moved)
 
 
 def prompts_before(connection: Connection, session: Session, through: int) -> Iterator[Event]:
     """The latest first."""
     query = _STEERING.order_by(None).order_by(events.c.position.desc()).limit(50)
     rows = connection.execute(query, {"session_id": session.id, "after": -END, "through": through, "kind": Prompt.kind})
-    return iter(list(_as_events(session, rows)))
+    return iter(list(_as_events(session, rows, [])))
 
 
-def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]]) -> Iterator[Event]:
+def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]], moved: list[moves.Move]) -> Iterator[Event]:
+    """Yield rows as events. The paths in tool calls follow their project's moves."""
     with rows:
         for row in rows:
+            cwd, body = row.cwd, row.body
+            if moved and row.kind == ToolCall.kind:
+                cwd, body = moves.current(moved, row.at, cwd, body)
             yield Event(
                 session.key,
                 session.harness,
                 row.at,
-                load_body(row),
+                body_codec(row.kind).validate_json(body),
                 position=row.position,
                 agent=session.agent,
-                cwd=row.cwd,
+                cwd=cwd,
                 turn=row.turn,
                 subagent=row.subagent,
                 ref=row.ref,

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 from holdover.errors import HoldoverError
-from holdover.workspace.local import normal_remote
+from holdover.gitdir import normal_remote
 
 log = logging.getLogger(__name__)
 

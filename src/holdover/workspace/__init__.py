@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from holdover.gitdir import Fingerprint
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -13,6 +15,14 @@ class Place:
     remote: str = ""
     """`host/path` of its origin, the same for all clones."""
     branch: str = ""
+    name: str = ""
+    """What the project is called, where that is not the last name in `repository`."""
+    fingerprint: Fingerprint | None = None
+    """None outside git, and for a folder that is gone or is on another machine."""
+    local_origin: str = ""
+    """The path that it was cloned from, if its origin is on this machine."""
+    is_plain_folder: bool = False
+    """True for a folder that is here, and in no repository."""
 
 
 class Workspaces(Protocol):

@@ -1,4 +1,4 @@
-"""Workspaces on this machine. Git's files are read directly, since running git would cost more than a whole hook."""
+"""Workspaces on this machine."""
 
 import logging
 import os
@@ -6,18 +6,14 @@ import re
 
 import psutil
 
+from holdover import gitdir
 from holdover.events import SECOND
+from holdover.gitdir import Checkout
 from holdover.workspace import Place
 
 log = logging.getLogger(__name__)
 
 _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^[^\S\n]*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
-_URL = re.compile(
-    r"(?:[\w-]+::)?(?:[a-z][\w+.-]*://)?(?:[^/:@]*:(?!\d+/)[^@]*@(?=[^/]+/)|[^/]*@)?"  # Helper, scheme, credentials.
-    r"(?P<host>[^/:@]+)(?::\d+(?=/))?[:/]++(?P<path>[^?#]+?)(?:\.git)?(?<!/)/*+(?:[?#].*)?",
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 class LocalWorkspaces:
@@ -31,15 +27,22 @@ class LocalWorkspaces:
         folder = os.path.realpath(folder)
         root = _work_tree(folder)
         if root is None:
-            return Place(folder, folder)
-        git_dir = _git_dir(root)
-        common = os.path.realpath(os.path.join(git_dir, _read(git_dir, "commondir").strip()))
-        origin = _ORIGIN.search(_read(common, "config"))
-        repository = os.path.dirname(common) if os.path.basename(common) == ".git" else common
-        return Place(root, repository, normal_remote(origin[1]) if origin else "", self.branch(root))
+            return Place(folder, folder, is_plain_folder=os.path.isdir(folder))
+        is_bare = not os.path.exists(os.path.join(root, ".git"))
+        checkout = Checkout(root, root, root) if is_bare else gitdir.checkout_at(root)
+        url = gitdir.origin_url(checkout.common_dir)
+        return Place(
+            root,
+            checkout.repository,
+            gitdir.normal_remote(url),
+            self.branch(root),
+            name=gitdir.project_name(checkout.repository),
+            fingerprint=gitdir.fingerprint(checkout.common_dir),
+            local_origin=url if url.startswith(("/", "file:///")) else "",
+        )
 
     def branch(self, workspace: str) -> str:
-        head = _read(_git_dir(workspace), "HEAD").strip() if workspace else ""
+        head = gitdir.read(gitdir.git_dir(workspace), "HEAD").strip() if workspace else ""
         name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:10]
         return "" if name == ".invalid" else name  # A reftable repository keeps its branch elsewhere.
 
@@ -51,7 +54,7 @@ class LocalWorkspaces:
             return None
 
     def read(self, path: str) -> str:
-        return _read(*os.path.split(path)) if os.path.isfile(path) else ""
+        return gitdir.read(*os.path.split(path)) if os.path.isfile(path) else ""
 
     def is_running(self, pid: int, seen_at: int) -> bool:
         try:
@@ -63,15 +66,12 @@ class LocalWorkspaces:
             return False
 
 
-def normal_remote(url: str) -> str:
-    """One spelling for a repository's SSH and HTTPS addresses, without credentials. Empty for a local path."""
-    found = None if url.startswith(("/", ".", "~", "file:")) else _URL.fullmatch(url.strip())
-    return f"{found['host']}/{found['path']}".lower() if found else ""
-
-
 def _work_tree(folder: str) -> str | None:
+    """Return the checkout that holds a folder, or the folder itself if it is a bare repository."""
     if not os.path.isdir(folder):
         return None
+    if gitdir.common_dir_of(folder) and os.path.basename(folder) != ".git":
+        return folder
     # A repository of dotfiles in the user's home does not make one project of every folder beneath it.
     user_home = os.path.realpath(os.path.expanduser("~"))
     place = folder
@@ -81,17 +81,3 @@ def _work_tree(folder: str) -> str | None:
             return None
         place = parent
     return place
-
-
-def _git_dir(root: str) -> str:
-    git = os.path.join(root, ".git")
-    return os.path.join(root, _read(root, ".git").removeprefix("gitdir:").strip()) if os.path.isfile(git) else git
-
-
-def _read(folder: str, name: str) -> str:
-    try:
-        with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 20)
-    except OSError as error:
-        log.debug("no file to read: %s", error)
-        return ""
