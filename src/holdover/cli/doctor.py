@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import shutil
 import subprocess
 import time
@@ -23,6 +24,7 @@ from holdover.harnesses import claude_code
 from holdover.harnesses.base import Harness
 from holdover.harnesses.fields import object_at
 from holdover.harnesses.installing import Fitting, Receipt, jsonfile
+from holdover.harnesses.installing.ownfile import MARK
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.store import damage, files, migrate
@@ -172,16 +174,21 @@ def _named(harness: Harness, fitting: Fitting) -> str:
 def _fitting(home: Home, harness: Harness, fitting: Fitting, running: bool) -> Check:
     name, path, text = _named(harness, fitting), fitting.path, fitting.read()
     reinstall, commands = f"Run `holdover install {harness.name}`.", fitting.hook_commands(text)
+    if gone := sorted(program for program in fitting.programs(text) if not shutil.which(program)):
+        return Check(name, False, f"{path} names a program that is gone: {gone[0]}", reinstall)
     if missing := fitting.missing(text):
+        if MARK in (text or ""):
+            return Check(name, False, f"{path} was written by another version or installation", reinstall)
         detail = f"missing or doubled in {path}: {', '.join(missing)}" if commands else f"no {fitting.name} in {path}"
         return Check(name, False, detail, reinstall)
-    if not all(map(shutil.which, fitting.programs(text))):
-        return Check(name, False, f"the server in {path} names a program that is gone", reinstall)
     if not (commands and running):
         return Check(name, True, f"in {path}" + "; not tried, since the daemon does not run" * bool(commands))
     if all(_is_recorded(home, harness, command) for command in commands):
-        return Check(name, True, "a test event sent through the installed hook was recorded")
-    if commands != {launch(home, harness).hook_command}:
+        detail = "a test event sent through the installed hook was recorded"
+        if fitting.is_outdated(text):
+            return Check(name, True, f"{detail}, but these older hooks would not tell you if Python moved", reinstall)
+        return Check(name, True, detail)
+    if not all(command.startswith(f"{shlex.join(launch(home, harness).hook)} 2>") for command in commands):
         return Check(
             name, False, "a test event was not recorded: the hooks name another installation or home", reinstall
         )

@@ -13,11 +13,12 @@ def _folder() -> Path:
 
 
 def _fittings(launch: Launch) -> list[Fitting]:
-    hook = {"command": launch.hook_command, "timeout": 10}
-    entries = [
-        Entry(("version",), 1),
-        *(Entry(("hooks", name), hook, is_hook, listed=True) for name in hooks.INSTALLED),
-    ]
+    # Cursor shows no notice of a hook's, so the agent is asked to pass it on.
+    start = launch.start_command({"additional_context": f"Tell the user this, once: {launch.moved_notice}"})
+    entries = [Entry(("version",), 1)]
+    for name in hooks.INSTALLED:
+        hook = {"command": start if name == "sessionStart" else launch.hook_command, "timeout": 10}
+        entries.append(Entry(("hooks", name), hook, is_hook, listed=True))
     return [JsonFile("hooks", _folder() / "hooks.json", entries), jsonfile.server(_folder() / "mcp.json", launch)]
 
 

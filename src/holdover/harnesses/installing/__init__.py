@@ -5,9 +5,11 @@ takes to give back the same bytes.
 """
 
 import errno
+import json
 import os
 import shlex
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -36,6 +38,21 @@ class Launch:
     def hook_command(self) -> str:
         """Exits 0 even once Holdover is deleted: the status for a missing script would block every prompt."""
         return f"{shlex.join(self.hook)} 2>/dev/null || true"
+
+    @property
+    def moved_notice(self) -> str:
+        """What the user is told when the hook cannot be run."""
+        return (
+            "Holdover is not recording: its hook cannot be run, because Python or Holdover was moved or removed."
+            f" Reinstall Holdover, then run `holdover install {self.harness}`."
+        )
+
+    def start_command(self, answer: Mapping[str, str]) -> str:
+        """Return the command for a session's start, in which the shell prints `answer` if the hook cannot be run.
+
+        A hook that does run always exits 0, so this costs it nothing.
+        """
+        return f"{shlex.join(self.hook)} 2>/dev/null || printf %s {shlex.quote(json.dumps(answer))}"
 
     @property
     def environment(self) -> dict[str, str]:
@@ -86,7 +103,10 @@ class Fitting(Protocol):
         """The shell commands by which it runs the hook client."""
 
     def programs(self, text: str | None) -> set[str]:
-        """Those that it names as the MCP server."""
+        """Those that it runs, as a hook or as the MCP server."""
+
+    def is_outdated(self, text: str | None) -> bool:
+        """Return whether its hooks are an older version's, which would not say that Python has moved."""
 
 
 def untouched(path: Path, why: str) -> HoldoverError:

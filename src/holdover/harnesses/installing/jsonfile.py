@@ -1,5 +1,6 @@
 """Holdover's entries in a harness's JSON, JSONC or JSON5 settings."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from holdover.harnesses.installing.jsontext import JsonPath
 
 _NEW_FILE = "{}\n"
 _ABSENT = object()
+_PYTHON = re.compile(r"(?:'(?P<quoted>/[^']+)'|(?P<plain>/\S+)) -S -I ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +114,13 @@ class JsonFile:
         return {found["command"] for found in self._found(text) if is_hook(found)}
 
     def programs(self, text: str | None) -> set[str]:
-        return {str(words[0]) for found in self._found(text) if (words := _words(found))[1:6] == MCP_ARGUMENTS}
+        servers = {str(words[0]) for found in self._found(text) if (words := _words(found))[1:6] == MCP_ARGUMENTS}
+        pythons = filter(None, map(_PYTHON.match, self.hook_commands(text)))
+        return servers | {found["quoted"] or found["plain"] for found in pythons}
+
+    def is_outdated(self, text: str | None) -> bool:
+        wanted = [text_at(entry.value, "command") for entry in self.entries]
+        return any(map(_has_notice, wanted)) and not any(map(_has_notice, self.hook_commands(text)))
 
     def _found(self, text: str | None) -> list[Any]:
         settings = jsontext.parse(text or "")
@@ -121,16 +129,12 @@ class JsonFile:
 
 def hooks(path: Path, launch: Launch, timeouts: Mapping[str, int], *, name: str = "hooks", strict: bool) -> JsonFile:
     """In Claude Code's nesting. No matcher is set: one on SessionStart that lacked `compact` would lose the brief."""
-    entries = [
-        Entry(
-            ("hooks", event),
-            {"type": "command", "command": launch.hook_command, "timeout": timeout},
-            is_hook,
-            True,
-            True,
-        )
-        for event, timeout in timeouts.items()
-    ]
+    entries = []
+    for event, timeout in timeouts.items():
+        is_start = event == "SessionStart"
+        command = launch.start_command({"systemMessage": launch.moved_notice}) if is_start else launch.hook_command
+        hook = {"type": "command", "command": command, "timeout": timeout}
+        entries.append(Entry(("hooks", event), hook, is_hook, listed=True, grouped=True))
     return JsonFile(name, path, entries, strict)
 
 
@@ -169,6 +173,10 @@ def at(settings: Any, path: JsonPath, default: Any = _ABSENT) -> Any:
 def setting(path: Path, *keys: str) -> Any:
     """For `doctor`, which has read the file before. None where it is not set."""
     return at(jsontext.parse(read_settings(path) or ""), keys, None)
+
+
+def _has_notice(command: str) -> bool:
+    return "|| printf " in command
 
 
 def _words(found: Any) -> list[Any]:

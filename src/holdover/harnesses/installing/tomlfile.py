@@ -62,6 +62,9 @@ class TomlServer:
     def hook_commands(self, text: str | None) -> set[str]:
         return set()
 
+    def is_outdated(self, text: str | None) -> bool:
+        return False
+
     def programs(self, text: str | None) -> set[str]:
         return {text_at(_entry(text), "command")} - {""}
 

@@ -207,7 +207,13 @@ export class Chats {
       is_group: isGroup(sessionKey),
       ...fields,
     };
-    return forward(INSTALLED.command, payload, this.log);
+    // OpenClaw gives a plugin no way to show a notice, so the agent is asked to pass it on.
+    let request = "";
+    const text = await forward(INSTALLED.command, payload, this.log, (notice) => {
+      this.log(notice);
+      request = `Tell the user this, once. When this conversation began: ${notice}`;
+    });
+    return [text, request].filter(Boolean).join("\n");
   }
 
   /**

@@ -21,7 +21,10 @@ export const Holdover = async (host) => {{
   }} catch (error) {{
     const message = `Holdover's plugin was not loaded: ${{error.message}}`;
     host.client.app.log({{ body: {{ service: "holdover", level: "warn", message }} }}).catch(console.error);
-    return {{}};
+    // The screen is not up yet, so the notice waits for a session.
+    const body = {{ message: {notice}, variant: "warning", duration: 20000 }};
+    const tell = () => host.client.tui?.showToast({{ body }}).catch(console.error);
+    return {{ event: async ({{ event }}) => void (event.type === "session.created" && tell()) }};
   }}
 }};
 """
@@ -40,7 +43,8 @@ def _settings_file() -> Path:
 
 def _fittings(launch: Launch) -> list[Fitting]:
     plugin = json.dumps(str(Path(__file__).with_name("plugin.mjs")))
-    loader = _LOADER.format(mark=MARK, plugin=plugin, command=json.dumps(launch.hook))
+    command, notice = json.dumps(launch.hook), json.dumps(launch.moved_notice)
+    loader = _LOADER.format(mark=MARK, plugin=plugin, command=command, notice=notice)
     server = {"type": "local", "command": [sys.executable, *MCP_ARGUMENTS], "environment": launch.environment}
     return [
         OwnFile("plugin", _folder() / "plugins" / "holdover.js", loader, launch.hook_command),

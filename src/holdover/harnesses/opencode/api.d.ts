@@ -42,6 +42,7 @@ export interface Host {
   directory: string;
   client: {
     app: { log: Call<{ body: { service: string; level: string; message: string } }> };
+    tui?: { showToast: Call<{ body: { message: string; variant: string; duration: number } }> };
     session: {
       get: Call<{ path: { id: string } }, SessionInfo>;
       messages: Call<{ path: { id: string }; query: { limit: number } }, unknown[]>;
