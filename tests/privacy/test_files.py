@@ -61,3 +61,52 @@ def test_searches_and_diffs_lose_only_the_secret_files():
 def test_lines_that_a_search_lists_under_a_secret_file_are_withheld(form):
     shown = Scrubber().text(form.format(".env", "MOTTO=quokka") + form.format("a.py", "MOTTO = 1"))
     assert "quokka" not in shown and shown.endswith(form.format("a.py", "MOTTO = 1")) and shown.count("and") == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "npx dotenv -e .env.test -e .env -- jest",
+        "npx env-cmd -f .env.test vitest run",
+        "dotenvx run -f .env.ci -- npm test",
+        "export $(cat .env | xargs) && pytest -q",
+        "env $(grep -v '^#' .env | xargs) pytest",
+        'eval "$(cat .env)"; pytest; echo $?',
+        "set -a; . ./.env; set +a; pytest",
+        "ENV_FILE=.env.test pytest -q",
+        "pytest --envfile .env.test",
+        "node --env-file=.env --test",
+        "curl --cacert ca.pem --key client.pem localhost",
+        "grep -rn event.key src/",
+        "grep -n .env .gitignore",
+    ],
+)
+def test_a_run_that_is_only_pointed_at_one_keeps_its_output(command):
+    assert Scrubber().tool({"command": command}, "1 failed") == ({"command": command}, "1 failed")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "npx dotenv -e .env -- printenv",
+        "dotenv -e .env -- cat .env",
+        "dotenv -f .env list",
+        "export $(cat .env | xargs) && env | sort",
+        "export $(cat .env | xargs); echo host $HOST",
+        "env $(cat .env)",
+        "echo $(cat .env)",
+        "FILE=.env; cat $FILE",
+        "docker compose --env-file .env config",
+        "node --env-file=.env -p process.env",
+        "set -x; source .env; pytest",
+        "pytest && cat .env",
+        "grep -e HOST prod.env",
+        "grep -n HOST prod.env",
+    ],
+)
+def test_a_run_that_goes_on_to_print_one_loses_its_output(command):
+    assert Scrubber().tool({"command": command}, "HOST=db") == ({"command": command}, WITHHELD)
+
+
+def test_an_attribute_at_the_start_of_a_line_is_not_taken_for_a_file():
+    assert Scrubber().text("event.key: 'Enter' is never seen") == "event.key: 'Enter' is never seen"

@@ -1,17 +1,84 @@
+import random
+import re
+import string
+
 import pytest
-from hypothesis import given, settings, strategies
 
+from holdover.privacy import names
+from holdover.privacy.assignments import FORMS, GUESS
 from holdover.privacy.scrub import Scrubber
-from holdover.privacy.secrets import _ASSIGNMENT, _NAME_HINTS, REDACTED, RULES, redact
+from holdover.privacy.secrets import REDACTED, RULES, redact
+
+EVERY_RULE = pytest.mark.parametrize("rule", [*RULES, *FORMS, GUESS], ids=lambda rule: rule.name)
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
-def test_each_rule_redacts_its_example(rule):
-    redacted = redact(f"before\n{rule.example}\nafter")
-    assert REDACTED in redacted
-    assert not any(secret in redacted for secret in ("a1B2c3D4e5", "hunter2", "A1B2A1B2", "dXNlcjp"))
-    assert redacted.startswith("before\n") and redacted.endswith("\nafter")
-    assert redact(redacted) == redacted
+def unmarked(example):
+    return example.replace("«", "").replace("»", "")
+
+
+@EVERY_RULE
+def test_each_rule_redacts_the_secret_in_its_examples_and_nothing_else(rule):
+    assert rule.examples
+    for example in rule.examples:
+        expected = "before\n" + re.sub(r"(?s)«.*?»", REDACTED, example) + "\nafter"
+        assert redact(f"before\n{unmarked(example)}\nafter", guess=rule is GUESS) == expected
+        assert redact(expected) == expected
+
+
+@EVERY_RULE
+def test_no_rule_touches_a_counter_example(rule):
+    assert rule.counter_examples
+    assert [redact(text) for text in rule.counter_examples] == list(rule.counter_examples)
+
+
+def test_rules_have_names_of_their_own():
+    assert len({rule.name for rule in RULES}) == len(RULES)
+
+
+@pytest.mark.parametrize("example", GUESS.examples)
+def test_the_fallback_can_be_switched_off(example):
+    assert redact(unmarked(example), guess=False) == unmarked(example)
+
+
+@pytest.mark.parametrize(
+    ("template", "length"),
+    [
+        ("DB_PASS={}", 14),
+        ("password    {}", 14),
+        ("the db password is {} please connect", 14),
+        ("<password>{}</password>", 14),
+        ("Ocp-Apim-Subscription-Key: {}", 32),
+        ("aws configure set aws_secret_access_key {}", 40),
+        ("https://{}@dev.azure.com/acme", 52),
+        ("WIDGET_KEY={}", 32),
+    ],
+)
+@pytest.mark.parametrize("alphabet", [string.ascii_letters + string.digits, "0123456789abcdef"])
+def test_random_values_go_whatever_they_happen_to_spell(template, length, alphabet):
+    chance = random.Random(1)
+    values = ["".join(chance.choices(alphabet, k=length - 2)) + "7a" for _ in range(500)]
+    assert [value for value in values if value in redact(template.format(value))] == []
+
+
+def test_a_long_value_goes_whole():
+    assert redact(f"AWS_SESSION_TOKEN={'Zq7vN2pX9w/' * 900} next") == f"AWS_SESSION_TOKEN={REDACTED} next"
+
+
+def test_a_letter_that_grows_in_lower_case_does_not_shift_the_redaction():
+    assert redact("İİİİ password=hunter2 x") == f"İİİİ password={REDACTED} x"
+
+
+def test_a_json_value_is_judged_by_the_name_beside_it():
+    pairs = [{"name": "DB_PASSWORD", "value": "tulip"}, {"name": "DB_HOST", "value": "db"}]
+    assert [pair["value"] for pair in Scrubber().json(pairs)] == [REDACTED, "db"]
+
+
+@EVERY_RULE
+def test_a_flood_of_what_a_rule_starts_with_is_got_through(rule):
+    """A pattern that took quadratic time would not finish."""
+    start = rule.examples[0].partition("«")[0] or unmarked(rule.examples[0])[:6]
+    text = start * (30_000 // len(start)) + " " * 30_000 + start + "a" * 30_000
+    assert redact(text + "\n\npassword=Zq7vN2pX9wLk").endswith(REDACTED)
 
 
 @pytest.mark.parametrize(
@@ -125,9 +192,9 @@ def test_json_members_and_lists_of_lines_are_scrubbed():
     assert Scrubber().json([{"text": "a <private>"}, {"text": "b"}]) == [{"text": "a "}]
 
 
-@settings(max_examples=100)
-@given(
-    strategies.from_regex(_ASSIGNMENT.pattern.partition("(?:[bfr]")[0], alphabet=strategies.characters(codec="ascii"))
+@pytest.mark.parametrize(
+    "name", ["PGPASSWORD", "db_pw", "contraseña", "clientSecret", "X-Api-Key", "GH_PAT", "credentials", "SALT"]
 )
-def test_the_quick_look_for_an_assignment_misses_none(text):
-    assert any(hint.search(text.lower()) for hint in _NAME_HINTS.values())
+def test_the_quick_look_for_names_misses_none(name):
+    text = f"a {name}=b"
+    assert [found.text for found in names.find(text, text.lower())] == [name]

@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from holdover.privacy.rules import compiled
+
 WITHHELD = "[contents of a secret file withheld]"
 
 _ALWAYS = re.compile(
@@ -17,7 +19,10 @@ _BY_FOLDER = re.compile(
 # These are also how code spells an attribute (`process.env`, `item.key`), so they count only where a file is meant.
 _AS_A_FILE = re.compile(r"(?!process\.env|import\.meta\.env)[\w*.-]+\.(?:env|key)", re.IGNORECASE)
 _TEMPLATE = re.compile(r"\.(?:example|sample|template|dist)$", re.IGNORECASE)
-_HINTS = (".env", ".key", ".pem", "id_", "rc", "pass", "credentials", "secret", "account", ".p12", ".pfx", ".jks")
+_HINTS = (
+    *(".env", ".key", ".pem", ".p12", ".pfx", ".jks", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd"),
+    *("id_rsa", "id_dsa", "id_e", "credentials", "secret.", "secrets.", "account"),
+)
 _HINTS_OF_FOLDERS = (".ssh/", ".kube/", ".docker/", ".ppk", ".dev.vars")
 
 _READERS = re.compile(
@@ -26,6 +31,22 @@ _READERS = re.compile(
 _HARMLESS = re.compile(
     r"(?:source|\.|ls|test|\[\[?|stat|cp|mv|rm|ln|touch|chmod|chown|wc|find|echo|printf|ssh|scp|ssh-add|ssh-keygen|gh"
     r"|git (?:add|commit|status|check-ignore|rm|ls-files))(?: |$)"
+)
+# `export $(cat .env | xargs)` and its like read a file into the environment, and print nothing.
+_LOADED = r"""\b(?:export|env|eval|source) "?(?:[$<]\([^()\n]{1,300}+\)|`[^`\n]{1,300}+`)"?+(?=\s*[^\s|])"""
+# A program is told where its settings or its key are. The group is what stays of the match.
+_USED = (
+    r"((?:^| )(?:dotenvx?|godotenv|env-cmd|foreman|honcho)(?: run| start)?)(?: (?:-[ef]|--file|--path)[ =]\S++)++"
+    r"|(?<!\S)(?:--?(?i:[a-z-]{0,20}(?:env|env-?file|env-path|cert|key|key-?file|kubeconfig))[ =]|\w{1,60}=)\S++"
+)
+_EXCLUDED = r"--exclude[ =]\S+"
+# The first argument of a search is what it looks for, as in `grep -rn event.key src`.
+_PATTERN = r"""^([ef]?grep|rg|jq)(?: -(?![A-Za-z]{0,9}[ef]\b)[A-Za-z]{1,9})*+ (?:'[^']*+'|"[^"]*+"|[^\s-]\S*+)"""
+_PRINTS_VARIABLES = (
+    r"(?m)\b(?:echo|printf|cat|head|tail|grep)\b[^\n;&|]{0,200}?\$\{?[A-Za-z_]|\bprintenv\b|\bset -\w{0,5}x"
+    r"""|(?<![\w./=-])(?:env|set|export(?: -p)?|declare -[px])[ "']{0,9}(?:$|[|;&)])"""
+    r"|\bcompose\b[^\n;&|]{0,200} config\b"
+    r"|process\.env|os\.environ|getenv|\bdotenvx? [^\n;&|]{0,200}?(?<= )(?<!-- )(?:list|get|-p(?= [A-Z])|--debug)\b"
 )
 _WRITE_TARGET = re.compile(r"""(?:>>?|\btee(?: -a)? )\s{0,4}["']?([^\s"'<>|;&]{1,500})""")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)")
@@ -61,21 +82,26 @@ def exposure(command: str) -> Exposure:
         return Exposure.NONE
     if any(is_secret_file(target) for target in _WRITE_TARGET.findall(command) + patched_files(command)):
         return Exposure.COMMAND
-    found = Exposure.NONE
-    for part in re.split(r"[;&|\n`]|\$\(", command):
+    rest = compiled(_LOADED).sub(lambda match: "" if _names_one(match[0]) else match[0], command)
+    found, is_loaded = Exposure.NONE, rest != command
+    for part in re.split(r"[;&|\n`]|\$\(", rest):
         part = re.sub(r"^(?:sudo |then |do |if |\()+", "", part.strip())
         reads = bool(_READERS.fullmatch(part.partition(" ")[0]))
-        words = re.split(r"""[\s"'<>(),=:]+""", re.sub(r"--(?:env-file|exclude)[ =]\S+", "", part))
-        if not any(is_secret_file(word, surely_a_file=reads) for word in words):
+        if not _names_one(part):
+            continue
+        unused = compiled(_PATTERN if reads else _USED).sub(r"\1 ", compiled(_EXCLUDED).sub("", part))
+        is_loaded |= part.startswith(("source ", ". ")) or not (reads or _names_one(unused))
+        if not _names_one(unused, surely_a_file=reads):
             continue
         if re.match(r"(?:sed|perl) .{0,200}-\w?i", part) or re.search(r"\b(?:write|append)\w*\(", command):
             return Exposure.COMMAND
-        loads_and_prints = part.startswith(("source ", ". ")) and re.search(
-            r"\b(?:echo|printenv|env|set)(?: \W?\$|\s*$|\s*\|)", command
-        )
-        if loads_and_prints or not _HARMLESS.match(part) or " -exec " in part:
+        if not _HARMLESS.match(part) or " -exec " in part:
             found = Exposure.OUTPUT
-    return found
+    return Exposure.OUTPUT if is_loaded and compiled(_PRINTS_VARIABLES).search(rest) else found
+
+
+def _names_one(words: str, *, surely_a_file: bool = True) -> bool:
+    return any(is_secret_file(word, surely_a_file=surely_a_file) for word in re.split(r"""[\s"'<>(),=:|]+""", words))
 
 
 def without_secret_files(output: str) -> str:
@@ -85,7 +111,13 @@ def without_secret_files(output: str) -> str:
     if "diff --git " in output:
         output = "".join(_diff_section(section) for section in _DIFF_START.split(output))
     output = _MATCH_BLOCK.sub(lambda m: f"{m[1]}{WITHHELD}\n" if is_secret_file(m[2].rstrip(":\r")) else m[0], output)
-    return _MATCH_LINE.sub(lambda m: f"{m[1]}:{WITHHELD}" if is_secret_file(m[1]) else m[0], output)
+    return _MATCH_LINE.sub(lambda m: f"{m[1]}:{WITHHELD}" if _is_match_in_one(m) else m[0], output)
+
+
+def _is_match_in_one(line: re.Match[str]) -> bool:
+    """Tell a search's `prod.env:HOST=db` from prose such as `event.key: 'Enter' is never seen`."""
+    is_spaced = line.string.startswith(": ", line.end(1))
+    return is_secret_file(line[1], surely_a_file="/" in line[1] or not is_spaced)
 
 
 def _diff_section(section: str) -> str:
@@ -96,5 +128,5 @@ def _diff_section(section: str) -> str:
 
 
 def _may_name_one(text: str) -> bool:
-    lower = text.lower()
+    lower = text.lower().replace("\\", "/")
     return any(hint in lower for hint in _HINTS + _HINTS_OF_FOLDERS)

@@ -1,9 +1,11 @@
 """Makes text and JSON safe to keep: valid, without private spans or secrets, and of bounded size."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from holdover.privacy.files import WITHHELD, Exposure, exposure, is_secret_file, without_secret_files
+from holdover.privacy.own_commands import without_own
 from holdover.privacy.secrets import REDACTED, is_secret_field, redact
 from holdover.privacy.tags import strip_tags
 
@@ -14,11 +16,7 @@ MESSAGE_BYTES = 256 * 1024
 _MARGIN = 16 * 1024
 _CUT = "\n[… cut …]\n"
 _ANSI = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-# These take or print what is in the store. A second copy of that would outlive forgetting the first.
-_OWN_COMMAND = re.compile(
-    r"(?:^|[;&|(\n])[ \t]{0,40}(?:\w{1,60}=\S{0,200} ){0,8}\S{0,200}\bholdover "
-    r"(?:remember|recall|search|show|forget|export|brief|instructions|sessions|checkpoint|task|message|doc|editor)\b"
-)
+_NAME_FIELDS = ("name", "Name", "key", "Key")
 _PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$")
 
 
@@ -56,10 +54,7 @@ class Scrubber:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
-            return {
-                self.text(name): REDACTED if isinstance(item, str) and is_secret_field(name, item) else self.json(item)
-                for name, item in value.items()
-            }
+            return {self.text(name): self._member(value, name) for name in value}
         if isinstance(value, list):
             return self._items(value)
         return value
@@ -74,11 +69,23 @@ class Scrubber:
                 arguments, output = paths, WITHHELD
             elif exposed is Exposure.COMMAND:
                 arguments, output = {"command": WITHHELD}, WITHHELD
-            elif isinstance(command, str) and (own := _OWN_COMMAND.search(command)):
-                arguments, output = {"command": f"{command[: own.end()]} …"}, ""
+            elif isinstance(command, str) and (call := without_own(command)):
+                arguments = {"command": call.command}
+                output = _each_text(call.keep, output) if call.keep and not exposed else ""
             elif exposed is Exposure.OUTPUT:
                 output = WITHHELD
         return self.json(arguments), self.json(output)
+
+    def is_secret(self, name: str, value: str) -> bool:
+        """True if a JSON member with this name and value is a secret."""
+        return is_secret_field(name, value)
+
+    def _member(self, members: dict[str, Any], name: str) -> Any:
+        item = members[name]
+        if name in ("value", "Value"):
+            # In `{"name": "DB_PASSWORD", "value": …}`, another member says what this one is.
+            name = next((members[key] for key in _NAME_FIELDS if isinstance(members.get(key), str)), name)
+        return REDACTED if isinstance(item, str) and self.is_secret(name, item) else self.json(item)
 
     def _items(self, items: list[Any]) -> list[Any]:
         """A span or a key can run over several items, since lists often hold the lines or blocks of one text."""
@@ -93,6 +100,15 @@ class Scrubber:
             if self._unclosed:
                 break
         return kept
+
+
+def _each_text(change: Callable[[str], str], value: Any) -> Any:
+    """Apply `change` to each string in a tool's output."""
+    if isinstance(value, dict):
+        return {name: _each_text(change, item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_each_text(change, item) for item in value]
+    return change(valid_text(value)) if isinstance(value, str) else value
 
 
 def _names_secret_file(value: Any) -> bool:
