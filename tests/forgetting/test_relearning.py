@@ -84,7 +84,7 @@ def test_a_pinned_rule_stays_pinned(rig):
     say(rig, "b", SECOND)
     with rig.core.database.write() as connection:
         rule = the_rule(connection)
-        saving.change(connection, rule, replace(rule, pinned=True))
+        saving.change(connection, rule, replace(rule, pinned=True, pinned_by_person=True))
     rig.forget(session=rig.session("a"))
     with rig.core.database.read() as connection:
         assert (the_rule(connection).content, the_rule(connection).pinned) == (SECOND, True)

@@ -17,7 +17,7 @@ from holdover.continuity import checkpoints
 from holdover.events import DEFAULT_AGENT
 from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
-from holdover.sessions import exchange, markers, records
+from holdover.sessions import exchange, fingerprints, markers, masks, records
 from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord, Text, Time
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
@@ -111,7 +111,8 @@ def _records(lines: Lines) -> Iterator[Record]:
 
 def _adopt_agent(connection: Connection, record: AgentRecord) -> None:
     """An isolation or a label that was set here stands."""
-    identities.set_label(connection, record.name, identities.labels(connection).get(record.name) or record.label)
+    label = masks.by_fingerprints(record.label, markers.forgotten_names(connection, 0))
+    identities.set_label(connection, record.name, identities.labels(connection).get(record.name) or label)
     if record.read_policy == "isolated":
         identities.set_policy(connection, record.name, record.read_policy)
 
@@ -130,7 +131,7 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
             exchange.adopt_session(connection, record)
         case MemoryRecord():
             reading.memories += memories.adopt(connection, journal, record)
-        case LinkRecord():
+        case LinkRecord() if not fingerprints.is_in(record.relation, markers.forgotten_names(connection, 0)):
             link(connection, record.source, record.target, Scrubber().text(record.relation))
         case EventRecord():
             reading.count(journal.record(connection, journal.scrub([record.event()])))
@@ -138,8 +139,7 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
             fields = Scrubber().json({name: value for name, value in record if name != "record"})
             # A digest does not say which events it retells.
             gone = markers.SessionMarkers(connection, session.key, session.agent).has_gaps
-            gone = gone or markers.ForgottenMemories(connection, session.agent).covers(
-                "", record.digest, record.created_at
-            )
+            said = "\n".join(filter(None, (record.digest, record.memory_queries, record.recent_remembers)))
+            gone = gone or markers.ForgottenMemories(connection, session.agent).covers("", said, record.created_at)
             if journal.projects.records(session.folder) and not gone:
                 checkpoints.adopt(connection, session, checkpoints.Checkpoint(**fields))

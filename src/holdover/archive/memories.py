@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from holdover.agents import identities
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
+from holdover.forgetting.choosing import written_in
 from holdover.memory import memories, saving
 from holdover.memory.asking import Share
 from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
@@ -114,13 +115,14 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     hidden = record.session_key and SessionMarkers(connection, record.session_key, record.agent).hides(
         record.created_at
     )
+    memory = as_memory(record)
     if (
         hidden
         or None in evidence
-        or ForgottenMemories(connection, record.agent).covers(record.id, record.content, record.created_at)
+        or ForgottenMemories(connection, record.agent).covers(record.id, written_in(memory), record.created_at)
     ):
         return False
     # A session start looks for memories among the agents that are known.
     identities.register(connection, record.agent)
-    memory = replace(as_memory(record), project_id=record.adopt_project(connection))
+    memory = replace(memory, project_id=record.adopt_project(connection))
     return bool(memory.content.strip()) and saving.save(connection, memory, evidence)[1]

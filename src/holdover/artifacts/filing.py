@@ -5,7 +5,7 @@ Each names what it was made from, so the sweep after forgetting needs no list of
 
 import json
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from holdover.artifacts.tree import Tree
 from holdover.events import Compaction, to_iso
 from holdover.memory import memories
 from holdover.memory.readers import Reader
-from holdover.sessions import dialogue, records
+from holdover.sessions import dialogue, masks, records
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store.database import Database
@@ -69,9 +69,12 @@ class Filer:
         shelf, changed = self.folder.shelf, dict[int, Session]()
         for path in self.folder.memory.rglob("*.partial"):
             path.unlink()
+        renamed: dict[int, Session] = {}
         with self.database.read() as connection:
             for path in shelf.paths(_TRANSCRIPTS):
-                shelf.keep_lines(path, partial(_line_stands, connection, path))
+                shelf.keep_lines(path, partial(_line_stands, connection, path, renamed))
+            for each_renamed in renamed.values():
+                self._append_turns(connection, replace(each_renamed, filed_through=0), each_renamed.filed_through)
             # What an older Signet left is in the home, wherever ours are kept.
             for each in {shelf, Files(self.folder.home)}:
                 for path in each.paths(_MARKDOWN):
@@ -80,11 +83,13 @@ class Filer:
                     if not _stands(connection, path, fields, body, session):
                         each.remove(path)
                         changed |= {session.id: session} if session else {}
+                    elif session and _names_old_folder(fields.get("project"), session):
+                        changed[session.id] = session
         for session in changed.values():
             self._write_manifest(session)
 
-    def _append_turns(self, connection: Connection, session: Session) -> int:
-        ours = events.c.session_id == session.id, events.c.id > session.filed_through
+    def _append_turns(self, connection: Connection, session: Session, through: int = records.END) -> int:
+        ours = events.c.session_id == session.id, events.c.id.between(session.filed_through + 1, through)
         new = {row.uid: row.id for row in connection.execute(select(events.c.uid, events.c.id).where(*ours))}
         lines = [
             {"id": event.id, **_about(session), "captured_at": to_iso(event.at), "position": event.position}
@@ -162,6 +167,8 @@ def _about(session: Session) -> dict[str, str]:
 
 def _stands(connection: Connection, path: Path, fields: dict[str, str], body: str, session: Session | None) -> bool:
     is_ours = "erasures" in fields or "summary_paths" in fields
+    if not is_ours:
+        body = "\n".join([body, *fields.values()])
     if ForgottenMemories(connection, session_named(fields, path)[1]).covers("", body, 0):
         return False
     if not is_ours:
@@ -182,11 +189,23 @@ def _is_of(line: str, agent: str, key: str) -> bool:
         return False
 
 
-def _line_stands(connection: Connection, path: Path, line: str) -> bool:
+def _names_old_folder(project: object, session: Session) -> bool:
+    """True if a file gives the session's folder as it was before a part of it was forgotten."""
+    return masks.is_masked(session.folder) and project != session.folder
+
+
+def _line_stands(connection: Connection, path: Path, renamed: dict[int, Session], line: str) -> bool:
+    """A line that only names a forgotten folder goes too, and its session is noted in `renamed` to be filed again."""
     try:
         row = json.loads(line)
-        ours = select(events.c.id).where(events.c.uid == str(row["id"]))
-        return bool(connection.scalar(ours)) if "position" in row else _foreign_stands(connection, row)
+        ours = records.SESSIONS.join(events).where(events.c.uid == str(row["id"]))
+        if "position" not in row:
+            return _foreign_stands(connection, row)
+        if (found := connection.execute(ours).first()) is None:
+            return False
+        if _names_old_folder(row.get("project"), session := Session(*found)):
+            renamed[session.id] = session
+        return session.id not in renamed
     except (ValueError, KeyError, TypeError):
         log.warning("dropped a line of %s that cannot be read, since it may hold what was forgotten", path)
         return False

@@ -14,8 +14,9 @@ from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.events import MINUTE
-from holdover.forgetting import choosing, erasing, preview
+from holdover.forgetting import choosing, erasing, home_files, names, preview
 from holdover.forgetting.choosing import Choice
+from holdover.forgetting.wanted import Wanted
 from holdover.memory import asking
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
@@ -39,8 +40,8 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do it. Otherwise it shows what would go.")] = False,
 ) -> None:
     """Erase for good: by id, or all that meets every condition given."""
-    names = [valid_text(name) for name in (*(ids or ()), *(more_ids or ()))]
-    if odd := [name for name in names if not _ID.fullmatch(name)]:
+    given = [valid_text(name) for name in (*(ids or ()), *(more_ids or ()))]
+    if odd := [name for name in given if not _ID.fullmatch(name)]:
         raise HoldoverError(f"id: {odd[0][:80]!r} is not an id. To forget all that holds a text, use --text.")
     with opened() as core:
         at = core.clock()
@@ -49,7 +50,7 @@ def forget(
             last = min(asking.period("before", before, at)[0] - 1, records.END if last is None else last)
         with core.database.read() as connection:
             choice = Choice(
-                ids=names,
+                ids=given,
                 text=text and valid_text(text),
                 session=None if session is None else records.require(connection, session),
                 project_id=_project(core, connection, project),
@@ -66,6 +67,8 @@ def forget(
         if doomed or (yes and (text or unfinished)):
             _erase(core, choice)
             send_now(core)
+            if choice.text and not choice.is_narrowed:
+                _tell_what_stays(core, Wanted(choice.text))
     if doomed:
         print(f"Forgot {count}.")
 
@@ -76,6 +79,16 @@ def _project(core: Core, connection: Connection, project: str | None) -> int | N
     if project.strip() and (found := core.library.project_named(connection, project_named(project))):
         return found
     raise NotFoundError(f"project: nothing is recorded for {project!r}")
+
+
+def _tell_what_stays(core: Core, wanted: Wanted) -> None:
+    """Name the places that still hold the text, because they are not Holdover's to change."""
+    with core.database.read() as connection:
+        for address in names.addresses(connection, wanted.is_in):
+            tell(f"The text stays in the {address}, which other programs call by that name.")
+    for path in home_files.every(core.home.path, core.database.address):
+        if not home_files.is_store(path) and home_files.has_text(path, wanted.is_in):
+            tell(f"The text is still in {path}. Edit or delete that file.")
 
 
 def _erase(core: Core, choice: Choice) -> None:

@@ -222,8 +222,12 @@ def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> No
     openclaw_handed.take_back(openclaw_state(core.settings))
     _drop_private_words(core)
     folder = core.home.path / spool.FOLDER
-    purging.purge(core.database, core.home.backups, list(folder.glob(f"*{spool.SET_ASIDE}")), progress)
-    _sweep(core)
+    set_aside, partial = (list(folder.glob(f"*{suffix}")) for suffix in (spool.SET_ASIDE, ".partial"))
+    try:
+        purging.purge(core.database, core.home.path, core.home.backups, progress)
+    finally:
+        purging.purge_files(core.database, set_aside, partial, list(core.home.logs.glob("*.log*")))
+        _sweep(core)
 
 
 def _sweep(core: Core) -> None:

@@ -100,7 +100,7 @@ def _keep(keeper: Keeper, event: Event, signal: Signal, superseded_by: str | Non
     )
     memory = replace(memory, project_id=None) if signal.everywhere else memory
     if old is None and relearning.inherits_pin(keeper.connection, uid):
-        memory = replace(memory, pinned=True)
+        memory = replace(memory, pinned=True, pinned_by_person=True)
     if kept := keeper.keep(keeper.about_named_files(memory), [event]):
         ledger.note(keeper.connection, session, [kept.alias], "stored")
     return kept

@@ -26,5 +26,5 @@ def note(connection: Connection, by: Caller, doomed: Doomed, at: int) -> None:
     ]
     counts = Counter(each.table.name for each in doomed.postings)
     counts.update(sessions=len(doomed.stretches), events=doomed.count_events(connection))
-    counts.update(memories=len(doomed.memories), checkpoints=len(doomed.checkpoints))
+    counts.update(memories=len(doomed.memories), checkpoints=len(doomed.checkpoints), names=len(doomed.names))
     audit.record(connection, by, "forget", at, [*ids, *(each.uid for each in doomed.postings)], **+counts)

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from holdover.agents.postings import Posting
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.forgetting import postings
+from holdover.forgetting import names, postings
+from holdover.forgetting.names import Name
 from holdover.forgetting.wanted import Wanted
 from holdover.memory import items
 from holdover.memory.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
@@ -18,7 +19,7 @@ from holdover.memory.readers import Reader
 from holdover.sessions import records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
-from holdover.store.schema import checkpoints, events, memories, sessions
+from holdover.store.schema import checkpoints, events, memories, projects, sessions
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +57,11 @@ class Doomed:
     checkpoints: list[int] = field(default_factory=list)
     postings: list[Posting] = field(default_factory=list)
     """Tasks, messages and versions of documents."""
+    names: list[Name] = field(default_factory=list)
+    """Folders, branches and the like, in which the text is masked."""
 
     def __bool__(self) -> bool:
-        return bool(self.memories or self.events or self.stretches or self.checkpoints or self.postings)
+        return bool(self.memories or self.events or self.stretches or self.checkpoints or self.postings or self.names)
 
     def in_stretch(self, session_id: int) -> ColumnElement[bool]:
         since, until = self.stretches[session_id]
@@ -151,6 +154,15 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
     digests = digests.join(sessions).where(*_of_sessions(choice), *_dated(checkpoints.c.created_at, choice))
     doomed.checkpoints += [found for found, *parts in connection.execute(digests) if wanted.is_in(*parts)]
+    in_time = select(events.c.session_id).where(*_dated(events.c.at, choice))
+    dated = [sessions.c.id.in_(in_time)] if choice.is_dated else []
+    doomed.names += names.of_sessions(connection, wanted.is_in, *_of_sessions(choice), *dated)
+    # These are no one session's or agent's.
+    if choice.agent is None and not choice.is_dated and choice.session is None:
+        if choice.project_id is None:
+            doomed.names += names.of_projects(connection, wanted.is_in) + names.of_labels(connection, wanted.is_in)
+        else:
+            doomed.names += names.of_projects(connection, wanted.is_in, projects.c.id == choice.project_id)
 
 
 def _postings(connection: Connection, choice: Choice) -> list[Posting]:

@@ -1,21 +1,22 @@
 """Erases records with all that was derived from them, and leaves the markers that keep them from coming back."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 
 from holdover.agents import tasks
 from holdover.agents.callers import Caller
 from holdover.agents.documents import Document
 from holdover.agents.postings import Posting
 from holdover.events import Compaction, Event
-from holdover.forgetting import accounting, postings
+from holdover.forgetting import accounting, names, postings
 from holdover.forgetting.choosing import Doomed, written_in
+from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
 from holdover.forgetting.relearning import Relearning
 from holdover.forgetting.wanted import Wanted
@@ -51,7 +52,11 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: C
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.erase_memories(doomed.memories)
     eraser.erase_postings(doomed.postings)
-    eraser.quotations.anywhere |= bool(choice.text)
+    names.mark(connection, doomed.names, at)
+    eraser.mask_names(doomed.names)
+    if choice.text:
+        eraser.quotations.anywhere = True
+        names.drop_bookkeeping(connection, Wanted(choice.text).is_in)
     for chunk in _chunks(doomed.checkpoints):
         connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
     if choice.text and (mark := fingerprints.fingerprint(choice.text)):
@@ -61,9 +66,6 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: C
                 markers.save(connection, Marker(session.key, session.agent, "text", mark, FORGOTTEN))
         if not choice.is_narrowed:
             markers.save(connection, Marker(EVERYWHERE, choice.agent or EVERYWHERE, "text", mark, FORGOTTEN, 0, at))
-        connection.execute(
-            update(sessions).where(sessions.c.branch.icontains(choice.text, autoescape=True)), {"branch": ""}
-        )
         if not choice.is_narrowed and choice.agent is None:
             # The output that it quotes may have expired, so that no event holds the text any more.
             wanted = Wanted(choice.text)
@@ -72,6 +74,16 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: C
                     tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
     eraser.finish()
     jobs.enqueue(connection, SHRED, "", shred_at)
+
+
+def forget_names(connection: Connection, found: Sequence[Name], at: int) -> None:
+    """Mask these names for good, because another store has."""
+    eraser = _Eraser(connection, at)
+    names.mark(connection, found, at)
+    eraser.mask_names(found)
+    names.drop_bookkeeping(connection, lambda text: any(run in text for name in found for run in name.new.hidden))
+    eraser.finish()
+    jobs.enqueue(connection, SHRED, "", at)
 
 
 def enforce(connection: Connection) -> None:
@@ -85,6 +97,10 @@ def enforce(connection: Connection) -> None:
             uids = [event.id for event in records.read_events(connection, session) if known.is_forgotten(event)]
             for chunk in _chunks(uids):
                 eraser.erase_events(events.c.uid.in_(chunk), mark=False)
+            eraser.mask_names(names.forgotten_in(connection, session))
+    eraser.mask_names(names.forgotten_outside_sessions(connection))
+    texts = [marker.value for marker in forgotten if marker.scope in ("text", "name")]
+    names.drop_bookkeeping(connection, lambda text: fingerprints.is_in(text, texts))
     gone = cache(lambda agent: markers.ForgottenMemories(connection, agent))
     eraser.erase_memories(
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, written_in(m), m.created_at)]
@@ -95,9 +111,9 @@ def enforce(connection: Connection) -> None:
     for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
         if postings.has_forgotten_evidence(connection, task):
             tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
-    digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.created_at, sessions.c.agent).join(sessions)
-    for row in connection.execute(digests).all():
-        if gone(row.agent).covers("", row.digest, row.created_at):
+    for row in connection.execute(select(checkpoints, sessions.c.agent).join(sessions)).all():
+        said = "\n".join(filter(None, (row.digest, row.queries, row.remembers)))
+        if gone(row.agent).covers("", said, row.created_at):
             connection.execute(delete(checkpoints).where(checkpoints.c.id == row.id))
     eraser.quotations.anywhere |= any(marker.scope == "text" for marker in forgotten)
     eraser.finish()
@@ -199,6 +215,14 @@ class _Eraser:
             self.quotations.aliases.add(posting.alias)
             self.quotations.anywhere |= isinstance(posting, Document)
             self._projects.add(posting.project_id)
+
+    def mask_names(self, found: Sequence[Name]) -> None:
+        """Its sessions count as touched, since their checkpoints, summaries and files may repeat a name."""
+        names.mask(self._connection, found)
+        self.quotations.anywhere |= bool(found)
+        for name in found:
+            if name.session_id is not None:
+                self.touched.setdefault(name.session_id, END)
 
     def finish(self) -> None:
         connection = self._connection

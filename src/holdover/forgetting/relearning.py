@@ -111,5 +111,5 @@ class Relearning:
         if earlier:
             # It was once forgotten on purpose, so what was said before that still does not count.
             markers.forget_memory(self.connection, successor, earlier.until)
-        if memory.pinned and memory.source_type == SIGNAL:
+        if memory.pinned_by_person and memory.source_type == SIGNAL:
             markers.adopt(self.connection, Marker(EVERYWHERE, EVERYWHERE, _PINNED, successor, FORGOTTEN))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer
 from sqlalchemy import Connection
 
 from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Event, from_iso, to_iso
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import markers, projects, records
+from holdover.sessions import markers, masks, projects, records
 from holdover.sessions.journal import add_session
 from holdover.sessions.records import END, Session, body_codec
 from holdover.workspace import Place
@@ -34,8 +34,9 @@ class InProject(BaseModel):
     def adopt_project(self, connection: Connection) -> int | None:
         if not self.project:
             return None
-        project = projects.Project(self.project, self.project_name, self.remote, self.repository)
-        return projects.adopt(connection, project)
+        place = Place("", self.repository, self.remote, name=self.project_name)
+        place = masks.place_by_fingerprints(place, markers.forgotten_names(connection, 0))
+        return projects.adopt(connection, projects.Project(self.project, place.name, place.remote, place.repository))
 
 
 class SessionRecord(BaseModel):
@@ -57,6 +58,13 @@ class SessionRecord(BaseModel):
     previous_key: Text | None = None
     parent_key: Text | None = None
     started_at: Time
+
+    def with_masks(self, hidden: markers.SessionMarkers) -> Self:
+        """Return the record with what was forgotten masked in its names."""
+        known = hidden.forgotten_names(self.started_at)
+        names = ("project_name", "repository", "remote", "folder", "workspace", "branch")
+        masked = {name: masks.by_fingerprints(getattr(self, name), known) for name in names}
+        return self.model_copy(update=masked | {"remote": self.remote if masked["remote"] == self.remote else ""})
 
 
 class EventRecord(BaseModel):
@@ -116,6 +124,7 @@ def adopt_session(connection: Connection, record: SessionRecord) -> None:
     hidden = markers.SessionMarkers(connection, record.key, record.agent)
     if records.find(connection, record.key, record.agent) or hidden.was_forgotten:
         return
+    record = record.with_masks(hidden)
     place = Place(record.workspace, record.repository or record.workspace, record.remote)
     project_id = projects.ensure(connection, place, record.project) if record.workspace else None
     if record.project and not record.workspace:

@@ -29,7 +29,7 @@ from holdover.events import (
 from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
-from holdover.sessions import matching, projects, records
+from holdover.sessions import masks, matching, projects, records
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
 from holdover.sessions.scrubbing import scrub
@@ -71,6 +71,8 @@ class Recorded:
     doubled: bool = False
     """Whether another hook had reported one of them already."""
     has_new_job: bool = False
+    forgotten_names: set[str] = field(default_factory=set)
+    """The fingerprints of what was to be masked in these events' names."""
     sessions: dict[int, Session] = field(default_factory=dict)
 
 
@@ -140,14 +142,16 @@ class _SessionWriter:
             self._recorded.switched_off += 1
             if arrived.delivery is None or arrived.id:
                 return  # An old file that is read while its project is off can be read again once it is on.
+        self._recorded.forgotten_names.update(self._markers.forgotten_names(arrived.at))
         event = self._markers.admit(arrived, self._session)
         if event is None or (event.requires and not self._has_event(event.requires)):
             return
+        event = self._markers.with_masks(event)
         session = self._session = self._session or self._open(event)
         if session.is_mirrored and not event.id:
             # The harness has resumed it here, so from now on it is this machine's.
             session.owner, session.origin, session.folder = LOCAL_OWNER, self._journal.origin, ""
-        self._note_setting(session, event)
+        self._note_setting(session, event, arrived.setting.folder or arrived.cwd)
         if isinstance(event.body, Withdrawn):
             self._withdraw(session, event)
         elif stored := matching.find(self._connection, session.id, event, alike := matching.digest(event)):
@@ -186,7 +190,8 @@ class _SessionWriter:
 
     def _is_recorded(self, event: Event) -> bool:
         rules = self._journal.projects
-        folder = (self._session and self._session.folder) or event.setting.folder or event.cwd
+        known = self._session.folder if self._session and not masks.is_masked(self._session.folder) else ""
+        folder = known or event.setting.folder or event.cwd
         # The agent may have changed into a project that is off. A detour out of one that is on stays on.
         return rules.records(folder) and rules._replace(opt_in=False).records(event.cwd)
 
@@ -200,10 +205,12 @@ class _SessionWriter:
         self._before = add_session(self._connection, session)
         return replace(self._before)
 
-    def _note_setting(self, session: Session, event: Event) -> None:
+    def _note_setting(self, session: Session, event: Event, real_folder: str) -> None:
+        """`real_folder` is the event's folder without masks, by which its repository is found."""
         setting = event.setting
         if not session.folder and (folder := setting.folder or event.cwd):
-            place = self._journal.workspaces.locate(folder)
+            place = self._journal.workspaces.locate(real_folder)
+            place = masks.place_by_fingerprints(place, self._markers.forgotten_names(event.at))
             session.folder, session.workspace = folder, place.workspace
             session.project_id = projects.ensure(self._connection, place)
         elif session.project_id is None and setting.project:
@@ -226,7 +233,8 @@ class _SessionWriter:
         self._recorded.added += 1
         self._earliest_change = min(self._earliest_change, event.position)
         if event.delivery and not event.id and isinstance(event.body, Prompt | Reply | ToolCall):
-            session.branch = self._journal.workspaces.branch(session.workspace) or session.branch
+            branch = self._journal.workspaces.branch(session.workspace) or session.branch
+            session.branch = masks.by_fingerprints(branch, self._markers.forgotten_names(event.at))
         tally(session, event)
 
     def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:

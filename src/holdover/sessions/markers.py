@@ -2,7 +2,8 @@
 
 A marker's scope is a `turn` or a `subagent`, by the harness's id; a `stretch` of positions, for sources without
 ids; or `summaries`, since a harness's summary retells private text without its tags. Forgetting adds an `event` or a
-`memory`, by id, and a `text`, by its fingerprint. A bypass adds what was `said`, by its digest.
+`memory`, by id, a `text`, by its fingerprint, and likewise each part of a `name` that held the text. A bypass adds what
+was `said`, by its digest.
 
 A fork copies rows under a new session id. So each hidden row also leaves a `copy` marker, which has the row's name
 (see `forks`) in place of a session's key, and the key of the session that hid it as its value.
@@ -12,12 +13,13 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select
 
 from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnded, SessionStarted, ToolCall
 from holdover.privacy.off_files import WITHHELD_AS_OFF
-from holdover.sessions import fingerprints, forks, matching, records
+from holdover.sessions import fingerprints, forks, masks, matching, records
 from holdover.sessions.records import Session
 from holdover.store.database import among, listed, upsert
 from holdover.store.prepared import Prepared
@@ -52,7 +54,8 @@ _OF_SESSION = Prepared(
         or_(markers.c.session_key == bindparam("key"), markers.c.session_key == EVERYWHERE),
         or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
         among(
-            markers.c.scope, bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text", "said")))
+            markers.c.scope,
+            bindparam("scopes", listed(("turn", "subagent", "stretch", "summaries", "text", "name", "said"))),
         ),
     )
 )
@@ -61,6 +64,13 @@ _TEXTS = Prepared(
         markers.c.session_key == EVERYWHERE,
         or_(markers.c.agent == bindparam("agent"), markers.c.agent == EVERYWHERE),
         markers.c.scope == "text",
+    )
+)
+_NAMES = Prepared(
+    select(markers).where(
+        markers.c.session_key == EVERYWHERE,
+        markers.c.agent == EVERYWHERE,
+        or_(markers.c.scope == "text", markers.c.scope == "name"),
     )
 )
 _ONE_OF = Prepared(
@@ -97,6 +107,11 @@ def adopt(connection: Connection, marker: Marker) -> None:
 
 def every(connection: Connection) -> list[Marker]:
     return [Marker(*row) for row in connection.execute(select(markers))]
+
+
+def forgotten_names(connection: Connection, at: int) -> list[str]:
+    """Return the fingerprints of what is masked in any name that dates from `at`, such as a project's."""
+    return _in_force([Marker(*row) for row in _NAMES.run(connection)], at)
 
 
 def marked_sessions(connection: Connection) -> list[str]:
@@ -169,6 +184,7 @@ class SessionMarkers:
         found = [Marker(*row) for row in _OF_SESSION.run(connection, {"key": key, "agent": agent})]
         self._known = {(marker.scope, marker.value): marker for marker in found if marker.session_key == key}
         self._texts = [marker for marker in found if marker.scope == "text"]
+        self._names = [marker for marker in found if marker.scope in ("text", "name")]
         self.forked_from = ""
         """The key of its parent, once a row has turned out to be a copy."""
 
@@ -201,6 +217,18 @@ class SessionMarkers:
 
     def has_forgotten(self, text: str, at: int) -> bool:
         return fingerprints.is_in(text, _in_force(self._texts, at))
+
+    def forgotten_names(self, at: int) -> list[str]:
+        """Return the fingerprints of what is masked in this session's names that date from `at`."""
+        return _in_force(self._names, at)
+
+    def with_masks(self, event: Event) -> Event:
+        """Return the event with what was forgotten masked in its folder and in the names around it."""
+        if not (known := self.forgotten_names(event.at)):
+            return event
+        names = ("folder", "project", "branch", "transcript")
+        masked: dict[str, Any] = {name: masks.by_fingerprints(getattr(event.setting, name), known) for name in names}
+        return replace(event, cwd=masks.by_fingerprints(event.cwd, known), setting=replace(event.setting, **masked))
 
     @property
     def is_bypassed(self) -> bool:

@@ -61,6 +61,7 @@ def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]
 def _admitted(hidden: SessionMarkers, event: Event) -> Event | None:
     if hidden.is_forgotten(event, by_digest=False):
         return None
+    event = hidden.with_masks(event)
     if isinstance(event.body, Compaction) and hidden.has_gaps:
         return replace(event, body=replace(event.body, text=""))  # It may retell what has gone.
     return event

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from holdover import gitdir
 from holdover.events import now
-from holdover.sessions import clones, moves
+from holdover.sessions import clones, markers, masks, moves
 from holdover.sessions.clones import Clone
 from holdover.store import changes
 from holdover.store.database import fact, new_uid, set_fact, upsert
@@ -81,6 +81,8 @@ def ensure(connection: Connection, place: Place, uid: str | None = None, *, at: 
         return project_id
     elif place.remote:
         _change_remote(connection, project_id, place.remote)
+    if not match.is_unchanged:
+        _name_again(connection, project_id, place)
     if match.moved_from:
         _follow(connection, project_id, match.moved_from, place, at or now())
     for alias in _aliases(place):
@@ -129,9 +131,25 @@ def _match(connection: Connection, place: Place) -> _Match:
             return _Match(row.id)
     elif not (place.fingerprint or place.is_plain_folder) and (move := moves.last_from(connection, place.repository)):
         return _Match(move.project_id, has_moved_away=True)
+    elif project_id := _by_masked_path(connection, place.repository):
+        return _Match(project_id)
     # One that is known only by its name, from a source without paths, goes to the first repository of that name.
     by_name = connection.scalar(_WITHOUT_ALIAS, {"name": _name_of(place)}) if place.repository else None
     return _Match(by_name, earlier=earlier)
+
+
+def _by_masked_path(connection: Connection, path: str) -> int | None:
+    """Return the project that was at a path of which a part has been forgotten."""
+    masked = masks.by_fingerprints(path, markers.forgotten_names(connection, 0))
+    row = _BY_ALIAS.first(connection, {"alias": f"path:{masked}"}) if masked != path else None
+    return int(row.id) if row else None
+
+
+def _name_again(connection: Connection, project_id: int, place: Place) -> None:
+    """Give a project whose name was forgotten its folder's name, once new work has recorded that folder again."""
+    name, project = _name_of(place), described(connection, project_id)
+    if name and project and masks.is_masked(project.name) and not masks.is_masked(place.repository + name):
+        _UPDATE.run(connection, {"project": project_id, "name": name})
 
 
 def _may_keep(connection: Connection, clone: Clone, place: Place) -> bool:
@@ -203,7 +221,8 @@ def _change_remote(connection: Connection, project_id: int, remote: str) -> None
 
 def _paths(connection: Connection, project_id: int) -> list[str]:
     aliases = select(project_aliases.c.alias).where(project_aliases.c.project_id == project_id)
-    return [alias.removeprefix("path:") for alias in connection.scalars(aliases) if alias.startswith("path:")]
+    paths = (alias.removeprefix("path:") for alias in connection.scalars(aliases) if alias.startswith("path:"))
+    return [path for path in paths if not masks.is_masked(path)]
 
 
 def _name_of(place: Place) -> str:

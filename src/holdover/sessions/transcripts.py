@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from sqlalchemy import Connection, bindparam, delete, select
 
 from holdover.events import Event
+from holdover.sessions import fingerprints
 from holdover.sessions.journal import Journal, Recorded, Scrubbed
 from holdover.sessions.lines import Lines
 from holdover.store.database import Database, upsert
@@ -87,14 +88,17 @@ def read_transcript(
     resumes = cursor is not None and not lines.compressed and cursor.fingerprint == _fingerprint(lines, cursor.offset)
     offset, state = (cursor.offset, cursor.state) if cursor and resumes else (0, "")
     reader, batch, batch_start = make_reader(state), list[Scrubbed](), offset
+    forgotten: set[str] = set()
 
     def commit(stamp: str) -> None:
         nonlocal offset, state, batch_start
         if (saved := reader.state()) is not None:
             offset, state = lines.offset, saved
         with database.write() as connection:
-            reading.count(journal.record(connection, batch))
-            if not reading.switched_off:
+            reading.count(recorded := journal.record(connection, batch))
+            forgotten.update(recorded.forgotten_names)
+            # A cursor names the file and the folder. Without one, the file is only read again.
+            if not reading.switched_off and not fingerprints.is_in(f"{name}\n{state}", forgotten):
                 _save_cursor(connection, name, offset, _fingerprint(lines, offset), stamp, state)
         batch.clear()
         batch_start = lines.offset
