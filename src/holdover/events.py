@@ -217,6 +217,12 @@ class Setting:
     """The key of the session whose sub-agent this one is."""
     forked_from: str = ""
     """The key of the session whose conversation this one began with."""
+    remote: str = ""
+    """`host/path` of the repository's origin. This and the next two tell whose a folder was, once it is gone."""
+    repository: str = ""
+    """The main checkout, where the folder may be a worktree."""
+    slug: str = ""
+    """The words of the folder's path, joined by dashes, from a source that knows no more of it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from holdover.api.backend import Given
 from holdover.continuity import checkpoints
 from holdover.events import to_iso
 from holdover.privacy.scrub import valid_text
+from holdover.sessions import projects
 from holdover.store.schema import sessions
 
 router = APIRouter(prefix="/api/checkpoints")
@@ -44,10 +45,12 @@ def of_project(
     project: Annotated[str, Query(min_length=1)],
     limit: Annotated[int, Query(ge=1)] = 10,
 ) -> Checkpoints:
-    workspace = backend.workspaces.locate(valid_text(project)).workspace
+    place = backend.workspaces.locate(valid_text(project))
     with backend.database.read() as connection:
         own = backend.desk().library.reader(connection, caller).own(sessions)
-        return _shaped(checkpoints.listing(connection, *own, workspace=workspace, limit=min(limit, _MAX_LIMIT)))
+        ours = sessions.c.project_id == projects.find(connection, place)
+        found = checkpoints.listing(connection, *own, ours, workspace=place.workspace, limit=min(limit, _MAX_LIMIT))
+        return _shaped(found)
 
 
 @router.get("/{key:path}")

@@ -1,5 +1,6 @@
 """`project`."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,15 @@ from typing import Annotated
 import tomlkit
 import typer
 
+from holdover import gitdir
 from holdover.cli.access import tell
 from holdover.daemon import settings
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import project_rules
 from holdover.harnesses.installing import write_settings
+from holdover.privacy import switched
 from holdover.privacy.decode import decode_text
+from holdover.privacy.folders import folder_of
 from holdover.team import link
 from holdover.workspace.local import LocalWorkspaces
 
@@ -27,20 +31,48 @@ def project(
     switch: Annotated[Switch, typer.Argument(help="What to do.")] = Switch.STATUS,
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Any folder of the project.")] = Path(),
 ) -> None:
-    """Switch recording off or on for a project."""
+    """Switch recording off or on for a project, with all its worktrees."""
     home, workspace = Home.from_environment(), LocalWorkspaces().locate(str(folder.absolute())).workspace
     settings.load(home.config)
+    is_checkout = os.path.exists(os.path.join(workspace, ".git"))
+    repository = gitdir.checkout_at(workspace).main_folder if is_checkout else workspace
     if switch is not Switch.STATUS:
         home.create()
-        document = tomlkit.parse(decode_text(home.config.read_bytes()) if home.config.exists() else "")
-        section = document.setdefault("projects", tomlkit.table())
-        for name in (Switch.ON, Switch.OFF):
-            for entry in list(section.get(name.value, ())):
-                if str(Path(entry).expanduser().resolve()) == workspace:
-                    section[name.value].remove(entry)
-        section.setdefault(switch.value, tomlkit.array()).append(workspace)
-        write_settings(home.config, tomlkit.dumps(document))
-    recorded = project_rules(settings.load(home.config)[0]).records(workspace)
-    print(f"{workspace} is {'on' if recorded else 'off: nothing is recorded or injected there'}")
+        _set(home, switch, repository, replaced=_release(home, repository))
+        if switch is Switch.ON and not _is_recorded(home, workspace):
+            _set(home, switch, workspace, replaced={workspace})  # A worktree that lies in a folder that is off.
+    is_on = _is_recorded(home, workspace)
+    shown = repository if _is_recorded(home, repository) == is_on else workspace
+    print(f"{shown} is {'on' if is_on else 'off: nothing is recorded or injected there'}")
     if switch is Switch.OFF and link.exists(home.path):
         tell("What it has shared with your team stays shared. `holdover share --off` withdraws that.")
+
+
+def _is_recorded(home: Home, folder: str) -> bool:
+    return project_rules(home, settings.load(home.config)[0]).records(folder)
+
+
+def _release(home: Home, repository: str) -> set[str]:
+    """Untie a repository from the entries for its earlier paths, and return the folders whose entries are outdated.
+
+    Those are its own, its worktrees', and its earlier paths where nothing else has taken its place.
+    """
+    notes, fingerprint = switched.read(str(home)), gitdir.fingerprint(repository)
+    earlier = [note for note in notes if note.folder != repository and note.is_clone(fingerprint, repository)]
+    if earlier:
+        switched.write(str(home), tuple(note for note in notes if note not in earlier))
+    common_dir = gitdir.common_dir_of(repository)
+    worktrees = gitdir.linked_worktrees(common_dir) if common_dir else []
+    return {repository, *worktrees, *(note.folder for note in earlier if not os.path.exists(note.folder))}
+
+
+def _set(home: Home, switch: Switch, folder: str, replaced: set[str]) -> None:
+    """Add a folder to one of the two lists, and take the entries for the `replaced` folders out of both."""
+    document = tomlkit.parse(decode_text(home.config.read_bytes()) if home.config.exists() else "")
+    section = document.setdefault("projects", tomlkit.table())
+    for name in (Switch.ON, Switch.OFF):
+        for entry in list(section.get(name.value, ())):
+            if folder_of(entry) in replaced:
+                section[name.value].remove(entry)
+    section.setdefault(switch.value, tomlkit.array()).append(folder)
+    write_settings(home.config, tomlkit.dumps(document))

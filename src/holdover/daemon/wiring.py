@@ -1,5 +1,6 @@
 """The one place that turns settings into the parts that do the work. The daemon and the commands both start here."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from holdover.artifacts.folder import Folder
 from holdover.context import remembered
@@ -23,6 +25,7 @@ from holdover.daemon.settings import Settings
 from holdover.distill.distiller import Distiller
 from holdover.distill.model import enriching
 from holdover.editor.folders import state_folder
+from holdover.errors import HoldoverError
 from holdover.events import DAY, HOUR, now
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -30,9 +33,10 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.memory.embeddings.embedder import Embedder, Options
 from holdover.memory.library import Library
 from holdover.memory.recall import Searcher
+from holdover.privacy import switched
 from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
-from holdover.sessions import markers
+from holdover.sessions import markers, projects
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading, has_cursor, read_transcript
@@ -40,8 +44,11 @@ from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.store.shelves import shelf_of
 from holdover.store.shredding import writes_are_held
+from holdover.workspace import Workspaces
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
+
+log = logging.getLogger(__name__)
 
 _MERGING = threading.Lock()
 DEFAULT_CLAUDE = "claude-haiku-4-5"
@@ -142,8 +149,9 @@ def wire(
         window=int(continuity.recovery_window_hours * HOUR),
     )
     workspaces = AbsentWorkspaces() if chosen.is_team_server else LocalWorkspaces()
+    _survey_projects(database, workspaces)
     word_files, tool_bytes = PrivateWordFiles(str(home)), chosen.limits.tool_output_bytes
-    journal = Journal(workspaces, database.origin, word_files, project_rules(chosen), tool_bytes, clock)
+    journal = Journal(workspaces, database.origin, word_files, project_rules(home, chosen), tool_bytes, clock)
     searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
     library = Library(database, journal, policy, searcher, clock, tuple(HARNESSES))
     files = {name: harness.instruction_files() for name, harness in HARNESSES.items()}
@@ -168,5 +176,27 @@ def openclaw_state(chosen: Settings) -> Path:
     return Path(os.path.expanduser(chosen.editor.state_dir)) if chosen.editor.state_dir else state_folder(os.environ)
 
 
-def project_rules(chosen: Settings) -> ProjectRules:
-    return ProjectRules(chosen.projects.off, chosen.projects.on, chosen.projects.opt_in, not chosen.is_team_server)
+def project_rules(home: Home, chosen: Settings) -> ProjectRules:
+    """Return the rules of the settings, and bring the notes on the repositories that they name up to date."""
+    off, on, opt_in = chosen.projects.off, chosen.projects.on, chosen.projects.opt_in
+    if chosen.is_team_server:
+        return ProjectRules(off, on, opt_in, is_local=False)
+    stored = switched.read(str(home))
+    if (notes := switched.updated(stored, off + on)) != stored:
+        try:
+            switched.write(str(home), notes)
+        except OSError as error:
+            log.warning("could not note which repositories are switched off: %s", error)
+    return ProjectRules(off, on, opt_in, switched=notes)
+
+
+def _survey_projects(database: Database, workspaces: Workspaces) -> None:
+    """Look at the repositories of a home from an earlier release. If the store cannot be written, it can wait."""
+    try:
+        with database.read() as connection:
+            is_due = projects.needs_survey(connection)
+        if is_due:
+            with database.write() as connection:
+                projects.survey(connection, workspaces)
+    except (DBAPIError, HoldoverError) as error:
+        log.warning("could not look at the known repositories: %s", error)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from holdover.hook import names, trouble
 from holdover.hook.client import PRIVATE_TURNS
+from holdover.privacy import switched
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
 from holdover.privacy.off_files import WITHHELD_AS_OFF, touches_project_that_is_off
 from holdover.privacy.private_words import PrivateWordFiles, spans_in
@@ -57,7 +58,7 @@ def read_rules(home: str) -> Rules:
             raise ValueError("projects.off is not UTF-8")
         opt_in = str(setting("projects", "opt_in", False)).lower() not in ("false", "0", "no", "off")
         return Rules(
-            ProjectRules(tuple(map(str, off)), tuple(map(str, on)), opt_in),
+            ProjectRules(tuple(map(str, off)), tuple(map(str, on)), opt_in, switched=switched.read(home)),
             max(int(setting("limits", "tool_output_bytes", TOOL_BYTES)), 256),
             int(setting("limits", "json_depth", MAX_DEPTH)),
         )

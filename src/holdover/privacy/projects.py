@@ -43,8 +43,8 @@ class ProjectRules(NamedTuple):
         folder = _as_path(folder)
         if (verdict := self._verdict(folder)) is not None:
             return verdict
-        if repository:
-            return self.records(repository)
+        if repository and (verdict := self._verdict(_as_path(repository))) is not None:
+            return verdict
         ties = [self.records(note.folder) for note in self.switched if remote and note.remote == remote]
         if ties:
             return all(ties)

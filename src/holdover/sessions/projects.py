@@ -92,7 +92,15 @@ def ensure(connection: Connection, place: Place, uid: str | None = None, *, at: 
     return project_id
 
 
+def follow(connection: Connection, place: Place, at: int) -> bool:
+    """Take along the sessions of a repository that has moved to this place. Return whether one has."""
+    if moved := has_moved(connection, place):
+        ensure(connection, place, at=at)
+    return moved
+
+
 def needs_survey(connection: Connection) -> bool:
+    """True until `survey` has run on this store."""
     return fact(connection, _SURVEYED) is None
 
 

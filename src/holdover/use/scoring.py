@@ -234,6 +234,7 @@ class _Scorer:
             return records.find(self.connection, session.previous_key, session.agent)
         here = column.workspace == session.workspace, column.agent == session.agent, column.parent_key.is_(None)
         query = records.SESSIONS.where(*here, column.started_at < session.started_at, column.active_at.is_not(None))
+        query = query.where(column.project_id == session.project_id)
         row = self.connection.execute(query.order_by(column.started_at.desc()).limit(1)).first()
         return Session(*row) if row and session.workspace else None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
+from holdover.gitdir import normal_remote
 from holdover.harnesses.codex import tools
 from holdover.harnesses.codex.hooks import NAME
 from holdover.harnesses.codex.prompts import prompt_from
@@ -34,6 +35,7 @@ class _State:
     folder: str = ""
     cwd: str = ""
     branch: str = ""
+    remote: str = ""
     attended: bool | None = None
     turn: str | None = None
     position: int = 0
@@ -100,6 +102,7 @@ class RolloutReader:
             state.position = placed(self._stamp, 0, self._path)[0]
         if thread == state.thread:
             state.branch = id_at(object_at(meta, "git"), "branch")
+            state.remote = normal_remote(text_at(object_at(meta, "git"), "repository_url"))
 
     def _item(self, row: dict[str, Any], item: dict[str, Any]) -> list[Event]:
         state, kind = self._state, text_at(item, "type")
@@ -173,6 +176,7 @@ class RolloutReader:
         setting = Setting(
             state.folder,
             branch=state.branch,
+            remote=state.remote,
             attended=state.attended,
             parent=state.parent,
             forked_from=state.forked_from,
@@ -187,5 +191,5 @@ class RolloutReader:
             turn=state.turn,
             subagent=subagent,
             row=f"{at}#{state.rows}",
-            setting=Setting() if subagent else setting,
+            setting=Setting(remote=state.remote) if subagent else setting,
         )

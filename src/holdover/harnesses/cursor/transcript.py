@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from holdover.events import Body, Event, Prompt, Reply, ToolCall
+from holdover.events import Body, Event, Prompt, Reply, Setting, ToolCall
 from holdover.harnesses.cursor.hooks import NAME, bodies
 from holdover.harnesses.fields import content_text, id_at, object_at, objects_at
 from holdover.privacy.scrub import valid_text
@@ -23,7 +23,8 @@ class TranscriptReader:
         self._session, self._skipped = valid_text(path.name.partition(".")[0]), skipped
         self._is_subagent = path.parent.name == "subagents"
         slugs = (folder.parent.name for folder in path.absolute().parents if folder.name == "agent-transcripts")
-        self._cwd = valid_text(_folder_named(next(slugs, ""), "/"))
+        slug = next(slugs, "")
+        self._cwd, self._setting = valid_text(_folder_named(slug, "/")), Setting(slug=valid_text(slug))
         self._at, self._count = path.stat().st_mtime_ns // 1000, int(saved or 0)
 
     def state(self) -> str:
@@ -50,7 +51,9 @@ class TranscriptReader:
     def _event(self, body: Body) -> Event:
         self._count += 1
         position, row = self._at + self._count, f"#{self._count}"
-        return Event(self._session, NAME, self._at, body, position, cwd=self._cwd, row=row, untimed=True)
+        return Event(
+            self._session, NAME, self._at, body, position, cwd=self._cwd, row=row, untimed=True, setting=self._setting
+        )
 
 
 def _folder_named(slug: str, within: str) -> str:

@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 
 _TABLES = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN ('session', 'message', 'part')"
 _SESSIONS = "SELECT id, parent_id, directory, time_created, permission FROM session ORDER BY time_created"
+_HAS_PROJECTS = "SELECT 1 FROM pragma_table_info('project') WHERE name = 'worktree'"
+# Sessions outside git belong to a project whose folder is the root.
+_REPOSITORIES = "SELECT s.id, p.worktree FROM session s JOIN project p ON p.id = s.project_id WHERE p.worktree != '/'"
 # Without the parts' data, so that sorting a long session takes little memory.
 _PARTS = "SELECT time_created, id, message_id, session_id FROM part WHERE session_id = ?"
 _PART = "SELECT data FROM part WHERE id = ?"
@@ -59,11 +62,13 @@ def _families(connection: sqlite3.Connection) -> list[list[Session]]:
     """Each session of the user's, followed by those of its sub-agents."""
     roots: dict[str, str] = {}
     families = defaultdict(list)
+    repositories = dict(connection.execute(_REPOSITORIES)) if connection.execute(_HAS_PROJECTS).fetchone() else {}
     for key, parent, folder, created, rules in connection.execute(_SESSIONS).fetchall():
         roots[key] = roots.get(parent, key)
         # `opencode run` has nobody to ask.
         denied = [text_at(rule, "permission") for rule in decoded(rules) or () if text_at(rule, "action") == "deny"]
-        families[roots[key]].append(Session(key, folder or "", created, "question" not in denied))
+        session = Session(key, folder or "", created, "question" not in denied, repositories.get(key, ""))
+        families[roots[key]].append(session)
     return list(families.values())
 
 

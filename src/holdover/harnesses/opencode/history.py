@@ -22,6 +22,8 @@ class Session:
     created: int
     """In milliseconds, as all of OpenCode's times."""
     attended: bool
+    repository: str = ""
+    """The main checkout of its project."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,7 @@ class History:
             ref=ref,
             row=None if ref else part.message_id,
             had_private=self._had_private,
-            setting=Setting(folder=self._root.folder, attended=self._root.attended),
+            setting=Setting(folder=self._root.folder, attended=self._root.attended, repository=self._root.repository),
         )
 
 
