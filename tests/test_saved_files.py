@@ -12,20 +12,18 @@ from holdover.hook.payload import read_rules
 CONFIG = '# José\n[projects]\noff = ["/srv/café"]\n'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_settings_from_notepad_mean_the_same_to_the_daemon_and_the_hook(tmp_path, encoding):
-    (tmp_path / "config.toml").write_text(CONFIG, encoding, newline="\r\n")
+def test_settings_from_notepad_mean_the_same_to_the_daemon_and_the_hook(tmp_path):
+    (tmp_path / "config.toml").write_text(CONFIG, "utf-8-sig", newline="\r\n")
     assert settings.load(tmp_path / "config.toml")[0].projects.off == ("/srv/café",)
     assert read_rules(str(tmp_path)).projects.off == ("/srv/café",)
 
 
-def test_a_project_in_another_encoding_is_not_left_on_in_silence(tmp_path):
-    (path := tmp_path / "config.toml").write_text(CONFIG, "cp1252")
-    with pytest.raises(HoldoverError, match=r"\[projects\] is not UTF-8"):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_project_in_another_encoding_is_not_left_on_in_silence(tmp_path, encoding):
+    (path := tmp_path / "config.toml").write_text(CONFIG, encoding)
+    with pytest.raises(HoldoverError, match="line 1 of the file is not UTF-8"):
         settings.load(path)
     assert read_rules(str(tmp_path)).projects is None
-    path.write_text(CONFIG.replace("café", "shop"), "cp1252")
-    assert settings.load(path)[0].projects.off == ("/srv/shop",)
 
 
 def test_doctor_names_a_project_that_is_no_folder(rig):

@@ -28,9 +28,8 @@ def test_the_environment_wins_over_the_file(tmp_path, monkeypatch):
     assert (chosen.continuity.prompt_interval, chosen.continuity.retention_days, chosen.daemon.port) == (3, 1, 4000)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_is_read(tmp_path, encoding):
-    assert load(tmp_path, "[daemon]\r\nport = 1\r\n".encode(encoding))[0].daemon.port == 1
+def test_a_file_saved_on_windows_is_read(tmp_path):
+    assert load(tmp_path, "[daemon]\r\nport = 1\r\n".encode("utf-8-sig"))[0].daemon.port == 1
 
 
 def test_unknown_keys_are_reported_and_wrong_values_named(tmp_path):

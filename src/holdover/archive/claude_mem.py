@@ -20,6 +20,7 @@ from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStar
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
 from holdover.memory import memories
 from holdover.memory.memories import OF_RUN, OF_TURN
+from holdover.privacy.decode import mended
 from holdover.privacy.scrub import Scrubber, valid_text
 from holdover.sessions import projects, records
 from holdover.sessions.journal import Journal
@@ -46,7 +47,7 @@ def read(path: Path, database: Database, journal: Journal, skipped: frozenset[st
     reading = Reading()
     try:
         with closing(readonly.connect(path)) as source:
-            source.text_factory = lambda data: valid_text(data.decode(errors="replace"))
+            source.text_factory = lambda data: valid_text(mended(data, f"a text in {path}", log.warning).decode())
             source.execute("BEGIN")
             theirs = _Source(source)
             if not {"sdk_sessions", "observations"} <= theirs.tables:

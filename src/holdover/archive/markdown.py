@@ -11,7 +11,7 @@ from holdover.context.visit import Visit
 from holdover.dates import read_period
 from holdover.events import SessionEnded
 from holdover.harnesses import staged
-from holdover.privacy.decode import decode_text
+from holdover.privacy.decode import NotUtf8Error, decode_text
 from holdover.privacy.scrub import valid_text
 from holdover.store.database import fact, set_fact
 
@@ -25,7 +25,11 @@ def backfill(desk_at: Callable[[int], Desk], desk: Desk) -> None:
         with desk.database.read() as connection:
             if fact(connection, name) == version:
                 continue
-        fields, body = front_matter(valid_text(decode_text(path.read_bytes())))
+        try:
+            fields, body = front_matter(valid_text(decode_text(path.read_bytes(), str(path))))
+        except NotUtf8Error as error:
+            log.warning("%s, so the file is left out until it is saved as UTF-8", error)
+            continue
         key, agent = filing.session_named(fields, path)
         try:
             at = read_period(fields.get("captured_at", ""), desk.library.clock())[0]

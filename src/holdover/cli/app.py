@@ -37,6 +37,7 @@ from holdover.cli import (
     vaults,
 )
 from holdover.errors import HoldoverError
+from holdover.privacy.decode import NotUtf8Error, decode_text
 from holdover.store.database import cause
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -116,14 +117,24 @@ def _print_any_text() -> None:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
 
 
+def _decoded(argument: str, number: int) -> str:
+    """Return an argument with the bytes that the locale could not decode read as UTF-8. A path may hold any bytes."""
+    value = argument.partition("=")[2] if argument.startswith("--") else argument
+    if os.path.lexists(value) or os.path.isdir(os.path.dirname(value)):
+        return argument
+    return decode_text(argument.encode(errors="surrogateescape"), f"argument {number}")
+
+
 def run() -> None:
     _print_any_text()
     logging.basicConfig(level=logging.WARNING, format="holdover: %(message)s")
     try:
-        app(prog_name="holdover")
+        app([_decoded(argument, number) for number, argument in enumerate(sys.argv[1:], 1)], prog_name="holdover")
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would fail again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except NotUtf8Error as error:
+        sys.exit(f"holdover: {error}. Convert it to UTF-8, and try again.")
     except (HoldoverError, OSError) as error:
         sys.exit(f"holdover: {error}")
     except (DBAPIError, sqlite3.Error) as error:

@@ -56,7 +56,7 @@ def write(
     """Write a new version of a document."""
     if bool(text) == bool(file):
         raise HoldoverError("give either a text, - for stdin, or --file")
-    content = decode_text(file.expanduser().read_bytes()) if file else text_of(text or [])
+    content = decode_text(file.expanduser().read_bytes(), str(file)) if file else text_of(text or [])
     with acting(project, writes=True) as (connection, actor):
         written = documents.write(connection, actor, valid_text(name).lower(), content)
     if as_json:

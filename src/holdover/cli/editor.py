@@ -282,7 +282,7 @@ def _intent(dry_run: bool, expect: str | None, reason: str | None) -> Intent:
 
 
 def _text(given: str) -> str:
-    return valid_text(sys.stdin.buffer.read().decode(errors="replace").removesuffix("\n") if given == "-" else given)
+    return valid_text(decode_text(sys.stdin.buffer.read(), "stdin").removesuffix("\n") if given == "-" else given)
 
 
 def _reworded(text: str) -> str:
@@ -292,7 +292,7 @@ def _reworded(text: str) -> str:
         (path := Path(folder, "message.txt")).write_text(f"{text}\n", "utf-8")
         program = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         failed = subprocess.run([*program, path]).returncode
-        reworded = decode_text(path.read_bytes()).removesuffix("\n")
+        reworded = decode_text(path.read_bytes(), "what the editor saved").removesuffix("\n")
     if failed or reworded == text:
         raise HoldoverError("the text was left as it is")
     return reworded

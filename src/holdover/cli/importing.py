@@ -148,10 +148,15 @@ def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Read
         lines.quiet = True
         first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
         if first is None and lines.offset + lines.broken > 0:
-            why = " It is not JSON Lines, with one object on each line." * bool(lines.broken)
+            why = (
+                f" It must be JSON Lines, with one object on each line ({lines.first_problem})." if lines.broken else ""
+            )
             raise HoldoverError(f"{file} is not a transcript, a conversation or an export that Holdover knows.{why}")
         if first is None:
             tell(f"{file} is empty.")
+        if first == conversation.NAME:
+            # Its rows are known by their place, so one that was left out now would double the later ones next time.
+            lines.require_utf8()
     if isinstance(first, Harness):
         for part in first.companions(file):
             reading.add(core.read_transcript(first, part, progress=progress if part == file else lambda _: None))

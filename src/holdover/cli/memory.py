@@ -44,7 +44,7 @@ def remember(
 ) -> None:
     """Keep something for later sessions."""
     given = {
-        "content": decode_text(sys.stdin.buffer.read()) if text == ["-"] else " ".join(text),
+        "content": decode_text(sys.stdin.buffer.read(), "stdin") if text == ["-"] else " ".join(text),
         "type": kind,
         "importance": importance,
         "confidence": confidence,

@@ -68,7 +68,7 @@ def _release(home: Home, repository: str) -> set[str]:
 
 def _set(home: Home, switch: Switch, folder: str, replaced: set[str]) -> None:
     """Add a folder to one of the two lists, and take the entries for the `replaced` folders out of both."""
-    document = tomlkit.parse(decode_text(home.config.read_bytes()) if home.config.exists() else "")
+    document = tomlkit.parse(decode_text(home.config.read_bytes(), str(home.config)) if home.config.exists() else "")
     section = document.setdefault("projects", tomlkit.table())
     for name in (Switch.ON, Switch.OFF):
         for entry in list(section.get(name.value, ())):

@@ -57,7 +57,7 @@ def _first_word(args: list[str]) -> int | None:
 
 
 def text_of(words: list[str]) -> str:
-    return valid_text(decode_text(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words))
+    return valid_text(decode_text(sys.stdin.buffer.read(), "stdin") if words == ["-"] else " ".join(words))
 
 
 @contextmanager

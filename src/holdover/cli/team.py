@@ -200,4 +200,4 @@ def _shared(core: Core) -> list[Share]:
 def _token() -> str:
     if token := os.environ.get("HOLDOVER_TOKEN"):
         return token
-    return getpass.getpass("Token: ") if sys.stdin.isatty() else decode_text(sys.stdin.buffer.read(4096))
+    return getpass.getpass("Token: ") if sys.stdin.isatty() else decode_text(sys.stdin.buffer.read(4096), "stdin")

@@ -26,7 +26,7 @@ _CORRECTION_CHARS = 1200
 _LINE_CHARS = 200
 _SAID_ALREADY = 0.8
 _NEGATION = re.compile(r"(?i)\b(?:not|never|no|avoid|without)\b|n['’]t\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n(?=\s*(?:[-*#>]|\d+\.|\n|[A-Z]))")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n(?=[^\S\n]*(?:[-*#>]|\d+\.|\n|[A-Z]))")
 
 
 @dataclass(frozen=True, slots=True)

@@ -201,12 +201,9 @@ class Settings(BaseSettings):
 def load(path: Path) -> tuple[Settings, list[str]]:
     """The settings, and the keys in the file that mean nothing."""
     try:
-        written = tomllib.loads(decode_text(path.read_bytes())) if path.exists() else {}
+        written = tomllib.loads(decode_text(path.read_bytes(), "the file")) if path.exists() else {}
     except (OSError, ValueError) as error:
         raise HoldoverError(f"{path} cannot be read: {error}. It was left untouched; fix or remove it.") from error
-    # A guess at a letter could leave on a project that is meant to be off. In a comment it does no harm.
-    if garbled := [name for name, section in written.items() if "\ufffd" in str(section)]:
-        raise HoldoverError(f"{path} cannot be read: a value in [{garbled[0]}] is not UTF-8. Save the file as UTF-8.")
     unknown: list[str] = []
     known = _recognised(written, Settings, "", unknown)
     if (port := os.environ.get("HOLDOVER_PORT")) and isinstance(known.setdefault("daemon", {}), dict):

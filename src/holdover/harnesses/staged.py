@@ -12,7 +12,7 @@ from holdover.errors import ForbiddenError, HoldoverError, TooLargeError
 from holdover.events import Prompt, Reply
 from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.fields import content_text, object_at
-from holdover.privacy.decode import decode_text
+from holdover.privacy.decode import NotUtf8Error, decode_text
 from holdover.privacy.scrub import valid_text
 from holdover.sessions.dialogue import UNLABELLED, Said
 
@@ -47,7 +47,9 @@ class Staging:
                 raise HoldoverError("transcriptPath: it is not a regular file")
             if status.st_size > self.max_bytes:
                 raise TooLargeError(f"transcriptPath: it is over {self.max_bytes} bytes (signet.transcript_bytes)")
-            return valid_text(decode_text(os.read(descriptor, self.max_bytes)))
+            return valid_text(decode_text(os.read(descriptor, self.max_bytes), "the file"))
+        except NotUtf8Error as error:
+            raise HoldoverError(f"transcriptPath: {error}") from None
         finally:
             os.close(descriptor)
 

@@ -27,7 +27,7 @@ STARTS = ("SessionStart", "sessionStart")
 PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt", "pre_user_prompt")
 LIFECYCLE = (*STARTS, "SessionEnd", "sessionEnd", "PreCompact", "preCompact", "PostCompact", "PostCompaction")
 
-_GEMINI_EXIT = re.compile(r"\nExit Code: ([0-9]{1,3})(?:\n[A-Z][\w ]+: .*)*(?:\n</untrusted_context>)?\s*\Z")
+_GEMINI_EXIT = re.compile(r"\nExit Code: ([0-9]{1,3})(?:\n[A-Z][\w ]+: .*+){0,20}(?:\n</untrusted_context>)?\s*\Z")
 
 
 def flattened(payload: dict[str, Any]) -> dict[str, Any]:

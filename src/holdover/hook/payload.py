@@ -42,7 +42,7 @@ def read_rules(home: str) -> Rules:
 
             text = "projects"
             with open(path, "rb") as file:
-                text = decode_text(file.read())
+                text = decode_text(file.read(), CONFIG)
             sections = tomllib.loads(text)
 
         def setting(section: str, key: str, default: Any) -> Any:
@@ -54,8 +54,6 @@ def read_rules(home: str) -> Rules:
         off, on = setting("projects", "off", []), setting("projects", "on", [])
         if not (isinstance(off, list) and isinstance(on, list)):
             raise TypeError("projects.off and projects.on must be lists")
-        if "\ufffd" in str(off):
-            raise ValueError("projects.off is not UTF-8")
         opt_in = str(setting("projects", "opt_in", False)).lower() not in ("false", "0", "no", "off")
         return Rules(
             ProjectRules(tuple(map(str, off)), tuple(map(str, on)), opt_in, switched=switched.read(home)),

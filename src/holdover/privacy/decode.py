@@ -1,7 +1,7 @@
 """Reads JSON as harnesses and editors really write it. No error quotes the input, which is not yet scrubbed."""
 
-import codecs
 import json
+from collections.abc import Callable
 from typing import Any
 
 MAX_DEPTH = 200
@@ -13,13 +13,33 @@ class UnreadableError(ValueError):
     """The input is not a JSON object."""
 
 
-def decode_text(data: bytes) -> str:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if utf16 else "utf-8", "replace").lstrip("\ufeff")
+class NotUtf8Error(UnreadableError):
+    """The input is in another encoding, or damaged."""
+
+
+def decode_text(data: bytes, source: str = "the input") -> str:
+    """Decode UTF-8, with or without a byte order mark. `source` names the input in the error."""
+    try:
+        return data.decode("utf-8").lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        where = f"line {line} of {source}" if b"\n" in data.rstrip() else source
+        raise NotUtf8Error(f"{where} is not UTF-8") from None
+
+
+def mended(data: bytes, source: str, warn: Callable[[str], None]) -> bytes:
+    """Return a program's record with U+FFFD for each byte that is not UTF-8, and warn if there was one.
+
+    This is for what nobody can save again, such as a hook's payload: refusing it would lose the event.
+    """
+    valid = data.decode("utf-8", "replace").encode()
+    if valid != data:
+        warn(f"{source} is not UTF-8; each byte that cannot be read is replaced by U+FFFD")
+    return valid
 
 
 def decode_object(data: bytes, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
-    text = decode_text(data).strip("\0 \t\r\n")
+    text = decode_text(data.decode("utf-8", "replace").encode()).strip("\0 \t\r\n")
     if not text:
         raise UnreadableError("the input is empty")
     too_deep = UnreadableError(f"the JSON is nested more than {max_depth} deep")

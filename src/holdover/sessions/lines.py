@@ -4,26 +4,33 @@ import codecs
 import gzip
 import io
 import logging
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from holdover.errors import HoldoverError
-from holdover.privacy.decode import MAX_DEPTH, UnreadableError, decode_object
+from holdover.privacy.decode import MAX_DEPTH, NotUtf8Error, UnreadableError, decode_object
 
 log = logging.getLogger(__name__)
 
 LINE_BYTES = 64 << 20
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
+_PRIVATE = re.compile(rb"(?i)(?:<|\\u003c)private")
 
 
 class Lines:
     def __init__(self, path: Path, line_bytes: int = LINE_BYTES, json_depth: int = MAX_DEPTH) -> None:
         self.path = path
         self.broken = 0
+        self.first_problem = ""
+        """Where the first broken line is, and what is wrong with it."""
         self.quiet = False
         self.offset = 0
         """Where the next line begins, in uncompressed bytes. A last line that is still being written is not passed."""
+        self._number: int | None = None
+        """Of the line that was read last. It is known only when reading from the start."""
         self._line_bytes, self._json_depth = line_bytes, json_depth
         self._raw = path.open("rb")
         start = self._raw.peek(2)[:2]
@@ -42,11 +49,27 @@ class Lines:
         """Of the file as it is on disk."""
         return self._raw.tell()
 
+    def require_utf8(self) -> None:
+        """Read the whole file, and raise `HoldoverError` at the first line that is not UTF-8."""
+        decoder, number = codecs.getincrementaldecoder("utf-8")(), 1
+        try:
+            self._file.seek(0)
+            while part := self._file.readline(1 << 20):
+                decoder.decode(part)
+                number += part.count(b"\n")
+        except UnicodeDecodeError:
+            raise HoldoverError(f"line {number} of {self.path} is not UTF-8. Convert the file to UTF-8.") from None
+        except _DAMAGE as error:
+            log.debug("reading its lines reports this: %s", error)
+
     def objects(self, offset: int = 0) -> Iterator[dict[str, Any]]:
         """A line that cannot be read is counted in `broken`, logged and skipped."""
         try:
             self.offset = self._file.seek(offset)
+            self._number = None if offset else 0
             while line := self._file.readline(self._line_bytes + 1):
+                if self._number is not None:
+                    self._number += 1
                 if len(line) > self._line_bytes:
                     self.skip(f"it is over {self._line_bytes} bytes (limits.transcript_line_bytes)")
                     while line and not line.endswith(b"\n"):
@@ -56,6 +79,10 @@ class Lines:
                 try:
                     value = decode_object(line, self._json_depth) if line.strip() else None
                 except UnreadableError as error:
+                    if isinstance(error, NotUtf8Error) and _PRIVATE.search(line):
+                        # It may be a private prompt, which would have hidden the rest of its turn.
+                        self.skip(f"{error}. It has a private tag, so the lines after it were not read either")
+                        return
                     self.skip(str(error))
                     if not line.endswith(b"\n"):
                         return
@@ -63,10 +90,12 @@ class Lines:
                 self.offset += len(line)
                 if value is not None:
                     yield value
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except _DAMAGE as error:
             self.skip(f"the compressed file is cut off or damaged ({error})")
 
     def skip(self, why: str) -> None:
         self.broken += 1
+        line = f"line {self._number}" if self._number else f"the line at byte {self.offset}"
+        self.first_problem = self.first_problem or f"{line}: {why}"
         if self.broken <= 10 and not self.quiet:
-            log.warning("skipped the line at byte %d of %s: %s", self.offset, self.path, why)
+            log.warning("skipped %s of %s: %s", line, self.path, why)

@@ -22,7 +22,7 @@ from holdover.harnesses.installing.jsontext import JsonPath
 
 _NEW_FILE = "{}\n"
 _ABSENT = object()
-_PYTHON = re.compile(r"(?:'(?P<quoted>/[^']+)'|(?P<plain>/\S+)) -S -I ")
+_PYTHON = re.compile(r"\A(?:'(?P<quoted>/[^']+)'|(?P<plain>/\S+)) -S -I ")
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from holdover.errors import HoldoverError
 from holdover.harnesses.fields import content_text, id_at, object_at, text_at
 from holdover.harnesses.openclaw.prompts import is_for_subagent
 from holdover.harnesses.timeline import placed
-from holdover.privacy.decode import UnreadableError, decode_object
+from holdover.privacy.decode import UnreadableError, decode_object, mended
 from holdover.sessions.lines import Lines
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def records(path: Path, session_id: str) -> Iterator[dict[str, Any]]:
     """Of a session in the database. One that is damaged is logged and skipped."""
     for number, line in database.rows(path, session_id):
         try:
-            yield decode_object(line)
+            yield decode_object(mended(line, f"record {number} of OpenClaw's session {session_id}", log.warning))
         except UnreadableError as error:
             log.warning("skipped record %d of OpenClaw's session %s: %s", number, session_id, error)
 

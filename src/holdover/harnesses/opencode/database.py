@@ -13,7 +13,7 @@ from holdover.errors import HoldoverError
 from holdover.events import Event
 from holdover.harnesses.fields import text_at
 from holdover.harnesses.opencode.history import History, Part, Session
-from holdover.privacy.decode import decoded
+from holdover.privacy.decode import decoded, mended
 from holdover.privacy.scrub import valid_text
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def read(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
 
 def _connect(path: Path) -> sqlite3.Connection:
     connection = readonly.connect(path)
-    connection.text_factory = lambda data: valid_text(data.decode(errors="replace"))
+    connection.text_factory = lambda data: valid_text(mended(data, f"a text in {path}", log.warning).decode())
     return connection
 
 
