@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from holdover.agents import audit, tokens
+from holdover.archive import corrections
 from holdover.archive.repair import repair_into
 from holdover.cli.access import caller, opened, tell
 from holdover.daemon import control, settings
@@ -20,7 +21,7 @@ from holdover.hook import launch, trouble
 from holdover.sessions import markers
 from holdover.store import damage, files
 from holdover.store.migrate import open_database
-from holdover.store.salvage import salvage
+from holdover.store.salvage import keep_ids_unused, salvage
 from holdover.team import restoring
 from holdover.words import counted
 from holdover.workspace.absent import AbsentWorkspaces
@@ -167,11 +168,14 @@ def _carry_over(current: Path | None, incoming: Path) -> None:
     """What is shared stays as the user has it now. Where that cannot be told, nothing is."""
     readable, lost = incoming.with_name(f"{incoming.name}.current"), None
     try:
-        lost = salvage(current, readable, only=("markers", "tokens", "audit", *restoring.TABLES)) if current else None
+        tables = "markers", "tokens", "audit", "sessions", *corrections.TABLES, *restoring.TABLES
+        lost = salvage(current, readable, only=tables) if current else None
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
     if lost is not None:
+        keep_ids_unused(readable, incoming)
         _carry_markers(readable, incoming, lost)
+        _carry_corrections(readable, incoming, lost)
     with closing(open_database(incoming, None)) as restored, restored.write() as connection:
         if lost is None or "shares" in lost:
             ended = restoring.stop(connection, now())
@@ -181,6 +185,24 @@ def _carry_over(current: Path | None, incoming: Path) -> None:
         restoring.start_over(connection, has_lost_changes="changes" in (lost or ()))
     for repository in ended:
         tell(f"{repository} was shared when the backup was made, and is not now. `holdover share` shares it again.")
+
+
+def _carry_corrections(readable: Path, incoming: Path, lost: list[str]) -> None:
+    """Keep superseded what a person has superseded since the backup."""
+    with (
+        closing(open_database(readable, None)) as source,
+        closing(open_database(incoming, None)) as target,
+        source.read() as present,
+    ):
+        try:
+            with target.write() as restored:
+                count = corrections.carry(present, restored)
+        except (ValueError, TypeError):  # SQLite has no checksums, so a damaged row may be there and make no sense.
+            count, lost = 0, ["memories"]
+    if count:
+        tell(f"Kept your later corrections of {counted(count, 'memory', 'memories')}.")
+    if "memories" in lost:
+        tell("The current database is damaged, so what you superseded since the backup may be current again.")
 
 
 def _carry_markers(readable: Path, incoming: Path, lost: list[str]) -> None:

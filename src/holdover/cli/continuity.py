@@ -1,14 +1,16 @@
 """`brief`, `checkpoint` and `instructions`."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
-from holdover.cli.access import AsJson, Project, SessionKey, chosen_session, opened, place_of, print_json, tell
+from holdover.cli.access import AsJson, Project, SessionKey, caller, chosen_session, opened, place_of, print_json, tell
 from holdover.continuity import checkpoints, notes
 from holdover.continuity.quoting import inert
 from holdover.errors import HoldoverError
 from holdover.events import InstructionDropped, to_iso
+from holdover.memory import protection
 from holdover.sessions import journal, records
 
 
@@ -54,6 +56,10 @@ def instructions(
             standing = checkpoints.working_state(connection, found).instructions if found else []
         if unknown := set(drop or ()) - {instruction.id for instruction in standing}:
             raise HoldoverError(f"no standing instruction has the id {min(unknown)!r}. Nothing was dropped.")
+        if found and drop and not caller().person:
+            command = ["holdover", "instructions", "--session", found.key, *(f"--drop={each}" for each in drop)]
+            what = "Standing instructions are the user's own, and an agent cannot drop one."
+            raise protection.refusal(what, shlex.join(command))
         for instruction in standing:
             if found and instruction.id in (drop or ()):
                 core.notes.record(found, InstructionDropped(instruction.id))

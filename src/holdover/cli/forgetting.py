@@ -1,21 +1,22 @@
 """`forget`."""
 
 import re
+import shlex
 import sys
 from typing import Annotated
 
 import typer
 from sqlalchemy import Connection
 
-from holdover.cli.access import caller, opened, project_named, tell
+from holdover.cli.access import AsJson, caller, opened, print_json, project_named, tell
 from holdover.cli.memory import Since, Until
 from holdover.cli.team import send_now
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.events import MINUTE
-from holdover.forgetting import choosing, erasing, home_files, names, preview
-from holdover.forgetting.choosing import Choice
+from holdover.forgetting import choosing, consequences, erasing, home_files, names, preview
+from holdover.forgetting.choosing import Choice, Doomed
 from holdover.forgetting.wanted import Wanted
 from holdover.memory import asking
 from holdover.privacy.scrub import valid_text
@@ -38,6 +39,7 @@ def forget(
     until: Until = "",
     before: Annotated[str, typer.Option(metavar="DATE", help="Up to it, not including it.", show_default=False)] = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do it. Otherwise it shows what would go.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Erase for good: by id, or all that meets every condition given."""
     given = [valid_text(name) for name in (*(ids or ()), *(more_ids or ()))]
@@ -57,11 +59,16 @@ def forget(
                 since=first,
                 until=last,
             )
-            doomed = choosing.choose(connection, choice, at)
-            print(preview.preview(connection, doomed) if doomed else "Nothing matches.", flush=True)
+            doomed = _choose(connection, choice, at)
+            shown, returning = preview.as_json(connection, doomed), consequences.brought_back(connection, doomed)
+            if not as_json:
+                print(preview.preview(connection, doomed) if doomed else "Nothing matches.", flush=True)
             count, unfinished = preview.tally(connection, doomed), jobs.is_waiting(connection, erasing.SHRED, "")
-        if doomed and not (yes or (sys.stdin.isatty() and typer.confirm("Forget them for good?", err=True))):
+        can_ask = sys.stdin.isatty() and not as_json
+        if doomed and not (yes or (can_ask and typer.confirm("Forget them for good?", err=True))):
             tell("Nothing was forgotten. Add --yes to do it.")
+            if as_json:
+                print_json(shown | {"forgotten": False})
             return
         # A text is also kept out of transcripts that are yet to be read, and of the backups.
         if doomed or (yes and (text or unfinished)):
@@ -69,8 +76,18 @@ def forget(
             send_now(core)
             if choice.text and not choice.is_narrowed:
                 _tell_what_stays(core, Wanted(choice.text))
-    if doomed:
-        print(f"Forgot {count}.")
+    if as_json:
+        print_json(shown | {"forgotten": bool(doomed)})
+    elif doomed:
+        print(f"Forgot {count}.{preview.current_again(returning)}")
+
+
+def _choose(connection: Connection, choice: Choice, at: int) -> Doomed:
+    """Work out what would go. In an agent's shell, refuse if something of a person's is among it."""
+    doomed = choosing.choose(connection, choice, at)
+    with_preview = [word for word in sys.argv[1:] if word not in ("--yes", "-y", "--json")]
+    consequences.check_may_forget(connection, doomed, caller(), shlex.join(["holdover", *with_preview]))
+    return doomed
 
 
 def _project(core: Core, connection: Connection, project: str | None) -> int | None:
@@ -96,7 +113,7 @@ def _erase(core: Core, choice: Choice) -> None:
     with holding_writes(core.database), core.database.write() as connection:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
         at = core.clock()
-        erasing.forget(connection, choosing.choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
+        erasing.forget(connection, _choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
     core.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
     tasks.shred(core, "", tell)
     with core.database.write() as connection:

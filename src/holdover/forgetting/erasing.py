@@ -193,8 +193,7 @@ class _Eraser:
             self.quotations.aliases.add(memory.alias)
             if notes:
                 self.erase_events(events.c.id.in_(notes), mark=True)
-            if memory.source_type == memories.SIGNAL:
-                saving.reinstate(connection, memory)
+            saving.reinstate(connection, memory)
             set_fact(connection, FORGOT + memory.agent, "")
             self._projects.add(memory.project_id)
             if memory.source_type == memories.OF_TURN:

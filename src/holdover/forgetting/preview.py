@@ -1,12 +1,16 @@
 """Says what forgetting would take."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import Connection
 
 from holdover.continuity.quoting import clip
+from holdover.forgetting import consequences
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import showing
+from holdover.memory.memories import Memory
 from holdover.words import counted
 
 _SHOWN = 10
@@ -40,4 +44,30 @@ def preview(connection: Connection, doomed: Doomed) -> str:
     lines += [f"[name] {noun}: {clip(part, 100)} (only the name goes)" for part, noun in masked[:_SHOWN]]
     total = len(doomed.memories) + doomed.count_events(connection) + len(doomed.postings) + len(masked)
     more = ["…"] if total > len(lines) else []
-    return "\n".join([f"This forgets {tally(connection, doomed)}, and all that was derived from them:", *lines, *more])
+    lines = [f"This forgets {tally(connection, doomed)}, and all that was derived from them:", *lines, *more]
+    if returning := consequences.brought_back(connection, doomed):
+        lines.append(f"It brings back {counted(len(returning), 'superseded memory', 'superseded memories')}:")
+        lines += [f"[{old.alias}] {showing.agent_mark(old)}{clip(old.content, 100)}" for old in returning[:_SHOWN]]
+    return "\n".join(lines)
+
+
+def as_json(connection: Connection, doomed: Doomed) -> dict[str, Any]:
+    """Return the preview as counts, the first few of what goes, and all that comes back."""
+    sample = [(item.alias, item.text) for item in doomed.sample(connection, _SHOWN)]
+    sample += [(each.alias, each.text) for each in doomed.postings[:_SHOWN]]
+    counts = Counter(each.table.name for each in doomed.postings)
+    counts.update(memories=len(doomed.memories), events=doomed.count_events(connection))
+    counts.update(sessions=len(doomed.stretches), checkpoints=len(doomed.checkpoints), names=len(_masked(doomed)))
+    return {
+        "counts": dict(+counts),
+        "sample": [{"short_id": alias, "text": clip(text, 100)} for alias, text in sample],
+        "brings_back": [showing.as_memory(old) for old in consequences.brought_back(connection, doomed)],
+    }
+
+
+def current_again(returned: Sequence[Memory]) -> str:
+    """Return the sentence, with a space before it, that names what a forgetting has brought back, if anything."""
+    if not returned:
+        return ""
+    more = f" and {len(returned) - _SHOWN} more" if len(returned) > _SHOWN else ""
+    return f" Current again: {', '.join(old.alias for old in returned[:_SHOWN])}{more}."

@@ -1,6 +1,7 @@
 """What the tools do. They run in the daemon, whichever transport the call came by."""
 
 import json
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
@@ -18,12 +19,12 @@ from holdover.context.protocol.operations import OPERATIONS
 from holdover.continuity import notes, recovery
 from holdover.continuity.quoting import clip
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.forgetting import choosing, erasing, preview
+from holdover.forgetting import choosing, consequences, erasing, preview
 from holdover.memory import showing
 from holdover.memory.asking import Asked, Name, Names, Search, Statement, Text, checked
 from holdover.memory.library import as_folder
 from holdover.memory.session_search import SessionSearch, answer
-from holdover.sessions import records
+from holdover.sessions import projects, records
 from holdover.sessions.records import Session
 from holdover.store.database import cause
 from holdover.store.schema import events
@@ -105,13 +106,20 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
         )
         if not (doomed := choosing.choose(connection, choice, at)):
             return "Nothing holds that text."
+        words = [name.strip().strip("[]") for name in ids] or ["--text", asked.text or ""]
+        if (within := projects.described(connection, project)) is not None:
+            words += ["--project", within.repository or within.uid]
+        consequences.check_may_forget(connection, doomed, caller, shlex.join(["holdover", "forget", *words]))
         if not asked.confirm and (asked.text is not None or doomed.stretches):
             return f"{preview.preview(connection, doomed)}\nNothing is forgotten yet. Call again with confirm: true."
-        count = preview.tally(connection, doomed)
+        count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
     with desk.database.write() as connection:
         erasing.forget(connection, doomed, at, shred_at=at, by=caller)
     gone = desk.wait_for(erasing.SHRED)
-    return f"Forgot {count}." + " Its bytes are still being removed from the disk." * (not gone)
+    return (
+        f"Forgot {count}.{preview.current_again(returning)}"
+        + " Its bytes are still being removed from the disk." * (not gone)
+    )
 
 
 def read_memories(desk: Desk, arguments: Arguments, caller: Caller) -> str:

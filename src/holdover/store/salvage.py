@@ -43,6 +43,12 @@ def salvage(source: Path, target: Path, only: Sequence[str] = ()) -> list[str]:
     return sorted(set(lost))
 
 
+def keep_ids_unused(source: Path, target: Path) -> None:
+    """Make `target` go on counting ids from where `source` is, so that none of those is given to another record."""
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new, new:
+        _keep_ids_unused(old, new)
+
+
 def _copy_with_header(source: Path, work: Path) -> None:
     """The header says nothing that a store does not always say."""
     with closing(sqlite3.connect(work, isolation_level=None)) as blank:

@@ -1,12 +1,30 @@
-"""What stands when a task or a message was changed on two machines at once. No clock of another user decides it."""
+"""What stands when a record was changed on two machines at once. No clock of another user decides it."""
 
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from holdover.agents.messages import Message
 from holdover.agents.tasks import Task
+from holdover.memory import memories, saving
+from holdover.memory.memories import Memory
 
 _WORDS = (*Task.written, "edited_at", "edited_in")
 _FIXED = ("id", "origin", "owner", "agent", "harness", "by_person", "project_id", "session_key", "created_at")
+
+
+def memory(connection: Connection, known: Memory, arrived: Memory) -> Memory:
+    """Return what arrived, less what would undo a correction or disown a person's words.
+
+    A machine that derives a record again has not heard that it was superseded. Only forgetting the successor ends that.
+    """
+    if known.by_person and known.content == arrived.content:
+        arrived = replace(arrived, by_person=True)
+    if known.superseded_by and not arrived.superseded_by:
+        is_corrected = memories.named(connection, known.superseded_by) and saving.is_corrected(connection, known)
+        if is_corrected and not saving.is_restated(connection, known, arrived):
+            return replace(arrived, superseded_by=known.superseded_by)
+    return arrived
 
 
 def task(first: Task, second: Task) -> Task:

@@ -205,8 +205,12 @@ class Unpacker:
         else:
             memory = replace(memory, **{name: getattr(known, name) for name in ("id", "origin", "owner", "created_at")})
             memory = staleness.placed(memory, staleness.workspace_of(known))
+            sent, memory = memory, merging.memory(connection, known, memory)
             if memory != known:
                 saving.change(connection, known, memory)
+            if memory.superseded_by != sent.superseded_by:
+                with changes.coming_from(connection, ""):
+                    memories.note_change(connection, memory)  # The sender has yet to learn of the correction.
             if (memory.pinned, memory.superseded_by) != (known.pinned, known.superseded_by) or (
                 not memory.made_by and memory.content != known.content
             ):

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 from sqlalchemy import select
 
+from holdover.context.handover import Handover
 from holdover.context.visit import Visit
 from holdover.errors import NotFoundError
 from holdover.events import MINUTE, Compaction
@@ -53,11 +54,14 @@ def overview(page: Opened, skip: Number = 0) -> Response:
     last = connection.execute(latest.limit(1)).first()
     project = page.project or (page.projects.get(last.project_id) if last else None)
     sheet, is_off, folder = None, False, ""
+    unfit_pins: tuple[str, ...] = ()
     if project:
         reader = Visit(page.desk, page.caller, "", "", project.uid).reader(connection)
         handovers, folder = page.desk.handovers(connection), reader.workspace
         is_off = bool(folder) and not page.library.journal.projects.records(folder)
-        if not is_off and (handover := handovers.at_start(reader, "startup")).text and handover.occasion:
+        handover = Handover() if is_off else handovers.at_start(reader, "startup")
+        unfit_pins = handover.unfit_pins
+        if handover.text and handover.occasion:
             told = records.by_id(connection, handover.occasion.told_of or 0)
             sheet = _sheet(page, reader, handover.text, handovers.max_bytes, told, END)
     compacted = select(events).join(sessions).where(*ours, sessions.c.epoch > 0, entries.COMPACTIONS)
@@ -70,6 +74,7 @@ def overview(page: Opened, skip: Number = 0) -> Response:
         project=project,
         sheet=sheet,
         is_off=is_off,
+        unfit_pins=unfit_pins,
         starts=[
             (scores.STARTS[start], means, scores.share_used(means))
             for start, means in scores.summary(connection, *ours).items()

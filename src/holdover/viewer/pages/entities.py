@@ -48,6 +48,7 @@ def entity(page: Opened, uid: Name, skip: Number = 0) -> Response:
         "entity",
         entity=found,
         claims=claims[:_PAGE],
+        by_agent={item.id for item in sources if item.memory and item.memory.by_agent},
         stale={item.id: item.stale for item in items.judged(sources, Judge(page.library.journal.workspaces))},
         aliases=connection.scalars(
             told.where(aliases.c.entity_id == found.id, reader.memories_seen()).limit(_PAGE)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from sqlalchemy import Connection
 
 from holdover.errors import NotFoundError
-from holdover.forgetting import choosing, erasing, preview
+from holdover.forgetting import choosing, consequences, erasing, preview
 from holdover.forgetting.choosing import Choice, Doomed
 from holdover.memory.asking import Name
 from holdover.viewer.links import SHORT_ID
@@ -23,7 +23,9 @@ def _doomed(visitor: Visitor, connection: Connection, name: str) -> Doomed:
     # A person may forget what any agent posted, but a memory or a session is named as its agent's.
     is_posting = name.rstrip("0123456789") in ("t", "msg", "d")
     choice = Choice([name], agent=None if caller.person and is_posting else caller.agent, confined_to=confined_to)
-    return choosing.choose(connection, choice, visitor.library.clock())
+    doomed = choosing.choose(connection, choice, visitor.library.clock())
+    consequences.check_may_forget(connection, doomed, caller, f"holdover forget {name}")
+    return doomed
 
 
 @router.get("/{name}")
@@ -38,6 +40,7 @@ def ask(page: Opened, name: Name) -> Response:
         shown=[*((i.alias, i.text) for i in sample), *((p.alias, p.text) for p in doomed.postings[:_SHOWN])],
         has_more=len(doomed.memories) + doomed.count_events(page.connection) > len(sample),
         doomed=doomed,
+        returning=consequences.brought_back(page.connection, doomed),
     )
 
 
@@ -47,10 +50,11 @@ def forget(visitor: Forgets, name: Name) -> Done:
     desk.library.searcher.catch_up()
     with desk.database.write() as connection:
         doomed, at = _doomed(visitor, connection, name), desk.library.clock()
-        count = preview.tally(connection, doomed)
+        count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
         erasing.forget(connection, doomed, at, shred_at=at, by=visitor.caller)
     is_gone = desk.wait_for(erasing.SHRED)
     return Done(
-        notice=f"Forgot {count}." + " Its bytes are still being removed from the disk." * (not is_gone),
+        notice=f"Forgot {count}.{preview.current_again(returning)}"
+        + " Its bytes are still being removed from the disk." * (not is_gone),
         location=visitor.links.to(_LISTS.get(name.rstrip("0123456789"), "/memory"), project=""),
     )

@@ -179,7 +179,8 @@ def supersede(visitor: Modifies, name: Name, said: Wording) -> Done:
     with library.database.read() as connection:
         old = amending.current(library, connection, caller, name)
         where = _where(library, connection, old.project_id)
-    inherited = {"pinned": old.pinned, "visibility": "global" if old.is_shared else "private"}
+        visibility = "global" if amending.has_other_readers(connection, old) else "private"
+    inherited = {"pinned": old.pinned, "visibility": visibility}
     new, _ = library.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
     visitor.desk.wake()
     if new.id == old.id:

@@ -1,0 +1,60 @@
+"""Works out, by reading only, what a forgetting would bring back and what of a person's it would undo."""
+
+from sqlalchemy import ColumnElement, Connection, bindparam, select
+
+from holdover.agents.callers import Caller
+from holdover.continuity.checkpoints import working_state
+from holdover.forgetting.choosing import Doomed
+from holdover.memory import memories, protection
+from holdover.memory.memories import FIX, Memory
+from holdover.sessions import records
+from holdover.store import schema
+from holdover.store.database import among, listed
+from holdover.store.schema import events, sources
+
+
+def brought_back(connection: Connection, doomed: Doomed) -> list[Memory]:
+    """Return the superseded memories that become current again, because all that replaced them would go."""
+    gone = {memory.uid for memory in _memories_gone(connection, doomed)}
+    superseded = memories.where(connection, among(schema.memories.c.superseded_by, bindparam("uids", listed(gone))))
+    return [
+        old
+        for old in superseded
+        if old.uid not in gone and memories.in_force(connection, old)
+        if all(successor.uid in gone for successor in memories.successors(connection, old))
+    ]
+
+
+def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, command: str) -> None:
+    """Refuse an agent's forgetting if a person's memory, correction or standing instruction would go with it.
+
+    `command` is what the person can run instead.
+    """
+    if caller.person:
+        return
+    for memory in _memories_gone(connection, doomed):
+        protection.check_may_change(caller, memory, "forget", command)
+        if memory.source_type == FIX and any(each.by_person for each in memories.successors(connection, memory)):
+            what = f"{memory.alias} ties the user's correction to its error, and an agent cannot forget it."
+            raise protection.refusal(what, command)
+    for chosen in _event_conditions(doomed):
+        prompts = select(events.c.session_id, events.c.at).where(chosen, events.c.kind == "prompt")
+        said = {(row.session_id, row.at) for row in connection.execute(prompts)}
+        for session in filter(None, (records.by_id(connection, each) for each in {each for each, _ in said})):
+            standing = [] if session.has_ended else working_state(connection, session).instructions
+            if any((session.id, instruction.at) in said for instruction in standing):
+                what = f"That holds a standing instruction of the user's in {session.alias}. An agent cannot forget it."
+                raise protection.refusal(what, command)
+
+
+def _memories_gone(connection: Connection, doomed: Doomed) -> list[Memory]:
+    """Return the chosen memories, and those that were derived from the chosen events."""
+    ids = set(doomed.memories)
+    for chosen in _event_conditions(doomed):
+        citing = select(sources.c.memory_id).where(sources.c.event_id.in_(select(events.c.id).where(chosen)))
+        ids.update(connection.scalars(citing))
+    return memories.where(connection, among(schema.memories.c.id, bindparam("ids", listed(ids))))
+
+
+def _event_conditions(doomed: Doomed) -> list[ColumnElement[bool]]:
+    return [among(events.c.id, bindparam("events", listed(doomed.events))), *map(doomed.in_stretch, doomed.stretches)]
