@@ -12,10 +12,11 @@ from typing import Annotated, Any
 
 import typer
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from holdover.agents.callers import Caller
 from holdover.continuity import recovery
-from holdover.daemon import control, tasks
+from holdover.daemon import control, rescrub, tasks
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
@@ -25,6 +26,7 @@ from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store import changes, jobs, migrate
+from holdover.store.database import cause
 from holdover.team import link
 from holdover.workspace import Place
 
@@ -35,6 +37,7 @@ Project = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of t
 SessionKey = Annotated[str | None, typer.Option("--session", metavar="KEY", help="A key from `holdover sessions`.")]
 
 _SETTLE_SECONDS = 20
+_RESCRUB_SECONDS = 2
 _ANSWER_SECONDS = 120
 
 
@@ -54,6 +57,7 @@ def opened(home: Home | None = None) -> Iterator[Core]:
         control.stop(home)  # An older daemon must not write to the newer schema.
     core, has_mail = wire(home), False
     try:
+        remove_old_secrets(core)
         _settle(core)
         yield core
         with core.database.read() as connection:
@@ -61,6 +65,24 @@ def opened(home: Home | None = None) -> Iterator[Core]:
     finally:
         core.database.close()
         _wake(home, start=has_mail)
+
+
+def remove_old_secrets(core: Core) -> None:
+    """After an upgrade, apply the new rules for secrets to the home, before a command can print or copy any."""
+    with core.database.read() as connection:
+        if not rescrub.is_due(connection):
+            return
+    has_told = False
+    try:
+        while not rescrub.run(core, time.monotonic() + _RESCRUB_SECONDS, tell):
+            if not has_told:
+                tell("Looking for secrets in what is stored. This is done once, and goes on later if you stop it.")
+                has_told = True
+            time.sleep(0.05)
+    except (HoldoverError, OSError, DBAPIError) as error:
+        # The command may be the one that mends the cause.
+        why = error if isinstance(error, HoldoverError) else cause(error)
+        tell(f"Secrets that an earlier version stored may still be there: {why}. The next command tries again.")
 
 
 def _wake(home: Home, *, start: bool) -> None:

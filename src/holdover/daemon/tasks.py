@@ -14,7 +14,7 @@ from holdover.archive import markdown
 from holdover.artifacts import filing
 from holdover.context.desk import Desk
 from holdover.continuity import checkpoints
-from holdover.daemon import following
+from holdover.daemon import following, rescrub
 from holdover.daemon.wiring import Core, openclaw_state
 from holdover.distill import distiller, extracting
 from holdover.distill.keeping import Keeper
@@ -143,6 +143,8 @@ def _maintain(core: Core, _: str) -> None:
                 checkpoints.request_roll(connection, session.id, core.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX, scoring.JOB):
             jobs.enqueue(connection, kind, "", core.clock())
+        if rescrub.is_due(connection):
+            jobs.enqueue(connection, rescrub.JOB, "", core.clock())
     if not core.settings.is_team_server:
         follow_now(core, openclaw_state(core.settings))
     _backfill(core)
@@ -218,6 +220,11 @@ def _expire(core: Core, _: str) -> None:
             _again(core, EXPIRE)
 
 
+def _rescrub(core: Core, _: str) -> None:
+    if not rescrub.run(core, time.monotonic() + _SLICE_SECONDS):
+        _again(core, rescrub.JOB)
+
+
 def shred(core: Core, _: str, progress: purging.Progress = lambda _: None) -> None:
     openclaw_handed.take_back(openclaw_state(core.settings))
     _drop_private_words(core)
@@ -279,6 +286,7 @@ HANDLERS: dict[str, Callable[[Core, str], None]] = {
     EXPIRE: _expire,
     FOLLOW: _follow,
     erasing.SHRED: shred,
+    rescrub.JOB: _rescrub,
     indexing.EMBED: _embed,
 }
 

@@ -30,7 +30,7 @@ def purge(database: Database, home: Path, backups: Path, progress: Progress = la
     for path in (*backups.glob(f"{migrate.BACKUP_PREFIX}*"), *backups.glob("*.partial")):
         path.unlink(missing_ok=True)
     problems = []
-    for path in list(_copies(database, home, backups)):
+    for path in list(copies_in(database, home, backups)):
         progress(f"Rewriting the backup {path.name}")
         try:
             _purge_copy(path, known)
@@ -71,7 +71,7 @@ def bring_in_line(path: Path, known: Sequence[Marker]) -> None:
             shredding.shred(copy, lambda _: None)
 
 
-def _copies(database: Database, home: Path, backups: Path) -> Iterator[Path]:
+def copies_in(database: Database, home: Path, backups: Path) -> Iterator[Path]:
     """Yield the backups, and every other file that is a store by its contents. A running restore's own are not."""
     # The folder may be a link, which the walk of the home does not follow.
     named = sorted(backups.glob("*.db"))
