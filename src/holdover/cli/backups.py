@@ -19,7 +19,7 @@ from holdover.events import now
 from holdover.forgetting import purging
 from holdover.hook import launch, trouble
 from holdover.sessions import markers
-from holdover.store import damage, files
+from holdover.store import damage, files, scratch
 from holdover.store.migrate import open_database
 from holdover.store.salvage import keep_ids_unused, salvage
 from holdover.team import restoring
@@ -62,7 +62,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
         raise HoldoverError(f"{path} is not a Holdover backup. Nothing was changed.")
     files.verify(path)
     home.create()
-    with _scratch(database, "restoring") as incoming:
+    with scratch.making(database, "restoring") as incoming:
         files.copy(path, incoming)
         try:
             open_database(incoming, None).close()
@@ -82,7 +82,7 @@ def repair() -> None:
         raise HoldoverError(f"there is no database at {database}.")
     home.create()
     workspaces = AbsentWorkspaces() if settings.load(home.config)[0].is_team_server else LocalWorkspaces()
-    with _daemon_held(home), _scratch(database, "repairing") as incoming:
+    with _daemon_held(home), scratch.making(database, "repairing") as incoming:
         source = _current(database) or database
         repaired, has_lost_log = repair_into(source, incoming, workspaces, now()), damage.has_bad_log(source)
         if repaired.lost or has_lost_log:
@@ -118,21 +118,6 @@ def _file_of(home: Home, instead: str) -> Path:
 
 def _current(database: Path) -> Path | None:
     return next((path for path in (database, damage.aside(database)) if path.exists()), None)
-
-
-@contextmanager
-def _scratch(database: Path, name: str) -> Iterator[Path]:
-    """Beside the database, so that it can be renamed into place. A run that was killed may have left one."""
-
-    def clear() -> None:
-        for leftover in database.parent.glob(f"{name}.db*"):
-            leftover.unlink()
-
-    clear()
-    try:
-        yield database.with_name(f"{name}.db")
-    finally:
-        clear()
 
 
 @contextmanager

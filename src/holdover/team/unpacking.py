@@ -20,19 +20,19 @@ from holdover.archive.memories import MemoryRecord
 from holdover.archive.postings import MessageRecord, TaskRecord
 from holdover.distill import fixes
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.events import LOCAL_OWNER
+from holdover.events import LOCAL_OWNER, Event
 from holdover.forgetting import postings
 from holdover.memory import memories, saving, staleness
 from holdover.memory.memories import FIX
 from holdover.sessions import mirroring, records
 from holdover.sessions.exchange import EventRecord, SessionRecord
 from holdover.sessions.journal import Journal, Scrubbed, add_session, erase_session
-from holdover.sessions.markers import ForgottenMemories
+from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store import changes, schema
 from holdover.store.database import among, listed
 from holdover.store.schema import events, sessions
-from holdover.team import merging, removing
+from holdover.team import forgotten_names, merging, removing
 from holdover.team.packing import ERRORS
 from holdover.team.wire import RECORD, Gone, Record
 
@@ -102,6 +102,11 @@ def checked(journal: Journal, given: Iterable[Mapping[str, Any]], translate: Cal
     return arrived
 
 
+def _links(header: SessionRecord) -> dict[str, Any]:
+    """Return what may change about a session while it goes on."""
+    return {name: getattr(header, name) for name in ("branch", "attended", "previous_key", "parent_key")}
+
+
 @dataclass(slots=True)
 class Unpacker:
     connection: Connection
@@ -154,7 +159,7 @@ class Unpacker:
         self.side.check_writes(header.agent)
         for each in scrubbed:
             self.side.check_id(each.event.id or "", header.agent)
-        session = self._session(header)
+        session = self._session(header, [each.event for each in scrubbed])
         if kept := [each for each in scrubbed if not self.side.has_changed_here(each.event.id or "")]:
             left_out = mirroring.mirror(self.connection, session, kept)
             self.refused |= dict.fromkeys(left_out.foreign, _NOT_HERE)
@@ -164,21 +169,24 @@ class Unpacker:
         else:
             erase_session(self.connection, session)  # All of it has been forgotten here.
 
-    def _session(self, header: SessionRecord) -> Session:
-        links = {name: getattr(header, name) for name in ("branch", "attended", "previous_key", "parent_key")}
+    def _session(self, header: SessionRecord, arrived: Sequence[Event]) -> Session:
         if row := self.connection.execute(records.SESSIONS.where(sessions.c.uid == header.id)).first():
             session = Session(*row)
             if (session.agent, session.project_id) != (header.agent, self.project_id):
                 raise ForbiddenError(_NOT_HERE)
+            if forgotten_names.follow(self.connection, session, header, arrived, self.journal.clock()):
+                session = records.by_id(self.connection, session.id) or session
+            links = _links(header.with_masks(SessionMarkers(self.connection, session.key, session.agent)))
             if session.is_mirrored and any(getattr(session, name) != value for name, value in links.items()):
                 records.change(self.connection, session, **links)
             return session
         # Two machines may each have imported the same transcript.
         key = f"{header.key}~{header.id}" if records.find(self.connection, header.key, header.agent) else header.key
+        header = header.with_masks(SessionMarkers(self.connection, key, header.agent))
         whose = header.origin, self.side.owner_of(header.agent, header.origin), header.agent
         session = Session(0, header.id, *whose, key, header.harness, self.project_id, header.folder, header.workspace)
         times: dict[str, Any] = dict.fromkeys(("started_at", "checkpoint_at"), header.started_at)
-        return add_session(self.connection, replace(session, **links, **times))
+        return add_session(self.connection, replace(session, **_links(header), **times))
 
     def _memory(self, record: MemoryRecord) -> None:
         connection = self.connection
