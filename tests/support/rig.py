@@ -44,8 +44,8 @@ class Rig:
         return [field.encode() for field in (*fields, *(f"{k}={v}" for k, v in (environment or {}).items()))]
 
     def send(self, payload, environment=None, harness="claude-code"):
-        stored, text = self.service.deliver(self.head(environment, harness), json.dumps(payload).encode())
-        assert stored
+        status, text = self.service.deliver(self.head(environment, harness), json.dumps(payload).encode())
+        assert status == b"ok"
         return json.loads(text) if text.startswith("{") else {"plain": text}
 
     def chat(self, key="s1", cwd=None, **options):

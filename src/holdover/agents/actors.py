@@ -10,6 +10,7 @@ from holdover.agents import identities, vaults
 from holdover.agents.vaults import ANY, DEFAULT_ROLE, ROLES, Role
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, is_teammate
+from holdover.privacy.private_words import PrivateWords
 from holdover.sessions.records import Session
 from holdover.store import changes
 from holdover.store.database import new_uid
@@ -42,6 +43,8 @@ class Actor:
     agents: Collection[str] = ()
     """All that are known."""
     token: str = ""
+    private_words: PrivateWords = field(default_factory=PrivateWords)
+    """Those of its session, which nothing that it writes may hold."""
 
     @property
     def name(self) -> str:

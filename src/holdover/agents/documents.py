@@ -48,7 +48,7 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
             f"documentType: it is {', '.join(PROTECTED)} or another name of up to 64 lower-case letters, digits,"
             " dots, hyphens and underscores"
         )
-    stamp, content = actor.stamp(), kept("content", content, MAX_BYTES)
+    stamp, content = actor.stamp(), actor.private_words.redact(kept("content", content, MAX_BYTES))
     if name in PROTECTED and not actor.may("manage", actor.project_id):
         raise ForbiddenError(
             f"documentType: only a person can change the {name}, or an agent that a person has permitted with"

@@ -48,7 +48,7 @@ class Message(Posting):
 
 
 def send(connection: Connection, actor: Actor, to: str, content: str) -> Message:
-    stamp, content = actor.stamp(), kept("content", content, MAX_BYTES)
+    stamp, content = actor.stamp(), actor.private_words.redact(kept("content", content, MAX_BYTES))
     return Message(**stamp, recipient=actor.addressee(connection, "to", to), content=content).added(connection)
 
 

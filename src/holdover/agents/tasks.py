@@ -91,7 +91,7 @@ class Change:
 
 def create(connection: Connection, actor: Actor, given: Change) -> Task:
     times: dict[str, Any] = dict.fromkeys(("opened_at", "updated_at", "edited_at"), actor.at)
-    values = actor.stamp() | times | _words(given, ("title",)) | _terms(connection, actor, given)
+    values = actor.stamp() | times | _words(actor, given, ("title",)) | _terms(connection, actor, given)
     return Task(**values).added(connection)
 
 
@@ -114,7 +114,7 @@ def change(
     actor.needs("write", task.project_id)
     is_author = actor.person or (not task.by_person and task.agent == actor.agent)
     values = _terms(connection, actor, given)
-    if words := {field: text for field, text in _words(given).items() if text != getattr(task, field)}:
+    if words := {field: text for field, text in _words(actor, given).items() if text != getattr(task, field)}:
         if not is_author or is_teammate(task.agent):
             raise ForbiddenError(f"{next(iter(words))}: only the task's author can reword it. Send a message instead.")
         values |= words | {"edited_at": actor.at, "edited_in": actor.session_key}
@@ -137,10 +137,10 @@ def change(
     return find(connection, actor, task.uid)
 
 
-def _words(given: Change, required: Collection[str] = ()) -> dict[str, Any]:
+def _words(actor: Actor, given: Change, required: Collection[str] = ()) -> dict[str, Any]:
     texts = {field: getattr(given, field) for field in _MAX_BYTES}
     return {
-        field: kept(field, text or "", _MAX_BYTES[field], required=field == "title")
+        field: actor.private_words.redact(kept(field, text or "", _MAX_BYTES[field], required=field == "title"))
         for field, text in texts.items()
         if text is not None or field in required
     }

@@ -105,7 +105,8 @@ class Visit:
 
     def record_reply(self, text: str) -> None:
         """The agent has stopped. A connector sends a reply with the next prompt, and may send it again."""
-        reply, is_new = Reply(self.desk.library.journal.redact(self.session, Scrubber().text(text).strip())), False
+        words = self.desk.library.journal.words_of(self.session)
+        reply, is_new = Reply(words.redact(Scrubber().text(text).strip())), False
         with self.desk.database.write() as connection:
             if self.session and reply.text:
                 turns = list(dialogue.turns(connection, self.session))

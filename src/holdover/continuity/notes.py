@@ -44,7 +44,7 @@ class Writer:
         """`text` leads the session's next brief."""
         if note := Scrubber().text(text).strip():
             session = self.record(session, Note(note))
-            note = self.journal.redact(session, note)
+            note = self.journal.words_of(session).redact(note)
         elif text.strip():
             raise HoldoverError("the note is wholly private, so nothing was saved.")
         if isinstance(session, NewSession):

@@ -1,6 +1,5 @@
 """What a waiting hook is told, once its delivery is recorded."""
 
-import time
 from dataclasses import replace
 
 from holdover.context import frame, occasions
@@ -8,7 +7,7 @@ from holdover.continuity import recovery
 from holdover.daemon import tasks
 from holdover.daemon.intake import Delivery, Receipt, catch_up
 from holdover.daemon.wiring import Core
-from holdover.events import Event, Prompt, SessionStarted, Subagent, ToolCall
+from holdover.events import Event, Plan, Prompt, SessionStarted, Subagent, ToolCall
 from holdover.sessions import records, starts
 from holdover.sessions.journal import tally, unrecorded
 from holdover.sessions.markers import SessionMarkers
@@ -23,13 +22,27 @@ def answer(core: Core, delivery: Delivery, receipt: Receipt) -> str:
     if session is None or event is None or not delivery.hooked.injects:
         return ""
     text = _make_up(core, delivery, session, event) if delivery.hooked.makes_up and not event.subagent else ""
+    if session.owed_start and not text and not event.subagent and isinstance(event.body, Prompt | ToolCall | Plan):
+        start = replace(event, body=SessionStarted(session.owed_start), position=session.position)
+        text = _answer(core, delivery, session, start, is_late=True)
+        with core.database.read() as connection:
+            session = records.by_id(connection, session.id) or session
     room = frame.MAX_BYTES - frame.size(text)
     if occasions.is_answered(event) and room > _LEAST_BYTES:
         text = f"{text}\n{_answer(core, delivery, session, event, room)}".strip()
     return text
 
 
-def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room: int = frame.MAX_BYTES) -> str:
+def _answer(
+    core: Core,
+    delivery: Delivery,
+    session: Session,
+    event: Event,
+    room: int = frame.MAX_BYTES,
+    *,
+    is_late: bool = False,
+) -> str:
+    """Build and note the hand-over for one event. With `is_late`, that is a start which the session is owed."""
     match body := event.body:
         case SessionStarted() if body.source not in ("compact", "resume", "fork"):
             # A session that crashed never had its transcript read at a stop.
@@ -41,14 +54,21 @@ def _answer(core: Core, delivery: Delivery, session: Session, event: Event, room
     with core.database.read() as connection:
         if delivery.hooked.makes_up or not isinstance(body, Prompt | ToolCall):
             session = records.by_id(connection, session.id) or session
-        if delivery.hooked.makes_up and isinstance(body, SessionStarted) and body.source != "compact":
+        if (is_late or delivery.hooked.makes_up) and isinstance(body, SessionStarted) and body.source != "compact":
             session.active_at = starts.active_before(connection, session, event)
         handovers = core.handovers(connection)
         handover = occasions.hand_over(
             replace(handovers, max_bytes=min(handovers.max_bytes, room), ceiling=room), session, event
         )
-    if time.monotonic() > delivery.deadline:
-        return ""  # The hook has stopped waiting, so nothing may count as handed over.
+    if not delivery.is_awaited():
+        if isinstance(body, SessionStarted):
+            with core.database.write() as connection:
+                starts.owe(connection, session, body)
+        return ""  # Nothing may count as handed over.
+    if isinstance(body, SessionStarted) and (is_late or session.owed_start):
+        with core.database.write() as connection:
+            if not starts.settle(connection, session) and is_late:
+                return ""
     return handover.note(core.database, session)
 
 

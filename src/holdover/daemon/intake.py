@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -12,11 +13,12 @@ from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
 from holdover.distill import distiller, extracting
 from holdover.errors import HoldoverError
-from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded
+from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named, sender
+from holdover.hook.wire import UNANSWERED
 from holdover.privacy.decode import UnreadableError, decode_object
-from holdover.sessions import claims, records
+from holdover.sessions import claims, records, starts
 from holdover.sessions.journal import erase_session
 from holdover.sessions.records import Session
 from holdover.store import jobs
@@ -40,6 +42,14 @@ class Delivery:
     hooked: Hooked
     deadline: float
     """When the hook stops waiting, as a `time.monotonic()`."""
+    went_unanswered: bool = False
+    """Whether it comes from the spool, and its hook gave the agent nothing."""
+    is_connected: Callable[[], bool] = lambda: True
+    """A daemon that was stopped for a while reads the request late, and so cannot tell by the deadline alone."""
+
+    def is_awaited(self) -> bool:
+        """Whether an answer would still reach the agent."""
+        return time.monotonic() <= self.deadline and self.is_connected()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +75,7 @@ def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
     try:
         payload = decode_object(body, core.settings.limits.json_depth)
         harness = sender(harness, payload, environment)
-        return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline)
+        return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline, UNANSWERED in environment)
     except (UnreadableError, PayloadError) as error:
         log.warning("ignored a %s payload: %s", name, error)
         return None
@@ -93,6 +103,8 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
         has_jobs |= recorded.has_new_job
         if session:
             claims.take_over(connection, session, delivery.hooked.runtime_path, at)
+            if delivery.went_unanswered and delivery.hooked.injects and isinstance(events[0].body, SessionStarted):
+                starts.owe(connection, session, events[0].body)
             if delivery.hooked.is_endless and _is_extract_due(session, delivery.hooked):
                 has_jobs |= extracting.request(connection, session, 0, at) is not None
         for path in delivery.hooked.catch_up:

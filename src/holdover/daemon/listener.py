@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import select
 import socket
 import threading
 import time
@@ -73,11 +74,18 @@ class Listener:
                 log.info("stopping; the next hook starts version %s", head[1].decode())
                 self._stopping.set()
                 return wire.OUTDATED, ""
-            stored, text = self._service.deliver(head, body)
+            status, text = self._service.deliver(head, body, lambda: _is_open(connection))
             self._service.gauges.note_wait(head)
-            return wire.OK if stored else wire.FAILED, text
+            return status, text
         except HoldoverError as error:
             return wire.FAILED, str(error) if head[0] == wire.CALL else ""
         except Exception as error:
             why = log_failure("could not answer a request", error)
             return wire.FAILED, f"the daemon failed ({why}); see its log" if head[0] == wire.CALL else ""
+
+
+def _is_open(connection: socket.socket) -> bool:
+    """Whether the caller still waits. It sends nothing after its request, so anything readable is its leaving."""
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    return not poller.poll(0)

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from holdover.daemon.wiring import Core, wire
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, MINUTE, SECOND
 from holdover.hook import spool, trouble
+from holdover.hook.wire import ANSWERED, FAILED, OK
 from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
 from holdover.store import importing, jobs
@@ -80,17 +82,21 @@ class Service:
     def wake(self) -> None:
         self._work.set()
 
-    def deliver(self, head: list[bytes], body: bytes) -> tuple[bool, str]:
-        """Whether the delivery is dealt with for good, and what the hook should print."""
+    def deliver(
+        self, head: list[bytes], body: bytes, is_connected: Callable[[], bool] = lambda: True
+    ) -> tuple[bytes, str]:
+        """Record a hook's delivery. Return the status for the hook, and what it should print."""
         core = self.core
         importing.note_hook(core.database)
         delivery = intake.unpack(core, head, body)
         if delivery is None:
-            return True, ""
+            return OK, ""
+        delivery = replace(delivery, is_connected=is_connected)
         if writes_are_held(core.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
-            return False, delivery.harness.reply(delivery.hooked.name, answers.answer_unrecorded(core, delivery), "")
+            text = answers.answer_unrecorded(core, delivery)
+            return ANSWERED, delivery.harness.reply(delivery.hooked.name, text, "")
         starts = delivery.hooked.starts_session
         stored, text, has_jobs = True, "", False
         try:
@@ -115,7 +121,7 @@ class Service:
         reply = delivery.harness.reply(delivery.hooked.name, text, notice or "")
         if has_jobs:
             self.wake()  # Last, or the runner would take turns with this thread.
-        return stored, reply
+        return OK if stored else FAILED, reply
 
     def drain(self, deadline: float = float("inf")) -> None:
         """Records what is in the spool. Raises if the store refuses; the spool then keeps the rest."""

@@ -16,7 +16,7 @@ from holdover.memory import items
 from holdover.memory.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
 from holdover.memory.memories import named as named_memory
 from holdover.memory.readers import Reader
-from holdover.sessions import records
+from holdover.sessions import forks, records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
 from holdover.store.schema import checkpoints, events, memories, projects, sessions
@@ -94,7 +94,16 @@ def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
         _by_stretch(connection, doomed, at)
     else:
         raise HoldoverError("say what to forget: an id, a text, a session, a project or a date")
+    _add_copies(connection, doomed)
     return doomed
+
+
+def _add_copies(connection: Connection, doomed: Doomed) -> None:
+    """Add the events that forks have copied from those which go."""
+    originals = [doomed.in_stretch(session_id) for session_id in doomed.stretches]
+    originals += [events.c.id.in_(doomed.events[start : start + 500]) for start in range(0, len(doomed.events), 500)]
+    if originals:
+        doomed.events += forks.copies_of(connection, originals)
 
 
 def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:

@@ -1,6 +1,5 @@
 """Erases records with all that was derived from them, and leaves the markers that keep them from coming back."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -22,12 +21,12 @@ from holdover.forgetting.relearning import Relearning
 from holdover.forgetting.wanted import Wanted
 from holdover.memory import memories, saving
 from holdover.memory.search import indexing
-from holdover.sessions import fingerprints, journal, markers, matching, records
+from holdover.sessions import fingerprints, journal, markers, matching, records, transcripts
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import changes, jobs, schema
 from holdover.store.database import set_fact
-from holdover.store.schema import checkpoints, cursors, events, project_aliases, projects, sessions, sources
+from holdover.store.schema import checkpoints, events, project_aliases, projects, sessions, sources
 
 SHRED = "shred"
 """The job that gets the bytes off the disk. It is asked for with the erasing, so that no crash comes between."""
@@ -171,6 +170,8 @@ class _Eraser:
                 # A connector's transcript has no times, so no stretch would keep its turns out.
                 elif mark or (row.kind in ("prompt", "reply") and not row.transcript):
                     markers.forget_event(connection, row)
+                if self._for_good:
+                    markers.forget_copies(connection, row, with_turn=not mark)
                 journal.erase_event(connection, row)
             for (project_id, agent), same in groupby(rows, lambda row: (row.project_id, row.agent)):
                 self._note_gone(project_id, agent, [row.uid for row in same])
@@ -296,7 +297,7 @@ class _Eraser:
             return
         journal.erase_session(connection, session)
         self._projects.add(session.project_id)
-        connection.execute(delete(cursors).where(cursors.c.state.contains(json.dumps(session.key), autoescape=True)))
+        transcripts.drop_cursors(connection, session.key)
 
     def _drop_checkpoints(self, session: Session, seen: set[int]) -> None:
         """Also of the sessions that continued it, which carry its state. One being made right now is refused."""

@@ -41,8 +41,9 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
     if not isinstance(tried, OSError) and tried[0] == wire.OK:
         return tried[1]
 
-    problem = _spool(delivery, payload)
-    if not isinstance(tried, OSError) and tried[0] == wire.FAILED:
+    status = b"" if isinstance(tried, OSError) else tried[0]
+    problem = _spool(delivery, payload, is_answered=status == wire.ANSWERED)
+    if not isinstance(tried, OSError) and status in (wire.FAILED, wire.ANSWERED):
         return tried[1]
     silent = isinstance(tried, TimeoutError | BlockingIOError)
     if silent:
@@ -51,6 +52,8 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
         # A daemon that is making way for this version still holds its lock for a moment.
         _wake(home, patience=0 if isinstance(tried, OSError) else WAIT / 2)
     elif answer := _start_and_send(delivery):
+        if answer[0] == wire.OK:
+            spool.withdraw(home, _spool_name(delivery))
         return answer[1]
     if not payload.starts_session:
         return b""
@@ -83,12 +86,13 @@ def _send(delivery: Delivery) -> Attempt:
         return error
 
 
-def _spool(delivery: Delivery, payload: Payload) -> str | None:
+def _spool(delivery: Delivery, payload: Payload, *, is_answered: bool) -> str | None:
     """Returns the problem, if there is one."""
     folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(FOLDERS)]
     try:
         if data := payload.for_spool(delivery.home, [os.fsdecode(folder) for folder in folders]):
-            spool.write(delivery.home, _spool_name(delivery), wire.frame(delivery.head(), data))
+            head = delivery.head() if is_answered else [*delivery.head(), f"{wire.UNANSWERED}=1".encode()]
+            spool.write(delivery.home, _spool_name(delivery), wire.frame(head, data))
         else:
             trouble.log(delivery.home, "config.toml cannot be read, so an event was left to the harness's transcript")
     except OSError as error:

@@ -21,6 +21,12 @@ def write(home: str, name: str, frame: bytes) -> None:
             os.unlink(partial)
 
 
+def withdraw(home: str, name: str) -> None:
+    """Remove a delivery that has reached the daemon after all."""
+    with contextlib.suppress(FileNotFoundError):  # The daemon has recorded it, or it was never written.
+        os.unlink(os.path.join(home, FOLDER, name + WAITING))
+
+
 def read(path: str) -> tuple[list[bytes], bytes]:
     """The frame's head and body."""
     with open(path, "rb") as file:

@@ -13,9 +13,14 @@ SOCKET = "daemon.sock"
 DELIVER = b"deliver"
 CALL = b"call"
 
+UNANSWERED = "HOLDOVER_UNANSWERED"
+"""A variable in the head of a spooled delivery: its hook gave the agent nothing."""
+
 # The head of an answer.
 OK = b"ok"
 FAILED = b"failed"
+ANSWERED = b"answered"
+"""The event could not be stored, but the body is what the agent should get."""
 OUTDATED = b"outdated"
 
 

@@ -19,6 +19,7 @@ from holdover.memory.memories import Memory
 from holdover.memory.readers import Reader
 from holdover.memory.recall import Found, Searcher
 from holdover.memory.search.scope import Scope
+from holdover.privacy.private_words import PrivateWords
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects, records
 from holdover.sessions.journal import Journal
@@ -84,6 +85,7 @@ class Library:
             confined=bool(caller.confined_to),
             origin=self.journal.origin,
             harnesses=self.harnesses,
+            private_words=self.journal.words_of(session),
         )
 
     def ensure_project(self, connection: Connection, project: str) -> int:
@@ -200,6 +202,7 @@ class Library:
         related = [memory_named(connection, "links", name, reader) for name in said.links]
         caller = caller.needs("modify") if older else caller
         memory = replace(memory, project_id=project_id, session_key=session.key if session else None)
+        memory = _redacted(memory, self.journal.words_of(session))
         memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
         memory = replace(memory, who=memory.who or _who(session))
         for old in older:
@@ -253,6 +256,14 @@ class Library:
 
 def as_folder(project: str) -> str:
     return os.path.expanduser(project) if project.startswith(("/", "~")) else ""
+
+
+def _redacted(memory: Memory, words: PrivateWords) -> Memory:
+    """Return the memory without the words that are private in the session that saves it."""
+    tags, entities = (tuple(map(words.redact, names)) for names in (memory.tags, memory.entities))
+    return replace(
+        memory, content=words.redact(memory.content), tags=tags, entities=entities, who=words.redact(memory.who)
+    )
 
 
 def _who(session: Session | None) -> str:

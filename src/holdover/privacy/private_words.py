@@ -116,7 +116,8 @@ class PrivateWords:
     def _redact_chunk(self, match: re.Match[str]) -> str:
         chunk = match[0]
         if chunk not in self._redacted:
-            pieces, end = [], 0
+            pieces: list[str] = []
+            end = 0
             for start, stop in self._private_ranges(chunk):
                 if start > end or not pieces:
                     pieces += [chunk[end:start], REDACTED]

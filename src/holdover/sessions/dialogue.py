@@ -52,7 +52,7 @@ def sifted(journal: Journal, session: Session, conversation: Sequence[Said]) -> 
         # The turns before the first span stay as they were stored, or they would not be known again.
         if spans := spans_in(said.text, typed=isinstance(said, Prompt)):
             journal.private_words.add(session.key, spans, journal.clock())
-            words = journal.private_words.words(session.key, folder=session.folder)
+            words = journal.words_of(session)
         if text := words.redact(scrubber.text(said.text).strip()):
             (hidden if hiding else kept).append(replace(said, text=text))
     return kept, hidden, hid or scrubber.saw_private

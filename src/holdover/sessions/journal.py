@@ -26,7 +26,7 @@ from holdover.events import (
     Withdrawn,
     now,
 )
-from holdover.privacy.private_words import PrivateWordFiles
+from holdover.privacy.private_words import PrivateWordFiles, PrivateWords
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
 from holdover.sessions import masks, matching, projects, records
@@ -90,9 +90,9 @@ class Journal:
         cleaned = (scrub(event, self.tool_bytes, self.projects, self.private_words) for event in arrived)
         return [Scrubbed(event) for event in cleaned if event]
 
-    def redact(self, session: Session | None, text: str) -> str:
-        """Take the session's private words out of a text that is kept apart from its events."""
-        return self.private_words.words(session.key, folder=session.folder).redact(text) if session else text
+    def words_of(self, session: Session | None) -> PrivateWords:
+        """Return the session's private words, for redacting a text that is kept apart from its events."""
+        return self.private_words.words(session.key, folder=session.folder) if session else PrivateWords()
 
     def record(self, connection: Connection, arrived: Iterable["Scrubbed"]) -> Recorded:
         writers: dict[tuple[str, str], _SessionWriter] = {}

@@ -144,6 +144,12 @@ def forget_event(connection: Connection, row: matching.Stored) -> None:
         save(connection, Marker(row.key, row.agent, "event", value, FORGOTTEN))
 
 
+def forget_copies(connection: Connection, row: matching.Stored, *, with_turn: bool) -> None:
+    """Keep a stored event out of later forks. `with_turn` adds the rest of a prompt's turn, which may be unread."""
+    names = forks.stored_names(row) + (forks.turn_names(row.turn) if with_turn and row.kind == Prompt.kind else [])
+    hide_copies(connection, row.key, row.agent, names, FORGOTTEN)
+
+
 def forget_memory(connection: Connection, uid: str, until: int | None) -> None:
     """A derived memory's id may follow from its words. Said again after `until`, they are learned again."""
     (adopt if until is None else save)(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", uid, FORGOTTEN, 0, until))

@@ -79,6 +79,8 @@ class Session:
     """The length of its transcript at the last mid-session summary."""
     filed_through: int = 0
     """The id of the last event that has been considered for `transcript.jsonl`."""
+    owed_start: str = ""
+    """The source of a start whose hand-over never reached the agent."""
 
     @property
     def has_ended(self) -> bool:

@@ -1,15 +1,27 @@
-"""The starts that a session has had no context for, under a harness that cannot inject at every start."""
+"""The starts that a session has had no context for: its harness could not inject there, or the daemon was late."""
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from holdover.events import Compaction, Event, Prompt, Reply, SessionStarted, ToolCall
 from holdover.sessions import records
 from holdover.sessions.records import Session
-from holdover.store.schema import events
+from holdover.store.schema import events, sessions
 
 _WORK = (Prompt.kind, ToolCall.kind, Reply.kind)
+
+
+def owe(connection: Connection, session: Session, start: SessionStarted) -> None:
+    """Note that the session's next hook has to bring what this start did not get."""
+    records.change(connection, session, owed_start=start.source)
+
+
+def settle(connection: Connection, session: Session) -> bool:
+    """Note that nothing is owed any more. Return False if the hook of a parallel tool call was first."""
+    owing = update(sessions).where(sessions.c.id == session.id, sessions.c.owed_start != "")
+    session.owed_start = ""
+    return bool(connection.execute(owing.values(owed_start="")).rowcount)
 
 
 def unanswered(connection: Connection, session: Session, event: Event) -> Event | None:

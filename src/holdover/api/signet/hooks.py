@@ -235,7 +235,7 @@ def pre_compaction(door: Door, caller: Remembers, hook: PreCompaction) -> Answer
     library, context = door.desk.library, Scrubber().text(hook.session_context)
     if visit.record(Compaction("before", text=hook.session_context), ref=new_uid()) and library.policy.enabled:
         assert visit.session is not None
-        context = library.journal.redact(visit.session, context)
+        context = library.journal.words_of(visit.session).redact(context)
         checkpoints.write(
             library.database, visit.session.id, "pre_compaction", library.policy, library.clock(), context
         )

@@ -1,4 +1,4 @@
-"""Which memories a person wrote or pinned, and session ids that are never used twice."""
+"""Which memories a person wrote or pinned, session ids that are never used twice, and starts that are owed."""
 
 import json
 
@@ -20,6 +20,13 @@ def upgrade() -> None:
         op.add_column("memories", sa.Column(name, sa.Boolean(), nullable=False, server_default="0"))
     op.create_index("memories_pinned", "memories", ["project_id"], sqlite_where=sa.text("pinned"))
     _attribute_memories()
+    op.add_column("sessions", sa.Column("owed_start", sa.Text(), nullable=False, server_default=""))
+    # Reading these transcripts again marks their hidden rows, so that no fork brings them back.
+    op.execute("""
+        UPDATE cursors SET stamp = '', fingerprint = '' WHERE EXISTS (
+            SELECT 1 FROM markers WHERE scope IN ('stretch', 'summaries') AND path LIKE '%/' || session_key || '.jsonl'
+        )
+    """)
     # A sequence of PostgreSQL's never goes back.
     if op.get_bind().dialect.name == "sqlite":
         _keep_session_ids_unused()
