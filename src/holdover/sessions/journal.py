@@ -192,8 +192,11 @@ class _SessionWriter:
         rules = self._journal.projects
         known = self._session.folder if self._session and not masks.is_masked(self._session.folder) else ""
         folder = known or event.setting.folder or event.cwd
+        if not folder and event.setting.slug:
+            return rules.records_slug(event.setting.slug)
+        is_on = rules.records_session(folder, event.setting.remote, event.setting.repository)
         # The agent may have changed into a project that is off. A detour out of one that is on stays on.
-        return rules.records(folder) and rules._replace(opt_in=False).records(event.cwd)
+        return is_on and rules._replace(opt_in=False).records(event.cwd)
 
     def _is_hidden_in_parent(self, event: Event) -> bool:
         """A sub-agent that was started in a private turn is private too."""
@@ -212,9 +215,11 @@ class _SessionWriter:
             place = self._journal.workspaces.locate(real_folder)
             place = masks.place_by_fingerprints(place, self._markers.forgotten_names(event.at))
             session.folder, session.workspace = folder, place.workspace
-            session.project_id = projects.ensure(self._connection, place)
+            session.project_id = projects.ensure(self._connection, place, at=max(event.at, now()))
         elif session.project_id is None and setting.project:
             session.project_id = projects.ensure_named(self._connection, setting.project)
+        if isinstance(event.body, SessionStarted) and (folder := setting.folder or event.cwd) not in session.roots:
+            self._follow_move(session, folder, max(event.at, now()))
         if setting.transcript and (event.delivery or not session.transcript):
             session.transcript = os.path.abspath(setting.transcript)
         if setting.attended is not None and not session.attended:
@@ -225,6 +230,12 @@ class _SessionWriter:
             session.pid, session.pid_seen_at = setting.pid, event.at
         if setting.branch and (not session.branch or event.at >= (session.active_at or 0)):
             session.branch = setting.branch
+
+    def _follow_move(self, session: Session, folder: str, at: int) -> None:
+        """Take a resumed session along, if it is the first to be opened in its repository's new place."""
+        if projects.follow(self._connection, self._journal.workspaces.locate(folder), at):
+            stored = records.by_id(self._connection, session.id) or session
+            session.folder, session.workspace = stored.folder, stored.workspace
 
     def _insert(self, session: Session, event: Event, alike: str | None) -> None:
         values = row_of(session, event, alike)
