@@ -54,7 +54,10 @@ _NAMES_ITSELF = r"(?i)(?:[a-z_ .:-]*[_ .-])?(?:pass(?:word|wd)?|pwd|secret|token
 _CODE = r"[&*!$]?[A-Za-z_][\w?!]*+(?:(?:\.|::|->)[A-Za-z_][\w?!]*+)*+(?:[(\[<{]|$)"
 _ATTRIBUTE = r"[A-Za-z_]+(?:[?!]?\.[A-Za-z_]+\d{0,2})+!?"
 # These make "password" part of a feature's name or of a complaint, which a colon may follow.
-_TOPIC = r"(?i)\b(?:reset|forgot|forgotten|change|confirm|show|hide|enter|invalid|wrong|missing|bad|empty|the|a) $"
+_TOPIC = (
+    r"(?i)\b(?:reset|forgot|forgotten|change|confirm|show|hide|enter"
+    r"|invalid|wrong|missing|bad|empty|fix|add|update|the|a) $"
+)
 _LINE_ENDS = r"""[ \t]*(?:$|\r|\n|\\+[nr]|#|["'`|])"""
 _GUESSED_CHARS = 20
 _LONG_RUN = rf"[^\w+/.~!@#$%^&*-][\w+/.~!@#$%^&*-]{{{_GUESSED_CHARS}}}"
@@ -69,14 +72,21 @@ def _is_secret(found: Assignment) -> bool:
         return looks_like_credential(value) and " " not in value
     if is_path(value) and (value.startswith(("/", "./", "~/", "../")) or (not is_password and "/" in value)):
         return False
+    if not is_password and re.fullmatch(r"[\d,]{1,15}|[\^~]?\d+\.\d+\.\d+[\w.-]*", value):
+        return False  # A count or a version.
     if not found.quoted:
         return _is_bare_secret(found)
-    if not is_password and (len(value) < 6 or " " in value):
+    if not is_password and (len(value) < 6 or (" " in value and not _is_noise(value))):
         return False
     if value[0] in " ,;)+" and not looks_like_credential(value):
         return False  # The quotation mark closed a string that ends in the name: `"Password: " + typed + "!"`.
     is_sentence = value.count(" ") >= 2 and re.search(r"(?i)passw|^please|^must|required|invalid|\.$", value)
     return not is_sentence and (not compiled(_NAMES_ITSELF).match(value[:80]) or value.count("-") > 1)
+
+
+def _is_noise(value: str) -> bool:
+    """True for a key that was drawn from all printable characters, as WordPress's are, and so may hold a space."""
+    return len(value) >= 20 and value.count(" ") <= 5 and len(set(re.findall(r"[^\w\s.,:/'-]", value))) >= 4
 
 
 def _is_bare_secret(found: Assignment) -> bool:
@@ -102,6 +112,8 @@ def _is_bare_secret(found: Assignment) -> bool:
         )
     if re.fullmatch(r"(?i)[a-z_]*(?:token|secret|key|password)\d?", value) or not re.search(r"[A-Za-z0-9]", value):
         return False
+    if not is_password and re.fullmatch(r"[a-z]{2,12}(?:-[a-z]{2,12})", value):
+        return False  # The name of a secret that is kept elsewhere, such as `db-credentials`.
     if may_be_prose and ":" in found.operator:
         return looks_like_credential(value) or (is_password and value.isdigit() and len(value) >= 6)
     return len(value) >= (4 if is_password else 8) and (value.isascii() or looks_generated(value))
@@ -141,6 +153,8 @@ def _is_option_secret(found: Assignment) -> bool:
 
 def _is_spaced_secret(found: Assignment) -> bool:
     """True for a secret after a mere space. After a plain word such as "token", it must also be random."""
+    if found.name.text.islower() and re.fullmatch(r"[a-z]+\d", found.value) and re.match(r" [a-z]", found.after):
+        return False  # "the password field2 is hidden"
     is_plain_word = found.name.text.isalpha() and found.name.kind is Kind.SECRET
     return _is_unmistakable(found) and not (is_plain_word and (_is_id(found.value) or not is_random(found.value)))
 
@@ -186,10 +200,15 @@ FORMS = (
             'var apiKey string = "«Zq7vN2pX»"',
             "db:\n  password: «correcthorse»\n",
             "**Password:** «hunter2»",
+            "{&quot;password&quot;:&quot;«tulip»&quot;}",
+            "API key = «Zq7vN2pX»",
+            "密码：«hunter2»",
         ),
         (
             "Reset password: button is misaligned",
             "Forgot password: broken",
+            '"jsonwebtoken": "^9.0.2", input_token=12345678',
+            "secret: db-credentials",
             "get_api(token=token).assign(group_id, item)",
             "API_KEY=phc_test_key GH_TOKEN=github_pat_xxxx",
             "password: re-enter it twice",
@@ -201,10 +220,19 @@ FORMS = (
     ),
     Form(
         "value on the next line",
-        rf"{_CLOSE}{_TYPE}?{_GAP}(?:[=:](?:[ ]\(|[ ]\\)?{NEW_LINE}{_OPENS}|:[ ][|>]-?{NEW_LINE})",
+        rf"{_CLOSE}{_TYPE}?{_GAP}(?:[=:](?:[ ]\(|[ ]\\)?{NEW_LINE}{_OPENS}"
+        rf"|:(?:[ ][|>]-?)?{NEW_LINE}(?=[^\s:(]{{6,200}}+(?:\s|$)))",
         _is_unmistakable,
         (f'const apiKey =\n  "«{_RANDOM}»";', "password: >-\n  «hunter2»"),
         ('if not password:\n    """Ask for it."""',),
+    ),
+    Form(
+        "encoded in a URL",
+        "%3[dD]",
+        _is_unmistakable,
+        ("next=login%3Fpassword%3D«hunter2»%26page%3D2",),
+        ("q=password%3Dreset",),
+        ends_at="%",
     ),
     Form(
         "default",
@@ -218,7 +246,11 @@ FORMS = (
         "arguments of a setter",
         rf"{QUOTE}{_GAP},(?:{NEW_LINE}|{_GAP})(?:default ?= ?)?{_OPENS}",
         _is_quoted_secret,
-        ("define( 'DB_PASSWORD', '«tulip»' );", "os.environ.get('SECRET_KEY', '«Zq7vN2pX»')"),
+        (
+            "define('NONCE_SALT', '«k{3 ;Zq7^d8 `w+Lm-Pq|9x»');",
+            "define( 'DB_PASSWORD', '«tulip»' );",
+            "os.environ.get('SECRET_KEY', '«Zq7vN2pX»')",
+        ),
         ("pick(user, 'password', 'email')", "os.getenv('API_KEY', '')", "t('password', 'Mot de passe')"),
         before=rf"(?i:define|env|environ\.get|setdefault|property|variable|config|fetch|put)\(\s{{0,20}}{QUOTE}",
     ),

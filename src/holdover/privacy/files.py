@@ -84,6 +84,7 @@ def exposure(command: str) -> Exposure:
         return Exposure.COMMAND
     rest = compiled(_LOADED).sub(lambda match: "" if _names_one(match[0]) else match[0], command)
     found, is_loaded = Exposure.NONE, rest != command
+    writes = re.search(r"\b(?:write|append)\w*\(", command)
     for part in re.split(r"[;&|\n`]|\$\(", rest):
         part = re.sub(r"^(?:sudo |then |do |if |\()+", "", part.strip())
         reads = bool(_READERS.fullmatch(part.partition(" ")[0]))
@@ -93,7 +94,7 @@ def exposure(command: str) -> Exposure:
         is_loaded |= part.startswith(("source ", ". ")) or not (reads or _names_one(unused))
         if not _names_one(unused, surely_a_file=reads):
             continue
-        if re.match(r"(?:sed|perl) .{0,200}-\w?i", part) or re.search(r"\b(?:write|append)\w*\(", command):
+        if re.match(r"(?:sed|perl) .{0,200}-\w?i", part) or writes:
             return Exposure.COMMAND
         if not _HARMLESS.match(part) or " -exec " in part:
             found = Exposure.OUTPUT

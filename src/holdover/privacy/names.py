@@ -28,18 +28,37 @@ class Name(NamedTuple):
 
 
 # Every name that is not ordinary holds one of these.
-_STEMS = ("pass", "pw", "secret", "token", "key", "cred", "auth", "_pat", "salt", "signature", "contrase", "hmac")
+_STEMS = (
+    "pass",
+    "pw",
+    "secret",
+    "token",
+    "key",
+    "cred",
+    "auth",
+    "_pat",
+    "salt",
+    "signature",
+    "contrase",
+    "hmac",
+    "psk",
+    "密码",
+    "sonar.login",
+    "nonce_",
+)
+_FIRST_WORDS = ("api ", "secret ", "access ")
+"""These make one name with a "key" that follows, as in "API key"."""
 _REST_OF_NAME = r"[\wñ-]{0,40}+(?![\w-])"
-_NAME_BACKWARDS = r"(?:(?![ntr]\\)[\w.-]){0,60}"
-_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|\d+"
+_NAME_BACKWARDS = r"(?:(?![ntr]\\|2200u\\|[\da-fA-F]{2}%)[\w.-]){0,60}"
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|\d+|密码"
 
 # These are matched against a name's words, joined by spaces.
 _QUALIFIERS = r"(?: (?:\d+|v \d|prod|production|staging|dev|test|live|old|new|value|base 64|b 64|plain|raw))*"
-_PASSWORD = (
-    r"(?:pass ?(?:word|wd|phrase)|passwort|contrase[nñ]a|\w (?:pass|pwd|pw)|(?:store|key|require|ssh|db|bind)pass)"
-)
+_PASSWORD = r"(?:pass ?(?:word|wd|phrase)|passwort|密码|\bpsk|contrase[nñ]a"
+    r"|\w (?:pass|pwd|pw)|(?:store|key|require|ssh|db|bind)pass)"
 _SECRET = (
     r"(?:secret(?: ?key(?: ?base)?| string)?|token|credentials?|masterauth|rediscli auth|client key data"
+    r"|sonar login|(?:auth|nonce|logged in) (?:salt|key)"
     r"|(?:api|access|private|priv|auth|signing|encryption|master|account|license|service|app|session|storage"
     r"|subscription|jwt|hmac|aes|admin|deploy|consumer|application|functions|preshared|pre shared|webhook) ?key)"
 )
@@ -66,7 +85,7 @@ def kind_of(name: str) -> Kind:
         # `firstPass` and `--first-pass` are steps of some work.
         is_step = words.endswith(" pass") and not re.search(r"(?i)[_.]pass$|(?:db|smtp|user|admin)-?pass$", name)
         return Kind.ORDINARY if is_step else Kind.PASSWORD
-    if re.search(r"(?:page|continuation|next|sync|cancellation|public) (?:api )?(?:token|key)$", words):
+    if re.search(r"(?:page|continuation|next|sync|cancellation|public|existing) (?:api )?(?:token|key|secret)$", words):
         return Kind.ORDINARY
     if compiled(rf"{_SECRET}{_QUALIFIERS}$").search(words) or name in ("pass", "pwd", "pw", "_auth"):
         return Kind.SECRET
@@ -87,6 +106,8 @@ def find(text: str, lower: str) -> Iterator[Name]:
     for end, start in sorted(starts.items()):
         before = compiled(_NAME_BACKWARDS).match(text[max(start - 61, 0) : start][::-1])
         first = start - (before.end() if before else 0)
+        if lower.endswith(_FIRST_WORDS, 0, first) and lower[first:end] == "key":
+            first -= len(next(word for word in _FIRST_WORDS if lower.endswith(word, 0, first)))
         is_system_file = text.endswith("/etc/passwd", 0, end)
         if (kind := kind_of(text[first:end])) and not is_system_file:
             yield Name(text[first:end], kind, first, end)

@@ -165,12 +165,26 @@ RULES = (
     ),
     Rule(
         "secret as an argument",
-        ("htpasswd", "rabbitmqctl", "vault login", "secret set", "securestring", "pass:"),
+        (
+            "htpasswd",
+            "rabbitmqctl",
+            "vault login",
+            "secret set",
+            "securestring",
+            "pass:",
+            "openssl enc",
+            "smbclient",
+            " auth ",
+        ),
         r"(?:htpasswd -\w{0,4}b\w{0,4} (?:[^\s|;&]{1,200} ){1,2}|rabbitmqctl (?:add_user|change_password) \S{1,100} "
         rf"|vault login (?=[\w.]{{20}})|gh secret set {_OPTIONS}(?:-b|--body)[ =]"
+        rf"|openssl enc {_OPTIONS}-k |smbclient {_OPTIONS}-U ?[\w.]{{1,60}}%|redis-cli {_OPTIONS}(?i:auth) "
         rf"""|ConvertTo-SecureString (?:-String )?(?=["'])|-pass(?:in|out|word)? pass:){_ARGUMENT}""",
         (
             "htpasswd -bc users ada «hunter2»",
+            "openssl enc -aes-256-cbc -k «hunter2» -in a",
+            "smbclient -U ada%«hunter2» //files/share",
+            "redis-cli AUTH «hunter2»",
             "rabbitmqctl add_user ada «hunter2»",
             "gh secret set DEPLOY --body '«hunter2»'",
             'ConvertTo-SecureString "«hunter2»" -AsPlainText',
@@ -200,6 +214,23 @@ RULES = (
         r"""(?:[aA]uth ?[=(] ?\(?|Credentials?\(|\blogin\()["'][^\n"']{1,100}+["'], ?["'](?P<s>[^\n"']{4,200}+)["']""",
         ("get(url, auth=('ada', '«hunter2»'))", 'new NetworkCredential("ada", "«hunter2»")'),
         ("get(url, auth=('user', 'password'))",),
+        looks_like_credential,
+    ),
+    Rule(
+        "password of a connection",
+        ("connect(", "connection(", "new pdo(", "new mysqli("),
+        r"""(?:sqli?_connect|getConnection|new PDO|new mysqli)\([^\n,]{1,200}+,[^\n,]{1,100}+, ?"""
+        r"""["'](?P<s>[^\n"']{4,200}+)["']""",
+        ('mysqli_connect("localhost", "root", "«tulip»", "shop")', "getConnection(url, 'root', '«tulip»')"),
+        ("getConnection(url, user, password)",),
+    ),
+    Rule(
+        "value before its name",
+        ("value:", 'value":'),
+        rf"""value"?: ?"?(?P<s>[^\s"',]{{4,200}}+)"?,?(?:{NEW_LINE}| ?)"?(?:name|key)"?: ?"?"""
+        r"(?i:[\w.-]{0,60}?(?:password|passwd|secret|token|api_?key))\b(?![^-}]{0,60}value)",
+        ("- value: «hunter2»\n  name: DB_PASSWORD", '{"value":"«hunter2»","name":"API_KEY"}'),
+        ("- name: REGION\n  value: west2x\n- name: DB_PASSWORD\n  valueFrom: {}",),
         looks_like_credential,
     ),
     Rule(
@@ -233,11 +264,12 @@ RULES = (
         ("password ", "passphrase ", "key is", "token is", "secret is"),
         r"(?i)(?:(?:password|passphrase|api key|token|secret)"
         r"(?: (?:for|of|on|to)(?: [\w@.-]{1,40}){1,3}?)? is(?: now)?:?"
-        r"|(?:set|change|changed|reset) (?:the |my |its )?password to)"
+        r"|(?:set|change|changed|reset) (?:the |my |its )?password to|password for(?: [\w@.-]{1,40}){1,3}:)"
         r""" ["'`]?(?P<s>[^\s"'`]{5,200}[^\s"'`.,;)])""",
         (
             "the password is «hunter2»",
             "The password for the staging db is «hunter2».",
+            "Password for user ada: «hunter2»",
             "I set the password to «x9!tulip»",
         ),
         ("the password is wrong", "the token is base64-encoded", "the secret is SHA-256"),

@@ -13,8 +13,8 @@ from holdover.privacy.values import is_literal
 
 Span = tuple[int, int]
 
-QUOTE = r"""(?:\\{0,7}["'`])"""
-"""A quotation mark, also in JSON that is quoted in JSON."""
+QUOTE = r"""(?:\\{0,7}["'`]|&quot;|\\{1,4}u0022)"""
+"""A quotation mark, also in HTML, and in JSON that is quoted in JSON."""
 NEW_LINE = r"(?:(?:\r?\n|\\{1,4}n)(?:[ ]{0,8}\d{1,6}[→\t:-])?[+-]?[ \t]{0,40}+)"
 """A line break, with the number that a tool puts before the next line, a diff's sign, and the indentation."""
 
