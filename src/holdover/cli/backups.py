@@ -11,9 +11,10 @@ import typer
 from holdover.agents import audit, tokens
 from holdover.archive import corrections
 from holdover.archive.repair import repair_into
-from holdover.cli.access import caller, opened, tell
-from holdover.daemon import control, settings
+from holdover.cli.access import caller, opened, remove_old_secrets, tell
+from holdover.daemon import control, rescrub, settings
 from holdover.daemon.home import Home
+from holdover.daemon.wiring import wire
 from holdover.errors import HoldoverError
 from holdover.events import now
 from holdover.forgetting import purging
@@ -71,7 +72,21 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that `holdover bac
         with _daemon_held(home):
             _carry_over(_current(database), incoming)
             _swap(incoming, database, files.unused(home.backups, "before-restore"))
+            _rescrub(home)
     print(f"Restored {path}")
+
+
+def _rescrub(home: Home) -> None:
+    """Apply today's rules for secrets to the restored database, and to the one that it replaced."""
+    with closing(open_database(home.database, home.backups)) as database:
+        with database.write() as connection:
+            rescrub.ask_again(connection)
+        try:
+            core = wire(home, database)
+        except HoldoverError as error:
+            tell(f"Secrets that an earlier version stored are removed once the settings can be read: {error}")
+        else:
+            remove_old_secrets(core)
 
 
 def repair() -> None:

@@ -54,8 +54,10 @@ _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-zñ]+|\d+|密码"
 
 # These are matched against a name's words, joined by spaces.
 _QUALIFIERS = r"(?: (?:\d+|v \d|prod|production|staging|dev|test|live|old|new|value|base 64|b 64|plain|raw))*"
-_PASSWORD = r"(?:pass ?(?:word|wd|phrase)|passwort|密码|\bpsk|contrase[nñ]a"
+_PASSWORD = (
+    r"(?:pass ?(?:word|wd|phrase)|passwort|密码|\bpsk|contrase[nñ]a"
     r"|\w (?:pass|pwd|pw)|(?:store|key|require|ssh|db|bind)pass)"
+)
 _SECRET = (
     r"(?:secret(?: ?key(?: ?base)?| string)?|token|credentials?|masterauth|rediscli auth|client key data"
     r"|sonar login|(?:auth|nonce|logged in) (?:salt|key)"
