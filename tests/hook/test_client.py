@@ -42,7 +42,6 @@ def test_awkward_payloads_are_still_recorded(either):
         prompt("escaped\0nul"): "escapednul",
         prompt("raw@nul").replace(b"@", b"\0"): "rawnul",
         prompt("unknown", later={"field": [1]}, cwd=7, prompt_id=None): "unknown",
-        prompt("utf-16").decode().encode("utf-16"): "utf-16",
         prompt("a <pri\0vate>x</private>b"): "a b",
     }
     for payload in sent:
@@ -61,6 +60,7 @@ def test_what_cannot_be_recorded_is_logged(either):
         b"": "empty",
         prompt("quokka")[:-3]: "cut off or not JSON",
         b"[1]": "not an object",
+        prompt("quokka").decode().encode("utf-16"): "not UTF-8",
         b'{"a":' + b"[" * 100_000: "nested more than 200",
         b'{"hook_event_name": "Teleport", "session_id": "s"}': "unknown event 'Teleport'",
         b'{"hook_event_name": "Stop"}': "no session_id",

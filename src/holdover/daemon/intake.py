@@ -17,7 +17,7 @@ from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, Ses
 from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named, sender
 from holdover.hook.wire import UNANSWERED
-from holdover.privacy.decode import UnreadableError, decode_object
+from holdover.privacy.decode import UnreadableError, decode_object, mended
 from holdover.sessions import claims, records, starts
 from holdover.sessions.journal import erase_session
 from holdover.sessions.records import Session
@@ -73,7 +73,7 @@ def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
         log.warning("ignored a delivery: %s", error)
         return None
     try:
-        payload = decode_object(body, core.settings.limits.json_depth)
+        payload = decode_object(mended(body, f"a {name} payload", log.warning), core.settings.limits.json_depth)
         harness = sender(harness, payload, environment)
         return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline, UNANSWERED in environment)
     except (UnreadableError, PayloadError) as error:

@@ -7,8 +7,8 @@ import time
 
 from holdover.hook import launch, spool, trouble, wire
 from holdover.hook.client import FOLDERS, WAIT, Delivery
-from holdover.hook.payload import Payload, read_rules
-from holdover.privacy.decode import UnreadableError
+from holdover.hook.payload import Payload, Rules, read_rules
+from holdover.privacy.decode import UnreadableError, mended
 
 _START_WAIT = 4.6
 
@@ -20,7 +20,7 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
     home = delivery.home
     rules = read_rules(home)
     try:
-        payload = Payload(delivery.payload, rules)
+        payload = _parsed(delivery, rules)
     except UnreadableError as error:
         trouble.log(home, f"ignored a {delivery.harness} payload: {error}")
         return b""
@@ -64,7 +64,7 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
 def leave_marker(delivery: Delivery) -> None:
     """Note that this turn of a session is not recorded, so that no import reads it later. No daemon is started."""
     try:
-        payload = Payload(delivery.payload, read_rules(delivery.home))
+        payload = _parsed(delivery, read_rules(delivery.home))
     except UnreadableError:
         return  # It names no session.
     if payload.starts_session or payload.opens_turn:
@@ -77,6 +77,11 @@ def leave_marker(delivery: Delivery) -> None:
 
 def _spool_name(delivery: Delivery) -> str:
     return f"{delivery.at:020d}-{delivery.id}"
+
+
+def _parsed(delivery: Delivery, rules: Rules) -> Payload:
+    data = mended(delivery.payload, f"a {delivery.harness} payload", lambda why: trouble.log(delivery.home, why))
+    return Payload(data, rules)
 
 
 def _send(delivery: Delivery) -> Attempt:

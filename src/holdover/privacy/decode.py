@@ -39,7 +39,7 @@ def mended(data: bytes, source: str, warn: Callable[[str], None]) -> bytes:
 
 
 def decode_object(data: bytes, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
-    text = decode_text(data.decode("utf-8", "replace").encode()).strip("\0 \t\r\n")
+    text = decode_text(data).strip("\0 \t\r\n")
     if not text:
         raise UnreadableError("the input is empty")
     too_deep = UnreadableError(f"the JSON is nested more than {max_depth} deep")
