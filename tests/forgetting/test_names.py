@@ -91,7 +91,7 @@ def test_the_name_goes_from_a_backup_that_is_restored(rig, place):
     assert not files_holding(outside, PLANT) and files_holding(outside, "It is tidy.")
 
 
-@pytest.mark.parametrize("place", ["branch"])
+@pytest.mark.parametrize("place", ["repository", "branch"])
 def test_a_session_that_goes_on_does_not_bring_the_name_back(rig, place):
     chat = work(rig, folder_with(rig, place))
     rig.forget(text=PLANT)

@@ -14,6 +14,8 @@ from holdover.errors import HoldoverError
 from holdover.store import files, schema
 from holdover.team import link
 
+pytestmark = pytest.mark.databases("sqlite")
+
 PLANT = "quokkaberry7719"
 
 

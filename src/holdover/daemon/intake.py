@@ -18,7 +18,7 @@ from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
 from holdover.harnesses.registry import harness_named, sender
 from holdover.hook.wire import UNANSWERED
 from holdover.privacy.decode import UnreadableError, decode_object, mended
-from holdover.sessions import claims, records, starts
+from holdover.sessions import claims, fingerprints, records, starts
 from holdover.sessions.journal import erase_session
 from holdover.sessions.records import Session
 from holdover.store import jobs
@@ -108,7 +108,8 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             if delivery.hooked.is_endless and _is_extract_due(session, delivery.hooked):
                 has_jobs |= extracting.request(connection, session, 0, at) is not None
         for path in delivery.hooked.catch_up:
-            has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
+            if not fingerprints.is_in(path, recorded.forgotten_names):  # The job would store the path.
+                has_jobs |= tasks.request_catch_up(connection, delivery.harness.name, path, at)
         if delivery.hooked.ends_turn and (
             stopped := session or records.find(connection, events[0].session, events[0].agent)
         ):
