@@ -72,7 +72,7 @@ def _is_secret(found: Assignment) -> bool:
         return looks_like_credential(value) and " " not in value
     if is_path(value) and (value.startswith(("/", "./", "~/", "../")) or (not is_password and "/" in value)):
         return False
-    if not is_password and re.fullmatch(r"[\d,]{1,15}|[\^~]?\d+\.\d+\.\d+[\w.-]*", value):
+    if not is_password and re.fullmatch(r"[\d,]{1,15}|[\^~]?\d+\.\d+\.\d[\w.-]*", value):
         return False  # A count or a version.
     if not found.quoted:
         return _is_bare_secret(found)
@@ -163,7 +163,7 @@ def _is_id(value: str) -> bool:
     """True for what has the form of a commit, a digest, a UUID, or a record's id such as `msg_01…`."""
     return bool(
         re.fullmatch(
-            r"[0-9a-f]{7,12}|(?:[\w.-]+-)?(?:[0-9a-f]{40}|[0-9a-f]{64})(?:-[\w.-]+)?|(?:sha\d+|h1)[-:].*"
+            r"[0-9a-f]{7,12}|(?:[\w.-]+-)?(?:[0-9a-f]{40}|[0-9a-f]{64})(?:-[\w.-]{1,200})?|(?:sha\d+|h1)[-:].*"
             r"|(?:toolu|msg|req|call|ses|cus|price)_\w+|(?:[\w-]+-)?(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
             value,
         )
