@@ -36,6 +36,7 @@ def test_a_planted_string_is_in_no_byte_and_stays_gone(box, how):
     box.cli("checkpoint", f"Still on {PLANT}")
     box.environment["CLAUDE_CODE_SESSION_ID"] = "s1"
     box.cli("remember", f"Ledger belongs to {PLANT}", "--tag", PLANT, "--entity", PLANT)
+    del box.environment["CLAUDE_CODE_SESSION_ID"]
     follower = box.chat("s2")
     assert PLANT in follower.start()
     follower.prompt("Carry on with the checkout work from before")

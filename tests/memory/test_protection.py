@@ -124,6 +124,7 @@ def test_an_export_that_does_not_say_whose_a_memory_is_is_attributed(fields, by_
 
 def test_commands_in_an_agents_shell_are_refused_and_the_suggested_ones_work(box):
     box.cli("remember", "Use PyPI", "--user")
+    box.cli("doc", "write", "instructions", "-", stdin=b"Answer briefly")
     box.start()
     box.chat().prompt("Don't commit yet.")
     (instruction,) = box.json("instructions")
@@ -131,11 +132,12 @@ def test_commands_in_an_agents_shell_are_refused_and_the_suggested_ones_work(box
         ("remember", "Use $(it's) mirror", "--user", "--supersedes", "m1"),
         ("instructions", "--drop", instruction["id"]),
         ("forget", "--text", "use pypi", "--yes"),
+        ("forget", "d1", "--yes"),
     ]
     box.environment["CLAUDE_CODE_SESSION_ID"] = "s1"
     refusals = [box.cli(*attempt, check=False) for attempt in attempts]
     del box.environment["CLAUDE_CODE_SESSION_ID"]
-    assert [each.returncode for each in refusals] == [1, 1, 1]
+    assert [each.returncode for each in refusals] == [1] * len(attempts)
     assert "Use PyPI" in box.cli("brief").stdout and box.json("instructions") == [instruction]
     for each in refusals:
         box.cli(*shlex.split(each.stderr.partition("their own: holdover ")[2]))

@@ -84,7 +84,7 @@ def test_a_project_that_is_not_shared_leaves_no_byte_on_the_server(team):
 def test_without_sessions_no_event_reaches_the_server(team):
     alice, bob = team.machine("alice"), team.machine("bob")
     work(alice).end()
-    alice.remember("Prices are kept in cents")
+    alice.remember("Prices are kept in cents", person=True)
     alice.remember("I want short answers", type="preference")
     team.sync()
     assert "only-in-tool-output" not in rows_of(team.server) and '"event"' not in team.server.exported()

@@ -52,6 +52,8 @@ class Group:
     lines: Sequence[Line]
     shortened: Sequence[Line] = ()
     """For pins only: the short form of each line."""
+    leaves_room: bool = True
+    """Whether it leaves some room for the first line of each later group. Pins never do."""
 
 
 def memory_line(memory: Memory, reader: str, remark: str = "", chars: int = _LINE_CHARS) -> Line:
@@ -127,7 +129,7 @@ def bytes_for(pins: Group) -> int:
 
 
 def _fit(groups: Sequence[Group], left: int) -> dict[str, list[Line]]:
-    """Choose the lines to show, by caption. A group other than pins leaves some room for each later group's first."""
+    """Choose the lines to show, by caption."""
     filled = [group for group in groups if group.lines]
     fitted: dict[str, list[Line]] = {}
     for n, group in enumerate(filled):
@@ -136,7 +138,8 @@ def _fit(groups: Sequence[Group], left: int) -> dict[str, list[Line]]:
             shown = _fit_pins(group, left - heading)
         else:
             later = sum(size(other.caption) + size(other.lines[0].text) + 2 for other in filled[n + 1 :])
-            shown = _those_that_fit(group.lines, left - heading - min(later, left // 3))
+            reserved = min(later, left // 3) if group.leaves_room else 0
+            shown = _those_that_fit(group.lines, left - heading - reserved)
         if shown:
             fitted.setdefault(group.caption, []).extend(shown)
             left -= heading + _cost(shown)

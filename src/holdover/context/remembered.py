@@ -100,7 +100,7 @@ class Remembered:
         peoples_pins, agents_pins = start.pins(said)
         groups = [
             peoples_pins,
-            Group("Constraints:", lines(each for each in constraints if each.by_person)),
+            Group("Constraints:", lines(each for each in constraints if each.by_person), leaves_room=False),
             agents_pins,
             Group("Constraints:", lines(each for each in constraints if not each.by_person)),
             Group("Memories:", lines(overview.facts(is_news))),

@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import working_state
+from holdover.forgetting import postings
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import memories, protection
 from holdover.memory.memories import FIX, Memory
@@ -26,7 +27,7 @@ def brought_back(connection: Connection, doomed: Doomed) -> list[Memory]:
 
 
 def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, command: str) -> None:
-    """Refuse an agent's forgetting if a person's memory, correction or standing instruction would go with it.
+    """Refuse an agent's forgetting if a person's memory, correction, instruction or soul would go with it.
 
     `command` is what the person can run instead.
     """
@@ -37,6 +38,9 @@ def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, com
         if memory.source_type == FIX and any(each.by_person for each in memories.successors(connection, memory)):
             what = f"{memory.alias} ties the user's correction to its error, and an agent cannot forget it."
             raise protection.refusal(what, command)
+    for posting in doomed.postings:
+        if not postings.may_forget(posting.agent, posting):
+            raise protection.refusal(f"{posting.alias} is the user's own, and an agent cannot forget it.", command)
     for chosen in _event_conditions(doomed):
         prompts = select(events.c.session_id, events.c.at).where(chosen, events.c.kind == "prompt")
         said = {(row.session_id, row.at) for row in connection.execute(prompts)}

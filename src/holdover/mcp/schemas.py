@@ -66,7 +66,7 @@ CORE: dict[str, dict[str, Any]] = {
         entities=_strings("Names of what it is about"),
         pinned=_of("boolean"),
         scope={"enum": ["project", "user"], "description": "user: in every project"},
-        supersedes=_strings("Ids of memories that it replaces"),
+        supersedes=_strings("Ids of memories that it replaces, other than the user's"),
         links=_strings("Ids of related memories"),
     ),
     "memory_forget": _tool(
