@@ -122,7 +122,8 @@ def import_from_claude_code(rig, folder):
 
 def import_from_codex(rig, folder, remote=REMOTE):
     meta = {"id": "s1", "cwd": str(folder), "git": {"repository_url": remote}}
-    rows = [("session_meta", meta), ("event_msg", {"type": "user_message", "message": "Draft the price list"})]
+    message = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Draft the price list"}]}
+    rows = [("session_meta", meta), ("response_item", message)]
     path = rig.folder / "rollout.jsonl"
     stamp = "2026-01-05T10:00:00.000Z"
     path.write_text("".join(json.dumps({"timestamp": stamp, "type": t, "payload": p}) + "\n" for t, p in rows))

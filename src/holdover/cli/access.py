@@ -23,7 +23,7 @@ from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import records
+from holdover.sessions import projects, records
 from holdover.sessions.records import Session
 from holdover.store import changes, jobs, migrate
 from holdover.store.database import cause
@@ -152,4 +152,6 @@ def chosen_session(core: Core, connection: Connection, key: str | None, project:
         return records.require(connection, key)
     if project is None and (calling := records.named(connection, session_in_environment())):
         return calling
-    return next(iter(recovery.ranked(records.in_workspace(connection, place_of(core, project).workspace))), None)
+    place = place_of(core, project)
+    here = records.in_workspace(connection, place.workspace, projects.find(connection, place))
+    return next(iter(recovery.ranked(here)), None)

@@ -35,7 +35,7 @@ def project(
     home, workspace = Home.from_environment(), LocalWorkspaces().locate(str(folder.absolute())).workspace
     settings.load(home.config)
     is_checkout = os.path.exists(os.path.join(workspace, ".git"))
-    repository = gitdir.checkout_at(workspace).main_folder if is_checkout else workspace
+    repository = gitdir.checkout_at(workspace).main_folder if is_checkout else gitdir.top_folder(workspace)
     if switch is not Switch.STATUS:
         home.create()
         _set(home, switch, repository, replaced=_release(home, repository))

@@ -206,10 +206,10 @@ class Handovers:
         return self._render(session, working_state(self.connection, session), frame.MAX_BYTES * 4, background=False)
 
     def others(self, workspace: str, session: Session) -> list[Session]:
-        found = records.in_workspace(self.connection, workspace, session.agent, _CONSIDERED)
+        found = records.in_workspace(self.connection, workspace, session.project_id, session.agent, _CONSIDERED)
         # Scripts may have crowded out the last session of a person's.
         if len(found) == _CONSIDERED and any(map(recovery.is_one_shot, found)):
-            found = records.in_workspace(self.connection, workspace, session.agent)
+            found = records.in_workspace(self.connection, workspace, session.project_id, session.agent)
         if elsewhere := records.on_other_machines(self.connection, session.project_id, session.agent, _CONSIDERED):
             found = sorted(
                 {each.id: each for each in found + elsewhere}.values(), key=lambda each: -(each.active_at or 0)

@@ -150,15 +150,16 @@ def session_digest(desk: Desk, arguments: Arguments, caller: Caller) -> str:
         raise HoldoverError("summary: it is empty")
     if caller.confined_to:
         caller = replace(caller, folder=as_folder(caller.confined_to))
-    workspace = library.journal.workspaces.locate(caller.folder).workspace
+    place = library.journal.workspaces.locate(caller.folder)
     with desk.database.read() as connection:
         session = library.session_of(connection, caller)
         if session is None and records.named(connection, caller.session, caller.agent):
             raise ForbiddenError("session: the token is for another project")
         if session is None and not caller.session:
-            here = recovery.ranked(records.in_workspace(connection, workspace, caller.agent))
+            project_id = projects.find(connection, place)
+            here = recovery.ranked(records.in_workspace(connection, place.workspace, project_id, caller.agent))
             session = next((s for s in here if library.clock() - (s.active_at or 0) < library.policy.window), None)
-    if session is None and not workspace:
+    if session is None and not place.workspace:
         raise HoldoverError("the project is not known: add ?project=FOLDER to this server's URL")
     writer = notes.Writer(desk.database, library.journal, library.policy)
     target = session or notes.NewSession("mcp", caller.folder, caller.session, caller.agent)

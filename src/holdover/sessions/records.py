@@ -110,7 +110,8 @@ _BY_ID = Prepared(SESSIONS.where(sessions.c.id == bindparam("id")))
 _BY_KEY = Prepared(SESSIONS.where(sessions.c.key == bindparam("key"), sessions.c.agent == bindparam("agent")))
 _IN_WORKSPACE = Prepared(
     SESSIONS.where(sessions.c.workspace == bindparam("workspace"), sessions.c.agent == bindparam("agent"))
-    .where(sessions.c.active_at.is_not(None))
+    # The sum keeps the database from reading all of the project's sessions by that index.
+    .where(sessions.c.project_id + 0 == bindparam("project"), sessions.c.active_at.is_not(None))
     .order_by(sessions.c.active_at.desc())
     .limit(bindparam("limit"))
 )
@@ -170,9 +171,13 @@ def intact(connection: Connection, read: Session) -> Session | None:
     return now if now and now.erasures == read.erasures else None
 
 
-def in_workspace(connection: Connection, workspace: str, agent: str = DEFAULT_AGENT, limit: int = 200) -> list[Session]:
-    """Those in which work was done, the latest first."""
-    rows = _IN_WORKSPACE.run(connection, {"workspace": workspace, "agent": agent, "limit": limit})
+def in_workspace(
+    connection: Connection, workspace: str, project_id: int | None, agent: str = DEFAULT_AGENT, limit: int = 200
+) -> list[Session]:
+    """List those in which work was done, the latest first. The folder may have held other projects before this one."""
+    rows = _IN_WORKSPACE.run(
+        connection, {"workspace": workspace, "project": project_id, "agent": agent, "limit": limit}
+    )
     return [Session(*row) for row in rows] if workspace else []
 
 
