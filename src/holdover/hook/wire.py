@@ -13,7 +13,7 @@ SOCKET = "daemon.sock"
 DELIVER = b"deliver"
 CALL = b"call"
 
-UNANSWERED = "HOLDOVER_UNANSWERED"
+UNANSWERED = "unanswered"
 """A variable in the head of a spooled delivery: its hook gave the agent nothing."""
 
 # The head of an answer.
