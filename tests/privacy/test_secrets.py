@@ -51,6 +51,8 @@ def test_the_fallback_can_be_switched_off(example):
         ("aws configure set aws_secret_access_key {}", 40),
         ("https://{}@dev.azure.com/acme", 52),
         ("WIDGET_KEY={}", 32),
+        ("AZURE_DEVOPS_EXT_PAT={}", 52),
+        ("Here is the new key:\n{}", 32),
     ],
 )
 @pytest.mark.parametrize("alphabet", [string.ascii_letters + string.digits, "0123456789abcdef"])

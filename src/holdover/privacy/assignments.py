@@ -47,10 +47,12 @@ class Form(NamedTuple):
 
 _KEYWORD = (
     r"(?i)(?:true|false|null|none|nil|undefined|yes|no|on|off|str|string|bytes|bool|boolean|int|number|any|text|await"
-    r"|new|required|optional|include|omit|same-origin|read|write|invalid|missing|expected|unknown|object|inherit"
+    r"|new|required|optional|include|omit|same-origin|read|write|invalid|missing|expected|unknown|object|inherit|bearer"
     r"|unchanged|hidden|redacted|masked|encrypted|enabled|disabled|incorrect|expired|(?:not )?set|empty)$"
 )
-_NAMES_ITSELF = r"(?i)(?:[a-z_ .:-]*[_ .-])?(?:pass(?:word|wd)?|pwd|secret|token|key)s?(?:[_ .:-][a-z_ .:-]*)?$"
+_NAMES_ITSELF = (
+    r"(?i)(?:[a-z_ .:-]*[_ .-])?(?:pass(?:word|wd)?|pwd|secret|token|key)s?(?:[_ .:-][a-z_ .:-]*)?$|key-\d{1,4}$"
+)
 _CODE = r"[&*!$]?[A-Za-z_][\w?!]*+(?:(?:\.|::|->)[A-Za-z_][\w?!]*+)*+(?:[(\[<{]|$)"
 _ATTRIBUTE = r"[A-Za-z_]+(?:[?!]?\.[A-Za-z_]+\d{0,2})+!?"
 # These make "password" part of a feature's name or of a complaint, which a colon may follow.
@@ -59,6 +61,8 @@ _TOPIC = (
     r"|invalid|wrong|missing|bad|empty|fix|add|update|the|a) $"
 )
 _LINE_ENDS = r"""[ \t]*(?:$|\r|\n|\\+[nr]|#|["'`|])"""
+# These as often name a result, a folder, a pattern or an entry of some store.
+_AMBIGUOUS = r"^(?:pass|pwd|pw)$|_PAT$|(?i:(?:storage|subscription|admin|application)[_-]?key)$"
 _GUESSED_CHARS = 20
 _LONG_RUN = rf"[^\w+/.~!@#$%^&*-][\w+/.~!@#$%^&*-]{{{_GUESSED_CHARS}}}"
 
@@ -68,17 +72,17 @@ def _is_secret(found: Assignment) -> bool:
     value, is_password = found.value, found.name.kind is Kind.PASSWORD
     if not is_literal(value) or compiled(_KEYWORD).match(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value):
         return False
-    if found.name.text in ("pass", "pwd", "pw"):
+    if compiled(_AMBIGUOUS).search(found.name.text):
         return looks_like_credential(value) and " " not in value
     if is_path(value) and (value.startswith(("/", "./", "~/", "../")) or (not is_password and "/" in value)):
         return False
-    if not is_password and re.fullmatch(r"[\d,]{1,15}|[\^~]?\d+\.\d+\.\d[\w.-]*", value):
-        return False  # A count or a version.
+    if not is_password and re.fullmatch(r"#[0-9a-fA-F]{6}|\{\w+[(}.].*|[\d,]{1,15}|[\^~]?\d+\.\d+\.\d[\w.-]*", value):
+        return False  # A colour, a template, a count or a version.
     if not found.quoted:
         return _is_bare_secret(found)
     if not is_password and (len(value) < 6 or (" " in value and not _is_noise(value))):
         return False
-    if value[0] in " ,;)+" and not looks_like_credential(value):
+    if value[0] in " ,;)+" and (re.search(r"[ )]|\+$", value) or not looks_like_credential(value)):
         return False  # The quotation mark closed a string that ends in the name: `"Password: " + typed + "!"`.
     is_sentence = value.count(" ") >= 2 and re.search(r"(?i)passw|^please|^must|required|invalid|\.$", value)
     return not is_sentence and (not compiled(_NAMES_ITSELF).match(value[:80]) or value.count("-") > 1)
@@ -114,6 +118,8 @@ def _is_bare_secret(found: Assignment) -> bool:
         return False
     if not is_password and re.fullmatch(r"[a-z]{2,12}(?:-[a-z]{2,12})", value):
         return False  # The name of a secret that is kept elsewhere, such as `db-credentials`.
+    if found.after.startswith((",", ")", " =")) and re.fullmatch(r"[A-Z]+\d*(?:[A-Z][a-z]{2,}){2,}", value):
+        return False  # A type.
     if may_be_prose and ":" in found.operator:
         return looks_like_credential(value) or (is_password and value.isdigit() and len(value) >= 6)
     return len(value) >= (4 if is_password else 8) and (value.isascii() or looks_generated(value))
@@ -209,6 +215,8 @@ FORMS = (
             "Forgot password: broken",
             '"jsonwebtoken": "^9.0.2", input_token=12345678',
             "secret: db-credentials",
+            'THEME_STORAGE_KEY = "shop-theme"; HEX_PAT = "[0-9a-f]{4}"',
+            'write([]byte("secret: "+generated), 0o644)',
             "get_api(token=token).assign(group_id, item)",
             "API_KEY=phc_test_key GH_TOKEN=github_pat_xxxx",
             "password: re-enter it twice",
@@ -236,10 +244,15 @@ FORMS = (
     ),
     Form(
         "default",
-        rf"(?:{_CLOSE}\)?{_GAP}(?:\|\||\?\?|\?:|or){_GAP}{_OPENS}|:[-=])",
+        rf"(?:(?!`){_CLOSE}\)?{_GAP}(?:\|\||\?\?|\?:|or){_GAP}{_OPENS}|:[-=])",
         _is_delimited_secret,
         ("process.env.DB_PASSWORD || '«tulip»'", "${DB_PASSWORD:-«tulip»}"),
-        ("process.env.DB_PASSWORD ?? ''", "${API_KEY:-$OTHER_KEY}", "${TOKEN:-}"),
+        (
+            "process.env.DB_PASSWORD ?? ''",
+            "${API_KEY:-$OTHER_KEY}",
+            "${TOKEN:-}",
+            "use `app-token` or `create-app-token`",
+        ),
         ends_at="}",
     ),
     Form(
@@ -252,7 +265,7 @@ FORMS = (
             "os.environ.get('SECRET_KEY', '«Zq7vN2pX»')",
         ),
         ("pick(user, 'password', 'email')", "os.getenv('API_KEY', '')", "t('password', 'Mot de passe')"),
-        before=rf"(?i:define|env|environ\.get|setdefault|property|variable|config|fetch|put)\(\s{{0,20}}{QUOTE}",
+        before=rf"(?i:define|env|environ\.get|setdefault|property|variable|\bconfig|fetch|put)\(\s{{0,20}}{QUOTE}",
     ),
     Form(
         "argument or comparison",
@@ -314,7 +327,7 @@ FORMS = (
     ),
     Form(
         "row of a table",
-        r"`?(?:[ \t]{0,200}+[|│][ \t]{0,200}+|[ ]{2,200}+|\t{1,8}+)",
+        r"`?(?:[ \t]{1,200}+[|│][ \t]{0,200}+|[ ]{2,200}+|\t{1,8}+)",
         _is_unmistakable,
         ("Key         Value\npassword    «hunter2»", f"│ API_KEY │ «{_RANDOM}» │"),
         ("password    varchar(255)", "Token    string", "| `API_KEY` | required |", "db-password   Opaque   1   5d"),
@@ -330,9 +343,15 @@ FORMS = (
 
 GUESS = Form(
     "random value near a telling name",
-    r"""(?:[ ][A-Za-z'()]{1,15}+(?![\w+/])){0,4}[\s"'`\\:=>,(\[\]|*-]{1,40}+""",
+    r"""(?:[ ][A-Za-z'()]{1,15}+(?![\w+/])){0,4}[ \t"'`\\:=>,(\[\]|*-]{0,40}+"""
+    r"(?:\s{1,4}```\w{0,10}\s{1,4}+|(?<=:)\s{1,40}+)?(?<!\w)",
     _is_guessed,
-    (f"WIDGET_KEY=«{_RANDOM}»", f"here is the key for staging: «{_RANDOM}»", f'"auth": "«{_RANDOM}»"'),
+    (
+        f"WIDGET_KEY=«{_RANDOM}»",
+        f"## Widget key\n\n```\n«{_RANDOM}»\n```",
+        f"here is the key for staging: «{_RANDOM}»",
+        f'"auth": "«{_RANDOM}»"',
+    ),
     (
         f"PUBLIC_KEY={_RANDOM}",
         "key: 369627091e7819f2ad11f898ed8c0463bc9b5370",

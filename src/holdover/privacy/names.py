@@ -72,7 +72,7 @@ _TELLING = (
 _HARMLESS = (
     r"\b(?:public|pub|publishable|site|(?<!secret )ids?|uuid|hash|sha|digest|checksum|fingerprint|commit"
     r"|path|file|dir|url|name|cache|idempotency|primary|foreign|partition|sort|row|object|page|cursor|continuation"
-    r"|address|host|gpg|thought)\b"
+    r"|address|host|chars|alphabet|gpg|thought)\b"
 )
 
 
