@@ -11,8 +11,10 @@ POSTGRES := $(CURDIR)/tests/.postgres
 WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Without bytecode, each of the tests' many processes would compile every module again.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: install demo test lint lint-js wheel vsix harnesses bench python node postgres fuzz
+.PHONY: install demo test test-slow test-all lint lint-js wheel vsix harnesses bench python node postgres fuzz
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -20,8 +22,16 @@ install: python
 demo: .venv/.product
 	@$(BIN)/holdover demo
 
+# The quick tier, which needs only Python.
 test: .venv/.tools
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The rest: PostgreSQL, the browser, the real harnesses, the embedding model and the slow fault tests.
+test-slow: .venv/.tools node_modules/.tools harnesses postgres
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: test
+	@$(MAKE) --no-print-directory test-slow
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -49,8 +59,7 @@ vsix: node_modules/.tools
 		--allow-missing-repository --out "$(abspath $(VSIX))"
 
 # The real harnesses, for the tests that drive them.
-harnesses: node
-	$(NPM_INSTALL) --prefix tests/harnesses
+harnesses: tests/harnesses/node_modules/.installed
 
 # FULL=1 for the goals' sizes, KEEP=folder to keep their stores. TRANSCRIPTS=folder and LOCOMO=file add what needs data.
 bench: .venv/.product
@@ -74,6 +83,10 @@ postgres:
 
 node_modules/.tools: package.json | node
 	$(NPM_INSTALL)
+	@touch $@
+
+tests/harnesses/node_modules/.installed: tests/harnesses/package.json | node
+	$(NPM_INSTALL) --prefix tests/harnesses
 	@touch $@
 
 .venv/.product: pyproject.toml constraints.txt | python

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
+from support import tiers
 from support.postgres import Postgres, missing
 from support.rig import Rig
 from support.sandbox import NETWORK, Sandbox
@@ -17,6 +18,19 @@ settings.load_profile("seeded")
 NO_SKIPS = bool(os.environ.get("HOLDOVER_NO_SKIPS"))
 ON_BOTH = ("store", "api", "mcp")
 OF_AGENTS = ("HOLDOVER_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "OPENCODE", "OPENCLAW", "VSCODE", "XDG_", "GIT_DIR")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: the test is left out of `make test`; most get this by rule")
+    config.addinivalue_line("markers", "quick: the test is part of `make test` although its folder is not")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the slow tier's tests, before `-m` selects among them."""
+    for test in items:
+        if tiers.is_slow(test):
+            test.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

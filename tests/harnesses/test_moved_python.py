@@ -1,19 +1,17 @@
 """Once the Python that the hooks name is gone, a session's start says so, and no hook gets in the way."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.node import find_node
 
 from holdover.cli import doctor
 from holdover.harnesses import installing
 from holdover.harnesses.installing import Launch, Receipt, jsonfile, write_settings
 from holdover.harnesses.registry import HARNESSES
-
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not on the PATH")
 
 
 @pytest.fixture
@@ -37,7 +35,8 @@ def runs_hook(fitting, harness):
 
 
 def node(script, folder):
-    done = subprocess.run(["node", "--input-type=module"], input=script, cwd=folder, capture_output=True, text=True)
+    command = [find_node(), "--input-type=module"]
+    done = subprocess.run(command, input=script, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -66,7 +65,6 @@ def test_a_hook_that_runs_gives_no_notice(monkeypatch):
     assert subprocess.run(command, shell=True, env={"HOLDOVER_DISABLE": "1"}, capture_output=True).stdout == b""
 
 
-@needs_node
 @pytest.mark.parametrize(("hook", "told"), [("SessionStart", "told"), ("Stop", "logged")])
 def test_a_plugin_names_the_repair(hook, told, gone, tmp_path):
     module = Path(installing.__file__).parent.parent / "forward.mjs"
@@ -80,7 +78,6 @@ def test_a_plugin_names_the_repair(hook, told, gone, tmp_path):
     assert "`holdover install`" in line
 
 
-@needs_node
 def test_opencode_shows_a_toast_when_its_plugin_has_gone_with_holdover(gone, monkeypatch, tmp_path):
     _, text = written("opencode", monkeypatch, gone)
     script = f"""{text.replace("plugin.mjs", "gone.mjs")}

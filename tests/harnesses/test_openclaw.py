@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import shutil
 import sqlite3
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 from support import openclaw_state as oc
 from support.actors.openclaw import Actor
 from support.claude import files_holding
+from support.node import find_node
 
 from holdover.cli import install
 from holdover.events import HOUR, to_iso
@@ -282,10 +282,7 @@ class Plugin:
     """The installed file. Each `run` is one life of a gateway that fires these hooks."""
 
     def __init__(self, box):
-        own = Path(__file__).parent / ".node" / "bin"
-        self.box, self.node = box, shutil.which("node", path=os.pathsep.join((str(own), *os.get_exec_path())))
-        if self.node is None:
-            pytest.skip("Node is not installed; `make harnesses` does that")
+        self.box, self.node = box, find_node()
         self.file = box.folder / "plugin.mjs"
         self.file.write_text(HARNESS.fittings(Launch("openclaw"))[0].text)
 

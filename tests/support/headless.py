@@ -1,13 +1,12 @@
 """Drives Codex and Gemini CLI, as `make harnesses` installs them, in a sandbox and against a scripted model."""
 
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.model_server import ModelServer, say, text_of
+from support.node import find_node
 
 _HARNESSES = Path(__file__).parent.parent / "harnesses"
 _CODEX_CONFIG = """model = "gpt-5.5"
@@ -92,7 +91,7 @@ class Codex(Headless):
 class GeminiCli(Headless):
     def __init__(self, box):
         self.program = _installed("@google/gemini-cli/bundle/gemini.js", "Gemini CLI")
-        self.node = shutil.which("node", path=f"{_HARNESSES}/.node/bin:{os.environ['PATH']}") or pytest.skip("no Node")
+        self.node = find_node()
         summary = "<state_snapshot>Some work was done.</state_snapshot>"
         super().__init__(
             box, lambda asked: "state_snapshot" in text_of(asked["contents"][-1]), summary, ".gemini/settings.json"

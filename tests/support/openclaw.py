@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from support.model_server import ModelServer
+from support.node import find_node
 from support.sandbox import wait_for
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
@@ -65,11 +65,10 @@ class OpenClaw:
     """Making one writes `~/.openclaw/openclaw.json`, which `configure` or an installer may change before `start`."""
 
     def __init__(self, box, package=FILES):
-        node = shutil.which("node", path=os.pathsep.join((str(_HARNESSES / ".node" / "bin"), *os.get_exec_path())))
+        node = find_node()
         program = _HARNESSES / "node_modules" / package / "openclaw.mjs"
-        if node is None or not program.exists():
-            missing = "Node" if node is None else "OpenClaw"
-            pytest.skip(f"{missing} is not installed for the tests; `make harnesses` does that, and needs Node 24.16")
+        if not program.exists():
+            pytest.skip("OpenClaw is not installed for the tests; `make harnesses` does that, and needs Node 24.16")
         self.command, self.box, self.process = [node, str(program)], box, None
         self.state = box.user / ".openclaw"
         self.config, self.workspace = self.state / "openclaw.json", self.state / "workspace"
