@@ -1,14 +1,45 @@
-"""The session start that has to launch the daemon, and what the daemon takes once a session's work is done."""
+"""The session start that has to launch the daemon, and what the daemon takes once a session's work is done.
+
+It also shows whether the daemon's memory stays flat over bursts of parallel sessions.
+"""
 
 import argparse
+import json
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 from figures import Figure, median_ms, show
 from hooks import BASELINE, START, Session
-from trial import Api, trial
+from trial import Api, Trial, trial
+
+from holdover.harnesses.installing import Launch
+
+BURST_SESSIONS = 25
+
+
+def memory_after_burst(home: Trial, daemon: psutil.Process, name: str) -> float:
+    """Run many short sessions at once, each with a compaction, and return the daemon's resident megabytes."""
+    steps = (
+        {"hook_event_name": "UserPromptSubmit", "prompt": "Round the totals"},
+        {"hook_event_name": "PreCompact", "trigger": "auto"},
+        {"hook_event_name": "SessionStart", "source": "compact"},
+        {"hook_event_name": "PostCompact", "trigger": "auto", "compact_summary": "Some work was done."},
+    )
+
+    def play(number: int) -> None:
+        for step in steps:
+            payload = json.dumps({"session_id": f"{name}{number}", "cwd": str(home.folder / "shop"), **step})
+            hook = Launch("claude-code").hook
+            subprocess.run(hook, input=payload, text=True, env=home.environment, capture_output=True, check=True)
+
+    with ThreadPoolExecutor(BURST_SESSIONS) as pool:
+        list(pool.map(play, range(BURST_SESSIONS)))
+    home.settle()
+    return daemon.memory_info().rss / 1e6
 
 
 def measure(starts: int, idle_seconds: int) -> Iterator[Figure]:
@@ -37,6 +68,8 @@ def measure(starts: int, idle_seconds: int) -> Iterator[Figure]:
         yield Figure("Idle daemon, memory", daemon.memory_info().rss / 1e6, "MB", at_most=90)
         Api(status["url"]).post("/api/memory/remember", content="The cart rounds to cents")
         yield Figure("  once its HTTP port has been used", daemon.memory_info().rss / 1e6, "MB")
+        first, second = (memory_after_burst(home, daemon, name) for name in ("first", "second"))
+        yield Figure(f"  after a second burst of {BURST_SESSIONS} sessions", second, "MB", first, "the first", 1.1)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ class Sandbox:
         self.environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
         if database_url:
             self.environment["HOLDOVER_DATABASE_URL"] = database_url
+        self._first_environment = dict(self.environment)
         self.command = hook_command("claude-code", None)
 
     def cli(self, *arguments, check=True, cwd=None, stdin=b""):
@@ -71,6 +72,14 @@ class Sandbox:
         self.home.config.write_text(text)
 
     def start(self):
+        """Start the daemon, and return its URL once it answers.
+
+        The daemon is forked with its imports done, unless the test has set a variable that Python or a library may
+        read only as it loads. To test the launch itself, use `cli("start")` or a hook.
+        """
+        added = {name for name, _ in self.environment.items() - self._first_environment.items()}
+        if all(name.startswith("HOLDOVER_") and name != "HOLDOVER_HOME" for name in added):
+            commands.fork_daemon(str(self.home), self.environment)
         return self.cli("start").stdout.split()[-1]
 
     def settle(self):

@@ -59,6 +59,7 @@ def streamed(api, until, **options):
 
 
 def test_an_empty_store_shows_how_to_begin_and_the_viewer_is_loaded_only_when_asked_for(box):
+    box.cli("start")  # A forked daemon would have more loaded.
     with closing(Api(box)) as api:
         api.get("/health")
         loaded = box.daemon().memory_maps if sys.platform == "linux" else list
