@@ -25,6 +25,7 @@ from holdover.harnesses.opencode import history
 from holdover.harnesses.registry import HARNESSES, sender
 from holdover.hook.payload import Payload, Rules
 from holdover.privacy.decode import UnreadableError, decode_object
+from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES, Scrubber
 from holdover.privacy.secrets import RULES
@@ -96,7 +97,9 @@ def secrets(data):
 
 
 def _assert_storable(events):
-    kept = list(filter(None, (scrub(event, TOOL_BYTES) for event in events)))
+    with tempfile.TemporaryDirectory() as home:
+        rules, word_files = ProjectRules(off=("/clients",)), PrivateWordFiles(home)
+        kept = list(filter(None, (scrub(event, TOOL_BYTES, rules, word_files) for event in events)))
     for event in kept:
         assert event.session and from_iso(to_iso(event.at)) == plausible(event.at) and abs(event.position) < 1 << 62
         assert 0 <= (event.setting.pid or 0) < 1 << 31
