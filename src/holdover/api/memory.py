@@ -60,12 +60,14 @@ def recall_by_get(
 @router.post("/search")
 def search(backend: Given, caller: Recalls, asked: SearchAll) -> dict[str, Any]:
     desk, caller = backend.desk(), asked.caller(caller)
+    desk.library.check_project(asked.project, caller, only_if_near=True)
     _open_ledger(desk, caller, asked.project)
     found = desk.library.search(asked, caller)
     return {"hits": list(map(showing.as_hit, found.hits)), "method": found.method, "notice": found.notice}
 
 
 def recalled(desk: Desk, asked: Recall, caller: Caller) -> tuple[dict[str, Any], Found]:
+    desk.library.check_project(asked.project, caller, only_if_near=True)
     asked = asked.model_copy(update={"kinds": ["memory"]})
     if not asked.aggregate:
         return as_recall(asked.query, found := desk.library.search(asked, caller)), found

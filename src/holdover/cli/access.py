@@ -7,15 +7,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.agents.callers import Caller
-from holdover.continuity import recovery
 from holdover.daemon import control, rescrub, tasks
 from holdover.daemon.home import Home
 from holdover.daemon.wiring import Core, wire
@@ -23,17 +20,13 @@ from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import projects, records
-from holdover.sessions.records import Session
 from holdover.store import changes, jobs, migrate
 from holdover.store.database import cause
 from holdover.team import link
-from holdover.workspace import Place
 
 log = logging.getLogger(__name__)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Project = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of the project. Default: the current one.")]
 SessionKey = Annotated[str | None, typer.Option("--session", metavar="KEY", help="A key from `holdover sessions`.")]
 
 _SETTLE_SECONDS = 20
@@ -124,16 +117,6 @@ def _settle(core: Core) -> None:
         tell(f"The latest events may be missing: {error}")
 
 
-def place_of(core: Core, project: Path | None) -> Place:
-    return core.journal.workspaces.locate(valid_text(str((project or Path()).expanduser().absolute())))
-
-
-def project_named(project: str | None) -> str:
-    """A folder's absolute path, or else a project's name. By default, the current folder."""
-    is_folder = project is None or "/" in project or project.startswith("~") or os.path.isdir(project)
-    return valid_text(os.path.abspath(os.path.expanduser(project or ".")) if is_folder else project or "")
-
-
 def session_in_environment() -> str:
     """The key of the session whose agent runs this command."""
     return next(filter(None, (os.environ.get(harness.session_variable) for harness in HARNESSES.values())), "")
@@ -144,14 +127,3 @@ def caller() -> Caller:
     session = valid_text(session_in_environment())
     in_agents_shell = session or any(os.environ.get(harness.shell_variable) for harness in HARNESSES.values())
     return Caller(session=session, person=not in_agents_shell)
-
-
-def chosen_session(core: Core, connection: Connection, key: str | None, project: Path | None) -> Session | None:
-    """The one named; or the one whose agent runs this command; or the latest in the project."""
-    if key is not None:
-        return records.require(connection, key)
-    if project is None and (calling := records.named(connection, session_in_environment())):
-        return calling
-    place = place_of(core, project)
-    here = records.in_workspace(connection, place.workspace, projects.find(connection, place))
-    return next(iter(recovery.ranked(here)), None)

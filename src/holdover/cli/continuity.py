@@ -1,11 +1,13 @@
 """`brief`, `checkpoint` and `instructions`."""
 
 import shlex
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from holdover.cli.access import AsJson, Project, SessionKey, caller, chosen_session, opened, place_of, print_json, tell
+from holdover.cli.access import AsJson, SessionKey, caller, opened, print_json, tell
+from holdover.cli.project_option import Project, chosen_session, resolve
 from holdover.continuity import checkpoints, notes
 from holdover.continuity.quoting import inert
 from holdover.errors import HoldoverError
@@ -16,18 +18,19 @@ from holdover.sessions import journal, records
 
 def brief(project: Project = None, session: SessionKey = None) -> None:
     """Print all that a new session in a project would be handed, or one session's brief."""
-    with opened() as core, core.database.read() as connection:
-        handovers = core.handovers(connection)
-        if session is not None:
-            print(handovers.brief(records.require(connection, session)))
-            return
-        place = place_of(core, project)
-        if not core.journal.projects.records(place.workspace):
-            tell(f"A new session would get nothing: Holdover's settings switch it off for {place.workspace}.")
-        elif text := handovers.at_start(journal.unrecorded(connection, place), "startup").text:
-            print(text)
-        else:
-            tell(f"A new session would get nothing: no work is recorded in {place.workspace}.")
+    with opened() as core:
+        chosen = resolve(core, project)
+        with core.database.read() as connection:
+            handovers = core.handovers(connection)
+            newcomer = replace(journal.unrecorded(connection, chosen.place), project_id=chosen.project_id)
+            if session is not None:
+                print(handovers.brief(records.require(connection, session)))
+            elif not core.journal.projects.records(chosen.place.workspace):
+                tell(f"A new session would get nothing: Holdover's settings switch it off for {chosen.label}.")
+            elif text := handovers.at_start(newcomer, "startup").text:
+                print(text)
+            else:
+                tell(f"A new session would get nothing: no work is recorded in {chosen.label}.")
 
 
 def checkpoint(
@@ -37,9 +40,12 @@ def checkpoint(
 ) -> None:
     """Write a checkpoint of the current session now."""
     with opened() as core:
+        chosen = resolve(core, project)
         with core.database.read() as connection:
-            found = chosen_session(core, connection, session, project)
-        target = found or notes.NewSession("cli", place_of(core, project).workspace)
+            found = chosen_session(connection, session, chosen, is_given=project is not None)
+        if not (found or chosen.place.workspace):
+            raise HoldoverError(f"project: {chosen.label} has no session, and no folder to begin one in")
+        target = found or notes.NewSession("cli", chosen.place.workspace)
         print(f"Checkpoint written for session {core.notes.checkpoint(target, 'explicit', text).key}")
 
 
@@ -51,8 +57,9 @@ def instructions(
 ) -> None:
     """List the current session's standing instructions, or drop one."""
     with opened() as core:
+        chosen = resolve(core, project)
         with core.database.read() as connection:
-            found = chosen_session(core, connection, session, project)
+            found = chosen_session(connection, session, chosen, is_given=project is not None)
             standing = checkpoints.working_state(connection, found).instructions if found else []
         if unknown := set(drop or ()) - {instruction.id for instruction in standing}:
             raise HoldoverError(f"no standing instruction has the id {min(unknown)!r}. Nothing was dropped.")

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.cli.access import AsJson, caller, opened, print_json, project_named, tell
+from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.memory import Since, Until
+from holdover.cli.project_option import resolve
 from holdover.cli.team import send_now
 from holdover.daemon import tasks
 from holdover.daemon.wiring import Core
@@ -46,7 +47,7 @@ def forget(
     if odd := [name for name in given if not _ID.fullmatch(name)]:
         raise HoldoverError(f"id: {odd[0][:80]!r} is not an id. To forget all that holds a text, use --text.")
     with opened() as core:
-        at = core.clock()
+        at, project_id = core.clock(), _project(core, project)
         first, last = asking.bounds(since, until, at)
         if before:
             last = min(asking.period("before", before, at)[0] - 1, records.END if last is None else last)
@@ -55,7 +56,7 @@ def forget(
                 ids=given,
                 text=text and valid_text(text),
                 session=None if session is None else records.require(connection, session),
-                project_id=_project(core, connection, project),
+                project_id=project_id,
                 since=first,
                 until=last,
             )
@@ -90,10 +91,10 @@ def _choose(connection: Connection, choice: Choice, at: int) -> Doomed:
     return doomed
 
 
-def _project(core: Core, connection: Connection, project: str | None) -> int | None:
+def _project(core: Core, project: str | None) -> int | None:
     if project is None:
         return None
-    if project.strip() and (found := core.library.project_named(connection, project_named(project))):
+    if found := resolve(core, project).project_id:
         return found
     raise NotFoundError(f"project: nothing is recorded for {project!r}")
 

@@ -9,11 +9,12 @@ import typer
 from holdover.agents import audit, identities, tokens
 from holdover.agents.callers import PERMISSIONS
 from holdover.agents.postings import kept
-from holdover.cli.access import AsJson, caller, opened, print_json, project_named, tell
+from holdover.cli.access import AsJson, caller, opened, print_json, tell
+from holdover.cli.project_option import is_folder, resolve
+from holdover.daemon.wiring import Core
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import projects
 
 token = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for HTTP and MCP.")
 
@@ -36,23 +37,19 @@ def create(
 ) -> None:
     """Print a new token. It is shown only once."""
     granted = [part.strip() for each in permissions for part in each.split(",")] if permissions else PERMISSIONS
-    with opened() as core, core.database.write() as connection:
-        where = "" if project is None else project_named(project)
-        if project is not None and not where.startswith("/"):
-            # A name could come to mean another repository.
-            if (known := projects.described(connection, projects.named(connection, where))) is None:
-                raise NotFoundError(f"project: none has the name {project!r}. Give its folder.")
-            where = known.repository or known.uid
-        made, secret = tokens.create(connection, valid_text(name), valid_text(agent), where, granted, core.clock())
-        audit.record(
-            connection,
-            caller(),
-            "create-token",
-            made.created_at,
-            [made.id],
-            agent=made.agent,
-            permissions=made.permissions,
-        )
+    with opened() as core:
+        where = "" if project is None else _confinement(core, project)
+        with core.database.write() as connection:
+            made, secret = tokens.create(connection, valid_text(name), valid_text(agent), where, granted, core.clock())
+            audit.record(
+                connection,
+                caller(),
+                "create-token",
+                made.created_at,
+                [made.id],
+                agent=made.agent,
+                permissions=made.permissions,
+            )
     if as_json:
         print_json(_described(made) | {"token": secret})
     else:
@@ -115,3 +112,10 @@ def _described(made: tokens.Token) -> dict[str, Any]:
     times = {"created_at": to_iso(made.created_at), "revoked_at": made.revoked_at and to_iso(made.revoked_at)}
     shown = {name: value for name, value in asdict(made).items() if name != "digest"}
     return shown | times | {"project": made.project or None, "permissions": made.permissions.split(",")}
+
+
+def _confinement(core: Core, project: str) -> str:
+    """Return the folder or the id that a token is tied to. A name could come to mean another repository."""
+    chosen = resolve(core, project)
+    # A name may lead to a worktree, which could be removed before the token is.
+    return chosen.reference if is_folder(project) else chosen.place.repository or chosen.reference

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, project_named, tell
+from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, tell
+from holdover.cli.project_option import Project, resolve
 from holdover.context import reading
-from holdover.errors import NotFoundError
 from holdover.memory import showing
 from holdover.memory.asking import ALL_PROJECTS, Search, Statement, checked
 from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES
@@ -17,7 +17,6 @@ from holdover.privacy.scrub import valid_text
 from holdover.store.text_index import KINDS
 
 Query = Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text. In double quotes, an exact string.")]
-Project = Annotated[str | None, typer.Option(metavar="DIR|NAME", help="Default: the current folder's.")]
 Everywhere = Annotated[bool, typer.Option("--all", help="In every project.")]
 Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="May be repeated, or separated by commas.")]
 Type = Annotated[str, typer.Option("--type", help=f"One of: {', '.join(TYPES)}.", show_default=False)]
@@ -51,13 +50,13 @@ def remember(
         "tags": ",".join(tag or ()),
         "entities": entity,
         "pinned": pin,
-        "project": project_named(project),
         "scope": "user" if everywhere else "project",
         "supersedes": supersedes,
         "links": link,
     }
     said = checked(Statement, given)
     with opened() as core:
+        said.project = resolve(core, project, allow_all=True).reference
         memory, is_new = core.library.remember(said, caller())
     if as_json:
         print_json(showing.as_memory(memory) | {"deduped": not is_new})
@@ -118,15 +117,13 @@ def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as
 
 def _search(query: list[str], project: str | None, everywhere: bool, given: dict[str, Any]) -> dict[str, Any]:
     """The daemon searches, since it has the model."""
-    asked = checked(Search, given | {"query": " ".join(query), "project": project_named(project)})
+    asked = checked(Search, given | {"query": " ".join(query)})
     with opened() as core:
-        with core.database.read() as connection:
-            here = core.library.project_named(connection, asked.project)
+        chosen = resolve(core, project, allow_all=True)
+        asked.project = chosen.reference
         # Outside any project that is known, there is no reason to look in only one.
-        if everywhere or (project is None and here is None and not is_repository(Path.cwd())):
+        if everywhere or (project is None and chosen.project_id is None and not is_repository(Path.cwd())):
             asked.project = ALL_PROJECTS
-        elif here is None and project is not None and not asked.project.startswith("/"):
-            raise NotFoundError(f"project: none has the name {project!r}")
     found: dict[str, Any] = ask_daemon(core.home, "search", asked.model_dump())
     return found | {"narrowed": asked.project != ALL_PROJECTS}
 

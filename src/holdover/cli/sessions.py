@@ -1,7 +1,6 @@
 """`sessions`, `export` and `rebuild`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +10,8 @@ from rich.text import Text
 
 from holdover.archive import export as archive
 from holdover.archive import rebuild as rebuilding
-from holdover.cli.access import AsJson, opened, place_of, print_json, tell
+from holdover.cli.access import AsJson, opened, print_json, tell
+from holdover.cli.project_option import resolve
 from holdover.continuity.quoting import age, clip
 from holdover.events import to_iso
 from holdover.hook import spool
@@ -22,15 +22,16 @@ from holdover.words import counted
 
 def sessions(
     project: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Only this repository's, from all its worktrees.")
+        str | None, typer.Option(metavar="DIR|NAME", help="Only this project's, from all its worktrees.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the latest first."""
-    with opened() as core, core.database.read() as connection:
-        project_id = (projects.find(connection, place_of(core, project)) or -1) if project else None
-        found, uids, at = records.latest_first(connection, project_id, limit), projects.uids(connection), core.clock()
+    with opened() as core:
+        project_id, at = None if project is None else resolve(core, project).project_id or -1, core.clock()
+        with core.database.read() as connection:
+            found, uids = records.latest_first(connection, project_id, limit), projects.uids(connection)
     if as_json:
         print_json([_described(session, uids.get(session.project_id or -1)) for session in found])
     elif not found:

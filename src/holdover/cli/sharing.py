@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 from typer.core import TyperGroup
 
 from holdover.agents.actors import Actor
-from holdover.cli.access import caller, opened, project_named, tell
+from holdover.cli.access import caller, opened, tell
 from holdover.cli.memory import is_repository
+from holdover.cli.project_option import resolve
 from holdover.context.protocol.asking import Where
 from holdover.context.protocol.runs import Run
 from holdover.context.teamwork import PATIENCE_SECONDS
 from holdover.daemon.courier import Direct
-from holdover.errors import NotFoundError
 from holdover.memory.asking import ALL_PROJECTS
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
@@ -64,15 +64,11 @@ def text_of(words: list[str]) -> str:
 def running(project: str | None) -> Iterator[Run]:
     """Outside any repository or known project, it is about all of them."""
     with opened() as core:
-        where, desk = project_named(project), replace(core.desk(), team=Direct(core))
+        desk = replace(core.desk(), team=Direct(core))
         is_reached = desk.team.refresh(PATIENCE_SECONDS)
-        with core.database.read() as connection:
-            known = core.library.project_named(connection, where)
-        if known is None and project is None and not is_repository(Path.cwd()):
-            where = ALL_PROJECTS
-        elif known is None and where != ALL_PROJECTS and not where.startswith("/"):
-            raise NotFoundError(f"project: none has the name {where!r}. `holdover vault` lists them.")
-        yield Run(desk, caller(), Where(project=where))
+        chosen = resolve(core, project, allow_all=True)
+        is_nowhere = project is None and chosen.project_id is None and not is_repository(Path.cwd())
+        yield Run(desk, caller(), Where(project=ALL_PROJECTS if is_nowhere else chosen.reference))
         with core.database.read() as connection:
             is_due = changes.has_waiting(connection)
         if is_due and not (is_reached and desk.team.refresh(PATIENCE_SECONDS, sending=True)):

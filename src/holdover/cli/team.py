@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.cli.access import AsJson, Project, opened, place_of, print_json, tell
+from holdover.cli.access import AsJson, opened, print_json, tell
+from holdover.cli.project_option import Project, resolve
 from holdover.daemon import courier
 from holdover.daemon.wiring import Core
 from holdover.errors import HoldoverError
 from holdover.events import DEFAULT_AGENT
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
-from holdover.sessions import projects
 from holdover.store import changes
 from holdover.store.changes import Level, Share
 from holdover.store.database import fact, set_fact
@@ -131,26 +131,30 @@ def share(
     if off and (sessions is not None or name):
         raise HoldoverError("--off takes no other choice")
     with opened() as core:
+        chosen = resolve(core, project)
         if not off and not link.exists(core.home.path):
             raise HoldoverError("this home has no team server. Run `holdover connect URL` first.")
-        place = place_of(core, project)
+        place = chosen.place
         with core.database.read() as connection:
-            old = changes.share_of(connection, projects.find(connection, place))
+            old = changes.share_of(connection, chosen.project_id)
         if off:
             if old is None:
-                raise HoldoverError(f"{place.workspace} is not shared. `holdover status` lists what is.")
+                raise HoldoverError(f"{chosen.label} is not shared. `holdover status` lists what is.")
             with core.database.write() as connection:
                 sharing.leave(connection, old, core.clock())
             print(f"{old.repository} is no longer shared.")
         else:
             if not core.journal.projects.records(place.workspace):
-                raise HoldoverError(f"{place.workspace} is switched off. Run `holdover project on` first.")
+                raise HoldoverError(f"{chosen.label} is switched off. Run `holdover project on` first.")
             repository = repositories.canonical(valid_text(name))[:500] or (old and old.repository)
+            if not (repository or place.workspace):
+                raise HoldoverError(f"{chosen.label} has no repository to be known by. Give it a name with --as NAME.")
             repository = repository or repositories.name_of(place.workspace)
             whole = old is not None and old.level == "sessions" if sessions is None else sessions
             level: Level = "sessions" if whole else "memories"
             with core.database.write() as connection:
-                sharing.share(connection, projects.ensure(connection, place), repository, level)
+                project_id = core.library.ensure_project(connection, chosen.reference)
+                sharing.share(connection, project_id, repository, level)
             print(f"Sharing {repository}: {_LEVELS[level]}.")
         send_now(core)
 

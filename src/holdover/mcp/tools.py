@@ -33,8 +33,9 @@ Arguments = Mapping[str, Any]
 Depth = Annotated[int, Field(ge=0, le=50)]
 
 
-class _Agent(Asked):
+class _Common(Asked):
     agent_id: Name = ""
+    project: Name = ""
 
 
 class _Forget(Asked):
@@ -193,7 +194,10 @@ _TOOLS = {tool.__name__: tool for tool in _NEEDS}
 def call(desk: Desk, name: str, arguments: Arguments, caller: Caller) -> str:
     try:
         if tool := _TOOLS.get(name):
-            return tool(desk, arguments, caller.as_agent(checked(_Agent, arguments).agent_id).needs(_NEEDS[tool]))
+            common = checked(_Common, arguments)
+            caller = caller.as_agent(common.agent_id).needs(_NEEDS[tool])
+            desk.library.check_project(common.project, caller)
+            return tool(desk, arguments, caller)
         if operation := OPERATIONS.get(name):
             return serialised(operation(desk, caller, checked(operation.request, arguments)))
         raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join({**_TOOLS, **OPERATIONS})}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from holdover.agents import actors, audit, identities, vaults
+from holdover.agents import actors, audit, identities, project_names, vaults
 from holdover.agents.actors import Actor
 from holdover.agents.callers import Caller
 from holdover.continuity.checkpoints import Policy
@@ -31,6 +31,7 @@ from holdover.store.text_index import KINDS
 MAX_CONTENT_CHARS = 50_000
 
 _UNKNOWN_PROJECT = -1
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 _PREFIX = re.compile(r"(?i)(?P<critical>critical: +)?(?:\[(?P<tags>[^\[\]\n]{1,200})\]: +)?")
 
 
@@ -90,8 +91,26 @@ class Library:
 
     def ensure_project(self, connection: Connection, project: str) -> int:
         if folder := as_folder(project):
-            return projects.ensure(connection, self.journal.workspaces.locate(folder))
+            return projects.ensure(connection, self.journal.workspaces.locate(folder), at=self.clock())
         return projects.ensure_named(connection, project)
+
+    def follow_move(self, folder: str) -> None:
+        """Take a repository's sessions along if it has moved to this folder, so that reading there finds them."""
+        place = self.journal.workspaces.locate(folder)
+        with self.database.read() as connection:
+            has_moved = projects.has_moved(connection, place)
+        if has_moved:
+            with self.database.write() as connection:
+                projects.follow(connection, place, self.clock())
+
+    def check_project(self, given: str, caller: Caller, *, only_if_near: bool = False) -> None:
+        """Begin a request: refuse a name that no project has, and follow a repository that has moved."""
+        project = given or caller.folder
+        if folder := as_folder(project):
+            self.follow_move(folder)
+        elif _is_name_to_check(project, caller):
+            with self.database.read() as connection:
+                project_names.check(connection, project, caller, only_if_near=only_if_near)
 
     def project_named(self, connection: Connection, project: str) -> int | None:
         """By a folder, a name or an id."""
@@ -246,7 +265,11 @@ class Library:
     ) -> int | None:
         is_by_name = session and session.project_id and not session.folder
         project = given or caller.confined_to or (session.folder if session else "") or caller.folder * (not is_by_name)
-        folder = as_folder(project)
+        if _is_name_to_check(given, caller):
+            project_names.check(connection, given, caller)
+        named = projects.named(connection, project) if project and not as_folder(project) else None
+        known = projects.described(connection, named)
+        folder = known.repository if known else as_folder(project)
         if folder and not self.journal.projects.records(folder):
             raise HoldoverError(f"project: {folder} is switched off, so nothing was saved")
         if everywhere or project == ALL_PROJECTS:
@@ -264,6 +287,11 @@ def _redacted(memory: Memory, words: PrivateWords) -> Memory:
     return replace(
         memory, content=words.redact(memory.content), tags=tags, entities=entities, who=words.redact(memory.who)
     )
+
+
+def _is_name_to_check(project: str, caller: Caller) -> bool:
+    """False for a path, and for a token of one project, which is refused any other and must learn no other's name."""
+    return not (project in ("", ALL_PROJECTS) or as_folder(project) or _DRIVE.match(project) or caller.confined_to)
 
 
 def _who(session: Session | None) -> str:

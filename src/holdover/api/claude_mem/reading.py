@@ -18,7 +18,7 @@ from holdover.context.visit import Visit
 from holdover.continuity.quoting import clip
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.memory import showing
-from holdover.memory.asking import Asked, Filled, Name, Search, Statement, Text
+from holdover.memory.asking import ALL_PROJECTS, Asked, Filled, Name, Search, Statement, Text
 from holdover.store.schema import events, memories
 
 router = APIRouter(prefix="/api")
@@ -220,9 +220,14 @@ def tool_uses_by_id(backend: Given, caller: Recalls, asked: Batch) -> list[Row]:
 def save(backend: Given, caller: Remembers, said: Save) -> Row:
     desk = backend.desk()
     content = f"{said.title}\n{said.text}" if said.title.strip() else said.text
-    memory, _ = desk.library.remember(
-        Statement(content=content, project=said.project, source_type=catalogue.SAVED), caller
-    )
+    library, statement = desk.library, Statement(content=content, project=said.project, source_type=catalogue.SAVED)
+    # claude-mem's clients know projects by name only, so a name that is like no other begins one.
+    library.check_project(said.project, caller, only_if_near=True)
+    draft = library.draft(statement, caller)
+    with desk.database.write() as connection:
+        if said.project not in ("", ALL_PROJECTS):
+            library.ensure_project(connection, said.project)
+        memory, _ = library.keep(connection, draft, statement, caller, library.session_of(connection, caller))
     desk.wake()
     title = clip(memory.content.partition("\n")[0], 120)
     return {

@@ -31,6 +31,7 @@ class Operation:
             raise HoldoverError(f"harness: leave it out, or give one of {', '.join(desk.library.harnesses)}")
         if self.hears_team:
             desk.team.refresh(PATIENCE_SECONDS)
+        desk.library.check_project(asked.project, caller)
         return self.does(Run(desk, caller, asked), asked)
 
 

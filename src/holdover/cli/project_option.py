@@ -1,0 +1,92 @@
+"""Resolves `--project`, which takes a folder or a name in every command."""
+
+import os
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+from sqlalchemy import Connection
+
+from holdover.agents import project_names
+from holdover.cli.access import caller, session_in_environment
+from holdover.continuity import recovery
+from holdover.daemon.wiring import Core
+from holdover.errors import NotFoundError
+from holdover.events import DEFAULT_AGENT
+from holdover.memory.asking import ALL_PROJECTS
+from holdover.privacy.scrub import valid_text
+from holdover.sessions import projects, records
+from holdover.sessions.records import Session
+from holdover.workspace import Place
+
+Project = Annotated[str | None, typer.Option(metavar="DIR|NAME", help="Default: the current folder's.")]
+
+_NOWHERE = Place("", "")
+_CONSIDERED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class ChosenProject:
+    reference: str
+    """What the core knows it by: a folder, or else its global id. It may also be `ALL_PROJECTS`."""
+    label: str
+    """What a message calls it."""
+    place: Place = _NOWHERE
+    """Empty for a project that has no folder."""
+    project_id: int | None = None
+    """None for a folder in which nothing is recorded yet."""
+
+
+def resolve(core: Core, given: str | None, *, allow_all: bool = False) -> ChosenProject:
+    """Return the project that `--project` names, by default the current folder's. Refuse one that does not exist."""
+    if given is None or is_folder(given):
+        return _by_folder(core, valid_text(os.path.abspath(os.path.expanduser(given or "."))))
+    if allow_all and given == ALL_PROJECTS:
+        return ChosenProject(ALL_PROJECTS, ALL_PROJECTS)
+    with core.database.read() as connection:
+        project_names.check(connection, name := valid_text(given), caller())
+        return _by_name(core, connection, name)
+
+
+def is_folder(given: str) -> bool:
+    """True if `--project` was given a path, and not a name."""
+    return "/" in given or given.startswith("~") or os.path.isdir(given)
+
+
+def chosen_session(
+    connection: Connection, key: str | None, project: ChosenProject, *, is_given: bool
+) -> Session | None:
+    """Return the session with this key; or the one whose agent runs this command; or the project's latest."""
+    if key is not None:
+        return records.require(connection, key)
+    if not is_given and (calling := records.named(connection, session_in_environment())):
+        return calling
+    if project.place.workspace:
+        found = records.in_workspace(connection, project.place.workspace, project.project_id)
+    else:
+        found = records.in_project(connection, project.project_id or -1, DEFAULT_AGENT, _CONSIDERED)
+    return next(iter(recovery.ranked(found)), None)
+
+
+def _by_folder(core: Core, folder: str) -> ChosenProject:
+    core.library.follow_move(folder)
+    place = core.journal.workspaces.locate(folder)
+    with core.database.read() as connection:
+        project_id = projects.find(connection, place)
+    # A team server's folders are on other machines.
+    if project_id is None and not (os.path.isdir(folder) or core.settings.is_team_server):
+        raise NotFoundError(f"project: there is no folder {folder!r}, and nothing is recorded for one")
+    return ChosenProject(folder, place.workspace, place, project_id)
+
+
+def _by_name(core: Core, connection: Connection, name: str) -> ChosenProject:
+    """Place a project in the work tree where it was last worked on, if that is still there."""
+    project_id = projects.named(connection, name)
+    project = projects.described(connection, project_id)
+    assert project_id is not None and project is not None
+    latest = records.in_project(connection, project_id, DEFAULT_AGENT, _CONSIDERED)
+    used = [session.workspace for session in latest if not session.is_mirrored and os.path.isdir(session.workspace)]
+    for folder in dict.fromkeys(filter(None, [*used, project.repository])):
+        if projects.find(connection, place := core.journal.workspaces.locate(folder)) == project_id:
+            return ChosenProject(folder, place.workspace, place, project_id)
+    return ChosenProject(project.uid, project.name, project_id=project_id)
