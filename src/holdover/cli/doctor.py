@@ -117,9 +117,10 @@ def _settings(home: Home) -> Check:
         return Check(
             "settings", False, f"unknown keys: {', '.join(unknown)}", f"Correct or remove them in {home.config}."
         )
-    if relative := [entry for entry in chosen.projects.off + chosen.projects.on if not entry.startswith(("/", "~"))]:
+    entries = chosen.projects.off + chosen.projects.on
+    if relative := [entry for entry in entries if not entry.startswith(("/", "~", "**/"))]:
         detail = f"these projects name no folder, and have no effect: {', '.join(map(repr, relative))}"
-        return Check("settings", False, detail, f"Begin each with / or ~ in {home.config}.")
+        return Check("settings", False, detail, f"Begin each with /, ~ or **/ in {home.config}.")
     mode = "; only projects switched on with `holdover project on` are recorded" * chosen.projects.opt_in
     return Check("settings", True, (str(home.config) if home.config.exists() else "the defaults") + mode)
 
