@@ -136,7 +136,8 @@ _LATEST = Prepared(
 )
 _PINNED = Prepared(
     MEMORIES.where(*PINNED)
-    .where(or_(memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)))
+    # As a sum, so that the planner does not walk all of the project's memories in another index.
+    .where(or_(memories.c.project_id + 0 == bindparam("project"), memories.c.project_id.is_(None)))
     .order_by(memories.c.importance.desc(), memories.c.created_at.desc())
 )
 _ALL_EPISODES = union_all(
