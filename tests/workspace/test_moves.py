@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from sqlalchemy import delete, select, update
-from support.claude import git, repository
+from support.claude import files_holding, git, repository
 
 from holdover.agents import tokens
 from holdover.daemon.wiring import wire
@@ -206,6 +206,14 @@ def test_a_token_for_the_project_follows_it(rig, tmp_path):
     rig.chat("next", new := rig.project.rename(tmp_path / "moved")).start()
     with rig.core.database.read() as connection:
         assert connection.scalar(select(schema.tokens.c.project)) == str(new)
+
+
+def test_a_forgotten_folder_name_is_not_taken_for_a_move(rig, tmp_path):
+    rig.time += 60_000_000
+    work_in(rig, folder := repository(tmp_path / "nightjar", REMOTE))
+    rig.forget(text="nightjar")
+    rig.core.library.follow_move(str(folder))
+    assert not files_holding(rig.home.path, "nightjar")
 
 
 def test_nothing_is_written_into_the_repository(rig, tmp_path):

@@ -183,7 +183,9 @@ def _former_path(connection: Connection, project_id: int, place: Place, known: l
     if place.fingerprint is None or place.repository in noted:
         return ""
     made_at = place.fingerprint.made_at
-    gone = (path for path in _paths(connection, project_id) if path not in noted and not gitdir.common_dir_of(path))
+    # A path that was masked only looks gone. Following it would write the forgotten name back.
+    paths = (path for path in _paths(connection, project_id) if path not in noted and not masks.is_masked(path))
+    gone = (path for path in paths if not gitdir.common_dir_of(path))
     return next((path for path in gone if made_at < _last_used(connection, project_id, path)), "")
 
 
