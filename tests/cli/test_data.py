@@ -73,8 +73,12 @@ def test_an_export_is_read_back_whole_with_its_markers(box, tmp_path):
     (tmp_path / "export.jsonl").write_text(exported)
     with closing(Sandbox(tmp_path, "second")) as second:
         second.cli("import", tmp_path / "export.jsonl")
+        assert second.cli("export").stdout == exported
         assert "Imported 0 new" in second.cli("import", tmp_path / "export.jsonl", chat.path).stdout
-        assert second.cli("export").stdout == exported and second.json("sessions") == box.json("sessions")
+        # Reading the transcript's hidden row marks it against forks.
+        added = set(second.cli("export").stdout.splitlines()) ^ set(exported.splitlines())
+        assert {json.loads(line).get("scope") for line in added} == {"copy"}
+        assert second.json("sessions") == box.json("sessions")
 
 
 def test_an_import_counts_the_tasks_messages_and_documents_that_are_new(rig, box, tmp_path):

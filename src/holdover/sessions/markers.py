@@ -279,7 +279,8 @@ class SessionMarkers:
             self._mark("summaries", FORGOTTEN if original.reason == FORGOTTEN else "", original.reason)
             return replace(event, body=replace(body, text="")) if isinstance(body, Compaction) else None
         admitted = self._admit(event, session)
-        if admitted is not event or (isinstance(body, ToolCall) and body.output == WITHHELD_AS_OFF):
+        is_hidden = admitted is not event or (isinstance(body, ToolCall) and body.output == WITHHELD_AS_OFF)
+        if is_hidden and event.id is None:  # An export brings these markers with it.
             is_whole_turn = isinstance(body, Hidden) and not event.subagent
             names = forks.turn_names(event.turn) if is_whole_turn else []
             reason = body.reason if isinstance(body, Hidden) else self._reason(event) or "private"
