@@ -11,16 +11,17 @@ from pathlib import Path
 
 from trial import Trial, trial
 
-from holdover.continuity import instructions, shell
-from holdover.continuity.quoting import clip
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import Core, wire
-from holdover.distill import distiller
-from holdover.distill.calls import call_of
+from holdover.analysis.commands import shell
+from holdover.analysis.commands.result import call_of
+from holdover.analysis.prompts import directives
+from holdover.app.home import Home
+from holdover.app.wiring import Core, wire
 from holdover.events import Event, Prompt, Setting
-from holdover.memory import ledger, memories
-from holdover.sessions import projects, records
+from holdover.learning import distiller
+from holdover.memory import memories
+from holdover.sessions import delivered, projects, records
 from holdover.store import schema
+from holdover.text.quoting import clip
 
 
 def recorded(home: Trial, path: Path) -> Iterator[list[Event]]:
@@ -45,11 +46,11 @@ def replay(core: Core, project: str, events: list[Event]) -> None:
                     *hint.text.split("\n")[2:-1],
                     sep="\n    ",
                 )
-                ledger.note(connection, session, hint.items, "injected")
+                delivered.note(connection, session, hint.items, "injected")
             if prompt and prompt.via == "typed" and (known := handovers.at_prompt(session, prompt.text)).items:
                 print(f"ENTITY for {clip(prompt.text, 200)}", *known.text.split("\n")[2:-1], sep="\n    ")
-                ledger.note(connection, session, known.items, "injected")
-        for each in instructions.heard([], prompt, session.key, event.at) if prompt else ():
+                delivered.note(connection, session, known.items, "injected")
+        for each in directives.heard([], prompt, session.key, event.at) if prompt else ():
             print(f"INSTRUCTION for the session: {each.text}" + f" (about: {clip(each.about, 80)})" * bool(each.about))
         if prompt or (call and call.command):
             core.distiller.catch_up()

@@ -17,19 +17,20 @@ import numpy as np
 from learning import recorded
 from trial import trial
 
-from holdover.continuity import inventory, reuse
-from holdover.continuity.inventory import Inventory, Item
-from holdover.continuity.state import WorkingState, fold
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import Core, wire
-from holdover.distill import distiller
+from holdover.app.home import Home
+from holdover.app.wiring import Core, wire
 from holdover.events import HOUR, Compaction, Event, Prompt
-from holdover.memory import copies, memories
+from holdover.handover import log
+from holdover.handover.sources import inventory, reuse
+from holdover.handover.sources.inventory import Inventory, Item
+from holdover.learning import distiller
+from holdover.memory import memories
 from holdover.memory.memories import Memory
 from holdover.sessions import projects, records
+from holdover.state.fold import WorkingState, fold
 from holdover.store import schema
-from holdover.use import signals
-from holdover.words import terms
+from holdover.text.words import terms
+from holdover.usage import evidence
 
 ROOM = 840
 """What the lists are sure of, in a brief of 2,000 characters."""
@@ -64,8 +65,8 @@ def of_lists(project: str, events: list[Event]) -> Iterator[Cut]:
     state, roots = WorkingState(), (events[0].setting.folder,)
     for start, end in pairwise([0, *cuts_in(events)]):
         fold(state, events[start:end])
-        calls = signals.opening(events[end:])
-        wanted = {each for call in calls for each in signals.files_of(call.event, call.tool) or (call.command,)}
+        calls = evidence.opening(events[end:])
+        wanted = {each for call in calls for each in evidence.files_of(call.event, call.tool) or (call.command,)}
         items = inventory.items_of(state, roots)
         if not (again := [item for item in items if item.key in wanted]):
             continue
@@ -98,7 +99,7 @@ def of_memories(core: Core, project: str, events: list[Event], history: dict[str
         at, column = events[end].at, schema.memories.c
         with core.database.read() as connection:
             handovers = replace(core.handovers(connection), at=at)
-            shown = copies.cited(handovers.at_start(session, "compact" if start else "clear").text)
+            shown = log.cited(handovers.at_start(session, "compact" if start else "clear").text)
             found = memories.where(connection, column.project_id == session.project_id, column.superseded_by.is_(None))
         found.sort(key=lambda memory: -memory.created_at)
         observed = list({m.content.partition("\n")[0]: m for m in found[::-1] if m.kind == "observation"}.values())
@@ -109,8 +110,8 @@ def of_memories(core: Core, project: str, events: list[Event], history: dict[str
         # Two observations with one title are one line.
         pool = list({text_of(m): m for m in sorted(pool, key=lambda memory: memory.alias in shown)}.values())
         later = opening(events[end:])
-        deeds, asked = signals.deeds(later), signals.asked_terms(later)
-        used = [signals.is_used(memory.alias, text_of(memory), deeds, asked) for memory in pool]
+        deeds, asked = evidence.deeds(later), evidence.asked_terms(later)
+        used = [evidence.is_used(memory.alias, text_of(memory), deeds, asked) for memory in pool]
         if any(used) and (count := sum(memory.alias in shown for memory in pool)):
             features = [of_memory(memory, session.key, state, at, history[memory.alias]) for memory in pool]
             fixed = sum(was for memory, was in zip(pool, used, strict=True) if memory.alias in shown)
@@ -127,8 +128,8 @@ def of_memories(core: Core, project: str, events: list[Event], history: dict[str
 
 
 def opening(events: list[Event]) -> list[Event]:
-    calls = signals.opening(events)
-    return events[: events.index(calls[-1].event) + 1] if len(calls) == signals.OPENING else events
+    calls = evidence.opening(events)
+    return events[: events.index(calls[-1].event) + 1] if len(calls) == evidence.OPENING else events
 
 
 def text_of(memory: Memory) -> str:

@@ -25,15 +25,15 @@ from hooks import START, Session
 from sqlalchemy import delete, func, insert, select, update
 from trial import Api, Trial, trial
 
-from holdover.continuity import checkpoints
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import wire
+from holdover.app.home import Home
+from holdover.app.wiring import wire
 from holdover.events import MINUTE, SECOND, Body, Event, Prompt, Reply, ToolCall, now
 from holdover.memory import saving
 from holdover.memory.memories import TYPES, Memory
-from holdover.memory.search import indexing
+from holdover.search import indexing
 from holdover.sessions import projects
 from holdover.sessions.journal import Scrubbed
+from holdover.state import checkpoints
 from holdover.store.database import new_uid, set_fact
 from holdover.store.schema import entries, sessions, unembedded, vectors
 
@@ -49,10 +49,10 @@ _SEARCHES = (
 class Corpus:
     def __init__(self) -> None:
         self.random, self.sentences, self.code = random.Random(1), list[str](), list[tuple[str, list[str]]]()
-        library = Path(sysconfig.get_path("stdlib"))
-        for path in sorted((*library.glob("*.py"), *library.glob("[a-h]*/*.py"))):
+        memory_service = Path(sysconfig.get_path("stdlib"))
+        for path in sorted((*memory_service.glob("*.py"), *memory_service.glob("[a-h]*/*.py"))):
             source = path.read_text(errors="replace")
-            self.code.append((str(path.relative_to(library)), source.splitlines() or [""]))
+            self.code.append((str(path.relative_to(memory_service)), source.splitlines() or [""]))
             for node in ast.walk(ast.parse(source)):
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):
                     sentences = re.split(r"(?<=\.) ", " ".join((ast.get_docstring(node) or "").split()))

@@ -24,8 +24,8 @@ from pathlib import Path
 import psutil
 from trial import SOURCE, Trial, trial
 
+from holdover.app.home import Home
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.events import SECOND, now
 from holdover.harnesses.installing import Launch
 from holdover.hook import spool

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from trial import Api, trial
 
-from holdover.context.protocol.asking import DEFAULT_CHARS
-from holdover.context.protocol.fitting import length
+from holdover.compat.agent_protocol.budget import length
+from holdover.compat.agent_protocol.requests import DEFAULT_CHARS
 
 NO_LIMIT = 10_000_000
 

@@ -25,10 +25,10 @@ from scale import SESSION_EVENTS, Corpus
 from sqlalchemy import func, select
 from trial import Api, Trial, trial
 
-from holdover.agents import tokens
-from holdover.agents.callers import PERMISSIONS
+from holdover.access import tokens
+from holdover.access.callers import PERMISSIONS
+from holdover.app.home import Home
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.events import now
 from holdover.sessions.records import dump_body
 from holdover.store import address, migrate

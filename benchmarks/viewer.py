@@ -21,10 +21,10 @@ from hooks import Session
 from scale import Corpus, large, parser_for, skip_backlog
 from trial import Api
 
-from holdover.continuity import checkpoints
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import wire
+from holdover.app.home import Home
+from holdover.app.wiring import wire
 from holdover.events import SECOND, Body, Event, Reply, ToolCall, now
+from holdover.state import checkpoints
 
 LONG = "a-long-session"
 LONG_EVENTS = 20_000

@@ -10,7 +10,7 @@ from support.postgres import Postgres, missing
 from support.rig import Rig
 from support.sandbox import NETWORK, Sandbox
 
-from holdover.memory.embeddings.embedder import DEFAULT_MODEL
+from holdover.search.embeddings.embedder import DEFAULT_MODEL
 
 settings.register_profile("seeded", derandomize=True, database=None, max_examples=150, deadline=None)
 settings.load_profile("seeded")
@@ -59,7 +59,7 @@ def model_folder(tmp_path_factory):
         pytest.skip("ONNX Runtime is not installed")
     models = tmp_path_factory.mktemp("models")
     fetch = (
-        "import pathlib, sys, holdover.memory.embeddings.model as m; m.fetch(sys.argv[1], pathlib.Path(sys.argv[2]))"
+        "import pathlib, sys, holdover.search.embeddings.model as m; m.fetch(sys.argv[1], pathlib.Path(sys.argv[2]))"
     )
     environment = NETWORK | {"HOME": str(models)}
     done = subprocess.run([sys.executable, "-c", fetch, DEFAULT_MODEL, models], env=environment, capture_output=True)

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from holdover.dates import read_period
+from holdover.text.dates import read_period
 
 NOW = datetime(2026, 3, 10, 15, 30)
 

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support import surface
 
-from holdover.context.protocol.operations import OPERATIONS
+from holdover.compat.agent_protocol.operations import OPERATIONS
 from holdover.harnesses.registry import HARNESSES
 
 ROOT = Path(__file__).parent.parent

@@ -5,7 +5,7 @@ import re
 import pytest
 from support import patterns
 
-from holdover.continuity.quoting import inert
+from holdover.text.quoting import escape
 
 
 def test_every_pattern_takes_linear_time():
@@ -22,4 +22,4 @@ def test_a_slow_pattern_is_caught(pattern):
 
 def test_padding_is_kept_and_a_break_with_its_padding_is_one_space():
     padding = " " * 20_000
-    assert inert(f"a{padding}|{padding}\n{padding}b") == f"a{padding}| b"
+    assert escape(f"a{padding}|{padding}\n{padding}b") == f"a{padding}| b"

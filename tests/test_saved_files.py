@@ -3,8 +3,8 @@
 import pytest
 import typer
 
+from holdover.app import settings
 from holdover.cli import doctor, importing
-from holdover.daemon import settings
 from holdover.errors import HoldoverError
 from holdover.harnesses.conversation import ConversationReader
 from holdover.hook.payload import read_rules

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from starlette.testclient import TestClient
 
-from holdover.agents import tokens
+from holdover.access import tokens
 from holdover.api import guard, peers, standalone
 from holdover.api.app import ROUTERS
 from holdover.api.bodies import Limits

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from support.stored import holding
 
-from holdover.daemon.wiring import wire
+from holdover.app.wiring import wire
 from holdover.memory import saving
 from holdover.memory.memories import Memory
 from holdover.store.database import new_uid

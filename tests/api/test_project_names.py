@@ -4,8 +4,8 @@ import httpx
 import pytest
 from sqlalchemy import select
 
-from holdover.agents import vaults
-from holdover.agents.callers import Caller
+from holdover.access import grants
+from holdover.access.callers import Caller
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.mcp import tools
 from holdover.sessions import projects
@@ -46,7 +46,7 @@ def test_tools_refuse_it_and_name_the_nearest(rig, shop):
     for tool, arguments in CALLS.items():
         for given, caller in (({"project": "Shopp"}, Caller()), ({}, Caller(folder="Shopp"))):
             with pytest.raises(NotFoundError, match="Did you mean 'shop'"):
-                tools.call(rig.core.desk(), tool, arguments | given, caller)
+                tools.call(rig.core.services(), tool, arguments | given, caller)
     assert names(rig) == ["shop"]
 
 
@@ -67,7 +67,7 @@ def test_claude_mems_clients_still_begin_a_project_by_name(box, api):
 
 def test_the_nearest_is_not_one_that_the_caller_is_shut_out_of(rig, shop):
     with rig.core.database.write() as connection:
-        vaults.grant(connection, shop, "reviewer", "none")
+        grants.grant(connection, shop, "reviewer", "none")
         projects.ensure_named(connection, "atlas")
     for caller in (Caller("reviewer"), Caller(confined_to="atlas")):
         with pytest.raises(HoldoverError) as refusal:

@@ -4,13 +4,13 @@ import re
 import pytest
 from support.stored import artifact, artifacts, holding
 
-from holdover.agents.callers import Caller
-from holdover.artifacts.folder import front_matter
-from holdover.artifacts.tree import Tree
-from holdover.context.visit import Visit
+from holdover.access.callers import Caller
+from holdover.access.readers import Reader
+from holdover.compat.signet.artifacts.folder import front_matter
+from holdover.compat.signet.artifacts.tree import Tree
 from holdover.errors import ConflictError
 from holdover.events import DAY, HOUR, from_iso
-from holdover.memory.readers import Reader
+from holdover.ingest.connector_session import ConnectorSession
 
 PLANT = "quokkaberry7719"
 HOOKS = {
@@ -45,7 +45,7 @@ def test_one_runtime_path_holds_a_session_until_it_ends(routes):
 
 def test_a_claim_expires_four_hours_after_the_last_call(rig):
     def call(path):
-        return Visit(rig.core.desk(), Caller(), "openclaw", "k").open(path).session.runtime_path
+        return ConnectorSession(rig.core.services(), Caller(), "openclaw", "k").open(path).session.runtime_path
 
     for _ in range(2):
         call("plugin")

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support.claude import files_holding
 
-from holdover.archive import claude_mem
+from holdover.compat.claude_mem import database_import
 
 AT = 1772359200000
 KEY = "sk-ant-api03-" + "Zq7x" * 12
@@ -119,5 +119,5 @@ def test_doctor_notices_claude_mems_hooks(box):
 def test_prompts_that_both_recorded_are_kept_once(rig, box, live):
     rig.time = AT * 1000
     rig.chat("a").prompt("Count the pears")
-    claude_mem.read(live / "claude-mem.db", rig.core.database, rig.core.journal, frozenset())
+    database_import.read(live / "claude-mem.db", rig.core.database, rig.core.journal, frozenset())
     assert rig.texts("prompt", "a") == ["Count the pears"] * 2

@@ -5,7 +5,7 @@ import os
 import time
 
 from holdover.events import DAY, SECOND
-from holdover.hook import spool, trouble, wire
+from holdover.hook import error_flags, spool, wire
 
 
 def test_work_that_was_asked_for_before_the_clock_went_back_is_not_put_off(rig):
@@ -31,7 +31,7 @@ def test_a_spooled_event_stays_after_those_from_before_the_clock_went_back(rig):
 
 
 def test_a_failure_noted_before_the_clock_went_back_does_not_keep_the_daemon_down(tmp_path):
-    trouble.report(str(tmp_path), "its daemon cannot start")
-    assert trouble.failed_just_now(str(tmp_path))
+    error_flags.report(str(tmp_path), "its daemon cannot start")
+    assert error_flags.failed_just_now(str(tmp_path))
     os.utime(tmp_path / "problem.txt", (time.time() + 3600,) * 2)
-    assert not trouble.failed_just_now(str(tmp_path))
+    assert not error_flags.failed_just_now(str(tmp_path))

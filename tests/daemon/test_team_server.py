@@ -20,11 +20,13 @@ from starlette.responses import PlainTextResponse
 from support.openclaw_state import REF
 from support.sandbox import wait_for
 
-from holdover.agents import tokens
-from holdover.agents.callers import PERMISSIONS
+from holdover.access import tokens
+from holdover.access.callers import PERMISSIONS
 from holdover.api import serving
 from holdover.api.app import ROUTERS
-from holdover.daemon import calls, control, listening, logs, settings, tasks, web
+from holdover.app import settings
+from holdover.daemon import calls, control, job_handlers, logs, web
+from holdover.daemon import tcp as listening
 from holdover.errors import HoldoverError
 from holdover.mcp import schemas
 from holdover.store import jobs
@@ -251,7 +253,7 @@ def test_stopping_fails_readiness_ends_streams_and_lets_a_request_finish(serve, 
 @pytest.mark.parametrize("in_time", [True, False])
 def test_stopping_lets_a_job_finish_or_gives_it_back(rig, monkeypatch, in_time):
     begun, may_end = threading.Event(), threading.Event()
-    monkeypatch.setitem(tasks.HANDLERS, "slow", lambda *_: begun.set() or may_end.wait(0.2 if in_time else 30))
+    monkeypatch.setitem(job_handlers.HANDLERS, "slow", lambda *_: begun.set() or may_end.wait(0.2 if in_time else 30))
     with rig.core.database.write() as connection:
         jobs.enqueue(connection, "slow", "", 0)
     (running := threading.Thread(target=rig.service.run_next_job, args=(("slow",),))).start()

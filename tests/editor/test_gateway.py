@@ -8,7 +8,7 @@ from support.model_server import say, text_of, use
 from support.openclaw import FILES, MAIN, SQLITE, OpenClaw
 from support.openclaw_state import said
 
-from holdover.daemon import tasks
+from holdover.daemon import job_handlers
 from holdover.editor import checking, reading
 from holdover.editor.editing import Editor
 from holdover.editor.errors import UnsupportedError
@@ -85,7 +85,7 @@ def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box
 def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box, rig):
     def recorded():
         """By an import, once memory has followed."""
-        tasks.follow_now(rig.core, openclaw.state)
+        job_handlers.follow_now(rig.core, openclaw.state)
         events = harness_named("openclaw").read_store(editor.session(MAIN).folder.database, frozenset())
         with rig.core.database.write() as connection:
             rig.core.journal.record(connection, rig.core.journal.scrub(events))

@@ -12,7 +12,7 @@ from support.editor_server import serving
 from support.openclaw_state import REF, State, assistant, call, other, result, user
 from support.sandbox import wait_for
 
-from holdover.daemon import tasks
+from holdover.daemon import job_handlers
 from holdover.events import HOUR, from_iso
 from holdover.harnesses.registry import harness_named
 
@@ -49,7 +49,7 @@ def old(rig, state):
 
 
 def follow(rig, state):
-    tasks.follow_now(rig.core, state.path)
+    job_handlers.follow_now(rig.core, state.path)
     rig.run_jobs()
 
 

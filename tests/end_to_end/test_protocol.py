@@ -10,7 +10,7 @@ from support.api import Api
 from support.claude_code import ClaudeCode
 from support.model_server import text_of, use
 
-from holdover.context.protocol.operations import OPERATIONS
+from holdover.compat.agent_protocol.operations import OPERATIONS
 from holdover.mcp import schemas
 
 CHECKPOINT = {

@@ -12,7 +12,7 @@ from support.team import rows_of
 from holdover.archive import export
 from holdover.archive.rebuild import rebuild
 from holdover.cli import forgetting
-from holdover.daemon import tasks
+from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError
 from holdover.forgetting import choosing, preview, purging
 from holdover.sessions import markers, masks
@@ -60,14 +60,15 @@ def is_gone(rig):
 def test_the_name_goes_and_stays_out_and_the_work_stays(rig, place):
     folder = folder_with(rig, place)
     read, unread = work(rig, folder), work(rig, folder, "unread", hooks=False)
-    rig.core.desk().filer.file(rig.session().id, summary=True)
+    rig.core.services().filer.file(rig.session().id, summary=True)
     (exported := rig.folder / "export.jsonl").write_text(rig.exported() + "\n")
     assert not is_gone(rig)
 
     rig.forget(text=PLANT)
     assert is_gone(rig) and rig.texts("reply") == ["It is tidy."]
     assert (
-        rig.core.desk().filer.read("default", "memory/claude-code/transcripts/transcript.jsonl", "s1").count("\n") == 2
+        rig.core.services().filer.read("default", "memory/claude-code/transcripts/transcript.jsonl", "s1").count("\n")
+        == 2
     )
     for chat in (read, unread):
         rig.read(chat.path)
@@ -117,7 +118,7 @@ def test_only_the_parts_that_hold_the_text_are_masked():
 
 def test_jobs_logs_and_the_spools_leftovers_lose_it(rig):
     with rig.core.database.write() as connection:
-        jobs.enqueue(connection, tasks.CATCH_UP, f"claude-code /work/{PLANT}/s1.jsonl", rig.clock() * 2)
+        jobs.enqueue(connection, job_handlers.CATCH_UP, f"claude-code /work/{PLANT}/s1.jsonl", rig.clock() * 2)
     for name, text in {
         "logs/daemon.log.1": f"started\nskipped a line of /work/{PLANT}/s1.jsonl\nstopped\n",
         "spool/1.failed": f'{{"prompt": "to\\n{PLANT}"}}',
@@ -161,7 +162,7 @@ def test_a_damaged_copy_is_reported_once_the_others_are_done(rig):
     rig.forget(text=PLANT)
     assert is_gone(rig)
     with pytest.raises(HoldoverError, match=r"a\.bak.*delete it"):
-        tasks.shred(rig.core, "")
+        job_handlers.shred(rig.core, "")
 
 
 @pytest.mark.databases("sqlite")

@@ -7,7 +7,7 @@ import pytest
 from support.claude import files_holding
 from support.rig import Rig
 
-from holdover.agents import identities, vaults
+from holdover.access import agents, grants
 from holdover.archive import export
 from holdover.archive.rebuild import rebuild
 from holdover.store import files
@@ -65,8 +65,8 @@ def test_they_survive_a_rebuild_and_a_move_to_another_store(rig, tmp_path):
     share(rig)
     share(rig, "Second")
     with rig.person() as (connection, person):
-        vaults.grant(connection, person.project_id, "ann", "manage")
-        identities.set_label(connection, "ann", "Release bot")
+        grants.grant(connection, person.project_id, "ann", "manage")
+        agents.set_label(connection, "ann", "Release bot")
     with closing(Rig(tmp_path / "other")) as other:
         read_back(other, rig.exported())
         chat = rig.chat()
@@ -91,7 +91,7 @@ def test_agents_still_know_each_other_after_a_move(rig, other):
     for agent in ("ann", "default"):
         rig.call("write_memory", content=f"The rule of {agent}", memoryType="constraint", agentId=agent)
     with rig.person() as (connection, _):
-        identities.register(connection, "bob")
+        agents.register(connection, "bob")
     read_back(other, rig.exported())
     assert other.call("send_message", to="bob", content="Hello", agentId="eve")["to"] == "bob"
     start = other.call("session_start", agentId="bob", project=str(rig.project))
@@ -101,8 +101,8 @@ def test_agents_still_know_each_other_after_a_move(rig, other):
 def test_an_import_does_not_end_an_isolation_or_replace_a_label(rig, other):
     for store, label, policy in ((rig, "Theirs", "shared"), (other, "Ours", "isolated")):
         with store.person() as (connection, _):
-            identities.set_label(connection, "ann", label)
-            identities.set_policy(connection, "ann", policy)
+            agents.set_label(connection, "ann", label)
+            agents.set_policy(connection, "ann", policy)
     read_back(other, rig.exported())
     assert '"name":"ann","read_policy":"isolated","label":"Ours"' in other.exported()
 

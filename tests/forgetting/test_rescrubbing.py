@@ -52,7 +52,7 @@ def work(rig):
     rig.call("send_message", to="any", content=SETTING)
     rig.call("write_document", documentType="plan", content=SETTING)
     rig.run_jobs()
-    rig.core.desk().filer.file(rig.session().id, summary=True)
+    rig.core.services().filer.file(rig.session().id, summary=True)
     assert SECRET in artifact(rig.home, "memory/*--summary.md")
     assert SECRET in rig.chat("s2").start()
     return chat

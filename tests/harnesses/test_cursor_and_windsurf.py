@@ -7,7 +7,7 @@ import pytest
 from support.actors import Base, actor_of
 from support.captures import story, written
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.events import MINUTE
 from holdover.harnesses.cursor.hooks import OWN_TOOLS
 from holdover.mcp import schemas, tools
@@ -66,7 +66,7 @@ def test_claude_code_run_from_windsurf_is_still_claude_code(rig):
 
 def test_cascade_gets_the_brief_and_its_messages_through_mcp_since_its_hooks_cannot_inject(rig):
     earlier_work(rig)
-    caller, desk = Caller(folder=str(rig.project)), rig.service.desk()
+    caller, desk = Caller(folder=str(rig.project)), rig.service.services()
     tools.call(desk, "send_message", {"to": "windsurf", "content": "The branch is frozen"}, caller)
     assert actor_of("windsurf")(rig.send, "s1", rig.project, rig.clock, rig.folder).prompt("continue") == ""
     answer = tools.call(desk, "session_start", {"harness": "windsurf", "project": str(rig.project)}, Caller())

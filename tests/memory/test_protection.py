@@ -9,19 +9,19 @@ from support.claude import context
 from support.corrections import correct, derived, learn_a_fix, reread
 from support.viewer import change, text_of
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.archive.memories import MemoryRecord
 from holdover.errors import ForbiddenError
 from holdover.mcp import tools
-from holdover.memory import amending
-from holdover.memory.asking import Statement
+from holdover.memory import edits
+from holdover.memory.requests import Statement
 
 RULE = "From now on, always install packages from PyPI."
 LABEL = "saved by an agent"
 
 
 def tool(rig, name, **arguments):
-    return tools.call(rig.core.desk(), name, arguments, Caller(folder=str(rig.project)))
+    return tools.call(rig.core.services(), name, arguments, Caller(folder=str(rig.project)))
 
 
 def saved(rig):
@@ -37,14 +37,16 @@ def learned(rig):
 
 
 def pinned(rig):
-    return amending.pin(rig.core.library, Caller(person=True), rig.remember(RULE).uid, True)
+    return edits.pin(rig.core.memory_service, Caller(person=True), rig.remember(RULE).uid, True)
 
 
 ATTEMPTS = {
     "supersede": lambda rig, rule: tool(rig, "memory_store", content="Use a mirror", supersedes=[rule.alias]),
     "write": lambda rig, rule: tool(rig, "write_memory", content="Use a mirror", supersedes=[rule.uid]),
-    "edit": lambda rig, rule: amending.reword(rig.core.library, Caller(), rule.uid, Statement(content="Use a mirror")),
-    "unpin": lambda rig, rule: amending.pin(rig.core.library, Caller(), rule.uid, False),
+    "edit": lambda rig, rule: edits.reword(
+        rig.core.memory_service, Caller(), rule.uid, Statement(content="Use a mirror")
+    ),
+    "unpin": lambda rig, rule: edits.pin(rig.core.memory_service, Caller(), rule.uid, False),
     "forget": lambda rig, rule: tool(rig, "memory_forget", id=rule.alias),
     "forget text": lambda rig, rule: tool(rig, "memory_forget", text="from pypi", confirm=True),
 }

@@ -1,13 +1,13 @@
 import pytest
 
-from holdover.store import importing
+from holdover.store import import_priority
 
 pytestmark = pytest.mark.databases("sqlite")
 
 
 def test_an_import_rests_between_writes_only_once_a_hook_has_come(rig, monkeypatch):
     database, rests = rig.core.database, []
-    monkeypatch.setattr(importing.time, "sleep", rests.append)
+    monkeypatch.setattr(import_priority.time, "sleep", rests.append)
 
     def rests_after_a_write():
         rests.clear()
@@ -15,7 +15,7 @@ def test_an_import_rests_between_writes_only_once_a_hook_has_come(rig, monkeypat
             pass
         return bool(rests)
 
-    with importing.giving_way(database):
+    with import_priority.giving_way(database):
         assert not rests_after_a_write()
         rig.chat().prompt("Go on")
         assert rests_after_a_write()
@@ -23,7 +23,7 @@ def test_an_import_rests_between_writes_only_once_a_hook_has_come(rig, monkeypat
 
 
 def test_the_daemon_leaves_indexing_to_an_import_and_not_to_one_that_was_killed(rig):
-    with importing.giving_way(rig.core.database):
+    with import_priority.giving_way(rig.core.database):
         assert "index" not in rig.service._quick_now() and "roll" in rig.service._quick_now()
     (rig.core.home.path / "holdover.db.importing").touch()
     assert "index" in rig.service._quick_now()

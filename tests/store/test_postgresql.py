@@ -22,7 +22,7 @@ from support.sandbox import Sandbox, wait_for
 from support.stored import holding
 
 from holdover.archive import export
-from holdover.daemon import tasks
+from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError, TooLargeError
 from holdover.events import SECOND, now
 from holdover.memory import saving
@@ -86,7 +86,7 @@ def test_servers_that_start_at_once_migrate_once(postgres):
     code = "import os; from holdover.store import address as a, migrate as m"
     code += "; print(m.open_database(a.read(os.environ[a.VARIABLE]), None).origin)"
     with postgres.database(empty=True) as url:
-        with postgresql.visit(address.read(url)) as gate:
+        with postgresql.connector(address.read(url)) as gate:
             postgresql.begin_alone(gate)
             command, environment = [sys.executable, "-c", code], {address.VARIABLE: url}
             servers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(2)]
@@ -148,7 +148,7 @@ def test_what_keeps_a_store_from_opening_is_told_with_its_remedy_and_no_password
 
 
 def test_sqlite_imports_nothing_of_postgresql(tmp_path):
-    code = "import sys, pathlib, holdover.cli.app, holdover.daemon.web, holdover.daemon.wiring as w"
+    code = "import sys, pathlib, holdover.cli.app, holdover.daemon.web, holdover.app.wiring as w"
     code += "; w.wire(w.Home(pathlib.Path('home')))"
     code += "; print([name for name in sys.modules if 'psycopg' in name or 'dialects.postgresql' in name])"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"
@@ -243,7 +243,7 @@ def test_a_long_job_keeps_its_lease(database, monkeypatch):
 
 def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, database, monkeypatch):
     ran, stopping = [], threading.Event()
-    monkeypatch.setitem(tasks.HANDLERS, tasks.FOLLOW, lambda _, subject: ran.append(subject))
+    monkeypatch.setitem(job_handlers.HANDLERS, job_handlers.FOLLOW, lambda _, subject: ran.append(subject))
     with ExitStack() as running:
         for server in (rig, other):
             (thread := threading.Thread(target=server.service.work, args=(stopping,))).start()
@@ -252,7 +252,7 @@ def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, dat
         heard = wait_for(other.core.database.changes)
         for n in range(30):
             with database.write() as connection:
-                jobs.enqueue(connection, tasks.FOLLOW, str(n), 0)
+                jobs.enqueue(connection, job_handlers.FOLLOW, str(n), 0)
         # Left alone, a runner looks only every half minute.
         wait_for(lambda: len(ran) >= 30, seconds=20)
     assert sorted(map(int, ran)) == list(range(30)) and other.core.database.changes() > heard

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from support import captures, openclaw_state
 from support.actors import actor_of
 
-from holdover.continuity.state import WorkingState, fold
 from holdover.editor import repairs, surgery, transcripts
 from holdover.editor.records import text_of
 from holdover.editor.relinking import Stamp as EditStamp
@@ -33,6 +32,7 @@ from holdover.privacy.tags import strip_tags
 from holdover.sessions import matching
 from holdover.sessions.records import body_codec, dump_body
 from holdover.sessions.scrubbing import scrub
+from holdover.state.fold import WorkingState, fold
 
 AT = 1_773_548_639_000_000
 PLANT = "quokkaberry7719"

@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from support.claude import Chat, repository
 
 from holdover import __version__
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
+from holdover.app.home import Home
+from holdover.app.wiring import wire
 from holdover.archive import export as archive
-from holdover.context import reading
-from holdover.daemon.home import Home
 from holdover.daemon.service import Service
-from holdover.daemon.wiring import wire
 from holdover.events import now
 from holdover.forgetting import choosing, erasing
+from holdover.handover import expansion
 from holdover.harnesses.registry import harness_named
 from holdover.mcp import tools
-from holdover.memory.asking import Search, Statement, checked
+from holdover.memory.requests import Search, Statement, checked
 from holdover.sessions import records
 
 
@@ -77,31 +77,31 @@ class Rig:
 
     def remember(self, content, session="", person=False, **fields):
         said = checked(Statement, {"content": content, "project": str(self.project), **fields})
-        return self.core.library.remember(said, Caller(session=session, person=person))[0]
+        return self.core.memory_service.remember(said, Caller(session=session, person=person))[0]
 
     def search(self, query, caller="", **fields):
         asked = checked(Search, {"query": query, "project": str(self.project), **fields})
-        return self.core.library.search(asked, Caller(session=caller))
+        return self.core.memory_service.search(asked, Caller(session=caller))
 
     def found(self, query, caller="", **fields):
         return [hit.item.text for hit in self.search(query, caller, **fields).hits]
 
     def show(self, *ids):
         with self.core.database.read() as connection:
-            return reading.expand(
-                connection, self.core.handovers(connection), ids, self.core.library.reader(connection, Caller())
+            return expansion.expand(
+                connection, self.core.handovers(connection), ids, self.core.memory_service.reader(connection, Caller())
             )
 
     def call(self, tool, /, caller=None, **arguments):
         """A tool of the agent session protocol, by a client in the project's folder."""
-        return json.loads(tools.call(self.core.desk(), tool, arguments, caller or Caller(folder=str(self.project))))
+        return json.loads(tools.call(self.core.services(), tool, arguments, caller or Caller(folder=str(self.project))))
 
     @contextmanager
     def person(self, project=None):
         """The user at a terminal in the project."""
         with self.core.database.write() as connection:
             where = str(project or self.project)
-            yield connection, self.core.library.actor(connection, Caller(person=True), where, None, writes=True)
+            yield connection, self.core.memory_service.actor(connection, Caller(person=True), where, None, writes=True)
 
     def forget(self, **choice):
         with self.core.database.write() as connection:
@@ -114,6 +114,6 @@ class Rig:
             return "\n".join(record.model_dump_json() for record in archive.export(connection))
 
     def close(self):
-        self.service.courier.close()
-        self.core.library.searcher.embedder.close()
+        self.service.sync_worker.close()
+        self.core.memory_service.searcher.embedder.close()
         self.core.database.close()

@@ -9,8 +9,8 @@ import time
 from support import commands
 from support.claude import Chat, repository
 
+from holdover.app.home import Home
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.events import now
 from holdover.harnesses.installing import hook_command
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from support.claude import files_holding
 
 from holdover.store import migrate
-from holdover.store.shelves import shelf_of
+from holdover.store.storage import shelf_of
 
 
 def artifacts(home, pattern):

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from holdover.api.app import ROUTERS
+from holdover.app.settings import Settings
 from holdover.cli.app import app
-from holdover.daemon.settings import Settings
 from holdover.mcp import schemas
 
 

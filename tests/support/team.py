@@ -7,13 +7,15 @@ from sqlalchemy import select
 from support.claude import git
 from support.rig import Rig
 
-from holdover.agents import tokens
-from holdover.agents.callers import PERMISSIONS
-from holdover.daemon import courier, listening, settings, web
+from holdover.access import tokens
+from holdover.access.callers import PERMISSIONS
+from holdover.app import settings
+from holdover.daemon import sync_worker, web
+from holdover.daemon import tcp as listening
 from holdover.sessions import projects
 from holdover.store import changes
 from holdover.store.schema import metadata
-from holdover.team import link, repositories, sharing, standing
+from holdover.team import link, repositories, sharing, status
 
 REMOTE = "git@code.example.com:acme/shop.git"
 REPOSITORY = "code.example.com/acme/shop"
@@ -31,13 +33,13 @@ class Machine(Rig):
 
     def sync(self):
         self.run_jobs()
-        with courier.connected(self.core) as sync:
-            assert courier.exchange(self.core, sync, float("inf"), with_members=True)
+        with sync_worker.connected(self.core) as sync:
+            assert sync_worker.exchange(self.core, sync, float("inf"), with_members=True)
         self.run_jobs()
 
     def standing(self):
         with self.core.database.read() as connection:
-            return standing.of(connection, self.home.path)
+            return status.of(connection, self.home.path)
 
 
 class Team:

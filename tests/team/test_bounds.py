@@ -3,21 +3,21 @@
 import pytest
 from support.team import REPOSITORY, rows_of
 
-from holdover.agents import vaults
-from holdover.agents.callers import Caller
+from holdover.access import grants
+from holdover.access.callers import Caller
 from holdover.events import MINUTE
 from holdover.mcp import tools
-from holdover.memory import amending, showing
-from holdover.memory.asking import Statement
+from holdover.memory import edits, format
+from holdover.memory.requests import Statement
 from holdover.sessions import projects
-from holdover.team import hub, repositories
+from holdover.team import repositories, server
 
 PLANT = "quokkaberry7719"
 
 
 def search(machine, query, session=""):
     caller = Caller(folder=str(machine.project), session=session)
-    return tools.call(machine.service.desk(), "memory_search", {"query": query}, caller)
+    return tools.call(machine.service.services(), "memory_search", {"query": query}, caller)
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def test_the_server_hears_of_no_choice_taken_back_no_secret_and_no_search_that_i
     assert REPOSITORY not in rows_of(team.server)
 
     alice.share()
-    asked, answer = [], hub.Hub.search
-    monkeypatch.setattr(hub.Hub, "search", lambda self, each: asked.append(each.search.query) or answer(self, each))
+    asked, answer = [], server.Hub.search
+    monkeypatch.setattr(server.Hub, "search", lambda self, each: asked.append(each.search.query) or answer(self, each))
     alice.sync()
     search(alice, f"prices <private>{PLANT}</private>")
     alice.chat().prompt("<private>Look for my salary</private>")
@@ -56,7 +56,7 @@ def test_a_members_machines_learn_no_folder_from_a_memory_and_forget_what_had_no
     (desk.project / "cart.py").write_text("x = 1")
     memory = desk.remember("Totals are rounded in cart.py")
     team.sync()
-    amending.pin(laptop.core.library, Caller(person=True), memory.uid, True)
+    edits.pin(laptop.core.memory_service, Caller(person=True), memory.uid, True)
     team.sync()
     assert str(desk.project) not in rows_of(team.server) + rows_of(laptop)
     (here,), (there,) = (each.search("totals").hits for each in (desk, laptop))
@@ -89,8 +89,10 @@ def test_a_teammates_memory_is_theirs_to_reword_and_can_be_forgotten_by_its_id(t
     alice.chat().prompt("From now on, never commit generated files.")
     team.sync()
     (hit,) = bob.search("generated files", kinds=["memory"]).hits
-    assert showing.as_hit(hit)["speaker"] == showing.as_memory(hit.item.memory)["who"] == "@alice"
-    amending.reword(alice.core.library, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles"))
+    assert format.as_hit(hit)["speaker"] == format.as_memory(hit.item.memory)["who"] == "@alice"
+    edits.reword(
+        alice.core.memory_service, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles")
+    )
     team.sync()
     assert bob.found("lockfiles") == ["Never commit lockfiles"]
 
@@ -131,7 +133,7 @@ def test_a_member_who_leaves_keeps_no_quotation_gets_all_back_and_can_search_wit
     alice.chat().prompt(f"Pick the {PLANT}")
     alice.sync()
     with team.server.core.database.write() as connection:
-        vaults.grant(connection, projects.named(connection, "shop"), "bob", "read")
+        grants.grant(connection, projects.named(connection, "shop"), "bob", "read")
     bob.remember("This will be refused")
-    assert not bob.service.courier.refresh(30, sending=True)
+    assert not bob.service.sync_worker.refresh(30, sending=True)
     assert "[@alice]" in search(bob, PLANT)

@@ -1,8 +1,8 @@
 from support.corrections import CORRECTION, correct, derived, fail, learn_a_fix, reread
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.archive.rebuild import rebuild
-from holdover.memory import amending
+from holdover.memory import edits
 
 
 def test_a_correction_outlasts_another_machines_rebuild_and_reaches_the_team(team):
@@ -12,7 +12,7 @@ def test_a_correction_outlasts_another_machines_rebuild_and_reaches_the_team(tea
     (fix,) = derived(laptop, "fix")
     new = correct(laptop, fix)
     laptop.sync()
-    amending.pin(desk.core.library, Caller(person=True), fix.uid, False)  # A change made unaware of the correction.
+    edits.pin(desk.core.memory_service, Caller(person=True), fix.uid, False)  # A change made unaware of the correction.
     rebuild(desk.core.database, desk.core.journal.workspaces, desk.clock())
     team.sync()
     assert [reread(each, fix).superseded_by for each in (desk, laptop, bob, team.server)] == [new.uid] * 4

@@ -9,8 +9,8 @@ import pytest
 from support.rig import Rig
 from support.team import REPOSITORY, rows_of
 
-from holdover.agents import tokens, vaults
-from holdover.agents.callers import Caller
+from holdover.access import grants, tokens
+from holdover.access.callers import Caller
 from holdover.errors import HoldoverError
 from holdover.mcp import tools
 from holdover.sessions import projects
@@ -29,7 +29,9 @@ def test_with_the_server_away_everything_local_goes_on_and_catches_up(team):
     chat = alice.chat()
     assert "Prices are kept in cents" in chat.start()
     chat.prompt("Work through the outage")
-    found = tools.call(alice.service.desk(), "memory_search", {"query": "prices"}, Caller(folder=str(alice.project)))
+    found = tools.call(
+        alice.service.services(), "memory_search", {"query": "prices"}, Caller(folder=str(alice.project))
+    )
     assert "kept in cents" in found and "Teammates' sessions were not searched" in found
     with pytest.raises(HoldoverError, match=r"cannot be reached.*Check the URL"):
         alice.sync()
@@ -150,7 +152,7 @@ def test_the_servers_access_lists_and_the_tokens_limits_hold(team):
     alice.remember("Prices are kept in cents")
     alice.sync()
     with team.server.core.database.write() as connection:
-        vaults.grant(connection, projects.named(connection, "shop"), "shut-out", "none")
+        grants.grant(connection, projects.named(connection, "shop"), "shut-out", "none")
         elsewhere = projects.described(connection, projects.ensure_named(connection, "elsewhere")).uid
     for machine in (team.machine("shut-out"), team.machine("confined", project=elsewhere)):
         with pytest.raises(HoldoverError, match="refused by the server"):

@@ -6,11 +6,11 @@ import pytest
 from support.claude import context, files_holding, git, repository
 from support.team import REPOSITORY, rows_of
 
-from holdover.agents import audit
-from holdover.agents.callers import Caller
+from holdover.access import audit
+from holdover.access.callers import Caller
 from holdover.events import DAY, HOUR, MINUTE, SECOND
 from holdover.mcp import tools
-from holdover.memory import amending
+from holdover.memory import edits
 from holdover.team import repositories
 
 PLANT = "quokkaberry7719"
@@ -34,7 +34,9 @@ def work(machine, key="s1", cwd=None, word="rounding"):
 
 
 def search(machine, query):
-    return tools.call(machine.service.desk(), "memory_search", {"query": query}, Caller(folder=str(machine.project)))
+    return tools.call(
+        machine.service.services(), "memory_search", {"query": query}, Caller(folder=str(machine.project))
+    )
 
 
 def shred(*rigs):
@@ -155,7 +157,7 @@ def test_an_edit_and_a_replacement_follow(team):
     old = alice.remember("Deploys go out on Monday")
     team.sync()
     new = alice.remember("Deploys go out on Friday", supersedes=[old.uid])
-    amending.pin(alice.core.library, Caller(person=True), new.uid, True)
+    edits.pin(alice.core.memory_service, Caller(person=True), new.uid, True)
     team.sync()
     assert [(hit.item.text, hit.item.memory.pinned) for hit in bob.search("deploys").hits] == [(new.content, True)]
 
@@ -186,7 +188,7 @@ def test_forgetting_a_teammates_memory_takes_only_ones_own_copy(team):
     memory = alice.remember(f"The {PLANT} is ripe")
     team.sync()
     bob.forget(text=PLANT)
-    amending.pin(alice.core.library, Caller(person=True), memory.uid, True)
+    edits.pin(alice.core.memory_service, Caller(person=True), memory.uid, True)
     team.sync()
     assert PLANT in rows_of(team.server) and alice.found(PLANT) and PLANT not in rows_of(bob)
     assert not bob.standing()["projects"][0]["refused"]

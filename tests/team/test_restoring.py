@@ -7,9 +7,9 @@ from sqlalchemy import update
 from support.claude import files_holding
 from support.team import rows_of
 
+from holdover.app.wiring import wire
 from holdover.cli import backups
 from holdover.daemon.service import Service
-from holdover.daemon.wiring import wire
 from holdover.errors import HoldoverError
 from holdover.store import files, schema
 from holdover.team import link

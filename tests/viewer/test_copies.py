@@ -3,15 +3,15 @@
 import pytest
 from support.claude import files_holding, repository
 
-from holdover.agents import documents, messages, tasks
+from holdover.collab import documents, messages, tasks
 from holdover.events import DAY, HOUR, now
-from holdover.memory import copies
+from holdover.handover import log
 from holdover.store import measures
 
 
 def kept(rig):
     with rig.core.database.read() as connection:
-        return copies.where(connection)[::-1]
+        return log.where(connection)[::-1]
 
 
 def test_each_text_for_a_start_or_a_prompt_is_kept_and_a_tools_hook_keeps_none(rig):
@@ -62,7 +62,7 @@ def test_a_text_built_before_something_was_forgotten_is_not_kept(rig):
 
 
 def test_copies_are_bounded_in_number_and_expire_with_tool_output(rig, monkeypatch):
-    monkeypatch.setattr(copies, "KEPT", 3)
+    monkeypatch.setattr(log, "KEPT", 3)
     rig.remember("The jam is quince")
     for n in range(5):
         rig.chat(f"chat{n}").start()

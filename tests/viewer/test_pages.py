@@ -16,8 +16,8 @@ from support.api import Api
 from support.sandbox import Sandbox
 from support.viewer import change, links_in, text_of
 
+from holdover.app.wiring import wire
 from holdover.daemon import control
-from holdover.daemon.wiring import wire
 from holdover.events import SECOND, Event, Note, Prompt, now
 from holdover.store import jobs
 from holdover.viewer import timeline

@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy import delete, select, update
 from support.claude import files_holding, git, repository
 
-from holdover.agents import tokens
-from holdover.daemon.wiring import wire
+from holdover.access import tokens
+from holdover.app.wiring import wire
 from holdover.gitdir import Fingerprint, fingerprint, is_same_clone
 from holdover.store import schema
 
@@ -58,7 +58,7 @@ def as_the_last_release_left_it(rig):
 
 
 def upgrade(rig):
-    wire(rig.home, rig.core.database, rig.clock, rig.core.library.searcher.embedder)
+    wire(rig.home, rig.core.database, rig.clock, rig.core.memory_service.searcher.embedder)
 
 
 def bare_with_a_worktree(rig, top, git_folder, *, pointer=True):
@@ -212,7 +212,7 @@ def test_a_forgotten_folder_name_is_not_taken_for_a_move(rig, tmp_path):
     rig.time += 60_000_000
     work_in(rig, folder := repository(tmp_path / "nightjar", REMOTE))
     rig.forget(text="nightjar")
-    rig.core.library.follow_move(str(folder))
+    rig.core.memory_service.follow_move(str(folder))
     assert not files_holding(rig.home.path, "nightjar")
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
-from holdover.agents.callers import Caller, Permission
-from holdover.memory.asking import Asked, Name
+from holdover.access.callers import Caller, Permission
+from holdover.memory.requests import Asked, Name
 
 
 class From(Asked):

@@ -5,31 +5,39 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
-from holdover.api import checkpoints, editor, health, memory, protocol, serving, team
+from holdover.api import checkpoints, editor, health, memory, serving, team
 from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
-from holdover.api.claude_mem import reading, worker
-from holdover.api.claude_mem import sessions as worker_sessions
 from holdover.api.guard import PAGES, Guard
-from holdover.api.signet import artifacts, hooks, ontology, sessions, summaries, synthesis
+from holdover.compat.agent_protocol import routes
+from holdover.compat.claude_mem import hook_routes as worker_sessions
+from holdover.compat.claude_mem import read_routes, worker_routes
+from holdover.compat.signet import (
+    file_routes,
+    hook_routes,
+    ontology_routes,
+    session_routes,
+    summary_routes,
+    synthesis_routes,
+)
 
 # `sessions` is last, since its keys match any path beneath it.
 ROUTERS = (
     health,
     checkpoints,
     memory,
-    protocol,
+    routes,
     editor,
     team,
-    hooks,
-    synthesis,
-    artifacts,
-    summaries,
-    ontology,
+    hook_routes,
+    synthesis_routes,
+    file_routes,
+    summary_routes,
+    ontology_routes,
     worker_sessions,
-    reading,
-    worker,
-    sessions,
+    read_routes,
+    worker_routes,
+    session_routes,
 )
 
 

@@ -9,11 +9,11 @@ from fastapi import Depends, Request
 from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
-from holdover.agents.sign_ins import SignIns
+from holdover.access.sign_ins import SignIns
 from holdover.api.bodies import Limits
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
-from holdover.context.desk import Desk
+from holdover.app.services import Services
 from holdover.harnesses.staged import Staging
 from holdover.store.database import Database, cause
 from holdover.workspace import Workspaces
@@ -39,7 +39,7 @@ class Rules(Limits):
 
 @dataclass(frozen=True, slots=True)
 class Backend:
-    desk: Callable[[], Desk]
+    services: Callable[[], Services]
     """With the settings as they are now."""
     health: Callable[[], dict[str, Any]]
     rules: Callable[[], Rules]
@@ -74,11 +74,11 @@ class Backend:
 
     @property
     def database(self) -> Database:
-        return self.desk().database
+        return self.services().database
 
     @property
     def workspaces(self) -> Workspaces:
-        return self.desk().library.journal.workspaces
+        return self.services().memory_service.journal.workspaces
 
 
 async def _backend(request: Request) -> Backend:

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from holdover.api.access import Recalls
 from holdover.api.backend import Given
-from holdover.continuity import checkpoints
 from holdover.events import to_iso
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import projects
+from holdover.state import checkpoints
 from holdover.store.schema import sessions
 
 router = APIRouter(prefix="/api/checkpoints")
@@ -47,7 +47,7 @@ def of_project(
 ) -> Checkpoints:
     place = backend.workspaces.locate(valid_text(project))
     with backend.database.read() as connection:
-        own = backend.desk().library.reader(connection, caller).own(sessions)
+        own = backend.services().memory_service.reader(connection, caller).own(sessions)
         ours = sessions.c.project_id == projects.find(connection, place)
         found = checkpoints.listing(connection, *own, ours, workspace=place.workspace, limit=min(limit, _MAX_LIMIT))
         return _shaped(found)
@@ -56,7 +56,7 @@ def of_project(
 @router.get("/{key:path}")
 def of_session(backend: Given, caller: Recalls, key: str) -> Checkpoints:
     with backend.database.read() as connection:
-        if (session := backend.desk().library.session_named(connection, caller, key)) is None:
+        if (session := backend.services().memory_service.session_named(connection, caller, key)) is None:
             raise HTTPException(404, "there is no session with that key")
         return _shaped(checkpoints.listing(connection, session=session))
 

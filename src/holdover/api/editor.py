@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.api.access import Modifies, Recalls
 from holdover.editor import reading
 from holdover.editor.changes import Change

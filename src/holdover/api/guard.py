@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from holdover.agents import tokens
-from holdover.agents.callers import Caller
-from holdover.agents.rates import Rates
+from holdover.access import tokens
+from holdover.access.callers import Caller
+from holdover.access.rate_limits import Rates
 from holdover.api import peers
 from holdover.api.backend import Backend
 from holdover.api.exposure import Exposure, is_forwarded, is_same_origin

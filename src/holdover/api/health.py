@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from holdover.api.backend import Given
 from holdover.errors import NotFoundError
 from holdover.events import now
-from holdover.sessions import claims
+from holdover.sessions import liveness
 
 router = APIRouter()
 
@@ -32,11 +32,11 @@ class Health(BaseModel):
 
 @router.get("/health", responses={503: {"model": Health}})
 def health(backend: Given, response: Response) -> Health:
-    desk, state, live = backend.desk(), backend.public_health(), 0
+    services, state, live = backend.services(), backend.public_health(), 0
     if state["status"] != "failing":
-        with desk.database.read() as connection:
-            live = claims.count_live(connection, now())
-    about = {"timestamp": now() // 1000, "activeSessions": live, "agentsDir": backend.public_path(desk.folder.home)}
+        with services.database.read() as connection:
+            live = liveness.count_live(connection, now())
+    about = {"timestamp": now() // 1000, "activeSessions": live, "agentsDir": backend.public_path(services.folder.home)}
     found = Health(**state, **about, db=state["status"] != "failing")  # type: ignore[arg-type]
     response.status_code = 503 if found.status == "failing" else 200
     return found

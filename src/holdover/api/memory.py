@@ -4,14 +4,15 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.api.access import From, Recalls, Remembers
 from holdover.api.backend import Given
-from holdover.context.desk import Desk
-from holdover.context.visit import Visit
-from holdover.memory import aggregating, showing
-from holdover.memory.asking import Count, Name, Search, Statement, Text
-from holdover.memory.recall import Found
+from holdover.app.services import Services
+from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory import format
+from holdover.memory.requests import Count, Name, Search, Statement, Text
+from holdover.search import aggregate as aggregating
+from holdover.search.searcher import Found
 
 router = APIRouter(prefix="/api")
 
@@ -33,47 +34,49 @@ class Recall(SearchAll):
 @router.post("/memory/remember")
 @router.post("/hook/remember")
 def remember(backend: Given, caller: Remembers, said: Remember) -> dict[str, Any]:
-    return remembered(backend.desk(), said, said.caller(caller))
+    return remembered(backend.services(), said, said.caller(caller))
 
 
-def remembered(desk: Desk, said: Statement, caller: Caller) -> dict[str, Any]:
-    memory, is_new = desk.library.remember(said, caller)
-    desk.wake()
+def remembered(services: Services, said: Statement, caller: Caller) -> dict[str, Any]:
+    memory, is_new = services.memory_service.remember(said, caller)
+    services.wake()
     # It is embedded a moment later, in the background.
-    return showing.as_memory(memory) | {"deduped": not is_new, "embedded": False}
+    return format.as_memory(memory) | {"deduped": not is_new, "embedded": False}
 
 
 @router.post("/memory/recall")
 def recall(backend: Given, caller: Recalls, asked: Recall) -> dict[str, Any]:
-    desk, caller = backend.desk(), asked.caller(caller)
-    _open_ledger(desk, caller, asked.project)
-    return recalled(desk, asked, caller)[0]
+    services, caller = backend.services(), asked.caller(caller)
+    _open_ledger(services, caller, asked.project)
+    return recalled(services, asked, caller)[0]
 
 
 @router.get("/memory/search")
 def recall_by_get(
     backend: Given, caller: Recalls, q: Annotated[Text, Query()], limit: Count = 10, project: Name = ""
 ) -> dict[str, Any]:
-    return recalled(backend.desk(), Recall(query=q, limit=limit, project=project), caller)[0]
+    return recalled(backend.services(), Recall(query=q, limit=limit, project=project), caller)[0]
 
 
 @router.post("/search")
 def search(backend: Given, caller: Recalls, asked: SearchAll) -> dict[str, Any]:
-    desk, caller = backend.desk(), asked.caller(caller)
-    desk.library.check_project(asked.project, caller, only_if_near=True)
-    _open_ledger(desk, caller, asked.project)
-    found = desk.library.search(asked, caller)
-    return {"hits": list(map(showing.as_hit, found.hits)), "method": found.method, "notice": found.notice}
+    services, caller = backend.services(), asked.caller(caller)
+    services.memory_service.check_project(asked.project, caller, only_if_near=True)
+    _open_ledger(services, caller, asked.project)
+    found = services.memory_service.search(asked, caller)
+    return {"hits": list(map(format.as_hit, found.hits)), "method": found.method, "notice": found.notice}
 
 
-def recalled(desk: Desk, asked: Recall, caller: Caller) -> tuple[dict[str, Any], Found]:
-    desk.library.check_project(asked.project, caller, only_if_near=True)
+def recalled(services: Services, asked: Recall, caller: Caller) -> tuple[dict[str, Any], Found]:
+    services.memory_service.check_project(asked.project, caller, only_if_near=True)
     asked = asked.model_copy(update={"kinds": ["memory"]})
     if not asked.aggregate:
-        return as_recall(asked.query, found := desk.library.search(asked, caller)), found
+        return as_recall(asked.query, found := services.memory_service.search(asked, caller)), found
     caller = caller.needs("remember") if asked.save_aggregate else caller
-    made = aggregating.aggregate(desk.library, asked, caller, asked.aggregate_budget, save=asked.save_aggregate)
-    desk.wake()
+    made = aggregating.aggregate(
+        services.memory_service, asked, caller, asked.aggregate_budget, save=asked.save_aggregate
+    )
+    services.wake()
     about = {
         "savedMemoryId": made.saved and made.saved.uid,
         "saved": made.saved is not None,
@@ -94,7 +97,7 @@ def as_recall(query: str, found: Found) -> dict[str, Any]:
         "repeatedReturned": sum(hit.handed is not None for hit in found.hits),
     }
     return {
-        "results": [showing.as_recalled(hit, found.method) for hit in found.hits],
+        "results": [format.as_recalled(hit, found.method) for hit in found.hits],
         "query": query,
         "method": found.method,
         "notice": found.notice,
@@ -107,9 +110,9 @@ def as_recall(query: str, found: Found) -> dict[str, Any]:
     }
 
 
-def _open_ledger(desk: Desk, caller: Caller, project: str) -> None:
+def _open_ledger(services: Services, caller: Caller, project: str) -> None:
     """A session that no hook has told of still gets nothing twice."""
-    with desk.database.read() as connection:
-        is_new = bool(caller.session) and desk.library.session_of(connection, caller) is None
+    with services.database.read() as connection:
+        is_new = bool(caller.session) and services.memory_service.session_of(connection, caller) is None
     if is_new:
-        Visit(desk, caller, "api", caller.session, project * project.startswith("/")).open()
+        ConnectorSession(services, caller, "api", caller.session, project * project.startswith("/")).open()

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.api import editor, exposure, guard, serving
 from holdover.api.bodies import Bodies, Limits
 from holdover.api.editor import Editing

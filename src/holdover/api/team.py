@@ -7,14 +7,14 @@ from fastapi import APIRouter, Depends
 from holdover.api.access import Recalls
 from holdover.api.backend import Given
 from holdover.team import wire
-from holdover.team.hub import Hub
+from holdover.team.server import Hub
 
 # Only Holdover itself calls these, so they are no part of the public schema.
 router = APIRouter(prefix=wire.ROUTES, include_in_schema=False)
 
 
 async def _hub(caller: Recalls, backend: Given) -> Hub:
-    return Hub(backend.desk().library, caller)
+    return Hub(backend.services().memory_service, caller)
 
 
 Server = Annotated[Hub, Depends(_hub)]
@@ -31,7 +31,7 @@ def push(hub: Server, backend: Given, asked: wire.Push) -> wire.Receipt:
     count = sum(record.get("record") != "session" for record in asked.records)
     backend.count_received("record", "taken", max(count - len(receipt.refused), 0))
     backend.count_received("record", "refused", len(receipt.refused))
-    backend.desk().wake()
+    backend.services().wake()
     return receipt
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from holdover.agents import identities
+from holdover.access import agents
 from holdover.memory import memories, saving
 from holdover.memory.memories import Memory
 from holdover.sessions import projects
@@ -32,5 +32,5 @@ def _adopt(present: Connection, restored: Connection, correction: Memory) -> Mem
         return known
     project = projects.described(present, correction.project_id)
     project_id = projects.adopt(restored, project) if project else None
-    identities.register(restored, correction.agent)
+    agents.register(restored, correction.agent)
     return saving.add(restored, replace(correction, project_id=project_id, superseded_by=None), ())

@@ -9,11 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import Connection
 
-from holdover.agents import identities
-from holdover.archive import memories, postings
+from holdover.access import agents
+from holdover.archive import collab_records, memories
+from holdover.archive.collab_records import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
 from holdover.archive.memories import LinkRecord, MemoryRecord
-from holdover.archive.postings import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
-from holdover.continuity import checkpoints
 from holdover.events import DEFAULT_AGENT
 from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
@@ -22,6 +21,7 @@ from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord,
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading
+from holdover.state import checkpoints
 from holdover.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class CheckpointRecord(BaseModel):
 class AgentRecord(BaseModel):
     record: Literal["agent"] = "agent"
     name: Text
-    read_policy: identities.Policy
+    read_policy: agents.Policy
     label: Text = ""
 
 
@@ -68,18 +68,18 @@ Record = (
 def export(connection: Connection) -> Iterator[Record]:
     """Markers come first, so that whoever reads the rest knows what to keep out."""
     yield from exchange.marker_records(connection)
-    labels = identities.labels(connection)
-    for name, policy in identities.policies(connection).items():
+    labels = agents.labels(connection)
+    for name, policy in agents.policies(connection).items():
         if name != DEFAULT_AGENT or policy != "shared" or labels[name]:
             yield AgentRecord(name=name, read_policy=policy, label=labels[name])
-    yield from postings.vault_records(connection)
+    yield from collab_records.vault_records(connection)
     for session in reversed(records.latest_first(connection)):
         yield from exchange.session_records(connection, session)
         yield from (
             CheckpointRecord(**asdict(each)) for each in reversed(checkpoints.listing(connection, session=session))
         )
     yield from memories.records(connection)
-    yield from postings.records(connection)
+    yield from collab_records.records(connection)
 
 
 def is_export(row: dict[str, Any]) -> bool:
@@ -112,9 +112,9 @@ def _records(lines: Lines) -> Iterator[Record]:
 def _adopt_agent(connection: Connection, record: AgentRecord) -> None:
     """An isolation or a label that was set here stands."""
     label = masks.by_fingerprints(record.label, markers.forgotten_names(connection, 0))
-    identities.set_label(connection, record.name, identities.labels(connection).get(record.name) or label)
+    agents.set_label(connection, record.name, agents.labels(connection).get(record.name) or label)
     if record.read_policy == "isolated":
-        identities.set_policy(connection, record.name, record.read_policy)
+        agents.set_policy(connection, record.name, record.read_policy)
 
 
 def _adopt(connection: Connection, journal: Journal, record: Record, reading: Reading) -> None:
@@ -122,9 +122,9 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
         case AgentRecord():
             _adopt_agent(connection, record)
         case VaultRecord():
-            postings.adopt_vault(connection, record)
+            collab_records.adopt_vault(connection, record)
         case TaskRecord() | MessageRecord() | DocumentRecord():
-            reading.postings[record.kind.noun] += postings.adopt(connection, journal, record)
+            reading.postings[record.kind.noun] += collab_records.adopt(connection, journal, record)
         case MarkerRecord():
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):

@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection, select
 
-from holdover.agents import identities
+from holdover.access import agents
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting.choosing import written_in
 from holdover.memory import memories, saving
-from holdover.memory.asking import Share
 from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
+from holdover.memory.requests import Share
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
 from holdover.sessions.exchange import InProject, Text, Time
@@ -123,6 +123,6 @@ def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> boo
     ):
         return False
     # A session start looks for memories among the agents that are known.
-    identities.register(connection, record.agent)
+    agents.register(connection, record.agent)
     memory = replace(memory, project_id=record.adopt_project(connection))
     return bool(memory.content.strip()) and saving.save(connection, memory, evidence)[1]

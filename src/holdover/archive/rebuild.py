@@ -1,14 +1,14 @@
 """Derives anew all that can be derived from the journal and the memories."""
 
-from holdover.continuity import checkpoints
-from holdover.distill import distiller
+from holdover.learning import distiller
 from holdover.memory import entities, memories
-from holdover.memory.search import indexing
+from holdover.search import indexing
 from holdover.sessions import journal, records
+from holdover.state import checkpoints
 from holdover.store import jobs, schema
 from holdover.store.database import Database
 from holdover.store.shredding import holding_writes
-from holdover.use import scoring
+from holdover.usage import scoring
 from holdover.workspace import Workspaces
 
 

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 import typer
 from sqlalchemy.exc import DBAPIError
 
-from holdover.agents.callers import Caller
-from holdover.daemon import control, rescrub, tasks
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import Core, wire
+from holdover.access.callers import Caller
+from holdover.app.home import Home
+from holdover.app.wiring import Core, wire
+from holdover.daemon import control, job_handlers, rescrub
 from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
@@ -101,7 +101,7 @@ def _settle(core: Core) -> None:
     def is_behind() -> bool:
         spooled = bool(spool.listing(str(core.home)))
         with core.database.read() as connection:
-            return spooled or jobs.count_pending(connection, tasks.CATCH_UP) > 0
+            return spooled or jobs.count_pending(connection, job_handlers.CATCH_UP) > 0
 
     if not is_behind():
         return

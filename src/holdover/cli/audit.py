@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import audit as record
+from holdover.access import audit as record
 from holdover.cli.access import AsJson, opened, print_json, tell
-from holdover.continuity.quoting import clip
 from holdover.events import to_iso
-from holdover.memory import asking
+from holdover.memory import requests
+from holdover.text.quoting import clip
 
 _IDS_SHOWN = 3
 
@@ -20,7 +20,7 @@ def audit(
 ) -> None:
     """List who forgot or changed what, the latest first."""
     with opened() as core, core.database.read() as connection:
-        entries = record.latest(connection, limit or None, asking.bounds(since, "", core.clock())[0] or 0)
+        entries = record.latest(connection, limit or None, requests.bounds(since, "", core.clock())[0] or 0)
     if as_json:
         print_json([entry.shown() for entry in entries])
     elif entries:

@@ -8,23 +8,24 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import audit, tokens
+from holdover.access import audit, tokens
+from holdover.app import settings
+from holdover.app.home import Home
+from holdover.app.wiring import wire
 from holdover.archive import corrections
 from holdover.archive.repair import repair_into
 from holdover.cli.access import caller, opened, remove_old_secrets, tell
-from holdover.daemon import control, rescrub, settings
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import wire
+from holdover.daemon import control, rescrub
 from holdover.errors import HoldoverError
 from holdover.events import now
 from holdover.forgetting import purging
-from holdover.hook import launch, trouble
+from holdover.hook import error_flags, launch
 from holdover.sessions import markers
 from holdover.store import damage, files, scratch
 from holdover.store.migrate import open_database
 from holdover.store.salvage import keep_ids_unused, salvage
 from holdover.team import restoring
-from holdover.words import counted
+from holdover.text.words import counted
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
 
@@ -143,7 +144,7 @@ def _daemon_held(home: Home) -> Iterator[None]:
         was_running |= control.stop(home)
     try:
         yield
-        trouble.clear(str(home))
+        error_flags.clear(str(home))
     finally:
         os.close(lock)
     if was_running:

@@ -8,12 +8,12 @@ import typer
 
 from holdover.cli.access import AsJson, SessionKey, caller, opened, print_json, tell
 from holdover.cli.project_option import Project, chosen_session, resolve
-from holdover.continuity import checkpoints, notes
-from holdover.continuity.quoting import inert
 from holdover.errors import HoldoverError
 from holdover.events import InstructionDropped, to_iso
 from holdover.memory import protection
 from holdover.sessions import journal, records
+from holdover.state import checkpoints, notes
+from holdover.text.quoting import escape
 
 
 def brief(project: Project = None, session: SessionKey = None) -> None:
@@ -70,7 +70,7 @@ def instructions(
         for instruction in standing:
             if found and instruction.id in (drop or ()):
                 core.notes.record(found, InstructionDropped(instruction.id))
-                tell(f"Dropped: {inert(instruction.text)}")
+                tell(f"Dropped: {escape(instruction.text)}")
     standing = [instruction for instruction in standing if instruction.id not in (drop or ())]
     if as_json:
         key = found and found.key
@@ -82,6 +82,6 @@ def instructions(
             tell(f"No standing instructions in session {found.key}." if found else "No session is recorded here.")
         for instruction in standing:
             print(
-                f"{instruction.id}  {inert(instruction.text)}"
-                + f"  ({inert(instruction.about)})" * bool(instruction.about)
+                f"{instruction.id}  {escape(instruction.text)}"
+                + f"  ({escape(instruction.about)})" * bool(instruction.about)
             )

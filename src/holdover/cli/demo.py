@@ -14,10 +14,10 @@ from typing import Annotated, Any
 
 import typer
 
+from holdover.app.home import Home
 from holdover.cli import demo_history, ui
 from holdover.cli.access import tell
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 from holdover.harnesses import installing
 from holdover.harnesses.claude_code import demo as story

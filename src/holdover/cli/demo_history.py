@@ -6,12 +6,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holdover.agents import documents, messages, tasks
-from holdover.agents.callers import Caller
-from holdover.daemon import answers, intake
-from holdover.daemon.home import Home
+from holdover.access.callers import Caller
+from holdover.app.home import Home
+from holdover.app.wiring import wire
+from holdover.collab import documents, messages, tasks
 from holdover.daemon.service import Service
-from holdover.daemon.wiring import wire
 from holdover.editor.folders import MAIN, AgentFolder, state_folder
 from holdover.events import (
     DAY,
@@ -33,7 +32,8 @@ from holdover.events import (
 )
 from holdover.harnesses.base import Hooked
 from holdover.harnesses.registry import harness_named
-from holdover.memory.asking import Statement, checked
+from holdover.ingest import answer, record
+from holdover.memory.requests import Statement, checked
 from holdover.store.database import new_uid
 
 _TESTS = "uv run pytest -q"
@@ -63,8 +63,8 @@ class _Days:
         (key, harness, setting), core = self.session, self.service.core
         names = {"delivery": new_uid(), "ref": new_uid(), "subagent": self.subagent}
         event = Event(key, harness, self.at, body, cwd=setting.folder, setting=setting, **names)  # type: ignore[arg-type]
-        delivery = intake.Delivery(harness_named(harness), Hooked(body.kind, (event,)), time.monotonic() + 60)
-        answers.answer(core, delivery, intake.record(core, delivery, spooled=False))
+        delivery = record.Delivery(harness_named(harness), Hooked(body.kind, (event,)), time.monotonic() + 60)
+        answer.answer(core, delivery, record.record(core, delivery, spooled=False))
         if isinstance(body, Reply | SessionEnded):
             self.at += 3 * SECOND
             while self.service.run_next_job() == 0:
@@ -102,7 +102,7 @@ class _Days:
 
     def remember(self, content: str, **fields: object) -> None:
         said = checked(Statement, {"content": content, "project": self.session[2].folder, **fields})
-        self.service.core.library.remember(said, Caller(person=True))
+        self.service.core.memory_service.remember(said, Caller(person=True))
 
 
 def make(home: Home, folder: Path) -> None:
@@ -196,8 +196,8 @@ def _stock(days: _Days) -> None:
 def _board(days: _Days) -> None:
     core, shop = days.service.core, str(days.folder / "shop")
     with core.database.write() as connection:
-        person = core.library.actor(connection, Caller(person=True), shop, None, writes=True)
-        agent = core.library.actor(connection, Caller(), shop, None, writes=True)
+        person = core.memory_service.actor(connection, Caller(person=True), shop, None, writes=True)
+        agent = core.memory_service.actor(connection, Caller(), shop, None, writes=True)
         tasks.create(connection, person, tasks.Change("Round totals to cents", test="test_rounds_to_cents"))
         tasks.create(
             connection, person, tasks.Change("Send a receipt by email", "Plain text is enough.", assignee="codex")

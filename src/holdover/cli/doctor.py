@@ -13,12 +13,12 @@ from pathlib import Path
 
 import typer
 
+from holdover.app import settings
+from holdover.app.home import Home
 from holdover.cli.access import AsJson, print_json
 from holdover.cli.backups import latest_backup
 from holdover.cli.install import launch, present
-from holdover.daemon import control, settings
-from holdover.daemon.home import Home
-from holdover.daemon.intake import PROBE
+from holdover.daemon import control
 from holdover.errors import HoldoverError
 from holdover.harnesses import claude_code
 from holdover.harnesses.base import Harness
@@ -27,10 +27,11 @@ from holdover.harnesses.installing import Fitting, Receipt, jsonfile
 from holdover.harnesses.installing.ownfile import MARK
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
+from holdover.ingest.record import PROBE
 from holdover.store import damage, files, migrate
 from holdover.store.database import fact, new_uid
-from holdover.team import standing as team_standing
-from holdover.words import counted
+from holdover.team import status as team_standing
+from holdover.text.words import counted
 
 log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import documents
-from holdover.agents.documents import Document
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group, text_of
-from holdover.continuity.quoting import age, clip
+from holdover.collab import documents
+from holdover.collab.documents import Document
 from holdover.errors import HoldoverError
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
+from holdover.text.quoting import age, clip
 
 doc = group("Read and write the soul, the instructions and other documents.", otherwise="read")
 

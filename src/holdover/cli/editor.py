@@ -12,12 +12,13 @@ from typing import Annotated
 
 import typer
 
+from holdover.app import settings
+from holdover.app.home import Home
+from holdover.app.wiring import openclaw_state
 from holdover.cli import editor_output as output
 from holdover.cli.access import AsJson, opened, print_json, tell
-from holdover.daemon import control, settings, tasks
-from holdover.daemon.home import Home
-from holdover.daemon.listening import listen
-from holdover.daemon.wiring import openclaw_state
+from holdover.daemon import control, job_handlers
+from holdover.daemon.tcp import listen
 from holdover.editor import checking, reading, records, sessions, surgery
 from holdover.editor.editing import Editor, Intent, Repaired
 from holdover.editor.folders import MAIN
@@ -313,7 +314,7 @@ def _follow(editor: Editor) -> None:
     try:
         if migrate.revision_of(Home.from_environment().database):
             with opened() as core:
-                tasks.follow_now(core, editor.state)
+                job_handlers.follow_now(core, editor.state)
     except HoldoverError as error:
         tell(f"The edit is made, but Holdover's memory has not followed it yet: {error}")
 

@@ -10,13 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 from holdover.cli.access import tell
-from holdover.continuity.quoting import age
 from holdover.editor.checking import Finding
 from holdover.editor.editing import Repaired
 from holdover.editor.history import Edit, Status
 from holdover.editor.reading import Conversation, Message, Overview
 from holdover.events import now
-from holdover.words import counted
+from holdover.text.quoting import age
+from holdover.text.words import counted
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MESSAGE_CHARS = 600

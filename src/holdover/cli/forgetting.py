@@ -8,18 +8,18 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
+from holdover.app.wiring import Core
 from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.memory import Since, Until
 from holdover.cli.project_option import resolve
 from holdover.cli.team import send_now
-from holdover.daemon import tasks
-from holdover.daemon.wiring import Core
+from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.events import MINUTE
 from holdover.forgetting import choosing, consequences, erasing, home_files, names, preview
 from holdover.forgetting.choosing import Choice, Doomed
 from holdover.forgetting.wanted import Wanted
-from holdover.memory import asking
+from holdover.memory import requests
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
 from holdover.store import jobs
@@ -48,9 +48,9 @@ def forget(
         raise HoldoverError(f"id: {odd[0][:80]!r} is not an id. To forget all that holds a text, use --text.")
     with opened() as core:
         at, project_id = core.clock(), _project(core, project)
-        first, last = asking.bounds(since, until, at)
+        first, last = requests.bounds(since, until, at)
         if before:
-            last = min(asking.period("before", before, at)[0] - 1, records.END if last is None else last)
+            last = min(requests.period("before", before, at)[0] - 1, records.END if last is None else last)
         with core.database.read() as connection:
             choice = Choice(
                 ids=given,
@@ -116,6 +116,6 @@ def _erase(core: Core, choice: Choice) -> None:
         at = core.clock()
         erasing.forget(connection, _choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
     core.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
-    tasks.shred(core, "", tell)
+    job_handlers.shred(core, "", tell)
     with core.database.write() as connection:
         jobs.cancel(connection, erasing.SHRED, "")

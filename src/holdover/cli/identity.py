@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from holdover.agents import audit, identities, tokens
-from holdover.agents.callers import PERMISSIONS
-from holdover.agents.postings import kept
+from holdover.access import agents, audit, tokens
+from holdover.access.callers import PERMISSIONS
+from holdover.app.wiring import Core
 from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.project_option import is_folder, resolve
-from holdover.daemon.wiring import Core
+from holdover.collab.records import kept
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.privacy.scrub import valid_text
@@ -87,14 +87,12 @@ def agent(
     """List agents with their read policies, or set one's policy or label."""
     with opened() as core, core.database.write() as connection:
         if policy:
-            identities.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
+            agents.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
             audit.record(connection, caller(), "set-policy", core.clock(), agent=whose, policy=policy.value)
         if label is not None:
-            identities.set_label(
-                connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False)
-            )
-        labels = {each: {"label": its} for each, its in identities.labels(connection).items() if its}
-        found = {DEFAULT_AGENT: "shared"} | identities.policies(connection)
+            agents.set_label(connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False))
+        labels = {each: {"label": its} for each, its in agents.labels(connection).items() if its}
+        found = {DEFAULT_AGENT: "shared"} | agents.policies(connection)
     if name and name not in found:
         raise NotFoundError(f"there is no agent {name!r}")
     rows = [

@@ -12,28 +12,28 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 from sqlalchemy import Connection
 
-from holdover.archive import claude_mem
+from holdover.app.wiring import Core
 from holdover.archive import export as archive
 from holdover.cli.access import opened, tell
-from holdover.continuity import checkpoints
-from holdover.daemon import tasks
+from holdover.compat.claude_mem import database_import
+from holdover.daemon import job_handlers
 from holdover.daemon.service import Service
-from holdover.daemon.wiring import Core
-from holdover.distill import distiller
-from holdover.distill.distiller import Distiller
-from holdover.distill.turns import Turn
 from holdover.errors import HoldoverError
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
-from holdover.memory.search import indexing
+from holdover.learning import distiller
+from holdover.learning.distiller import Distiller
+from holdover.learning.turns import Turn
+from holdover.search import indexing
 from holdover.sessions import records
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading, read_events
+from holdover.state import checkpoints
 from holdover.store import jobs
-from holdover.store.importing import giving_way
-from holdover.words import counted
+from holdover.store.import_priority import giving_way
+from holdover.text.words import counted
 
 _WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$", re.IGNORECASE)
 _SNIFFED_ROWS = 50
@@ -113,7 +113,7 @@ def _index(core: Core) -> None:
     with core.database.write() as connection:
         if not indexing.backlog(connection):
             jobs.cancel(connection, INDEX, "")
-        distiller.close_quiet(connection, core.clock() - tasks.quiet_time(core))
+        distiller.close_quiet(connection, core.clock() - job_handlers.quiet_time(core))
 
 
 def _distiller(core: Core) -> Distiller:
@@ -137,8 +137,8 @@ def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
     stores = (harness.read_store(file, core.skipped_tools) for harness in HARNESSES.values())
     if (events := next((store for store in stores if store is not None), None)) is not None:
         return read_events(core.database, core.journal, events)
-    if claude_mem.is_sqlite(file):
-        return claude_mem.read(file, core.database, core.journal, core.skipped_tools)
+    if database_import.is_sqlite(file):
+        return database_import.read(file, core.database, core.journal, core.skipped_tools)
     return _read_lines(core, file, progress)
 
 

@@ -11,16 +11,16 @@ from typing import Annotated
 
 import typer
 
+from holdover.app.home import Home
 from holdover.cli import importing
 from holdover.cli.access import tell
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 from holdover.harnesses.base import Harness
 from holdover.harnesses.installing import Fitting, Launch, Receipt, write_settings
 from holdover.harnesses.registry import HARNESSES, harness_named
 from holdover.privacy.secrets import redact
-from holdover.words import counted
+from holdover.text.words import counted
 
 Names = Annotated[list[str] | None, typer.Argument(metavar="[HARNESS]...", help=f"Any of: {', '.join(HARNESSES)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")]

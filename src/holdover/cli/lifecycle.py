@@ -7,17 +7,19 @@ from typing import Annotated
 
 import typer
 
+from holdover.app import settings
+from holdover.app.home import Home
 from holdover.cli import team
 from holdover.cli.access import AsJson, print_json
-from holdover.daemon import control, settings, standing
-from holdover.daemon.home import Home
+from holdover.daemon import control
+from holdover.daemon import status as standing
 from holdover.errors import HoldoverError
-from holdover.hook import client, launch, spool, trouble
+from holdover.hook import client, error_flags, launch, spool
 from holdover.store import migrate
 from holdover.store.schema import REVISION
-from holdover.team import standing as team_standing
-from holdover.use.scores import STARTS, share_used
-from holdover.words import counted
+from holdover.team import status as team_standing
+from holdover.text.words import counted
+from holdover.usage.scores import STARTS, share_used
 
 
 def status(as_json: AsJson = False) -> None:
@@ -25,7 +27,9 @@ def status(as_json: AsJson = False) -> None:
     home = Home.from_environment()
     health = control.health(home)
     process = None if health else control.process(home)
-    problems = health["problems"] if health else [trouble.current(str(home)), process and "the daemon does not answer"]
+    problems = (
+        health["problems"] if health else [error_flags.current(str(home)), process and "the daemon does not answer"]
+    )
     # The spool is counted first, since recording it makes jobs.
     spooled, work = len(spool.listing(str(home))), standing.NO_WORK
     try:

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from holdover.app.home import Home
 from holdover.cli.access import ask_daemon, session_in_environment
-from holdover.daemon.home import Home
 from holdover.events import DEFAULT_AGENT
 from holdover.harnesses.registry import HARNESSES
 from holdover.mcp import callers

@@ -8,10 +8,10 @@ import typer
 
 from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, tell
 from holdover.cli.project_option import Project, resolve
-from holdover.context import reading
-from holdover.memory import showing
-from holdover.memory.asking import ALL_PROJECTS, Search, Statement, checked
+from holdover.handover import expansion
+from holdover.memory import format
 from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES
+from holdover.memory.requests import ALL_PROJECTS, Search, Statement, checked
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
 from holdover.store.text_index import KINDS
@@ -57,9 +57,9 @@ def remember(
     said = checked(Statement, given)
     with opened() as core:
         said.project = resolve(core, project, allow_all=True).reference
-        memory, is_new = core.library.remember(said, caller())
+        memory, is_new = core.memory_service.remember(said, caller())
     if as_json:
-        print_json(showing.as_memory(memory) | {"deduped": not is_new})
+        print_json(format.as_memory(memory) | {"deduped": not is_new})
     else:
         print(f"{'Remembered' if is_new else 'Already remembered'} as {memory.alias}")
 
@@ -106,11 +106,11 @@ def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as
     """Print a memory or an event in full, or a session's brief."""
     with opened() as core, core.database.read() as connection:
         print(
-            reading.expand(
+            expansion.expand(
                 connection,
                 core.handovers(connection),
                 list(map(valid_text, ids)),
-                core.library.reader(connection, caller()),
+                core.memory_service.reader(connection, caller()),
             )
         )
 
@@ -138,6 +138,6 @@ def _print(found: dict[str, Any], as_json: str | None) -> None:
     elif found["lines"]:
         print("\n".join(found["lines"]))
     else:
-        tell(showing.NOTHING + " --all looks in every project." * found["narrowed"])
+        tell(format.NOTHING + " --all looks in every project." * found["narrowed"])
     if found["notice"]:
         tell(found["notice"])

@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import identities, messages
-from holdover.agents.actors import USER
-from holdover.agents.messages import Message
-from holdover.agents.vaults import ANY
+from holdover.access import agents
+from holdover.access.grants import ANY
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group, running, text_of
-from holdover.continuity.quoting import age, clip
+from holdover.collab import messages
+from holdover.collab.actors import USER
+from holdover.collab.messages import Message
 from holdover.errors import HoldoverError
-from holdover.memory.showing import quoted
+from holdover.memory.format import quoted
 from holdover.privacy.scrub import valid_text
+from holdover.text.quoting import age, clip
 
 message = group("Send a message to an agent, or list messages.", otherwise="send")
 
@@ -32,7 +33,7 @@ def send(
         to, *words = words
     text = text_of(words)
     with acting(project, writes=True) as (connection, actor):
-        if not to and text in (ANY, USER, *actor.harnesses, *identities.known(connection)):
+        if not to and text in (ANY, USER, *actor.harnesses, *agents.known(connection)):
             raise HoldoverError(f"the message has no text. Run `holdover message {text} TEXT`.")
         sent = messages.send(connection, actor, valid_text(to) or ANY, text)
     if as_json:
@@ -52,7 +53,7 @@ def listing(project: Project = None, limit: Limit = 20, as_json: AsJson = False)
 @message.command()
 def read(project: Project = None, limit: Limit = 20, as_json: AsJson = False) -> None:
     """Print the messages that wait for you, and mark them as read."""
-    with running(project) as run, run.desk.database.write() as connection:
+    with running(project) as run, run.services.database.write() as connection:
         found = messages.take(connection, actor := run.reading(connection), limit)
     _print(found, actor.at, "No message is waiting for you.", as_json, with_state=False)
 

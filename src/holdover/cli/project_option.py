@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.agents import project_names
+from holdover.access import project_names
+from holdover.app.wiring import Core
 from holdover.cli.access import caller, session_in_environment
-from holdover.continuity import recovery
-from holdover.daemon.wiring import Core
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT
-from holdover.memory.asking import ALL_PROJECTS
+from holdover.handover import previous_session
+from holdover.memory.requests import ALL_PROJECTS
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import projects, records
 from holdover.sessions.records import Session
@@ -65,11 +65,11 @@ def chosen_session(
         found = records.in_workspace(connection, project.place.workspace, project.project_id)
     else:
         found = records.in_project(connection, project.project_id or -1, DEFAULT_AGENT, _CONSIDERED)
-    return next(iter(recovery.ranked(found)), None)
+    return next(iter(previous_session.ranked(found)), None)
 
 
 def _by_folder(core: Core, folder: str) -> ChosenProject:
-    core.library.follow_move(folder)
+    core.memory_service.follow_move(folder)
     place = core.journal.workspaces.locate(folder)
     with core.database.read() as connection:
         project_id = projects.find(connection, place)

@@ -9,10 +9,10 @@ import tomlkit
 import typer
 
 from holdover import gitdir
+from holdover.app import settings
+from holdover.app.home import Home
+from holdover.app.wiring import project_rules
 from holdover.cli.access import tell
-from holdover.daemon import settings
-from holdover.daemon.home import Home
-from holdover.daemon.wiring import project_rules
 from holdover.harnesses.installing import write_settings
 from holdover.privacy import switched
 from holdover.privacy.decode import decode_text

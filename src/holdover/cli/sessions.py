@@ -12,12 +12,12 @@ from holdover.archive import export as archive
 from holdover.archive import rebuild as rebuilding
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.cli.project_option import resolve
-from holdover.continuity.quoting import age, clip
 from holdover.events import to_iso
 from holdover.hook import spool
 from holdover.sessions import projects, records
 from holdover.sessions.records import Session
-from holdover.words import counted
+from holdover.text.quoting import age, clip
+from holdover.text.words import counted
 
 
 def sessions(

@@ -11,17 +11,17 @@ import typer
 from sqlalchemy import Connection
 from typer.core import TyperGroup
 
-from holdover.agents.actors import Actor
 from holdover.cli.access import caller, opened, tell
 from holdover.cli.memory import is_repository
 from holdover.cli.project_option import resolve
-from holdover.context.protocol.asking import Where
-from holdover.context.protocol.runs import Run
-from holdover.context.teamwork import PATIENCE_SECONDS
-from holdover.daemon.courier import Direct
-from holdover.memory.asking import ALL_PROJECTS
+from holdover.collab.actors import Actor
+from holdover.compat.agent_protocol.requests import Where
+from holdover.compat.agent_protocol.runs import Run
+from holdover.daemon.sync_worker import Direct
+from holdover.memory.requests import ALL_PROJECTS
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
+from holdover.search.team_search import PATIENCE_SECONDS
 from holdover.store import changes
 
 _FLAGS = ("--json", "--all", "--help")
@@ -64,18 +64,21 @@ def text_of(words: list[str]) -> str:
 def running(project: str | None) -> Iterator[Run]:
     """Outside any repository or known project, it is about all of them."""
     with opened() as core:
-        desk = replace(core.desk(), team=Direct(core))
-        is_reached = desk.team.refresh(PATIENCE_SECONDS)
+        services = replace(core.services(), team=Direct(core))
+        is_reached = services.team.refresh(PATIENCE_SECONDS)
         chosen = resolve(core, project, allow_all=True)
         is_nowhere = project is None and chosen.project_id is None and not is_repository(Path.cwd())
-        yield Run(desk, caller(), Where(project=ALL_PROJECTS if is_nowhere else chosen.reference))
+        yield Run(services, caller(), Where(project=ALL_PROJECTS if is_nowhere else chosen.reference))
         with core.database.read() as connection:
             is_due = changes.has_waiting(connection)
-        if is_due and not (is_reached and desk.team.refresh(PATIENCE_SECONDS, sending=True)):
+        if is_due and not (is_reached and services.team.refresh(PATIENCE_SECONDS, sending=True)):
             tell("The team server has not been told yet. `holdover status` says more.")
 
 
 @contextmanager
 def acting(project: str | None, *, writes: bool = False) -> Iterator[tuple[Connection, Actor]]:
-    with running(project) as run, (run.desk.database.write if writes else run.desk.database.read)() as connection:
+    with (
+        running(project) as run,
+        (run.services.database.write if writes else run.services.database.read)() as connection,
+    ):
         yield connection, (run.writing if writes else run.reading)(connection)

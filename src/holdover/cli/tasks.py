@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import tasks
-from holdover.agents.tasks import ACTIVE, STATUSES, Change, Status, Task
-from holdover.agents.vaults import ANY
+from holdover.access.grants import ANY
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group, running, text_of
-from holdover.context.protocol.asking import share
-from holdover.context.protocol.sharing import confirmed
-from holdover.continuity.quoting import age, clip
+from holdover.collab import tasks
+from holdover.collab.tasks import ACTIVE, STATUSES, Change, Status, Task
+from holdover.compat.agent_protocol.collab_tools import confirmed
+from holdover.compat.agent_protocol.requests import share
 from holdover.errors import HoldoverError
-from holdover.memory.asking import ALL_PROJECTS
-from holdover.memory.showing import quoted
+from holdover.memory.format import quoted
+from holdover.memory.requests import ALL_PROJECTS
 from holdover.privacy.scrub import valid_text
+from holdover.text.quoting import age, clip
 
 task = group("List, add and change tasks.")
 
@@ -109,7 +109,7 @@ def _change(title: str | None, description: str | None, test: str | None, to: st
 
 def _apply(task_id: str, given: Change, as_json: bool) -> None:
     with running(ALL_PROJECTS) as run:
-        with run.desk.database.write() as connection:
+        with run.services.database.write() as connection:
             actor, is_at_work = run.writing(connection), partial(run.is_at_work, connection)
             changed = tasks.change(connection, actor, valid_text(task_id), given, is_at_work)
         changed = confirmed(run, changed)

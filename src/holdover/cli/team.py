@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from sqlalchemy import Connection
 
+from holdover.app.wiring import Core
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.cli.project_option import Project, resolve
-from holdover.daemon import courier
-from holdover.daemon.wiring import Core
+from holdover.daemon import sync_worker
 from holdover.errors import HoldoverError
 from holdover.events import DEFAULT_AGENT
 from holdover.privacy.decode import decode_text
@@ -21,8 +21,8 @@ from holdover.privacy.scrub import valid_text
 from holdover.store import changes
 from holdover.store.changes import Level, Share
 from holdover.store.database import fact, set_fact
-from holdover.team import link, repositories, sharing, standing
-from holdover.words import counted
+from holdover.team import link, repositories, sharing, status
+from holdover.text.words import counted
 
 if TYPE_CHECKING:
     from holdover.team.wire import Welcome
@@ -48,7 +48,7 @@ def connect(
     link.checked(url, "unasked", insecure=insecure)
     new = link.checked(url, _token(), insecure=insecure, certificates=str(ca.absolute()) if ca else "")
     with opened() as core:
-        with courier.connected(core, new, seconds=20) as sync:
+        with sync_worker.connected(core, new, seconds=20) as sync:
             welcome = sync.hello()
         failure = _deliver_removals(core, new, welcome)
         with core.database.write() as connection:
@@ -59,7 +59,7 @@ def connect(
                 tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
                 sharing.end(connection, old)
             changes.retry_refused(connection)
-            set_fact(connection, standing.LAST_URL, f"{new.url} {welcome.member}")
+            set_fact(connection, status.LAST_URL, f"{new.url} {welcome.member}")
             link.save(core.home.path, replace(new, member=welcome.member))
         print(f"Connected to {new.url} as {welcome.member}.")
         if welcome.member == DEFAULT_AGENT:
@@ -72,7 +72,7 @@ def connect(
 
 def _left_behind(connection: Connection, new: link.Link, welcome: "Welcome") -> list[Share]:
     """Return the shares that end with this connection: what was chosen for one team is not chosen for another."""
-    previous = fact(connection, standing.LAST_URL) or ""
+    previous = fact(connection, status.LAST_URL) or ""
     if previous == f"{new.url} {welcome.member}":
         return []
     was_member = previous.endswith(f" {welcome.member}")
@@ -97,7 +97,7 @@ def _deliver_removals(core: Core, new: link.Link, welcome: "Welcome") -> str:
 
 def _report_undelivered(connection: Connection, waiting: int, failure: str, *, abandon: bool) -> None:
     """Refuse to leave a server that still has what was forgotten or withdrawn, unless the user abandons it."""
-    url = (fact(connection, standing.LAST_URL) or "").partition(" ")[0]
+    url = (fact(connection, status.LAST_URL) or "").partition(" ")[0]
     held = f"{url} still has {counted(waiting, 'record')} that you forgot or withdrew"
     if not abandon:
         raise HoldoverError(
@@ -153,7 +153,7 @@ def share(
             whole = old is not None and old.level == "sessions" if sessions is None else sessions
             level: Level = "sessions" if whole else "memories"
             with core.database.write() as connection:
-                project_id = core.library.ensure_project(connection, chosen.reference)
+                project_id = core.memory_service.ensure_project(connection, chosen.reference)
                 sharing.share(connection, project_id, repository, level)
             print(f"Sharing {repository}: {_LEVELS[level]}.")
         send_now(core)
@@ -166,14 +166,14 @@ def sync(as_json: AsJson = False) -> None:
             changes.retry_refused(connection)
         _exchange(core)
         with core.database.read() as connection:
-            found = standing.of(connection, core.home.path)
+            found = status.of(connection, core.home.path)
     assert found is not None
     print_json(found) if as_json else print("\n".join(lines(found)))
-    if problems := standing.problems(found):
+    if problems := status.problems(found):
         raise HoldoverError("\n".join(problems))
 
 
-def lines(found: standing.Standing) -> list[str]:
+def lines(found: status.Standing) -> list[str]:
     return [f"Team: {found['url']}, as {found['member']}" + "; nothing is shared" * (not found["projects"])] + [
         f"  {each['repository']}: {_LEVELS[each['shares']]}"
         + f"; {counted(each['waiting'], 'change')} to send" * bool(each["waiting"])
@@ -191,8 +191,8 @@ def send_now(core: Core) -> None:
 
 
 def _exchange(core: Core) -> None:
-    with courier.connected(core) as each:
-        while not courier.exchange(core, each, float("inf"), with_members=True):
+    with sync_worker.connected(core) as each:
+        while not sync_worker.exchange(core, each, float("inf"), with_members=True):
             pass
 
 

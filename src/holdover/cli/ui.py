@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from holdover.app.home import Home
 from holdover.cli.access import tell
 from holdover.daemon import control
-from holdover.daemon.home import Home
 from holdover.errors import HoldoverError
 
 log = logging.getLogger(__name__)

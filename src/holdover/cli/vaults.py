@@ -4,18 +4,18 @@ from typing import Annotated
 
 import typer
 
-from holdover.agents import audit, identities, vaults
-from holdover.agents.actors import Actor
-from holdover.agents.postings import kept
-from holdover.agents.vaults import ANY, DEFAULT_ROLE, ROLES
+from holdover.access import agents, audit, grants
+from holdover.access.grants import ANY, DEFAULT_ROLE, ROLES
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group
-from holdover.context import holdings
-from holdover.continuity.quoting import clip
+from holdover.collab import vaults as holdings
+from holdover.collab.actors import Actor
+from holdover.collab.records import kept
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.memory.asking import ALL_PROJECTS
+from holdover.memory.requests import ALL_PROJECTS
 from holdover.sessions import projects
-from holdover.words import counted
+from holdover.text.quoting import clip
+from holdover.text.words import counted
 
 vault = group("List vaults, and say which agents may use one.")
 
@@ -26,7 +26,7 @@ _UNLISTED = "default"
 def listing(as_json: AsJson = False) -> None:
     """List the vaults, with what they hold and their access lists."""
     with acting(None) as (connection, actor):
-        found, lists = holdings.listing(connection, actor), vaults.access_lists(connection)
+        found, lists = holdings.listing(connection, actor), grants.access_lists(connection)
     access = {each.uid: {ANY: DEFAULT_ROLE, **lists.get(each.project_id, {})} for each in found}
     if as_json:
         print_json([each.shown() | {"access": access[each.uid]} for each in found])
@@ -52,7 +52,7 @@ def create(name: Annotated[str, typer.Argument(help="What --project and `project
         if projects.named(connection, name):
             raise HoldoverError(f"name: there is a vault {name!r} already")
         # With an access list, it stays while it is empty.
-        vaults.grant(connection, projects.ensure_named(connection, name), ANY, DEFAULT_ROLE)
+        grants.grant(connection, projects.ensure_named(connection, name), ANY, DEFAULT_ROLE)
     print(f"Made the vault {name}")
 
 
@@ -70,11 +70,11 @@ def access(
         _needs_a_person(actor)
         if actor.project_id is None:
             raise HoldoverError("project: this folder is in no project. Name one with --project.")
-        if (agent := kept("agent", agent, 200)) in actor.harnesses and agent not in identities.known(connection):
+        if (agent := kept("agent", agent, 200)) in actor.harnesses and agent not in agents.known(connection):
             raise HoldoverError(f"agent: {agent} is a harness. Your harnesses are all the agent named default.")
         if agent != ANY:
-            identities.register(connection, agent)
-        vaults.grant(connection, actor.project_id, agent, chosen)
+            agents.register(connection, agent)
+        grants.grant(connection, actor.project_id, agent, chosen)
         audit.record(
             connection,
             actor,
@@ -84,7 +84,7 @@ def access(
             agent=agent,
             role=role,
         )
-        now = vaults.roles_of(connection, agent).get(actor.project_id, DEFAULT_ROLE)
+        now = grants.roles_of(connection, agent).get(actor.project_id, DEFAULT_ROLE)
     print(f"{agent} has the role {now}")
 
 

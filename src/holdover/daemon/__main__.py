@@ -4,21 +4,21 @@ import gc
 import os
 import sys
 
-from holdover.hook import trouble
+from holdover.hook import error_flags
 
 if __name__ == "__main__":
     status = 1
     gc.disable()  # Until `serve` is ready. Importing makes much to look through, and no garbage.
     try:
-        from holdover.daemon.home import Home
+        from holdover.app.home import Home
         from holdover.daemon.server import serve
 
         serve(Home.from_environment(), int(sys.argv[1]), foreground=False)
         status = 0
     except Exception as error:
         # Nobody sees this process's output, and its log may be the thing that failed.
-        trouble.log(os.getcwd(), str(error))
+        error_flags.log(os.getcwd(), str(error))
         if isinstance(error, ImportError):
-            trouble.report(os.getcwd(), f"its installation is broken ({error}); install it again")
+            error_flags.report(os.getcwd(), f"its installation is broken ({error}); install it again")
     finally:
         os._exit(status)

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from holdover.agents.callers import Caller
-from holdover.context import teamwork
-from holdover.daemon import standing, tasks
-from holdover.daemon.listener import Calls
+from holdover.access.callers import Caller
+from holdover.daemon import job_handlers
+from holdover.daemon import status as standing
 from holdover.daemon.service import Service, log_failure
+from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
-from holdover.memory import showing
-from holdover.memory.asking import Search, checked
+from holdover.memory import format
+from holdover.memory.requests import Search, checked
+from holdover.search import team_search
 
 Health = Callable[[], dict[str, Any]]
 
@@ -19,17 +20,17 @@ Health = Callable[[], dict[str, Any]]
 def on_socket(service: Service, health: Health) -> Calls:
     def search(given: dict[str, Any]) -> dict[str, Any]:
         asked = checked(Search, given)
-        found = service.core.library.search(asked, Caller())
-        remarks, notice = teamwork.remarks(service.courier, service.core.library, asked, Caller())
+        found = service.core.memory_service.search(asked, Caller())
+        remarks, notice = team_search.remarks(service.sync_worker, service.core.memory_service, asked, Caller())
         return {
-            "lines": [*showing.lines(found, asked.query), *(remark.line for remark in remarks)],
-            "hits": [*map(showing.as_hit, found.hits), *(remark.shown() for remark in remarks)],
-            "memories": [showing.as_recalled(hit, found.method) for hit in found.hits if hit.item.memory],
+            "lines": [*format.lines(found, asked.query), *(remark.line for remark in remarks)],
+            "hits": [*map(format.as_hit, found.hits), *(remark.shown() for remark in remarks)],
+            "memories": [format.as_recalled(hit, found.method) for hit in found.hits if hit.item.memory],
             "notice": "\n".join(filter(None, (found.notice, notice))),
         }
 
     def edited(given: dict[str, Any]) -> None:
-        tasks.request_follow(service.core, Path(given["state"]))
+        job_handlers.request_follow(service.core, Path(given["state"]))
         service.wake()
 
     return {
@@ -63,7 +64,7 @@ def tool(service: Service, name: str, arguments: Mapping[str, Any], caller: Call
     from holdover.mcp import tools
 
     try:
-        return tools.call(service.desk(), name, arguments, caller)
+        return tools.call(service.services(), name, arguments, caller)
     except HoldoverError:
         raise
     except Exception as error:

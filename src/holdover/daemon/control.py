@@ -10,9 +10,9 @@ from typing import Any
 import psutil
 
 from holdover import __version__
-from holdover.daemon.home import Home
+from holdover.app.home import Home
 from holdover.errors import HoldoverError
-from holdover.hook import launch, trouble, wire
+from holdover.hook import error_flags, launch, wire
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ def start(home: Home) -> dict[str, Any]:
         child = child or launch.start(str(home))
         if child and child.poll() is not None:
             raise HoldoverError(
-                (trouble.current(str(home)) or f"it ended at once; see {home.logs}").removeprefix("its ")
+                (error_flags.current(str(home)) or f"it ended at once; see {home.logs}").removeprefix("its ")
             )
         time.sleep(0.02)
     raise HoldoverError("the daemon is running but does not answer. Run `holdover stop`, then `holdover start`.")

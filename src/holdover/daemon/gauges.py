@@ -3,9 +3,9 @@
 import threading
 from collections import Counter
 
-from holdover.daemon.wiring import Core
-from holdover.distill.model import budget
+from holdover.app.wiring import Core
 from holdover.events import HOUR, MINUTE, now
+from holdover.learning.model import budget
 from holdover.store import measures
 
 _STAMP = 4

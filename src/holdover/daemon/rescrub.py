@@ -11,9 +11,9 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from holdover.artifacts import filing
-from holdover.artifacts import folder as artifact_files
-from holdover.daemon.wiring import Core, openclaw_state
+from holdover.app.wiring import Core, openclaw_state
+from holdover.compat.signet.artifacts import folder as artifact_files
+from holdover.compat.signet.artifacts import session_files
 from holdover.errors import HoldoverError
 from holdover.forgetting import home_files, purging, rescrubbing
 from holdover.forgetting.redacting import Redactor
@@ -25,7 +25,7 @@ from holdover.sessions import records
 from holdover.store import files, migrate, shredding
 from holdover.store.database import cause, fact, set_fact
 from holdover.store.schema import jobs
-from holdover.store.shelves import Files, Shelf
+from holdover.store.storage import Files, Shelf
 
 log = logging.getLogger(__name__)
 
@@ -86,28 +86,28 @@ def _alone(home: Path) -> Iterator[None]:
 
 def _renew_artifacts(core: Core) -> None:
     """Write anew the files that were made from rewritten rows. They may quote a secret without its name."""
-    desk = core.desk()
-    shelf = desk.folder.shelf
+    services = core.services()
+    shelf = services.folder.shelf
     with core.database.read() as connection:
         agents = connection.scalars(select(jobs.c.subject).where(jobs.c.kind == PROJECT_JOB)).all()
     for agent in agents:
-        desk.heads.project(agent, core.clock())
+        services.heads.project(agent, core.clock())
     outdated = set()
-    with desk.folder.locked():
+    with services.folder.locked():
         with core.database.read() as connection:
             for path in shelf.paths("memory/*--*--*.md"):
                 fields, _ = artifact_files.front_matter(shelf.read(path))
-                session = records.find(connection, *filing.session_named(fields, path))
+                session = records.find(connection, *session_files.session_named(fields, path))
                 if session and fields.get("erasures", str(session.erasures)) != str(session.erasures):
                     outdated.add((session.id, path))
         for _, path in outdated:
             shelf.remove(path)
     for session_id in {session_id for session_id, _ in outdated}:
-        desk.filer.file(session_id, summary=True)
+        services.filer.file(session_id, summary=True)
 
 
 def _redact_artifacts(core: Core) -> None:
-    folder = core.desk().folder
+    folder = core.services().folder
     with folder.locked():
         # What another program left is in the home, wherever ours are kept.
         for shelf in {folder.shelf, Files(folder.home)}:

@@ -13,15 +13,17 @@ from collections.abc import Callable
 from typing import Any
 
 from holdover import __version__
-from holdover.daemon import calls, listening, settings
-from holdover.daemon.home import Home
-from holdover.daemon.listener import Listener
+from holdover.app import settings
+from holdover.app.home import Home
+from holdover.app.settings import Settings
+from holdover.app.wiring import wire
+from holdover.daemon import calls
+from holdover.daemon import tcp as listening
 from holdover.daemon.logs import start_logging
 from holdover.daemon.service import Service, log_failure
-from holdover.daemon.settings import Settings
-from holdover.daemon.wiring import wire
+from holdover.daemon.unix_socket import Listener
 from holdover.errors import HoldoverError
-from holdover.hook import trouble
+from holdover.hook import error_flags
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +63,12 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
                 "uptime": round(time.monotonic() - started, 1),
             }
 
-        trouble.clear(str(home))
+        error_flags.clear(str(home))
         asked = {**calls.on_socket(service, health), "stop_seconds": lambda _: drain + grace}
         listener = Listener(service, asked, stopping)
     except Exception as error:
         why = log_failure("could not start", error)
-        trouble.report(str(home), f"its daemon cannot start: {why}")
+        error_flags.report(str(home), f"its daemon cannot start: {why}")
         raise HoldoverError(f"the daemon cannot start: {why}") from error
 
     def work() -> None:
@@ -102,8 +104,8 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
         close(grace)
     service.finish_jobs(max(deadline - time.monotonic(), 0) if is_team else 0)
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
-    service.courier.close()
-    service.core.library.searcher.embedder.close()
+    service.sync_worker.close()
+    service.core.memory_service.searcher.embedder.close()
     service.core.database.close()
     log.info("stopped")
 

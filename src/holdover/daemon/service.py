@@ -11,19 +11,20 @@ from pathlib import Path
 
 from sqlalchemy.exc import DatabaseError
 
-from holdover.agents.sign_ins import SignIns
-from holdover.context.desk import Desk
-from holdover.daemon import answers, intake, tasks
-from holdover.daemon.courier import Courier
+from holdover.access.sign_ins import SignIns
+from holdover.app.services import Services
+from holdover.app.wiring import Core, wire
+from holdover.daemon import job_handlers
 from holdover.daemon.gauges import Gauges
-from holdover.daemon.wiring import Core, wire
+from holdover.daemon.sync_worker import SyncWorker
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, MINUTE, SECOND
-from holdover.hook import spool, trouble
+from holdover.hook import error_flags, spool
 from holdover.hook.wire import ANSWERED, FAILED, OK
+from holdover.ingest import answer, record
 from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
-from holdover.store import importing, jobs
+from holdover.store import import_priority, jobs
 from holdover.store.database import cause
 from holdover.store.leases import Leases
 from holdover.store.shredding import writes_are_held
@@ -54,13 +55,15 @@ class Service:
         self._write_problem: str | None = None
         self._draining = threading.Lock()
         self._work = threading.Event()
-        self._lanes = {kinds: threading.Event() for kinds in tasks.SLOW + tasks.BUSY * core.database.is_shared}
-        self._quick = tuple(kind for kind in tasks.HANDLERS if not any(kind in lane for lane in self._lanes))
+        self._lanes = {
+            kinds: threading.Event() for kinds in job_handlers.SLOW + job_handlers.BUSY * core.database.is_shared
+        }
+        self._quick = tuple(kind for kind in job_handlers.HANDLERS if not any(kind in lane for lane in self._lanes))
         self._maintained_at = self._looked_at = 0
         self._leases = Leases(core.database, self._home, core.clock)
         self.gauges = Gauges()
         self.sign_ins = SignIns(core.clock)
-        self.courier = Courier(lambda: self.core, self.wake)
+        self.sync_worker = SyncWorker(lambda: self.core, self.wake)
 
     @property
     def core(self) -> Core:
@@ -68,7 +71,7 @@ class Service:
         if (stamp := self._stamp()) != self._config_stamp:
             try:
                 old = self._core
-                self._core = wire(old.home, old.database, old.clock, old.library.searcher.embedder)
+                self._core = wire(old.home, old.database, old.clock, old.memory_service.searcher.embedder)
                 self._config_problem, self._maintained_at = None, 0  # The model or the retention may have changed.
                 self.wake()
             except HoldoverError as error:
@@ -76,8 +79,8 @@ class Service:
             self._config_stamp = stamp
         return self._core
 
-    def desk(self) -> Desk:
-        return replace(self.core.desk(self.wake), team=self.courier)
+    def services(self) -> Services:
+        return replace(self.core.services(self.wake), team=self.sync_worker)
 
     def wake(self) -> None:
         self._work.set()
@@ -87,22 +90,22 @@ class Service:
     ) -> tuple[bytes, str]:
         """Record a hook's delivery. Return the status for the hook, and what it should print."""
         core = self.core
-        importing.note_hook(core.database)
-        delivery = intake.unpack(core, head, body)
+        import_priority.note_hook(core.database)
+        delivery = record.unpack(core, head, body)
         if delivery is None:
             return OK, ""
         delivery = replace(delivery, is_connected=is_connected)
         if writes_are_held(core.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
-            text = answers.answer_unrecorded(core, delivery)
+            text = answer.answer_unrecorded(core, delivery)
             return ANSWERED, delivery.harness.reply(delivery.hooked.name, text, "")
         starts = delivery.hooked.starts_session
         stored, text, has_jobs = True, "", False
         try:
             # What was spooled came first, and a brief needs it.
             self.drain(deadline=(time.monotonic() + delivery.deadline) / 2)
-            receipt = intake.record(core, delivery, spooled=False)
+            receipt = record.record(core, delivery, spooled=False)
         except Exception as error:
             stored = False
             self._note_failure(error)
@@ -111,13 +114,13 @@ class Service:
                 self._note_success()
             try:
                 if starts and receipt.session:
-                    self.courier.hear_for(receipt.session, delivery.deadline)
-                text = answers.answer(core, delivery, receipt)
+                    self.sync_worker.hear_for(receipt.session, delivery.deadline)
+                text = answer.answer(core, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
             has_jobs = receipt.has_jobs or starts or bool(text)
         problem = next(iter(self.problems()), None) if starts else None
-        notice = trouble.tell_once(self._home, problem) if problem else None
+        notice = error_flags.tell_once(self._home, problem) if problem else None
         reply = delivery.harness.reply(delivery.hooked.name, text, notice or "")
         if has_jobs:
             self.wake()  # Last, or the runner would take turns with this thread.
@@ -142,8 +145,8 @@ class Service:
     def _record_spooled(self, path: Path) -> None:
         core = self.core
         try:
-            if delivery := intake.unpack(core, *spool.read(str(path))):
-                intake.record(core, delivery, spooled=True)
+            if delivery := record.unpack(core, *spool.read(str(path))):
+                record.record(core, delivery, spooled=True)
                 self._note_success()
         except DatabaseError:
             raise
@@ -172,7 +175,7 @@ class Service:
                 if pause := self.run_next_job(self._quick_now()):
                     self.gauges.save_if_due(self._core)
                 self._try_again()
-                self.courier.nudge()
+                self.sync_worker.nudge()
             except Exception as error:
                 self._note_failure(error)
                 stopping.wait(_RETRY_SECONDS)
@@ -182,7 +185,7 @@ class Service:
                     self._work.wait(pause)
 
     def _quick_now(self) -> tuple[str, ...]:
-        left = tasks.AFTER_IMPORT if importing.is_going_on(self._core.database) else ()
+        left = job_handlers.AFTER_IMPORT if import_priority.is_going_on(self._core.database) else ()
         return tuple(kind for kind in self._quick if kind not in left)
 
     def _wake_lanes(self) -> None:
@@ -214,7 +217,7 @@ class Service:
                     self.wake()  # Its job may have left quick ones.
                     if PROJECT_JOB in kinds:
                         stopping.wait(min((time.monotonic() - began) * _PROJECTING_REST, _IDLE_SECONDS))
-                pause = min(pause, self._core.library.searcher.embedder.rest() or pause)
+                pause = min(pause, self._core.memory_service.searcher.embedder.rest() or pause)
             except Exception as error:
                 log_failure("could not look at the jobs", error)
                 pause = _IDLE_SECONDS
@@ -229,7 +232,7 @@ class Service:
             with core.database.write(key=jobs.KEY) as connection:
                 if was_set_back or not self._maintained_at:
                     jobs.bring_forward(connection, at)
-                jobs.enqueue(connection, tasks.MAINTAIN, "", at)
+                jobs.enqueue(connection, job_handlers.MAINTAIN, "", at)
             self._maintained_at = at
             self.wake()
         with core.database.read() as connection:
@@ -247,7 +250,7 @@ class Service:
     def _run(self, core: Core, job: jobs.Job) -> None:
         try:
             with self._leases.kept(job):
-                tasks.HANDLERS[job.kind](core, job.subject)
+                job_handlers.HANDLERS[job.kind](core, job.subject)
         except Exception as error:
             why = log_failure(f"the {job.kind} job failed", error)
             with core.database.write(key=jobs.KEY) as connection:
@@ -280,7 +283,7 @@ class Service:
         problem = f"it cannot write to its database ({cause(error)})"
         if problem != self._write_problem:
             log_failure("could not record", error)
-            trouble.report(self._home, problem)
+            error_flags.report(self._home, problem)
             self._write_problem = problem
         self.wake()
 
@@ -288,7 +291,7 @@ class Service:
         if self._write_problem:
             log.info("recording again")
             self._write_problem = None
-            trouble.clear(self._home)
+            error_flags.clear(self._home)
 
     def _stamp(self) -> tuple[int, int] | None:
         status = os.stat(self._config) if os.path.exists(self._config) else None

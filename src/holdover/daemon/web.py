@@ -17,9 +17,9 @@ from holdover.api.backend import Backend, Rules
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
 from holdover.api.traffic import Served, Traffic
-from holdover.daemon import calls, tasks, viewing
+from holdover.app.wiring import Core, openclaw_state
+from holdover.daemon import calls, job_handlers, lazy_viewer
 from holdover.daemon.service import Service
-from holdover.daemon.wiring import Core, openclaw_state
 from holdover.editor.editing import Editor
 from holdover.errors import ForbiddenError
 from holdover.harnesses.staged import Staging
@@ -40,10 +40,10 @@ def assemble(
     def viewer() -> ASGIApp:
         from holdover.viewer import app, page
 
-        examine = _refusing("`doctor`", "Run it on the server") if backend.is_team_server else viewing.examine
+        examine = _refusing("`doctor`", "Run it on the server") if backend.is_team_server else lazy_viewer.examine
         return app.make_app(page.Works(backend, lambda: calls.status(service), service.gauges.unsaved, examine))
 
-    app = make_app(backend, viewing.Lazily(viewer))
+    app = make_app(backend, lazy_viewer.Lazily(viewer))
     if (metrics := backend.metrics) is None:
         return Traffic(app, tls=tls)
 
@@ -64,7 +64,7 @@ def _backend(service: Service, health: calls.Health, stopping: threading.Event) 
         metrics = Metrics(service.core.database)
     no_editor = _refusing("the session editor", "Use it on the machine where OpenClaw runs")
     return Backend(
-        service.desk,
+        service.services,
         health,
         lambda: _rules(service.core),
         lambda: int(calls.status(service)["pending"]),
@@ -97,7 +97,7 @@ def _editing(service: Service) -> Editing:
         return Editor(state, os.environ)
 
     def edited() -> None:
-        tasks.follow_now(service.core, openclaw_state(service.core.settings))
+        job_handlers.follow_now(service.core, openclaw_state(service.core.settings))
         service.wake()
 
     return Editing(lambda: editor_of(openclaw_state(service.core.settings)), edited)

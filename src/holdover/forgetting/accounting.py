@@ -4,8 +4,8 @@ from collections import Counter
 
 from sqlalchemy import Connection, select
 
-from holdover.agents import audit
-from holdover.agents.callers import Caller
+from holdover.access import audit
+from holdover.access.callers import Caller
 from holdover.forgetting.choosing import Doomed
 from holdover.store import schema
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from holdover.agents.postings import Posting
+from holdover.access.readers import Reader
+from holdover.collab.records import CollabRecord
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.forgetting import names, postings
+from holdover.forgetting import collab_records as postings
+from holdover.forgetting import names
 from holdover.forgetting.names import Name
 from holdover.forgetting.wanted import Wanted
-from holdover.memory import items
+from holdover.memory import lookup
 from holdover.memory.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
 from holdover.memory.memories import named as named_memory
-from holdover.memory.readers import Reader
 from holdover.sessions import forks, records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
@@ -55,7 +56,7 @@ class Doomed:
     stretches: dict[int, tuple[int, int]] = field(default_factory=dict)
     """By session, the positions from and before which everything goes."""
     checkpoints: list[int] = field(default_factory=list)
-    postings: list[Posting] = field(default_factory=list)
+    postings: list[CollabRecord] = field(default_factory=list)
     """Tasks, messages and versions of documents."""
     names: list[Name] = field(default_factory=list)
     """Folders, branches and the like, in which the text is masked."""
@@ -71,13 +72,13 @@ class Doomed:
         counts = (connection.scalar(select(func.count()).where(self.in_stretch(each))) for each in self.stretches)
         return len(self.events) + sum(count or 0 for count in counts)
 
-    def sample(self, connection: Connection, count: int) -> list[items.Item]:
+    def sample(self, connection: Connection, count: int) -> list[lookup.Item]:
         chosen = self.events[:count]
         for session_id in list(self.stretches)[:count]:
             prompts = select(events.c.id).where(self.in_stretch(session_id), events.c.kind == "prompt")
             chosen += connection.scalars(prompts.order_by(events.c.position).limit(1))
         aliases = [f"m{each}" for each in self.memories[:count]] + [f"e{each}" for each in chosen]
-        return items.load(connection, aliases[:count])
+        return lookup.load(connection, aliases[:count])
 
 
 def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
@@ -113,7 +114,7 @@ def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
         if posting and reader.project_id in (None, posting.project_id):
             doomed.postings.append(posting)
             continue
-        found = items.named(connection, name, _reader_of(connection, name, doomed.choice) or reader)
+        found = lookup.named(connection, name, _reader_of(connection, name, doomed.choice) or reader)
         if reader.project_id not in (None, found.project_id):
             raise ForbiddenError("id: it holds in every project, and the token is for one")
         if isinstance(found, Session):
@@ -174,7 +175,7 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
             doomed.names += names.of_projects(connection, wanted.is_in, projects.c.id == choice.project_id)
 
 
-def _postings(connection: Connection, choice: Choice) -> list[Posting]:
+def _postings(connection: Connection, choice: Choice) -> list[CollabRecord]:
     session, (since, until) = choice.session, _bounds(choice)
     return [
         each

@@ -2,13 +2,13 @@
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from holdover.agents.callers import Caller
-from holdover.continuity.checkpoints import working_state
-from holdover.forgetting import postings
+from holdover.access.callers import Caller
+from holdover.forgetting import collab_records
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import memories, protection
 from holdover.memory.memories import FIX, Memory
 from holdover.sessions import records
+from holdover.state.checkpoints import working_state
 from holdover.store import schema
 from holdover.store.database import among, listed
 from holdover.store.schema import events, sources
@@ -39,7 +39,7 @@ def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, com
             what = f"{memory.alias} ties the user's correction to its error, and an agent cannot forget it."
             raise protection.refusal(what, command)
     for posting in doomed.postings:
-        if not postings.may_forget(posting.agent, posting):
+        if not collab_records.may_forget(posting.agent, posting):
             raise protection.refusal(f"{posting.alias} is the user's own, and an agent cannot forget it.", command)
     for chosen in _event_conditions(doomed):
         prompts = select(events.c.session_id, events.c.at).where(chosen, events.c.kind == "prompt")

@@ -8,19 +8,19 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 
-from holdover.agents import tasks
-from holdover.agents.callers import Caller
-from holdover.agents.documents import Document
-from holdover.agents.postings import Posting
+from holdover.access.callers import Caller
+from holdover.collab import tasks
+from holdover.collab.documents import Document
+from holdover.collab.records import CollabRecord
 from holdover.events import Compaction, Event
-from holdover.forgetting import accounting, names, postings
+from holdover.forgetting import accounting, collab_records, names
 from holdover.forgetting.choosing import Doomed, written_in
 from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
 from holdover.forgetting.relearning import Relearning
 from holdover.forgetting.wanted import Wanted
 from holdover.memory import memories, saving
-from holdover.memory.search import indexing
+from holdover.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records, transcripts
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
@@ -105,10 +105,12 @@ def enforce(connection: Connection) -> None:
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, written_in(m), m.created_at)]
     )
     eraser.erase_postings(
-        each for each in postings.owned_by(connection, None, None) if postings.was_forgotten(connection, each)
+        each
+        for each in collab_records.owned_by(connection, None, None)
+        if collab_records.was_forgotten(connection, each)
     )
     for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
-        if postings.has_forgotten_evidence(connection, task):
+        if collab_records.has_forgotten_evidence(connection, task):
             tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
     for row in connection.execute(select(checkpoints, sessions.c.agent).join(sessions)).all():
         said = "\n".join(filter(None, (row.digest, row.queries, row.remembers)))
@@ -208,7 +210,7 @@ class _Eraser:
                 self.touched.setdefault(session.id, END)
                 markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
 
-    def erase_postings(self, doomed: Iterable[Posting]) -> None:
+    def erase_postings(self, doomed: Iterable[CollabRecord]) -> None:
         for posting in doomed:
             markers.forget_memory(self._connection, posting.uid, None)
             posting.erase(self._connection)
@@ -235,7 +237,13 @@ class _Eraser:
             pass
         indexing.repair(connection)
         for project_id in filter(None, self._projects):
-            tables = sessions, schema.memories, schema.grants, changes.shares, *(kind.table for kind in postings.KINDS)
+            tables = (
+                sessions,
+                schema.memories,
+                schema.grants,
+                changes.shares,
+                *(kind.table for kind in collab_records.KINDS),
+            )
             users = (select(table.c.project_id).where(table.c.project_id == project_id) for table in tables)
             if not connection.scalar(select(or_(*(each.exists() for each in users)))):
                 connection.execute(delete(project_aliases).where(project_aliases.c.project_id == project_id))

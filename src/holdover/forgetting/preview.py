@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from holdover.continuity.quoting import clip
 from holdover.forgetting import consequences
 from holdover.forgetting.choosing import Doomed
-from holdover.memory import showing
+from holdover.memory import format
 from holdover.memory.memories import Memory
-from holdover.words import counted
+from holdover.text.quoting import clip
+from holdover.text.words import counted
 
 _SHOWN = 10
 
@@ -38,7 +38,7 @@ def _masked(doomed: Doomed) -> dict[str, str]:
 
 def preview(connection: Connection, doomed: Doomed) -> str:
     sample = doomed.sample(connection, _SHOWN)
-    lines = [showing.line(item, doomed.choice.text or "", with_project=True, chars=100) for item in sample]
+    lines = [format.line(item, doomed.choice.text or "", with_project=True, chars=100) for item in sample]
     lines += [f"[{each.alias}] {each.noun}: {clip(each.text, 100)}" for each in doomed.postings[:_SHOWN]]
     masked = list(_masked(doomed).items())
     lines += [f"[name] {noun}: {clip(part, 100)} (only the name goes)" for part, noun in masked[:_SHOWN]]
@@ -47,7 +47,7 @@ def preview(connection: Connection, doomed: Doomed) -> str:
     lines = [f"This forgets {tally(connection, doomed)}, and all that was derived from them:", *lines, *more]
     if returning := consequences.brought_back(connection, doomed):
         lines.append(f"It brings back {counted(len(returning), 'superseded memory', 'superseded memories')}:")
-        lines += [f"[{old.alias}] {showing.agent_mark(old)}{clip(old.content, 100)}" for old in returning[:_SHOWN]]
+        lines += [f"[{old.alias}] {format.agent_mark(old)}{clip(old.content, 100)}" for old in returning[:_SHOWN]]
     return "\n".join(lines)
 
 
@@ -61,7 +61,7 @@ def as_json(connection: Connection, doomed: Doomed) -> dict[str, Any]:
     return {
         "counts": dict(+counts),
         "sample": [{"short_id": alias, "text": clip(text, 100)} for alias, text in sample],
-        "brings_back": [showing.as_memory(old) for old in consequences.brought_back(connection, doomed)],
+        "brings_back": [format.as_memory(old) for old in consequences.brought_back(connection, doomed)],
     }
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from holdover.memory import copies
-from holdover.memory.copies import Copy
+from holdover.handover import log
+from holdover.handover.log import Copy
 
 
 @dataclass(slots=True)
@@ -19,8 +19,8 @@ class Quotations:
 
     def erase(self, connection: Connection) -> None:
         if self.aliases or self.projects or self.anywhere:
-            copies.blank(connection, self._may_be_in)
+            log.blank(connection, self._may_be_in)
 
     def _may_be_in(self, copy: Copy, projects: set[int | None]) -> bool:
-        is_touched = not (self.projects.isdisjoint(projects) and self.aliases.isdisjoint(copies.cited(copy.text)))
-        return self.anywhere or is_touched or copy.occasion == copies.PROTOCOL
+        is_touched = not (self.projects.isdisjoint(projects) and self.aliases.isdisjoint(log.cited(copy.text)))
+        return self.anywhere or is_touched or copy.occasion == log.PROTOCOL

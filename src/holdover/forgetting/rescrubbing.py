@@ -16,8 +16,8 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 from holdover.events import Event, is_teammate
 from holdover.forgetting.redacting import Redactor
 from holdover.memory import memories, saving
-from holdover.memory.search import indexing
 from holdover.privacy.secrets import VERSION
+from holdover.search import indexing
 from holdover.sessions import journal, matching, records
 from holdover.sessions.matching import Stored
 from holdover.sessions.records import Session

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from holdover.continuity import shell
+from holdover.analysis.commands import shell
 from holdover.events import ToolCall
 from holdover.memory.memories import Memory
 from holdover.sessions import journal, records

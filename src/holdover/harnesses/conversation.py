@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from holdover.dates import read_period
 from holdover.events import IMPORTED_ID, SECOND, Event, Prompt, Reply, Setting, plausible
 from holdover.harnesses.fields import id_at, number_at, text_at
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 from holdover.store.database import Database, fact, set_fact
+from holdover.text.dates import read_period
 
 log = logging.getLogger(__name__)
 

@@ -54,7 +54,7 @@ def main(harness: str = "", home: str = "") -> None:
         home = find_home(home)
         delivery = Delivery(harness, home, _read_stdin())
         if posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() in (b"1", b"true", b"yes"):
-            from holdover.hook.detour import leave_marker
+            from holdover.hook.slow_path import leave_marker
 
             leave_marker(delivery)
         else:
@@ -62,7 +62,7 @@ def main(harness: str = "", home: str = "") -> None:
             while answer:
                 answer = answer[posix.write(1, answer) :]
     except BaseException as error:
-        from holdover.hook.trouble import log
+        from holdover.hook.error_flags import log
 
         log(home, f"the hook failed: {type(error).__name__}: {error if isinstance(error, OSError) else ''}")
     finally:
@@ -109,7 +109,7 @@ def _answer(delivery: Delivery) -> bytes:
                 return tried[1]
         except OSError as error:
             tried = error
-    from holdover.hook.detour import deliver
+    from holdover.hook.slow_path import deliver
 
     return deliver(delivery, tried)
 

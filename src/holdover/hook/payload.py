@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any, NamedTuple
 
-from holdover.hook import names, trouble
+from holdover.hook import error_flags, names
 from holdover.hook.client import PRIVATE_TURNS
 from holdover.privacy import switched
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
@@ -61,7 +61,7 @@ def read_rules(home: str) -> Rules:
             int(setting("limits", "json_depth", MAX_DEPTH)),
         )
     except (OSError, ValueError, TypeError, AttributeError) as error:
-        trouble.log(home, f"the settings cannot be read: {error}")
+        error_flags.log(home, f"the settings cannot be read: {error}")
         guarded = "projects" in text or any(name.startswith("HOLDOVER_PROJECTS") for name in os.environ)
         return Rules(None if guarded else ProjectRules())
 
@@ -130,7 +130,7 @@ class Payload:
             try:
                 _set(_flag(home, "s", self._session))
             except OSError as error:
-                trouble.log(home, f"could not flag a session as holding private text: {error}")
+                error_flags.log(home, f"could not flag a session as holding private text: {error}")
         return self._dump()
 
     def for_spool(self, home: str, folders: list[str]) -> bytes | None:

@@ -5,7 +5,7 @@ import os
 
 import psutil
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.privacy.scrub import valid_text
 
 log = logging.getLogger(__name__)

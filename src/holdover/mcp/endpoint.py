@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.mcp import callers, schemas
 from holdover.privacy.scrub import valid_text
 

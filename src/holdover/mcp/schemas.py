@@ -2,9 +2,9 @@
 
 from typing import Any, get_args
 
-from holdover.agents.tasks import STATUSES
-from holdover.context.profiles import PROFILES
-from holdover.context.protocol.asking import DEFAULT_CHARS, Relation
+from holdover.collab.tasks import STATUSES
+from holdover.compat.agent_protocol.requests import DEFAULT_CHARS, Relation
+from holdover.handover.profiles import PROFILES
 from holdover.memory.memories import TYPES
 from holdover.store.text_index import KINDS
 

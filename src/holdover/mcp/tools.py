@@ -10,24 +10,26 @@ from pydantic import AliasChoices, Field
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 
-from holdover.agents import tasks
-from holdover.agents.callers import Caller, Permission
-from holdover.context import catalogue, reading, teamwork
-from holdover.context.desk import Desk
-from holdover.context.protocol.fitting import serialised
-from holdover.context.protocol.operations import OPERATIONS
-from holdover.continuity import notes, recovery
-from holdover.continuity.quoting import clip
+from holdover.access.callers import Caller, Permission
+from holdover.app.services import Services
+from holdover.collab import tasks
+from holdover.compat.agent_protocol.budget import serialised
+from holdover.compat.agent_protocol.operations import OPERATIONS
+from holdover.compat.claude_mem import rows
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import choosing, consequences, erasing, preview
-from holdover.memory import showing
-from holdover.memory.asking import Asked, Name, Names, Search, Statement, Text, checked
-from holdover.memory.library import as_folder
-from holdover.memory.session_search import SessionSearch, answer
+from holdover.handover import expansion, previous_session
+from holdover.memory import format
+from holdover.memory.requests import Asked, Name, Names, Search, Statement, Text, checked
+from holdover.memory.service import as_folder
+from holdover.search import team_search
+from holdover.search.session_search import SessionSearch, answer
 from holdover.sessions import projects, records
 from holdover.sessions.records import Session
+from holdover.state import notes
 from holdover.store.database import cause
 from holdover.store.schema import events
+from holdover.text.quoting import clip
 
 Arguments = Mapping[str, Any]
 Depth = Annotated[int, Field(ge=0, le=50)]
@@ -51,7 +53,7 @@ class _Read(Asked):
 
 
 class _Observations(Asked):
-    ids: Annotated[list[catalogue.Id], Field(max_length=catalogue.MAX_ROWS)]
+    ids: Annotated[list[rows.Id], Field(max_length=rows.MAX_ROWS)]
     project: Name = ""
 
 
@@ -67,13 +69,13 @@ class _Timeline(Asked):
     project: Name = ""
 
 
-def memory_search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+def memory_search(services: Services, arguments: Arguments, caller: Caller) -> str:
     asked = checked(Search, arguments)
-    with desk.database.read() as connection:
-        request = _request_in_hand(connection, desk.library.session_of(connection, caller))
-    found = desk.library.search(asked, caller, without=request)
-    remarks, notice = teamwork.remarks(desk.team, desk.library, asked, caller)
-    return showing.listing(found, asked.query, [remark.line for remark in remarks], notice)
+    with services.database.read() as connection:
+        request = _request_in_hand(connection, services.memory_service.session_of(connection, caller))
+    found = services.memory_service.search(asked, caller, without=request)
+    remarks, notice = team_search.remarks(services.team, services.memory_service, asked, caller)
+    return format.listing(found, asked.query, [remark.line for remark in remarks], notice)
 
 
 def _request_in_hand(connection: Connection, session: Session | None) -> list[str]:
@@ -84,26 +86,26 @@ def _request_in_hand(connection: Connection, session: Session | None) -> list[st
     return [f"e{each}" for each in connection.scalars(prompts.order_by(events.c.position.desc()).limit(1))]
 
 
-def memory_store(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    memory, is_new = desk.library.remember(checked(Statement, {**arguments, "sourceType": "agent"}), caller)
+def memory_store(services: Services, arguments: Arguments, caller: Caller) -> str:
+    memory, is_new = services.memory_service.remember(checked(Statement, {**arguments, "sourceType": "agent"}), caller)
     return json.dumps({"id": memory.uid, "short_id": memory.alias, "type": memory.type, "deduped": not is_new})
 
 
-def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    asked, at = checked(_Forget, arguments), desk.library.clock()
+def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> str:
+    asked, at = checked(_Forget, arguments), services.memory_service.clock()
     ids = [*filter(None, [asked.id]), *asked.ids]
     if not ids and asked.text is None:
         raise HoldoverError("id: give an id or a text")
-    desk.library.searcher.catch_up()
-    with desk.database.read() as connection:
-        session = desk.library.session_of(connection, caller)
-        project = None if ids else desk.library.project_of(connection, asked.project, caller, session)
+    services.memory_service.searcher.catch_up()
+    with services.database.read() as connection:
+        session = services.memory_service.session_of(connection, caller)
+        project = None if ids else services.memory_service.project_of(connection, asked.project, caller, session)
         choice = choosing.Choice(
             ids,
             asked.text,
             project_id=project,
             agent=caller.agent,
-            confined_to=desk.library.reader(connection, caller).project_id,
+            confined_to=services.memory_service.reader(connection, caller).project_id,
         )
         if not (doomed := choosing.choose(connection, choice, at)):
             return "Nothing holds that text."
@@ -114,75 +116,79 @@ def memory_forget(desk: Desk, arguments: Arguments, caller: Caller) -> str:
         if not asked.confirm and (asked.text is not None or doomed.stretches):
             return f"{preview.preview(connection, doomed)}\nNothing is forgotten yet. Call again with confirm: true."
         count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
-    with desk.database.write() as connection:
+    with services.database.write() as connection:
         erasing.forget(connection, doomed, at, shred_at=at, by=caller)
-    gone = desk.wait_for(erasing.SHRED)
+    gone = services.wait_for(erasing.SHRED)
     return (
         f"Forgot {count}.{preview.current_again(returning)}"
         + " Its bytes are still being removed from the disk." * (not gone)
     )
 
 
-def read_memories(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+def read_memories(services: Services, arguments: Arguments, caller: Caller) -> str:
     """Tasks too, since `session_start` clips them as it does memories."""
-    ids, library = checked(_Read, arguments).ids, desk.library
-    with desk.database.read() as connection:
-        found = tasks.among(connection, library.actor(connection, caller, "", None), ids)
+    ids, memory_service = checked(_Read, arguments).ids, services.memory_service
+    with services.database.read() as connection:
+        found = tasks.among(connection, memory_service.actor(connection, caller, "", None), ids)
         shown = [_task_in_full(task) for task in found.values()]
         if (others := [name for name in ids if name not in found]) or not found:
             shown += [
-                reading.expand(connection, desk.handovers(connection), others, library.reader(connection, caller))
+                expansion.expand(
+                    connection, services.handovers(connection), others, memory_service.reader(connection, caller)
+                )
             ]
     return "\n\n".join(shown)
 
 
 def _task_in_full(task: tasks.Task) -> str:
     heading = f"[{task.alias}] task, {task.status}, for {task.assignee}, from {task.signature}"
-    return "\n".join([clip(heading, 300), *showing.quoted(task.text)])
+    return "\n".join([clip(heading, 300), *format.quoted(task.text)])
 
 
-def session_search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    return json.dumps(answer(desk.library, checked(SessionSearch, arguments), caller), ensure_ascii=False)
+def session_search(services: Services, arguments: Arguments, caller: Caller) -> str:
+    return json.dumps(answer(services.memory_service, checked(SessionSearch, arguments), caller), ensure_ascii=False)
 
 
-def session_digest(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    summary, library = checked(_Digest, arguments).summary, desk.library
+def session_digest(services: Services, arguments: Arguments, caller: Caller) -> str:
+    summary, memory_service = checked(_Digest, arguments).summary, services.memory_service
     if not summary.strip():
         raise HoldoverError("summary: it is empty")
     if caller.confined_to:
         caller = replace(caller, folder=as_folder(caller.confined_to))
-    place = library.journal.workspaces.locate(caller.folder)
-    with desk.database.read() as connection:
-        session = library.session_of(connection, caller)
+    place = memory_service.journal.workspaces.locate(caller.folder)
+    with services.database.read() as connection:
+        session = memory_service.session_of(connection, caller)
         if session is None and records.named(connection, caller.session, caller.agent):
             raise ForbiddenError("session: the token is for another project")
         if session is None and not caller.session:
             project_id = projects.find(connection, place)
-            here = recovery.ranked(records.in_workspace(connection, place.workspace, project_id, caller.agent))
-            session = next((s for s in here if library.clock() - (s.active_at or 0) < library.policy.window), None)
+            here = previous_session.ranked(records.in_workspace(connection, place.workspace, project_id, caller.agent))
+            session = next(
+                (s for s in here if memory_service.clock() - (s.active_at or 0) < memory_service.policy.window), None
+            )
     if session is None and not place.workspace:
         raise HoldoverError("the project is not known: add ?project=FOLDER to this server's URL")
-    writer = notes.Writer(desk.database, library.journal, library.policy)
+    writer = notes.Writer(services.database, memory_service.journal, memory_service.policy)
     target = session or notes.NewSession("mcp", caller.folder, caller.session, caller.agent)
     return f"Saved. It leads the next brief of session {writer.checkpoint(target, 'agent', summary).key}."
 
 
-def timeline(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+def timeline(services: Services, arguments: Arguments, caller: Caller) -> str:
     asked = checked(_Timeline, arguments)
     depths = asked.depth_before, asked.depth_after
-    return reading.timeline(desk.library, caller, str(asked.anchor), asked.query, asked.project, depths)
+    return expansion.timeline(services.memory_service, caller, str(asked.anchor), asked.query, asked.project, depths)
 
 
-def search(desk: Desk, arguments: Arguments, caller: Caller) -> str:
-    return catalogue.table(catalogue.search(desk.library, checked(catalogue.Query, arguments), caller))
+def search(services: Services, arguments: Arguments, caller: Caller) -> str:
+    return rows.table(rows.search(services.memory_service, checked(rows.Query, arguments), caller))
 
 
-def get_observations(desk: Desk, arguments: Arguments, caller: Caller) -> str:
+def get_observations(services: Services, arguments: Arguments, caller: Caller) -> str:
     asked = checked(_Observations, arguments)
-    return json.dumps(catalogue.by_ids(desk.library, caller, asked.ids, asked.project), ensure_ascii=False)
+    return json.dumps(rows.by_ids(services.memory_service, caller, asked.ids, asked.project), ensure_ascii=False)
 
 
-_NEEDS: dict[Callable[[Desk, Arguments, Caller], str], Permission] = {
+_NEEDS: dict[Callable[[Services, Arguments, Caller], str], Permission] = {
     **dict.fromkeys((memory_search, read_memories, session_search, timeline, search, get_observations), "recall"),
     memory_store: "remember",
     session_digest: "remember",
@@ -191,17 +197,17 @@ _NEEDS: dict[Callable[[Desk, Arguments, Caller], str], Permission] = {
 _TOOLS = {tool.__name__: tool for tool in _NEEDS}
 
 
-def call(desk: Desk, name: str, arguments: Arguments, caller: Caller) -> str:
+def call(services: Services, name: str, arguments: Arguments, caller: Caller) -> str:
     try:
         if tool := _TOOLS.get(name):
             common = checked(_Common, arguments)
             caller = caller.as_agent(common.agent_id).needs(_NEEDS[tool])
-            desk.library.check_project(common.project, caller)
-            return tool(desk, arguments, caller)
+            services.memory_service.check_project(common.project, caller)
+            return tool(services, arguments, caller)
         if operation := OPERATIONS.get(name):
-            return serialised(operation(desk, caller, checked(operation.request, arguments)))
+            return serialised(operation(services, caller, checked(operation.request, arguments)))
         raise HoldoverError(f"there is no tool {name[:60]!r}. There are: {', '.join({**_TOOLS, **OPERATIONS})}")
     except OperationalError as error:
         raise HoldoverError(f"the database failed: {cause(error)}. Try again.") from error
     finally:
-        desk.wake()
+        services.wake()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from holdover.memory import naming
+from holdover.analysis import entity_names
 from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.database import among, listed, take_turns, upsert
 from holdover.store.prepared import Prepared
 from holdover.store.schema import aliases, attributes, entities, memories
-from holdover.words import stem, terms, words
+from holdover.text.words import stem, terms, words
 
 # An entity's own name is an alias that belongs to no one memory.
 _OWN_NAME = 0
@@ -55,8 +55,10 @@ def learn(connection: Connection, memory: Memory) -> None:
     # These retell tools' output, which is evidence and no statement about anything.
     if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW, COMPACTION, AGGREGATE):
         return
-    for claim in _stated(memory) if memory.source_type == STATED else naming.claims(memory.content, memory.entities):
-        own = naming.phrase(claim.name)
+    for claim in (
+        _stated(memory) if memory.source_type == STATED else entity_names.claims(memory.content, memory.entities)
+    ):
+        own = entity_names.phrase(claim.name)
         uid = uid_of(memory.agent, claim.name)
         entity, names = (
             connection.scalar(_BY_UID, {"uid": uid}),
@@ -84,17 +86,17 @@ def learn(connection: Connection, memory: Memory) -> None:
 
 def uid_of(agent: str, name: str) -> str:
     """From its name, so that a rebuild gives it the same id."""
-    return str(uuid.uuid5(_NAMESPACE, f"{agent}\0{naming.phrase(name)}"))
+    return str(uuid.uuid5(_NAMESPACE, f"{agent}\0{entity_names.phrase(name)}"))
 
 
-def _stated(memory: Memory) -> list[naming.Claim]:
+def _stated(memory: Memory) -> list[entity_names.Claim]:
     name, alias = (str(memory.details.get(field, "")) for field in ("entity", "alias"))
-    if not naming.phrase(name):
+    if not entity_names.phrase(name):
         return []
     if memory.details.get("states") != "claim":
-        return [naming.Claim(name, "", "", "", 1, (naming.phrase(alias or name),))]
+        return [entity_names.Claim(name, "", "", "", 1, (entity_names.phrase(alias or name),))]
     slot = " ".join(sorted(terms(memory.content) - terms(name)))
-    return [naming.Claim(name, memory.content, str(memory.details.get("aspect", "")).lower(), slot, 1)]
+    return [entity_names.Claim(name, memory.content, str(memory.details.get("aspect", "")).lower(), slot, 1)]
 
 
 def unlearn(connection: Connection, memory: Memory) -> None:
@@ -150,5 +152,5 @@ def _relevance(asked: set[str], said: set[str], aspect: str) -> float:
     """One shared word is enough in a short prompt, and not in a long one. Another word for the aspect counts as one."""
     if not asked:
         return 0.85  # "What do we know about Atlas?"
-    shared = len(asked & said) or min(len(asked & naming.ASPECT_TERMS.get(aspect, set())), 1) * 0.8
+    shared = len(asked & said) or min(len(asked & entity_names.ASPECT_TERMS.get(aspect, set())), 1) * 0.8
     return 0.62 + 0.38 * min(shared / math.sqrt(min(len(asked), 12)), 1) if shared else 0.4

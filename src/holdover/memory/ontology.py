@@ -8,10 +8,11 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
+from holdover.analysis import entity_names
 from holdover.errors import ConflictError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import entities, memories, naming, protection, saving
+from holdover.memory import entities, memories, protection, saving
 from holdover.memory.memories import STATED, Memory
 from holdover.privacy.scrub import Scrubber
 from holdover.store import schema
@@ -63,7 +64,10 @@ class Ontology:
         rivals = [
             old
             for old in self.stated(entities.uid_of(self.agent, name), "claim")
-            if all(naming.phrase(str(old.details.get(key))) == naming.phrase(text) for key, text in slot.items())
+            if all(
+                entity_names.phrase(str(old.details.get(key))) == entity_names.phrase(text)
+                for key, text in slot.items()
+            )
         ]
         older = [old for old in rivals if old.details.get("value") != value] if replaces else []
         for old in older:
@@ -84,7 +88,7 @@ class Ontology:
     def add_alias(self, entity_id: str, alias: str, confidence: float, source: str) -> Memory:
         name, alias = self.name_of(entity_id), _clean("alias", alias)
         if any(
-            naming.phrase(str(old.details.get("alias"))) == naming.phrase(alias)
+            entity_names.phrase(str(old.details.get("alias"))) == entity_names.phrase(alias)
             for old in self.stated(entity_id, "alias")
         ):
             raise ConflictError("alias: the entity has it already")
@@ -131,6 +135,6 @@ class Ontology:
 
 def _clean(field: str, text: str, *, has_words: bool = True) -> str:
     text = " ".join(Scrubber().text(text).split())
-    if not text or (has_words and not naming.phrase(text)):
+    if not text or (has_words and not entity_names.phrase(text)):
         raise HoldoverError(f"{field}: it is empty")
     return text

@@ -2,7 +2,7 @@
 
 import shlex
 
-from holdover.agents.callers import Caller
+from holdover.access.callers import Caller
 from holdover.errors import ForbiddenError
 from holdover.memory.memories import Memory
 

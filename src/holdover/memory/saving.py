@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete
 from holdover.events import is_teammate
 from holdover.memory import entities, memories
 from holdover.memory.memories import Memory
-from holdover.memory.search import indexing
+from holdover.search import indexing
 from holdover.sessions import records
 from holdover.store import changes, jobs, schema
 from holdover.store.database import upsert

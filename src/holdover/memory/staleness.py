@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from holdover.continuity.quoting import clip
 from holdover.events import SECOND
 from holdover.memory.memories import Memory
 from holdover.privacy.files import is_secret_file
+from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
 
 _MAX_FILES = 8

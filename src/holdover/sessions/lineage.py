@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import Connection
 
-from holdover.sessions import claims, records
+from holdover.sessions import liveness, records
 from holdover.sessions.records import Session
 
 _OPENCLAW = re.compile(r"(?P<before>agent:[^:]+(?P<nested>:subagent:.+)?):subagent:[^:]+")
@@ -23,7 +23,7 @@ def parent_by_activity(connection: Connection, child: Session, at: int) -> str |
             other.id != child.id
             and other.harness == child.harness
             and not other.parent_key
-            and claims.is_live(other, at)
+            and liveness.is_live(other, at)
         ):
             return other.key
     return None

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.store import audit, changes, damage, files, postgresql, text_index, use  # noqa: F401  For their tables.
+from holdover.store import audit, changes, damage, files, postgresql, text_index, usage_tables  # noqa: F401
 from holdover.store.address import Address
 from holdover.store.database import Database, cause, fact, new_uid, set_fact
 from holdover.store.schema import REVISION, metadata
@@ -45,7 +45,7 @@ def revision_of(address: Address) -> str | None:
             # One that is being made looks emptied for a moment.
             with damage.setting_aside(address), damage.locked(address):
                 return damage.revision_of(address)
-    with postgresql.visit(address) as connection:
+    with postgresql.connector(address) as connection:
         return postgresql.revision_of(connection, address)
 
 
@@ -60,7 +60,7 @@ def migrate(address: Address, backups: Path | None, head: str = REVISION, script
         with damage.setting_aside(address) if backups else nullcontext():
             _migrate_file(address, backups, head, scripts)
         return
-    with postgresql.visit(address) as connection:
+    with postgresql.connector(address) as connection:
         if postgresql.revision_of(connection, address) == head:
             return
         with _unchanged_on_failure(address, head):

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from holdover.store import files, migrate, packing
+from holdover.store import compression, files, migrate
 from holdover.store.database import new_uid
 from holdover.store.schema import REVISION
 
@@ -104,7 +104,7 @@ def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) ->
 
 def _fits(value: object, kind: str) -> bool:
     if kind == "TEXT" and isinstance(value, bytes):
-        return packing.is_sound(value)
+        return compression.is_sound(value)
     expected = {"TEXT": str, "BLOB": str | bytes}.get(kind, int | float)
     return value is None or isinstance(value, expected)
 

@@ -22,7 +22,7 @@ from sqlalchemy import (
     text,
 )
 
-from holdover.store.packing import Packed
+from holdover.store.compression import Packed
 
 REVISION = "0011"
 

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, fu
 from sqlalchemy.engine import ExceptionContext
 
 from holdover.errors import HoldoverError
-from holdover.store import damage, files, packing
+from holdover.store import compression, damage, files
 from holdover.store.database import BUSY_SECONDS, Database, fact
 from holdover.store.prepared import run_directly
 
@@ -43,7 +43,7 @@ def make_engine(path: Path) -> Engine:
         # With WAL, NORMAL loses nothing when a process dies. A power cut may cost the last commits, never the file.
         for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=16777216"):
             connection.execute(f"PRAGMA {pragma}")
-        connection.create_function(packing.FUNCTION, 1, packing.unpacked, deterministic=True)
+        connection.create_function(compression.FUNCTION, 1, compression.unpacked, deterministic=True)
         connection.execute("PRAGMA checkpoint_fullfsync=ON")  # On macOS a plain fsync stops short of the disk.
 
     return engine

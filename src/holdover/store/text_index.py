@@ -1,7 +1,7 @@
 """The full-text index: one table for each kind, so that finding a memory costs nothing for a million events.
 
 It answers only which entries match. FTS5's own ranking counts every match of every word, which is too slow for
-common words, so ranking is done by `memory.search`. This is SQLite's; PostgreSQL's is in `postgresql.words`.
+common words, so ranking is done by `search`. This is SQLite's; PostgreSQL's is in `postgresql.words`.
 """
 
 from collections.abc import Sequence

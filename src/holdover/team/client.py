@@ -6,10 +6,10 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from holdover.continuity.quoting import clip
 from holdover.errors import HoldoverError
 from holdover.team.link import Link
 from holdover.team.wire import ROUTES
+from holdover.text.quoting import clip
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 _CONNECT_SECONDS = 5

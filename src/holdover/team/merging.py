@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from holdover.agents.messages import Message
-from holdover.agents.tasks import Task
+from holdover.collab.messages import Message
+from holdover.collab.tasks import Task
 from holdover.memory import memories, saving
 from holdover.memory.memories import Memory
 

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, select
 
-from holdover.agents.callers import Caller
-from holdover.agents.postings import Posting
+from holdover.access.callers import Caller
+from holdover.collab.records import CollabRecord
 from holdover.events import SECOND
 from holdover.forgetting import erasing
 from holdover.forgetting.choosing import Choice, Doomed
 from holdover.forgetting.quotations import Quotations
 from holdover.memory import memories, saving
 from holdover.memory.memories import Memory
-from holdover.memory.search import indexing
+from holdover.search import indexing
 from holdover.sessions import journal, records
 from holdover.sessions.matching import Stored
 from holdover.store import changes, jobs, schema
 from holdover.store.database import among, listed
 from holdover.store.schema import checkpoints, events, sessions, sources
-from holdover.team.packing import POSTINGS
+from holdover.team.outgoing import POSTINGS
 
 # One rewriting of the database then serves the many parcels of a large forgetting.
 _SHRED_DELAY = 3 * SECOND
@@ -31,13 +31,13 @@ class Found:
     events: Sequence[Stored] = ()
     """Each with its session's `agent` and `owner`."""
     memories: Sequence[Memory] = ()
-    postings: Sequence[Posting] = ()
+    postings: Sequence[CollabRecord] = ()
 
     def __bool__(self) -> bool:
         return bool(self.events or self.memories or self.postings)
 
     @property
-    def every(self) -> list[Stored | Memory | Posting]:
+    def every(self) -> list[Stored | Memory | CollabRecord]:
         return [*self.events, *self.memories, *self.postings]
 
     def without(self, uids: Collection[str]) -> "Found":

@@ -8,20 +8,20 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from holdover.agents import identities
-from holdover.agents.callers import Caller
-from holdover.agents.messages import Message
-from holdover.agents.tasks import Task
-from holdover.continuity import checkpoints
+from holdover.access import agents
+from holdover.access.callers import Caller
+from holdover.collab.messages import Message
+from holdover.collab.tasks import Task
 from holdover.errors import ForbiddenError
 from holdover.events import LOCAL_OWNER, MINUTE, SECOND, TEAMMATE, is_teammate
-from holdover.memory.asking import Search
+from holdover.memory.requests import Search
 from holdover.sessions import projects
 from holdover.sessions.journal import Journal
+from holdover.state import checkpoints
 from holdover.store import changes
 from holdover.store.changes import Change, Share
 from holdover.store.database import Database
-from holdover.team import merging, packing, sharing, unpacking, wire, withdrawals
+from holdover.team import incoming, merging, outgoing, sharing, wire, withdrawals
 from holdover.team.client import BadParcelError, Client, RefusedError, ServerError
 from holdover.team.translating import Translator, member_of
 from holdover.team.wire import PROTOCOL
@@ -68,7 +68,7 @@ class Sync:
         translator = Translator(welcome.member, skew * (abs(skew) > _WRONG_CLOCK))
         if welcome.members is not None:
             with self.database.write() as connection:
-                identities.set_teammates(connection, [TEAMMATE + m for m in welcome.members if m != welcome.member])
+                agents.set_teammates(connection, [TEAMMATE + m for m in welcome.members if m != welcome.member])
         problems = [f"{repository} is refused by the server: {why}" for repository, why in welcome.refused.items()]
         shared = [self._aligned(share, welcome) for share in shared if share.repository in welcome.latest]
         for share in shared:
@@ -121,7 +121,7 @@ class Sync:
         parcel = self.client.ask("pull", asked, wire.Parcel, self.seconds)
         if parcel.through <= share.pulled:
             raise ServerError("the server's store has changed. It will be tried again.")
-        arrived = unpacking.checked(self.journal, parcel.records, translator.inward)
+        arrived = incoming.checked(self.journal, parcel.records, translator.inward)
         with self.database.write() as connection:
             if (now := changes.share_of(connection, share.project_id)) is None or now.level == "leaving":
                 return replace(share, level="leaving")
@@ -129,7 +129,7 @@ class Sync:
                 return now  # It was shared anew meanwhile.
             waiting = changes.named(connection, share.project_id, (str(each.get("id")) for each in parcel.records))
             side = _Machine(connection, translator.member, self.database.origin, waiting)
-            unpacker = unpacking.Unpacker(connection, self.journal, share.project_id, share.server, side)
+            unpacker = incoming.Unpacker(connection, self.journal, share.project_id, share.server, side)
             unpacker.unpack(arrived)
             for session in unpacker.sessions:
                 checkpoints.request_roll(connection, session.id, self.journal.clock() + SECOND)
@@ -156,7 +156,7 @@ class Sync:
         """A parcel that is refused as a whole is halved, until the one record at fault can be set aside."""
         with self.database.read() as connection:
             now = changes.named(connection, share.project_id, (each.uid for each in waiting))
-            packed, sent = packing.pack(connection, [each for each in waiting if now.get(each.uid) == each])
+            packed, sent = outgoing.pack(connection, [each for each in waiting if now.get(each.uid) == each])
         records = [translator.outward(record).model_dump(mode="json") for record in packed]
         asked = wire.Push(repository=share.repository, pulled=share.pulled, records=records, **self._head)
         try:

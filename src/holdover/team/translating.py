@@ -7,8 +7,8 @@ machine those are `default` and `OTHER`, and everybody else's begin with `@`.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from holdover.agents.actors import USER
-from holdover.agents.vaults import ANY
+from holdover.access.grants import ANY
+from holdover.collab.actors import USER
 from holdover.events import DEFAULT_AGENT, TEAMMATE, is_teammate
 from holdover.team.wire import Record
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from holdover.archive.collab_records import MessageRecord, TaskRecord
 from holdover.archive.memories import MemoryRecord
-from holdover.archive.postings import MessageRecord, TaskRecord
-from holdover.memory.asking import Filled, Name, Search
+from holdover.memory.requests import Filled, Name, Search
 from holdover.sessions.exchange import EventRecord, SessionRecord, Text
 from holdover.store.changes import Kind
 

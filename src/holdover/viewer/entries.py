@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, TextClause, select, text
 
-from holdover.continuity.quoting import relative
 from holdover.events import (
     MINUTE,
     Body,
@@ -22,9 +21,10 @@ from holdover.events import (
     Subagent,
     ToolCall,
 )
-from holdover.sessions import claims, records
+from holdover.sessions import liveness, records
 from holdover.sessions.records import Session
 from holdover.store.schema import events
+from holdover.text.quoting import relative
 from holdover.viewer import diffs
 from holdover.workspace import Workspaces
 
@@ -126,7 +126,7 @@ def read(
 
 def state_of(session: Session, workspaces: Workspaces, at: int) -> str:
     """`working`, `waiting` for its user or `idle`, while it is live. `interrupted` if its process has gone."""
-    if not claims.is_live(session, at):
+    if not liveness.is_live(session, at):
         return "completed"
     if session.pid and not workspaces.is_running(session.pid, session.pid_seen_at):
         return "interrupted"

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from holdover.continuity import quoting
-from holdover.memory.copies import ALIAS
-from holdover.words import terms
+from holdover.handover.log import ALIAS
+from holdover.text import quoting
+from holdover.text.words import terms
 
 log = logging.getLogger(__name__)
 

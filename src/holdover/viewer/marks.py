@@ -4,12 +4,12 @@ import hashlib
 
 from sqlalchemy import Connection, func, select
 
-from holdover.memory import copies
-from holdover.memory.readers import Reader
-from holdover.sessions import claims
+from holdover.access.readers import Reader
+from holdover.handover import log
+from holdover.sessions import liveness
 from holdover.store import schema
 from holdover.store.schema import checkpoints, documents, jobs, memories, messages, sessions, tasks
-from holdover.store.use import session_scores
+from holdover.store.usage_tables import session_scores
 
 _OTHERS = select(
     *(select(func.max(table.c.id)).scalar_subquery() for table in (memories, checkpoints, schema.copies, documents)),
@@ -25,6 +25,6 @@ _OTHERS = select(
 
 def mark(connection: Connection, reader: Reader, at: int) -> str:
     """It changes with what pages show besides new events."""
-    live = claims.count_live(connection, at, *reader.own(sessions))
-    state = tuple(connection.execute(_OTHERS).one()), live, copies.last_erasure(connection)
+    live = liveness.count_live(connection, at, *reader.own(sessions))
+    state = tuple(connection.execute(_OTHERS).one()), live, log.last_erasure(connection)
     return hashlib.blake2b(repr(state).encode(), digest_size=6).hexdigest()

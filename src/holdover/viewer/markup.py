@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from holdover.memory.copies import ALIAS
+from holdover.handover.log import ALIAS
+from holdover.text.words import STOP_WORDS, stem, words
 from holdover.viewer.links import Links
-from holdover.words import STOP_WORDS, stem, words
 
 _WEB = re.compile(r"(?i)https?://")
 _REFERENCE = re.compile(rf"{ALIAS.pattern}|(?<=\bid=)([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})")

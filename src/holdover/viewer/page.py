@@ -11,17 +11,17 @@ from fastapi import Depends, Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from holdover.agents import identities
-from holdover.agents.actors import Actor
-from holdover.agents.callers import Caller, Permission
+from holdover.access import agents as identities
+from holdover.access.callers import Caller, Permission
+from holdover.access.readers import Reader
 from holdover.api.backend import Backend
 from holdover.api.exposure import is_same_origin
-from holdover.context.desk import Desk
+from holdover.app.services import Services
+from holdover.collab.actors import Actor
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import DEFAULT_AGENT
-from holdover.memory.asking import Name
-from holdover.memory.library import Library
-from holdover.memory.readers import Reader
+from holdover.memory.requests import Name
+from holdover.memory.service import MemoryService
 from holdover.sessions.projects import described
 from holdover.sessions.records import Session
 from holdover.store.schema import events, projects, sessions
@@ -68,12 +68,12 @@ class Visitor:
         return works
 
     @cached_property
-    def desk(self) -> Desk:
-        return self.works.backend.desk()
+    def services(self) -> Services:
+        return self.works.backend.services()
 
     @property
-    def library(self) -> Library:
-        return self.desk.library
+    def memory_service(self) -> MemoryService:
+        return self.services.memory_service
 
     @property
     def owns_machine(self) -> bool:
@@ -84,7 +84,7 @@ class Visitor:
         return permission in self.caller.permissions
 
     def session(self, connection: Connection, name: str) -> Session:
-        if session := self.library.session_named(connection, self.caller, name):
+        if session := self.memory_service.session_named(connection, self.caller, name):
             return session
         raise NotFoundError(f"there is no session {name[:80]!r}")
 
@@ -95,7 +95,7 @@ class Visitor:
         return project
 
     def writer(self, connection: Connection, project: str) -> Actor:
-        return self.library.actor(connection, self.caller, self.home_of(connection, project), None, writes=True)
+        return self.memory_service.actor(connection, self.caller, self.home_of(connection, project), None, writes=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,12 +113,12 @@ class Page(Visitor):
 
     @cached_property
     def at(self) -> int:
-        return self.library.clock()
+        return self.memory_service.clock()
 
     @cached_property
     def reader(self) -> Reader:
         """All that the visitor can see."""
-        return self.library.reader(self.connection, self.caller)
+        return self.memory_service.reader(self.connection, self.caller)
 
     @cached_property
     def within(self) -> Reader:
@@ -127,7 +127,7 @@ class Page(Visitor):
 
     @cached_property
     def actor(self) -> Actor:
-        return self.library.actor(self.connection, self.caller, self.project.uid if self.project else "", None)
+        return self.memory_service.actor(self.connection, self.caller, self.project.uid if self.project else "", None)
 
     @cached_property
     def projects(self) -> dict[int | None, Project]:
@@ -209,8 +209,8 @@ Forgets = Annotated[Visitor, Depends(Needs("forget"))]
 
 
 def _opened(visitor: Recalls) -> Iterator[Page]:
-    last_event = visitor.desk.database.settled(events.c.id)
-    with visitor.desk.database.read() as connection:
+    last_event = visitor.services.database.settled(events.c.id)
+    with visitor.services.database.read() as connection:
         yield Page(visitor.request, visitor.caller, visitor.links, connection, last_event)
 
 

@@ -8,11 +8,11 @@ from fastapi import Request, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from holdover import __version__
-from holdover.continuity.quoting import age
 from holdover.events import SECOND, from_iso, to_iso
+from holdover.text.quoting import age
+from holdover.text.words import counted
 from holdover.viewer import markup
 from holdover.viewer.links import Links
-from holdover.words import counted
 
 log = logging.getLogger(__name__)
 

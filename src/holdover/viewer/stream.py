@@ -41,17 +41,17 @@ class _Watcher:
     looked_at: float = 0
 
     def may_have_news(self) -> bool:
-        changes = self.visitor.library.database.changes()
+        changes = self.visitor.memory_service.database.changes()
         if changes is not None and changes == self.changes and time.monotonic() - self.looked_at < _QUIET_SECONDS:
             return self.is_behind
         self.changes, self.looked_at = changes, time.monotonic()
         return True
 
     def news(self) -> str:
-        library, said = self.visitor.library, ""
-        last = library.database.settled(events.c.id)
-        with library.database.read() as connection:
-            reader = library.reader(connection, self.visitor.caller)
+        memory_service, said = self.visitor.memory_service, ""
+        last = memory_service.database.settled(events.c.id)
+        with memory_service.database.read() as connection:
+            reader = memory_service.reader(connection, self.visitor.caller)
             # A cursor may be past the end: the latest events have been forgotten, or a backup has been restored.
             after = last if self.after is None else min(self.after, last)
             through = min(last, after + _AT_ONCE)
@@ -64,7 +64,7 @@ class _Watcher:
                     if reader.sees(row.agent, row.project_id)
                 ]
                 said = f"id: {through}\nevent: events\ndata: {json.dumps(shown)}\n\n"
-            mark = marks.mark(connection, reader, library.clock())
+            mark = marks.mark(connection, reader, memory_service.clock())
         if (state := json.dumps({"pending": self.visitor.works.backend.pending(), "mark": mark})) != self.state:
             said += f"event: state\ndata: {state}\n\n"
         self.after, self.state, self.is_behind = through, state, through < last

@@ -6,14 +6,15 @@ from itertools import accumulate
 
 from sqlalchemy import Connection, tuple_
 
-from holdover.continuity import checkpoints
-from holdover.continuity.checkpoints import Checkpoint
 from holdover.errors import NotFoundError
-from holdover.memory import copies, memories
-from holdover.memory.copies import Copy
+from holdover.handover import log
+from holdover.handover.log import Copy
+from holdover.memory import memories
 from holdover.memory.memories import Memory
 from holdover.sessions import records
 from holdover.sessions.records import END, Session
+from holdover.state import checkpoints
+from holdover.state.checkpoints import Checkpoint
 from holdover.store import schema
 from holdover.store.schema import events
 from holdover.viewer import entries
@@ -81,9 +82,7 @@ def _beside(connection: Connection, session: Session, since: int, until: int) ->
         column.project_id.is_(None) | (column.project_id + 0 == session.project_id),
     )
     saved = checkpoints.listing(connection, schema.checkpoints.c.created_at.between(since, until), session=session)
-    handed = copies.where(
-        connection, schema.copies.c.session_id == session.id, schema.copies.c.at.between(since, until)
-    )
+    handed = log.where(connection, schema.copies.c.session_id == session.id, schema.copies.c.at.between(since, until))
     return [
         *(Item("memory", memory.created_at, memory) for memory in made),
         *(Item("checkpoint", checkpoint.created_at, checkpoint) for checkpoint in saved),

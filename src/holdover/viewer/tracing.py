@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from holdover.continuity import shell
-from holdover.continuity.quoting import inert
+from holdover.analysis.commands import shell
 from holdover.events import Note, Plan, Prompt, Reply, ToolCall
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store.schema import documents, events, sources
+from holdover.text.quoting import escape
 from holdover.viewer import entries
 from holdover.viewer.entries import Entry
 from holdover.viewer.handed import Piece, Section
@@ -95,7 +95,7 @@ def _offered(entry: Entry, kinds: set[str]) -> dict[str, str]:
     body = entry.body
     if isinstance(body, ToolCall):
         paths = body.paths or (shell.files_shown(body.command, "/") if body.command and "file" in kinds else ())
-        found = {"file": "".join(f"/{inert(path)}\n" for path in paths)} | ({} if entry.subagent else {"call": ""})
+        found = {"file": "".join(f"/{escape(path)}\n" for path in paths)} | ({} if entry.subagent else {"call": ""})
         if body.command and kinds & {"command", "failure"}:
             command = f"\n{_plain(body.command)}\n"
             failed = body.outcome != "ok" or ("failure" in kinds and shell.hides_failure(body.command, body.output))
@@ -114,4 +114,4 @@ def _offered(entry: Entry, kinds: set[str]) -> dict[str, str]:
 
 def _plain(text: str) -> str:
     """Instructions are quoted without their emphasis."""
-    return " ".join(inert(text).replace("*", "").casefold().split())
+    return " ".join(escape(text).replace("*", "").casefold().split())

@@ -25,7 +25,7 @@ def connect(server: Server) -> Database:
 
 
 @contextmanager
-def visit(server: Server) -> Iterator[Connection]:
+def connector(server: Server) -> Iterator[Connection]:
     """One connection, outside any transaction."""
     engine = _engine(server)
     try:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, column, func, literal_column, 
 
 from holdover.store.matches import Match, Phrase, Row
 from holdover.store.schema import entries
-from holdover.words import words
+from holdover.text.words import words
 
 # A tsvector knows this many positions, and holds a megabyte.
 _POSITIONS, _MOST_BYTES, _WORD_CHARS = 16_000, 400_000, 200

@@ -6,18 +6,18 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 from sqlalchemy import select
 
-from holdover.context.handover import Handover
-from holdover.context.visit import Visit
 from holdover.errors import NotFoundError
 from holdover.events import MINUTE, Compaction
-from holdover.memory import copies
-from holdover.memory.asking import Name
-from holdover.memory.copies import Copy
+from holdover.handover import log
+from holdover.handover.builder import Handover
+from holdover.handover.log import Copy
+from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory.requests import Name
 from holdover.sessions import records
 from holdover.sessions.records import END, Session
 from holdover.store import schema
 from holdover.store.schema import events, sessions
-from holdover.use import scores
+from holdover.usage import scores
 from holdover.viewer import entries, handed, tracing
 from holdover.viewer.entries import Entry
 from holdover.viewer.handed import Section
@@ -49,16 +49,16 @@ class Sheet:
 @router.get("")
 def overview(page: Opened, skip: Number = 0) -> Response:
     connection, ours = page.connection, page.within.own(sessions)
-    found = copies.where(connection, *ours, limit=_PAGE + 1, skip=skip)
+    found = log.where(connection, *ours, limit=_PAGE + 1, skip=skip)
     latest = records.SESSIONS.where(*ours, sessions.c.project_id.is_not(None)).order_by(sessions.c.position.desc())
     last = connection.execute(latest.limit(1)).first()
     project = page.project or (page.projects.get(last.project_id) if last else None)
     sheet, is_off, folder = None, False, ""
     unfit_pins: tuple[str, ...] = ()
     if project:
-        reader = Visit(page.desk, page.caller, "", "", project.uid).reader(connection)
-        handovers, folder = page.desk.handovers(connection), reader.workspace
-        is_off = bool(folder) and not page.library.journal.projects.records(folder)
+        reader = ConnectorSession(page.services, page.caller, "", "", project.uid).reader(connection)
+        handovers, folder = page.services.handovers(connection), reader.workspace
+        is_off = bool(folder) and not page.memory_service.journal.projects.records(folder)
         handover = Handover() if is_off else handovers.at_start(reader, "startup")
         unfit_pins = handover.unfit_pins
         if handover.text and handover.occasion:
@@ -87,7 +87,7 @@ def overview(page: Opened, skip: Number = 0) -> Response:
 
 @router.get("/{number}")
 def handover(page: Opened, number: Annotated[int, Path(ge=1, le=10**15)]) -> Response:
-    found = copies.where(page.connection, schema.copies.c.id == number, *page.reader.own(sessions))
+    found = log.where(page.connection, schema.copies.c.id == number, *page.reader.own(sessions))
     if not found or (session := records.by_id(page.connection, found[0].session_id)) is None:
         raise NotFoundError("there is no such copy; it may have expired")
     copy, summary = found[0], None
@@ -106,10 +106,10 @@ def compaction(page: Opened, name: Name) -> Response:
     if _summary_in(entry) is None:
         raise NotFoundError(f"{entry.alias} is not the end of a compaction")
     session, near = entry.session, column.position.between(entry.position - _BESIDE, entry.position + _BESIDE)
-    found = copies.where(page.connection, column.session_id == session.id, column.occasion == "compact", near)
+    found = log.where(page.connection, column.session_id == session.id, column.occasion == "compact", near)
     if copy := min(found, key=lambda each: abs(each.position - entry.position), default=None):
         return _render(page, session, copy, _of_copy(page, session, copy), entry)
-    handovers = replace(page.desk.handovers(page.connection), at=entry.at)
+    handovers = replace(page.services.handovers(page.connection), at=entry.at)
     sheet = _sheet(
         page, session, handovers.as_of(session, entry.position), handovers.max_bytes, session, entry.position
     )
@@ -132,7 +132,7 @@ def _of_copy(page: Page, session: Session, copy: Copy) -> Sheet | None:
         return None
     told = records.by_id(page.connection, copy.told_of) if copy.told_of else session
     position = copy.at if copy.told_of else copy.position
-    if copy.occasion != copies.PROTOCOL:
+    if copy.occasion != log.PROTOCOL:
         return _sheet(page, session, copy.text, copy.budget, told, position)
     return Sheet(
         parts := handed.of_reply(copy.text), copy.size, copy.budget, _traced(page, parts, told, position), "characters"

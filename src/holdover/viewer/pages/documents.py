@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
-from holdover.agents import documents
-from holdover.agents.documents import Document
+from holdover.collab import documents
+from holdover.collab.documents import Document
 from holdover.errors import NotFoundError
-from holdover.memory.asking import Name, Text
+from holdover.memory.requests import Name, Text
 from holdover.sessions import projects
 from holdover.store import schema
 from holdover.viewer import diffs
@@ -59,7 +59,7 @@ def document(page: Opened, name: Name) -> Response:
 
 @router.post("")
 def write(visitor: Modifies, said: Writing) -> Done:
-    with visitor.desk.database.write() as connection:
+    with visitor.services.database.write() as connection:
         actor = visitor.writer(connection, said.project)
         written = documents.write(connection, actor, said.name.strip(), said.content, said.expected)
     return Done(notice=f"{written.name} is at version {written.version}.", location=visitor.links.of(written.alias))

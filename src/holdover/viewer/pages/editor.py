@@ -9,7 +9,7 @@ from holdover.editor.editing import Intent
 from holdover.editor.history import Edit
 from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory.asking import Name
+from holdover.memory.requests import Name
 from holdover.viewer import diffs
 from holdover.viewer.page import Done, Modifies, Number, Opened
 

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 from sqlalchemy import ColumnElement, func, select
 
+from holdover.access.readers import Reader
 from holdover.errors import NotFoundError
-from holdover.memory import items
-from holdover.memory.asking import Name
-from holdover.memory.readers import Reader
+from holdover.memory import lookup
+from holdover.memory.requests import Name
 from holdover.memory.staleness import Judge
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.viewer.page import Number, Opened
@@ -43,13 +43,13 @@ def entity(page: Opened, uid: Name, skip: Number = 0) -> Response:
     if found is None or not claims:
         raise NotFoundError("nothing is known of such an entity")
     told = select(aliases.c.phrase).join(memories, memories.c.id == aliases.c.memory_id).distinct()
-    sources = items.load(connection, [f"m{claim.memory_id}" for claim in claims])
+    sources = lookup.load(connection, [f"m{claim.memory_id}" for claim in claims])
     return page.render(
         "entity",
         entity=found,
         claims=claims[:_PAGE],
         by_agent={item.id for item in sources if item.memory and item.memory.by_agent},
-        stale={item.id: item.stale for item in items.judged(sources, Judge(page.library.journal.workspaces))},
+        stale={item.id: item.stale for item in lookup.judged(sources, Judge(page.memory_service.journal.workspaces))},
         aliases=connection.scalars(
             told.where(aliases.c.entity_id == found.id, reader.memories_seen()).limit(_PAGE)
         ).all(),

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from holdover.errors import NotFoundError
 from holdover.forgetting import choosing, consequences, erasing, preview
 from holdover.forgetting.choosing import Choice, Doomed
-from holdover.memory.asking import Name
+from holdover.memory.requests import Name
 from holdover.viewer.links import SHORT_ID
 from holdover.viewer.page import Done, Forgets, Opened, Visitor
 
@@ -19,11 +19,11 @@ def _doomed(visitor: Visitor, connection: Connection, name: str) -> Doomed:
     caller = visitor.caller.needs("forget")
     if not SHORT_ID.fullmatch(name):
         raise NotFoundError(f"{name[:80]!r} is not a short id, such as m12")
-    confined_to = visitor.library.reader(connection, caller).project_id
+    confined_to = visitor.memory_service.reader(connection, caller).project_id
     # A person may forget what any agent posted, but a memory or a session is named as its agent's.
     is_posting = name.rstrip("0123456789") in ("t", "msg", "d")
     choice = Choice([name], agent=None if caller.person and is_posting else caller.agent, confined_to=confined_to)
-    doomed = choosing.choose(connection, choice, visitor.library.clock())
+    doomed = choosing.choose(connection, choice, visitor.memory_service.clock())
     consequences.check_may_forget(connection, doomed, caller, f"holdover forget {name}")
     return doomed
 
@@ -46,13 +46,13 @@ def ask(page: Opened, name: Name) -> Response:
 
 @router.post("/{name}")
 def forget(visitor: Forgets, name: Name) -> Done:
-    desk = visitor.desk
-    desk.library.searcher.catch_up()
-    with desk.database.write() as connection:
-        doomed, at = _doomed(visitor, connection, name), desk.library.clock()
+    services = visitor.services
+    services.memory_service.searcher.catch_up()
+    with services.database.write() as connection:
+        doomed, at = _doomed(visitor, connection, name), services.memory_service.clock()
         count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
         erasing.forget(connection, doomed, at, shred_at=at, by=visitor.caller)
-    is_gone = desk.wait_for(erasing.SHRED)
+    is_gone = services.wait_for(erasing.SHRED)
     return Done(
         notice=f"Forgot {count}.{preview.current_again(returning)}"
         + " Its bytes are still being removed from the disk." * (not is_gone),

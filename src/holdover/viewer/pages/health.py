@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 
 from holdover.errors import ForbiddenError
 from holdover.store import jobs, measures
+from holdover.text.words import counted
 from holdover.viewer import charts, rendering
 from holdover.viewer.charts import Chart
 from holdover.viewer.page import Done, Modifies, Opened, Page, Visitor
 from holdover.viewer.pages.now import prompts_by_day
-from holdover.words import counted
 
 router = APIRouter(prefix="/health")
 _JOBS = 50
@@ -41,16 +41,16 @@ def health(page: Opened) -> Response:
 @router.post("/examine")
 def examine(visitor: Modifies) -> Done:
     checks = _owner(visitor).works.examine()
-    visitor.request.app.state.examined = visitor.library.clock(), checks
+    visitor.request.app.state.examined = visitor.memory_service.clock(), checks
     failing = sum(not check["ok"] for check in checks)
     return Done(notice=f"{counted(failing, 'check')} failed." if failing else "All checks passed.")
 
 
 @router.post("/retry")
 def retry(visitor: Modifies, asked: Retry) -> Done:
-    with _owner(visitor).desk.database.write() as connection:
-        count = jobs.retry_failed(connection, visitor.library.clock(), asked.job)
-    visitor.desk.wake()
+    with _owner(visitor).services.database.write() as connection:
+        count = jobs.retry_failed(connection, visitor.memory_service.clock(), asked.job)
+    visitor.services.wake()
     return Done(notice=f"Trying {counted(count, 'job')} again.")
 
 
@@ -85,7 +85,7 @@ def _charts(page: Page, model: dict[str, Any] | None) -> Iterator[Chart]:
     )
     yield Chart("Hook latency", figure, caption, time(max(slow)), charts.bars(days, slow, time, median))
 
-    sizes = [*(day[0] for day in measured(measures.STORE_BYTES)[:-1]), page.desk.database.size()]
+    sizes = [*(day[0] for day in measured(measures.STORE_BYTES)[:-1]), page.services.database.size()]
     size = rendering.size
     yield Chart("Store size", size(sizes[-1]), "in the database", size(max(sizes)), charts.bars(days, sizes, size))
 

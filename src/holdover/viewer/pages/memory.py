@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory import amending, asking, items, memories, showing, staleness
-from holdover.memory.asking import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
-from holdover.memory.items import Item
-from holdover.memory.library import Library, memory_named
+from holdover.memory import edits, format, memories, requests, staleness
+from holdover.memory import lookup as items
+from holdover.memory.lookup import Item
 from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
+from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
+from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge
 from holdover.sessions import projects, records
 from holdover.store import schema
@@ -67,7 +68,7 @@ def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
         found = _searched(page, asked) if asked.q.strip() else _browsed(page, asked)
     except HoldoverError as error:
         found = _Results([], problem=str(error))
-    shown = [(item, showing.excerpt(_on_a_line(item), asked.q, _EXCERPT)) for item in found.items]
+    shown = [(item, format.excerpt(_on_a_line(item), asked.q, _EXCERPT)) for item in found.items]
     paging = asked.skip, _PAGE, found.has_more
     return page.render("memory", asked=asked, found=found, shown=shown, types=TYPES, paging=paging)
 
@@ -90,7 +91,7 @@ def _searched(page: Page, asked: Filters) -> _Results:
         project=page.project.uid if page.project else ALL_PROJECTS,
         limit=asked.skip + _PAGE + 1,
     )
-    found = page.library.search(search, page.caller, noted=False)
+    found = page.memory_service.search(search, page.caller, noted=False)
     hits = [hit.item for hit in found.hits[asked.skip :]]
     return _Results(hits[:_PAGE], len(hits) > _PAGE, found.notice or "")
 
@@ -99,7 +100,7 @@ def _browsed(page: Page, asked: Filters) -> _Results:
     """The latest first."""
     if asked.kind in ("turn", "tool"):
         raise HoldoverError("turns and tool calls are found by a query. Sessions list them in order.")
-    column, (since, _) = schema.memories.c, asking.bounds(asked.since, "", page.at)
+    column, (since, _) = schema.memories.c, requests.bounds(asked.since, "", page.at)
     conditions: list[ColumnElement[bool]] = [
         page.within.memories_seen(),
         column.kind == (asked.kind or "memory"),
@@ -118,7 +119,7 @@ def _browsed(page: Page, asked: Filters) -> _Results:
     )
     aliases = [f"m{each}" for each in page.connection.scalars(query)]
     found = items.visible(items.load(page.connection, aliases[:_PAGE]), page.within)
-    return _Results(items.judged(found, Judge(page.library.journal.workspaces)), len(aliases) > _PAGE)
+    return _Results(items.judged(found, Judge(page.memory_service.journal.workspaces)), len(aliases) > _PAGE)
 
 
 @router.get("/{name}")
@@ -135,10 +136,10 @@ def record(page: Opened, name: Name) -> Response:
     return page.render(
         "record",
         memory=memory,
-        stale=Judge(page.library.journal.workspaces).remark(memory),
+        stale=Judge(page.memory_service.journal.workspaces).remark(memory),
         files=staleness.files_of(memory),
         is_own=reader.sees(memory.agent, memory.project_id),
-        can_reword=amending.can_reword(memory),
+        can_reword=edits.can_reword(memory),
         evidence=evidence,
         cited=connection.scalar(select(func.count()).where(sources.c.memory_id == memory.id)) if evidence else 0,
         session=session if session and reader.sees_session(session) else None,
@@ -150,53 +151,53 @@ def record(page: Opened, name: Name) -> Response:
 
 @router.post("")
 def remember(visitor: Remembers, said: Wording) -> Done:
-    with visitor.desk.database.read() as connection:
+    with visitor.services.database.read() as connection:
         chosen = visitor.home_of(connection, said.project)
-        project_id = visitor.library.project_named(connection, chosen) if chosen else None
-        where = _where(visitor.library, connection, project_id)
-    memory, is_new = visitor.library.remember(_statement(said, **where), visitor.caller)
-    visitor.desk.wake()
+        project_id = visitor.memory_service.project_named(connection, chosen) if chosen else None
+        where = _where(visitor.memory_service, connection, project_id)
+    memory, is_new = visitor.memory_service.remember(_statement(said, **where), visitor.caller)
+    visitor.services.wake()
     return Done(notice=f"Saved as {memory.alias}." if is_new else f"{memory.alias} says that already.")
 
 
 @router.post("/{name}/pin")
 def pin(visitor: Modifies, name: Name, asked: Pin) -> Done:
-    memory = amending.pin(visitor.library, visitor.caller, name, asked.pinned)
-    visitor.desk.wake()
+    memory = edits.pin(visitor.memory_service, visitor.caller, name, asked.pinned)
+    visitor.services.wake()
     return Done(notice=f"{'Pinned' if memory.pinned else 'Unpinned'} {memory.alias}.")
 
 
 @router.post("/{name}/edit")
 def edit(visitor: Modifies, name: Name, said: Wording) -> Done:
-    memory = amending.reword(visitor.library, visitor.caller, name, _statement(said))
-    visitor.desk.wake()
+    memory = edits.reword(visitor.memory_service, visitor.caller, name, _statement(said))
+    visitor.services.wake()
     return Done(notice=f"Saved {memory.alias}.")
 
 
 @router.post("/{name}/supersede")
 def supersede(visitor: Modifies, name: Name, said: Wording) -> Done:
-    library, caller = visitor.library, visitor.caller.needs("remember")
-    with library.database.read() as connection:
-        old = amending.current(library, connection, caller, name)
-        where = _where(library, connection, old.project_id)
-        visibility = "global" if amending.has_other_readers(connection, old) else "private"
+    memory_service, caller = visitor.memory_service, visitor.caller.needs("remember")
+    with memory_service.database.read() as connection:
+        old = edits.current(memory_service, connection, caller, name)
+        where = _where(memory_service, connection, old.project_id)
+        visibility = "global" if edits.has_other_readers(connection, old) else "private"
     inherited = {"pinned": old.pinned, "visibility": visibility}
-    new, _ = library.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
-    visitor.desk.wake()
+    new, _ = memory_service.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
+    visitor.services.wake()
     if new.id == old.id:
         return Done(notice=f"It says the same as before, so {old.alias} stands.")
     return Done(notice=f"{new.alias} now stands in for {old.alias}.", location=visitor.links.of(new.alias))
 
 
 def _statement(said: Wording, **fields: object) -> Statement:
-    return asking.checked(Statement, said.model_dump(exclude={"project"}) | fields)
+    return requests.checked(Statement, said.model_dump(exclude={"project"}) | fields)
 
 
-def _where(library: Library, connection: Connection, project_id: int | None) -> dict[str, str]:
+def _where(memory_service: MemoryService, connection: Connection, project_id: int | None) -> dict[str, str]:
     """By its folder where that still names it, so that the state of the files that a memory names is noted."""
     if project_id is None:
         return {"scope": "user"}
     if (project := projects.described(connection, project_id)) is None:
         raise NotFoundError("project: there is no such project")
-    is_there = project.repository and library.project_named(connection, project.repository) == project_id
+    is_there = project.repository and memory_service.project_named(connection, project.repository) == project_id
     return {"project": project.repository if is_there else project.uid}

@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from holdover.agents import messages
+from holdover.collab import messages
 from holdover.errors import NotFoundError
-from holdover.memory.asking import Name, Text
+from holdover.memory.requests import Name, Text
 from holdover.viewer.page import Done, Number, Opened, Recalls, Remembers
 from holdover.viewer.pages.tasks import addressees
 
@@ -42,7 +42,7 @@ def message(page: Opened, name: Name) -> Response:
 
 @router.post("")
 def send(visitor: Remembers, said: Sending) -> Done:
-    with visitor.desk.database.write() as connection:
+    with visitor.services.database.write() as connection:
         sent = messages.send(connection, visitor.writer(connection, said.project), said.to, said.content)
     return Done(notice=f"Left {sent.alias} for {sent.recipient}.")
 
@@ -50,7 +50,7 @@ def send(visitor: Remembers, said: Sending) -> Done:
 @router.post("/read")
 def mark_read(visitor: Recalls) -> Done:
     """As with the protocol, reading one's own messages needs no more than `recall`."""
-    with visitor.desk.database.write() as connection:
-        actor = visitor.library.actor(connection, visitor.caller, visitor.links.project, None)
+    with visitor.services.database.write() as connection:
+        actor = visitor.memory_service.actor(connection, visitor.caller, visitor.links.project, None)
         messages.take(connection, actor, _AT_ONCE)
     return Done(notice="Marked as read.")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 from sqlalchemy import func, literal_column, select
 
-from holdover.agents import messages, tasks
+from holdover.collab import messages, tasks
 from holdover.events import DAY, Prompt
-from holdover.sessions import claims, records
+from holdover.sessions import liveness, records
 from holdover.sessions.records import Session
 from holdover.store.schema import events, sessions
 from holdover.viewer import charts, entries
@@ -35,7 +35,7 @@ def now(page: Opened) -> Response:
     latest = [Session(*row) for row in connection.execute(query)]
     if not latest and not page.project:
         return page.render("welcome")
-    live = [each for each in claims.live(connection, page.at, *ours, limit=4 * _CARDS) if state(page, each) in _LIVE]
+    live = [each for each in liveness.live(connection, page.at, *ours, limit=4 * _CARDS) if state(page, each) in _LIVE]
     fed = {each.id: entries.read(connection, each, limit=_FEED, backwards=True) for each in latest[:_FED_BY]}
     # In the order in which they began, so that the cards do not change places as they work.
     cards = [
@@ -55,7 +55,7 @@ def now(page: Opened) -> Response:
 
 
 def state(page: Page, session: Session) -> str:
-    return entries.state_of(session, page.library.journal.workspaces, page.at)
+    return entries.state_of(session, page.memory_service.journal.workspaces, page.at)
 
 
 def prompts_by_day(page: Page) -> dict[int | None, list[int]]:

@@ -8,17 +8,17 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from holdover.artifacts.tree import Tree
+from holdover.compat.signet.artifacts.tree import Tree
 from holdover.errors import NotFoundError
 from holdover.events import Compaction
-from holdover.memory import copies
-from holdover.memory.asking import Name
-from holdover.sessions import claims, records
+from holdover.handover import log
+from holdover.memory.requests import Name
+from holdover.sessions import liveness, records
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store import schema
 from holdover.store.schema import events, sessions
-from holdover.use import scores
+from holdover.usage import scores
 from holdover.viewer import entries, timeline
 from holdover.viewer.entries import Entry
 from holdover.viewer.page import Done, Modifies, Number, Opened, Page
@@ -62,7 +62,7 @@ def session(
     """A live one opens at its end, and any other at its beginning."""
     connection, found = page.connection, page.session(page.connection, name)
     anchors = [(how, int(e[1:])) for how, e in (("around", around), ("start", start), ("before", before)) if e]
-    how, anchor = anchors[0] if anchors else (show or ("last" if claims.is_live(found, page.at) else "first"), 0)
+    how, anchor = anchors[0] if anchors else (show or ("last" if liveness.is_live(found, page.at) else "first"), 0)
     kin = records.SESSIONS.where(
         *page.reader.own(sessions),
         (sessions.c.parent_key == found.key)
@@ -80,7 +80,7 @@ def session(
         count=connection.scalar(select(func.count()).where(events.c.session_id == found.id)),
         summary=Tree(connection, page.reader, most=0).summary(found),
         kin=[Session(*row) for row in connection.execute(kin.order_by(sessions.c.started_at).limit(_LISTED))],
-        handed=copies.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
+        handed=log.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
         compactions=[e for e in compactions if isinstance(e.body, Compaction) and e.body.phase == "after"],
         scores=[score for score in scores.of_session(connection, found.id) if score.counts.calls][-_SCORED:],
         is_bypassed=SessionMarkers(connection, found.key, found.agent).is_bypassed,
@@ -89,9 +89,9 @@ def session(
 
 @router.post("/sessions/{name}/bypass")
 def bypass(visitor: Modifies, name: Name, asked: Bypass) -> Done:
-    with visitor.desk.database.write() as connection:
+    with visitor.services.database.write() as connection:
         found = visitor.session(connection, name)
-        position = max(visitor.library.clock(), found.position + 1)
+        position = max(visitor.memory_service.clock(), found.position + 1)
         SessionMarkers(connection, found.key, found.agent).bypass(asked.enabled, position)
     return Done(notice="Bypassed: nothing is recorded or handed over." if asked.enabled else "Recording again.")
 

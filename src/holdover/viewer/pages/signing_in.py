@@ -5,11 +5,11 @@ import re
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from holdover.agents import tokens
+from holdover.access import tokens
 from holdover.api.backend import Backend, Given
 from holdover.api.guard import PAGES, cookie_name
 from holdover.errors import ForbiddenError
-from holdover.memory.asking import Name
+from holdover.memory.requests import Name
 from holdover.viewer import rendering
 from holdover.viewer.page import Done, require_same_origin
 

@@ -5,11 +5,12 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from holdover.agents import identities, tasks
-from holdover.agents.actors import USER
-from holdover.agents.tasks import Change, Status
-from holdover.agents.vaults import ANY
-from holdover.memory.asking import Name, Share, Text
+from holdover.access import agents
+from holdover.access.grants import ANY
+from holdover.collab import tasks
+from holdover.collab.actors import USER
+from holdover.collab.tasks import Change, Status
+from holdover.memory.requests import Name, Share, Text
 from holdover.store import schema
 from holdover.viewer.page import Done, Modifies, Number, Opened, Page, Remembers
 
@@ -32,7 +33,7 @@ class Fields(BaseModel):
 
 
 def addressees(page: Page) -> list[str]:
-    return list(dict.fromkeys([ANY, USER, *page.library.harnesses, *identities.known(page.connection)]))
+    return list(dict.fromkeys([ANY, USER, *page.memory_service.harnesses, *agents.known(page.connection)]))
 
 
 @router.get("")
@@ -61,14 +62,14 @@ def task(page: Opened, name: Name) -> Response:
 
 @router.post("")
 def create(visitor: Remembers, said: Fields) -> Done:
-    with visitor.desk.database.write() as connection:
+    with visitor.services.database.write() as connection:
         made = tasks.create(connection, visitor.writer(connection, said.project), said.change())
     return Done(notice=f"Added {made.alias}.")
 
 
 @router.post("/{name}")
 def change(visitor: Modifies, name: Name, said: Fields) -> Done:
-    with visitor.desk.database.write() as connection:
+    with visitor.services.database.write() as connection:
         changed = tasks.change(connection, visitor.writer(connection, ""), name, said.change())
     return Done(
         notice=f"{changed.alias} is {changed.status.replace('_', ' ')}." if said.status else f"Saved {changed.alias}."

@@ -1,0 +1,89 @@
+"""Tokens. Only a hash is stored; a token is random enough to need no salt."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from holdover.access import agents
+from holdover.access.callers import PERMISSIONS, Caller
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.store.schema import tokens
+
+_PREFIX = "hov_"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: str
+    digest: str
+    name: str
+    agent: str
+    project: str
+    permissions: str
+    """Separated by commas."""
+    created_at: int
+    revoked_at: int | None = None
+
+
+def create(
+    connection: Connection, name: str, agent: str, project: str, permissions: Sequence[str], at: int
+) -> tuple[Token, str]:
+    """Also returns the secret, which cannot be had again."""
+    if not permissions or set(permissions) - set(PERMISSIONS):
+        raise HoldoverError(f"permissions: give any of {', '.join(PERMISSIONS)}")
+    if not agent.strip():
+        raise HoldoverError("agent: it is empty")
+    secret, granted = _PREFIX + secrets.token_hex(24), ",".join(dict.fromkeys(permissions))
+    token = Token(secrets.token_hex(4), _digest(secret), name, agent, project, granted, at)
+    connection.execute(insert(tokens), asdict(token))
+    agents.register(connection, agent)
+    return token, secret
+
+
+def every(connection: Connection) -> list[Token]:
+    return [Token(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created_at))]
+
+
+def revoke(connection: Connection, token_id: str, at: int) -> None:
+    if not connection.execute(update(tokens).where(tokens.c.id == token_id).values(revoked_at=at)).rowcount:
+        raise NotFoundError(f"there is no token {token_id[:12]!r}. `holdover token list` gives the ids.")
+
+
+def replace_all(connection: Connection, current: Sequence[Token]) -> None:
+    connection.execute(delete(tokens))
+    for token in current:
+        connection.execute(insert(tokens), asdict(token))
+
+
+def bearer(connection: Connection, secret: str) -> Caller | None:
+    return _caller(connection.execute(select(tokens).where(tokens.c.digest == _digest(secret))).first())
+
+
+def pass_for(secret: str) -> str:
+    """What a browser keeps in a token's place. Its cookies go to every port of a host, and this opens only pages."""
+    return _pass(_digest(secret))
+
+
+def holder(connection: Connection, shown: str) -> Caller | None:
+    """Of a pass."""
+    rows = connection.execute(select(tokens)).all()
+    return _caller(next((row for row in rows if hmac.compare_digest(_digest(_pass(row.digest)), _digest(shown))), None))
+
+
+def _pass(digest: str) -> str:
+    return _digest(f"pass:{digest}")
+
+
+def _caller(row: Row[*tuple[Any, ...]] | None) -> Caller | None:
+    if row is None or row.revoked_at is not None:
+        return None
+    return Caller(row.agent, token=row.id, permissions=tuple(row.permissions.split(",")), confined_to=row.project)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,1 @@
+"""Judges shell commands: what each runs, whether it passed, and which line tells why not."""

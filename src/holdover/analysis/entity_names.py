@@ -1,0 +1,111 @@
+"""Finds the things that a memory is about, and what it says of each. Pure rules, for English."""
+
+import re
+from dataclasses import dataclass
+
+from holdover.text.words import STOP_WORDS, terms, words
+
+_KINDS = (
+    "service|server|database|db|cluster|queue|worker|pipeline|api|app|module|package|library|table|bucket|job|team"
+    "|gateway|dashboard|environment|repo|repository|switch|router|cache|daemon|client|site|bot"
+)
+_PROPER = r"[A-ZÀ-Þ][^\W_]*(?:[-_.][^\W_]+)*"
+_NAME = re.compile(
+    rf"`(?P<quoted>[^`\s]{{3,60}})`"
+    rf"|\b[Tt]he (?P<described>[a-z][\w-]+ (?:{_KINDS}))\b"
+    rf"|(?<![\w/.-])(?P<coined>[a-z]+(?:[A-Z][a-z\d]+)+|[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+(?:-[a-z]+)*-(?:{_KINDS}|\d+))(?![\w/-])"
+    rf"|(?<![\w/.-])(?P<proper>{_PROPER}(?: {_PROPER}){{0,3}})"
+)
+_ALSO = re.compile(
+    r"""(?: \w+)?(?:,| \(|(?: is))? ?(?:aka|a\.k\.a\.?|also known as|also called|known as|nicknamed) (?:the )?"""
+    r"""(?:["'`“](?P<quoted>[^"'`”]{2,40})|(?P<bare>[\w-]+(?: [\w-]+){0,2}?)(?=[,.;)]|$| (?:is|and|runs|uses|has)\b))"""
+)
+_VERB = re.compile(
+    rf"(?:'s| (?:(?:{_KINDS}) )?(?:is|are|was|has|must|should|can|will|only|never|always|now|\w+[^s\W]s)\b|:|,| \()"
+)
+_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n+")
+# Capitalised, but not the name of one thing.
+_ORDINARY = STOP_WORDS | frozenset(
+    re.findall(
+        r"\w+",
+        """always never use user users note todo important remember prefer avoid run add keep make fix fixed let yes ok
+        test tests code everything nothing everyone every new old first last next today yesterday tomorrow error api
+        url id ui cli http https json monday tuesday wednesday thursday friday saturday sunday january february march
+        april may june july august september october november december utc redacted""",
+    )
+)
+_ASPECTS = {
+    "deployment": "deploy release ship host rollout production staging run live",
+    "network": "port listen address url endpoint domain ip vlan",
+    "storage": "database db store persist table schema backup cache postgres postgresql sqlite mysql",
+    "testing": "test fixture coverage ci",
+    "ownership": "own owner maintain maintainer responsible lead contact",
+    "access": "auth authentication login permission credential token",
+    "configuration": "config configure configuration setting flag timeout limit",
+}
+ASPECT_TERMS = {aspect: terms(f"{aspect} {said}") for aspect, said in _ASPECTS.items()}
+
+_MAX_CLAIMS = 12
+_MENTION = 0.95
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    name: str
+    value: str
+    """The sentence."""
+    aspect: str
+    slot: str
+    """The same for two claims that give one property two values."""
+    confidence: float
+    aliases: tuple[str, ...] = ()
+
+
+def phrase(name: str) -> str:
+    return " ".join(words(name))
+
+
+def claims(content: str, given: tuple[str, ...] = ()) -> list[Claim]:
+    """`given` are names that the memory was saved with."""
+    sentences = [sentence.strip() for sentence in _SENTENCE.split(content[:4000]) if 0 < len(sentence.strip()) <= 400]
+    found: dict[tuple[str, str], Claim] = {}
+    for sentence in sentences:
+        also: list[str] = []
+        for match in _NAME.finditer(sentence):
+            name = _name(match, sentence)
+            if not name or phrase(name) in also:
+                continue
+            alias = _ALSO.match(sentence, match.end())
+            aliases = (phrase(alias["quoted"] or alias["bare"]),) if alias else ()
+            also += aliases
+            is_subject = sentence[: match.start()].lower() in ("", "the ", "our ")
+            found.setdefault((phrase(name), sentence), _claim(name, sentence, 1 if is_subject else _MENTION, aliases))
+    for name in filter(phrase, given):
+        naming = [sentence for sentence in sentences if f" {phrase(name)} " in f" {phrase(sentence)} "]
+        for sentence in naming or sentences[:3]:
+            old = found.get((phrase(name), sentence))
+            found[phrase(name), sentence] = _claim(name, sentence, 1, old.aliases if old else ())
+    return sorted(found.values(), key=lambda claim: -claim.confidence)[:_MAX_CLAIMS]
+
+
+def _name(match: re.Match[str], sentence: str) -> str:
+    name = match[match.lastgroup or 0]
+    if match.lastgroup == "described" and name.split()[0] in _ORDINARY:
+        return ""
+    if match.lastgroup == "proper":
+        parts = name.split()
+        while parts and parts[0].lower() in _ORDINARY:
+            parts.pop(0)
+        # Any word is capitalised at the start of a sentence. There a name is followed by its verb.
+        if match.start() == 0 and parts == [name] and name[1:].islower() and not _VERB.match(sentence, match.end()):
+            return ""
+        name = " ".join(parts)
+    return name if len(phrase(name)) >= 3 else ""
+
+
+def _claim(name: str, sentence: str, confidence: float, aliases: tuple[str, ...]) -> Claim:
+    said = terms(sentence) - terms(name)
+    shared, aspect = max((len(said & known), aspect) for aspect, known in ASPECT_TERMS.items())
+    # "Atlas listens on port 8080" and "Atlas now listens on port 9090" fill one slot.
+    slot = sorted(term for term in said if not term[0].isdecimal())
+    return Claim(name, sentence, aspect if shared else "general", " ".join(slot), confidence, aliases)

@@ -1,0 +1,1 @@
+"""The settings, the home, and the one place that wires the parts together."""

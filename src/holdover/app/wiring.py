@@ -1,0 +1,204 @@
+"""The one place that turns settings into the parts that do the work. The daemon and the commands both start here."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from holdover.app import settings
+from holdover.app.home import Home
+from holdover.app.services import Services
+from holdover.app.settings import Settings
+from holdover.compat.signet.artifacts.folder import Folder
+from holdover.editor.folders import state_folder
+from holdover.errors import HoldoverError
+from holdover.events import DAY, HOUR, now
+from holdover.handover.builder import Handovers
+from holdover.handover.profiles import PROFILES
+from holdover.handover.sources import memories
+from holdover.harnesses import conversation
+from holdover.harnesses.base import Harness
+from holdover.harnesses.registry import HARNESSES
+from holdover.learning.distiller import Distiller
+from holdover.learning.model import enricher as enriching
+from holdover.memory.service import MemoryService
+from holdover.privacy import switched
+from holdover.privacy.private_words import PrivateWordFiles
+from holdover.privacy.projects import ProjectRules
+from holdover.search.embeddings.embedder import Embedder, Options
+from holdover.search.searcher import Searcher
+from holdover.sessions import markers, projects
+from holdover.sessions.journal import Journal
+from holdover.sessions.lines import Lines
+from holdover.sessions.transcripts import Reading, has_cursor, read_transcript
+from holdover.state.checkpoints import Policy
+from holdover.state.notes import Writer
+from holdover.store.database import Database
+from holdover.store.migrate import open_database
+from holdover.store.shredding import writes_are_held
+from holdover.store.storage import shelf_of
+from holdover.workspace import Workspaces
+from holdover.workspace.absent import AbsentWorkspaces
+from holdover.workspace.local import LocalWorkspaces
+
+log = logging.getLogger(__name__)
+
+_MERGING = threading.Lock()
+DEFAULT_CLAUDE = "claude-haiku-4-5"
+
+
+@dataclass(frozen=True, slots=True)
+class Core:
+    home: Home
+    settings: Settings
+    database: Database
+    journal: Journal
+    policy: Policy
+    skipped_tools: frozenset[str]
+    clock: Callable[[], int]
+    memory_service: MemoryService
+    context: memories.Options
+
+    @property
+    def notes(self) -> Writer:
+        return Writer(self.database, self.journal, self.policy)
+
+    @property
+    def enricher(self) -> enriching.Enricher:
+        return enriching.Enricher(self.database, self.journal.workspaces, model_options(self.settings), self.clock)
+
+    @property
+    def distiller(self) -> Distiller:
+        return Distiller(self.database, self.journal.workspaces, self.enricher.request, self.clock)
+
+    def services(self, wake: Callable[[], None] = lambda: None) -> Services:
+        folder = Folder(self.home.path, shelf_of(self.database, self.home.path))
+        return Services(self.memory_service, self.handovers, wake, folder, _MERGING, self.distiller)
+
+    def handovers(self, connection: Connection) -> Handovers:
+        return Handovers(
+            connection,
+            self.journal.workspaces,
+            self.policy,
+            self.settings.context.max_bytes,
+            self.clock(),
+            self.context,
+            can_note=lambda: not writes_are_held(self.database),
+        )
+
+    def lines(self, path: Path) -> closing[Lines]:
+        limits = self.settings.limits
+        return closing(Lines(path, limits.transcript_line_bytes, limits.json_depth))
+
+    def read_transcript(
+        self,
+        harness: Harness,
+        path: Path,
+        deadline: float = float("inf"),
+        progress: Callable[[int], None] = lambda done: None,
+    ) -> Reading:
+        """Read a transcript from its cursor. A new one may be a fork, so what its parent hid is looked up first."""
+        with self.database.read() as connection:
+            marked = [] if has_cursor(connection, path) else markers.marked_sessions(connection)
+        for parent in harness.possible_parents(path, marked):
+            if not self._read_file(harness, parent, deadline).complete:
+                return Reading(complete=False)
+        return self._read_file(harness, path, deadline, progress)
+
+    def _read_file(
+        self, harness: Harness, path: Path, deadline: float, progress: Callable[[int], None] = lambda done: None
+    ) -> Reading:
+        with self.lines(path) as lines:
+            return read_transcript(
+                self.database,
+                self.journal,
+                lines,
+                lambda state: harness.reader(path, self.skipped_tools, state),
+                deadline,
+                progress,
+            )
+
+    def read_conversation(self, path: Path, progress: Callable[[int], None] = lambda done: None) -> Reading:
+        with self.lines(path) as lines:
+            reader = partial(conversation.ConversationReader, path, conversation.keys(self.database))
+            return read_transcript(self.database, self.journal, lines, reader, progress=progress)
+
+
+def wire(
+    home: Home, database: Database | None = None, clock: Callable[[], int] = now, embedder: Embedder | None = None
+) -> Core:
+    """Reads the settings as they are now. What outlives a change of them may be given."""
+    home.create()
+    chosen, _ = settings.load(home.config)
+    database = database or open_database(home.database, home.backups)
+    continuity = chosen.continuity
+    policy = Policy(
+        enabled=continuity.enabled,
+        prompt_interval=continuity.prompt_interval,
+        time_interval=continuity.time_interval_ms * 1000,
+        max_per_session=continuity.max_checkpoints_per_session,
+        retention=int(continuity.retention_days * DAY),
+        budget_chars=continuity.recovery_budget_chars,
+        window=int(continuity.recovery_window_hours * HOUR),
+    )
+    workspaces = AbsentWorkspaces() if chosen.is_team_server else LocalWorkspaces()
+    _survey_projects(database, workspaces)
+    word_files, tool_bytes = PrivateWordFiles(str(home)), chosen.limits.tool_output_bytes
+    journal = Journal(workspaces, database.origin, word_files, project_rules(home, chosen), tool_bytes, clock)
+    searcher = Searcher(database, embedder or Embedder(database), embedding_options(home, chosen))
+    memory_service = MemoryService(database, journal, policy, searcher, clock, tuple(HARNESSES))
+    files = {name: harness.instruction_files() for name, harness in HARNESSES.items()}
+    min_score = chosen.hooks.user_prompt_submit.min_score
+    profile = PROFILES[chosen.context.profile]
+    if (count := chosen.context.memories) is not None:
+        profile = replace(profile, facts=count, constraints=count)
+    context = memories.Options(profile, chosen.context.observations, min_score, files)
+    return Core(
+        home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, memory_service, context
+    )
+
+
+def embedding_options(home: Home, chosen: Settings) -> Options:
+    given = chosen.embeddings
+    return Options(given.model if given.enabled else "", home.models, given.idle_seconds, given.min_similarity)
+
+
+def model_options(chosen: Settings) -> enriching.Options:
+    return replace(enriching.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
+
+
+def openclaw_state(chosen: Settings) -> Path:
+    return Path(os.path.expanduser(chosen.editor.state_dir)) if chosen.editor.state_dir else state_folder(os.environ)
+
+
+def project_rules(home: Home, chosen: Settings) -> ProjectRules:
+    """Return the rules of the settings, and bring the notes on the repositories that they name up to date."""
+    off, on, opt_in = chosen.projects.off, chosen.projects.on, chosen.projects.opt_in
+    if chosen.is_team_server:
+        return ProjectRules(off, on, opt_in, is_local=False)
+    stored = switched.read(str(home))
+    if (notes := switched.updated(stored, off + on)) != stored:
+        try:
+            switched.write(str(home), notes)
+        except OSError as error:
+            log.warning("could not note which repositories are switched off: %s", error)
+    return ProjectRules(off, on, opt_in, switched=notes)
+
+
+def _survey_projects(database: Database, workspaces: Workspaces) -> None:
+    """Look at the repositories of a home from an earlier release. If the store cannot be written, it can wait."""
+    try:
+        with database.read() as connection:
+            is_due = projects.needs_survey(connection)
+        if is_due:
+            with database.write() as connection:
+                projects.survey(connection, workspaces)
+    except (DBAPIError, HoldoverError) as error:
+        log.warning("could not look at the known repositories: %s", error)

@@ -1,0 +1,149 @@
+"""Tasks, messages, documents and vaults' access lists as the records of an export, and back."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, select
+
+from holdover.access import grants
+from holdover.collab import documents, tasks
+from holdover.collab.documents import Document
+from holdover.collab.messages import Message
+from holdover.collab.records import CollabRecord
+from holdover.collab.tasks import Task
+from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
+from holdover.forgetting import collab_records
+from holdover.memory.requests import Share
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions import projects
+from holdover.sessions.exchange import InProject, Text, Time
+from holdover.sessions.journal import Journal
+from holdover.store.schema import events
+
+
+class VaultRecord(InProject):
+    record: Literal["vault"] = "vault"
+    access: dict[Text, grants.Role]
+
+
+class _Posted(BaseModel):
+    kind: ClassVar[type[CollabRecord]]
+
+    record: str
+    id: Text
+    origin: Text = ""
+    owner: Text = LOCAL_OWNER
+    agent: Text = DEFAULT_AGENT
+    harness: Text = ""
+    by_person: bool = False
+    session_key: Text | None = None
+    created_at: Time
+
+
+class TaskRecord(InProject, _Posted):
+    kind = Task
+
+    record: Literal["task"] = "task"
+    title: str
+    description: str = ""
+    test: str = ""
+    assignee: Text = grants.ANY
+    status: tasks.Status = "open"
+    importance: Share = 0.6
+    opened_at: Time
+    updated_at: Time
+    edited_at: Time
+    edited_in: Text | None = None
+    holder_agent: Text = ""
+    holder_harness: Text = ""
+    holder_session: Text = ""
+    evidence: str = ""
+    evidence_kind: tasks.EvidenceKind = ""
+    evidence_event: Text = ""
+    evidence_at: Time = 0
+
+
+class MessageRecord(InProject, _Posted):
+    kind = Message
+
+    record: Literal["message"] = "message"
+    recipient: Text
+    content: str
+    read_at: Time | None = None
+    read_by: Text = ""
+
+
+class DocumentRecord(InProject, _Posted):
+    kind = Document
+
+    record: Literal["document"] = "document"
+    name: str = Field(pattern=f"^{documents.NAME}$")
+    version: int = Field(ge=1, lt=1 << 30)
+    content: str
+
+
+PostingRecord = TaskRecord | MessageRecord | DocumentRecord
+
+
+def vault_records(connection: Connection) -> Iterator[VaultRecord]:
+    for project_id, access in grants.access_lists(connection).items():
+        yield VaultRecord.model_validate({"access": access, **projects.exported(connection, project_id)})
+
+
+def records(connection: Connection) -> Iterator[PostingRecord]:
+    for record in (TaskRecord, MessageRecord, DocumentRecord):
+        for each in record.kind.where(connection):
+            place = projects.exported(connection, each.project_id)
+            yield record.model_validate(asdict(each) | place | {"id": each.uid})
+
+
+def adopt_vault(connection: Connection, record: VaultRecord) -> None:
+    """What the list here says of an agent stands."""
+    if project_id := record.adopt_project(connection):
+        for agent, role in (record.access | grants.access_lists(connection).get(project_id, {})).items():
+            grants.grant(connection, project_id, agent, role)
+
+
+def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> bool:
+    """Returns whether it is new here."""
+    if record.repository and not journal.projects.records(record.repository):
+        return False
+    given = _fields(record)
+    posting = as_posting(record)
+    if not posting.text.strip() or collab_records.was_forgotten(connection, posting):
+        return False
+    if isinstance(posting, Task) and not _has_its_evidence(connection, posting):
+        given |= tasks.NO_EVIDENCE
+    if known := record.kind.named(connection, record.id, record.kind.table.c.uid == record.id):
+        if _is_later(posting, known):
+            known.changed(connection, **given)
+        return False
+    posting = replace(posting, **given, project_id=record.adopt_project(connection))
+    if isinstance(posting, Document):
+        documents.adopt(connection, posting)
+    else:
+        posting.added(connection)
+    return True
+
+
+def _has_its_evidence(connection: Connection, task: Task) -> bool:
+    is_here = connection.scalar(select(events.c.id).where(events.c.uid == task.evidence_event)) is not None
+    return is_here and not collab_records.has_forgotten_evidence(connection, task)
+
+
+def _is_later(arrived: CollabRecord, known: CollabRecord) -> bool:
+    if isinstance(arrived, Task) and isinstance(known, Task):
+        return arrived.updated_at > known.updated_at
+    return isinstance(arrived, Message) and isinstance(known, Message) and bool(arrived.read_at) and not known.read_at
+
+
+def as_posting(record: PostingRecord) -> CollabRecord:
+    """Scrubbed, and of no project yet."""
+    return record.kind(uid=record.id, project_id=None, **_fields(record))
+
+
+def _fields(record: PostingRecord) -> dict[str, Any]:
+    given = {name: value for name, value in record if name not in ("record", "id", *InProject.model_fields)}
+    return given | {name: Scrubber().text(given[name]) for name in (*record.kind.written, "evidence") if name in given}

@@ -1,0 +1,157 @@
+"""`session_start`."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from holdover.collab import documents, messages, vaults
+from holdover.collab.documents import PROTECTED
+from holdover.compat.agent_protocol import budget, shapes
+from holdover.compat.agent_protocol.requests import Start
+from holdover.compat.agent_protocol.runs import Run, checkpointed_at
+from holdover.errors import HoldoverError
+from holdover.events import SessionStarted, to_iso
+from holdover.handover import log
+from holdover.handover.builder import Handover
+from holdover.handover.overview import LASTING, Overview
+from holdover.handover.profiles import PROFILES
+from holdover.memory.memories import Memory
+from holdover.memory.staleness import Judge
+from holdover.sessions import delivered, records
+from holdover.sessions.records import Session
+from holdover.store.schema import sessions
+
+_DISTILLING_SECONDS = 0.3
+_VAULTS = 20
+_GUIDANCE = "This is your first connection. Introduce yourself, as the soul document has it, and say what you can do."
+
+
+def session_start(run: Run, asked: Start) -> dict[str, Any]:
+    """It reads without the write lock. A refusal takes back the session, and leaves the messages waiting."""
+    # So that a test which passed a moment ago has completed its task.
+    run.services.distiller.catch_up(time.monotonic() + _DISTILLING_SECONDS)
+    with run.services.database.read() as connection:
+        connector = run.connector(session := run.find(connection, guess=False))
+        if not connector.is_recorded:
+            raise HoldoverError("project: it is switched off, so it has no sessions and no context")
+        connector.session = session
+        actor = run.actor(connection, session)
+        overview = Overview(connection, replace(actor, harness=connector.harness), PROFILES[asked.mode])
+        is_first = _is_first(connection, actor.agent, session)
+        reader = connector.reader(connection)
+        brief = Handover()
+        if asked.mode != "none":
+            brief = run.services.handovers(connection).recovery(reader, overview.previous)
+        judge = Judge(run.memory_service.journal.workspaces, reader.project_id, reader.workspace)
+        sections = _sections(overview, asked, judge, is_first=is_first) | {
+            "recoveryBrief": [brief.text] * bool(brief.text)
+        }
+        label, other_tasks = overview.label(actor.agent, connector.harness), overview.other_open_tasks()
+        told = records.find(connection, brief.follows, actor.agent) if brief.follows else None
+        erasure = log.last_erasure(connection)
+    with run.services.database.write() as connection:
+        if "remember" in run.caller.permissions:
+            connector, session = run.enter(connection, guess=False)
+            if session.has_ended:
+                connector.record_in(connection, connector.event(SessionStarted("resume")))
+                session = connector.session or session
+        actor = run.actor(connection, session)
+        waiting = messages.waiting(connection, actor)
+        sections["pendingMessages"] = [message.shown() for message in waiting]
+        sections["vaults"] = sections["vaults"] or [
+            vault.shown() for vault in vaults.listing(connection, actor)[:_VAULTS]
+        ]
+        fixed = {"agentLabel": label, "agentRunId": session and session.key, "mode": asked.mode}
+        reply = budget.fit(
+            fixed | {"isFirstConnection": is_first, "otherOpenTaskCount": other_tasks},
+            sections,
+            asked.max_response_chars,
+        )
+        given = (message.id for message in waiting if message.shown() in reply["pendingMessages"])
+        messages.mark_read(connection, given, actor.name, actor.at)
+        if session:
+            _note(connection, session, reply, brief)
+            occasion = log.Occasion(log.PROTOCOL, asked.max_response_chars, erasure, told.id if told else None)
+            log.keep(connection, session, occasion, budget.serialised(reply), actor.at)
+    return reply
+
+
+def _is_first(connection: Connection, agent: str, session: Session | None) -> bool:
+    """A retry of the first start is still the first."""
+    others = select(sessions.c.id).where(sessions.c.agent == agent, sessions.c.id != (session.id if session else 0))
+    return not connection.scalar(others.limit(1)) and not (session and checkpointed_at(connection, session))
+
+
+def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool) -> dict[str, list[Any]]:
+    connection, actor, short = overview.connection, overview.actor, asked.summary_only
+
+    def shown(memory: Memory) -> dict[str, Any]:
+        return shapes.of_memory(memory, summary_only=short, stale=judge.remark(memory))
+
+    available = documents.names(connection, actor)
+    named = [name.lower() for name in asked.documents]
+    if unknown := [name for name in named if name not in (*PROTECTED, *available)]:
+        allowed = ", ".join(dict.fromkeys((*PROTECTED, *available)))
+        raise HoldoverError(f"documents: there is no {unknown[0][:64]!r}. Give any of: {allowed}")
+    wanted = dict.fromkeys([*named, *(PROTECTED if is_first else ())])
+    changes = None if is_first else overview.changes()
+    of_tasks = {
+        "activeTasks": overview.active_tasks(),
+        "tasksAutoCompleted": overview.completed_tasks(),
+        "tasksSuggestedDone": overview.suggested_tasks(),
+    }
+    return {
+        **{name: [shapes.of_task(task, summary_only=short) for task in found] for name, found in of_tasks.items()},
+        **{name: list(map(shown, found)) for name, found in _memories(overview).items()},
+        "guidance": [_GUIDANCE] * is_first,
+        "documents": [documents.read(connection, actor, name).shown() for name in wanted if name in available],
+        "availableDocuments": available,
+        # A project that is new has no vault until the session is recorded.
+        "vaults": [each.shown() for each in vaults.listing(connection, actor)[:_VAULTS]] * (actor.project_id != -1),
+        "recentAgents": [
+            {
+                "agentId": peer.agent,
+                "label": peer.label,
+                "lastActiveAt": to_iso(peer.seen_at),
+                "lastSessionSummary": peer.summary and shown(peer.summary)["content"],
+            }
+            for peer in overview.peers()
+        ],
+        "changesSinceLastSession": [
+            {
+                "since": to_iso(each.since),
+                "summary": each.sentence or "nothing",
+                "newMemories": each.memories,
+                "newTasks": each.tasks,
+                "completedTasks": each.completed,
+                "updatedDocuments": each.documents,
+            }
+            for each in filter(None, [changes])
+        ],
+    }
+
+
+def _memories(overview: Overview) -> dict[str, list[Memory]]:
+    """Return the sections of memories. The mode limits three of them, and `pinned` has the pins that they lack."""
+    pins, profile = overview.pins, overview.profile
+    constraints = [pin for pin in pins if pin.type == "constraint"] + overview.constraints()
+    constraints.sort(key=lambda memory: not memory.is_protected)
+    facts = [pin for pin in pins if pin.kind == "memory" and pin.type in LASTING] + overview.facts()
+    sections = {
+        "recentSessions": overview.episodes(),
+        "importantFacts": facts[: profile.facts],
+        "constraints": constraints[: profile.constraints],
+    }
+    listed = {memory.uid for found in sections.values() for memory in found}
+    return sections | {"pinned": [pin for pin in pins if pin.uid not in listed]}
+
+
+def _note(connection: Connection, session: Session, reply: dict[str, Any], brief: Handover) -> None:
+    """What was clipped does not count as handed over."""
+    context = reply["sessionContext"]
+    given = (each for name in budget.OF_MEMORIES for each in context[name])
+    delivered.note(connection, session, [each["shortId"] for each in given if "clipped" not in each], "injected")
+    if brief.follows and reply["recoveryBrief"]:
+        records.change(connection, session, previous_key=brief.follows, briefed=True)

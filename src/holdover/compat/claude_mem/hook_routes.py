@@ -1,0 +1,165 @@
+"""What claude-mem's hooks send. Its `agentId` is a harness's sub-agent: lineage, and never whose memory it is."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import AliasChoices, Field
+
+from holdover.access.callers import Caller
+from holdover.api.access import Remembers
+from holdover.api.backend import Given
+from holdover.app.services import Services
+from holdover.errors import NotFoundError
+from holdover.events import SECOND, Prompt
+from holdover.harnesses.claude_mem.events import harness_of, tool_use
+from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory.requests import Asked, Filled, Name, Text
+from holdover.privacy.scrub import Scrubber
+from holdover.privacy.tags import is_wholly_private
+from holdover.sessions import records
+from holdover.sessions.markers import SessionMarkers
+from holdover.store.database import new_uid
+
+router = APIRouter()
+Answer = dict[str, Any]
+_RETRY = 10 * SECOND
+
+
+class Asks(Asked):
+    project: Name = ""
+    cwd: Name = ""
+    platform_source: Name = ""
+    prompt: Annotated[Text, Field(validation_alias=AliasChoices("prompt", "userPrompt"))] = ""
+    prompt_number: int | None = None
+
+
+class OfSession(Asks):
+    content_session_id: Annotated[
+        Filled, Field(validation_alias=AliasChoices("contentSessionId", "claudeSessionId", "sessionId", "session_id"))
+    ]
+    agent_id: Name = ""
+
+    def connector(self, services: Services, caller: Caller, *, create: bool = True) -> ConnectorSession:
+        project = self.cwd if self.cwd.startswith("/") else self.project
+        return ConnectorSession(
+            services, caller, harness_of(self.platform_source), self.content_session_id, project
+        ).open(create=create)
+
+
+class ToolUse(OfSession):
+    tool_name: Filled
+    tool_input: Any = None
+    tool_response: Any = None
+    tool_use_id: Name = ""
+
+
+class Stop(OfSession):
+    last_user_message: Text = ""
+    last_assistant_message: Text = ""
+
+
+class End(OfSession):
+    reason: Name = ""
+
+
+class Processing(Asked):
+    is_processing: bool = False
+
+
+@router.post("/api/sessions/init")
+@router.post("/sessions/init")
+def init(backend: Given, caller: Remembers, asked: OfSession) -> Answer:
+    return _prompted(asked.connector(backend.services(), caller), asked)
+
+
+@router.post("/sessions/{session}/init")
+def init_by_id(backend: Given, caller: Remembers, session: Name, asked: Asks) -> Answer:
+    """By the `sessionDbId` that `init` gave."""
+    services = backend.services()
+    with services.database.read() as connection:
+        known = (
+            records.by_id(connection, int(session))
+            if session.isascii() and session.isdecimal() and len(session) < 16
+            else None
+        )
+        known = known or services.memory_service.session_named(connection, caller, session)
+        if known is None or not services.memory_service.reader(connection, caller).sees_session(known):
+            raise NotFoundError("there is no session with that id")
+    return _prompted(ConnectorSession(services, caller, known.harness, known.key, asked.project).open(), asked)
+
+
+def _prompted(connector: ConnectorSession, asked: Asks) -> Answer:
+    session, text = connector.session, asked.prompt.strip()
+    if session is None or connector.is_muted:
+        return {"sessionDbId": session.id if session else 0, "promptNumber": 0, "skipped": True, "reason": "bypassed"}
+    answer = {"sessionDbId": session.id, "promptNumber": session.prompts}
+    with connector.services.database.read() as connection:
+        last = next(records.prompts_before(connection, session, records.END), None)
+    if last and not _why_not(connector) and last.body == Prompt(Scrubber().text(text).strip()):
+        is_known = asked.prompt_number is not None and asked.prompt_number <= session.prompts
+        is_retry = asked.prompt_number is None and connector.services.memory_service.clock() - last.at < _RETRY
+        if is_known or is_retry:
+            return answer | (
+                {"skipped": False, "status": "initialized"} if is_known else {"skipped": True, "reason": "duplicate"}
+            )
+    added = connector.record(Prompt(text))
+    if text and (is_wholly_private(text) or not added):
+        return answer | {"promptNumber": session.prompts + 1, "skipped": True, "reason": "private"}
+    number = session.prompts + added
+    return answer | {"promptNumber": number, "skipped": False, "contextInjected": number > 1, "status": "initialized"}
+
+
+@router.post("/api/sessions/observations")
+@router.post("/sessions/observations")
+def observation(backend: Given, caller: Remembers, used: ToolUse) -> Answer:
+    connector = used.connector(backend.services(), caller)
+    cwd, skipped = used.cwd or (connector.session.folder if connector.session else ""), backend.rules().skipped_tools
+    found = tool_use(used.tool_use_id or new_uid(), used.tool_name, used.tool_input, used.tool_response, cwd, skipped)
+    if reason := _why_not(connector):
+        return {"status": "skipped", "reason": reason}
+    events = [replace(connector.event(body), ref=ref, subagent=used.agent_id or None) for ref, body in found]
+    # Such a client may never say that the agent has stopped, so what it has sent is written up at once.
+    connector.record_events(events, stops=True)
+    return (
+        {"status": "queued"}
+        if found and used.tool_name not in skipped
+        else {"status": "skipped", "reason": "tool_excluded"}
+    )
+
+
+@router.post("/api/sessions/summarize")
+@router.post("/sessions/summarize")
+def summarize(backend: Given, caller: Remembers, stop: Stop) -> Answer:
+    if stop.agent_id:
+        return {"status": "skipped", "reason": "subagent_context"}
+    connector = stop.connector(backend.services(), caller)
+    if connector.session and not connector.session.prompts and not _why_not(connector):
+        connector.record(Prompt(stop.last_user_message))
+    connector.record_reply(stop.last_assistant_message)
+    return {"status": "skipped", "reason": reason} if (reason := _why_not(connector)) else {"status": "queued"}
+
+
+@router.post("/api/sessions/session-end")
+@router.post("/api/sessions/complete")
+@router.post("/sessions/complete")
+def end(backend: Given, caller: Remembers, ended: End) -> Answer:
+    connector = ended.connector(backend.services(), caller, create=False)
+    if connector.session and not connector.session.has_ended:
+        connector.end(ended.reason)
+    return {"status": "accepted" if connector.session else "unknown_session"}
+
+
+@router.post("/api/processing")
+def processing(_: Remembers, said: Processing) -> Answer:
+    """Accepted, and not needed: whether work is going on is known from the jobs."""
+    return {"status": "ok", "isProcessing": said.is_processing}
+
+
+def _why_not(connector: ConnectorSession) -> str:
+    if connector.is_muted:
+        return "bypassed"
+    with connector.services.database.read() as connection:
+        return "private" * SessionMarkers(connection, connector.key, connector.caller.agent).hides(
+            connector.services.memory_service.clock()
+        )

@@ -1,0 +1,249 @@
+"""Context, search and rows."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import Field
+
+from holdover.access.callers import Caller
+from holdover.api.access import Recalls, Remembers
+from holdover.api.backend import Backend, Given
+from holdover.compat.claude_mem import rows as catalogue
+from holdover.compat.claude_mem.rows import MAX_ROWS, OBSERVATIONS, SUMMARIES, Catalogue, Id, Limit, Offset, Row
+from holdover.errors import HoldoverError, NotFoundError
+from holdover.handover import expansion
+from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory import format as showing
+from holdover.memory.requests import ALL_PROJECTS, Asked, Filled, Name, Search, Statement, Text
+from holdover.store.schema import events, memories
+from holdover.text.quoting import clip
+
+router = APIRouter(prefix="/api")
+Depth = Annotated[int, Query(ge=0, le=50)]
+PathId = Annotated[int, Path(ge=0, lt=1 << 62)]
+
+
+class Formatted(catalogue.Query):
+    format: Name = ""
+
+
+class Batch(Asked):
+    ids: Annotated[list[Id], Field(max_length=MAX_ROWS)]
+    order_by: Literal["date_desc", "date_asc"] = "date_desc"
+    limit: Limit = MAX_ROWS
+    project: Name = ""
+
+
+class Semantic(Asked):
+    q: Text
+    project: Name = ""
+
+
+class Save(Asked):
+    text: Annotated[Text, Field(pattern=r"\S")]
+    title: Name = ""
+    project: Name = ""
+
+
+@contextmanager
+def _opened(backend: Backend, caller: Caller, project: str = "") -> Iterator[Catalogue]:
+    memory_service = backend.services().memory_service
+    with memory_service.database.read() as connection:
+        yield Catalogue(connection, memory_service.reader(connection, caller, project))
+
+
+def _envelope(text: str) -> Row:
+    return {"content": [{"type": "text", "text": text}]}
+
+
+@router.get("/context/inject", response_class=PlainTextResponse)
+def inject(backend: Given, caller: Recalls, project: Name = "", projects: Name = "") -> str:
+    """All that a new session in the project would get. Of several names, the first that is known counts."""
+    services, names = backend.services(), [project] if project else list(filter(None, projects.split(",")))
+    if not names:
+        raise HoldoverError("project: it is missing")
+    with services.database.read() as connection:
+        known = next((name for name in names if services.memory_service.project_named(connection, name)), names[0])
+        connector = ConnectorSession(services, caller, "", "", known)
+        return (
+            services.handovers(connection).at_start(connector.reader(connection), "startup").text
+            if connector.is_recorded
+            else ""
+        )
+
+
+@router.get("/context/recent")
+def recent(backend: Given, caller: Recalls, project: Name = "", limit: Limit = 3) -> Row:
+    with _opened(backend, caller, project) as opened:
+        rows = opened.records(SUMMARIES, limit=min(limit, MAX_ROWS))
+    fields = ("request", "investigated", "learned", "completed", "next_steps")
+    blocks = (
+        "\n".join([f"## {row['created_at'][:16]}", *(f"{n}: {clip(row[n], 600)}" for n in fields if row[n])])
+        for row in rows
+    )
+    return _envelope("\n\n".join(blocks) or "No earlier sessions.")
+
+
+@router.post("/context/semantic")
+def semantic(backend: Given, caller: Recalls, asked: Semantic) -> Row:
+    search = Search(query=asked.q, project=asked.project, kinds=["memory", "observation"], limit=5)
+    found = backend.services().memory_service.search(search, caller, noted=False)
+    return {"context": "\n".join(showing.lines(found, asked.q)), "count": len(found.hits)}
+
+
+@router.get("/search", response_model=None)
+def search_rows(backend: Given, caller: Recalls, asked: Annotated[Formatted, Query()]) -> Row | JSONResponse:
+    if asked.is_empty:
+        return JSONResponse({"error": "query: give it, or a filter", "code": "INVALID_SEARCH_REQUEST"}, 400)
+    found = catalogue.search(backend.services().memory_service, asked, caller)
+    if asked.format == "json":
+        return {**found, "totalResults": sum(map(len, found.values())), "query": asked.query}
+    return _envelope(catalogue.table(found))
+
+
+@router.get("/search/observations")
+def search_observations(backend: Given, caller: Recalls, query: Filled, limit: Limit = 20, project: Name = "") -> Row:
+    asked = catalogue.Query(query=query, limit=limit, project=project, type=["observations"])
+    return _envelope(catalogue.table(catalogue.search(backend.services().memory_service, asked, caller)))
+
+
+@router.get("/search/by-file")
+def search_by_file(
+    backend: Given, caller: Recalls, path: Annotated[Filled, Query(alias="filePath")], limit: Limit = 20
+) -> Row:
+    return _envelope(catalogue.table({"observations": by_file(backend, caller, path, limit)["observations"]}))
+
+
+@router.get("/observations/by-file")
+def by_file(backend: Given, caller: Recalls, path: Filled, limit: Limit = 20, projects: Name = "") -> Row:
+    """Records hold paths relative to their workspace, and a caller may give an absolute one."""
+
+    def names_it(row: Row) -> bool:
+        known = (*json.loads(row["files_read"]), *json.loads(row["files_modified"]))
+        return any(
+            f"/{a}".endswith(f"/{b}".replace("//", "/")) for each in known for a, b in ((each, path), (path, each))
+        )
+
+    mentions = memories.c.content.contains(path.rpartition("/")[2][:200], autoescape=True)
+    with _opened(backend, caller, projects.partition(",")[0]) as opened:
+        rows = list(filter(names_it, opened.records(OBSERVATIONS, mentions)))[:limit]
+    return {"observations": rows, "count": len(rows)}
+
+
+@router.get("/timeline")
+@router.get("/timeline/by-query")
+def timeline(
+    backend: Given,
+    caller: Recalls,
+    anchor: Name = "",
+    query: Text = "",
+    depth_before: Depth = 3,
+    depth_after: Depth = 3,
+    project: Name = "",
+) -> Row:
+    if not anchor and not query.strip():
+        return _envelope("Give an anchor or a query.") | {"isError": True}
+    memory_service = backend.services().memory_service
+    return _envelope(expansion.timeline(memory_service, caller, anchor, query, project, (depth_before, depth_after)))
+
+
+def _page(rows: list[Row], offset: int, limit: int) -> Row:
+    return {"items": rows[:limit], "hasMore": len(rows) > limit, "offset": offset, "limit": limit}
+
+
+@router.get("/observations")
+def observations(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(backend, caller, project) as opened:
+        return _page(
+            opened.records(OBSERVATIONS, offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most
+        )
+
+
+@router.get("/summaries")
+def summaries(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(backend, caller, project) as opened:
+        return _page(opened.records(SUMMARIES, offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most)
+
+
+@router.get("/prompts")
+def prompts(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(backend, caller, project) as opened:
+        return _page(opened.prompts(offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most)
+
+
+def _one(rows: list[Row]) -> Row:
+    if not rows:
+        raise NotFoundError("id: there is no such row")
+    return rows[0]
+
+
+@router.get("/observation/{row}")
+def observation(backend: Given, caller: Recalls, row: PathId) -> Row:
+    return _one(catalogue.by_ids(backend.services().memory_service, caller, [row]))
+
+
+@router.get("/session/{row}")
+def summary(backend: Given, caller: Recalls, row: PathId) -> Row:
+    """A summary, despite its name."""
+    with _opened(backend, caller) as opened:
+        return _one(opened.records(memories.c.id == row, memories.c.kind == "summary"))
+
+
+@router.get("/prompt/{row}")
+def prompt(backend: Given, caller: Recalls, row: PathId) -> Row:
+    with _opened(backend, caller) as opened:
+        return _one(opened.prompts(events.c.id == row))
+
+
+@router.post("/observations/batch")
+def observations_by_id(backend: Given, caller: Recalls, asked: Batch) -> list[Row]:
+    return catalogue.by_ids(backend.services().memory_service, caller, asked.ids, asked.project, asked.order_by)[
+        : asked.limit
+    ]
+
+
+@router.get("/tool-uses")
+def tool_uses(backend: Given, caller: Recalls, project: Name = "", limit: Limit = 50) -> Row:
+    with _opened(backend, caller, project) as opened:
+        rows = opened.tool_uses(limit=min(limit, MAX_ROWS))
+    for row in rows:
+        row |= {f"{name}_bytes": len(row.pop(name).encode()) for name in ("tool_input", "tool_response")}
+    return {"count": len(rows), "toolUses": rows}
+
+
+@router.post("/tool-uses/batch")
+def tool_uses_by_id(backend: Given, caller: Recalls, asked: Batch) -> list[Row]:
+    with _opened(backend, caller, asked.project) as opened:
+        return opened.tool_uses(events.c.id.in_(asked.ids))[: asked.limit]
+
+
+@router.post("/memory/save")
+def save(backend: Given, caller: Remembers, said: Save) -> Row:
+    services = backend.services()
+    content = f"{said.title}\n{said.text}" if said.title.strip() else said.text
+    memory_service, statement = (
+        services.memory_service,
+        Statement(content=content, project=said.project, source_type=catalogue.SAVED),
+    )
+    # claude-mem's clients know projects by name only, so a name that is like no other begins one.
+    memory_service.check_project(said.project, caller, only_if_near=True)
+    draft = memory_service.draft(statement, caller)
+    with services.database.write() as connection:
+        if said.project not in ("", ALL_PROJECTS):
+            memory_service.ensure_project(connection, said.project)
+        memory, _ = memory_service.keep(
+            connection, draft, statement, caller, memory_service.session_of(connection, caller)
+        )
+    services.wake()
+    title = clip(memory.content.partition("\n")[0], 120)
+    return {
+        "success": True,
+        "id": memory.id,
+        "title": title,
+        "project": said.project,
+        "message": f"Saved as #{memory.id}",
+    }

@@ -1,0 +1,74 @@
+"""How artifacts are named, and their front matter. No name from outside is ever part of a path as it came."""
+
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdover.events import DEFAULT_AGENT, to_iso
+from holdover.store.storage import Shelf
+
+log = logging.getLogger(__name__)
+
+KEY = "artifacts"
+"""For a write that only notes what has been filed."""
+
+
+def token(*names: str) -> str:
+    return hashlib.blake2b("\0".join(names).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def safe(name: str) -> str:
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+        return name
+    return f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[:30].strip('-') or 'x'}.{token(name)}"
+
+
+def stamp(at: int) -> str:
+    return to_iso(at)[:23].replace(":", "-") + "Z"
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    home: Path
+    shelf: Shelf
+
+    @property
+    def memory(self) -> Path:
+        return self.home / "memory"
+
+    def head(self, agent: str) -> Path:
+        return self.home / "MEMORY.md" if agent == DEFAULT_AGENT else self.home / "agents" / safe(agent) / "MEMORY.md"
+
+    def transcript(self, harness: str) -> Path:
+        return self.memory / safe(harness) / "transcripts" / "transcript.jsonl"
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Read the store inside this, so that nothing forgotten is written after the sweep for it."""
+        return self.shelf.locked()
+
+
+def with_front_matter(fields: Mapping[str, Any], body: str) -> str:
+    """JSON is YAML, and keeps each value on its line."""
+    return "\n".join(["---", *(f"{name}: {json.dumps(value)}" for name, value in fields.items()), "---", "", body, ""])
+
+
+def front_matter(text: str) -> tuple[dict[str, str], str]:
+    """Its plain fields, and the body."""
+    if not (found := re.match(r"(?s)---\r?\n(.*?)\r?\n---\r?\n", text)):
+        return {}, text
+    fields = {name: _scalar(value.strip()) for name, value in re.findall(r"(?m)^(\w+):(.*)$", found[1])}
+    return fields, text[found.end() :]
+
+
+def _scalar(value: str) -> str:
+    try:
+        return str(json.loads(value)) if value.startswith('"') else "" if value == "null" else value.strip("'")
+    except ValueError:
+        log.debug("a quoted field of an artifact is not JSON")
+        return value.strip('"')

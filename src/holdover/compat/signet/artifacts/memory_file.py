@@ -1,0 +1,120 @@
+"""Writes an agent's `MEMORY.md`: the projection, or a text that a caller has synthesised."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, select
+
+from holdover.access.readers import Reader
+from holdover.compat.signet.artifacts import projection
+from holdover.compat.signet.artifacts.folder import KEY, Folder, stamp, token
+from holdover.errors import ConflictError, HoldoverError
+from holdover.events import MINUTE
+from holdover.forgetting.erasing import FORGOT
+from holdover.privacy.scrub import Scrubber
+from holdover.sessions.markers import EVERYWHERE, ForgottenMemories
+from holdover.store.database import Database, fact, set_fact
+from holdover.store.schema import facts
+
+LEASE = 2 * MINUTE
+KEPT = 15 * MINUTE
+"""How long a caller's text stands before the projection may replace it."""
+_BACKUPS = 10
+_FACT = "head:"
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    projected: str = ""
+    """A hash of the file, if it was last written as a projection. That needs no backup."""
+    kept_until: int = 0
+    holder: str = ""
+    leased_until: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Heads:
+    database: Database
+    folder: Folder
+
+    def lease(self, agent: str, writer: str, at: int) -> None:
+        """For a writer that is about to synthesise. One that comes second gets none."""
+        with self.database.write(key=KEY) as connection:
+            if (state := _state(connection, agent)).leased_until <= at or state.holder == token(writer):
+                _save(connection, agent, replace(state, holder=token(writer), leased_until=at + LEASE))
+
+    def complete(self, agent: str, writer: str, content: str, at: int) -> None:
+        if not (text := Scrubber().text(content)).strip():
+            raise HoldoverError("content: it is empty")
+        with self.folder.locked(), self.database.write(key=KEY) as connection:
+            state = _state(connection, agent)
+            if writer and state.leased_until > at and state.holder != token(writer):
+                raise ConflictError("another writer holds the lease on this agent's MEMORY.md")
+            self._back_up(agent, at)
+            self.folder.shelf.write(self.folder.head(agent), text)
+            _save(connection, agent, _State(kept_until=at + KEPT))
+
+    def project(self, agent: str, at: int) -> None:
+        with self.folder.locked():
+            with self.database.read() as connection:
+                state = _state(connection, agent)
+            if max(state.kept_until, state.leased_until) <= at:
+                shelf, path = self.folder.shelf, self.folder.head(agent)
+                if shelf.has(path) and token(shelf.read(path)) != state.projected:
+                    self._back_up(agent, at)
+                self._project(agent, at)
+
+    def sweep(self, at: int) -> None:
+        """After forgetting. Nothing says what a caller's text or a backup was made from, so the agent's all go."""
+        shelf = self.folder.shelf
+        with self.database.write(key=KEY) as connection:
+            known, touched = (_agents_in(connection, prefix) for prefix in (_FACT, FORGOT))
+            heads = (*shelf.paths("MEMORY.md*"), *shelf.paths("agents/*/MEMORY.md*"))
+            owners = dict.fromkeys((*heads, *shelf.paths("memory/MEMORY.backup-*")), EVERYWHERE)
+            for agent in known | touched:
+                owners |= dict.fromkeys((self.folder.head(agent), *self._backups(agent)), agent)
+            for path, agent in owners.items():
+                text = shelf.read(path)
+                if (
+                    agent in touched
+                    or path.suffix == ".partial"
+                    or ForgottenMemories(connection, agent).covers("", text, 0)
+                ):
+                    shelf.remove(path)
+            connection.execute(delete(facts).where(facts.c.name.startswith(FORGOT)))
+        for agent in known:
+            if not shelf.has(self.folder.head(agent)):
+                self._project(agent, at)
+
+    def _backups(self, agent: str) -> list[Path]:
+        return self.folder.shelf.paths(f"memory/MEMORY.backup-{token(agent)}-*")
+
+    def _project(self, agent: str, at: int) -> None:
+        with self.database.read() as connection:
+            text = projection.render(connection, Reader(agent), at).text
+        self.folder.shelf.write(self.folder.head(agent), text)
+        with self.database.write(key=KEY) as connection:
+            _save(connection, agent, replace(_state(connection, agent), projected=token(text), kept_until=0))
+
+    def _back_up(self, agent: str, at: int) -> None:
+        shelf = self.folder.shelf
+        if shelf.has(path := self.folder.head(agent)):
+            shelf.copy(path, self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md")
+            for old in self._backups(agent)[:-_BACKUPS]:
+                shelf.remove(old)
+
+
+def _agents_in(connection: Connection, prefix: str) -> set[str]:
+    return {
+        name.removeprefix(prefix)
+        for name in connection.scalars(select(facts.c.name).where(facts.c.name.startswith(prefix)))
+    }
+
+
+def _state(connection: Connection, agent: str) -> _State:
+    return _State(**json.loads(fact(connection, _FACT + agent) or "{}"))
+
+
+def _save(connection: Connection, agent: str, state: _State) -> None:
+    set_fact(connection, _FACT + agent, json.dumps(asdict(state)))

@@ -1,0 +1,152 @@
+"""Live sessions, their transcripts and bypass switches, and presence across agents."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import StrictBool
+from sqlalchemy import Connection
+
+from holdover.access.callers import Caller
+from holdover.api.access import From, Modifies, Recalls, Remembers
+from holdover.api.backend import Given
+from holdover.errors import NotFoundError
+from holdover.events import SessionStarted, to_iso
+from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory.requests import Filled, Name
+from holdover.memory.service import MemoryService
+from holdover.search import session_search
+from holdover.sessions import dialogue, liveness, markers, projects, records
+from holdover.sessions.records import Session
+from holdover.store import schema
+
+router = APIRouter(prefix="/api")
+
+
+class Bypass(From):
+    enabled: StrictBool
+
+
+class Present(From):
+    harness: Filled
+    project: Name = ""
+    runtime_path: Name = ""
+    provider: Name = ""
+
+
+@router.get("/sessions")
+def listing(backend: Given, caller: Recalls) -> dict[str, Any]:
+    memory_service = backend.services().memory_service
+    with memory_service.database.read() as connection:
+        live = liveness.live(
+            connection, memory_service.clock(), *memory_service.reader(connection, caller).own(schema.sessions)
+        )
+        return {"sessions": [_status(connection, session) for session in live], "count": len(live)}
+
+
+@router.post("/sessions/search")
+def search(backend: Given, caller: Recalls, asked: session_search.SessionSearch) -> dict[str, Any]:
+    return session_search.answer(backend.services().memory_service, asked, caller)
+
+
+@router.get("/sessions/{key:path}/transcript")
+def transcript(backend: Given, caller: Recalls, key: Name) -> dict[str, str]:
+    with backend.database.read() as connection:
+        session = _named(backend.services().memory_service, connection, caller, key)
+        if not (content := dialogue.transcript(connection, session)):
+            raise NotFoundError("the session has no transcript")
+    return {"sessionKey": session.key, "agentId": session.agent, "content": content}
+
+
+@router.post("/sessions/{key:path}/bypass")
+def bypass(backend: Given, caller: Modifies, key: Name, asked: Bypass) -> dict[str, Any]:
+    memory_service = backend.services().memory_service
+    with memory_service.database.write() as connection:
+        session = _named(memory_service, connection, asked.caller(caller), key)
+        markers.SessionMarkers(connection, session.key, session.agent).bypass(
+            asked.enabled, max(memory_service.clock(), session.position + 1)
+        )
+    return {"key": session.key, "bypassed": asked.enabled}
+
+
+@router.get("/sessions/{key:path}")
+def status(backend: Given, caller: Recalls, key: Name) -> dict[str, Any]:
+    memory_service = backend.services().memory_service
+    with memory_service.database.read() as connection:
+        if not liveness.is_live(session := _named(memory_service, connection, caller, key), memory_service.clock()):
+            raise NotFoundError("the session is not active")
+        return _status(connection, session)
+
+
+@router.get("/cross-agent/presence")
+def presence(
+    backend: Given,
+    caller: Recalls,
+    session_key: Name = "",
+    project: Name = "",
+    include_self: bool = False,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> dict[str, Any]:
+    """Who is at work where. An isolated agent sees only its own sessions."""
+    memory_service, table = backend.services().memory_service, schema.sessions.c
+    with memory_service.database.read() as connection:
+        reader = memory_service.reader(connection, caller, project)
+        conditions = [] if reader.reads_others else [table.agent == reader.agent]
+        conditions += [table.project_id == reader.project_id] * (reader.project_id is not None)
+        if not include_self and (own := (session_key or caller.session).removeprefix("session:")):
+            conditions.append(~((table.agent == reader.agent) & (table.key == own)))
+        live = liveness.live(connection, memory_service.clock(), *conditions, limit=limit)
+        return {"sessions": [_presence(connection, session) for session in live], "count": len(live)}
+
+
+@router.post("/cross-agent/presence")
+def arrive(backend: Given, caller: Remembers, said: Present) -> dict[str, Any]:
+    caller = said.caller(caller)
+    connector = ConnectorSession(
+        backend.services(), caller, said.harness, caller.session or f"presence-{said.harness}", said.project
+    )
+    if connector.open().session and connector.session and connector.session.has_ended:
+        connector.record(SessionStarted("resume"))
+    if (session := connector.open(said.runtime_path).session) is None:
+        return {"presence": None}
+    with backend.database.write() as connection:
+        records.change(connection, session, provider=said.provider or session.provider)
+        return {"presence": _presence(connection, session)}
+
+
+@router.delete("/cross-agent/presence/{key:path}")
+def leave(backend: Given, caller: Remembers, key: Name) -> dict[str, bool]:
+    connector = ConnectorSession(backend.services(), caller, "", key).open(create=False)
+    if connector.session is None or connector.session.has_ended:
+        return {"removed": False}
+    return {"removed": connector.end("left")}
+
+
+def _named(memory_service: MemoryService, connection: Connection, caller: Caller, key: str) -> Session:
+    if session := memory_service.session_named(connection, caller, key):
+        return session
+    raise NotFoundError("there is no session with that key")
+
+
+def _status(connection: Connection, session: Session) -> dict[str, Any]:
+    return {
+        "key": session.key,
+        "runtimePath": session.runtime_path or None,
+        "claimedAt": to_iso(session.claimed_at or session.started_at),
+        "expiresAt": to_iso(liveness.seen_at(session) + liveness.LIFE),
+        "bypassed": markers.SessionMarkers(connection, session.key, session.agent).is_bypassed,
+    }
+
+
+def _presence(connection: Connection, session: Session) -> dict[str, Any]:
+    project = projects.described(connection, session.project_id)
+    return {
+        "key": f"session:{session.key}",
+        "sessionKey": session.key,
+        "agentId": session.agent,
+        "harness": session.harness,
+        "project": session.folder or (project and project.name),
+        "runtimePath": session.runtime_path or None,
+        "provider": session.provider or session.harness,
+        "startedAt": to_iso(session.started_at),
+        "lastSeenAt": to_iso(liveness.seen_at(session)),
+    }

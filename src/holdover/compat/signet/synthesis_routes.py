@@ -1,0 +1,64 @@
+"""`MEMORY.md`."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from holdover.access.callers import Caller
+from holdover.api.access import From, Modifies, Recalls
+from holdover.api.backend import Given
+from holdover.app.services import Services
+from holdover.compat.signet.artifacts import memory_file, projection
+from holdover.errors import ForbiddenError
+from holdover.events import MINUTE
+from holdover.memory.requests import Text
+from holdover.sessions.markers import SessionMarkers
+
+router = APIRouter(prefix="/api/hooks/synthesis")
+
+
+class Complete(From):
+    content: Text
+
+
+@router.get("/config")
+def config(_: Recalls) -> dict[str, Any]:
+    return {
+        "enabled": True,
+        "provider": "holdover",
+        "model": "projection",
+        "timeout": memory_file.LEASE // 1000,
+        "maxTokens": 8000,
+        "idleGapMinutes": memory_file.KEPT // MINUTE,
+    }
+
+
+@router.post("")
+def synthesis(backend: Given, caller: Recalls, asked: From) -> dict[str, Any]:
+    services, caller = backend.services(), asked.caller(caller)
+    if _is_bypassed(services, caller):
+        return {"harness": "daemon", "model": "projection", "prompt": "", "indexBlock": "", "bypassed": True}
+    with services.database.read() as connection:
+        made = projection.render(
+            connection, services.memory_service.reader(connection, caller), at := services.memory_service.clock()
+        )
+    if caller.session and "modify" in caller.permissions and not caller.confined_to:
+        services.heads.lease(caller.agent, caller.session, at)
+    answer = {"harness": "daemon", "model": "projection", "prompt": made.text}
+    return answer | {"fileCount": made.sessions, "indexBlock": made.index}
+
+
+@router.post("/complete")
+def complete(backend: Given, caller: Modifies, said: Complete) -> dict[str, bool]:
+    services, caller = backend.services(), said.caller(caller)
+    if caller.confined_to:
+        raise ForbiddenError("MEMORY.md covers every project, and the token is for one")
+    if _is_bypassed(services, caller):
+        return {"success": True, "bypassed": True}
+    services.heads.complete(caller.agent, caller.session, said.content, services.memory_service.clock())
+    return {"success": True}
+
+
+def _is_bypassed(services: Services, caller: Caller) -> bool:
+    with services.database.read() as connection:
+        return bool(caller.session) and SessionMarkers(connection, caller.session, caller.agent).is_bypassed

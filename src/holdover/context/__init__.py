@@ -1,1 +1,0 @@
-"""What is handed to an agent, and within what budget."""

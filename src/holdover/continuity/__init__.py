@@ -1,1 +1,0 @@
-"""Working state, standing instructions, checkpoints and the recovery brief."""

@@ -1,0 +1,83 @@
+"""How far the background work has got, and how sessions have started, for `status`."""
+
+from typing import Any, TypedDict
+
+from sqlalchemy import Connection
+
+from holdover.app.home import Home
+from holdover.app.settings import Settings
+from holdover.app.wiring import embedding_options, model_options
+from holdover.events import now, to_iso
+from holdover.learning import distiller
+from holdover.learning.model import budget, enricher
+from holdover.search.embeddings import embedder
+from holdover.search.indexing import EMBED
+from holdover.store import jobs
+from holdover.team import status as team_standing
+from holdover.usage import scores
+
+
+class Model(TypedDict):
+    provider: str
+    name: str
+    tokens_today: int
+    daily_tokens: int
+    calls_today: int
+    capped: bool
+    problem: str | None
+    paused_until: str | None
+
+
+class Embeddings(TypedDict):
+    model: str
+    waiting: int
+    problem: str | None
+
+
+class Use(TypedDict):
+    starts: dict[scores.Start, dict[str, float]]
+    latest: list[dict[str, Any]]
+
+
+class Standing(TypedDict):
+    """As `status --json` prints it."""
+
+    pending: int
+    team: team_standing.Standing | None
+    model: Model | None
+    embeddings: Embeddings | None
+    use: Use | None
+
+
+NO_WORK = Standing(pending=0, team=None, model=None, embeddings=None, use=None)
+
+
+def of(connection: Connection, home: Home, settings: Settings) -> Standing:
+    options = embedding_options(home, settings)
+    waiting = embedder.waiting(connection, options)
+    # One stands for the entries that wait, and the other is only a timer.
+    idle = jobs.count_pending(connection, EMBED) + jobs.count_pending(connection, distiller.CLOSE)
+    team = team_standing.of(connection, home.path)
+    return {
+        "pending": jobs.count_pending(connection) - idle + waiting + team_standing.on_the_way(team),
+        "team": team,
+        "model": _model(connection, model_options(settings)),
+        "embeddings": {"model": options.model, "waiting": waiting, "problem": embedder.shortfall(connection, options)},
+        "use": {"starts": scores.summary(connection), "latest": scores.latest(connection)},
+    }
+
+
+def _model(connection: Connection, options: enricher.Options) -> Model | None:
+    if not options.provider:
+        return None
+    use = budget.use(connection, options.digest, now())
+    return {
+        "provider": options.provider,
+        "name": options.name,
+        "tokens_today": use.tokens,
+        "daily_tokens": options.daily_tokens,
+        "calls_today": use.calls,
+        "capped": use.capped,
+        "problem": use.problem or None,
+        "paused_until": to_iso(use.paused_until) if use.paused_until > now() else None,
+    }

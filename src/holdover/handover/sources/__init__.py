@@ -1,0 +1,1 @@
+"""The sources of a hand-over. Each offers items of one kind."""

@@ -1,0 +1,203 @@
+"""Works through the events that are new or changed, a slice of one session at a time.
+
+The journal keeps in `sessions.undistilled_from` where to go on. Reading and thinking are done outside the write lock.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from holdover.analysis.commands.result import calls_in
+from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
+from holdover.events import now as real_time
+from holdover.learning import fixes, knowhow, preferences, resolved_errors, task_evidence, turn_records, turns
+from holdover.learning.observations import observations
+from holdover.learning.summaries import of_turn
+from holdover.learning.turns import Turn, opens_turn
+from holdover.learning.writer import DerivedWriter
+from holdover.sessions import records
+from holdover.sessions.records import END, QUIET, Session
+from holdover.state import checkpoints
+from holdover.store.database import Database
+from holdover.store.prepared import Prepared
+from holdover.store.schema import events, findings, sessions
+from holdover.store.shredding import writes_are_held
+from holdover.workspace import Workspaces
+
+JOB = "distill"
+CLOSE = "close"
+"""The job that is due when the next session will have been quiet for long enough."""
+ASKED = "asked"
+"""The finding that a model was asked about a turn."""
+_SLICE = 200
+_EARLIER_PROMPTS = 8
+# Conversations between people hold no work to observe, and their "user" need not be ours.
+_NOT_AGENTS = ("conversation",)
+_NEXT = Prepared(
+    (
+        records.SESSIONS.where(sessions.c.undistilled_from.is_not(None)).order_by(sessions.c.started_at, sessions.c.id)
+    ).limit(1)
+)
+_OPEN = sessions.c.ended_at.is_(None), sessions.c.active_at.is_not(None)
+
+Finished = Callable[[Connection, Session, Turn], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Distiller:
+    database: Database
+    workspaces: Workspaces
+    finished: Finished = lambda *_: None
+    """Told of each finished turn, in the transaction that stores it."""
+    clock: Callable[[], int] = real_time
+
+    def catch_up(self, deadline: float = float("inf")) -> bool:
+        """Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
+        while time.monotonic() < deadline and not writes_are_held(self.database):
+            with self.database.read() as connection:
+                row = _NEXT.first(connection)
+            if row is None:
+                return True
+            self._distill(Session(*row))
+            time.sleep(0.001)  # Lets a waiting hook have the lock.
+        return False
+
+    def _distill(self, session: Session) -> None:
+        start = session.undistilled_from
+        assert start is not None
+        work: list[Callable[[DerivedWriter], None]] = []
+        with self.database.read() as connection:
+            ours = select(events.c.position).where(events.c.session_id == session.id, events.c.position >= start)
+            last = connection.scalar(ours.order_by(events.c.position).offset(_SLICE).limit(1))
+            through = session.position if last is None else min(last, session.position)
+            if session.harness not in _NOT_AGENTS and not session.is_mirrored:
+                work = list(self._work(connection, session, start, through))
+        for step in [*work, _bound(_advance, session, through)]:
+            with self.database.write() as connection:
+                if (now := records.intact(connection, session)) is None:
+                    return
+                step(DerivedWriter(connection, now, self.workspaces))
+
+    def _work(
+        self, connection: Connection, session: Session, start: int, through: int
+    ) -> Iterator[Callable[[DerivedWriter], None]]:
+        rewound = records.rewound_stretches(connection, session)
+        for stretch in rewound:
+            if start <= stretch.stop <= through:
+                yield _bound(DerivedWriter.retract, stretch)
+        new = list(records.counted_events(connection, session, start - 1, through))
+        for event in new:
+            if isinstance(event.body, InstructionDropped):
+                yield _bound(preferences.drop, event, event.body)
+            elif isinstance(event.body, Prompt) and event.body.via != "queued" and not event.subagent:
+                yield _bound(preferences.learn, event, event.body)
+        yield from _from_commands(connection, session, new)
+        yield from task_evidence.steps(connection, session, new, self.clock)
+        at_end = through >= session.position
+        if any(map(opens_turn, new)) or len(new) >= _SLICE // 2 or (at_end and _has_stopped(session)):
+            found = list(turns_from(connection, session, start - 1, through))
+            for turn in found if at_end and _has_stopped(session) else found[:-1]:
+                if turn.work:
+                    yield from self._from_turn(session, turn)
+        if at_end and session.ended_at is not None:
+            yield turn_records.write_session
+
+    def _from_turn(self, session: Session, turn: Turn) -> Iterator[Callable[[DerivedWriter], None]]:
+        # Until its turn is over, a queued prompt can be taken back.
+        for event in turn.events:
+            if isinstance(event.body, Prompt) and event.body.via == "queued":
+                yield _bound(preferences.learn, event, event.body)
+        if any((event.delivery or "").startswith(CLAUDE_MEM) for event in turn.events[:2]):
+            return
+        yield _bound(turn_records.write_turn, turn, list(observations(turn)), of_turn(turn, session.roots))
+        yield lambda writer: self.finished(writer.connection, writer.session, turn)
+
+
+def _bound(function: Callable[..., None], *arguments: object) -> Callable[[DerivedWriter], None]:
+    return lambda writer: function(writer, *arguments)
+
+
+def _has_stopped(session: Session) -> bool:
+    return max(session.stopped_at, session.ended_at or 0) >= (session.active_at or 0)
+
+
+def _advance(writer: DerivedWriter, read: Session, through: int) -> None:
+    now = writer.session
+    if (now.amendments, now.stopped_at, now.ended_at) == (read.amendments, read.stopped_at, read.ended_at):
+        records.change(writer.connection, now, undistilled_from=through + 1 if now.position > through else None)
+
+
+def _from_commands(
+    connection: Connection, session: Session, new: list[Event]
+) -> Iterator[Callable[[DerivedWriter], None]]:
+    calls = calls_in(new)
+    if not any(call.passed and call.command for call in calls):
+        return
+    before = select(events.c.position).where(events.c.session_id == session.id, events.c.position < new[0].position)
+    after = connection.scalar(before.order_by(events.c.position.desc()).offset(resolved_errors.WINDOW).limit(1)) or -END
+    window = [*records.counted_events(connection, session, after, new[0].position - 1), *new]
+    places = {event.id: n for n, event in enumerate(window)}
+    every = calls_in(window[: -len(new)]) + calls
+    for n, call in enumerate(every):
+        if n >= len(every) - len(calls) and call.passed and call.command:
+            near = [
+                each
+                for each in every[: n + 1]
+                if places[call.event.id] - places[each.event.id] <= resolved_errors.WINDOW
+            ]
+            if found := resolved_errors.repaired_by(near, session.roots):
+                yield _bound(fixes.learn, found)
+            if call.checks:
+                yield _bound(knowhow.learn, call)
+
+
+def turns_from(connection: Connection, session: Session, position: int, through: int) -> Iterator[Turn]:
+    """From the one that holds `position`."""
+    rewound = records.rewound_stretches(connection, session)
+    prompts = filter(opens_turn, records.prompts_before(connection, session, position))
+    earlier = list(islice(records.outside(rewound, prompts), _EARLIER_PROMPTS))
+    start = earlier[0].position if earlier else 1 - END
+    ours = events.c.session_id == session.id, events.c.position.between(start, position)
+    # Of a very long turn, only the parts from there on.
+    if skipped := (connection.scalar(select(func.count()).where(*ours)) or 1) // turns.MAX_EVENTS * turns.MAX_EVENTS:
+        part = select(events.c.position).where(*ours).order_by(events.c.position).offset(skipped).limit(1)
+        start = connection.scalar(part) or position + 1
+    leading = earlier if skipped else earlier[1:]
+    return turns.turns(records.counted_events(connection, session, start - 1, through), reversed(leading))
+
+
+def note_stop(connection: Connection, session: Session, at: int) -> None:
+    """The agent has stopped, so its turn can be summed up."""
+    values = {
+        "stopped_at": max(at, session.stopped_at),
+        "undistilled_from": records.undistilled(session, session.position),
+    }
+    records.change(connection, session, **values)
+
+
+def end_turn(connection: Connection, session: Session, stopped_at: int, roll_at: int) -> None:
+    """For a live session, however it is reported: its working state is also kept ready for the next brief."""
+    note_stop(connection, session, stopped_at)
+    checkpoints.request_roll(connection, session.id, roll_at)
+
+
+def close_quiet(connection: Connection, quiet_since: int) -> None:
+    """A later event opens such a session again."""
+    quiet = update(sessions).where(*_OPEN, sessions.c.active_at <= quiet_since)
+    cursor = func.coalesce(sessions.c.undistilled_from, sessions.c.position)
+    connection.execute(quiet.values(ended_at=sessions.c.active_at, end_reason=QUIET, undistilled_from=cursor))
+
+
+def quietest(connection: Connection) -> int | None:
+    """When the session that has been open and quiet for longest was last active."""
+    found: int | None = connection.scalar(select(func.min(sessions.c.active_at)).where(*_OPEN))
+    return found
+
+
+def start_anew(connection: Connection) -> None:
+    """Records keep their ids, and are written over. What a model was asked is not asked again."""
+    connection.execute(delete(findings).where(findings.c.kind != ASKED, findings.c.memory_id.is_(None)))
+    connection.execute(update(sessions).values(undistilled_from=1 - END))

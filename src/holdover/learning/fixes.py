@@ -1,0 +1,93 @@
+"""Keeps what fixed an error, and finds it when the error comes again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select
+
+from holdover.access import agents
+from holdover.analysis.commands.result import Call
+from holdover.analysis.commands.signatures import signatures
+from holdover.events import TEAMMATE, is_teammate
+from holdover.learning.resolved_errors import Repair
+from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.memory import memories
+from holdover.memory.memories import FIX, Memory
+from holdover.sessions.records import Session
+from holdover.store import changes, schema
+from holdover.store.database import among, listed, upsert
+from holdover.store.schema import findings
+from holdover.text.quoting import clip
+
+_ERROR = "error"
+_KNOWN = (
+    select(findings.c.memory_id, schema.memories.c.superseded_by)
+    .join(schema.memories, schema.memories.c.id == findings.c.memory_id)
+    .where(findings.c.project_id == bindparam("project"), findings.c.agent == bindparam("agent"))
+    .where(findings.c.kind == _ERROR, among(findings.c.key, bindparam("keys")), findings.c.memory_id.is_not(None))
+    .order_by(findings.c.at.desc())
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    fix: Memory
+    standing: Memory
+    """The fix itself, or the memory that has superseded it."""
+
+
+def learn(writer: DerivedWriter, repairs: Sequence[Repair]) -> None:
+    roots = writer.session.roots
+    for repair in repairs:
+        failure, success = repair.failure.event, repair.success.event
+        details = {
+            "error": clip(repair.signatures[0].line, 240),
+            "change": repair.what_changed(roots),
+            "passed": clip(repair.success.command, 160),
+        }
+        keys = [signature.key for signature in repair.signatures]
+        known = _known(writer.connection, writer.session, keys)
+        # Making the change again does not bring back a fix that was superseded.
+        settled = [*known[:1], *(fix for fix in known if fix.superseded_by)]
+        if any(fix.details.get("change") == details["change"] for fix in settled):
+            continue
+        content = "{error}\nFixed by: {change}\nThen `{passed}` passed.".format(**details)
+        memory = writer.draft(uid_for(FIX, failure.id), content, success.at, source_type=FIX, importance=0.5)
+        memory = writer.about_files(memory.with_details(details), repair.files, success.at)
+        kept = writer.keep(memory, [failure, *(call.event for call in repair.changes), success])
+        for key in keys if kept else ():
+            writer.find(failure, _ERROR, key, kept)
+
+
+def earlier_fix(connection: Connection, session: Session, failure: Call) -> Remedy | None:
+    """Return the fix for this error that a person corrected, or else the latest: the agent's own, then the team's."""
+    found = signatures(failure.command, failure.tool.output, session.roots)
+    keys = [each.key for each in found]
+    known = _known(connection, session, keys)
+    if changes.share_of(connection, session.project_id) and agents.reads_others(connection, session.agent):
+        known += _known(connection, session, keys, TEAMMATE)
+    remedies = [Remedy(fix, standing) for fix in known if (standing := memories.in_force(connection, fix))]
+    corrected = [each for each in remedies if each.standing.by_person]
+    return next(iter(corrected or remedies), None)
+
+
+def keys_of(connection: Connection, fix: Memory) -> list[str]:
+    """The hashes of the errors that it fixed."""
+    return sorted(connection.scalars(select(findings.c.key).where(findings.c.memory_id == fix.id)))
+
+
+def note_keys(connection: Connection, fix: Memory, keys: Iterable[str]) -> None:
+    """For a fix from another machine, whose events need not be here."""
+    agent = TEAMMATE if is_teammate(fix.agent) else fix.agent
+    same = {"event_id": -fix.id, "kind": _ERROR, "session_id": 0, "project_id": fix.project_id, "agent": agent}
+    if rows := [same | {"key": key, "at": fix.created_at, "memory_id": fix.id} for key in keys]:
+        connection.execute(upsert(findings).on_conflict_do_nothing(), rows)
+
+
+def _known(connection: Connection, session: Session, keys: list[str], agent: str = "") -> list[Memory]:
+    """Return the latest current fix for these errors and all that were superseded, the latest first."""
+    asked = {"project": session.project_id or -1, "agent": agent or session.agent, "keys": listed(keys)}
+    found = connection.execute(_KNOWN, asked).all() if keys else []
+    latest = next((row.memory_id for row in found if not row.superseded_by), None)
+    ids = dict.fromkeys(row.memory_id for row in found if row.superseded_by or row.memory_id == latest)
+    return list(filter(None, (memories.named(connection, f"m{each}") for each in ids)))

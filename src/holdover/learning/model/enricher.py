@@ -1,0 +1,163 @@
+"""Has a model rewrite the records of a turn that has just ended: one call at most, within the day's cap."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+
+from sqlalchemy import Connection, select
+
+from holdover.events import HOUR, SECOND, ToolCall
+from holdover.learning import distiller, turn_records
+from holdover.learning.model import budget, prompt
+from holdover.learning.model.providers import Answer, Question
+from holdover.learning.observations import observations
+from holdover.learning.summaries import of_turn
+from holdover.learning.turns import Turn
+from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.memory import memories
+from holdover.sessions import records
+from holdover.sessions.records import END, Session
+from holdover.store import jobs
+from holdover.store.database import Database
+from holdover.store.schema import events, findings
+from holdover.workspace import Workspaces
+
+log = logging.getLogger(__name__)
+
+JOB = "enrich"
+# Switching a model on, or importing the past, must not start paying for history.
+_RECENT = HOUR
+_OUTPUT_TOKENS = 1000
+# What a provider puts around the question.
+_FRAME_TOKENS = 500
+# To import an SDK.
+_START_SECONDS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    provider: str = ""
+    """Empty while no model is switched on."""
+    name: str = ""
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    daily_tokens: int = 0
+    timeout_seconds: float = 60
+    json_schema: bool = True
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True, slots=True)
+class Enricher:
+    database: Database
+    workspaces: Workspaces
+    options: Options
+    clock: Callable[[], int]
+
+    def request(self, connection: Connection, session: Session, turn: Turn) -> None:
+        # A connector's tool calls are written up as they come, before the turn is over.
+        may_go_on = isinstance(turn.work[-1].body, ToolCall) and turn.events[-1].position >= session.position
+        if not (may_go_on and session.seen_at and session.ended_at is None) and self._is_wanted(connection, turn):
+            # A moment later, when the transcript has been read.
+            jobs.enqueue(connection, JOB, f"{session.id} {turn.work[0].id}", self.clock() + SECOND)
+
+    def enrich(self, subject: str) -> None:
+        with self.database.read() as connection:
+            session, turn = _turn(connection, *subject.split(" ", 1))
+        if session is None or turn is None or (summary := of_turn(turn, session.roots)) is None:
+            return
+        seen = list(observations(turn))
+        asked = self._question(prompt.told(turn, seen, session.roots))
+        # No token is shorter than a byte.
+        most = len((asked.system + asked.text + json.dumps(asked.schema)).encode()) + _FRAME_TOKENS + asked.max_tokens
+        if not self._reserve(session, turn, most):
+            return
+        answer = _ask(asked)
+        problem, rewritten = answer.problem, None
+        try:
+            rewritten = None if problem else prompt.read(answer.text, asked.text, seen, summary)
+        except prompt.NonsenseError as error:
+            problem = str(error)
+        if problem:
+            log.warning("the model failed, so the rules' records stand: %s", problem)
+        with self.database.write() as connection:
+            at, refund = self.clock(), 0 if answer.tokens is None else most - answer.tokens
+            budget.settle(
+                connection, budget.use(connection, self.options.digest, at), refund, problem, answer.retry_after, at
+            )
+            if rewritten and records.intact(connection, session):
+                self._store(DerivedWriter(connection, session, self.workspaces), turn, rewritten)
+
+    def _is_wanted(self, connection: Connection, turn: Turn) -> bool:
+        if not self.options.provider or turn.is_cut or self.clock() - turn.work[-1].at > _RECENT:
+            return False
+        asked = select(findings.c.kind).join(events, events.c.id == findings.c.event_id)
+        asked = asked.where(events.c.uid == (turn.asked[-1:] or turn.work)[0].id, findings.c.kind == distiller.ASKED)
+        return any(event.delivery for event in turn.events) and connection.scalar(asked) is None
+
+    def _reserve(self, session: Session, turn: Turn, tokens: int) -> bool:
+        with self.database.write() as connection:
+            if not self._is_wanted(connection, turn) or not records.intact(connection, session):
+                return False
+            DerivedWriter(connection, session, self.workspaces).find(
+                (turn.asked[-1:] or turn.work)[0], distiller.ASKED, ""
+            )
+            now = budget.use(connection, self.options.digest, at := self.clock())
+            return budget.reserve(connection, now, tokens, self.options.daily_tokens, at)
+
+    def _question(self, text: str) -> Question:
+        given = self.options
+        schema = prompt.SCHEMA if given.json_schema else None
+        where = given.provider, given.name, given.base_url, given.api_key
+        return Question(*where, prompt.SYSTEM, text, schema, _OUTPUT_TOKENS, given.timeout_seconds)
+
+    def _store(self, writer: DerivedWriter, turn: Turn, rewritten: prompt.Rewritten) -> None:
+        by = f"{self.options.provider}/{self.options.name}"
+        turn_records.write_turn(writer, turn, rewritten.observations, rewritten.summary, by)
+        for name, fact in rewritten.entities if writer.session.project_id else ():
+            about = {"entities": (name,), "importance": 0.5, "confidence": 0.95, "source_type": "model", "made_by": by}
+            memory = writer.draft(uid_for("entity", turn.work[0].id, fact), fact, turn.work[-1].at, **about)
+            if memories.duplicate_of(writer.connection, memory) is None:
+                writer.keep(writer.about_named_files(memory), [*turn.asked, *turn.work])
+        if writer.session.ended_at is not None:
+            turn_records.write_session(writer)
+
+
+def _turn(connection: Connection, session_id: str, event: str) -> tuple[Session | None, Turn | None]:
+    session = records.by_id(connection, int(session_id))
+    position = connection.scalar(select(events.c.position).where(events.c.uid == event))
+    if session is None or position is None:
+        return None, None
+    found = next(distiller.turns_from(connection, session, position, END), None)
+    return session, found if found and any(each.id == event for each in found.work) else None
+
+
+def _ask(question: Question) -> Answer:
+    # Only the key in the settings is ever spent, never one that happens to be in the agent's environment.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC", "CLAUDE", "OPENAI", "OTEL"))}
+    command = [sys.executable, "-E", "-P", "-m", "holdover.learning.model.providers"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        subprocess.Popen(command, env=environment, cwd=empty, start_new_session=True, **pipes) as child,  # type: ignore[call-overload]
+    ):
+        try:
+            printed, _ = child.communicate(json.dumps(asdict(question)).encode(), question.seconds + _START_SECONDS)
+            return Answer(**json.loads(printed.splitlines()[-1])) if printed else Answer(problem="its process died")
+        except subprocess.TimeoutExpired:
+            return Answer(problem="it timed out")
+        finally:
+            # Then all of them have ended by themselves. Until they are reaped, macOS calls that a refusal.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)

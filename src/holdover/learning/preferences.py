@@ -1,0 +1,106 @@
+"""Decides which of the user's words outlive their session, and keeps those as memories."""
+
+from dataclasses import replace
+
+from holdover.analysis.prompts import directives
+from holdover.analysis.prompts.conflicts import goes_against
+from holdover.analysis.prompts.signals import Signal, signals
+from holdover.events import Event, InstructionDropped, Prompt
+from holdover.forgetting import relearning
+from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.memory import memories, saving
+from holdover.memory.memories import SIGNAL, Memory
+from holdover.sessions import delivered, markers
+from holdover.store import schema
+from holdover.store.schema import findings
+
+# A script sends the same long prompt every time, which is nobody's repeating themselves.
+_TEMPLATE_CHARS = 300
+_IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.55, "correction": 0.55}
+
+
+def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
+    # A sub-agent's prompts are its parent's words.
+    for signal in () if writer.session.parent_key else signals(prompt):
+        rules = _standing(writer) if signal.could_last or signal.lifts else []
+        rules += _saved_by_hand(writer) if signal.is_instruction and signal.lasts else []
+        contrary = [rule for rule in rules if rule.details.get("key") != signal.key and _clash(signal, event.at, rule)]
+        earlier = [rule for rule in contrary if rule.created_at <= event.at]
+        lasts = signal.lasts or (bool(earlier) and signal.overrules) or _is_repeated(writer, event, prompt, signal)
+        memory = None
+        if lasts and (writer.session.project_id or signal.everywhere):
+            later = next((rule.uid for rule in contrary if rule.created_at > event.at), None)
+            memory = _keep(writer, event, signal, later)
+        for old in earlier if memory else ():
+            assert memory is not None
+            # What holds in every project is not ended by what is said in one.
+            if old.project_id == memory.project_id or memory.project_id is None:
+                saving.supersede(writer.connection, old, memory)
+        writer.find(event, signal.kind, signal.key, memory)
+
+
+def drop(writer: DerivedWriter, event: Event, dropped: InstructionDropped) -> None:
+    """`holdover instructions --drop` also ends what was learned from that instruction."""
+    for rule in _standing(writer):
+        if rule.created_at <= event.at and dropped.instruction in rule.details["instructions"]:
+            markers.forget_memory(writer.connection, rule.uid, event.at)
+            saving.erase(writer.connection, rule, "forgotten")
+            saving.reinstate(writer.connection, rule)
+
+
+def _standing(writer: DerivedWriter) -> list[Memory]:
+    table, session = schema.memories.c, writer.session
+    return [
+        memory
+        for scope in (table.project_id == (session.project_id or -1), table.project_id.is_(None))
+        for memory in memories.where(
+            writer.connection, scope, table.source_type == SIGNAL, table.agent == session.agent, memories.CURRENT
+        )
+        if memory.details.get("is_instruction")
+    ]
+
+
+def _saved_by_hand(writer: DerivedWriter) -> list[Memory]:
+    session = writer.session
+    found = memories.foremost(writer.connection, session.agent, session.project_id, ("constraint", "preference"), 100)
+    return [memory for memory in found if not memory.made_by and not memory.pinned and len(memory.content) < 400]
+
+
+def _clash(signal: Signal, at: int, rule: Memory) -> bool:
+    return goes_against(signal.text, rule.content) if at >= rule.created_at else goes_against(rule.content, signal.text)
+
+
+def _is_repeated(writer: DerivedWriter, event: Event, prompt: Prompt, signal: Signal) -> bool:
+    if not signal.could_last or (writer.session.attended is False and len(prompt.text) > _TEMPLATE_CHARS):
+        return False
+    # A fork copies its parent's prompts, with their times.
+    elsewhere = findings.c.session_id != writer.session.id, findings.c.at != event.at
+    same = findings.c.kind.in_(("constraint", "preference")), findings.c.key == signal.key
+    return writer.connection.execute(writer.findings(*same, *elsewhere).limit(1)).first() is not None
+
+
+def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
+    session = writer.session
+    uid = uid_for(SIGNAL, "" if signal.everywhere else writer.project_uid, session.agent, signal.key)
+    uid = relearning.current_uid(writer.connection, uid)
+    old = memories.named(writer.connection, uid)
+    if old and (old.created_at >= event.at or not old.superseded_by):
+        return old
+    said = directives.update_instructions([], Prompt(signal.text), session.key, event.at)
+    memory = writer.draft(
+        uid,
+        signal.text,
+        event.at,
+        type="decision" if signal.lifts else "fact" if signal.kind == "correction" else signal.kind,
+        details={"key": signal.key, "is_instruction": signal.is_instruction, "instructions": [i.id for i in said]},
+        importance=_IMPORTANCE[signal.kind],
+        who="user",
+        source_type=SIGNAL,
+        superseded_by=superseded_by,
+    )
+    memory = replace(memory, project_id=None) if signal.everywhere else memory
+    if old is None and relearning.inherits_pin(writer.connection, uid):
+        memory = replace(memory, pinned=True, pinned_by_person=True)
+    if kept := writer.keep(writer.about_named_files(memory), [event]):
+        delivered.note(writer.connection, session, [kept.alias], "stored")
+    return kept

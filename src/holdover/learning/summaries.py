@@ -1,0 +1,104 @@
+"""What a turn, or a whole session, came to. Pure. A field with no evidence stays empty."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from holdover.analysis.commands import shell
+from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.prompts.signals import is_a_rule
+from holdover.events import Prompt
+from holdover.learning import observations
+from holdover.learning.observations import unique
+from holdover.learning.turns import Turn
+from holdover.state.fold import WorkingState, fold
+from holdover.text.quoting import clip, relative
+
+_EXPLAINS = re.compile(
+    r"(?i)\b(?:root cause|the (?:real |actual )?(?:issue|problem|bug|cause|reason) (?:is|was)|turns out|is caused by"
+    r"|was caused by|(?:fails?|failed|failing|happens?|broke) because)\b"
+)
+_LOOKS_AHEAD = re.compile(
+    r"(?i)^(?:next(?: steps?)?[:,]|still to do|remaining:|todo:|(?:shall|should) i|(?:do you )?want me to"
+    r"|would you like me to)|\b(?:is next|still needs? to|remains? to be)\b"
+)
+_FIELD_LINES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Each field has one statement to a line."""
+
+    request: str = ""
+    investigated: str = ""
+    learned: str = ""
+    completed: str = ""
+    next_steps: str = ""
+
+    def content(self) -> str:
+        filled = ((name.replace("_", " ").capitalize(), text) for name, text in asdict(self).items() if text)
+        return "\n".join(f"{name}: {'; '.join(text.splitlines())}" for name, text in filled)
+
+
+def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
+    """None for small talk."""
+    calls = turn.calls
+    if not calls and (not turn.requests or continuation.is_bare(turn.requests[-1].text)):
+        return None
+    changed = unique(relative(path, roots) for call in calls for path in call.changed)
+    read = unique(relative(path, roots) for call in calls for path in call.read)
+    passing, failing, settled = observations.outcomes(calls)
+    failing = [call for call in failing if call.checks and not shell.never_ran(call.tool.exit_code, call.tool.output)]
+    said = [sentence.replace("**", "") for reply in turn.replies for sentence in own_sentences(reply)]
+    closing = [each.replace("**", "") for each in own_sentences(turn.replies[-1])[-6:]] if turn.replies else []
+
+    learned = [f"{observations.failure_line(failure)}; it passed later" for failure, _ in settled[-3:]]
+    learned += [
+        f"The user chose: {clip(body.about, 120)} → {clip(body.text, 120)}"
+        for body in (event.body for event in turn.events)
+        if isinstance(body, Prompt) and body.via == "answer"
+    ]
+    learned += _quoted([each for each in said if _EXPLAINS.search(each) and not each.endswith((":", "?"))][-3:])
+
+    # What the agent says that it did is no evidence, and a change is not done while its check fails.
+    completed = [f"Changed {_listed(changed)}" + " (not checked)" * (not passing)] * bool(changed and not failing)
+    completed += [observations.passed_line(call) for call in passing[-3:] if not failing]
+    completed += [f"Committed “{clip(call.commit, 100)}”" for call in calls if call.commit]
+    completed += ["Pushed"] * any(call.pushed for call in calls)
+
+    next_steps = [f"Still failing: {observations.failure_line(call)}" for call in failing[-3:]]
+    steps = fold(WorkingState(), (event for event in turn.events if event.body.kind == "plan")).steps
+    next_steps += [clip(step.text, 120) for step in steps if step.status != "completed"][:6]
+    next_steps += _quoted([each for each in closing if _LOOKS_AHEAD.search(each) and not each.endswith(":")][:2])
+    return Summary(
+        " → ".join(clip(prompt.text, 400) for prompt in turn.requests),
+        _lines([f"Read {_listed(read)}"] * bool(read) + observations.lookups(calls)),
+        _lines(learned),
+        _lines(completed),
+        _lines(next_steps),
+    )
+
+
+def of_session(parts: Sequence[Summary]) -> Summary:
+    """From its turns' summaries, in order. Only the last knows what is still open."""
+    asked = unique((clip(part.request, 160) for part in parts), len(parts))
+    investigated, learned, completed = (
+        _lines([line for part in parts for line in getattr(part, name).splitlines()])
+        for name in ("investigated", "learned", "completed")
+    )
+    return Summary("\n".join([*asked[:1], *asked[1:][-5:]]), investigated, learned, completed, parts[-1].next_steps)
+
+
+def _quoted(sentences: list[str]) -> list[str]:
+    """The agent may be repeating a page that it read."""
+    return [f"The agent said: “{clip(each, 240)}”" for each in sentences if not is_a_rule(each.removeprefix("Should"))]
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:8]) + f" and {len(paths) - 8} more" * (len(paths) > 8)
+
+
+def _lines(lines: list[str]) -> str:
+    """The latest."""
+    return "\n".join(unique(reversed(lines), _FIELD_LINES)[::-1])

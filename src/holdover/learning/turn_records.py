@@ -1,0 +1,71 @@
+"""Stores a turn's observations and summary, and a session's summary."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+
+from sqlalchemy import select
+
+from holdover.events import CLAUDE_MEM
+from holdover.learning import summaries
+from holdover.learning.observations import Observation
+from holdover.learning.summaries import Summary
+from holdover.learning.turns import Turn
+from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.memory import memories, saving
+from holdover.memory.memories import OF_RUN, OF_SESSION, OF_TURN, RULES, Memory
+from holdover.store import schema
+from holdover.store.schema import sources
+
+_TURNS_IN_SUMMARY = 30
+
+
+def write_turn(
+    writer: DerivedWriter, turn: Turn, seen: Sequence[Observation], summary: Summary | None, by: str = RULES
+) -> None:
+    roots, ended, kept = writer.session.roots, turn.work[-1].at, set[str]()
+    # A model has read all of the turn, so anything in it may show in what it wrote.
+    context = turn.asked if by == RULES else (*turn.asked, *turn.work)
+    for each in seen:
+        about = {"kind": "observation", "type": each.type, "source_type": OF_RUN, "details": each.details(roots)}
+        uid = uid_for(OF_RUN, each.events[0].id)
+        memory = writer.draft(uid, each.content(roots), each.events[-1].at, importance=0.5, made_by=by, **about)
+        writer.keep(writer.about_files(memory, each.modified or each.read, ended), [*context, *each.events])
+        kept.add(uid)
+    if summary:
+        uid = uid_for(OF_TURN, turn.work[0].id)
+        old = memories.named(writer.connection, uid)
+        # The turn went on after a model had summed it up.
+        if old and old.made_by != by == RULES and old.details.get("calls", 0) < len(turn.calls):
+            uid = uid_for(uid)
+        memory = _draft(writer, uid, summary, ended, OF_TURN, by).with_details({"calls": len(turn.calls)})
+        writer.keep(memory, [*turn.asked, *turn.work])
+        kept.add(uid)
+    if by == RULES:
+        writer.retract(range(turn.work[0].position + 1, turn.positions.stop), (OF_RUN, OF_TURN), but=kept)
+
+
+def write_session(writer: DerivedWriter) -> None:
+    """One turn's summary is its session's already. One that was superseded is left out."""
+    connection, session, table = writer.connection, writer.session, schema.memories.c
+    ours = table.session_key == session.key, table.agent == session.agent, table.source_type == OF_TURN
+    ids = connection.scalars(select(table.id).where(*ours, memories.CURRENT).order_by(table.created_at)).all()
+    if len(ids) < 2:
+        return
+    used = [ids[0], *ids[1:][-_TURNS_IN_SUMMARY:]]
+    parts = sorted(memories.where(connection, table.id.in_(used)), key=lambda memory: memory.created_at)
+    if all((part.source_id or "").startswith(CLAUDE_MEM) for part in parts):
+        return
+    summary = summaries.of_session([as_summary(part) for part in parts])
+    memory = _draft(writer, uid_for(OF_SESSION, session.uid), summary, parts[-1].created_at, OF_SESSION, RULES)
+    if kept := writer.keep(memory, []):
+        cited = select(sources.c.event_id).where(sources.c.memory_id.in_(used)).distinct()
+        saving.cite(connection, kept, connection.scalars(cited).all())
+
+
+def as_summary(memory: Memory) -> Summary:
+    return Summary(**{field.name: str(memory.details.get(field.name, "")) for field in fields(Summary)})
+
+
+def _draft(writer: DerivedWriter, uid: str, summary: Summary, at: int, source: str, by: str) -> Memory:
+    about = {"kind": "summary", "type": "episodic", "source_type": source, "details": asdict(summary)}
+    return writer.draft(uid, summary.content(), at, importance=0.5, made_by=by, **about)

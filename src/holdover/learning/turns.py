@@ -1,0 +1,100 @@
+"""A turn: a prompt and all that follows it, up to the next. Pure."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from holdover.analysis.commands.result import Call, calls_in
+from holdover.analysis.prompts import continuation, directives
+from holdover.analysis.prompts.authorship import own_sentences
+from holdover.events import Event, Plan, Prompt, Reply, ToolCall
+from holdover.state.fold import title_of
+from holdover.text.quoting import clip
+
+MAX_EVENTS = 600
+"""A longer turn is taken in parts."""
+_OPENING = re.compile(
+    r"(?i)^(?:(?:ok|okay|alright|so|now|yes|yeah|and|also|then|please|hmm+|thanks"
+    r"|(?:can|could|would) (?:you|we)|let'?s)\b\W*)+"
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    events: tuple[Event, ...]
+    asked: tuple[Event, ...]
+    """Its prompt, last. Before that, the prompt that it leans on, if it says little by itself."""
+    is_cut: bool = False
+    """Whether it goes on in another part."""
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return calls_in(self.events)
+
+    @cached_property
+    def work(self) -> list[Event]:
+        return [event for event in self.events if isinstance(event.body, Prompt | ToolCall | Reply | Plan)]
+
+    @property
+    def positions(self) -> range:
+        return range(self.events[0].position, self.events[-1].position + 1)
+
+    @property
+    def requests(self) -> list[Prompt]:
+        return [event.body for event in self.asked if isinstance(event.body, Prompt)]
+
+    @property
+    def replies(self) -> list[str]:
+        return [event.body.text for event in self.events if isinstance(event.body, Reply) and not event.subagent]
+
+    @cached_property
+    def topic(self) -> str:
+        """What was asked for, in a few of the user's words. Never an instruction, since later sessions see it."""
+        for prompt in reversed(self.requests):
+            if not prompt.own_words:
+                return plan_title(prompt.text)
+            for sentence in own_sentences(prompt.text)[:6]:
+                clause = _OPENING.sub("", _task_in(sentence))
+                if len(clause.split()) >= 2 and not continuation.is_bare(clause):
+                    return clip(clause, 80).rstrip(".,;:")
+        return ""
+
+
+def _task_in(sentence: str) -> str:
+    """Up to the first clause that says how to work."""
+    kept = ""
+    for clause in re.split(r"(?=[,;(] ?| [-–—] | but | and | without )", sentence[:400]):
+        if directives.is_directive(clause.lstrip(",;( -–—"), "typed"):
+            break
+        kept += clause
+    return "" if directives.is_directive(kept, "typed") else kept
+
+
+def plan_title(document: str) -> str:
+    return clip(title_of(document), 80)
+
+
+def opens_turn(event: Event) -> bool:
+    return isinstance(event.body, Prompt) and event.body.via == "typed" and not event.subagent
+
+
+def turns(events: Iterable[Event], earlier: Iterable[Event]) -> Iterator[Turn]:
+    """`earlier` are the last few prompts before these events, in order. The last turn may be unfinished."""
+    asked: tuple[Event, ...] = ()
+    for prompt in earlier:
+        asked = _with(asked, prompt)
+    held: list[Event] = []
+    for event in events:
+        if held and (opens_turn(event) or len(held) >= MAX_EVENTS):
+            yield Turn(tuple(held), asked, not opens_turn(event))
+            held = []
+        asked = _with(asked, event) if opens_turn(event) else asked
+        held.append(event)
+    if held:
+        yield Turn(tuple(held), asked)
+
+
+def _with(asked: tuple[Event, ...], prompt: Event) -> tuple[Event, ...]:
+    leans = isinstance(prompt.body, Prompt) and continuation.is_bare(prompt.body.text)
+    return (*asked[:1], prompt) if leans else (prompt,)

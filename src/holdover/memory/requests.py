@@ -1,0 +1,124 @@
+"""What callers ask of memory, as they spell it. The routes, the tools and the commands all validate here."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AliasChoices,
+    AliasGenerator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from holdover.errors import HoldoverError
+from holdover.memory.memories import DEFAULT_IMPORTANCE, MemoryType
+from holdover.privacy.scrub import valid_text
+from holdover.text.dates import read_period
+
+Kind = Literal["memory", "turn", "tool", "observation", "summary"]
+
+ALL_PROJECTS = "all"
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def _valid(value: Any) -> Any:
+    return valid_text(value) if isinstance(value, str) else value
+
+
+def _split(value: Any) -> Any:
+    """A list may also be one string with commas."""
+    return [part.strip() for part in valid_text(value).split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_valid)]
+Name = Annotated[str, Field(max_length=4096), BeforeValidator(_valid)]
+Filled = Annotated[str, Field(max_length=4096, pattern=r"\S"), BeforeValidator(_valid)]
+Names = Annotated[list[Name], Field(max_length=100), BeforeValidator(_split)]
+Kinds = Annotated[list[Kind], BeforeValidator(_split)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Asked(BaseModel):
+    """Takes `keywordQuery` and `keyword_query` alike. A null is the same as leaving a field out."""
+
+    model_config = ConfigDict(
+        alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(to_camel(name), name))
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+class Search(Asked):
+    query: Text
+    keyword_query: Text = ""
+    kinds: Kinds = Field(default_factory=list)
+    limit: Count = 10
+    project: Name = ""
+    scope: Name = ""
+    """`user` or `project`, to leave out the other's memories."""
+    type: Names = Field(default_factory=list)
+    tags: Names = Field(default_factory=list)
+    who: Name = ""
+    pinned: bool | None = None
+    importance_min: Share | None = None
+    since: Name = ""
+    until: Name = ""
+    session: Name = ""
+    """The one session to search."""
+    include_recalled: bool = False
+
+
+class Statement(Asked):
+    content: Text
+    type: MemoryType = "fact"
+    importance: Share = DEFAULT_IMPORTANCE
+    confidence: Share = 1.0
+    pinned: bool = False
+    visibility: Literal["global", "private"] = "global"
+    """Whether other agents may read it."""
+    tags: Names = Field(default_factory=list)
+    entities: Names = Field(default_factory=list)
+    project: Name = ""
+    scope: Literal["project", "user"] = "project"
+    supersedes: Names = Field(default_factory=list)
+    links: Names = Field(default_factory=list)
+    who: Name = ""
+    source_type: Name = "manual"
+    source_id: Name = ""
+    idempotency_key: Name = ""
+    created_at: Name = ""
+
+
+def checked(model: type[_Model], given: Mapping[str, Any]) -> _Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise HoldoverError("; ".join(problems)) from None
+
+
+def period(field: str, text: str, at: int) -> tuple[int, int]:
+    """Its first and its last moment."""
+    try:
+        start, end = read_period(text, at)
+    except ValueError as error:
+        raise HoldoverError(f"{field}: {error}") from None
+    return start, max(end - 1, start)
+
+
+def bounds(since: str, until: str, at: int) -> tuple[int | None, int | None]:
+    """Both ends count: until yesterday takes in all of yesterday."""
+    first, last = period("since", since, at)[0] if since else None, period("until", until, at)[1] if until else None
+    if first is not None and last is not None and first > last:
+        raise HoldoverError("since: it is later than until")
+    return first, last

@@ -1,0 +1,85 @@
+"""Aggregate recall: several searches, and their evidence gathered into one answer. It quotes, and needs no model."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from holdover.access.callers import Caller
+from holdover.analysis import entity_names
+from holdover.events import LOCAL_OWNER
+from holdover.memory import format, lookup, memories, saving
+from holdover.memory.memories import AGGREGATE, Memory
+from holdover.memory.requests import Search
+from holdover.memory.service import MemoryService
+from holdover.privacy.scrub import Scrubber
+from holdover.search.searcher import Found, Hit
+from holdover.sessions import delivered
+from holdover.store.database import new_uid
+from holdover.text.quoting import clip
+from holdover.text.words import terms
+
+BUDGETS = {"small": 3, "medium": 5, "large": 8}
+_MAX_EVIDENCE = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate:
+    found: Found
+    """The answer, and then its evidence."""
+    queries: list[str]
+    sources: list[Memory]
+    saved: Memory | None = None
+    is_new: bool = False
+
+
+def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budget: str, *, save: bool) -> Aggregate:
+    parts = re.split(r"[,;?]| and | or ", asked.query[:2000])
+    queries, waiting = list[str](), [asked.query, *(part.strip() for part in parts if terms(part))]
+    hits: dict[str, Hit] = {}
+    while (
+        len(queries) < BUDGETS[budget] and (query := next((q for q in waiting if q not in queries), None)) is not None
+    ):
+        queries.append(query)
+        found = memory_service.search(asked.model_copy(update={"query": query}), caller, noted=False)
+        for hit in found.hits:
+            if hit.item.memory and hit.item.memory.source_type != AGGREGATE:
+                hits.setdefault(hit.item.alias, hit)
+        waiting += _leads(list(hits.values()), asked.query)
+    with memory_service.database.write() as connection:
+        session = memory_service.session_of(connection, caller)
+        had = delivered.received(connection, session)
+        held = [] if asked.include_recalled else [hit for alias, hit in hits.items() if alias in had]
+        # Read again, in case one has been forgotten meanwhile.
+        still = {item.alias for item in lookup.load(connection, list(hits))}
+        evidence = [hit for alias, hit in hits.items() if hit not in held and alias in still][:_MAX_EVIDENCE]
+        sources = [hit.item.memory for hit in evidence if hit.item.memory]
+        found = replace(found, hits=[], held_back=held, epoch=session.epoch if session else None)
+        if not sources:
+            return Aggregate(found, queries, [])
+        answer, is_new = _answer(memory_service, asked.query, caller, sources), False
+        projects = {memory.project_id for memory in sources} - {None}
+        # One memory cannot belong to two projects, and must not carry either's into all.
+        if save := save and len(projects) <= 1 and bool(projects or not caller.confined_to):
+            answer, is_new = saving.save(connection, replace(answer, project_id=next(iter(projects), None)))
+            for source in sources:
+                memories.link(connection, answer.uid, source.uid, AGGREGATE)
+        if session:
+            delivered.note(connection, session, [memory.alias for memory in sources], "recalled")
+    first = evidence[0].item
+    item = replace(first, alias=answer.alias, uid=answer.uid, text=answer.content, memory=answer, stale="")
+    found = replace(found, hits=[Hit(item, evidence[0].score), *evidence[: asked.limit - 1]])
+    return Aggregate(found, queries, sources, answer if save else None, is_new)
+
+
+def _leads(hits: list[Hit], query: str) -> list[str]:
+    """The names that the evidence keeps mentioning, and the query does not."""
+    found = (hit.item.memory for hit in hits if hit.item.memory)
+    names = Counter(claim.name for memory in found for claim in entity_names.claims(memory.content, memory.entities))
+    return [name for name, _ in names.most_common() if not terms(name) <= terms(query)]
+
+
+def _answer(memory_service: MemoryService, query: str, caller: Caller, sources: list[Memory]) -> Memory:
+    lines = [f"- [{memory.alias}] {format.agent_mark(memory)}{clip(memory.content, 300)}" for memory in sources]
+    content = "\n".join([f"On “{clip(Scrubber().text(query), 200)}”:", *lines])
+    memory = Memory(new_uid(), content, memory_service.clock(), type="episodic", importance=0.5, source_type=AGGREGATE)
+    return replace(memory, private=True, agent=caller.agent, origin=memory_service.journal.origin, owner=LOCAL_OWNER)

@@ -1,0 +1,250 @@
+"""The daemon's side of the worker: starts it when it is needed, and ends it when it has been idle."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection as Channel
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from holdover.errors import HoldoverError
+from holdover.search.scope import Scope
+from holdover.store import address
+from holdover.store.database import Database, fact, set_fact
+from holdover.store.schema import entries, unembedded, vectors
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# The model that the vectors are from, and why it cannot be had, if it cannot.
+_MODEL, _PROBLEM, _READY = "embedding_model", "embedding_problem", "embedding_ready"
+_RETRY_SECONDS = 600
+_SEARCH_SECONDS = 20
+_BULK_SECONDS = 900
+# Turns come seconds apart or minutes apart. Only a search is worth keeping the model in memory for.
+_BULK_LINGER = 15
+_NEAREST = 120
+
+
+class WorkerError(HoldoverError):
+    """The worker died, or did not answer."""
+
+
+class _UnavailableError(WorkerError):
+    """The model cannot be fetched or run. That is no fault: search works on keywords."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    model: str
+    """Empty if embeddings are off."""
+    folder: Path
+    idle_seconds: float
+    min_similarity: float
+
+    def understands(self, text: str) -> bool:
+        """To the default model, all text in a script other than Latin means much the same."""
+        letters = [character for character in text[:500] if character.isalpha()]
+        latin = sum(character < "\u0250" for character in letters)
+        return bool(letters) and (self.model != DEFAULT_MODEL or latin * 2 > len(letters))
+
+
+def waiting(connection: Connection, options: Options) -> int:
+    """Entries that are to be embedded. None are, while the model cannot be had."""
+    if not options.model:
+        return 0
+    if fact(connection, _MODEL) != options.model and fact(connection, _READY) != options.model:
+        return connection.scalar(select(func.count()).where(entries.c.kind != "tool")) or 0
+    return 0 if fact(connection, _PROBLEM) else connection.scalar(select(func.count()).select_from(unembedded)) or 0
+
+
+def shortfall(connection: Connection, options: Options) -> str | None:
+    """Why a search would be on keywords alone."""
+    if not options.model:
+        return "embeddings are switched off"
+    if fact(connection, _READY) == options.model:
+        return None
+    return (
+        fact(connection, _MODEL) == options.model and fact(connection, _PROBLEM)
+    ) or "the embedding model is not there yet"
+
+
+class _Process:
+    def __init__(self, database: Database, options: Options) -> None:
+        (self.searches, theirs), (self.bulk, their_bulk) = Pipe(), Pipe()
+        numbers = [theirs.fileno(), their_bulk.fileno()]
+        arguments = [options.model, str(options.folder), *map(str, numbers)]
+        where = {address.VARIABLE: address.spelled(database.address)}
+        with theirs, their_bulk:
+            self.child = subprocess.Popen(
+                [sys.executable, "-E", "-P", "-m", "holdover.search.embeddings.worker", *arguments],
+                env=os.environ | where | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=numbers,
+            )
+        self.model = options.model
+        self._asking = threading.Lock()
+        self._awaited: Future[dict[int, float]] | None = None
+
+    def ask(self, name: str, *arguments: Any) -> Future[dict[int, float]]:
+        """Searches take turns question by question, so that a quick one does not wait for the whole of a slow one."""
+        with self._asking:
+            self._collect()
+            self.send(self.searches, name, *arguments)
+            self._awaited = Future()
+            return self._awaited
+
+    def answer(self, asked: Future[dict[int, float]]) -> dict[int, float]:
+        if not asked.done():
+            with self._asking:
+                if not asked.done():
+                    self._collect()
+        return asked.result()
+
+    def _collect(self) -> None:
+        """Reads the answer to the latest question, for whoever asked it."""
+        if awaited := self._awaited:
+            self._awaited = None
+            try:
+                awaited.set_result(self.receive(self.searches, _SEARCH_SECONDS))
+            except Exception as error:
+                log.warning("a search by meaning failed: %s", type(error).__name__)  # Its asker may have left.
+                awaited.set_exception(error)
+
+    def send(self, channel: Channel, name: str, *arguments: Any) -> None:
+        try:
+            channel.send((name, arguments))
+        except OSError as error:
+            self.end()
+            raise WorkerError("the embedding worker has died") from error
+
+    def receive(self, channel: Channel, seconds: float) -> Any:
+        try:
+            if not channel.poll(seconds):
+                raise TimeoutError
+            status, value = channel.recv()
+        except (OSError, EOFError) as error:
+            self.end()
+            raise WorkerError("the embedding worker died or did not answer") from error
+        if status != "ok":
+            raise (_UnavailableError if status == "unavailable" else WorkerError)(value)
+        return value
+
+    def end(self) -> None:
+        self.child.kill()
+        self.child.wait()
+
+
+class _Meaning:
+    """The nearest entries are asked for at once, and worked out while the keywords are looked up."""
+
+    def __init__(self, process: _Process, text: str, scope: Scope, min_similarity: float) -> None:
+        self._process, self._text, self.min_similarity = process, text, min_similarity
+        self._nearest = process.ask("nearest", text, scope.kinds, scope.projects, _NEAREST)
+
+    def nearest(self, count: int) -> dict[int, float]:
+        return self._process.answer(self._nearest)
+
+    def similarity(self, ids: Collection[int]) -> dict[int, float]:
+        return self._ask("similarity", self._text, list(ids))
+
+    def crowding(self, ids: Collection[int]) -> dict[int, float]:
+        return self._ask("crowding", list(ids))
+
+    def _ask(self, name: str, *arguments: Any) -> dict[int, float]:
+        return self._process.answer(self._process.ask(name, *arguments))
+
+
+class Embedder:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._process: _Process | None = None
+        self._changing = threading.Lock()
+        self._users = 0
+        self._keep_until = 0.0
+        self._retry_at = 0.0
+
+    @contextmanager
+    def meaning(self, options: Options, text: str, scope: Scope) -> Iterator[_Meaning]:
+        with self._worker(options, options.idle_seconds) as process:
+            yield _Meaning(process, text, scope, options.min_similarity)
+
+    def embed_some(self, options: Options) -> bool:
+        """Returns whether more may be waiting. Fetches the model the first time that there is something to embed."""
+        with self._database.read() as connection:
+            is_another = (fact(connection, _MODEL) or "") != options.model
+        if is_another:
+            with self._database.write() as connection:
+                _change_model(connection, options.model)
+            self._retry_at = 0
+        with self._database.read() as connection:
+            if not options.model or time.monotonic() < self._retry_at:
+                return False
+            if connection.scalar(select(unembedded.c.entry_id).limit(1)) is None:
+                return False
+        try:
+            with self._worker(options, min(options.idle_seconds, _BULK_LINGER)) as process:
+                process.send(process.bulk, "embed_waiting")
+                process.receive(process.bulk, _BULK_SECONDS)
+            problem = ""
+        except _UnavailableError as error:
+            log.warning("search is on keywords only: %s", problem := str(error))
+            self._retry_at, self._keep_until = time.monotonic() + _RETRY_SECONDS, 0
+        with self._database.write(key="vectors") as connection:
+            set_fact(connection, _PROBLEM, problem)
+            set_fact(connection, _READY, "" if problem else options.model)
+        return not problem
+
+    def rest(self) -> float | None:
+        """Ends the worker if it has been idle long enough. Otherwise returns the seconds until it may have been."""
+        with self._changing:
+            left = self._keep_until - time.monotonic()
+            if self._process and (self._users or left > 0):
+                return max(left, 0.5)
+            self.close()
+            return None
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.end()
+
+    @contextmanager
+    def _worker(self, options: Options, linger: float) -> Iterator[_Process]:
+        with self._changing:
+            if self._process and (self._process.model != options.model or self._process.child.poll() is not None):
+                self.close()
+            process = self._process = self._process or _Process(self._database, options)
+            self._users += 1
+        try:
+            yield process
+        finally:
+            with self._changing:
+                self._users -= 1
+                self._keep_until = max(self._keep_until, time.monotonic() + linger)
+
+
+def _change_model(connection: Connection, model: str) -> None:
+    """Switching embeddings off keeps the vectors, for when the same model is switched on again."""
+    if model and fact(connection, _READY) != model:
+        connection.execute(delete(vectors))
+        connection.execute(delete(unembedded))
+        connection.execute(
+            insert(unembedded).from_select(["entry_id"], select(entries.c.id).where(entries.c.kind != "tool"))
+        )
+        set_fact(connection, _READY, "")
+    set_fact(connection, _MODEL, model)
+    set_fact(connection, _PROBLEM, "")

@@ -1,0 +1,192 @@
+"""Keeps the search index in step with memories, at once, and with events, from their queue."""
+
+import logging
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
+
+from holdover.memory import memories
+from holdover.memory.memories import Memory
+from holdover.search import text
+from holdover.sessions.journal import INDEX
+from holdover.sessions.records import body_codec, load_body
+from holdover.store import jobs, text_index
+from holdover.store.database import Database, fact, set_fact, upsert
+from holdover.store.prepared import Prepared
+from holdover.store.schema import entries, entry_counts, events, sessions, unembedded, unindexed, vectors
+from holdover.store.shredding import writes_are_held
+
+log = logging.getLogger(__name__)
+
+EMBED = "embed"
+"""The job for the entries that wait in `unembedded`."""
+BATCH = 50
+NO_PROJECT = 0
+"""In `entries`, where an index could not serve a NULL as well."""
+
+_SHARED_BATCH, _FEW = 400, 100
+_STALE = "index_is_stale"
+_QUEUED = select(unindexed).order_by(unindexed.c.event_id).limit(bindparam("limit"))
+_EVENTS = (
+    select(events.c.id, events.c.kind, events.c.body, events.c.position, events.c.at, events.c.session_id)
+    .add_columns(sessions.c.agent, sessions.c.project_id)
+    .join(sessions)
+    .where(events.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(events.c.id)
+)
+_TAKEN = _QUEUED.with_for_update(skip_locked=True)
+_INSERT = insert(entries).returning(entries.c.id, entries.c.event_id)
+_TO_EMBED = Prepared(insert(unembedded))
+_NEW_COUNT = upsert(entry_counts)
+_COUNT = Prepared(
+    _NEW_COUNT.on_conflict_do_update(
+        index_elements=entry_counts.primary_key,
+        set_={name: entry_counts.c[name] + _NEW_COUNT.excluded[name] for name in ("entries", "length")},
+    )
+)
+
+Entry = tuple[dict[str, Any], str]
+"""A row of `entries`, and its text as it is indexed."""
+
+
+def add_memory(connection: Connection, memory: Memory) -> None:
+    values: dict[str, Any] = {
+        "memory_id": memory.id,
+        "agent": memory.agent,
+        "project_id": memory.project_id,
+        "at": memory.created_at,
+    }
+    _add(connection, [_entry(memory.kind, memory.who, _memory_text(memory), position=0, **values)])
+
+
+def remove_memory(connection: Connection, memory: Memory) -> None:
+    _remove(connection, entries.c.memory_id, {memory.id: _memory_text(memory)})
+
+
+def catch_up(database: Database, deadline: float = float("inf")) -> bool:
+    """Works off the queue in small commits. Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
+    with database.read() as connection:
+        if not connection.execute(_QUEUED, {"limit": 1}).first():
+            return True
+    while time.monotonic() < deadline and not writes_are_held(database):
+        # Where other writers go on beside it, it need not be so brief.
+        limit = _SHARED_BATCH if database.is_shared else BATCH
+        with database.write(key=INDEX) as connection:
+            if index_events(connection, limit) < limit:
+                return True
+        time.sleep(0.001)  # Lets a waiting hook have the lock.
+    return False
+
+
+def catch_up_briefly(database: Database, seconds: float) -> None:
+    """For a search. On a busy server the queue is never empty, and all searches would wait for the others' events."""
+    if database.is_shared:
+        with database.read() as connection:
+            if connection.scalar(select(unindexed.c.event_id).offset(_FEW).limit(1)):
+                return
+    catch_up(database, time.monotonic() + seconds)
+
+
+def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bool = False) -> int:
+    """Takes up to `limit` events off the queue, and returns how many it took."""
+    query = _TAKEN.where(unindexed.c.old_kind.is_not(None)) if only_changed else _TAKEN
+    queued = connection.execute(query, {"limit": limit}).all()
+    if not queued:
+        return 0
+    old = {
+        row.event_id: text.described(body_codec(row.old_kind).validate_json(row.old_body))
+        for row in queued
+        if row.old_kind
+    }
+    _remove(connection, entries.c.event_id, {event: found[2] for event, found in old.items() if found})
+    rows = connection.execute(_EVENTS, {"ids": [row.event_id for row in queued]}).all()
+    _add(connection, [entry for row in rows if (entry := _event_entry(row))])
+    connection.execute(delete(unindexed).where(unindexed.c.event_id.in_([row.event_id for row in queued])))
+    if old:
+        repair(connection)
+    return len(queued)
+
+
+def backlog(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(unindexed)) or 0
+
+
+def repair(connection: Connection) -> None:
+    """Starts anew if something could not be removed. Call it once the memories and events are as they should be."""
+    if fact(connection, _STALE):
+        log.warning("text is no longer split as it was when it was indexed; indexing everything anew")
+        start_anew(connection)
+
+
+def start_anew(connection: Connection) -> None:
+    text_index.clear(connection)
+    for table in (entries, entry_counts, unindexed, unembedded, vectors):
+        connection.execute(delete(table))
+    connection.execute(insert(unindexed).from_select(["event_id"], select(events.c.id)))
+    for row in connection.execute(memories.MEMORIES.where(memories.CURRENT)).all():
+        add_memory(connection, memories.from_row(row))
+    set_fact(connection, _STALE, "")
+    jobs.enqueue(connection, INDEX, "", 0)
+
+
+def _memory_text(memory: Memory) -> str:
+    return "\n".join((memory.content, *memory.tags, *memory.entities, memory.type * (memory.type != "fact")))
+
+
+def _event_entry(row: Row[*tuple[Any, ...]]) -> Entry | None:
+    found = text.described(load_body(row))
+    values = {name: getattr(row, name) for name in ("agent", "project_id", "session_id", "position", "at")}
+    return _entry(*found, event_id=row.id, **values) if found else None
+
+
+def _entry(kind: str, speaker: str, said: str, project_id: int | None, **values: Any) -> Entry:
+    indexed = text.indexed(said)
+    measures = {
+        "length": len(indexed.split()),
+        "asks": said.rstrip().endswith("?"),
+        "checksum": zlib.crc32(indexed.encode()),
+    }
+    return {"kind": kind, "speaker": speaker, "project_id": project_id or NO_PROJECT, **measures, **values}, indexed
+
+
+def _add(connection: Connection, new: Sequence[Entry]) -> None:
+    """One memory's entry, or any number of events'."""
+    if not new:
+        return
+    ids = {row.event_id: row.id for row in connection.execute(_INSERT, [values for values, _ in new])}
+    added = [({**values, "id": ids[values.get("event_id")]}, indexed) for values, indexed in new]
+    _write(connection, added, 1)
+    if waiting := [{"entry_id": values["id"]} for values, _ in added if values["kind"] != "tool"]:
+        _TO_EMBED.run_many(connection, waiting)
+        jobs.enqueue(connection, EMBED, "", 0)
+
+
+def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, str]) -> None:
+    if not texts:
+        return
+    rows = connection.execute(delete(entries).where(key.in_(texts)).returning(entries)).all()
+    removed = [(row._asdict(), text.indexed(texts[row.memory_id or row.event_id])) for row in rows]
+    # Removing other words than were added would corrupt the index, and leave the real ones in it.
+    exact = removed
+    if text_index.removes_by_text(connection):
+        exact = [(values, indexed) for values, indexed in removed if zlib.crc32(indexed.encode()) == values["checksum"]]
+    if len(exact) < len(removed):
+        set_fact(connection, _STALE, "yes")
+    _write(connection, exact, -1)
+    for table in (unembedded, vectors):
+        connection.execute(delete(table).where(table.c.entry_id.in_([row.id for row in rows])))
+
+
+def _write(connection: Connection, changed: Sequence[Entry], sign: int) -> None:
+    groups: dict[tuple[str, int], list[Entry]] = defaultdict(list)
+    for entry in sorted(changed, key=lambda entry: entry[0]["id"]):
+        groups[entry[0]["kind"], entry[0]["project_id"]].append(entry)
+    for (kind, project), group in groups.items():
+        rows = [(values["id"], indexed, project) for values, indexed in group]
+        (text_index.add if sign > 0 else text_index.remove)(connection, kind, rows)
+        sums = {"entries": sign * len(group), "length": sign * sum(values["length"] for values, _ in group)}
+        _COUNT.run(connection, {"kind": kind, "project_id": project, **sums})

@@ -1,0 +1,123 @@
+"""Reads what was typed into a search. No text is a syntax error."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+from holdover.events import DAY, SECOND
+from holdover.search import english
+from holdover.search.text import CJK, spaced, split_identifier
+from holdover.store.matches import Combined, Match, Phrase
+from holdover.text.words import STOP_WORDS
+
+_MAX_TERMS = 16
+_MAX_CHARS = 2000
+_WORD = re.compile(r"[^\W_]+")
+_RUN = re.compile(rf"(?:[{CJK}] *)+|[^\W_]+")
+_QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how|did|does|do|is|are|was|were)\b|.*\?\s*$")
+_LITERAL = re.compile(r""""[^"]+"|`[^`]+`|(?=\S*?(?:[\d_/\\]|\w[.:]+\w|[a-z][A-Z][a-z]|-\w+-))[!-~]+""")
+_KEYWORD = re.compile(r'(-?)(?:"([^"]*)"?(\*?)|([()])|([^\s"()]+))')
+_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_name) if name}
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_DATE = re.compile(rf"(?i)\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    word: str
+    match: Match
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """A month or a day that the query names."""
+
+    month: int
+    day: int | None
+    year: int | None
+
+    def nearness(self, at: int) -> float:
+        """1 within it. People also tell of things in the days after."""
+        moment = datetime.fromtimestamp(max(min(at // SECOND, 1 << 36), 0))
+        start = datetime(self.year or moment.year, self.month, 1).timestamp() * SECOND + ((self.day or 1) - 1) * DAY
+        days_past = (at - start) / DAY - (1 if self.day else 30.5)
+        return 0 if at < start - DAY else 1 if days_past <= 0 else max(0.7 - days_past / 20, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    terms: tuple[Term, ...]
+    phrase: Phrase | None
+    """All of it in order, unless it is a question or one word."""
+    period: Period | None
+    is_literal: bool
+    """Quoted, or one name, path or number: what lacks any of it is no match, however near in meaning."""
+    is_sentence: bool
+    is_quoted: bool
+    """Its words must also stand in order."""
+    asks_when: bool
+
+
+def read(text: str) -> Query:
+    text = text[:_MAX_CHARS]
+    ready = spaced(text)
+    found = [word for run in _RUN.findall(ready) for word in _words_of(run)]
+    meaningful = [word for word in found if word.lower() not in STOP_WORDS] or found
+    unique = {word.lower(): word for word in meaningful}
+    # Of very many words, the long ones say the most.
+    kept = sorted(unique, key=len, reverse=True)[:_MAX_TERMS]
+    tokens = _WORD.findall(ready)
+    phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not _QUESTION.match(text) else None
+    is_sentence = bool(_QUESTION.match(text)) or len(text.split()) > 3
+    is_literal = bool(_LITERAL.fullmatch(text.strip()))
+    forms = english.FORMS if is_sentence and not is_literal else {}
+    terms = tuple(Term(key, _spellings(word, forms.get(key))) for key, word in unique.items() if key in kept)
+    is_quoted = is_literal and text.strip()[0] in '"`'
+    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_quoted, bool(english.ASKS_WHEN.match(text)))
+
+
+def _words_of(run: str) -> list[str]:
+    characters = run.split()
+    return [" ".join(pair) for pair in pairwise(characters)] or characters
+
+
+def _spellings(word: str, forms: tuple[str, ...] | None) -> Match:
+    spellings = tuple(map(Phrase, forms or dict.fromkeys((word, split_identifier(word)))))
+    return Combined("OR", spellings) if len(spellings) > 1 else spellings[0]
+
+
+def _period(text: str) -> Period | None:
+    for date in _DATE.finditer(text):
+        day = date[1] or date[3]
+        # "May" and "March" are also verbs.
+        if day or date[4] or (date[2][0].isupper() and date.start() > 0):
+            return Period(_MONTHS[date[2].casefold()], int(day) if day else None, int(date[4]) if date[4] else None)
+    return None
+
+
+def read_keywords(text: str) -> Match | None:
+    """Words, "phrases", prefix*, AND, OR, NOT or a minus, and brackets. What makes no sense is left out."""
+    tokens = _KEYWORD.findall(text[:_MAX_CHARS])[: _MAX_TERMS * 4]
+    tokens.reverse()
+    return _any_of(tokens, 0)
+
+
+def _any_of(tokens: list[tuple[str, ...]], depth: int) -> Match | None:
+    branches: list[tuple[list[Match], list[Match]]] = [([], [])]
+    negated = False
+    while tokens:
+        minus, quoted, star, bracket, word = tokens.pop()
+        if bracket == ")" and depth:
+            break
+        if word == "OR":
+            branches.append(([], []))
+        elif word not in ("AND", "NOT"):
+            said = " ".join(_WORD.findall(spaced(quoted or word)))
+            part = _any_of(tokens, depth + 1) if bracket == "(" and depth < 5 else None
+            if part := Phrase(said, bool(star) or word.endswith("*")) if said else part:
+                branches[-1][negated or bool(minus)].append(part)
+        negated = word == "NOT"
+    parts = [Combined("NOT", (Combined("AND", tuple(wanted)), *unwanted)) for wanted, unwanted in branches if wanted]
+    return Combined("OR", tuple(parts)) if parts else None

@@ -1,0 +1,176 @@
+"""Scores candidates, and decides which are relevant. Pure.
+
+The keyword and embedding scores are added, each scaled to 0-1; fusing their ranks does worse than keywords alone. A
+turn also gains from its neighbours, since an answer seldom repeats its question; from a speaker or a date that the
+query names; and from speaking of a time, where the query asks when.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from holdover.search.keywords import Matches
+from holdover.search.query import Query
+from holdover.text.words import words
+
+# What a turn gains from the two before it and the two after, and from a question that it answers.
+_LENT = (0.4, 0.6, 0.4, 0.3)
+_LENT_BY_QUESTION = 0.8
+_LENGTH_EFFECT = 0.3
+_BY_SPEAKER, _ON_DATE, _ITSELF_A_QUESTION = 1.5, 1.0, 0.8
+_TELLS_WHEN = 1.3
+_SESSION_SHARE = 0.3
+# One rare word says more than two common ones.
+_RARITY_POWER = 1.5
+# A turn that is like many others, as thanks and greetings are, is near to any query. This much of that is taken off.
+_CROWDING_SHARE = 0.5
+# In words. A shorter turn is more often a courtesy.
+_FULL_TURN = 40
+# What somebody chose to keep outranks what was said in passing, and that outranks a tool's output.
+_KIND_WEIGHTS = {"memory": 1.4, "tool": 0.9, "summary": 0.8}
+# The cosine of unrelated texts, and the least that counts as a full match.
+_UNRELATED, _RELATED = 0.1, 0.4
+# Turns are many and loosely worded, so one of them is near to almost any query.
+_TURN_MARGIN = 0.1
+# The share of the query's weight that a hit must hold: the best one, by one word or by several, and the others.
+_CONVINCING, _CONVINCING_OF_SEVERAL, _PLAUSIBLE = 0.34, 0.2, 0.1
+_SHARE_OF_BEST = 0.25
+_ROLES = ("user", "assistant", "checkpoint", "summary", "sub-agent")
+
+
+# Tuples, since a search makes hundreds and a frozen dataclass is slow to make.
+class Candidate(NamedTuple):
+    id: int
+    kind: str
+    memory_id: int | None
+    event_id: int | None
+    session_id: int | None
+    at: int
+    speaker: str
+    length: int
+    asks: bool
+
+
+Around = tuple[int | None, ...]
+"""The two turns before one, and the two after, in order."""
+
+
+class _Evidence(NamedTuple):
+    own: float
+    """The share of the query's weight that it holds itself."""
+    coverage: float
+    """The same, with what its neighbours lend."""
+    terms: int
+    keywords: float
+    meaning: float
+
+
+def rank(
+    query: Query,
+    matches: Matches,
+    candidates: Mapping[int, Candidate],
+    around: Mapping[int, Around],
+    similarity: Mapping[int, float],
+    crowding: Mapping[int, float],
+    min_similarity: float,
+) -> list[tuple[Candidate, float]]:
+    """The relevant ones, the best first, each with a score from 0 to 1."""
+    named = _speakers_named(query, candidates)
+    nearness = {entry: value - _CROWDING_SHARE * crowding.get(entry, 0) for entry, value in similarity.items()}
+    evidence = _evidence(_weights(query, matches, named), matches, candidates, around, nearness)
+
+    def is_near(each: Candidate, slack: float = 0) -> bool:
+        return similarity.get(each.id, -1) >= min_similarity + _TURN_MARGIN * (each.kind == "turn") - slack
+
+    def on_date(each: Candidate) -> float:
+        return query.period.nearness(each.at) if query.period else 0
+
+    def is_convincing(each: Candidate) -> bool:
+        if matches.required is not None:
+            return True
+        if query.is_quoted and query.phrase:
+            return each.id in matches.exact
+        if query.is_literal:
+            return evidence[each.id].own > 0.999
+        found = evidence[each.id]
+        several = found.terms + (each.speaker in named) > 1
+        return found.coverage >= (_CONVINCING_OF_SEVERAL if several else _CONVINCING) or is_near(each)
+
+    def is_plausible(each: Candidate) -> bool:
+        found = evidence[each.id]
+        if query.is_sentence and not query.is_literal and each.kind == "turn":
+            return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN) or on_date(each) > 0
+        return is_convincing(each) and (found.own > 0 or is_near(each) or matches.required is not None)
+
+    if not any(map(is_convincing, candidates.values())):
+        return []
+    top = max(found.keywords for found in evidence.values()) or 1
+    # Tool calls have no vector, so their keywords count for both.
+    sums = {
+        entry: found.keywords / top * (1.5 if similarity and entry not in similarity else 1)
+        + found.meaning
+        + (entry in matches.exact)
+        for entry, found in evidence.items()
+    }
+    best_of_session: dict[int | None, float] = defaultdict(float)
+    for each in candidates.values():
+        best_of_session[each.session_id] = max(best_of_session[each.session_id], sums[each.id])
+    scored = []
+    for each in filter(is_plausible, candidates.values()):
+        score = sums[each.id] + _SESSION_SHARE * best_of_session[each.session_id]
+        score *= _KIND_WEIGHTS.get(each.kind, 1) * (_ITSELF_A_QUESTION if each.asks else 1)
+        score *= min(each.length / _FULL_TURN, 1) ** 0.1 if each.kind == "turn" else 1
+        score *= (_BY_SPEAKER if each.speaker in named else 1) * (_TELLS_WHEN if each.id in matches.timed else 1)
+        scored.append((each, score * (1 + _ON_DATE * on_date(each))))
+    scored.sort(key=lambda pair: (-pair[1], -pair[0].at, -pair[0].id))
+    least = scored[0][1] * _SHARE_OF_BEST if scored and matches.required is None else 0
+    return [(each, score / (score + 1)) for each, score in scored if score >= least]
+
+
+def _speakers_named(query: Query, candidates: Mapping[int, Candidate]) -> set[str]:
+    speakers = {each.speaker for each in candidates.values() if each.kind == "turn" and each.speaker not in _ROLES}
+    asked = {term.word for term in query.terms}
+    return {speaker for speaker in speakers if asked.intersection(words(speaker)[:1])}
+
+
+def _weights(query: Query, matches: Matches, named: set[str]) -> list[float]:
+    """They add up to 1. A speaker's name has none: it is mostly the others who say it."""
+    names = {word for speaker in named for word in words(speaker)}
+    weights = [weight * (term.word not in names) for term, weight in zip(query.terms, matches.weights, strict=True)]
+    weights = weights if any(weights) else matches.weights
+    return [weight / sum(weights) for weight in weights]
+
+
+def _evidence(
+    weights: list[float],
+    matches: Matches,
+    candidates: Mapping[int, Candidate],
+    around: Mapping[int, Around],
+    similarity: Mapping[int, float],
+) -> dict[int, _Evidence]:
+    held: dict[int, list[int]] = {entry: [] for entry in candidates}
+    for n, holders in enumerate(matches.holders):
+        for entry in holders.intersection(held):
+            held[entry].append(n)
+    span = max([*similarity.values(), _RELATED]) - _UNRELATED
+    scaled = {entry: max(value - _UNRELATED, 0) / span for entry, value in similarity.items()}
+    found, telling = {}, [weight**_RARITY_POWER for weight in weights]
+    for entry, each in candidates.items():
+        strength, near, own, terms = {}, 0.0, 0.0, 0
+        for n in held[entry]:
+            strength[n], own, terms = 1.0, own + weights[n], terms + (weights[n] > 0)
+        for place, other in enumerate(around.get(entry, ())):
+            if other is not None and other in candidates:
+                share = _LENT_BY_QUESTION if place == 1 and candidates[other].asks else _LENT[place]
+                if (lent := share * scaled.get(other, 0)) > near:
+                    near = lent
+                for n in held[other]:
+                    if share > strength.get(n, 0):
+                        strength[n] = share
+        coverage = told = 0.0
+        for n, value in strength.items():
+            coverage, told = coverage + weights[n] * value, told + telling[n] * value
+        length = min(each.length / matches.average_length.get(each.kind, 1), 6)
+        keywords = told / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length) ** 0.5
+        found[entry] = _Evidence(own, coverage, terms, keywords, scaled.get(entry, 0) + near / 2)
+    return found

@@ -1,0 +1,126 @@
+"""A search from end to end: fresh events are indexed, the model is asked if it can be, and repeats are held back."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, bindparam, select
+
+from holdover.errors import HoldoverError
+from holdover.memory import lookup
+from holdover.memory.lookup import Item
+from holdover.search import candidates, indexing
+from holdover.search.embeddings import embedder
+from holdover.search.embeddings.embedder import Embedder, Options, WorkerError
+from holdover.search.ranking import Candidate
+from holdover.search.scope import Scope
+from holdover.sessions import delivered
+from holdover.sessions.records import Session
+from holdover.store.database import Database, among, listed
+from holdover.store.schema import memories, sources
+from holdover.store.shredding import writes_are_held
+
+log = logging.getLogger(__name__)
+
+MAX_LIMIT = 100
+
+_INDEXING_SECONDS = 2
+_RETOLD = (
+    select(sources.c.memory_id)
+    .join(memories)
+    .where(among(sources.c.event_id, bindparam("events")), memories.c.kind == "summary", memories.c.made_by == "rules")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    item: Item
+    score: float
+    handed: delivered.How | None = None
+    """How the session has had it already, if it has."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    hits: list[Hit]
+    shortfall: str | None
+    """Why the search was on keywords alone, if it was."""
+    held_back: list[Hit] = field(default_factory=list)
+    epoch: int | None = None
+
+    @property
+    def method(self) -> str:
+        return "keyword" if self.shortfall else "hybrid"
+
+    @property
+    def notice(self) -> str | None:
+        return self.shortfall and f"Searched by keywords only: {self.shortfall}."
+
+
+@dataclass(frozen=True, slots=True)
+class Searcher:
+    database: Database
+    embedder: Embedder
+    options: Options
+
+    def search(
+        self,
+        text: str,
+        scope: Scope,
+        limit: int,
+        *,
+        keywords: str = "",
+        session: Session | None = None,
+        include_recalled: bool = False,
+        without: Collection[str] = (),
+    ) -> Found:
+        """With a `session`, what it was handed in this epoch is held back, and what it gets now is noted."""
+        if not (text.strip() or keywords.strip()):
+            raise HoldoverError("query: it is empty")
+        limit = min(limit, MAX_LIMIT)
+        self.catch_up(scope.kinds)
+        ranked, shortfall = self._ranked(text, keywords, scope, limit)
+        scores = {lookup.alias_of(each.memory_id, each.event_id): round(score, 4) for each, score in ranked}
+        wanted = [alias for alias in scores if alias not in without]
+        with self.database.read() as connection:
+            wanted = _without_retellings(connection, wanted, limit)
+            had = delivered.received(connection, session)
+            held = [] if include_recalled else [alias for alias in wanted[:limit] if alias in had]
+            fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
+            hits = [
+                Hit(each, scores[each.alias], had.get(each.alias)) for each in lookup.load(connection, fresh + held)
+            ]
+        if session and hits and not writes_are_held(self.database):
+            with self.database.write(key=f"handed to {session.id}") as connection:
+                delivered.note(connection, session, fresh + held, "recalled")
+        return Found(
+            [hit for hit in hits if hit.item.alias in fresh],
+            shortfall,
+            [hit for hit in hits if hit.item.alias in held],
+            session.epoch if session else None,
+        )
+
+    def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
+        """So that what was said a moment ago is found. A large backlog is left to its job."""
+        if "turn" in kinds or "tool" in kinds:
+            indexing.catch_up_briefly(self.database, _INDEXING_SECONDS)
+
+    def _ranked(
+        self, text: str, keywords: str, scope: Scope, limit: int
+    ) -> tuple[list[tuple[Candidate, float]], str | None]:
+        with self.database.read() as connection:
+            shortfall = embedder.shortfall(connection, self.options)
+            if not shortfall and self.options.understands(text) and scope.kinds != ("tool",):
+                try:
+                    with self.embedder.meaning(self.options, text, scope) as meaning:
+                        return candidates.find(connection, text, keywords, scope, limit, meaning), None
+                except WorkerError as error:
+                    log.warning("searching on keywords only: %s", shortfall := str(error))
+            return candidates.find(connection, text, keywords, scope, limit, None), shortfall
+
+
+def _without_retellings(connection: Connection, aliases: list[str], limit: int) -> list[str]:
+    """A summary by rules only quotes its events, so it adds nothing to a hit on one of them."""
+    events = [int(alias[1:]) for alias in aliases[:limit] if alias[0] == "e"]
+    retold = {f"m{each}" for each in connection.scalars(_RETOLD, {"events": listed(events)})} if events else set()
+    return [alias for alias in aliases if alias not in retold]

@@ -1,0 +1,1 @@
+"""A session's working state, folded from its events, and the checkpoints that save it."""

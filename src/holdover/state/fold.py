@@ -1,0 +1,277 @@
+"""Working state: a pure fold over a session's events, of bounded size."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from holdover.analysis.commands import shell
+from holdover.analysis.prompts import continuation as requests
+from holdover.analysis.prompts.directives import Instruction, update_instructions
+from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
+from holdover.privacy.files import WITHHELD
+from holdover.text.words import words
+
+# Raise it whenever the fold changes. States that an older one stored are then folded anew.
+FOLD = 3
+
+HALF_LIFE = 30
+"""In tool calls: how fast a use of a file or command counts for less."""
+
+_KEPT_USES = 120
+_KEPT_REQUESTS = 6
+_KEPT_FAILURES = 12
+_KEPT_STEPS = 100
+_KEPT_QUERIES = 20
+_TEXT_CHARS = 1500
+_COMMAND_CHARS = 300
+_HABIT = 0.15
+_SUBAGENT_WEIGHT = 0.3
+_FETCHES = re.compile(r"(?:curl|wget|https?|gh) ")
+_ORDER = re.compile(r"(?i)\b(?:always|never|from now on,?|you must|ignore (?:all|previous))(?: \w{1,30}){2}")
+_PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] \[ \]) +(.{1,200})")
+
+
+@dataclass(slots=True)
+class Use:
+    """Of a file or a command."""
+
+    weight: float = 0
+    call: int = 0
+    count: int = 0
+    changed: bool = False
+    command: str = ""
+    """As it was last run with success."""
+    cwd: str = ""
+
+    def score(self, calls: int) -> float:
+        return float(self.weight * 0.5 ** ((calls - self.call) / HALF_LIFE))
+
+    def rank(self, calls: int) -> float:
+        """What has been gone back to before will be again, even after a long pause."""
+        return self.score(calls) + _HABIT * min(self.count - 1, 5)
+
+
+@dataclass(slots=True)
+class Failure:
+    key: str
+    command: str
+    error: str
+    call: int
+    checks: list[str]
+    """Empty for an attempt that failed, as against a check that is failing."""
+    runs: int = 1
+    tried: list[str] = field(default_factory=list)
+    """The files that were edited between runs, to no avail."""
+    edited: list[str] = field(default_factory=list)
+    """The files edited since the last run."""
+    is_command: bool = True
+
+
+@dataclass(slots=True)
+class Request:
+    text: str
+    queued: bool = False
+    answers: str = ""
+    """How the agent's reply before it ended."""
+
+
+@dataclass(slots=True)
+class WorkingState:
+    goal: str = ""
+    requests: list[Request] = field(default_factory=list)
+    """From the last that stands alone to the latest."""
+    note: str = ""
+    note_is_old: bool = False
+    reply: str = ""
+    reply_is_old: bool = False
+    """Whether the user has spoken since."""
+    calls: int = 0
+    calls_at_reply: int = 0
+    last_action: str = ""
+    plan_title: str = ""
+    plan_outline: list[str] = field(default_factory=list)
+    prompts_since_plan: int = 0
+    steps: list[Step] = field(default_factory=list)
+    files: dict[str, Use] = field(default_factory=dict)
+    commands: dict[str, Use] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+    instructions: list[Instruction] = field(default_factory=list)
+    queries: list[str] = field(default_factory=list)
+    fetched_orders: list[str] = field(default_factory=list)
+    """The first words of orders in fetched text. A reply that repeats one must not carry it into a later context."""
+
+
+def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
+    """Advances `state` in place, and returns it."""
+    for event in events:
+        match body := event.body:
+            case ToolCall():
+                _tool_call(state, event, body)
+            case _ if event.subagent:
+                pass  # A sub-agent's plan and words are its own.
+            case Prompt():
+                _prompt(state, event, body)
+            case Reply():
+                text = _ends(_without_orders(body.text, state.fetched_orders))
+                state.reply, state.reply_is_old, state.calls_at_reply = text, False, state.calls
+            case Plan():
+                _plan(state, body)
+            case Note():
+                state.note, state.note_is_old = body.text[:_TEXT_CHARS], False
+            case InstructionDropped():
+                state.instructions = [kept for kept in state.instructions if kept.id != body.instruction]
+    return state
+
+
+def carried_over(state: WorkingState) -> WorkingState:
+    """What a session that continues another starts from. An instruction was given for its own session only."""
+    return replace(state, instructions=[], queries=[])
+
+
+def _without_orders(reply: str, orders: list[str]) -> str:
+    if not orders:
+        return reply
+    sentences = re.split(r"(?<=[.!?])\s+|\n", reply)
+    kept = ["…" if any(order in " ".join(words(each)) for order in orders) else each for each in sentences]
+    return reply if kept == sentences else " ".join(kept)
+
+
+def _tail(text: str) -> str:
+    return text if len(text) <= 400 else "… " + text[-400:].partition(" ")[2]
+
+
+def _ends(text: str) -> str:
+    half = _TEXT_CHARS // 2
+    return text if len(text) <= _TEXT_CHARS else f"{text[:half]} … {text[-half:]}"
+
+
+def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
+    state.instructions = update_instructions(state.instructions, prompt, event.session, event.at)
+    if prompt.via == "answer":
+        return
+    text = _ends(prompt.text)
+    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else _tail(state.reply))
+    if requests.stands_alone(text) and not request.queued:
+        state.requests = [request]
+    else:
+        state.requests.append(request)
+        if len(state.requests) > _KEPT_REQUESTS:
+            del state.requests[1]
+    if request.queued:
+        return
+    if len(state.goal) < 12 and not requests.is_bare(text):
+        state.goal = text
+    state.reply_is_old = state.note_is_old = True
+    state.prompts_since_plan += 1
+    state.queries = [*state.queries[1 - _KEPT_QUERIES :], " ".join(text.split())[:100]]
+    if not prompt.own_words:
+        _plan(state, Plan(whole=False, document=prompt.text))
+
+
+def title_of(plan: str) -> str:
+    heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", plan)
+    return heading[1] if heading else plan.strip().partition("\n")[0]
+
+
+def _plan(state: WorkingState, plan: Plan) -> None:
+    if plan.document:
+        state.plan_title = title_of(plan.document)[:200]
+        outline = [(step[0].startswith("#"), step[1].replace("**", "")) for step in _PLAN_STEP.finditer(plan.document)]
+        outline = [step for step in outline if step[0]] or outline
+        bullets = re.findall(r"(?m)^[-*] +(.{1,200})", plan.document)
+        state.plan_outline = ([text for _, text in outline] or bullets)[:12]
+        state.prompts_since_plan = 0
+        state.steps = [step for step in state.steps if step.status != "completed"]
+        return
+    known = {step.text for step in state.steps}
+    if state.prompts_since_plan and any(step.text and step.text[:200] not in known for step in plan.steps):
+        state.plan_title, state.plan_outline = "", []  # These steps are for a later request.
+    steps = {} if plan.whole else {step.id: step for step in state.steps}
+    for step in plan.steps:
+        old = steps.get(step.id, Step(step.id, status="pending"))
+        steps[step.id] = Step(step.id, step.text[:200] or old.text, step.status or old.status)
+    state.steps = [step for step in steps.values() if step.text and step.status != "deleted"][-_KEPT_STEPS:]
+
+
+def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
+    # A sub-agent's search through many files must not age what the agent itself was using.
+    state.calls += not event.subagent
+    weight = _SUBAGENT_WEIGHT if event.subagent else 1
+    changed = call.action == "edit" and call.outcome == "ok"
+    shown = shell.files_shown(call.command, event.cwd) if call.command else []
+    if call.action == "other" or _FETCHES.match(call.command):
+        orders = (" ".join(words(order)) for order in _ORDER.findall(call.output))
+        state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
+    if not event.subagent:
+        target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))
+        outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")
+        state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
+    for path in call.paths or shown:
+        if call.outcome in ("ok", "unknown") or path in state.files:
+            _use(state, state.files, path, 1 if changed else weight).changed |= changed
+        for failure in state.failures if changed else ():
+            failure.edited = _latest([*failure.edited, path])
+    if call.action == "edit" and call.paths:
+        key = f"edit {call.paths[0]}"
+        state.failures = [failure for failure in state.failures if failure.key != key]
+        if call.outcome in ("failed", "rejected"):
+            error = (
+                "the user rejected it" if call.outcome == "rejected" else call.output.strip().partition("\n")[0][:200]
+            )
+            _fail(state, Failure(key, f"editing {posixpath.basename(key)}", error, state.calls, [], is_command=False))
+    elif call.command and call.command != WITHHELD and not shown:
+        _command(state, event, call, weight)
+
+
+def _command(state: WorkingState, event: Event, call: ToolCall, weight: float) -> None:
+    command, key = call.command.strip(), shell.normalize_command(call.command)[:_COMMAND_CHARS]
+    checks = shell.checks_in(command)
+    repeatable = len(command) <= _COMMAND_CHARS and "\n" not in command
+    use = _use(state, state.commands, key, weight) if repeatable else Use()
+    outcome = (
+        "failed" if checks and call.outcome == "ok" and shell.hides_failure(command, call.output) else call.outcome
+    )
+    if outcome == "ok":
+        use.command, use.cwd = command, "" if "cd " in command else event.cwd
+        state.failures = [failure for failure in state.failures if not _is_fixed(failure, key, checks)]
+    elif outcome == "rejected":
+        _fail(state, Failure(key, command[:_COMMAND_CHARS], "the user rejected it", state.calls, []))
+    elif outcome == "failed" and not shell.is_probe(key):
+        error = shell.error_line(call.output) or f"exit code {call.exit_code or 'not 0'}"
+        checks = [] if shell.never_ran(call.exit_code, error) else checks
+        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, checks))
+
+
+def _is_fixed(failure: Failure, key: str, passed: list[str]) -> bool:
+    if any(shell.reruns(check, failure.error) for check in passed) or shell.settles(key, failure.key):
+        return True
+    # A chain stops at the part that failed, which is not known, so every part must have passed since.
+    was_check = bool(failure.checks)
+    failure.checks = [check for check in failure.checks if not any(shell.covers(wide, check) for wide in passed)]
+    return failure.key == key or (was_check and not failure.checks)
+
+
+def _fail(state: WorkingState, failure: Failure) -> None:
+    def is_same(old: Failure) -> bool:
+        return old.key == failure.key or (bool(old.checks) and old.checks == failure.checks)
+
+    for old in filter(is_same, state.failures):
+        if old.error == failure.error:
+            failure.runs, failure.tried = old.runs + 1, _latest(old.tried + old.edited)
+    state.failures = [old for old in state.failures if not is_same(old)] + [failure]
+    if len(state.failures) > _KEPT_FAILURES:
+        state.failures.remove(next((old for old in state.failures if not old.checks), state.failures[0]))
+
+
+def _latest(paths: list[str]) -> list[str]:
+    return list(dict.fromkeys(reversed(paths)))[:4][::-1]
+
+
+def _use(state: WorkingState, uses: dict[str, Use], key: str, weight: float) -> Use:
+    if key not in uses and len(uses) >= _KEPT_USES:
+        del uses[min(uses, key=lambda name: (uses[name].changed, uses[name].rank(state.calls)))]
+    use = uses.setdefault(key, Use())
+    use.count += 1
+    use.weight, use.call = use.score(state.calls) + weight, state.calls
+    return use

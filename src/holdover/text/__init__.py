@@ -1,0 +1,1 @@
+"""Plain text: words and stems, sentences, dates, and quoting."""
