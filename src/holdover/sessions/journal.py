@@ -22,6 +22,7 @@ from holdover.events import (
     Reply,
     SessionEnded,
     SessionStarted,
+    Setting,
     ToolCall,
     Withdrawn,
     now,
@@ -128,6 +129,7 @@ class _SessionWriter:
         self._markers = SessionMarkers(connection, key, agent)
         self._earliest_change = records.END
         self._changed: list[str] = []
+        self._recorded_places: dict[tuple[str, str, Setting], bool] = {}
 
     def add(self, arrived: Event) -> None:
         if arrived.untimed and self._has_other_source:
@@ -189,14 +191,20 @@ class _SessionWriter:
         return is_late_hook and self._session is not None and self._session.position > self._journal.clock() + SECOND
 
     def _is_recorded(self, event: Event) -> bool:
-        rules = self._journal.projects
         known = self._session.folder if self._session and not masks.is_masked(self._session.folder) else ""
         folder = known or event.setting.folder or event.cwd
-        if not folder and event.setting.slug:
-            return rules.records_slug(event.setting.slug)
-        is_on = rules.records_session(folder, event.setting.remote, event.setting.repository)
+        # The rules look at the disk, and a transcript's events are nearly all in one place.
+        if (where := (folder, event.cwd, event.setting)) not in self._recorded_places:
+            self._recorded_places[where] = self._is_place_recorded(*where)
+        return self._recorded_places[where]
+
+    def _is_place_recorded(self, folder: str, cwd: str, setting: Setting) -> bool:
+        rules = self._journal.projects
+        if not folder and setting.slug:
+            return rules.records_slug(setting.slug)
+        is_on = rules.records_session(folder, setting.remote, setting.repository)
         # The agent may have changed into a project that is off. A detour out of one that is on stays on.
-        return is_on and rules._replace(opt_in=False).records(event.cwd)
+        return is_on and rules._replace(opt_in=False).records(cwd)
 
     def _is_hidden_in_parent(self, event: Event) -> bool:
         """A sub-agent that was started in a private turn is private too."""
