@@ -1,4 +1,7 @@
-"""`config.toml`, under `HOLDOVER_<SECTION>__<KEY>` from the environment."""
+"""Reads the settings from `config.toml` and from `HOLDOVER_<SECTION>__<KEY>` in the environment, which wins.
+
+The docstring of each field is its row in the manual: run `make docs` after changing one.
+"""
 
 import ipaddress
 import os
@@ -29,7 +32,11 @@ class _Section(BaseModel):
 
 class Daemon(_Section):
     host: str = "127.0.0.1"
+    """An IPv4 or IPv6 address to listen on; `::` is all of both. Any but loopback makes it a [team
+    server](deploying.md)."""
     port: int = Field(default=37777, ge=0, le=65535)
+    """The TCP port. If it is 0 or taken, a free one is used and `holdover status` shows which. A team server and
+    `--port` insist on theirs."""
 
     @field_validator("host")
     @classmethod
@@ -39,14 +46,24 @@ class Daemon(_Section):
 
 class Server(_Section):
     team: bool = False
+    """Be a team server on loopback too, as behind a proxy on the same machine."""
     names: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")], ...] = ()
+    """The domain names by which a team server is reached."""
     trusted_proxies: tuple[str, ...] = ()
+    """Addresses or networks, besides loopback, whose `X-Forwarded-Proto` and `X-Forwarded-For` a team server
+    believes."""
     allow_plain_http: bool = False
+    """Take tokens from other machines without TLS."""
     certificate: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+    """A PEM file, to speak TLS without a proxy."""
     key: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+    """The certificate's key, as a PEM file."""
     open_metrics: bool = False
+    """`/metrics` needs no token, unless it is asked for through a proxy."""
     drain_seconds: float = Field(default=0, ge=0, le=600)
+    """How long a team server that is stopping still takes requests, while readiness fails."""
     shutdown_seconds: float = Field(default=20, ge=0, le=600)
+    """How long a team server that has drained waits for requests and jobs."""
 
     @field_validator("trusted_proxies")
     @classmethod
@@ -63,37 +80,56 @@ class Server(_Section):
 
 class Logs(_Section):
     format: Literal["text", "json"] = "text"
+    """`text`, or `json` for one object to a line."""
 
 
 class Capture(_Section):
     skip_tools: tuple[str, ...] = ("ListMcpResourcesTool", "SlashCommand", "Skill", "TodoWrite", "AskUserQuestion")
+    """Tool calls that are not kept. Plans and your answers are still read from them."""
 
 
 class Projects(_Section):
     off: tuple[str, ...] = ()
+    """Folders or [patterns](settings.md#projects) that are not recorded, with all beneath them."""
     on: tuple[str, ...] = ()
+    """Folders or patterns that are recorded. The most specific entry of the two lists wins."""
     opt_in: bool = False
+    """Record only what `projects.on` lists."""
 
 
 class Continuity(_Section):
     enabled: bool = True
+    """If false, there are no briefs, standing instructions or checkpoints. Events and memories go on."""
     prompt_interval: int = Field(default=10, ge=1)
+    """Prompts between periodic checkpoints."""
     time_interval_ms: int = Field(default=900_000, ge=1)
+    """Working time between periodic checkpoints."""
     max_checkpoints_per_session: int = Field(default=50, ge=1)
+    """How many checkpoints a session keeps. The oldest go first."""
     retention_days: float = Field(default=7, ge=0, le=100_000)
+    """How long checkpoints are kept. Events stay."""
     recovery_budget_chars: int = Field(default=2000, ge=200)
+    """The brief's size."""
     recovery_window_hours: float = Field(default=4, ge=0, le=100_000)
+    """How long a new session gets the last one's brief unasked."""
 
 
 class Context(_Section):
     max_bytes: int = Field(default=frame.DEFAULT_BYTES, ge=500)
+    """All text injected at once, in UTF-8. More than 9500 counts as 9500. A prompt's one long
+    [message](protocol.md#messages) may go past it."""
     profile: Mode = "default"
+    """[How much](protocol.md#sessions) of each thing a session start has."""
     memories: int | None = Field(default=None, ge=0, le=100)
+    """At session start, up to this many constraints and as many other memories. 0 leaves them out. By default the
+    profile decides."""
     observations: int = Field(default=8, ge=0, le=100)
+    """Titles of recent work at session start."""
 
 
 class UserPromptSubmit(_Section):
     min_score: float = Field(default=0.8, ge=0, le=1)
+    """How sure a match must be for a prompt to get [an entity's facts](memory.md#entities)."""
 
 
 class Hooks(_Section):
@@ -102,23 +138,35 @@ class Hooks(_Section):
 
 class Embeddings(_Section):
     enabled: bool = True
+    """If false, nothing is downloaded and search is by keywords."""
     model: str = DEFAULT_MODEL
+    """A name on Hugging Face, or the path of a folder. See [embeddings](memory.md#embeddings)."""
     idle_seconds: float = Field(default=300, ge=0)
+    """How long the model stays in memory after a search."""
     min_similarity: float = Field(default=0.3, ge=0, le=1)
+    """The least cosine that counts as a match without a shared word. Other models may need more."""
 
 
 class Learning(_Section):
     quiet_minutes: float = Field(default=60, gt=0, le=1_000_000)
+    """When a session that never ended is closed and summed up."""
 
 
 class Model(_Section):
     provider: Literal["", "anthropic", "openai", "claude-agent-sdk"] = ""
+    """`anthropic`, `openai` or `claude-agent-sdk`. See [a model](learning.md#a-model)."""
     name: str = ""
+    """The model, by default `claude-haiku-4-5`. The `openai` provider has no default."""
     base_url: str = Field(default="", pattern=r"^(?:https?://.+)?$")
+    """Another address than the provider's own, such as `http://127.0.0.1:11434/v1` for Ollama."""
     api_key: str = Field(default="", repr=False)
+    """The only key that is used. Keys in the environment, such as `ANTHROPIC_API_KEY`, are not."""
     daily_tokens: int = Field(default=200_000, ge=0)
+    """The cap on input and output together, for each local day."""
     timeout_seconds: float = Field(default=60, gt=0, le=500)
+    """How long one call may take."""
     json_schema: bool = True
+    """Set it to false for a server that refuses structured output."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Model":
@@ -131,33 +179,47 @@ class Model(_Section):
 
 class Retention(_Section):
     tool_output_days: float = Field(default=90, ge=0, le=100_000)
+    """When raw tool output, and the [copies of what agents were handed](viewer.md#context),
+    [expire](privacy.md#retention). 0 keeps them."""
 
 
 class Auth(_Section):
     require_token: bool = False
+    """Demand a [token](access.md#tokens) on loopback too. Native hooks and commands never need one."""
     trust_local_users: bool = False
+    """Let in a caller on loopback whose [user cannot be checked](access.md), without a token."""
 
 
 class Signet(_Section):
     staging_root: str = Field(default="/tmp/signet", pattern=r"^[/~].*[^/]")
+    """The only folder from which a `transcriptPath` is read."""
     transcript_bytes: int = Field(default=400_000, ge=1)
+    """The largest file that is read from there."""
 
 
 class Editor(_Section):
     state_dir: str = Field(default="", pattern=r"^(?:[/~].*)?$")
+    """The folder whose sessions the [editor](editor.md) serves, by default OpenClaw's. It holds `agents/`."""
 
 
 class Artifacts(_Section):
     native_sessions: bool = False
+    """Write [a session's files](signet.md#files) also for sessions from native hooks."""
 
 
 class Limits(_Section):
     request_bytes: int = Field(default=32 << 20, ge=1024)
+    """The largest request to the daemon. The hook cuts a huge tool result before it sends it."""
     token_requests_per_minute: int = Field(default=600, ge=0)
+    """The rate limit for each token. 0 is no limit."""
     local_requests_per_minute: int = Field(default=0, ge=0)
+    """The rate limit for all callers without a token together, apart from hook routes."""
     json_depth: int = Field(default=MAX_DEPTH, ge=10, le=MAX_DEPTH)
+    """The deepest nesting in a payload or a transcript line. It can only be lowered."""
     transcript_line_bytes: int = Field(default=64 << 20, ge=1024)
+    """A longer line is skipped. A transcript may be of any length."""
     tool_output_bytes: int = Field(default=TOOL_BYTES, ge=256)
+    """How much is kept of a tool's output and of each argument: head and tail, with the cut marked."""
 
 
 class Settings(BaseSettings):
