@@ -245,6 +245,8 @@ class Event:
     """The id of the transcript row that holds it."""
     id: str | None = None
     """Its global id, once stored."""
+    alias: str = field(default="", compare=False)
+    """Its short id in this store, such as `e12`, once it has been read from there."""
     had_private: bool = False
     may_be_doubled: bool = False
     """Whether a second hook of ours may report it at the same moment. Only the first is answered."""

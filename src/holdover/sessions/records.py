@@ -280,6 +280,7 @@ def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]], moved: li
                 delivery=row.delivery,
                 row=row.source_row,
                 id=row.uid,
+                alias=f"e{row.id}",
             )
 
 

@@ -1,4 +1,7 @@
-"""Working state: a pure fold over a session's events, of bounded size."""
+"""Folds a session's events into its working state. The fold is pure, and the state is of bounded size.
+
+Whatever the state quotes comes with its source, which is the short id of an event.
+"""
 
 import posixpath
 import re
@@ -13,7 +16,7 @@ from holdover.privacy.files import WITHHELD
 from holdover.text.words import words
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 3
+FOLD = 4
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -34,7 +37,7 @@ _PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] 
 
 @dataclass(slots=True)
 class Use:
-    """Of a file or a command."""
+    """How much and how lately a file or a command was used."""
 
     weight: float = 0
     call: int = 0
@@ -43,17 +46,22 @@ class Use:
     command: str = ""
     """As it was last run with success."""
     cwd: str = ""
+    source: str = ""
+    """A changed file's last edit, another file's last read, or a command's last run with success."""
 
     def score(self, calls: int) -> float:
+        """Return its weight, faded by the tool calls since its last use."""
         return float(self.weight * 0.5 ** ((calls - self.call) / HALF_LIFE))
 
     def rank(self, calls: int) -> float:
-        """What has been gone back to before will be again, even after a long pause."""
+        """Return its score with a bonus for habit: what was gone back to before will be again, even after a pause."""
         return self.score(calls) + _HABIT * min(self.count - 1, 5)
 
 
 @dataclass(slots=True)
 class Failure:
+    """A command or an edit that failed, and has not succeeded since."""
+
     key: str
     command: str
     error: str
@@ -66,44 +74,60 @@ class Failure:
     edited: list[str] = field(default_factory=list)
     """The files edited since the last run."""
     is_command: bool = True
+    source: str = ""
 
 
 @dataclass(slots=True)
 class Request:
+    """A prompt of the user's."""
+
     text: str
     queued: bool = False
     answers: str = ""
     """How the agent's reply before it ended."""
+    source: str = ""
+    answers_source: str = ""
 
 
 @dataclass(slots=True)
 class WorkingState:
+    """Where a session's work stands."""
+
     goal: str = ""
+    goal_source: str = ""
     requests: list[Request] = field(default_factory=list)
     """From the last that stands alone to the latest."""
     note: str = ""
+    note_source: str = ""
     note_is_old: bool = False
     reply: str = ""
+    reply_source: str = ""
     reply_is_old: bool = False
     """Whether the user has spoken since."""
     calls: int = 0
     calls_at_reply: int = 0
     last_action: str = ""
+    last_action_source: str = ""
     plan_title: str = ""
+    plan_source: str = ""
     plan_outline: list[str] = field(default_factory=list)
     prompts_since_plan: int = 0
     steps: list[Step] = field(default_factory=list)
+    step_sources: dict[str, str] = field(default_factory=dict)
+    """By the step's id, the event that gave its text."""
     files: dict[str, Use] = field(default_factory=dict)
     commands: dict[str, Use] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
     instructions: list[Instruction] = field(default_factory=list)
+    instruction_sources: dict[str, str] = field(default_factory=dict)
+    """By the instruction's id, the prompt that gave it."""
     queries: list[str] = field(default_factory=list)
     fetched_orders: list[str] = field(default_factory=list)
     """The first words of orders in fetched text. A reply that repeats one must not carry it into a later context."""
 
 
 def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
-    """Advances `state` in place, and returns it."""
+    """Advance `state` in place by these events, and return it."""
     for event in events:
         match body := event.body:
             case ToolCall():
@@ -115,18 +139,19 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
             case Reply():
                 text = _ends(_without_orders(body.text, state.fetched_orders))
                 state.reply, state.reply_is_old, state.calls_at_reply = text, False, state.calls
+                state.reply_source = event.alias
             case Plan():
-                _plan(state, body)
+                _plan(state, body, event.alias)
             case Note():
-                state.note, state.note_is_old = body.text[:_TEXT_CHARS], False
+                state.note, state.note_source, state.note_is_old = body.text[:_TEXT_CHARS], event.alias, False
             case InstructionDropped():
                 state.instructions = [kept for kept in state.instructions if kept.id != body.instruction]
     return state
 
 
 def carried_over(state: WorkingState) -> WorkingState:
-    """What a session that continues another starts from. An instruction was given for its own session only."""
-    return replace(state, instructions=[], queries=[])
+    """Return the state from which a continuing session starts. An instruction binds only its own session."""
+    return replace(state, instructions=[], instruction_sources={}, queries=[])
 
 
 def _without_orders(reply: str, orders: list[str]) -> str:
@@ -147,11 +172,15 @@ def _ends(text: str) -> str:
 
 
 def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
+    earlier = {instruction: state.instruction_sources[instruction.id] for instruction in state.instructions}
     state.instructions = update_instructions(state.instructions, prompt, event.session, event.at)
+    state.instruction_sources = {each.id: earlier.get(each, event.alias) for each in state.instructions}
     if prompt.via == "answer":
         return
     text = _ends(prompt.text)
-    request = Request(text, prompt.via != "typed", "" if state.reply_is_old else _tail(state.reply))
+    request = Request(text, prompt.via != "typed", source=event.alias)
+    if not state.reply_is_old:
+        request.answers, request.answers_source = _tail(state.reply), state.reply_source
     if requests.stands_alone(text) and not request.queued:
         state.requests = [request]
     else:
@@ -161,22 +190,23 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     if request.queued:
         return
     if len(state.goal) < 12 and not requests.is_bare(text):
-        state.goal = text
+        state.goal, state.goal_source = text, event.alias
     state.reply_is_old = state.note_is_old = True
     state.prompts_since_plan += 1
     state.queries = [*state.queries[1 - _KEPT_QUERIES :], " ".join(text.split())[:100]]
     if not prompt.own_words:
-        _plan(state, Plan(whole=False, document=prompt.text))
+        _plan(state, Plan(whole=False, document=prompt.text), event.alias)
 
 
 def title_of(plan: str) -> str:
+    """Return a plan's first heading, or else its first line."""
     heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", plan)
     return heading[1] if heading else plan.strip().partition("\n")[0]
 
 
-def _plan(state: WorkingState, plan: Plan) -> None:
+def _plan(state: WorkingState, plan: Plan, source: str) -> None:
     if plan.document:
-        state.plan_title = title_of(plan.document)[:200]
+        state.plan_title, state.plan_source = title_of(plan.document)[:200], source
         outline = [(step[0].startswith("#"), step[1].replace("**", "")) for step in _PLAN_STEP.finditer(plan.document)]
         outline = [step for step in outline if step[0]] or outline
         bullets = re.findall(r"(?m)^[-*] +(.{1,200})", plan.document)
@@ -191,12 +221,16 @@ def _plan(state: WorkingState, plan: Plan) -> None:
     for step in plan.steps:
         old = steps.get(step.id, Step(step.id, status="pending"))
         steps[step.id] = Step(step.id, step.text[:200] or old.text, step.status or old.status)
+        if step.text:
+            state.step_sources[step.id] = source
     state.steps = [step for step in steps.values() if step.text and step.status != "deleted"][-_KEPT_STEPS:]
+    state.step_sources = {step.id: state.step_sources[step.id] for step in state.steps}
 
 
 def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     # A sub-agent's search through many files must not age what the agent itself was using.
-    state.calls += not event.subagent
+    if not event.subagent:
+        state.calls += 1
     weight = _SUBAGENT_WEIGHT if event.subagent else 1
     changed = call.action == "edit" and call.outcome == "ok"
     shown = shell.files_shown(call.command, event.cwd) if call.command else []
@@ -207,11 +241,15 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
         target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
+        state.last_action_source = event.alias
     for path in call.paths or shown:
         if call.outcome in ("ok", "unknown") or path in state.files:
-            _use(state, state.files, path, 1 if changed else weight).changed |= changed
-        for failure in state.failures if changed else ():
-            failure.edited = _latest([*failure.edited, path])
+            use = _use(state, state.files, path, 1 if changed else weight)
+            if changed or (not use.changed and call.outcome in ("ok", "unknown")):
+                use.changed, use.source = changed, event.alias
+        if changed:
+            for failure in state.failures:
+                failure.edited = _latest([*failure.edited, path])
     if call.action == "edit" and call.paths:
         key = f"edit {call.paths[0]}"
         state.failures = [failure for failure in state.failures if failure.key != key]
@@ -219,7 +257,8 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
             error = (
                 "the user rejected it" if call.outcome == "rejected" else call.output.strip().partition("\n")[0][:200]
             )
-            _fail(state, Failure(key, f"editing {posixpath.basename(key)}", error, state.calls, [], is_command=False))
+            what = f"editing {posixpath.basename(key)}"
+            _fail(state, Failure(key, what, error, state.calls, [], is_command=False, source=event.alias))
     elif call.command and call.command != WITHHELD and not shown:
         _command(state, event, call, weight)
 
@@ -233,14 +272,16 @@ def _command(state: WorkingState, event: Event, call: ToolCall, weight: float) -
         "failed" if checks and call.outcome == "ok" and shell.hides_failure(command, call.output) else call.outcome
     )
     if outcome == "ok":
-        use.command, use.cwd = command, "" if "cd " in command else event.cwd
+        use.command, use.cwd, use.source = command, "" if "cd " in command else event.cwd, event.alias
         state.failures = [failure for failure in state.failures if not _is_fixed(failure, key, checks)]
     elif outcome == "rejected":
-        _fail(state, Failure(key, command[:_COMMAND_CHARS], "the user rejected it", state.calls, []))
+        _fail(
+            state, Failure(key, command[:_COMMAND_CHARS], "the user rejected it", state.calls, [], source=event.alias)
+        )
     elif outcome == "failed" and not shell.is_probe(key):
         error = shell.error_line(call.output) or f"exit code {call.exit_code or 'not 0'}"
         checks = [] if shell.never_ran(call.exit_code, error) else checks
-        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, checks))
+        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, checks, source=event.alias))
 
 
 def _is_fixed(failure: Failure, key: str, passed: list[str]) -> bool:
