@@ -1,4 +1,4 @@
-"""Agents with their read policies and labels."""
+"""Stores the known agents, with their read policies and labels."""
 
 import json
 from typing import Literal
@@ -19,7 +19,7 @@ _REGISTER = upsert(agents).on_conflict_do_nothing()
 
 
 def register(connection: Connection, name: str) -> None:
-    """One that is known keeps its policy."""
+    """Add an agent with the shared policy. An agent that is already known keeps its policy."""
     connection.execute(_REGISTER, {"name": name, "read_policy": "shared"})
 
 
@@ -29,18 +29,18 @@ def set_policy(connection: Connection, name: str, policy: Policy) -> None:
 
 
 def reads_others(connection: Connection, name: str) -> bool:
-    """Whether it may read the memories that other agents have not kept private."""
+    """Return whether the agent may read the memories that other agents have not kept private."""
     return bool(_POLICY.scalar(connection, {"name": name}) != "isolated")
 
 
 def known(connection: Connection) -> list[str]:
-    """An agent whose sessions were imported has never connected."""
+    """Return the names of all agents and teammates, including agents known only from imported sessions."""
     names = (row.name for row in _KNOWN.run(connection))
     return sorted({DEFAULT_AGENT, *names, *json.loads(fact(connection, _TEAMMATES) or "[]")})
 
 
 def set_teammates(connection: Connection, names: list[str]) -> None:
-    """They can be addressed, and have no policy or label here."""
+    """Store the teammates' names. Teammates can be addressed, but have no policy or label here."""
     set_fact(connection, _TEAMMATES, json.dumps(names))
 
 
@@ -50,7 +50,7 @@ def set_label(connection: Connection, name: str, label: str) -> None:
 
 
 def labels(connection: Connection) -> dict[str, str]:
-    """Of every agent that has connected. Empty where it has none."""
+    """Return the label of every agent that has connected, or "" for one that has none."""
     return {row.name: row.label for row in _LABELS.run(connection)}
 
 

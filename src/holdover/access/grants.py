@@ -1,4 +1,4 @@
-"""Vaults' access lists. A vault is a project, with or without a repository."""
+"""Stores the access lists of vaults. A vault is a project, with or without a repository."""
 
 from typing import Literal, get_args
 
@@ -18,17 +18,18 @@ _OF_AGENT = Prepared(select(grants).where((grants.c.agent == bindparam("agent"))
 
 
 def roles_of(connection: Connection, agent: str) -> dict[int, Role]:
-    """By project, where an access list says something."""
+    """Return the agent's role in each project whose access list covers it. Its own entry overrides `ANY`."""
     rows = sorted(_OF_AGENT.run(connection, {"agent": agent}), key=lambda row: row.agent != ANY)
     return {row.project_id: row.role for row in rows}
 
 
 def closed(roles: dict[int, Role]) -> tuple[int, ...]:
+    """Return the ids of the projects in which the role is `none`."""
     return tuple(project for project, role in roles.items() if role == "none")
 
 
 def grant(connection: Connection, project_id: int, agent: str, role: Role | None) -> None:
-    """None takes the agent off the list."""
+    """Give an agent a role in a project. A role of None takes the agent off the list."""
     if role is None:
         connection.execute(delete(grants).where(grants.c.project_id == project_id, grants.c.agent == agent))
     else:
@@ -37,6 +38,7 @@ def grant(connection: Connection, project_id: int, agent: str, role: Role | None
 
 
 def access_lists(connection: Connection) -> dict[int, dict[str, Role]]:
+    """Return each listed agent's role, by project id."""
     found: dict[int, dict[str, Role]] = {}
     for row in connection.execute(select(grants).order_by(grants.c.agent)):
         found.setdefault(row.project_id, {})[row.agent] = row.role

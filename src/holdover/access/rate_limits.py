@@ -1,4 +1,4 @@
-"""Rate limits."""
+"""Limits how many requests a caller may make in a minute."""
 
 import math
 
@@ -6,13 +6,16 @@ from holdover.events import MINUTE, SECOND
 
 
 class Rates:
-    """A caller may use a minute's requests at once, and earns them back evenly. For one thread."""
+    """A rate limiter that lets a caller use a minute's requests at once, and earn them back evenly.
+
+    It is not thread-safe.
+    """
 
     def __init__(self) -> None:
         self._paid_until: dict[str, float] = {}
 
     def wait(self, who: str, per_minute: int, at: int) -> int:
-        """0 if the request may go ahead, or else the seconds until one may."""
+        """Count a request and return 0 if it may go ahead, or else return the seconds until one may."""
         if not per_minute:
             return 0
         due = min(max(self._paid_until.get(who, 0), at), at + MINUTE) + MINUTE / per_minute

@@ -1,4 +1,4 @@
-"""What one caller can see."""
+"""Decides which sessions and memories a caller can see."""
 
 from dataclasses import dataclass
 
@@ -12,17 +12,20 @@ from holdover.store import schema
 
 @dataclass(frozen=True, slots=True)
 class Reader:
+    """An agent as a reader of sessions and memories, with the limits on what it sees."""
+
     agent: str = DEFAULT_AGENT
     reads_others: bool = False
     project_id: int | None = None
-    """The one that it is confined to."""
+    """The project that the reader is confined to, if any."""
     closed: tuple[int, ...] = ()
-    """The projects whose vaults shut it out. It keeps only what is its own there."""
+    """The projects whose vaults shut the reader out. There it sees only what is its own."""
 
     def sees_session(self, session: Session) -> bool:
         return self.sees(session.agent, session.project_id)
 
     def sees(self, agent: str, project_id: int | None) -> bool:
+        """Return whether a record of this agent and project is the reader's own, and within its project."""
         return agent == self.agent and self.project_id in (None, project_id)
 
     def sees_memory(self, memory: Memory) -> bool:
@@ -33,7 +36,7 @@ class Reader:
         return whose and (everywhere or self.project_id in (None, memory.project_id))
 
     def memories_seen(self) -> ColumnElement[bool]:
-        """`sees_memory`, as a condition."""
+        """Return the test of `sees_memory` as an SQL condition."""
         column = schema.memories.c
         whose = column.agent == self.agent
         if self.reads_others:
@@ -45,5 +48,8 @@ class Reader:
         return whose & ((project == self.project_id) | (project.is_(None) & (column.kind == "memory")))
 
     def own(self, table: Table) -> list[ColumnElement[bool]]:
-        """As conditions on sessions, or on memories."""
-        return [table.c.agent == self.agent, *[table.c.project_id == self.project_id] * (self.project_id is not None)]
+        """Return the test of `sees` as SQL conditions on the table of sessions or of memories."""
+        conditions = [table.c.agent == self.agent]
+        if self.project_id is not None:
+            conditions.append(table.c.project_id == self.project_id)
+        return conditions

@@ -15,6 +15,8 @@ _CODE_LIFETIME = 5 * MINUTE
 
 
 class SignIns:
+    """Issues one-time sign-in codes, and checks the pass that a browser gets for one."""
+
     def __init__(self, clock: Callable[[], int]) -> None:
         self._clock = clock
         self._expiry_by_code: dict[str, int] = {}

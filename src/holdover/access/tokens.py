@@ -1,4 +1,4 @@
-"""Tokens. Only a hash is stored; a token is random enough to need no salt."""
+"""Creates, revokes and checks access tokens. Only a hash is stored; a token is random enough to need no salt."""
 
 import hashlib
 import hmac
@@ -19,13 +19,15 @@ _PREFIX = "hov_"
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """A stored token, without its secret."""
+
     id: str
     digest: str
     name: str
     agent: str
     project: str
     permissions: str
-    """Separated by commas."""
+    """The permissions that it grants, separated by commas."""
     created_at: int
     revoked_at: int | None = None
 
@@ -33,7 +35,7 @@ class Token:
 def create(
     connection: Connection, name: str, agent: str, project: str, permissions: Sequence[str], at: int
 ) -> tuple[Token, str]:
-    """Also returns the secret, which cannot be had again."""
+    """Store a new token, and return it with its secret, which cannot be retrieved again."""
     if not permissions or set(permissions) - set(PERMISSIONS):
         raise HoldoverError(f"permissions: give any of {', '.join(PERMISSIONS)}")
     if not agent.strip():
@@ -46,6 +48,7 @@ def create(
 
 
 def every(connection: Connection) -> list[Token]:
+    """Return all tokens, revoked or not, the oldest first."""
     return [Token(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created_at))]
 
 
@@ -61,16 +64,20 @@ def replace_all(connection: Connection, current: Sequence[Token]) -> None:
 
 
 def bearer(connection: Connection, secret: str) -> Caller | None:
+    """Return the caller that a token's secret stands for, or None if it is unknown or revoked."""
     return _caller(connection.execute(select(tokens).where(tokens.c.digest == _digest(secret))).first())
 
 
 def pass_for(secret: str) -> str:
-    """What a browser keeps in a token's place. Its cookies go to every port of a host, and this opens only pages."""
+    """Return the pass that a browser keeps in place of a token.
+
+    A browser sends its cookies to every port of a host, so the pass opens only the viewer's pages.
+    """
     return _pass(_digest(secret))
 
 
 def holder(connection: Connection, shown: str) -> Caller | None:
-    """Of a pass."""
+    """Return the caller that a browser's pass stands for, or None if it is unknown or revoked."""
     rows = connection.execute(select(tokens)).all()
     return _caller(next((row for row in rows if hmac.compare_digest(_digest(_pass(row.digest)), _digest(shown))), None))
 

@@ -13,7 +13,7 @@ from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFou
 from holdover.store.schema import documents
 
 PROTECTED = ("soul", "instructions")
-"""They say what an agent is and how it is to work, so an agent needs leave to change them."""
+"""The documents that say what an agent is and how it is to work. An agent needs permission to change them."""
 MAX_BYTES = 100_000
 NAME = r"[a-z0-9][a-z0-9._-]{0,63}"
 
@@ -23,7 +23,7 @@ _IN_FORCE_FIRST = documents.c.project_id.is_(None), documents.c.version.desc()
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document(CollabRecord):
-    """One version."""
+    """One version of a document."""
 
     table: ClassVar[Table] = documents
     noun: ClassVar[str] = "document version"
@@ -35,6 +35,7 @@ class Document(CollabRecord):
     content: str
 
     def heading(self) -> dict[str, Any]:
+        """Return the document as JSON, without its content."""
         return {"documentType": self.name, "version": self.version, **CollabRecord.shown(self)}
 
     def shown(self) -> dict[str, Any]:
@@ -42,7 +43,10 @@ class Document(CollabRecord):
 
 
 def write(connection: Connection, actor: Actor, name: str, content: str, expected: int | None = None) -> Document:
-    """`expected` is the version that the writer last read, or 0 for none. The same text again adds no version."""
+    """Add a version of a document, unless its text is unchanged.
+
+    `expected` is the version that the writer last read, or 0 for none.
+    """
     if not re.fullmatch(NAME, name) or kept("documentType", name, 64) != name:
         raise HoldoverError(
             f"documentType: it is {', '.join(PROTECTED)} or another name of up to 64 lower-case letters, digits,"
@@ -57,8 +61,9 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
     old = next(iter(versions(connection, actor, name, limit=1)), None)
     if old and old.content == content and old.project_id == actor.project_id:
         return old
-    if expected is not None and expected != (now := old.version if old else 0):
-        raise ConflictError(f"expectedVersion: the document is at version {now}. Read it again.")
+    current = old.version if old else 0
+    if expected is not None and expected != current:
+        raise ConflictError(f"expectedVersion: the document is at version {current}. Read it again.")
     version = _last_version(connection, _same(actor.project_id, name)) + 1
     if old:
         audit.record(connection, actor, "change-document", actor.at, [old.uid], successor=stamp["uid"])
@@ -66,7 +71,11 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
 
 
 def adopt(connection: Connection, arrived: Document) -> None:
-    """Two stores may each have written a version of that number. Those that were written later stay after it."""
+    """Add a version that comes from another store.
+
+    Both stores may have written a version of that number, so those that were written later are renumbered to stay after
+    it.
+    """
     same, is_later = _same(arrived.project_id, arrived.name), documents.c.created_at > arrived.created_at
     before = _last_version(connection, same & ~is_later)
     version = max(arrived.version, before + 1)
@@ -86,6 +95,7 @@ def _last_version(connection: Connection, among: ColumnElement[bool]) -> int:
 
 
 def read(connection: Connection, actor: Actor, name: str, version: int | None = None) -> Document:
+    """Return a version of a document, by default the one in force, or raise NotFoundError."""
     known = versions(connection, actor, name, limit=1 if version is None else None)
     if found := next((each for each in known if version in (None, each.version)), None):
         return found
@@ -96,13 +106,14 @@ def read(connection: Connection, actor: Actor, name: str, version: int | None = 
 
 
 def versions(connection: Connection, actor: Actor, name: str, limit: int | None = None) -> list[Document]:
-    """The one in force first."""
+    """Return the versions of a document, the one in force first."""
     same = documents.c.name == name, *_readable(actor)
     found = Document.where(connection, *same, order=_IN_FORCE_FIRST, limit=limit)
     return [each for each in found if each.project_id == found[0].project_id]
 
 
 def names(connection: Connection, actor: Actor, since: int = 0) -> list[str]:
+    """Return the names of the documents that the actor can read and that were written after `since`."""
     query = select(documents.c.name).where(*_readable(actor), documents.c.created_at > since)
     return list(connection.scalars(query.distinct().order_by(documents.c.name)))
 

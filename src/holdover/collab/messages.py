@@ -1,4 +1,7 @@
-"""Messages. Each goes to the first session that it is addressed to, and waits until one has had the whole of it."""
+"""Sends and delivers messages.
+
+Each goes to the first session that it is addressed to, and waits until one has had the whole of it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -31,6 +34,8 @@ _ANY_WAITING = Prepared(
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Message(CollabRecord):
+    """A message to a person, an agent or a harness."""
+
     table: ClassVar[Table] = messages
     noun: ClassVar[str] = "message"
     prefix: ClassVar[str] = "msg"
@@ -53,12 +58,12 @@ def send(connection: Connection, actor: Actor, to: str, content: str) -> Message
 
 
 def may_have_any(connection: Connection, session: Session) -> bool:
-    """One indexed read, for the prompt hook."""
+    """Return whether a message may be waiting for the session. It is one indexed read, for the prompt hook."""
     return _ANY_WAITING.scalar(connection, {"agent": session.agent, "harness": session.harness, "any": ANY}) is not None
 
 
 def waiting(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Message]:
-    """The oldest first."""
+    """Return the unread messages that are addressed to the actor, the oldest first."""
     return Message.where(connection, _UNREAD, _addressed_to(actor), order=(messages.c.created_at,), limit=limit)
 
 
@@ -67,7 +72,10 @@ def count_waiting(connection: Connection, actor: Actor) -> int:
 
 
 def mark_read(connection: Connection, ids: Iterable[int], by: str, at: int) -> set[int]:
-    """Returns those that were still waiting. Whoever saw the others in an earlier read must not hand them over."""
+    """Mark messages as read, and return the ids of those that were still unread.
+
+    The others were delivered in the meantime, so the caller must not hand them over.
+    """
     if not (ids := list(ids)):
         return set()
     marking = update(messages).where(messages.c.id.in_(ids), _UNREAD).values(read_at=at, read_by=by)
@@ -78,26 +86,30 @@ def mark_read(connection: Connection, ids: Iterable[int], by: str, at: int) -> s
 
 
 def take(connection: Connection, actor: Actor, limit: int = AT_ONCE) -> list[Message]:
-    """Those that wait, which no longer do."""
+    """Return the actor's waiting messages, and mark them as read."""
     found = waiting(connection, actor, limit)
     mark_read(connection, (message.id for message in found), actor.name, actor.at)
     return found
 
 
 def taken(connection: Connection, actor: Actor) -> list[Message]:
-    """Those that it took at its time, as they were then."""
+    """Return the messages that the actor took at the time `actor.at`, as they were before it read them."""
     its = messages.c.read_at == actor.at, messages.c.read_by == actor.name, _addressed_to(actor)
     return [replace(each, read_at=None) for each in Message.where(connection, *its, order=(messages.c.created_at,))]
 
 
 def listing(connection: Connection, actor: Actor, limit: int) -> list[Message]:
-    """Read or not, the latest first. A person sees all; an agent, what it sent and what is addressed to it."""
+    """Return messages whether read or not, the latest first.
+
+    A person sees all; an agent sees what it sent and what is addressed to it.
+    """
     sent = and_(~messages.c.by_person, messages.c.agent == actor.agent, actor.here(messages), *actor.sees(messages))
     whose = actor.here(messages) if actor.person else sent | _addressed_to(actor)
     return Message.where(connection, whose, order=(messages.c.created_at.desc(),), limit=limit)
 
 
 def _addressed_to(actor: Actor) -> ColumnElement[bool]:
+    """Return an SQL condition for the messages to the actor, leaving out the echo of its own."""
     column, place = messages.c, actor.here(messages)
     if actor.person:
         return column.recipient.in_(actor.addresses) & place

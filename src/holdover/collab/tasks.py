@@ -30,6 +30,8 @@ _RANK = tasks.c.status != "in_progress", tasks.c.importance.desc(), tasks.c.crea
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Task(CollabRecord):
+    """A piece of work that a person or an agent has asked for."""
+
     table: ClassVar[Table] = tasks
     noun: ClassVar[str] = "task"
     prefix: ClassVar[str] = "t"
@@ -55,7 +57,7 @@ class Task(CollabRecord):
     evidence_kind: str = ""
     evidence_event: str = ""
     evidence_at: int = 0
-    """When it was found."""
+    """When the evidence was found."""
 
     @property
     def holder(self) -> str:
@@ -79,7 +81,10 @@ class Task(CollabRecord):
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """None leaves a field as it is. The status `in_progress` claims the task, and `open` releases or reopens it."""
+    """The values to set in a task.
+
+    None leaves a field as it is. The status `in_progress` claims the task, and `open` releases or reopens it.
+    """
 
     title: str | None = None
     description: str | None = None
@@ -91,38 +96,46 @@ class Change:
 
 def create(connection: Connection, actor: Actor, given: Change) -> Task:
     times: dict[str, Any] = dict.fromkeys(("opened_at", "updated_at", "edited_at"), actor.at)
-    values = actor.stamp() | times | _words(actor, given, ("title",)) | _terms(connection, actor, given)
+    values = (
+        actor.stamp() | times | _text_values(actor, given, ("title",)) | _assignment_values(connection, actor, given)
+    )
     return Task(**values).added(connection)
 
 
 def find(connection: Connection, actor: Actor, name: str) -> Task:
+    """Return the task with this global or short id, or raise NotFoundError."""
     if task := Task.named(connection, name, *actor.sees(tasks)):
         return task
     raise NotFoundError(f"taskId: there is no task {name[:80]!r}")
 
 
 def among(connection: Connection, actor: Actor, names: Iterable[str]) -> dict[str, Task]:
-    """Those of the ids that are of tasks."""
+    """Return the tasks that some of these ids name, by id."""
     return {name: task for name in names if (task := Task.named(connection, name, *actor.sees(tasks)))}
 
 
 def change(
     connection: Connection, actor: Actor, name: str, given: Change, is_at_work: Callable[[Task], bool] = lambda _: False
 ) -> Task:
-    """`is_at_work` says whether the session that holds a task is still going."""
+    """Apply a change to a task, if the actor may make it.
+
+    `is_at_work` says whether the session that holds a task is still going.
+    """
     task = find(connection, actor, name)
     actor.needs("write", task.project_id)
     is_author = actor.person or (not task.by_person and task.agent == actor.agent)
-    values = _terms(connection, actor, given)
-    if words := {field: text for field, text in _words(actor, given).items() if text != getattr(task, field)}:
+    values = _assignment_values(connection, actor, given)
+    if words := {field: text for field, text in _text_values(actor, given).items() if text != getattr(task, field)}:
         if not is_author or is_teammate(task.agent):
             raise ForbiddenError(f"{next(iter(words))}: only the task's author can reword it. Send a message instead.")
         values |= words | {"edited_at": actor.at, "edited_in": actor.session_key}
     if given.status == "in_progress":
         _check_claim(task, actor, values.get("assignee", task.assignee), is_at_work)
     if not is_author:
-        _check_standing(task, actor)
-    values |= _moved(task, actor, given.status, reassigned=values.get("assignee", task.assignee) != task.assignee)
+        _check_may_change(task, actor)
+    values |= _status_values(
+        task, actor, given.status, reassigned=values.get("assignee", task.assignee) != task.assignee
+    )
     if task.status in ACTIVE and words.keys() & {"title", "test"}:
         values["opened_at"] = actor.at
     if task.evidence_kind == "sign" and ("opened_at" in values or values.get("status", task.status) not in ACTIVE):
@@ -137,7 +150,8 @@ def change(
     return find(connection, actor, task.uid)
 
 
-def _words(actor: Actor, given: Change, required: Collection[str] = ()) -> dict[str, Any]:
+def _text_values(actor: Actor, given: Change, required: Collection[str] = ()) -> dict[str, Any]:
+    """Return the scrubbed text fields that a change sets."""
     texts = {field: getattr(given, field) for field in _MAX_BYTES}
     return {
         field: actor.private_words.redact(kept(field, text or "", _MAX_BYTES[field], required=field == "title"))
@@ -146,12 +160,14 @@ def _words(actor: Actor, given: Change, required: Collection[str] = ()) -> dict[
     }
 
 
-def _terms(connection: Connection, actor: Actor, given: Change) -> dict[str, Any]:
+def _assignment_values(connection: Connection, actor: Actor, given: Change) -> dict[str, Any]:
+    """Return the assignee and the importance, where a change sets them."""
     assignee = None if given.assignee is None else actor.addressee(connection, "assignedTo", given.assignee)
     return {k: v for k, v in (("assignee", assignee), ("importance", given.importance)) if v is not None}
 
 
 def _check_claim(task: Task, actor: Actor, assignee: str, is_at_work: Callable[[Task], bool]) -> None:
+    """Raise ConflictError unless the actor can claim the task."""
     if task.status not in ACTIVE:
         raise ConflictError(f"taskId: {task.alias} is {task.status}. The status open reopens it.")
     elsewhere = actor.session_key and task.holder_session not in ("", actor.session_key)
@@ -161,14 +177,16 @@ def _check_claim(task: Task, actor: Actor, assignee: str, is_at_work: Callable[[
         raise ConflictError(f"taskId: {task.alias} is assigned to {assignee}")
 
 
-def _check_standing(task: Task, actor: Actor) -> None:
+def _check_may_change(task: Task, actor: Actor) -> None:
+    """Raise an error if the task is held by another agent, or assigned to somebody else."""
     if task.holder_agent not in ("", actor.agent) and task.status in ACTIVE:
         raise ConflictError(f"taskId: {task.alias} is already claimed by {task.holder}")
     if task.assignee not in actor.addresses and task.holder_agent != actor.agent:
         raise ForbiddenError(f"taskId: {task.alias} is assigned to {task.assignee}")
 
 
-def _moved(task: Task, actor: Actor, status: Status | None, *, reassigned: bool) -> dict[str, Any]:
+def _status_values(task: Task, actor: Actor, status: Status | None, *, reassigned: bool) -> dict[str, Any]:
+    """Return the values to store for a new status or a reassignment."""
     if status == "in_progress":
         holder = (actor.name, "") if actor.person else (actor.agent, actor.harness)
         return dict(zip(_UNHELD, (*holder, actor.session_key or ""), strict=True)) | {"status": status}
@@ -181,12 +199,13 @@ def _moved(task: Task, actor: Actor, status: Status | None, *, reassigned: bool)
 
 
 def note_evidence(connection: Connection, task: Task, kind: EvidenceKind, text: str, event: str, at: int) -> None:
+    """Record evidence that a task is done. A test or a commit also completes the task."""
     done = {} if kind == "sign" else {"status": "done"}
     task.changed(connection, **dict(zip(NO_EVIDENCE, (text, kind, event, at), strict=True)), **done, updated_at=at)
 
 
 def drop_evidence(connection: Connection, condition: ColumnElement[bool]) -> None:
-    """The task keeps its status."""
+    """Clear the evidence of the tasks that meet the condition. They keep their status."""
     for task in Task.where(connection, condition):
         task.changed(connection, **NO_EVIDENCE)
 
@@ -198,18 +217,18 @@ def listing(
     statuses: Collection[Status] = ACTIVE,
     limit: int | None = None,
 ) -> list[Task]:
-    """Those in progress first, then the most important, then the oldest."""
-    return Task.where(connection, *_among(actor, statuses), *conditions, order=_RANK, limit=limit)
+    """Return the actor's tasks: those in progress first, then the most important, then the oldest."""
+    return Task.where(connection, *_visible(actor, statuses), *conditions, order=_RANK, limit=limit)
 
 
 def count(
     connection: Connection, actor: Actor, *conditions: ColumnElement[bool], statuses: Collection[Status] = ACTIVE
 ) -> int:
-    return connection.scalar(select(func.count()).where(*_among(actor, statuses), *conditions)) or 0
+    return connection.scalar(select(func.count()).where(*_visible(actor, statuses), *conditions)) or 0
 
 
 def meant_for(actor: Actor) -> ColumnElement[bool]:
-    """Held by it; or held by nobody, and assigned to it or to any."""
+    """Return an SQL condition for the tasks that the actor holds, or that nobody holds and it may claim."""
     held = tasks.c.holder_agent == (actor.name if actor.person else actor.agent)
     if actor.agent == DEFAULT_AGENT and actor.harness:
         held &= tasks.c.holder_harness.in_((actor.harness, ""))
@@ -217,14 +236,16 @@ def meant_for(actor: Actor) -> ColumnElement[bool]:
 
 
 def completed_on_evidence(connection: Connection, actor: Actor, since: int, limit: int) -> list[Task]:
+    """Return the tasks that a test or a commit has completed since a time."""
     hard = tasks.c.evidence_kind.in_(("test", "commit")), tasks.c.evidence_at >= tasks.c.opened_at
     return listing(connection, actor, *hard, tasks.c.evidence_at > since, statuses=DONE, limit=limit)
 
 
 def suggested_done(connection: Connection, actor: Actor, limit: int) -> list[Task]:
+    """Return the actor's active tasks for which there is a sign, but no proof, that they are done."""
     ours = meant_for(actor) | (tasks.c.agent == actor.agent)
     return listing(connection, actor, ours, tasks.c.evidence_kind == "sign", limit=limit)
 
 
-def _among(actor: Actor, statuses: Collection[Status]) -> list[ColumnElement[bool]]:
+def _visible(actor: Actor, statuses: Collection[Status]) -> list[ColumnElement[bool]]:
     return [tasks.c.status.in_(statuses), actor.here(tasks), *actor.sees(tasks)]

@@ -15,6 +15,8 @@ from holdover.store.schema import documents, memories, projects
 
 @dataclass(frozen=True, slots=True)
 class Vault:
+    """A vault as one actor sees it: its role there, and the counts of what it can read."""
+
     project_id: int
     uid: str
     name: str
@@ -29,7 +31,10 @@ class Vault:
 
 
 def listing(connection: Connection, actor: Actor) -> list[Vault]:
-    """Its own first, then the fullest. An agent does not learn the name of one that holds nothing for it."""
+    """Return the vaults that the actor can read: its own first, then the fullest.
+
+    An agent does not learn the name of a vault that holds nothing for it.
+    """
     current = (memories.c.kind == "memory") & memories.c.superseded_by.is_(None)
     seen = current if actor.person else Overview(connection, actor, PROFILES["none"]).sees_memories()
     by_type = select(memories.c.project_id, memories.c.type, func.count()).group_by("project_id", "type")

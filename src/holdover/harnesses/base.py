@@ -1,4 +1,4 @@
-"""What a harness provides."""
+"""Defines the interface that each harness implements."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ class Stamp:
 
 @dataclass(frozen=True, slots=True)
 class Hooked:
-    """What one payload says."""
+    """The result of parsing one hook payload."""
 
     name: str
     """The harness's name for the hook."""
@@ -38,9 +38,9 @@ class Hooked:
     injects: bool = True
     """Whether what this hook prints reaches the agent. Nothing counts as handed over where it does not."""
     makes_up: tuple[str, ...] = ()
-    """The sources of a start at which this harness cannot inject, so that this hook has to."""
+    """The kinds of session start at which this harness cannot inject, so that this hook has to do it."""
     runtime_path: str = ""
-    """`plugin` or `legacy`, in a harness that has both. The one that claims a session records it."""
+    """`plugin` or `legacy`, in a harness that has both. Only the one that claims a session records it."""
     is_endless: bool = False
     """Whether the session may never end, and so is summarised as it goes."""
 
@@ -55,7 +55,7 @@ class Hooked:
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
-    """What keeps installed hooks from running."""
+    """Something that keeps installed hooks from running, and how to remove it."""
 
     detail: str
     remedy: str
@@ -67,47 +67,51 @@ def _no_reader(path: Path, skipped: frozenset[str], saved: str) -> NoReturn:
 
 @dataclass(frozen=True, slots=True)
 class Harness:
+    """Everything that Holdover knows about one coding agent: its hooks, its transcripts and its settings."""
+
     name: str
     parse: Callable[[dict[str, Any], Stamp, frozenset[str]], Hooked]
-    """A payload, its stamp and the tools to skip → events."""
+    """Turns a payload, its stamp and the tools to skip into events."""
     reply: Callable[[str, str, str], str]
-    """The hook's name, text for the agent and a notice for the user → what the hook prints."""
+    """Turns the hook's name, text for the agent and a notice for the user into what the hook prints."""
     probe: Callable[[str, str], dict[str, Any]]
-    """A session key and a folder → a payload that is recorded in that session."""
+    """Given a session key and a folder, returns a test payload that is recorded in that session."""
     is_present: Callable[[], bool]
     fittings: Callable[[Launch], Sequence[Fitting]]
-    """What `install` puts in."""
+    """Returns the components that `install` puts in."""
     to_do: str = ""
     """What `install` leaves to the user."""
     obstacles: Callable[[], Iterable[Obstacle]] = tuple
-    """For `doctor`, once the fittings are in."""
+    """Returns what `doctor` should report once the components are installed."""
     history: Callable[[], Iterable[Path]] = tuple
     """The files that hold its past sessions."""
     recognises: Callable[[dict[str, Any]], bool] = lambda row: False
     """Whether a row is from one of its JSON Lines transcripts."""
     reader: Callable[[Path, frozenset[str], str], Reader] = _no_reader
-    """Such a transcript's path, the tools to skip and a saved state → its reader."""
+    """Makes a reader from a transcript's path, the tools to skip and a saved state."""
     companions: Callable[[Path], list[Path]] = lambda path: [path]
     """The files of the session that a transcript belongs to, in the order to read them."""
     possible_parents: Callable[[Path, Iterable[str]], list[Path]] = lambda path, keys: []
-    """A transcript and some sessions' keys → those sessions' transcripts, where it may be a fork of one."""
+    """Given a transcript and session keys, returns those sessions' transcripts that it may be a fork of."""
     read_store: Callable[[Path, frozenset[str]], Iterator[Event] | None] = lambda path, skipped: None
-    """A file of another kind, such as a database, and the tools to skip → its events. None if it is not its own."""
+    """Reads the events of another kind of file, such as a database. Returns None for another harness's file."""
     sent: Callable[[dict[str, Any], Mapping[str, str]], bool] = lambda payload, environment: False
-    """Whether it is what really ran a hook that was installed for another harness."""
+    """Tells whether this harness is what really ran a hook that was installed for another."""
     instruction_files: Callable[[], Sequence[Sequence[str | Path]]] = tuple
     """What its agent is sure to have read: of each group, the first that exists. A relative path is in the project."""
     session_variable: str = ""
     """The environment variable that tells a command which session's agent runs it."""
     shell_variable: str = ""
-    """One that only tells that an agent does."""
+    """An environment variable that tells a command only that some agent runs it."""
     project_variable: str = ""
-    """The one that tells its MCP server the project's folder."""
+    """The environment variable that tells the MCP server the project's folder."""
 
 
 def folder(variable: str, default: str) -> Path:
+    """Return the path in an environment variable, or else the default."""
     return Path(os.environ.get(variable) or default).expanduser()
 
 
 def is_installed(settings: Path, *programs: str) -> bool:
+    """Return whether the settings folder exists, or one of the programs is on the PATH."""
     return settings.is_dir() or any(map(shutil.which, programs))

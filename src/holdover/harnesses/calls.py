@@ -11,7 +11,7 @@ from holdover.harnesses.fields import id_at, objects_at, text_at
 from holdover.harnesses.installing import MCP_NAME
 
 Found = list[tuple[str | None, Body]]
-"""Each with its ref."""
+"""The event bodies that a payload or a row yields, each with its ref."""
 
 # What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
 _OWN_TOOL = re.compile(rf"(?i)(?:mcp[_:]+)?(?:user-)?{MCP_NAME}(?:[_:.-]|$)")
@@ -24,22 +24,28 @@ _STATUS = {"cancelled": "deleted", "blocked": "pending"}
 
 
 def called(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Found:
-    """`call` may have relative and empty paths."""
+    """Return the event body for a tool call, or nothing if the tool is skipped or is Holdover's own.
+
+    Relative paths in `call` are made absolute, and empty ones are dropped.
+    """
     if call.name in skipped or _OWN_TOOL.match(call.name):
         return []
     paths = tuple(dict.fromkeys(posixpath.normpath(posixpath.join(cwd, path)) for path in call.paths if path))
     output = "" if (call.action, call.outcome) == ("edit", "ok") else call.output
-    arguments = _edit(call.arguments) if call.action == "edit" else call.arguments
+    arguments = _normalize_edit(call.arguments) if call.action == "edit" else call.arguments
     return [(f"tool:{call_id}" if call_id else None, replace(call, paths=paths, arguments=arguments, output=output))]
 
 
-def _edit(arguments: dict[str, Any]) -> dict[str, Any]:
+def _normalize_edit(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Rename an edit's arguments to the names that are stored for every harness."""
     named = {_EDIT_FIELDS.get(name, name): value for name, value in arguments.items()}
-    return named | {"edits": list(map(_edit, several))} if (several := objects_at(named, "edits")) else named
+    if edits := objects_at(named, "edits"):
+        named["edits"] = [_normalize_edit(edit) for edit in edits]
+    return named
 
 
 def planned(call_id: str, steps: Iterable[dict[str, Any]], *names: str) -> Found:
-    """A whole list of steps, each with its text under one of `names`."""
+    """Return the event body for a whole plan. Each step has its text under one of `names`."""
     statuses = ((step, id_at(step, "status")) for step in steps)
     found = (
         Step(str(n), text_at(step, *names), _STATUS.get(status, status)) for n, (step, status) in enumerate(statuses, 1)

@@ -29,7 +29,10 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def keys(database: Database) -> Callable[[str, str], str]:
-    """A session is kept under its own name, unless another project's has that: then under `PROJECT/NAME`."""
+    """Return a function that gives the session key for a conversation's name and project.
+
+    The key is the name, unless another project has taken that: then it is `PROJECT/NAME`.
+    """
     taken: dict[str, str] = {}
 
     @cache
@@ -45,7 +48,10 @@ def keys(database: Database) -> Callable[[str, str], str]:
 
 
 class ConversationReader:
-    """`key_for` is given a session's name and project, and says under which key it is kept."""
+    """Turns the rows of the plain import format into events.
+
+    `key_for` is given a session's name and project, and says under which key it is kept.
+    """
 
     def __init__(self, path: Path, key_for: Callable[[str, str], str], saved: str) -> None:
         self._key_for, self._written_at = key_for, path.stat().st_mtime_ns // 1000
@@ -70,9 +76,8 @@ class ConversationReader:
         role, speaker = id_at(row, "role").lower(), _name(row, "speaker")[:100]
         speaker = speaker or ("" if role in (*_USER_ROLES, "assistant") else role[:100])
         body = Prompt(text, speaker=speaker) if role in _USER_ROLES else Reply(text, speaker=speaker)
-        ref = (
-            IMPORTED_ID + given if (given := _name(row, "id")) else f"line:{count}:{text_digest(Scrubber().text(text))}"
-        )
+        given_id = _name(row, "id")
+        ref = IMPORTED_ID + given_id if given_id else f"line:{count}:{text_digest(Scrubber().text(text))}"
         folder = os.path.expanduser(project) if project.startswith(("/", "~")) else ""
         setting = Setting(folder=folder, project="" if folder else project)
         return [Event(key, NAME, at or self._written_at, body, position=position, ref=ref, row=ref, setting=setting)]
@@ -88,5 +93,6 @@ class ConversationReader:
 
 
 def _name(row: dict[str, Any], field: str) -> str:
+    """Return a field that may be a text or a number, as text."""
     number = row[field] if type(row.get(field)) is int else number_at(row, field)
     return id_at(row, field) if number is None else str(number)

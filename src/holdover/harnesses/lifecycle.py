@@ -27,24 +27,28 @@ _READS_TRANSCRIPT = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
 
 
 def typed(text: str) -> Prompt | None:
+    """Return a text as a prompt, or None if it is blank."""
     return Prompt(text) if text.strip() else None
 
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    """The ways in which one harness's payloads differ from Claude Code's, and the parser that allows for them."""
+
     harness: str
     hooks: Collection[str]
-    """Its names for those that it may send."""
+    """The harness's names for the hooks that it may send."""
     tool: Callable[[dict[str, Any], str, frozenset[str]], Found]
-    """The payload of a finished tool call, its folder and the tools to skip → what it says."""
+    """Turns a finished tool call's payload, its folder and the tools to skip into event bodies."""
     prompt: Callable[[str], Prompt | None] = typed
-    """None for a text that no person said."""
+    """Turns a text into a prompt, or into None if no person said it."""
     known_as: Mapping[str, str] = field(default_factory=dict)
     """Claude Code's name for each hook that has another."""
 
     def parse(
         self, payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str], setting: Setting | None = None
     ) -> Hooked:
+        """Turn a payload into events. Raise PayloadError if it names no known hook or no session."""
         name, session = id_at(payload, *names.HOOK), id_at(payload, *names.SESSION)
         if name not in self.hooks:
             is_name = name.replace("_", "").isalpha() and len(name) < 40
@@ -106,6 +110,7 @@ class Dialect:
 
 
 def reply(name: str, text: str, notice: str) -> str:
+    """Format a hook's output as Claude Code expects it."""
     answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
     if text:
         answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
@@ -113,4 +118,5 @@ def reply(name: str, text: str, notice: str) -> str:
 
 
 def probe(key: str, cwd: str) -> dict[str, Any]:
+    """Return a test payload that starts a session."""
     return {"hook_event_name": "SessionStart", "source": "startup", "session_id": key, "cwd": cwd}

@@ -29,7 +29,10 @@ def harness_named(name: str) -> Harness:
 
 
 def sender(installed_for: Harness, payload: dict[str, Any], environment: Mapping[str, str]) -> Harness:
-    """Some harnesses run the hooks in Claude Code's settings as well as their own."""
+    """Return the harness that really sent a payload.
+
+    Some harnesses run the hooks in Claude Code's settings as well as their own.
+    """
     if installed_for is not claude_code.HARNESS:
         return installed_for
     return next((harness for harness in HARNESSES.values() if harness.sent(payload, environment)), installed_for)

@@ -24,11 +24,13 @@ _TAG = re.compile(r"(?i)<(/?)private\b")
 
 @dataclass(frozen=True, slots=True)
 class Staging:
+    """The one folder from which a connector may have transcripts read, and the limit on their size."""
+
     root: str
     max_bytes: int
 
     def read(self, path: str) -> str:
-        """Empty if there is no such file yet."""
+        """Return the text of a transcript in the folder, or "" if there is no such file yet."""
         # The root itself must be no link: in /tmp anyone could have made it.
         parent, name = os.path.split(os.path.abspath(os.path.expanduser(self.root)))
         real = os.path.realpath(path)
@@ -55,12 +57,18 @@ class Staging:
 
 
 def conversation(text: str) -> list[Said]:
-    """From JSON Lines of messages, or from lines that start with `User:` and `Assistant:`. Tool output is left out."""
-    rows = [row for line in text.split("\n") if (row := _object(line)) is not None] if is_json(text) else None
-    return _labelled(text) if rows is None else [said for row in rows if (said := _from_row(row))]
+    """Read prompts and replies from JSON Lines, or from lines that start with `User:` and `Assistant:`.
+
+    Tool output is left out.
+    """
+    if not is_json(text):
+        return _labelled(text)
+    rows = [row for row in map(_object, text.split("\n")) if row is not None]
+    return [said for said in map(_from_row, rows) if said]
 
 
 def is_json(text: str) -> bool:
+    """Return whether the text's first line is a JSON object."""
     return _object(text.lstrip().partition("\n")[0]) is not None
 
 
@@ -95,6 +103,7 @@ def _labelled(text: str) -> list[Said]:
 
 
 def _opened(text: str) -> int:
+    """Return how many more private spans the text opens than it closes."""
     return sum(-1 if closing else 1 for closing in _TAG.findall(text))
 
 

@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 
 def placed(stamp: str, position: int, path: Path) -> tuple[int, int]:
-    """The time and the position of a row that follows `position`. Clocks step back; positions never do."""
+    """Return the time and the position of a row that follows `position`. Clocks step back; positions never do."""
     try:
         at = plausible(from_iso(stamp)) if stamp else position
     except ValueError:

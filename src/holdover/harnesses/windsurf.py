@@ -66,7 +66,7 @@ def _parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Ho
     follows = hooked.name in ("UserPromptSubmit", "PostToolUse")
     injects = follows or hooked.name == "SessionStart"
     events = tuple(replace(event, may_be_doubled=True) for event in hooked.events)
-    return replace(hooked, events=events, injects=injects, makes_up=("compact",) * follows)
+    return replace(hooked, events=events, injects=injects, makes_up=("compact",) if follows else ())
 
 
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
@@ -92,7 +92,7 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
 
 
 def _sent(payload: dict[str, Any], environment: Mapping[str, str]) -> bool:
-    """Claude Code itself, run from Windsurf, may inherit the variable."""
+    """Return whether Devin Local ran the hook. Claude Code, run from Windsurf, may inherit Devin's variable."""
     return _PROJECT in environment and "CLAUDE_CODE_ENTRYPOINT" not in environment
 
 

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Supports Claude Code: where its settings and transcripts are, and what is installed there."""
 
 from collections.abc import Iterator
 from pathlib import Path

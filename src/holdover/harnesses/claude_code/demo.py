@@ -21,7 +21,7 @@ _SUMMARY = "<summary>Percent discounts were added to shop/cart.py. Next, prices 
 
 
 def play(project: Path, *, is_private: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Makes the project, and gives a caption and a payload for each step. The last is the start after a compaction.
+    """Create the project, and yield a caption and a payload for each step, up to the start after a compaction.
 
     A session that has held something private keeps no summary of its compaction, so only the other kind has one.
     """
@@ -62,7 +62,8 @@ def play(project: Path, *, is_private: bool = True) -> Iterator[tuple[str, dict[
     yield tool("cannot find pytest", "Bash", "Exit code 127\nsh: pytest: command not found", command="pytest")
     yield tool("runs the tests; one fails", "Bash", _FAILURE, command="uv run pytest -q")
     yield f"agent  {reply}", hook("Stop", last_assistant_message=reply)
-    yield prompt("yes, go on" + " <private>the shop's admin login is ada / tulip</private>" * is_private)
+    aside = " <private>the shop's admin login is ada / tulip</private>" if is_private else ""
+    yield prompt(f"yes, go on{aside}")
     yield "       the context is full, and is compacted", hook("PreCompact", trigger="auto")
     if not is_private:
         yield "       the harness sums it up", hook("PostCompact", trigger="auto", compact_summary=_SUMMARY)
@@ -70,4 +71,5 @@ def play(project: Path, *, is_private: bool = True) -> Iterator[tuple[str, dict[
 
 
 def injected(answer: bytes) -> str:
+    """Return the text for the agent from a hook's output."""
     return text_at(object_at(json.loads(answer or b"{}"), "hookSpecificOutput"), "additionalContext")

@@ -18,7 +18,9 @@ def transcripts_beside(path: Path, keys: Iterable[str]) -> list[Path]:
 
 def private_parent(path: Path, row_id: str) -> str:
     """Return the key of a session beside this one that has both this row and a private span, or else ""."""
-    for other in path.parent.glob("*.jsonl") if row_id else ():
+    if not row_id:
+        return ""
+    for other in path.parent.glob("*.jsonl"):
         try:
             size = other.stat().st_size
             if (

@@ -1,4 +1,4 @@
-"""Hook payloads in, replies out."""
+"""Parses Claude Code's hook payloads, and formats the replies."""
 
 from typing import Any
 
@@ -41,6 +41,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
 
 def attended(entrypoint: str, flag: str | None = None) -> bool | None:
+    """Return whether a person is at the session, or None if neither the flag nor the entry point tells."""
     if flag in ("0", "1"):
         return flag == "1"
     return not (entrypoint.startswith("sdk") or "action" in entrypoint) if entrypoint else None

@@ -20,7 +20,10 @@ _APPROVED_PLAN = "Implement the following plan:"
 
 
 def prompt_from(text: str) -> Prompt | None:
-    """The same prompt from a hook's text as from the transcript's, or None if no person said it."""
+    """Return the prompt in a text, or None if no person said it.
+
+    A hook's text and the transcript's give the same prompt.
+    """
     for tag in _ADDED_TAGS:
         text = _without(tag, text)
     text = text.strip()

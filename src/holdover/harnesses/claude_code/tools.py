@@ -1,4 +1,4 @@
-"""What a finished tool call says: the call itself, a plan, or words of the user's."""
+"""Turns Claude Code's finished tool calls into event bodies: the call itself, a plan, or words of the user's."""
 
 import posixpath
 import re
@@ -29,6 +29,8 @@ _ANSWER = re.compile(r'"([^"]{1,2000})"="(.{1,4000}?)"(?=, "|\. [A-Z]|\.?$)', re
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A tool call as a hook or a transcript reports it."""
+
     id: str
     name: str
     arguments: dict[str, Any]
@@ -41,6 +43,7 @@ class Call:
 
 
 def bodies(call: Call, skipped: frozenset[str]) -> Found:
+    """Return the event bodies for a call, including the user's answers or reason for rejecting it."""
     outcome, reason = _rejection(call)
     plan = _plan(call) if outcome == "ok" else None
     found: list[tuple[str, Body]] = [("plan", plan)] if plan else []
@@ -55,12 +58,12 @@ def bodies(call: Call, skipped: frozenset[str]) -> Found:
 
 
 def _rejection(call: Call) -> tuple[Outcome, str]:
+    """Return the call's outcome, and the user's reason if they rejected it."""
     # An MCP server writes its own error text, so there only the harness's flag is believed.
     worded = call.outcome == "failed" and not call.name.startswith("mcp__")
     if (worded or call.outcome == "rejected") and call.text.startswith(_REJECTED):
-        return "rejected", "".join(_REASON.split(without_reminders(call.text), maxsplit=1)[1:]).partition("\n\nNote: ")[
-            0
-        ]
+        reason = "".join(_REASON.split(without_reminders(call.text), maxsplit=1)[1:])
+        return "rejected", reason.partition("\n\nNote: ")[0]
     return call.outcome, call.text if call.outcome == "rejected" else ""
 
 
@@ -111,5 +114,6 @@ def _plan(call: Call) -> Plan | None:
 
 
 def _answers(call: Call) -> list[tuple[str, str]]:
+    """Return the pairs of question and answer from an AskUserQuestion call."""
     answers = object_at(call.response, "answers") or dict(_ANSWER.findall(call.text[:20_000]))
     return [(question, text) for question, answer in answers.items() if (text := content_text(answer))]

@@ -17,17 +17,21 @@ from holdover.sessions.matching import text_digest
 
 _ROOT = "root"
 # A call whose result has not come after this many messages never got one.
-_PATIENCE = 200
+_MAX_WAIT_ROWS = 200
 _KEPT_LINKS = 64
 _KEPT_QUEUED = 32
 
 
 def recognises(row: dict[str, Any]) -> bool:
+    """Return whether a row is from a Claude Code transcript."""
     return ("sessionId" in row and "type" in row) or row.get("type") == "file-history-snapshot" or "leafUuid" in row
 
 
 def companions(path: Path) -> list[Path]:
-    """The main file comes first, since it tells which of the sub-agents ran in a private turn."""
+    """Return the files of the session that a transcript belongs to.
+
+    The main file comes first, since it tells which of the sub-agents ran in a private turn.
+    """
     if path.parent.name == "subagents":
         main = path.parent.parent.with_name(path.parent.parent.name + ".jsonl")
         return [main, path] if main.is_file() else [path]
@@ -36,6 +40,8 @@ def companions(path: Path) -> list[Path]:
 
 @dataclass(slots=True)
 class _State:
+    """What the reader saves in order to resume."""
+
     session: str = ""
     cwd: str = ""
     turn: str | None = None
@@ -45,7 +51,7 @@ class _State:
     chained: bool = False
     """Whether rows have named their parents so far."""
     leaf: str = ""
-    """The last message."""
+    """The digest of the last message's id."""
     links: dict[str, str] = field(default_factory=dict)
     """The parents of the latest rows that are not messages."""
     queued: list[list[str]] = field(default_factory=list)
@@ -53,6 +59,8 @@ class _State:
 
 
 class TranscriptReader:
+    """Turns the rows of a transcript into events. A tool call is held until its result arrives."""
+
     def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
         self._path, self._skipped = path, skipped
         self._state = _State(**json.loads(saved)) if saved else _State()
@@ -108,7 +116,10 @@ class TranscriptReader:
         return [*found, replace(event, row=self._dequeue(prompt) or event.row)]
 
     def _summary(self, row: dict[str, Any], text: str) -> Event:
-        """A fork may begin with its parent's summary, which retells the parent's private spans without their tags."""
+        """Return the event for a compaction's summary.
+
+        A fork may begin with its parent's summary, which retells the parent's private spans without their tags.
+        """
         event = self._event(row, Compaction("after", self._state.trigger, text))
         if not self._state.leaf and (parent := private_parent(self._path, id_at(row, "uuid"))):
             return replace(event, had_private=True, setting=replace(event.setting, forked_from=parent))
@@ -130,7 +141,7 @@ class TranscriptReader:
                 call = Call(id_at(block, "id"), id_at(block, "name"), object_at(block, "input"), around.cwd)
                 self._waiting[call.id] = self._state.rows, call, around
         for key, (since, call, around) in list(self._waiting.items()):
-            if self._state.rows - since > _PATIENCE:
+            if self._state.rows - since > _MAX_WAIT_ROWS:
                 del self._waiting[key]
                 found += self._tool_events(call, around)
         return found
@@ -153,7 +164,7 @@ class TranscriptReader:
         return [replace(around, ref=ref, body=body, row=ref or around.row) for ref, body in bodies(call, self._skipped)]
 
     def _queue(self, row: dict[str, Any]) -> list[Event]:
-        """Older versions record a message typed while the agent was busy here and nowhere else."""
+        """Read a message that was typed while the agent was busy. Older versions record it nowhere else."""
         prompt = prompt_from(content_text(row.get("content")))
         if prompt is None:
             return []
@@ -176,28 +187,33 @@ class TranscriptReader:
         return [replace(event, row=self._dequeue(prompt) or event.row)]
 
     def _dequeue(self, prompt: Prompt) -> str | None:
+        """Take a prompt off the queue and return its row id, or None if it was not queued."""
         queued, digest = self._state.queued, self._state.queued and _digest(prompt)
         return next((queued.pop(n)[1] for n, entry in enumerate(queued) if entry[0] == digest), None)
 
     def _link(self, row: dict[str, Any], *, is_message: bool) -> None:
+        """Record a row's place in the chain of parents."""
         state, uuid = self._state, text_at(row, "uuid")
         if not uuid or row.get("isSidechain"):
             return
         parent = text_at(row, "parentUuid", "logicalParentUuid")
         state.chained = state.chained or bool(parent)
         if is_message:
-            state.leaf = _mark(uuid)
+            state.leaf = _short_digest(uuid)
         elif parent:
-            state.links[_mark(uuid)] = _mark(parent)
+            state.links[_short_digest(uuid)] = _short_digest(parent)
         if len(state.links) > _KEPT_LINKS:
             del state.links[next(iter(state.links))]
 
     def _ancestors(self, row: dict[str, Any]) -> tuple[str, ...]:
-        """Back to the message that the row follows. Two prompts that share one are a rewind."""
+        """Return the row's ancestors, back to the message that it follows.
+
+        Two prompts that share an ancestor mean a rewind.
+        """
         state, parent = self._state, text_at(row, "parentUuid")
         if not parent:
             return (_ROOT,) if "parentUuid" in row and (state.chained or not state.leaf) else ()
-        chain = [_mark(parent)]
+        chain = [_short_digest(parent)]
         while chain[-1] in state.links and len(chain) <= _KEPT_LINKS:
             chain.append(state.links[chain[-1]])
         return tuple(chain if len(chain) <= 12 else chain[:4] + chain[-8:])
@@ -223,10 +239,10 @@ class TranscriptReader:
         )
 
 
-def _mark(uuid: str) -> str:
+def _short_digest(uuid: str) -> str:
     return text_digest(uuid)[:12]
 
 
 def _digest(prompt: Prompt) -> str:
-    """Of the scrubbed text, since it is saved with the cursor."""
+    """Return a digest of the prompt's text, scrubbed first because the digest is saved with the cursor."""
     return text_digest(Scrubber().text(prompt.text))

@@ -1,4 +1,4 @@
-"""claude-mem passes on Claude Code's tool calls, but does not say whether they failed."""
+"""Turns what claude-mem's clients send, and what its database holds, into event bodies."""
 
 import re
 from typing import Any
@@ -12,12 +12,16 @@ _HARNESSES = {"": "claude-code", "claude": "claude-code", "gemini": "gemini-cli"
 
 
 def harness_of(platform: str) -> str:
+    """Return Holdover's name for the harness that claude-mem calls `platform`."""
     return _HARNESSES.get(platform, platform)
 
 
 def tool_use(
     call_id: str, name: str, given: Any, response: Any, cwd: str, skipped: frozenset[str]
 ) -> list[tuple[str | None, Body]]:
+    """Return the event bodies for a tool call. claude-mem does not say whether the call failed, so that is read from
+    the response.
+    """
     arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
     text = response if isinstance(response, str) else ""
     outcome: Outcome = "failed" if re.match(r"(?:Error: )?Exit code [1-9]", text) else "ok"

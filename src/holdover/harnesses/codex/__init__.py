@@ -1,4 +1,4 @@
-"""Codex."""
+"""Supports Codex: where its settings and rollouts are, and what is installed there."""
 
 import hashlib
 import json
@@ -28,7 +28,8 @@ def _fittings(launch: Launch) -> list[Fitting]:
 
 
 def _obstacles() -> Iterator[Obstacle]:
-    config, ours = tomlfile.parse(read_settings(path := _folder() / "config.toml")), _hooks(Launch(hooks.NAME))
+    path = _folder() / "config.toml"
+    config, ours = tomlfile.parse(read_settings(path)), _hooks(Launch(hooks.NAME))
     if False in map(object_at(config, "features").get, ("hooks", "codex_hooks")):
         yield Obstacle(f"hooks are switched off under [features] in {path}", "Remove that line.")
     if (read_settings(ours.path) or "").startswith("\ufeff"):
@@ -47,7 +48,7 @@ def _obstacles() -> Iterator[Obstacle]:
 
 
 def _hash(event: str, hook: dict[str, object]) -> str:
-    """What Codex notes of a hook when the user approves it."""
+    """Return the hash that Codex stores for a hook when the user approves it."""
     identity = {"event_name": event, "hooks": [{"async": False} | hook]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

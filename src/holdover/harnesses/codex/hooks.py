@@ -1,4 +1,4 @@
-"""Codex's hook payloads."""
+"""Parses Codex's hook payloads."""
 
 import logging
 import os
@@ -62,7 +62,10 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
 
 def _finished(rollout: str, call_id: str, cwd: str) -> tools.Call | None:
-    """The payload has no exit code. The rollout has, near its end; failing that, reading it later fills it in."""
+    """Look for a finished command near the end of the rollout, since the payload has no exit code.
+
+    If it is not found, reading the rollout later fills the code in.
+    """
     if not (call_id and os.path.isfile(rollout)):
         return None
     try:

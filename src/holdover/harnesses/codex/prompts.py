@@ -13,6 +13,7 @@ _ADDED = re.compile(
 
 
 def prompt_from(*blocks: str) -> Prompt | None:
+    """Return the prompt in a message's blocks of text, or None if Codex added all of them."""
     text = "\n".join(block for block in blocks if not _ADDED.match(block.lstrip())).strip()
     if text.startswith("# ") and CODEX_REQUEST in text:
         text = text.partition(CODEX_REQUEST)[2].strip()

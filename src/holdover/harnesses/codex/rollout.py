@@ -21,15 +21,18 @@ _KEPT_PROMPTS = 32
 
 
 def recognises(row: dict[str, Any]) -> bool:
+    """Return whether a row is the header of a rollout."""
     wrapped = row.get("type") == "session_meta" and "payload" in row
     return wrapped or ("type" not in row and {"id", "timestamp", "instructions"} <= row.keys())
 
 
 @dataclass(slots=True)
 class _State:
+    """What the reader saves in order to resume."""
+
     thread: str = ""
     session: str = ""
-    """Another than `thread` in a sub-agent's rollout."""
+    """The session's key, which differs from `thread` in a sub-agent's rollout."""
     parent: str = ""
     """The session whose sub-agent it is, where it has to be a session of its own."""
     folder: str = ""
@@ -48,16 +51,18 @@ class _State:
     has_commands: bool = False
     """Whether this version keeps a record of each command that a script runs."""
     prompts: list[str] = field(default_factory=list)
-    """The rows of the latest, which a rollback counts back through."""
+    """The row ids of the latest prompts, which a rollback counts back through."""
 
 
 class RolloutReader:
+    """Turns the rows of a rollout into events. A tool call is held until its result arrives."""
+
     def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
         self._path, self._skipped = path, skipped
         self._state = _State(**json.loads(saved)) if saved else _State()
         self._stamp = ""
         self._waiting: dict[str, Call] = {}
-        """By id; or, for one that was answered and goes on, by the name that polls for it use."""
+        """The unfinished calls by id; one that was answered but still runs is under the name that polls use."""
 
     def state(self) -> str | None:
         return None if self._waiting else json.dumps(asdict(self._state))
@@ -142,10 +147,12 @@ class RolloutReader:
         if (prompt := prompt_from(*filter(None, blocks))) is None:
             return []
         event = self._event(prompt)
-        state.prompts = [*state.prompts[-_KEPT_PROMPTS:], mark := event.row or ""]
+        mark = event.row or ""
+        state.prompts = [*state.prompts[-_KEPT_PROMPTS:], mark]
         return [replace(event, body=replace(prompt, after=(mark,)))]
 
     def _notice(self, item: dict[str, Any]) -> list[Event]:
+        """Read one of Codex's own `event_msg` rows."""
         state, kind = self._state, item.get("type")
         if kind in ("agent_message", "AgentMessage"):
             return [self._event(Reply(text_at(item, "message") or content_text(item.get("content"))))]

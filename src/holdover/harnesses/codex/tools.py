@@ -25,6 +25,8 @@ _SCRIPTED = re.compile(r'\bcmd"?: ?("(?:[^"\\]|\\.)*")(?:,\s*"?workdir"?: ?("(?:
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A tool call as a hook or a rollout reports it."""
+
     id: str
     name: str
     arguments: dict[str, Any]
@@ -35,6 +37,7 @@ class Call:
     paths: tuple[str, ...] = ()
 
     def exited(self, code: int | None) -> "Call":
+        """Return the call with the outcome that this exit code implies."""
         if code == _STOPPED:
             return replace(self, outcome="unknown")
         return self if code is None else replace(self, exit_code=code, outcome="failed" if code else "ok")
@@ -53,6 +56,7 @@ class Call:
 
 
 def command_of(record: dict[str, Any]) -> str:
+    """Return a record's command as one line, without a wrapping `sh -c`."""
     words = [word for word in items_at(record, "command") if isinstance(word, str)]
     if len(words) == 3 and words[1] in ("-c", "-lc", "-Command"):
         return words[2]
@@ -60,7 +64,7 @@ def command_of(record: dict[str, Any]) -> str:
 
 
 def requested(item: dict[str, Any], cwd: str) -> Call:
-    """From the model's own call."""
+    """Build a call from the model's request for it."""
     given = decoded(item.get("arguments")) if "arguments" in item else item.get("action", item.get("input"))
     arguments = given if isinstance(given, dict) else {"input": given}
     name, namespace = id_at(item, "name") or "local_shell", id_at(item, "namespace")
@@ -69,8 +73,9 @@ def requested(item: dict[str, Any], cwd: str) -> Call:
 
 
 def answered(call: Call, result: Any) -> tuple[Call, str]:
-    """With the result as the model saw it. For a call that goes on, also the name by which it is asked after."""
-    if "metadata" in (wrapped := found if isinstance(found := decoded(result), dict) else {}):
+    """Return the call with the result that the model saw, and the name that polls use if it is still running."""
+    wrapped = decoded(result)
+    if isinstance(wrapped, dict) and "metadata" in wrapped:
         code = number_at(wrapped["metadata"], "exit_code")
         return replace(call, output=text_at(wrapped, "output")).exited(code), ""
     text, header = result_text(result), ""
@@ -89,13 +94,13 @@ def answered(call: Call, result: Any) -> tuple[Call, str]:
 
 
 def polled(call: Call) -> str:
-    """The name of the earlier call whose result it waits for, as `answered` gives it."""
+    """Return the name that `answered` gave to the earlier call that this one waits for, or "" if it is no poll."""
     kind = {"write_stdin": "session", "wait": "cell"}.get(call.name)
     return f"{kind} {call.arguments.get(f'{kind}_id')}" if kind else ""
 
 
 def completed(item: dict[str, Any], cwd: str) -> Call | None:
-    """From Codex's own record of a finished call. In code mode there is no other."""
+    """Build a call from Codex's own record of a finished one. In code mode there is no other record."""
     call_id, status = id_at(item, "call_id", "id"), text_at(item, "status")
     failed = status == "failed" or item.get("success") is False
     outcome: Outcome = "rejected" if status == "declined" else "failed" if failed else "ok"
@@ -123,11 +128,12 @@ def completed(item: dict[str, Any], cwd: str) -> Call | None:
 
 
 def scripted(script: Call) -> list[Call]:
-    """The commands that stand literally in code mode's JavaScript, for versions that keep no record of each."""
+    """Return the commands written out in code mode's JavaScript, for versions that keep no record of each."""
     source, calls = text_at(script.arguments, "input"), list[Call]()
     for found in _SCRIPTED.finditer(source):
         command, cwd = (_literal(text) for text in found.groups('""'))
-        calls += [Call(f"{script.id}:{len(calls)}", "Bash", {"command": command}, cwd or script.cwd)] * bool(command)
+        if command:
+            calls.append(Call(f"{script.id}:{len(calls)}", "Bash", {"command": command}, cwd or script.cwd))
     # What the script printed is a command's own only if it called nothing else.
     if len(calls) != 1 or source.count("tools.") != 1:
         return calls
@@ -138,6 +144,6 @@ def scripted(script: Call) -> list[Call]:
 
 
 def _literal(text: str) -> str:
-    """JavaScript lets any character be escaped; JSON does not."""
+    """Decode a JavaScript string literal. JavaScript lets any character be escaped; JSON does not."""
     plain = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", lambda m: m[0] if len(m[1]) > 1 or m[1] in '"\\bfnrt' else m[1], text)
     return str(json.loads(plain, strict=False))

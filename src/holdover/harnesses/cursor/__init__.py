@@ -1,4 +1,4 @@
-"""Cursor."""
+"""Supports Cursor: where its settings and transcripts are, and what is installed there."""
 
 from pathlib import Path
 

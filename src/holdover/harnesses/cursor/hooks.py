@@ -1,4 +1,4 @@
-"""Cursor's hook payloads, as documented."""
+"""Parses Cursor's hook payloads, as its documentation describes them."""
 
 import json
 from dataclasses import replace
@@ -52,7 +52,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
     follows = occasion in ("UserPromptSubmit", "PostToolUse") and hooked.name not in _TOOLS
     injects = follows or occasion == "SessionStart"
     events = tuple(replace(event, may_be_doubled=True) for event in events)
-    return replace(hooked, events=events, injects=injects, makes_up=("compact",) * follows)
+    return replace(hooked, events=events, injects=injects, makes_up=("compact",) if follows else ())
 
 
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
@@ -71,6 +71,7 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
 
 
 def bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Found:
+    """Return the event bodies for a tool call, from a hook or a transcript."""
     if call.name == "TodoWrite" and not call.arguments.get("merge"):
         return planned(call_id, objects_at(call.arguments, "todos"), "content")
     action = _ACTIONS.get(call.name, "other")
@@ -80,7 +81,7 @@ def bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> F
 
 
 def reply(name: str, text: str, notice: str) -> str:
-    """Cursor has no way to show the notice."""
+    """Format a hook's output. The notice is dropped, since Cursor has no way to show it."""
     answer: dict[str, Any] = {"continue": True} if _KNOWN_AS.get(name, name) == "UserPromptSubmit" else {}
     return json.dumps(answer | ({"additional_context": text} if text else {}), ensure_ascii=False)
 

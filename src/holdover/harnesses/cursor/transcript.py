@@ -19,6 +19,8 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 class TranscriptReader:
+    """Turns the rows of a transcript into events, all dated by the file's modification time."""
+
     def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
         self._session, self._skipped = valid_text(path.name.partition(".")[0]), skipped
         self._is_subagent = path.parent.name == "subagents"
@@ -57,7 +59,10 @@ class TranscriptReader:
 
 
 def _folder_named(slug: str, within: str) -> str:
-    """A slug is a path with dashes for all but its letters and digits, so only the disk can tell which it was."""
+    """Find the folder below `within` that a slug stands for, or return "".
+
+    A slug is a path with dashes for all but its letters and digits, so only the disk can tell which it was.
+    """
     try:
         names = sorted(os.listdir(within)) if slug else []
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Supports Gemini CLI: where its settings and chats are, and what is installed there."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +19,8 @@ def _fittings(launch: Launch) -> list[Fitting]:
 
 
 def _obstacles() -> Iterator[Obstacle]:
-    if jsonfile.setting(path := _folder() / "settings.json", "hooksConfig", "enabled") is False:
+    path = _folder() / "settings.json"
+    if jsonfile.setting(path, "hooksConfig", "enabled") is False:
         yield Obstacle(f"hooksConfig.enabled is false in {path}", "Remove it.")
     if HOOK_SIGNATURE in str(jsonfile.setting(path, "hooksConfig", "disabled")):
         yield Obstacle(f"Holdover's hook is listed in hooksConfig.disabled in {path}", "Remove it from that list.")

@@ -19,6 +19,7 @@ _TRAILER = re.compile(r"(?:Exit Code|Signal|Background PIDs|Process Group PGID):
 def bodies(
     name: str, arguments: dict[str, Any], outcome: Outcome, output: str, cwd: str, skipped: frozenset[str]
 ) -> Found:
+    """Return the event bodies for a tool call, without the wrapping that Gemini CLI puts around its output."""
     if name == "write_todos":
         return planned("", objects_at(arguments, "todos"), "description") if outcome == "ok" else []
     action, exit_code = _ACTIONS.get(name, "other"), None
@@ -31,7 +32,8 @@ def bodies(
             label, _, value = lines.pop().partition(": ")
             trailer.setdefault(label, value)
         output = "\n".join(lines).removeprefix("Output: ")
-        exit_code = int(code) if re.fullmatch(r"[0-9]{1,3}", code := trailer.get("Exit Code", "")) else None
+        code = trailer.get("Exit Code", "")
+        exit_code = int(code) if re.fullmatch(r"[0-9]{1,3}", code) else None
         if exit_code or trailer.get("Signal", "(none)") != "(none)":
             outcome = "failed"
         elif outcome == "ok" and arguments.get("is_background"):

@@ -26,6 +26,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def read_document(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
+    """Read a chat in the older format of one JSON document. Return None for any other file."""
     if path.suffix != ".json" or path.stat().st_size > LINE_BYTES:
         return None
     data = path.read_bytes()
@@ -41,6 +42,8 @@ def read_document(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None
 
 @dataclass(slots=True)
 class _State:
+    """What the reader saves in order to resume."""
+
     session: str = ""
     subagent: str | None = None
     cwd: str = ""
@@ -50,10 +53,12 @@ class _State:
     latest: str = ""
     """The message that was read last."""
     done: tuple[str, ...] = ()
-    """The parts of it that have been."""
+    """The parts of that message that have already been read."""
 
 
 class TranscriptReader:
+    """Turns the rows of a chat into events, reading each part of a growing message once."""
+
     def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
         self._path, self._skipped = path, skipped
         self._state = _State(**json.loads(saved)) if saved else _State()

@@ -28,15 +28,19 @@ class Launch:
 
     harness: str
     home: Path | None = None
-    """Set where it is not the default: a harness started from a desktop does not have the shell's HOLDOVER_HOME."""
+    """The home, if it is not the default. A harness started from a desktop lacks the shell's HOLDOVER_HOME."""
 
     @property
     def hook(self) -> list[str]:
+        """The arguments that run the hook client."""
         return [sys.executable, "-S", "-I", run.__file__, self.harness, *([str(self.home)] if self.home else [])]
 
     @property
     def hook_command(self) -> str:
-        """Exits 0 even once Holdover is deleted: the status for a missing script would block every prompt."""
+        """The shell command that runs the hook client.
+
+        It exits 0 even once Holdover is deleted, since the status for a missing script would block every prompt.
+        """
         return f"{shlex.join(self.hook)} 2>/dev/null || true"
 
     @property
@@ -56,7 +60,7 @@ class Launch:
 
     @property
     def environment(self) -> dict[str, str]:
-        """For the MCP server."""
+        """The environment variables for the MCP server."""
         return {"HOLDOVER_HOME": str(self.home)} if self.home else {}
 
 
@@ -66,19 +70,21 @@ def hook_command(harness: str, home: Path | None) -> str:
 
 @dataclass(slots=True)
 class Receipt:
+    """What an installation changed in a file, so that uninstalling can restore the same bytes."""
+
     created_file: bool = False
     blank_file: str | None = None
     """The white space that was all the file held."""
     were_empty: dict[str, str] = field(default_factory=dict)
     """The white space in each container that was empty, by its path."""
     made_folders: list[str] = field(default_factory=list)
-    """The innermost first."""
+    """The folders that were created, the innermost first."""
     set_flags: list[str] = field(default_factory=list)
     """The paths of the values that Holdover set and that a user might have set too."""
 
 
 class Fitting(Protocol):
-    """One thing of Holdover's in one file. A text is None where there is no file."""
+    """One thing that Holdover installs in one file, such as its hooks. A text of None means that there is no file."""
 
     @property
     def name(self) -> str:
@@ -88,32 +94,34 @@ class Fitting(Protocol):
     def path(self) -> Path: ...
 
     def read(self) -> str | None:
-        """Raises `HoldoverError` for a file that cannot be changed safely."""
+        """Return the file's text. Raise HoldoverError for a file that cannot be changed safely."""
 
     def added(self, text: str | None, receipt: Receipt) -> str:
-        """The same text if all is in place. Notes in `receipt` how to undo it."""
+        """Return the text with the component in it, and note in `receipt` how to undo that."""
 
     def removed(self, text: str | None, receipt: Receipt) -> str | None:
-        """Whatever else was changed in the meantime stays. None if the file was only ever ours."""
+        """Return the text without the component, keeping all other changes, or None if the file was only ours."""
 
     def missing(self, text: str | None) -> list[str]:
-        """What is not in it, or is there twice."""
+        """Return the names of the parts that are not in the text, or are there twice."""
 
     def hook_commands(self, text: str | None) -> set[str]:
-        """The shell commands by which it runs the hook client."""
+        """Return the shell commands by which the text runs the hook client."""
 
     def programs(self, text: str | None) -> set[str]:
-        """Those that it runs, as a hook or as the MCP server."""
+        """Return the programs that the text runs, as a hook or as the MCP server."""
 
     def is_outdated(self, text: str | None) -> bool:
         """Return whether its hooks are an older version's, which would not say that Python has moved."""
 
 
 def untouched(path: Path, why: str) -> HoldoverError:
+    """Return the error for a settings file that cannot be changed safely."""
     return HoldoverError(f"{path} {why}. It was left untouched; fix it and try again.")
 
 
 def read_settings(path: Path) -> str | None:
+    """Return a settings file's text, or None if there is no such file."""
     try:
         return path.read_bytes().decode()
     except FileNotFoundError:
@@ -123,7 +131,10 @@ def read_settings(path: Path) -> str | None:
 
 
 def write_settings(path: Path, text: str | None) -> None:
-    """Atomic where it can be. Keeps the file's mode, and a link stays a link. None removes the file."""
+    """Write a settings file, atomically where possible, or remove it if `text` is None.
+
+    The file keeps its mode, and a link stays a link.
+    """
     path = path.resolve()
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:

@@ -27,17 +27,19 @@ _PYTHON = re.compile(r"\A(?:'(?P<quoted>/[^']+)'|(?P<plain>/\S+)) -S -I ")
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """One value that Holdover puts at a path in the settings."""
+
     path: tuple[str, ...]
     value: Any
     is_ours: Callable[[Any], bool] | None = None
-    """Tells it from one that the user wrote, which is left alone. Without this, only the receipt can."""
+    """Tells our value from one that the user wrote, which is left alone. Without it, only the receipt can."""
     listed: bool = False
     """Whether it is an item of the list at `path`."""
     grouped: bool = False
     """Whether that list holds groups, each with its items under `hooks`."""
 
     def places(self, settings: Any) -> list[JsonPath]:
-        """Where it is, or something in its stead."""
+        """Return the paths at which the entry is found, or another value in its place."""
         found = at(settings, self.path)
         if found is _ABSENT or not self.listed:
             return [] if found is _ABSENT else [self.path]
@@ -58,6 +60,8 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class JsonFile:
+    """A component that consists of entries in a JSON settings file."""
+
     name: str
     path: Path
     entries: Sequence[Entry]
@@ -71,7 +75,7 @@ class JsonFile:
         except (ValueError, RecursionError) as error:
             raise untouched(self.path, f"cannot be read as JSON: {error}") from error
         for entry in self.entries:
-            for depth in range(len(entry.path) + entry.listed):
+            for depth in range(len(entry.path) + (1 if entry.listed else 0)):
                 kind, found = list if depth == len(entry.path) else dict, at(settings, entry.path[:depth])
                 if found is not _ABSENT and not isinstance(found, kind):
                     where = f'has no {"list" if kind is list else "object"} at "{".".join(entry.path[:depth])}"'
@@ -81,7 +85,7 @@ class JsonFile:
     def added(self, text: str | None, receipt: Receipt) -> str:
         if text is None or jsontext.is_blank(text):
             receipt.created_file, receipt.blank_file = text is None, text
-            text = _started(text)
+            text = _empty_settings(text)
         for entry in self.entries:
             settings = jsontext.parse(text)
             places = entry.places(settings)
@@ -104,7 +108,7 @@ class JsonFile:
                 if entry.matches(at(settings, place)) and (entry.is_ours or entry.key in receipt.set_flags):
                     text = _remove(text, place, receipt)
         was_blank = receipt.created_file or receipt.blank_file is not None
-        return receipt.blank_file if was_blank and before != text == _started(receipt.blank_file) else text
+        return receipt.blank_file if was_blank and before != text == _empty_settings(receipt.blank_file) else text
 
     def missing(self, text: str | None) -> list[str]:
         settings = jsontext.parse(text or "")
@@ -128,7 +132,10 @@ class JsonFile:
 
 
 def hooks(path: Path, launch: Launch, timeouts: Mapping[str, int], *, name: str = "hooks", strict: bool) -> JsonFile:
-    """In Claude Code's nesting. No matcher is set: one on SessionStart that lacked `compact` would lose the brief."""
+    """Return the component for hooks that are nested as in Claude Code's settings.
+
+    No matcher is set: one on SessionStart that lacked `compact` would lose the brief.
+    """
     entries = []
     for event, timeout in timeouts.items():
         is_start = event == "SessionStart"
@@ -146,7 +153,10 @@ def server(
     strict: bool = False,
     **more: str,
 ) -> JsonFile:
-    """`options` are for `holdover mcp`, and `more` are further keys that the harness wants."""
+    """Return the component for the MCP server.
+
+    `options` are for `holdover mcp`, and `more` are further keys that the harness wants.
+    """
     entry = {**more, "command": sys.executable, "args": [*MCP_ARGUMENTS, *options], "env": launch.environment}
     return JsonFile(
         "MCP server", path, [Entry((*under, MCP_NAME), entry, lambda found: is_server(found, *options))], strict
@@ -158,11 +168,12 @@ def is_hook(found: Any) -> bool:
 
 
 def is_server(found: Any, *options: str) -> bool:
-    """Not one that the user has written or given other arguments."""
+    """Return whether an entry is Holdover's MCP server, and not one that the user wrote or gave other arguments."""
     return _words(found)[1:] == [*MCP_ARGUMENTS, *options]
 
 
 def at(settings: Any, path: JsonPath, default: Any = _ABSENT) -> Any:
+    """Return the value at a path in the settings, or the default."""
     for key in path:
         if not (isinstance(settings, list) if isinstance(key, int) else isinstance(settings, dict) and key in settings):
             return default
@@ -171,7 +182,7 @@ def at(settings: Any, path: JsonPath, default: Any = _ABSENT) -> Any:
 
 
 def setting(path: Path, *keys: str) -> Any:
-    """For `doctor`, which has read the file before. None where it is not set."""
+    """Return a value from a settings file, or None if it is not set. The file must be known to parse."""
     return at(jsontext.parse(read_settings(path) or ""), keys, None)
 
 
@@ -183,8 +194,8 @@ def _words(found: Any) -> list[Any]:
     return items_at(found, "command") or [text_at(found, "command"), *items_at(found, "args")]
 
 
-def _started(blank: str | None) -> str:
-    """A file that holds only comments keeps them."""
+def _empty_settings(blank: str | None) -> str:
+    """Return the text of an empty settings object. A file that holds only comments keeps them."""
     return f"{blank}\n{_NEW_FILE}" if blank and blank.strip("\ufeff \t\r\n") else _NEW_FILE
 
 
@@ -193,9 +204,9 @@ def _key(path: JsonPath) -> str:
 
 
 def _add(text: str, settings: Any, entry: Entry, receipt: Receipt) -> str:
-    """With the containers that it needs."""
+    """Add an entry to the text, with any containers that it needs."""
     value = {"hooks": [entry.value]} if entry.grouped else entry.value
-    keys: list[str | None] = [*entry.path, *[None] * entry.listed]
+    keys: list[str | None] = [*entry.path, None] if entry.listed else [*entry.path]
     while at(settings, parent := entry.path[: len(keys) - 1]) is _ABSENT:
         key = keys.pop()
         value = [value] if key is None else {key: value}
@@ -207,7 +218,7 @@ def _add(text: str, settings: Any, entry: Entry, receipt: Receipt) -> str:
 
 
 def _remove(text: str, place: JsonPath, receipt: Receipt) -> str:
-    """With each container that held nothing else, unless that was there before."""
+    """Remove a value, and each container that is left empty unless it was there before installing."""
     while True:
         parent = place[:-1]
         text = jsontext.remove(text, place, receipt.were_empty.get(_key(parent), ""))

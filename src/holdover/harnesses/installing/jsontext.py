@@ -21,16 +21,20 @@ _NUMBER = re.compile(r"[+-]?(?:0[xX][0-9a-fA-F]+|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][
 
 @dataclass(frozen=True, slots=True)
 class _Member:
+    """Where one member of an object or an array stands in the text."""
+
     key: str | int
     start: int
     value_start: int
     end: int
     comma: int | None
-    """Where the one after it is."""
+    """The offset of the comma after it, if there is one."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Container:
+    """Where an object or an array stands in the text."""
+
     start: int
     """Just after its opening bracket."""
     end: int
@@ -43,7 +47,7 @@ class _Container:
 
 
 def parse(text: str, *, strict: bool = False) -> Any:
-    """A text with nothing in it is an empty object. Raises `ValueError`."""
+    """Parse a document, or raise ValueError. A blank text is an empty object."""
     text = text.lstrip("\ufeff")
     try:
         return json.loads(text if text.strip(_SPACE) else "{}")
@@ -55,18 +59,18 @@ def parse(text: str, *, strict: bool = False) -> Any:
 
 
 def is_blank(text: str) -> bool:
-    """Whether it has at most comments."""
+    """Return whether the text holds nothing but white space and comments."""
     return _skip(text, 0) == len(text)
 
 
 def inside(text: str, path: JsonPath) -> str:
-    """What stands between a container's brackets."""
+    """Return the text between a container's brackets."""
     container = _locate(text, path)
     return text[container.start : container.end]
 
 
 def append(text: str, path: JsonPath, key: str | None, value: Any) -> str:
-    """Adds to the end of an object, or with no key of an array, in the document's own indentation and line ends."""
+    """Add a member to the end of an object, or of an array if `key` is None, in the document's own layout."""
     container = _locate(text, path)
     outer, inner = _line_start(text, len(path)), _line_start(text, len(path) + 1)
     entry = inner + ("" if key is None else f"{json.dumps(key)}: ") + _rendered(text, value, len(path) + 1)
@@ -77,7 +81,7 @@ def append(text: str, path: JsonPath, key: str | None, value: Any) -> str:
     last = container.members[-1] if container.members else None
     if last and last.comma is None:
         return f"{text[: last.end]},{text[last.end : at]}{entry}{text[at:]}"
-    return text[:at] + entry + "," * bool(last) + text[at:]
+    return text[:at] + entry + ("," if last else "") + text[at:]
 
 
 def replace(text: str, path: JsonPath, value: Any) -> str:
@@ -86,7 +90,7 @@ def replace(text: str, path: JsonPath, value: Any) -> str:
 
 
 def remove(text: str, path: JsonPath, leaving: str = "") -> str:
-    """Undoes `append`. `leaving` is the white space for a container that is left with nothing in it."""
+    """Remove a member, undoing `append`. `leaving` is the white space for a container that is left empty."""
     container = _locate(text, path[:-1])
     member = container.member(path[-1])
     before, after = text[container.start : member.start], text[member.end : container.end]
@@ -113,13 +117,14 @@ def _rendered(text: str, value: Any, depth: int) -> str:
 
 
 def _as_json(found: re.Match[str]) -> str:
-    """One JSON5 token. Line numbers stay as they were, for the message about a broken file."""
+    """Translate one JSON5 token to JSON. Line numbers stay as they were, for the message about a broken file."""
     token = found[0]
     if found["unclosed"]:
         return token
     if token.startswith(("//", "/*")):
         return " " + "\n" * token.count("\n")
-    following = found.string[(at := _skip(found.string, found.end())) : at + 1]
+    at = _skip(found.string, found.end())
+    following = found.string[at : at + 1]
     if token in ("{", "[") and following == ",":
         return f"{token},"  # It must not pass for a trailing comma.
     if token == ",":
@@ -149,21 +154,24 @@ def _locate(text: str, path: JsonPath) -> _Container:
 
 
 def _scan(text: str, start: int) -> _Container:
+    """Find the members of the container whose opening bracket is at `start`."""
     members: list[_Member] = []
     at = _skip(text, start + 1)
     while text[at] not in "]}":
         key, value_start = len(members), at
         if text[start] == "{":
-            key = json.loads(_quoted(text[at : (after_key := _end(text, at))]), strict=False)
+            after_key = _end(text, at)
+            key = json.loads(_quoted(text[at:after_key]), strict=False)
             value_start = _skip(text, _skip(text, after_key) + 1)
-        following = _skip(text, end := _end(text, value_start))
+        end = _end(text, value_start)
+        following = _skip(text, end)
         members.append(_Member(key, at, value_start, end, following if text[following] == "," else None))
         at = _skip(text, following + (text[following] == ","))
     return _Container(start + 1, at, members)
 
 
 def _end(text: str, start: int) -> int:
-    """Of the key or value that starts there."""
+    """Return the offset at which the key or value that begins at `start` ends."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
@@ -173,5 +181,6 @@ def _end(text: str, start: int) -> int:
 
 
 def _skip(text: str, at: int) -> int:
+    """Return the next offset that is not in white space or a comment."""
     found = _GAP.match(text, at)
     return found.end() if found else at

@@ -14,10 +14,12 @@ _PYTHON = re.compile(r'\[\s*("/[^"\n]+"),\s*"-S",\s*"-I"')
 
 @dataclass(frozen=True, slots=True)
 class OwnFile:
+    """A component that is a whole file."""
+
     name: str
     path: Path
     text: str
-    """Holds `MARK`, which tells it from a file of the user's."""
+    """The file's text. It holds `MARK`, which tells it from a file of the user's."""
     hook_command: str = ""
     """What it runs, for `doctor` to try."""
 

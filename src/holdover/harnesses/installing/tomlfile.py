@@ -18,13 +18,16 @@ _BOM = "\ufeff"
 
 @dataclass(frozen=True, slots=True)
 class TomlServer:
+    """The component for the MCP server in a TOML settings file."""
+
     path: Path
     launch: Launch
     name: str = "MCP server"
 
     def read(self) -> str | None:
         try:
-            servers = parse(text := read_settings(self.path)).get(_SERVERS, {})
+            text = read_settings(self.path)
+            servers = parse(text).get(_SERVERS, {})
         except (ValueError, RecursionError) as error:
             raise untouched(self.path, f"cannot be read as TOML: {error}") from error
         if not isinstance(servers, dict):
@@ -85,7 +88,7 @@ def _block(text: str, entry: dict[str, Any]) -> str:
 
 
 def _edited(text: str, entry: dict[str, Any] | None) -> str:
-    """With the entry's keys set, or without the entry."""
+    """Return the text with the entry's keys set, or without the entry if it is None."""
     import tomlkit
 
     document: Any = tomlkit.parse(text.removeprefix(_BOM))
@@ -96,4 +99,4 @@ def _edited(text: str, entry: dict[str, Any] | None) -> str:
         servers[MCP_NAME].update(entry)
     else:
         servers[MCP_NAME] = entry
-    return _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+    return (_BOM if text.startswith(_BOM) else "") + tomlkit.dumps(document)

@@ -18,13 +18,17 @@ log = logging.getLogger(__name__)
 
 
 def key_of(folder: AgentFolder, revision: Revision) -> str:
+    """Return the session key of the conversation that a revision changed."""
     if database.holds_sessions(folder.database):
         return store.conversation(folder, revision.session_id, from_iso(revision.edit.created_at)).key
     return revision.edit.original_session_id
 
 
 def former_events(folder: AgentFolder, revision: Revision, skipped: frozenset[str]) -> list[Event]:
-    """Those of the changed messages. What only a hook has reported has no row, and is found by these."""
+    """Return the events of the changed messages as they were before the edit.
+
+    An event that only a hook has reported has no row, and is found by matching these.
+    """
     try:
         before = history.transcript_before(folder, revision.edit)
     except HoldoverError as error:
@@ -38,6 +42,7 @@ def former_events(folder: AgentFolder, revision: Revision, skipped: frozenset[st
 
 
 def present_events(folder: AgentFolder, revision: Revision, skipped: frozenset[str]) -> Iterator[Event]:
+    """Return the events of the conversation as it is now."""
     if database.holds_sessions(folder.database):
         path, now = folder.database, sessions.transcript(sessions.Session(folder, "", revision.session_id, {}, True))
     elif file := store.conversation(folder, revision.session_id, 0).transcript:

@@ -12,7 +12,10 @@ FOLDER = "holdover-context"
 
 
 def take_back(state: Path) -> None:
-    """Any of them may quote what has been forgotten. Each chat asks anew at its next turn, as after a compaction."""
+    """Clear what each chat has been handed, since it may quote what has been forgotten.
+
+    Each chat asks anew at its next turn, as after a compaction.
+    """
     for path in sorted((state / FOLDER).glob("*.json*")):
         try:
             _empty(path)

@@ -48,6 +48,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
 
 def _refined(event: Event, folder: AgentFolder | None, found: store.Conversation) -> Event:
+    """Adjust an event for OpenClaw: clean a reply, note who is present, and tell a new start from a resumed one."""
     match body := event.body:
         case Reply():
             return replace(event, body=Reply(prompts.spoken(body.text)))

@@ -35,10 +35,12 @@ _SUBAGENT = "[Subagent Context]"
 
 
 def unwrapped(text: str) -> str:
+    """Return a message without the envelope that OpenClaw puts around it."""
     return re.sub(ENVELOPE, "", text).strip()
 
 
 def is_routine(text: str) -> bool:
+    """Return whether a message is OpenClaw's own upkeep, such as a heartbeat."""
     return re.match(ROUTINE, unwrapped(text)) is not None
 
 
@@ -47,7 +49,10 @@ def is_for_subagent(text: str) -> bool:
 
 
 def prompt_from(text: str) -> Prompt | None:
-    """The same prompt from a hook's text as from the transcript's, or None if it asks for nothing."""
+    """Return the prompt in a text, or None if it asks for nothing.
+
+    A hook's text and the transcript's give the same prompt.
+    """
     text = unwrapped(text)
     if not text or _NOT_SAID.match(text):
         return None
@@ -60,6 +65,6 @@ def prompt_from(text: str) -> Prompt | None:
 
 
 def spoken(reply: str) -> str:
-    """Without the words by which the agent tells OpenClaw to send nothing, or where to send it."""
+    """Return a reply without the words by which the agent tells OpenClaw to send nothing, or where to send it."""
     reply = re.sub(r"\[\[\s*reply_to[^\]\n]{0,200}\]\]", "", reply).strip()
     return "" if reply in ("NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP") else reply

@@ -37,14 +37,17 @@ _RESETS = """
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """One of OpenClaw's conversations, with its session key in Holdover."""
+
     key: str
     transcript: Path | None = None
     before_reset: str = ""
-    """The key of the one that had the same session id before it."""
+    """The key of the conversation that had the same session id before the last reset."""
     reset_at: int = 0
 
 
 def history() -> Iterator[Path]:
+    """Yield every agent's transcripts and databases."""
     for folder in agent_folders(state_folder(os.environ)):
         yield from _transcripts(folder, "*")
         try:
@@ -56,7 +59,7 @@ def history() -> Iterator[Path]:
 
 
 def folder_of(path: Path) -> AgentFolder | None:
-    """Of a transcript or a database, unless it has been moved out of the state folder."""
+    """Return the agent's folder for a transcript or a database, or None if it is outside the state folder."""
     path = path.absolute()
     return AgentFolder(path.parents[3], path.parents[1].name) if path.match("*/agents/*/*/*") else None
 
@@ -66,11 +69,12 @@ def key_in(header: dict[str, Any]) -> str:
 
 
 def after_resets(key: str, resets: int) -> str:
+    """Return the session key of the conversation that follows this many resets."""
     return f"{key}.{resets + 1}" if resets else key
 
 
 def first_id(path: Path, windows: Iterable[database.Window], session_id: str) -> str:
-    """The one that the conversation had before it was rewound.
+    """Return the session id that a conversation had before it was rewound.
 
     A rewind copies the records to a new id. Its window does not say so, but the two begin with the same record.
     """
@@ -83,7 +87,7 @@ def first_id(path: Path, windows: Iterable[database.Window], session_id: str) ->
 
 
 def records(path: Path, session_id: str) -> Iterator[dict[str, Any]]:
-    """Of a session in the database. One that is damaged is logged and skipped."""
+    """Yield the records of a session in the database. A damaged one is logged and skipped."""
     for number, line in database.rows(path, session_id):
         try:
             yield decode_object(mended(line, f"record {number} of OpenClaw's session {session_id}", log.warning))
@@ -92,11 +96,16 @@ def records(path: Path, session_id: str) -> Iterator[dict[str, Any]]:
 
 
 def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
-    """The one that had this session id at that time. If the store cannot be read, the id is the best guess."""
+    """Return the conversation that had this session id at that time.
+
+    If the store cannot be read, the id itself is taken as the key.
+    """
     try:
         if database.holds_sessions(folder.database):
             return _in_database(folder.database, session_id, at)
-        for path in _transcripts(folder, f"*{glob.escape(session_id)}*") if "/" not in session_id else ():
+        if "/" in session_id:
+            return Conversation(session_id)
+        for path in _transcripts(folder, f"*{glob.escape(session_id)}*"):
             header = _header(path)
             if id_at(header, "id") == session_id or path.stem == session_id:
                 return Conversation(key_in(header) or session_id, path)
@@ -106,7 +115,7 @@ def conversation(folder: AgentFolder, session_id: str, at: int) -> Conversation:
 
 
 def parent_of(folder: AgentFolder, session_id: str, at: int) -> Conversation | None:
-    """The conversation that started a sub-agent, for as long as OpenClaw keeps the sub-agent's entry."""
+    """Return the conversation that started a sub-agent, or None once OpenClaw has dropped the sub-agent's entry."""
     try:
         child = next((each for each in sessions.of_agent(folder) if each.id == session_id), None)
         return _spawner(child, at) if child else None
@@ -116,7 +125,10 @@ def parent_of(folder: AgentFolder, session_id: str, at: int) -> Conversation | N
 
 
 def companions(path: Path) -> list[Path]:
-    """A sub-agent's parent comes first, since it tells whether the sub-agent ran in a private turn."""
+    """Return the transcripts to read for this one, in order.
+
+    A sub-agent's parent comes first, since it tells whether the sub-agent ran in a private turn.
+    """
     rows, folder = _opening(path, _OPENING_ROWS), folder_of(path)
     if folder and any(is_for_subagent(content_text(object_at(row, "message").get("content"))) for row in rows):
         parent = parent_of(folder, id_at(rows[0], "id"), _began(path))

@@ -1,4 +1,4 @@
-"""What a finished call of one of OpenClaw's tools, or of pi's, says."""
+"""Turns the finished tool calls of OpenClaw, and of pi, into event bodies."""
 
 import re
 from typing import Any
@@ -25,7 +25,10 @@ _UNSETTLED = ("running", "approval-pending")
 
 
 def bodies(call_id: str, name: str, arguments: dict[str, Any], result: Any, cwd: str, skipped: frozenset[str]) -> Found:
-    """`result` has `content`, `details` and `isError`, as in a transcript. It is None for a call that has none."""
+    """Return the event bodies for a tool call.
+
+    `result` has `content`, `details` and `isError`, as in a transcript. It is None for a call that has none.
+    """
     if name == "tool_call" and (wrapped := id_at(arguments, "id")):  # How a tool from OpenClaw's catalogue is called.
         name, arguments = wrapped.rpartition(":")[2], object_at(arguments, "args")
     if name in UNRECORDED:

@@ -25,6 +25,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def read_store(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
+    """Read the events in an OpenClaw database. Return None for any other file."""
     if path.suffix == ".sqlite" and database.holds_sessions(path):
         return _stored_events(path, skipped)
     return iter(()) if path.name == _DATABASE else None
@@ -42,6 +43,8 @@ def _stored_events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
 
 @dataclass(slots=True)
 class _State:
+    """What the reader saves in order to resume."""
+
     key: str = ""
     session_id: str = ""
     resets: int = 0
@@ -56,7 +59,10 @@ class _State:
 
 
 class TranscriptReader:
-    """Events have no turn, since only some channels write the id of the run into the transcript."""
+    """Turns OpenClaw's records into events.
+
+    Events have no turn, since only some channels write the id of the run into the transcript.
+    """
 
     def __init__(self, path: Path, skipped: frozenset[str], saved: str) -> None:
         self._path, self._skipped = path, skipped
@@ -87,7 +93,7 @@ class TranscriptReader:
         return found
 
     def _follow(self, row: dict[str, Any]) -> list[Event]:
-        """A record that does not follow the one before it leaves a branch behind."""
+        """Track the active branch, and return a rewind if this record does not follow the one before it."""
         trail, moves = self._state.trail, row.get("type") == "leaf"
         if "parentId" not in row or not id_at(row, "id"):
             return []
@@ -143,10 +149,11 @@ class TranscriptReader:
         return [*found, replace(event, setting=Setting(attended=prompt.own_words, parent=state.parent))]
 
     def _assistant(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
-        """Not what broke off, whose calls never ran, nor what the gateway wrote itself."""
+        """Read a reply, unless it broke off, so that its calls never ran, or the gateway wrote it."""
         if message.get("stopReason") in ("aborted", "error") or message.get("provider") == "openclaw":
             return []
-        said = self._event(row, Reply(text := prompts.spoken(content_text(message.get("content")))))
+        text = prompts.spoken(content_text(message.get("content")))
+        said = self._event(row, Reply(text))
         for block in objects_at(message, "content"):
             if block.get("type") == "toolCall":
                 self._waiting[id_at(block, "id")] = block, said
@@ -167,7 +174,7 @@ class TranscriptReader:
 
 
 class CurrentReader(TranscriptReader):
-    """Leaves out what the session editor has replaced, which OpenClaw goes on storing."""
+    """A reader that leaves out what the session editor has replaced, which OpenClaw goes on storing."""
 
     @cached_property
     def _outdated(self) -> revisions.Outdated:

@@ -44,6 +44,7 @@ _OWN_IMPORT = re.compile(r'(?m)^import .* from "\.\.?/.*\n|^export (?!default)')
 
 
 def state() -> Path:
+    """Return OpenClaw's state folder."""
     return state_folder(os.environ)
 
 
@@ -53,8 +54,11 @@ def settings_file() -> Path:
 
 
 def fittings(launch: Launch) -> list[Fitting]:
-    """The files come first, since a running gateway acts on a change to its settings at once."""
-    plugin, hook, given = state() / "extensions" / MCP_NAME, state() / "hooks" / MCP_NAME, _given()
+    """Return the components to install.
+
+    The files come first, since a running gateway acts on a change to its settings at once.
+    """
+    plugin, hook, settings = state() / "extensions" / MCP_NAME, state() / "hooks" / MCP_NAME, _read_settings()
     events = json.dumps({"openclaw": {"events": _LEGACY_EVENTS}})
     description = f"---\nname: {MCP_NAME}\ndescription: {json.dumps(_ABOUT)}\nmetadata: {events}\n---\n"
     found: list[Fitting] = [
@@ -62,21 +66,24 @@ def fittings(launch: Launch) -> list[Fitting]:
         OwnFile("plugin manifest", plugin / "openclaw.plugin.json", json.dumps(_MANIFEST, indent=2) + "\n"),
         OwnFile("legacy hook", hook / "handler.js", _script("legacy.mjs", launch)),
         OwnFile("legacy hook manifest", hook / "HOOK.md", description),
-        JsonFile("settings", settings_file(), list(_entries(given))),
+        JsonFile("settings", settings_file(), list(_entries(settings))),
     ]
-    return found if _is_early(given) else [*found, jsonfile.server(settings_file(), launch, under=("mcp", "servers"))]
+    return (
+        found if _is_early(settings) else [*found, jsonfile.server(settings_file(), launch, under=("mcp", "servers"))]
+    )
 
 
 def obstacles() -> Iterator[Obstacle]:
-    given, path = _given(), settings_file()
-    plugins, internal = object_at(given, "plugins"), object_at(object_at(given, "hooks"), "internal")
+    """Yield the settings that keep the plugin or the legacy hook from running."""
+    settings, path = _read_settings(), settings_file()
+    plugins, internal = object_at(settings, "plugins"), object_at(object_at(settings, "hooks"), "internal")
     entry = object_at(object_at(plugins, "entries"), MCP_NAME)
     hooks = object_at(entry, "hooks")
     causes = {
         "plugins.enabled is false": plugins.get("enabled") is False,
         f"plugins.deny lists {MCP_NAME}": MCP_NAME in items_at(plugins, "deny"),
         f"plugins.entries.{MCP_NAME}.enabled is false": entry.get("enabled") is False,
-        f"{PERMISSION} is not true": not hooks.get("allowConversationAccess") and not _is_early(given),
+        f"{PERMISSION} is not true": not hooks.get("allowConversationAccess") and not _is_early(settings),
         f"plugins.entries.{MCP_NAME}.hooks.allowPromptInjection is false": hooks.get("allowPromptInjection") is False,
     }
     is_legacy_off = False in (
@@ -88,13 +95,14 @@ def obstacles() -> Iterator[Obstacle]:
         yield Obstacle(
             f"the plugin cannot run, since {cause}; {left}", f"Change that in {path}, and restart the gateway."
         )
-    if _is_early(given) and is_legacy_off:
+    if _is_early(settings) and is_legacy_off:
         yield Obstacle(
             "the legacy hook is off, and this OpenClaw needs it", f"Enable it under hooks.internal in {path}."
         )
 
 
-def _given() -> Any:
+def _read_settings() -> Any:
+    """Return OpenClaw's settings, or an empty object if they cannot be read."""
     try:
         return jsonfile.setting(settings_file())
     except (HoldoverError, ValueError, RecursionError) as error:
@@ -102,31 +110,32 @@ def _given() -> Any:
         return {}
 
 
-def _is_early(given: Any) -> bool:
-    version = re.match(r"(\d{4})\.(\d\d?)\b", text_at(object_at(given, "meta"), "lastTouchedVersion"))
+def _is_early(settings: Any) -> bool:
+    """Return whether the settings were last written by a release before `_FIRST_FULL_RELEASE`."""
+    version = re.match(r"(\d{4})\.(\d\d?)\b", text_at(object_at(settings, "meta"), "lastTouchedVersion"))
     return version is not None and (int(version[1]), int(version[2])) < _FIRST_FULL_RELEASE
 
 
-def _entries(given: Any) -> Iterator[Entry]:
+def _entries(settings: Any) -> Iterator[Entry]:
     def own(path: tuple[str, ...], value: dict[str, Any]) -> Entry:
-        """One that the user has changed, as by taking the permission back, stays as it is."""
+        """Return an entry that is left as it is once the user changes it, as by taking the permission back."""
         return Entry((*path, "entries", MCP_NAME), value, lambda found: found in (value, {"enabled": True}))
 
-    permission = {} if _is_early(given) else {"hooks": {"allowConversationAccess": True}}
+    permission = {} if _is_early(settings) else {"hooks": {"allowConversationAccess": True}}
     yield own(("plugins",), {"enabled": True, **permission})
     # Starting such a list would shut out every other plugin.
-    if items_at(object_at(given, "plugins"), "allow"):
+    if items_at(object_at(settings, "plugins"), "allow"):
         yield Entry(("plugins", "allow"), MCP_NAME, listed=True)
     # With no entries, `enabled` loads all hooks, and a first entry would narrow that to itself.
-    internal = object_at(object_at(given, "hooks"), "internal")
+    internal = object_at(object_at(settings, "hooks"), "internal")
     if internal.get("entries") or internal.get("enabled") is not True:
         yield own(("hooks", "internal"), {"enabled": True})
-    if _is_early(given):
+    if _is_early(settings):
         yield Entry(("hooks", "internal", "enabled"), True)
 
 
 def _script(entry: str, launch: Launch) -> str:
-    """One file that needs nothing else, so that OpenClaw can load it even once Holdover is deleted."""
+    """Bundle the modules into one file that needs nothing else, so that it loads even once Holdover is deleted."""
     installed = {
         "command": launch.hook,
         "state": str(state()),

@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""Supports OpenCode: where its settings and database are, and what is installed there."""
 
 import json
 import os
@@ -35,7 +35,10 @@ def _folder() -> Path:
 
 
 def _settings_file() -> Path:
-    """OpenCode merges the two. The one that has the server keeps it, even if the other has appeared since."""
+    """Choose between the two settings files that OpenCode merges.
+
+    The one that has the server keeps it, even if the other has appeared since.
+    """
     found = [path for name in ("opencode.jsonc", "opencode.json") if (path := _folder() / name).is_file()]
     ours = (path for path in found if os.access(path, os.R_OK) and f'"{MCP_NAME}"'.encode() in path.read_bytes())
     return next(ours, found[0] if found else _folder() / "opencode.json")
@@ -62,7 +65,8 @@ def _obstacles() -> Iterator[Obstacle]:
 def _history() -> list[Path]:
     data = folder("XDG_DATA_HOME", "~/.local/share") / "opencode"
     # Each release channel other than the usual ones has a database of its own.
-    found = [data / name] if (name := os.environ.get("OPENCODE_DB")) else data.glob("opencode*.db")
+    name = os.environ.get("OPENCODE_DB")
+    found = [data / name] if name else data.glob("opencode*.db")
     return [path for path in found if path.is_file()]
 
 

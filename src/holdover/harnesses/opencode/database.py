@@ -30,6 +30,7 @@ _MESSAGE = "SELECT data FROM message WHERE id = ?"
 
 
 def read(path: Path, skipped: frozenset[str]) -> Iterator[Event] | None:
+    """Read the events in an OpenCode database. Return None for any other file."""
     try:
         with closing(_connect(path)) as connection:
             is_ours = connection.execute(_TABLES).fetchone() == (3,)
@@ -59,7 +60,7 @@ def _events(path: Path, skipped: frozenset[str]) -> Iterator[Event]:
 
 
 def _families(connection: sqlite3.Connection) -> list[list[Session]]:
-    """Each session of the user's, followed by those of its sub-agents."""
+    """Return a list for each of the user's sessions: that session, followed by those of its sub-agents."""
     roots: dict[str, str] = {}
     families = defaultdict(list)
     repositories = dict(connection.execute(_REPOSITORIES)) if connection.execute(_HAS_PROJECTS).fetchone() else {}
@@ -73,6 +74,8 @@ def _families(connection: sqlite3.Connection) -> list[list[Session]]:
 
 
 def _parts(connection: sqlite3.Connection, path: Path, family: dict[str, Session]) -> Iterator[Part]:
+    """Yield the parts of a session and of its sub-agents, in the order in which they were made."""
+
     def data(query: str, key: str) -> dict[str, Any]:
         row = connection.execute(query, (key,)).fetchone()
         if isinstance(found := row and decoded(row[0]), dict):

@@ -17,10 +17,12 @@ _BARE_QUOTE = re.compile(r'(?<!\\)"')
 
 @dataclass(frozen=True, slots=True)
 class Session:
+    """A row of OpenCode's table of sessions."""
+
     id: str
     folder: str
     created: int
-    """In milliseconds, as all of OpenCode's times."""
+    """When it began, in milliseconds like all of OpenCode's times."""
     attended: bool
     repository: str = ""
     """The main checkout of its project."""
@@ -28,6 +30,8 @@ class Session:
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """One part of a message, such as a text or a tool call."""
+
     id: str
     created: int
     data: dict[str, Any]
@@ -37,12 +41,13 @@ class Part:
 
     @property
     def typed(self) -> str:
+        """The text that the user typed, or ""."""
         is_users = self.message.get("role") == "user" and not (self.data.get("synthetic") or self.data.get("ignored"))
         return text_at(self.data, "text", "prompt") if is_users else ""
 
     @property
     def said(self) -> str:
-        """Nothing while it is still being written."""
+        """The text that the agent said, or "" while it is still being written."""
         time = object_at(self.data, "time")
         is_whole = self.data.get("type") == "text" and (not time or "end" in time)
         return text_at(self.data, "text") if is_whole and self.message.get("role") == "assistant" else ""
@@ -54,7 +59,7 @@ class Part:
 
 
 class History:
-    """Of one session with its sub-agents, whose parts are read in the order of their making."""
+    """Turns the parts of one session and of its sub-agents into events, in the order in which they were made."""
 
     def __init__(self, root: Session, skipped: frozenset[str]) -> None:
         self._root, self._skipped = root, skipped
@@ -79,7 +84,8 @@ class History:
             for ref, body in tools.bodies(part.id, id_at(part.data, "tool"), state, cwd, self._skipped):
                 yield self._event(part, body, ref, cwd)
         elif part.session != self._root:
-            yield from self._of_subagent(part) if not is_summary else ()
+            if not is_summary:
+                yield from self._of_subagent(part)
         elif part.data.get("type") == "compaction":
             self._overflowed = part.data.get("overflow") is True
         elif part.typed or (is_summary and part.said and not part.message.get("error")):
@@ -88,6 +94,7 @@ class History:
             yield self._event(part, Reply(part.said), said_ref(part.id))
 
     def finish(self) -> Iterator[Event]:
+        """Yield the event for the text parts that are being held."""
         held, self._held = self._held, []
         if summary := "\n".join(part.said for part in held if part.said):
             yield self._event(held[0], Compaction("after", text=summary))
@@ -126,7 +133,7 @@ class History:
 
 
 def _unquoted(text: str) -> str:
-    """Without the quotes that `opencode run` adds, as the plugin sends it."""
+    """Remove the quotes that `opencode run` adds, so that the text is as the plugin sends it."""
     inside = text[1:-1]
     is_quoted = text == f'"{inside}"' and " " in inside and not _BARE_QUOTE.search(inside)
     return inside.replace('\\"', '"') if is_quoted else text

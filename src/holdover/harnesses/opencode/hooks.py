@@ -29,7 +29,7 @@ _HOOKS = (
 
 
 class _MidTurn(Hooked):
-    """The agent may say something and work on. `Stop` ends the turn."""
+    """A reply after which the agent may work on. Only `Stop` ends the turn."""
 
     @property
     def ends_turn(self) -> bool:
@@ -51,11 +51,12 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
 
 def said_ref(part_id: str) -> str | None:
+    """Return the ref of a reply, which is the same from the plugin as from the database."""
     return f"said:{part_id}" if part_id else None
 
 
 def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
-    """Puts the call back into the shape in which OpenCode stores it."""
+    """Read a tool call, after putting it back into the shape in which OpenCode stores it."""
     state = {
         "status": "completed" if payload.get("hook_event_name") == "PostToolUse" else "error",
         "input": payload.get("tool_input"),

@@ -1,4 +1,4 @@
-"""What one of OpenCode's tool calls says: the call itself, a plan, or words of the user's."""
+"""Turns OpenCode's tool calls into event bodies: the call itself, a plan, or words of the user's."""
 
 import posixpath
 from typing import Any
@@ -21,7 +21,10 @@ _REJECTED = "The user rejected permission"
 
 
 def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
-    """A call goes by the id of its part, since some providers use a call's id again."""
+    """Return the event bodies for a tool call.
+
+    A call goes by the id of its part, since some providers use a call's id again.
+    """
     arguments = {"command" if key == "patchText" else key: value for key, value in object_at(state, "input").items()}
     action, metadata = _ACTIONS.get(name, "other"), object_at(state, "metadata")
     outcome = _outcome(state, action)

@@ -43,7 +43,11 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
 
 
 def _fittings(launch: Launch) -> list[Fitting]:
-    """Not a setting of the editor's, which a workspace could override. Nor under a variable that it may not have."""
+    """Return the file that tells the extension how to run Holdover.
+
+    It is not an editor setting, which a workspace could override, and its path depends on no variable that the editor
+    may lack.
+    """
     cli = [sys.executable, *MCP_ARGUMENTS[:-1]]
     text = json.dumps({"about": MARK, "hook": launch.hook, "cli": cli, "environment": launch.environment}, indent=2)
     return [OwnFile("launcher", Path.home() / ".config/holdover/vscode.json", f"{text}\n", launch.hook_command)]
@@ -51,7 +55,8 @@ def _fittings(launch: Launch) -> list[Fitting]:
 
 def _has_extension() -> bool:
     folders = [folder for pattern in _EXTENSIONS for folder in Path.home().glob(pattern)]
-    folders += [Path(chosen)] if (chosen := os.environ.get("VSCODE_EXTENSIONS")) else []
+    if chosen := os.environ.get("VSCODE_EXTENSIONS"):
+        folders.append(Path(chosen))
     if program := shutil.which("code-server"):  # conda-forge's keeps them with the program.
         folders.append(Path(program).resolve().parent.parent / "share/code-server/extensions")
     return any(any(folder.glob("holdover.holdover-*")) for folder in folders)
