@@ -14,7 +14,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # Without bytecode, each of the tests' many processes would compile every module again.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: install demo test test-slow test-all lint lint-js wheel vsix harnesses bench python node postgres fuzz
+.PHONY: docs install demo test test-slow test-all lint lint-js wheel vsix harnesses bench python node postgres fuzz
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -32,6 +32,10 @@ test-slow: .venv/.tools node_modules/.tools harnesses postgres
 
 test-all: test
 	@$(MAKE) --no-print-directory test-slow
+
+# The references of commands, settings and tools in the manual.
+docs: .venv/.product
+	$(BIN)/python scripts/references.py
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

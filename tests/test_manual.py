@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,15 +50,16 @@ def flags_of(command):
     return {flag for option in COMMANDS[command] for flag in surface.flags(option)}
 
 
-def test_every_command_has_a_row_with_exactly_its_options():
-    listed = {}
-    for cells in rows("commands", "Command") + rows("editor", "Command"):
-        for command in (each for usage in code(cells[0]) for each in commands_in(usage)):
-            listed.setdefault(command, set()).update(FLAG.findall(cells[0] + cells[-1]))
-    assert set(listed) == set(COMMANDS)
-    for command, options in COMMANDS.items():
-        wanted = {flag for each in options if not each.hidden for flag in (each.opts[0], *each.secondary_opts)}
-        assert wanted <= listed[command] <= flags_of(command), command
+def test_the_references_are_those_that_the_code_generates():
+    done = subprocess.run([sys.executable, ROOT / "scripts/references.py", "--check"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_every_command_setting_and_tool_has_a_row():
+    usages = [code(cells[0])[0] for cells in rows("commands", "Command")]
+    assert {command for usage in usages for command in commands_in(usage)} == set(COMMANDS)
+    assert {code(cells[0])[0] for cells in rows("settings", "Setting")} == set(surface.settings())
+    assert {code(cells[0])[0] for cells in rows("mcp", "Tool")} | set(OPERATIONS) == set(surface.tools())
 
 
 def test_commands_that_pages_and_messages_name_exist():
@@ -73,15 +76,11 @@ def test_every_harness_is_in_the_table_of_what_is_tested():
     assert {name for cells in rows("harnesses", "Harness") for name in code(cells[0])} == set(HARNESSES)
 
 
-def test_every_tool_has_a_row_with_exactly_its_arguments():
-    listed = {code(cells[0])[0]: set(names(cells[1])) for cells in rows("mcp", "Tool")}
+def test_every_operation_of_the_protocol_has_a_row_with_exactly_its_arguments():
     (common,) = re.findall(r"(?m)^All take (.*?)\. ", text("protocol"))
     in_protocol = {code(cells[0])[0]: {*names(cells[1]), *names(common)} for cells in rows("protocol", "Operation")}
     assert set(in_protocol) == set(OPERATIONS)
-    core, tools = surface.tools("core"), surface.tools()
-    assert set(listed) == set(core) | (set(tools) - set(OPERATIONS))
-    for name, arguments in listed.items():
-        assert arguments == set(core.get(name, tools[name])), name
+    tools = surface.tools()
     for name, fields in in_protocol.items():
         assert fields == set(OPERATIONS[name].request.model_json_schema()["properties"]) >= set(tools[name]), name
 
@@ -96,16 +95,6 @@ def test_every_route_has_a_row():
                 method = given[0] if given else method
                 listed.add(f"{method} {re.sub(r'[A-Z_]+', '*', path.partition('?')[0])}")
     assert listed - {"POST /mcp"} == surface.routes()
-
-
-def test_every_setting_has_a_row_with_its_default():
-    listed = {name: cells[1].strip() for cells in rows("settings", "Setting") for name in code(cells[0])}
-    assert set(listed) == set(surface.settings())
-    for name, default in surface.settings().items():
-        if isinstance(default, bool | int | float):
-            assert json.loads(listed[name]) == default, name
-        elif default:
-            assert code(listed[name]) == ([default] if isinstance(default, str) else list(default)), name
 
 
 def test_every_variable_has_a_row():
