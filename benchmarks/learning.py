@@ -15,12 +15,11 @@ from holdover.analysis.commands import shell
 from holdover.analysis.commands.result import call_of
 from holdover.analysis.prompts import directives
 from holdover.app.home import Home
-from holdover.app.wiring import Core, wire
+from holdover.app.wiring import Services, wire
 from holdover.events import Event, Prompt, Setting
 from holdover.learning import distiller
-from holdover.memory import memories
 from holdover.sessions import delivered, projects, records
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.text.quoting import clip
 
 
@@ -32,14 +31,14 @@ def recorded(home: Trial, path: Path) -> Iterator[list[Event]]:
             yield [replace(event, setting=Setting(folder=session.folder)) for event in found]
 
 
-def replay(core: Core, project: str, events: list[Event]) -> None:
+def replay(services: Services, project: str, events: list[Event]) -> None:
     for event in events:
-        with core.database.write() as connection:
-            (session,) = core.journal.record(connection, core.journal.scrub([event])).sessions.values()
+        with services.database.write() as connection:
+            (session,) = services.journal.record(connection, services.journal.scrub([event])).sessions.values()
             records.change(connection, session, project_id=projects.ensure_named(connection, project))
         call, prompt = call_of(event), event.body if isinstance(event.body, Prompt) else None
-        with core.database.write() as connection:
-            handovers = replace(core.handovers(connection), at=event.at)
+        with services.database.write() as connection:
+            handovers = replace(services.handovers(connection), at=event.at)
             if call and call.failed and call.command and (hint := handovers.at_failure(session, call)).items:
                 print(
                     f"HINT for {clip(shell.error_line(call.tool.output), 200)}",
@@ -53,10 +52,10 @@ def replay(core: Core, project: str, events: list[Event]) -> None:
         for each in directives.heard([], prompt, session.key, event.at) if prompt else ():
             print(f"INSTRUCTION for the session: {each.text}" + f" (about: {clip(each.about, 80)})" * bool(each.about))
         if prompt or (call and call.command):
-            core.distiller.catch_up()
-    with core.database.write() as connection:
-        distiller.close_quiet(connection, core.clock())
-    core.distiller.catch_up()
+            services.distiller.catch_up()
+    with services.database.write() as connection:
+        distiller.close_quiet(connection, services.clock())
+    services.distiller.catch_up()
 
 
 def main(paths: list[Path], kinds: list[str]) -> None:
@@ -65,11 +64,11 @@ def main(paths: list[Path], kinds: list[str]) -> None:
         with trial(EMBEDDINGS__ENABLED="false") as home:
             sessions += [(path.parent.name, events) for events in recorded(home, path) if events]
     with trial() as home:
-        core = wire(Home(home.folder / "replay"))
+        services = wire(Home(home.folder / "replay"))
         for project, events in sorted(sessions, key=lambda each: each[1][0].at):
             print(f"== {project} {events[0].session}")
-            replay(core, project, events)
-        with core.database.read() as connection:
+            replay(services, project, events)
+        with services.database.read() as connection:
             for memory in memories.where(connection, schema.memories.c.kind.in_(kinds)):
                 label = f"{memory.source_type}, {memory.type}" + ", superseded" * bool(memory.superseded_by)
                 print(f"{memory.kind.upper()} {memory.alias} ({label}):", memory.content.replace("\n", "\n    "))

@@ -18,17 +18,16 @@ from learning import recorded
 from trial import trial
 
 from holdover.app.home import Home
-from holdover.app.wiring import Core, wire
+from holdover.app.wiring import Services, wire
 from holdover.events import HOUR, Compaction, Event, Prompt
 from holdover.handover import log
 from holdover.handover.sources import inventory, reuse
 from holdover.handover.sources.inventory import Inventory, Item
 from holdover.learning import distiller
-from holdover.memory import memories
-from holdover.memory.memories import Memory
 from holdover.sessions import projects, records
 from holdover.state.fold import WorkingState, fold
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import Memory
 from holdover.text.words import terms
 from holdover.usage import evidence
 
@@ -82,23 +81,25 @@ def of_lists(project: str, events: list[Event]) -> Iterator[Cut]:
         yield Cut(project, events[0].session, features, [item in again for item in items], fixed, held)
 
 
-def of_memories(core: Core, project: str, events: list[Event], history: dict[str, Counter[bool]]) -> Iterator[Cut]:
+def of_memories(
+    services: Services, project: str, events: list[Event], history: dict[str, Counter[bool]]
+) -> Iterator[Cut]:
     """`history` is how often each memory was used, and not, by the sessions before."""
     state, outcomes = WorkingState(), {}
     for start, end in pairwise([0, *cuts_in(events), len(events)]):
-        with core.database.write() as connection:
-            core.journal.record(connection, core.journal.scrub(events[start:end]))
+        with services.database.write() as connection:
+            services.journal.record(connection, services.journal.scrub(events[start:end]))
             session = records.require(connection, events[0].session)
             records.change(connection, session, project_id=projects.ensure_named(connection, project))
             if end == len(events):
-                distiller.close_quiet(connection, core.clock())
-        core.distiller.catch_up()
+                distiller.close_quiet(connection, services.clock())
+        services.distiller.catch_up()
         if end == len(events):
             break
         fold(state, events[start:end] if start else ())
         at, column = events[end].at, schema.memories.c
-        with core.database.read() as connection:
-            handovers = replace(core.handovers(connection), at=at)
+        with services.database.read() as connection:
+            handovers = replace(services.handovers(connection), at=at)
             shown = log.cited(handovers.at_start(session, "compact" if start else "clear").text)
             found = memories.where(connection, column.project_id == session.project_id, column.superseded_by.is_(None))
         found.sort(key=lambda memory: -memory.created_at)
@@ -202,8 +203,8 @@ def main(paths: list[Path]) -> None:
     sessions.sort(key=lambda each: each[1][0].at)
     judge("The brief's lists", [cut for project, events in sessions for cut in of_lists(project, events)])
     with trial() as home:
-        core, history = wire(Home(home.folder / "replay")), defaultdict[str, Counter[bool]](Counter)
-        cuts = [cut for project, events in sessions for cut in of_memories(core, project, events, history)]
+        services, history = wire(Home(home.folder / "replay")), defaultdict[str, Counter[bool]](Counter)
+        cuts = [cut for project, events in sessions for cut in of_memories(services, project, events, history)]
     judge("Memories at a session's start", [cut for cut in cuts if cut.is_first])
     judge("Memories at any start, compactions included", cuts)
 

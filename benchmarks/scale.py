@@ -29,12 +29,12 @@ from holdover.app.home import Home
 from holdover.app.wiring import wire
 from holdover.events import MINUTE, SECOND, Body, Event, Prompt, Reply, ToolCall, now
 from holdover.memory import saving
-from holdover.memory.memories import TYPES, Memory
 from holdover.search import indexing
 from holdover.sessions import projects
 from holdover.sessions.journal import Scrubbed
 from holdover.state import checkpoints
 from holdover.store.database import new_uid, set_fact
+from holdover.store.memories import TYPES, Memory
 from holdover.store.schema import entries, sessions, unembedded, vectors
 
 SESSION_EVENTS = 500
@@ -84,40 +84,42 @@ def folders(root: Path) -> Iterator[str]:
 
 
 def fill(home: Path, root: Path, corpus: Corpus, memories: int, events: int) -> None:
-    core, place, count = wire(Home(home)), folders(root), events // SESSION_EVENTS
+    services, place, count = wire(Home(home)), folders(root), events // SESSION_EVENTS
     for session in range(count):
         folder, start = next(place), now() - (count - session) * 20 * MINUTE
         made = [
             Event(f"past{session}", "claude-code", start + n * SECOND, corpus.body(n, folder), cwd=folder, ref=str(n))
             for n in range(SESSION_EVENTS)
         ]
-        with core.database.write() as connection:
-            (recorded,) = core.journal.record(connection, map(Scrubbed, made)).sessions.values()  # It has no secrets.
-            project = projects.find(connection, core.journal.workspaces.locate(folder))
+        with services.database.write() as connection:
+            (recorded,) = services.journal.record(
+                connection, map(Scrubbed, made)
+            ).sessions.values()  # It has no secrets.
+            project = projects.find(connection, services.journal.workspaces.locate(folder))
             for _ in range(memories // count):
                 kind, importance = corpus.random.choice(TYPES), corpus.random.random()
                 memory = Memory(new_uid(), corpus.prose(2), start, project_id=project, type=kind, importance=importance)
                 saving.save(connection, memory)
             indexing.index_events(connection, SESSION_EVENTS)
-        checkpoints.roll(core.database, recorded.id, now())  # As the end of a turn does.
-    core.database.close()
+        checkpoints.roll(services.database, recorded.id, now())  # As the end of a turn does.
+    services.database.close()
 
 
 def skip_backlog(home: Path) -> None:
     """Only the latest twentieth is distilled. A random vector takes a search as long as the model's does."""
-    with closing((core := wire(Home(home))).database):
+    with closing((services := wire(Home(home))).database):
         earlier = sessions.c.id < select(func.max(sessions.c.id) * 19 // 20).scalar_subquery()
-        with core.database.write() as connection:
+        with services.database.write() as connection:
             connection.execute(update(sessions).where(earlier).values(undistilled_from=None))
-        core.distiller.catch_up()
-        indexing.catch_up(core.database)
+        services.distiller.catch_up()
+        indexing.catch_up(services.database)
         waiting = select(entries.c.id, entries.c.project_id, entries.c.kind, func.randomblob(DIMENSIONS))
         waiting = waiting.join(unembedded, unembedded.c.entry_id == entries.c.id)
-        with core.database.write() as connection:
+        with services.database.write() as connection:
             connection.execute(insert(vectors).from_select(["entry_id", "project_id", "kind", "vector"], waiting))
             connection.execute(delete(unembedded))
             for name in ("embedding_model", "embedding_ready"):  # Or the daemon would make them all anew.
-                set_fact(connection, name, core.settings.embeddings.model)
+                set_fact(connection, name, services.settings.embeddings.model)
 
 
 @contextmanager

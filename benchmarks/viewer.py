@@ -43,17 +43,17 @@ def long_body(corpus: Corpus, n: int, folder: str) -> Body:
 
 
 def add_long_session(home: Path, corpus: Corpus, folder: str, events: int) -> None:
-    core, start = wire(Home(home)), now() - events * SECOND
+    services, start = wire(Home(home)), now() - events * SECOND
     for first in range(0, events, 500):
         made = [
             Event(LONG, "claude-code", start + n * SECOND, long_body(corpus, n, folder), cwd=folder, ref=str(n))
             for n in range(first, first + 500)
         ]
-        with core.database.write() as connection:
-            recorded = core.journal.record(connection, core.journal.scrub(made))
+        with services.database.write() as connection:
+            recorded = services.journal.record(connection, services.journal.scrub(made))
     for session_id in recorded.sessions:
-        checkpoints.roll(core.database, session_id, now())
-    core.database.close()
+        checkpoints.roll(services.database, session_id, now())
+    services.database.close()
 
 
 def add_conversation(user: Path, corpus: Corpus) -> None:

@@ -104,6 +104,6 @@ def test_a_connectors_transcript_is_refused(tmp_path):
 
 def test_a_hooks_event_is_kept_and_the_log_says_so(rig, caplog):
     payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": str(rig.project), "prompt": "café"}
-    rig.service.deliver(rig.head(), json.dumps(payload, ensure_ascii=False).encode("cp1252"))
+    rig.daemon.deliver(rig.head(), json.dumps(payload, ensure_ascii=False).encode("cp1252"))
     assert rig.texts("prompt") == ["caf\ufffd"]
     assert "a claude-code payload is not UTF-8" in caplog.text

@@ -14,25 +14,25 @@ PLANT = "quokkaberry7719"
 
 
 def entries(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return audit.latest(connection, None)[::-1]
 
 
 @pytest.fixture
 def ann(rig):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         _, secret = tokens.create(connection, "Ann's laptop", "default", "", ["remember", "modify", "forget"], 0)
         return tokens.bearer(connection, secret)
 
 
 @pytest.mark.databases("sqlite", "postgresql")
 def test_changes_to_a_memory_are_put_down_to_the_token_without_their_text(rig, ann, monkeypatch):
-    monkeypatch.setattr("holdover.app.services.Desk.wait_for", lambda *_: True)
-    memory_service, old = rig.core.memory_service, rig.remember(f"Herons {PLANT} are shy")
+    monkeypatch.setattr("holdover.app.wiring.Services.wait_for", lambda *_: True)
+    memory_service, old = rig.services.memory_service, rig.remember(f"Herons {PLANT} are shy")
     edits.pin(memory_service, ann, old.alias, True)
     edits.reword(memory_service, ann, old.alias, checked(Statement, {"content": f"Herons {PLANT} are bold"}))
     new, _ = memory_service.remember(checked(Statement, {"content": f"No {PLANT}", "supersedes": [old.alias]}), ann)
-    tools.call(rig.core.services(), "memory_forget", {"text": f"No {PLANT}", "confirm": True}, ann)
+    tools.call(rig.services, "memory_forget", {"text": f"No {PLANT}", "confirm": True}, ann)
     found = entries(rig)
     assert [(entry.action, entry.ids, entry.details) for entry in found] == [
         ("pin", [old.uid], {}),
@@ -58,10 +58,10 @@ def test_changes_to_anothers_task_and_document_are_recorded(rig, ann):
 def test_a_change_and_its_entry_are_made_together_or_not_at_all(rig, ann, monkeypatch):
     memory = rig.remember("Herons are shy")
     with pytest.raises(NotFoundError):
-        edits.pin(rig.core.memory_service, ann, "m99", True)
+        edits.pin(rig.services.memory_service, ann, "m99", True)
     monkeypatch.setattr(audit, "record", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        edits.pin(rig.core.memory_service, ann, memory.alias, True)
+        edits.pin(rig.services.memory_service, ann, memory.alias, True)
     assert entries(rig) == [] and not rig.search("herons").hits[0].item.memory.pinned
 
 

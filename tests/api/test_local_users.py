@@ -47,14 +47,14 @@ def unavailable(as_on_macos, monkeypatch):
 
 @pytest.fixture
 def client(rig):
-    app = web.assemble(rig.service, lambda: HEALTH, threading.Event())
+    app = web.assemble(rig.daemon, lambda: HEALTH, threading.Event())
     return TestClient(app, ORIGIN["Origin"], client=("127.0.0.1", 50000), follow_redirects=False)
 
 
 @pytest.fixture
 def viewer_url(rig, monkeypatch):
     """Returns what `holdover ui` would open."""
-    answers = calls.on_socket(rig.service, lambda: HEALTH)
+    answers = calls.on_socket(rig.daemon, lambda: HEALTH)
     monkeypatch.setattr(control, "start", lambda home: HEALTH)
     monkeypatch.setattr(control, "call", lambda home, name: answers[name]({}))
     return lambda: ui.viewer_url(rig.home)
@@ -105,7 +105,7 @@ def test_without_the_check_every_route_but_health_needs_a_token(unavailable, end
 
 
 def test_without_the_check_a_token_or_the_setting_lets_a_client_in(unavailable, rig, client):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         _, secret = tokens.create(connection, "ci", "default", "", ["recall"], rig.clock())
     assert client.get("/api/sessions", headers={"Authorization": f"Bearer {secret}"}).status_code == 200
     rig.configure("[auth]\ntrust_local_users = true")

@@ -7,8 +7,8 @@ from support.stored import holding
 
 from holdover.app.wiring import wire
 from holdover.memory import saving
-from holdover.memory.memories import Memory
 from holdover.store.database import new_uid
+from holdover.store.memories import Memory
 
 KEY = "sk-ant-api03-" + "Zq7x" * 12
 
@@ -110,13 +110,13 @@ def test_keys_reach_no_file_and_no_web_page_reaches_memory(box, api):
 
 def test_a_big_store_and_a_huge_output_keep_the_injection_small_and_health_answering(box, api):
     """`benchmarks/scale.py` has the times, at 100,000 memories."""
-    core = wire(box.home)
+    services = wire(box.home)
     for first in range(0, 3000, 300):
-        with core.database.write() as connection:
+        with services.database.write() as connection:
             for n in range(first, first + 300):
                 memory = Memory(new_uid(), f"Rule {n} " + "is a rule " * 50, n, type=("fact", "constraint")[n % 2])
                 saving.save(connection, memory)
-    core.database.close()
+    services.database.close()
     box.configure("[context]\nmax_bytes = 100000\nmemories = 100")
 
     def session():

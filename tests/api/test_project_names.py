@@ -37,7 +37,7 @@ def shop(rig):
 
 
 def names(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return sorted(connection.scalars(select(schema.projects.c.name)))
 
 
@@ -46,7 +46,7 @@ def test_tools_refuse_it_and_name_the_nearest(rig, shop):
     for tool, arguments in CALLS.items():
         for given, caller in (({"project": "Shopp"}, Caller()), ({}, Caller(folder="Shopp"))):
             with pytest.raises(NotFoundError, match="Did you mean 'shop'"):
-                tools.call(rig.core.services(), tool, arguments | given, caller)
+                tools.call(rig.services, tool, arguments | given, caller)
     assert names(rig) == ["shop"]
 
 
@@ -66,7 +66,7 @@ def test_claude_mems_clients_still_begin_a_project_by_name(box, api):
 
 
 def test_the_nearest_is_not_one_that_the_caller_is_shut_out_of(rig, shop):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         grants.grant(connection, shop, "reviewer", "none")
         projects.ensure_named(connection, "atlas")
     for caller in (Caller("reviewer"), Caller(confined_to="atlas")):

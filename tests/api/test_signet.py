@@ -45,7 +45,7 @@ def test_one_runtime_path_holds_a_session_until_it_ends(routes):
 
 def test_a_claim_expires_four_hours_after_the_last_call(rig):
     def call(path):
-        return ConnectorSession(rig.core.services(), Caller(), "openclaw", "k").open(path).session.runtime_path
+        return ConnectorSession(rig.services, Caller(), "openclaw", "k").open(path).session.runtime_path
 
     for _ in range(2):
         call("plugin")
@@ -243,7 +243,7 @@ def test_a_month_is_drilled_into_from_one_node(rig):
         chat.reply()
         rig.time += DAY
     rig.run_jobs()
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         tree = Tree(connection, Reader())
         (month,) = nodes = tree.periods("epoch")
         for _ in range(3):

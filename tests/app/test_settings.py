@@ -42,11 +42,11 @@ def test_unknown_keys_are_reported_and_wrong_values_named(tmp_path):
 
 def test_a_running_daemon_keeps_its_last_good_settings_and_says_so_once(rig):
     rig.configure("[continuity]\nprompt_interval = 3")
-    assert rig.core.policy.prompt_interval == 3
+    assert rig.services.policy.prompt_interval == 3
     rig.configure("[continuity")
     assert "config.toml cannot be read" in rig.chat("a").hook("SessionStart")["systemMessage"]
     assert "systemMessage" not in rig.chat("b").hook("SessionStart")
-    assert rig.core.policy.prompt_interval == 3
+    assert rig.services.policy.prompt_interval == 3
 
 
 def test_every_setting_is_in_the_manual(request):

@@ -119,5 +119,5 @@ def test_doctor_notices_claude_mems_hooks(box):
 def test_prompts_that_both_recorded_are_kept_once(rig, box, live):
     rig.time = AT * 1000
     rig.chat("a").prompt("Count the pears")
-    database_import.read(live / "claude-mem.db", rig.core.database, rig.core.journal, frozenset())
+    database_import.read(live / "claude-mem.db", rig.services.database, rig.services.journal, frozenset())
     assert rig.texts("prompt", "a") == ["Count the pears"] * 2

@@ -67,7 +67,7 @@ def run(rig, tmp_path, monkeypatch):
 
 
 def rows(rig, table):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return connection.execute(select(table)).all()
 
 

@@ -33,12 +33,12 @@ def test_a_message_comes_with_the_next_prompt_once_and_with_its_sender(rig):
 def test_with_no_message_a_prompt_costs_one_indexed_read_of_them(rig):
     (chat := rig.chat()).start()
     run = []
-    with rig.core.database.write() as writer, rig.core.database.read() as reader:
+    with rig.services.database.write() as writer, rig.services.database.read() as reader:
         for connection in (writer, reader):
             connection.connection.dbapi_connection.set_trace_callback(run.append)
     chat.prompt("Go on")
     (statement,) = (each for each in run if re.search(r"FROM (messages|tasks|documents|grants)", each))
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert "INDEX messages_waiting" in str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}").all())
 
 
@@ -56,8 +56,8 @@ def test_a_message_waits_while_its_delivery_could_not_be_noted(rig):
     chat = rig.chat()
     chat.start()
     send(rig, "any", "Rebase first")
-    with holding_writes(rig.core.database), rig.core.database.read() as connection:
-        assert rig.core.handovers(connection).at_prompt(rig.session(), "Go on").text == ""
+    with holding_writes(rig.services.database), rig.services.database.read() as connection:
+        assert rig.services.handovers(connection).at_prompt(rig.session(), "Go on").text == ""
     assert "Rebase first" in rig.chat("s2").start()
 
 
@@ -66,8 +66,8 @@ def test_of_two_hooks_that_saw_a_message_only_one_hands_it_over(rig):
         rig.chat(key).start()
 
     def built(key):
-        with rig.core.database.read() as connection:
-            return rig.core.handovers(connection).at_prompt(rig.session(key), "Which port does Atlas listen on?")
+        with rig.services.database.read() as connection:
+            return rig.services.handovers(connection).at_prompt(rig.session(key), "Which port does Atlas listen on?")
 
     send(rig, "any", "Rebase first")
     first, third = built("a"), built("c")
@@ -76,12 +76,13 @@ def test_of_two_hooks_that_saw_a_message_only_one_hands_it_over(rig):
     second = built("b")
     assert all("Rebase first" in each.text for each in (first, second, third))
     handed = [
-        each.note(rig.core.database, rig.session(key)) for key, each in {"a": first, "b": second, "c": third}.items()
+        each.note(rig.services.database, rig.session(key))
+        for key, each in {"a": first, "b": second, "c": third}.items()
     ]
     assert handed[0] == first.text and handed[2] == ""
     assert handed[1].splitlines() == [line for line in second.text.splitlines() if "Rebase first" not in line]
     assert "Then push" in handed[1] and "8080" in handed[1]
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert [copy.text for copy in log.where(connection) if copy.occasion == "prompt"] == [handed[1], handed[0]]
 
 
@@ -89,8 +90,8 @@ def test_of_two_hooks_that_saw_a_message_only_one_hands_it_over(rig):
 def test_a_connector_that_names_its_harness_after_an_agent_does_not_get_its_messages(rig, agent, name):
     rig.call("session_start", agentId="bob")
     send(rig, name, "Rebase first")
-    connector = ConnectorSession(rig.core.services(), Caller(agent), name, "other", str(rig.project)).open()
-    with rig.core.database.read() as connection:
+    connector = ConnectorSession(rig.services, Caller(agent), name, "other", str(rig.project)).open()
+    with rig.services.database.read() as connection:
         handover = connector.desk.handovers(connection).at_start(connector.reader(connection), "startup")
     assert "Rebase first" not in connector.handed(handover)
     assert [each["content"] for each in rig.call("read_messages", agentId=name)["messages"]] == ["Rebase first"]

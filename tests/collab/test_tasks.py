@@ -71,7 +71,7 @@ def test_a_passing_test_completes_its_task_which_keeps_the_evidence_and_can_be_r
     assert rig.call("session_start")["tasksAutoCompleted"] == []
 
     assert rig.call("update_task", taskId="t1", status="open")["evidence"] == done["evidence"]
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert task(rig)["status"] == "open"
     rig.forget(ids=[done["evidence"]["eventId"]])
     assert "evidence" not in task(rig)
@@ -119,7 +119,7 @@ def test_only_hard_evidence_completes_a_task(rig):
         alias = rig.call("create_task", **{"title": f"Chore{n}"} | fields)["shortId"]
         command = happens if isinstance(happens, tuple) else (part.format(happens) for part in COMMIT)
         chat.run(*(part.format(alias=alias) for part in command))
-        rig.core.distiller.catch_up()
+        rig.services.distiller.catch_up()
         now = task(rig, alias)
         assert now.get("evidence", {}).get("kind") == kind, happens
         assert (now["status"] == "done") == (kind in ("test", "commit")), happens
@@ -143,7 +143,7 @@ def test_a_run_from_before_a_task_named_its_test_is_no_evidence(rig):
     chat.run("pytest -k test_rounding", "1 passed")
     rig.run_jobs()
     rig.call("update_task", taskId="t1", test="test_rounding")
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert task(rig)["status"] == "open"
 
 
@@ -161,12 +161,12 @@ def test_a_task_that_was_clipped_is_read_in_full_as_a_memory_is(rig):
     memory = rig.remember("Prices are in cents")
     (clipped,) = rig.call("session_start")["sessionContext"]["activeTasks"]
     asked = {"ids": [clipped["id"], memory.alias]}
-    text = tools.call(rig.core.services(), "read_memories", asked, Caller())
+    text = tools.call(rig.services, "read_memories", asked, Caller())
     assert clipped["clipped"] and long in text and "from the agent ann" in text and memory.content in text
-    reply = OPERATIONS["read_memories"](rig.core.services(), Caller(), Read(**asked))
+    reply = OPERATIONS["read_memories"](rig.services, Caller(), Read(**asked))
     assert [each["description"] for each in reply["tasks"]] == [long] and len(reply["memories"]) == 1
     with pytest.raises(NotFoundError):
-        tools.call(rig.core.services(), "read_memories", {"ids": ["t1"]}, Caller(token="t", confined_to="elsewhere"))
+        tools.call(rig.services, "read_memories", {"ids": ["t1"]}, Caller(token="t", confined_to="elsewhere"))
 
 
 def test_a_run_that_starts_again_after_its_end_holds_its_claims(rig):

@@ -12,10 +12,10 @@ def test_work_that_was_asked_for_before_the_clock_went_back_is_not_put_off(rig):
     rig.run_jobs()
     rig.chat().prompt("Feed the heron")
     rig.time -= DAY
-    rig.service.run_next_job()
+    rig.daemon.run_next_job()
     rig.time += 2 * SECOND
     rig.run_jobs()
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM unindexed").scalar() == 0
 
 
@@ -26,7 +26,7 @@ def test_a_spooled_event_stays_after_those_from_before_the_clock_went_back(rig):
     chat.hooks = False
     chat.prompt("Now the coupons")
     spool.write(str(rig.home), "0", wire.frame(rig.head(), json.dumps(chat.sent[-1]).encode()))
-    rig.service.drain()
+    rig.daemon.drain()
     assert rig.texts("prompt") == ["Round the totals", "Now the coupons"]
 
 

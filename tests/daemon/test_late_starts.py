@@ -44,7 +44,7 @@ def test_a_late_new_session_gets_its_brief_with_its_first_prompt_and_only_once(r
 def test_an_answer_that_nobody_waits_for_uses_up_no_memory(rig, chat):
     rig.remember("Prices are kept in cents", pinned=True)
     payload = json.dumps(chat.payload("SessionStart", source="compact")).encode()
-    rig.service.deliver(rig.head(), payload, lambda: False)
+    rig.daemon.deliver(rig.head(), payload, lambda: False)
     assert "Prices are kept in cents" in chat.prompt("go on")
 
 
@@ -55,5 +55,5 @@ def test_nothing_is_owed_for_a_start_that_was_answered_from_reads(rig, chat):
 
 def test_nothing_is_owed_once_the_hook_has_tried_again_with_success(rig, chat):
     head, payload = spool_start(rig, chat, "compact")
-    assert "billing.py" in rig.service.deliver(head[:-1], payload)[1]
+    assert "billing.py" in rig.daemon.deliver(head[:-1], payload)[1]
     assert run_ls(chat, tool_use_id="t1") == ""

@@ -45,11 +45,11 @@ class Server:
         rig.configure(configuration)
         self.stopping, tcp = threading.Event(), listening.bind(settings.Settings(daemon={"port": 0}), exactly=True)
         about = {"status": "degraded", "problems": [PROBLEM], "version": "1", "pid": 7, "port": 1, "uptime": 1.0}
-        self.traffic = web.assemble(rig.service, lambda: about, self.stopping)
+        self.traffic = web.assemble(rig.daemon, lambda: about, self.stopping)
         self.thread = threading.Thread(target=self.traffic.run, args=(tcp,), daemon=True)
         self.thread.start()
         self.client = httpx.Client(base_url=listening.url(tcp, tls=False), trust_env=False, timeout=30)
-        with rig.core.database.write() as connection:
+        with rig.services.database.write() as connection:
             self.token, self.secret = tokens.create(connection, "ann", "default", "", PERMISSIONS, rig.clock())
         self.bearer = {"Authorization": f"Bearer {self.secret}"}
 
@@ -143,7 +143,7 @@ def test_with_the_database_away_it_is_unready_and_does_not_say_where_that_is(rig
         raise OperationalError(None, None, OSError("connection to db.internal failed"))
 
     server = serve(TEAM + "open_metrics = true")
-    monkeypatch.setattr(rig.core.database, "read", away)
+    monkeypatch.setattr(rig.services.database, "read", away)
     answers = [server.client.get("/ready"), server.client.get("/health"), server.ask("GET", "/api/sessions")]
     answers.append(server.client.post("/ui/sign-in", json={"token": "x"}, headers=TLS | {"Origin": f"https://{NAME}"}))
     assert all(answer.status_code == 503 and "db.internal" not in answer.text for answer in answers)
@@ -254,13 +254,13 @@ def test_stopping_fails_readiness_ends_streams_and_lets_a_request_finish(serve, 
 def test_stopping_lets_a_job_finish_or_gives_it_back(rig, monkeypatch, in_time):
     begun, may_end = threading.Event(), threading.Event()
     monkeypatch.setitem(job_handlers.HANDLERS, "slow", lambda *_: begun.set() or may_end.wait(0.2 if in_time else 30))
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         jobs.enqueue(connection, "slow", "", 0)
-    (running := threading.Thread(target=rig.service.run_next_job, args=(("slow",),))).start()
+    (running := threading.Thread(target=rig.daemon.run_next_job, args=(("slow",),))).start()
     assert begun.wait(30)
-    rig.service.finish_jobs(30 if in_time else 0)
-    assert rig.service.run_next_job(("slow",)) > 0
-    with rig.core.database.write() as connection:
+    rig.daemon.finish_jobs(30 if in_time else 0)
+    assert rig.daemon.run_next_job(("slow",)) > 0
+    with rig.services.database.write() as connection:
         taken = jobs.claim(connection, rig.clock(), ("slow",), "another server")
         assert not jobs.is_waiting(connection, "slow", "") if in_time else taken.attempts == 1
     may_end.set()

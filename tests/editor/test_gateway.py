@@ -85,10 +85,10 @@ def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box
 def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box, rig):
     def recorded():
         """By an import, once memory has followed."""
-        job_handlers.follow_now(rig.core, openclaw.state)
+        job_handlers.follow_now(rig.services, openclaw.state)
         events = harness_named("openclaw").read_store(editor.session(MAIN).folder.database, frozenset())
-        with rig.core.database.write() as connection:
-            rig.core.journal.record(connection, rig.core.journal.scrub(events))
+        with rig.services.database.write() as connection:
+            rig.services.journal.record(connection, rig.services.journal.scrub(events))
         rig.run_jobs()
         return rig.exported()
 

@@ -49,7 +49,7 @@ def old(rig, state):
 
 
 def follow(rig, state):
-    job_handlers.follow_now(rig.core, state.path)
+    job_handlers.follow_now(rig.services, state.path)
     rig.run_jobs()
 
 

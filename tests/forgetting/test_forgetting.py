@@ -115,7 +115,7 @@ def test_a_session_that_is_forgotten_while_it_runs_records_only_what_follows(rig
     chat.prompt("Start on the shipping page")
     chat.reply("Started.")
     rig.run_jobs()
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert rig.texts("prompt") == ["Start on the shipping page"] and is_gone(rig.home)
 
 

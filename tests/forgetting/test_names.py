@@ -12,6 +12,7 @@ from support.team import rows_of
 from holdover.archive import export
 from holdover.archive.rebuild import rebuild
 from holdover.cli import forgetting
+from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError
 from holdover.forgetting import choosing, preview, purging
@@ -60,20 +61,22 @@ def is_gone(rig):
 def test_the_name_goes_and_stays_out_and_the_work_stays(rig, place):
     folder = folder_with(rig, place)
     read, unread = work(rig, folder), work(rig, folder, "unread", hooks=False)
-    rig.core.services().filer.file(rig.session().id, summary=True)
+    SessionFiles.of(rig.services).file(rig.session().id, summary=True)
     (exported := rig.folder / "export.jsonl").write_text(rig.exported() + "\n")
     assert not is_gone(rig)
 
     rig.forget(text=PLANT)
     assert is_gone(rig) and rig.texts("reply") == ["It is tidy."]
     assert (
-        rig.core.services().filer.read("default", "memory/claude-code/transcripts/transcript.jsonl", "s1").count("\n")
+        SessionFiles.of(rig.services)
+        .read("default", "memory/claude-code/transcripts/transcript.jsonl", "s1")
+        .count("\n")
         == 2
     )
     for chat in (read, unread):
         rig.read(chat.path)
-    export.read_export(rig.core.database, rig.core.journal, Lines(exported), lambda done: None)
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    export.read_export(rig.services.database, rig.services.journal, Lines(exported), lambda done: None)
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     rig.run_jobs()
     assert is_gone(rig) and rig.texts("reply") == rig.texts("reply", "unread") == ["It is tidy."]
     assert rig.session().project_id == rig.session("unread").project_id
@@ -87,7 +90,7 @@ def test_the_name_goes_from_a_backup_that_is_restored(rig, place):
     (outside := rig.folder / "outside").mkdir()
     files.copy(rig.home.database, outside / "backup.db")
     rig.forget(text=PLANT)
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         purging.bring_in_line(outside / "backup.db", markers.every(connection))
     assert not files_holding(outside, PLANT) and files_holding(outside, "It is tidy.")
 
@@ -104,7 +107,7 @@ def test_a_session_that_goes_on_does_not_bring_the_name_back(rig, place):
 
 def test_the_preview_counts_names(rig):
     work(rig, folder_with(rig, "branch"))
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         shown = preview.preview(connection, choosing.choose(connection, choosing.Choice(text=PLANT), rig.clock()))
     assert "This forgets 1 name" in shown and f"branch: {PLANT}" in shown
 
@@ -117,7 +120,7 @@ def test_only_the_parts_that_hold_the_text_are_masked():
 
 
 def test_jobs_logs_and_the_spools_leftovers_lose_it(rig):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         jobs.enqueue(connection, job_handlers.CATCH_UP, f"claude-code /work/{PLANT}/s1.jsonl", rig.clock() * 2)
     for name, text in {
         "logs/daemon.log.1": f"started\nskipped a line of /work/{PLANT}/s1.jsonl\nstopped\n",
@@ -162,7 +165,7 @@ def test_a_damaged_copy_is_reported_once_the_others_are_done(rig):
     rig.forget(text=PLANT)
     assert is_gone(rig)
     with pytest.raises(HoldoverError, match=r"a\.bak.*delete it"):
-        job_handlers.shred(rig.core, "")
+        job_handlers.shred(rig.services, "")
 
 
 @pytest.mark.databases("sqlite")

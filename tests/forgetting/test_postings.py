@@ -23,8 +23,8 @@ def share(rig, text=PLANT, run="r"):
 
 def read_back(rig, exported):
     (path := rig.folder / "export.jsonl").write_text(exported)
-    with rig.core.lines(path) as lines:
-        assert export.read_export(rig.core.database, rig.core.journal, lines, lambda _: None).broken == 0
+    with rig.services.lines(path) as lines:
+        assert export.read_export(rig.services.database, rig.services.journal, lines, lambda _: None).broken == 0
 
 
 def test_private_spans_and_secrets_are_not_kept(rig):
@@ -43,7 +43,7 @@ def test_forgetting_reaches_them_in_backups_and_keeps_them_out_of_imports(rig, b
     if by != "project_id":
         share(rig, "Harmless", "later")
     exported = rig.exported()
-    files.copy(rig.core.database.path, rig.home.backups / "earlier.db")
+    files.copy(rig.services.database.path, rig.home.backups / "earlier.db")
     rig.forget(**{by: values.get(by, ["t1", "msg1", "d1"])})
     assert not files_holding(rig.home.path, PLANT)
     read_back(rig, exported)
@@ -74,11 +74,11 @@ def test_they_survive_a_rebuild_and_a_move_to_another_store(rig, tmp_path):
         chat.run('git commit -m "Close t1"', "[main 1a2b3c4] Close t1")
         rig.run_jobs()
         before = shared(rig)
-        rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+        rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
         for _ in range(2):
             read_back(other, rig.exported())
         assert shared(other) == shared(rig) == before and len(before) == 8 and "Close t1" in before[2]
-        assert all(json.loads(line)["origin"] == rig.core.database.origin for line in before[2:])
+        assert all(json.loads(line)["origin"] == rig.services.database.origin for line in before[2:])
 
 
 @pytest.fixture
@@ -125,6 +125,6 @@ def test_a_commit_in_another_store_names_none_of_our_tasks_by_its_short_id(rig, 
     chat.run('git commit -m "Close t1"', "[main 1a2b3c4] Close t1")
     rig.run_jobs()
     read_back(other, rig.exported())
-    other.core.distiller.catch_up()
+    other.services.distiller.catch_up()
     listed = other.call("list_tasks", status="all", project="all")["tasks"]
     assert {each["title"]: each["status"] for each in listed} == {"Ours": "open", "Theirs": "done"}

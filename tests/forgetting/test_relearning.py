@@ -8,9 +8,9 @@ from support.claude import files_holding
 
 from holdover.archive.rebuild import rebuild
 from holdover.forgetting import purging
-from holdover.memory import memories, saving
+from holdover.memory import saving
 from holdover.sessions import markers
-from holdover.store import files, migrate, schema
+from holdover.store import files, memories, migrate, schema
 from holdover.store.schema import events, sessions, sources
 
 FIRST, SECOND = "Never push to main!", "Please never push to main."
@@ -35,8 +35,8 @@ def learned(database, source_type=memories.SIGNAL):
 
 
 def rebuilt(rig):
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
-    return rig.core.database
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
+    return rig.services.database
 
 
 def the_rule(connection):
@@ -49,7 +49,7 @@ def test_a_rule_stands_in_the_words_of_the_session_that_remains(rig, how):
     say(rig, "a", f"Tidy up the quokka page. {FIRST}")
     between = rig.clock()
     say(rig, "b", SECOND)
-    assert learned(rig.core.database) == [(FIRST, {"a"})]
+    assert learned(rig.services.database) == [(FIRST, {"a"})]
     choices = {
         "session": {"session": rig.session("a")},
         "date": {"until": between},
@@ -57,7 +57,7 @@ def test_a_rule_stands_in_the_words_of_the_session_that_remains(rig, how):
         "event": {"ids": [rig.events("a", "prompt")[0].id]},
     }
     rig.forget(**choices[how])
-    assert learned(rig.core.database) == learned(rebuilt(rig)) == [(SECOND, {"b"})]
+    assert learned(rig.services.database) == learned(rebuilt(rig)) == [(SECOND, {"b"})]
     assert SECOND in rig.chat("c").start() and not files_holding(rig.home.path, FIRST)
 
 
@@ -66,12 +66,12 @@ def test_a_rule_goes_with_the_last_session_that_stated_it(rig):
         say(rig, key, FIRST)
     for key, left in (("a", [(FIRST, {"b"})]), ("b", [(FIRST, {"c"})]), ("c", [])):
         rig.forget(session=rig.session(key))
-        assert learned(rig.core.database) == left
+        assert learned(rig.services.database) == left
 
 
 def test_a_rule_that_was_forgotten_on_purpose_does_not_come_back_that_way(rig):
     say(rig, "a", FIRST)
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         alias = the_rule(connection).alias
     rig.forget(ids=[alias])
     say(rig, "b", SECOND)
@@ -82,11 +82,11 @@ def test_a_rule_that_was_forgotten_on_purpose_does_not_come_back_that_way(rig):
 def test_a_pinned_rule_stays_pinned(rig):
     say(rig, "a", FIRST)
     say(rig, "b", SECOND)
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         rule = the_rule(connection)
         saving.change(connection, rule, replace(rule, pinned=True, pinned_by_person=True))
     rig.forget(session=rig.session("a"))
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert (the_rule(connection).content, the_rule(connection).pinned) == (SECOND, True)
 
 
@@ -96,10 +96,10 @@ def test_a_backup_from_before_learns_it_again_too(rig):
     say(rig, "b", SECOND)
     files.copy(rig.home.database, backup := rig.folder / "backup.db")
     rig.forget(session=rig.session("a"))
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         purging.bring_in_line(backup, markers.every(connection))
     copy = migrate.connect(backup, is_copy=True)
-    replace(rig.core.distiller, database=copy).catch_up()
+    replace(rig.services.distiller, database=copy).catch_up()
     assert learned(copy) == [(SECOND, {"b"})]
     copy.close()
 
@@ -114,7 +114,7 @@ def test_a_command_and_a_fix_are_learned_from_the_session_that_remains(rig, sour
         chat.run("pytest", "3 passed")
         chat.reply()
         rig.run_jobs()
-    ((content, cited),) = learned(rig.core.database, source_type)
+    ((content, cited),) = learned(rig.services.database, source_type)
     assert cited == {"a"}
     rig.forget(session=rig.session("a"))
-    assert learned(rig.core.database, source_type) == learned(rebuilt(rig), source_type) == [(content, {"b"})]
+    assert learned(rig.services.database, source_type) == learned(rebuilt(rig), source_type) == [(content, {"b"})]

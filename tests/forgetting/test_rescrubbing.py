@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import delete
 from support.stored import artifact, artifacts, holding
 
+from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import rescrub
 from holdover.forgetting import rescrubbing
 from holdover.hook import spool, wire
@@ -31,7 +32,7 @@ def weak_rules(rig, monkeypatch):
             patch.setattr(scrub, "redact", lambda text: text)
             yield
             rig.run_jobs()
-        with rig.core.database.write() as connection:
+        with rig.services.database.write() as connection:
             connection.execute(delete(facts).where(facts.c.name.startswith("secret_rules")))
 
     return within
@@ -52,7 +53,7 @@ def work(rig):
     rig.call("send_message", to="any", content=SETTING)
     rig.call("write_document", documentType="plan", content=SETTING)
     rig.run_jobs()
-    rig.core.services().filer.file(rig.session().id, summary=True)
+    SessionFiles.of(rig.services).file(rig.session().id, summary=True)
     assert SECRET in artifact(rig.home, "memory/*--summary.md")
     assert SECRET in rig.chat("s2").start()
     return chat
@@ -76,7 +77,7 @@ def test_all_else_stays_and_can_be_found(rig, weak_rules):
     with weak_rules():
         work(rig)
     events, named = len(rig.events()), set(artifacts(rig.home, "memory/*.md"))
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     assert len(rig.events()) == events
     assert set(artifacts(rig.home, "memory/*.md")) == named
     assert f"Atlas uses <password>{REDACTED}</password>" in rig.found("Atlas")
@@ -86,7 +87,7 @@ def test_all_else_stays_and_can_be_found(rig, weak_rules):
 def test_the_fallback_is_not_run_on_old_rows(rig, weak_rules):
     with weak_rules():
         work(rig)
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     assert GUESSED in rig.exported()
 
 
@@ -94,7 +95,7 @@ def test_a_quotation_that_was_cut_within_the_secret_loses_it_too(rig, weak_rules
     with weak_rules():
         rig.chat().prompt("x" * 177 + f" {SETTING}")
     assert rig.session().title.endswith(SECRET[:12])
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     assert rig.session().title.endswith(f"<password>{REDACTED}")
 
 
@@ -102,7 +103,7 @@ def test_the_transcript_of_a_rewritten_event_does_not_add_it_again(rig, weak_rul
     with weak_rules():
         chat = rig.chat(ids=False)
         chat.prompt(f"Log in with {SETTING}")
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     rig.read(chat.path)
     assert rig.texts("prompt") == [f"Log in with <password>{REDACTED}</password>"]
 
@@ -112,9 +113,9 @@ def test_the_work_goes_on_from_where_it_stopped(rig, weak_rules):
         chat = rig.chat()
         for number in range(60):
             chat.run(f"echo {number}", SETTING)
-    assert not rescrubbing.catch_up(rig.core.database, deadline=0)
+    assert not rescrubbing.catch_up(rig.services.database, deadline=0)
     assert 0 < sum(SECRET in event.body.output for event in rig.events()) < 60
-    while not rescrub.run(rig.core, deadline=0):
+    while not rescrub.run(rig.services, deadline=0):
         pass
     assert traces(rig) == []
 
@@ -124,13 +125,13 @@ def test_a_delivery_that_was_set_aside_is_kept_without_its_secret(rig, weak_rule
         spool.write(str(rig.home), "1", wire.frame(rig.head(), json.dumps({"prompt": SETTING}).encode()))
         (waiting,) = (rig.home.path / spool.FOLDER).iterdir()
         aside = waiting.rename(waiting.with_suffix(spool.SET_ASIDE))
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     assert json.loads(spool.read(str(aside))[1]) == {"prompt": f"<password>{REDACTED}</password>"}
 
 
 @pytest.fixture
 def backups(rig):
-    if rig.core.database.is_shared:
+    if rig.services.database.is_shared:
         pytest.skip("PostgreSQL has its own backups")
 
     def make():
@@ -146,7 +147,7 @@ def test_a_backup_is_rewritten_and_the_automatic_one_deleted(rig, weak_rules, ba
     with weak_rules():
         work(rig)
     own, automatic = backups()
-    rescrub.run(rig.core)
+    rescrub.run(rig.services)
     assert (own.exists(), automatic.exists(), traces(rig)) == (True, False, [])
 
 
@@ -156,7 +157,7 @@ def test_backups_without_a_secret_and_unreadable_ones_are_not_touched(rig, weak_
     made = [*backups(), rig.home.backups / "damaged.db"]
     made[-1].write_bytes(b"not a database" * 100)
     before = [path.read_bytes() for path in made]
-    assert rescrub.run(rig.core)
+    assert rescrub.run(rig.services)
     assert [path.read_bytes() for path in made] == before
 
 

@@ -11,7 +11,7 @@ from holdover.collab import messages
 from holdover.compat.signet.artifacts import projection
 from holdover.handover.frame import DEFAULT_BYTES
 from holdover.memory import edits
-from holdover.memory.memories import TYPES
+from holdover.store.memories import TYPES
 
 
 def pin(rig, count, text="Rule {} holds for every part of the shop, and for every one of its many deployments"):
@@ -26,7 +26,7 @@ def after_compaction(rig):
 
 
 def memory_file(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return projection.render(connection, Reader(), rig.clock()).text
 
 
@@ -42,7 +42,7 @@ OCCASIONS = {
 @pytest.mark.parametrize("occasion", OCCASIONS)
 def test_every_pin_is_handed_over_whatever_its_type(rig, occasion):
     learn_a_fix(rig)
-    pins = [edits.pin(rig.core.memory_service, Caller(person=True), derived(rig, "run")[0].uid, True)]
+    pins = [edits.pin(rig.services.memory_service, Caller(person=True), derived(rig, "run")[0].uid, True)]
     pins += pin(rig, 17, "Fact {}")
     pins += [rig.remember(f"A {each}", person=True, pinned=True, type=each, importance=0.1) for each in TYPES]
     pins += [rig.remember("For all", person=True, pinned=True, scope="user"), rig.remember("Mine", pinned=True)]
@@ -66,7 +66,7 @@ def test_a_resumed_session_gets_what_was_pinned_meanwhile(rig):
     chat = rig.chat()
     chat.start()
     chat.prompt("Hello")
-    edits.pin(rig.core.memory_service, Caller(person=True), note.uid, True)
+    edits.pin(rig.services.memory_service, Caller(person=True), note.uid, True)
     assert note.content in chat.start("resume")
 
 

@@ -28,9 +28,9 @@ def test_what_the_instruction_files_say_is_left_out(rig):
     handed = (chat := rig.chat()).start()
     chat.prompt("Hi")
     assert "pnpm" not in handed and "Never commit generated files" in handed
-    with rig.core.database.read() as connection:
-        nobody = unrecorded(connection, rig.core.journal.workspaces.locate(str(rig.project)))
-        preview = rig.core.handovers(connection).at_start(nobody, "startup").text
+    with rig.services.database.read() as connection:
+        nobody = unrecorded(connection, rig.services.journal.workspaces.locate(str(rig.project)))
+        preview = rig.services.handovers(connection).at_start(nobody, "startup").text
     assert "pnpm" not in preview and "Never commit generated files" in preview
 
 

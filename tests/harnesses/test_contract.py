@@ -123,7 +123,7 @@ def test_with_the_daemon_down_nothing_is_lost_and_nothing_private_is_written(box
         actor_of(name)(spooling, "s2", box.folder / "closed", now, box.folder).prompt(PLANT)
     assert spool.listing(str(rig.home)) and not files_holding(rig.home.path, PLANT)
     rig.time = now()
-    rig.service.drain()
+    rig.daemon.drain()
     rig.run_jobs()
     assert rig.texts("prompt") == ["Fix the cart", "Now the README."] and rig.texts("reply") == ["Fixed."]
     assert not files_holding(rig.home.path, PLANT)

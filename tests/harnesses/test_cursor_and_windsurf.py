@@ -66,7 +66,7 @@ def test_claude_code_run_from_windsurf_is_still_claude_code(rig):
 
 def test_cascade_gets_the_brief_and_its_messages_through_mcp_since_its_hooks_cannot_inject(rig):
     earlier_work(rig)
-    caller, desk = Caller(folder=str(rig.project)), rig.service.services()
+    caller, desk = Caller(folder=str(rig.project)), rig.daemon.services
     tools.call(desk, "send_message", {"to": "windsurf", "content": "The branch is frozen"}, caller)
     assert actor_of("windsurf")(rig.send, "s1", rig.project, rig.clock, rig.folder).prompt("continue") == ""
     answer = tools.call(desk, "session_start", {"harness": "windsurf", "project": str(rig.project)}, Caller())

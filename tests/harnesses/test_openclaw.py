@@ -19,10 +19,9 @@ from holdover.events import HOUR, to_iso
 from holdover.harnesses.installing import Launch, jsontext
 from holdover.harnesses.openclaw import HARNESS, prompts, wiring
 from holdover.hook import launch
-from holdover.memory import memories
 from holdover.sessions import records
 from holdover.sessions.transcripts import read_events
-from holdover.store import schema
+from holdover.store import memories, schema
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "openclaw"
 BRIEF = "## Session Recovery Context"
@@ -51,12 +50,12 @@ def cast(rig, key="s1"):
 def read(rig, path):
     """Returns how many events were new."""
     if (events := HARNESS.read_store(path, frozenset())) is not None:
-        return read_events(rig.core.database, rig.core.journal, events).added
+        return read_events(rig.services.database, rig.services.journal, events).added
     return sum(rig.read(part, "openclaw").added for part in HARNESS.companions(path))
 
 
 def counted(rig, key):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         events = records.counted_events(connection, records.require(connection, key))
         return [event.body.text for event in events if event.body.kind == "prompt"]
 
@@ -213,7 +212,7 @@ def test_the_plugin_takes_the_claim_and_holds_it_until_the_session_ends_or_goes_
 def test_a_session_that_never_ends_is_summarised_as_it_goes(rig):
     def extracts():
         rig.run_jobs()
-        with rig.core.database.read() as connection:
+        with rig.services.database.read() as connection:
             return memories.where(connection, schema.memories.c.source_type == memories.EXTRACT)
 
     actor = cast(rig)

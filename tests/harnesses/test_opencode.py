@@ -45,7 +45,7 @@ def reword(store, old, new):
 
 
 def read(rig, store):
-    return read_events(rig.core.database, rig.core.journal, HARNESS.read_store(store, frozenset())).added
+    return read_events(rig.services.database, rig.services.journal, HARNESS.read_store(store, frozenset())).added
 
 
 def test_import_reads_the_sessions_once_and_leaves_the_database_as_it_was(rig, store):

@@ -59,8 +59,8 @@ def made(rig):
 
 
 def use(rig):
-    with rig.core.database.read() as connection:
-        return budget.use(connection, rig.core.enricher.options.digest, rig.clock())
+    with rig.services.database.read() as connection:
+        return budget.use(connection, rig.services.enricher.options.digest, rig.clock())
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
@@ -74,7 +74,7 @@ def test_one_call_rewrites_a_turns_records(rig, provider, name, monkeypatch):
     chat.reply("One more word.")
     chat.end()
     settle(rig)
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     settle(rig)
 
     (request,) = provider.requests
@@ -100,7 +100,7 @@ def test_after_a_failure_the_rules_record_stands_and_it_backs_off(rig, provider,
     work(rig)
     work(rig)
     assert len(provider.requests) == 1 and use(rig).problem and problem in use(rig).problem
-    assert [each["made_by"] for each in made(rig)] == ["rules"] * 4 and rig.service.problems() == []
+    assert [each["made_by"] for each in made(rig)] == ["rules"] * 4 and rig.daemon.problems() == []
 
 
 def test_it_waits_as_long_as_it_is_told_and_then_goes_on(rig, provider):
@@ -172,7 +172,7 @@ def test_the_past_is_not_paid_for(rig, provider):
     turn(imported)
     turn(imported)
     rig.read(imported.path)
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     settle(rig)
     assert provider.requests == [] and len(made(rig)) >= 4
 

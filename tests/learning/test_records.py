@@ -110,7 +110,7 @@ def test_records_keep_their_ids_through_a_rebuild_and_do_not_depend_on_when_jobs
     chat.end()
     assert len(made(rig, "run")) == 12
     before = rig.exported()
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert rig.exported() == before
 
 
@@ -122,7 +122,7 @@ def test_a_record_whose_evidence_has_expired_is_left_alone(rig):
     (before,) = made(rig, "run")
     rig.time += 100 * DAY
     rig.run_jobs()
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert "output expired" in rig.exported() and made(rig, "run") == [before] and "Round totals" in before["content"]
 
 

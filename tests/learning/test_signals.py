@@ -4,7 +4,7 @@ from holdover.analysis.prompts.conflicts import goes_against
 from holdover.analysis.prompts.signals import signals
 from holdover.archive.rebuild import rebuild
 from holdover.events import Prompt
-from holdover.memory import memories
+from holdover.store import memories
 
 
 def say(rig, key, text, **options):
@@ -16,7 +16,7 @@ def say(rig, key, text, **options):
 
 
 def learned(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return [m.content for m in memories.where(connection) if m.source_type == "signal" and not m.superseded_by]
 
 
@@ -167,7 +167,7 @@ def test_a_later_contrary_instruction_supersedes_and_a_rebuild_agrees(rig):
         say(rig, key, text)
         assert learned(rig) == [standing]
     before = rig.exported()
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert rig.exported() == before
 
 
@@ -177,7 +177,7 @@ def test_an_older_session_that_is_imported_later_does_not_overrule(rig):
     old.prompt("Always use pnpm.")
     say(rig, "new", "Always use yarn.")
     rig.read(old.path)
-    rig.core.distiller.catch_up()
+    rig.services.distiller.catch_up()
     assert learned(rig) == ["Always use yarn."]
 
 
@@ -204,7 +204,7 @@ def test_a_rewound_instruction_is_unlearned_and_the_one_before_it_stands_again(r
 def test_a_forgotten_instruction_is_learned_again_only_if_it_is_said_again(rig):
     say(rig, "a", "Always use pnpm.")
     rig.forget(ids=["m1"])
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
     assert learned(rig) == []
     say(rig, "b", "Always use pnpm.")
     assert learned(rig) == ["Always use pnpm."]

@@ -9,8 +9,7 @@ from support.rig import Rig
 from support.sandbox import Sandbox
 
 from holdover.archive.rebuild import rebuild
-from holdover.memory import memories
-from holdover.store import migrate
+from holdover.store import memories, migrate
 from holdover.store.schema import metadata
 from holdover.store.sqlite import make_engine
 
@@ -18,7 +17,7 @@ on_both = pytest.mark.databases("sqlite", "postgresql")
 
 
 def rebuilt(rig):
-    rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
 
 
 def two_turns(rig):
@@ -176,7 +175,7 @@ def test_an_upgrade_skips_the_ids_of_sessions_that_were_forgotten_before_it(old_
     with closing(Rig(tmp_path)) as rig:
         rig.chat("new").prompt("The payroll")
         assert (rig.session("kept").id, rig.session("new").id) == (1, 3)
-        with rig.core.database.read() as connection:
+        with rig.services.database.read() as connection:
             counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"
             found = set(connection.exec_driver_sql(counting).scalars())
     assert found == {name for name, each in metadata.tables.items() if each.dialect_options["sqlite"]["autoincrement"]}
@@ -201,7 +200,7 @@ def test_an_upgrade_tells_a_persons_memories_from_an_agents(old_store, tmp_path)
     old_store("audit", uid="1", action="edit", by_person=1, ids='["reworded"]', details="{}")
     old_store("audit", uid="2", action="pin", by_person=1, ids='["pinned"]', details="{}")
     old_store("audit", uid="3", action="supersede", ids="[]", details='{"successor": "in place of a rule"}')
-    with closing(Rig(tmp_path)) as rig, rig.core.database.read() as connection:
+    with closing(Rig(tmp_path)) as rig, rig.services.database.read() as connection:
         found = memories.where(connection)
     assert [each.uid for each in found if each.by_person] == ["by hand", "learned", "reworded"]
     assert [each.uid for each in found if each.pinned_by_person] == ["pinned"]

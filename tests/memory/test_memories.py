@@ -2,7 +2,7 @@ import pytest
 from support.claude import repository
 
 from holdover.errors import HoldoverError
-from holdover.memory import memories
+from holdover.store import memories
 
 
 def test_saving_the_same_twice_keeps_one_with_the_tags_of_both(rig):
@@ -83,7 +83,7 @@ def test_nothing_is_saved_in_a_private_turn_or_a_project_that_is_off(rig):
 
 @pytest.mark.parametrize("derived", [0, 7, 30])
 def test_the_latest_written_episodes_are_found_behind_any_number_of_derived_ones(rig, derived):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         for n, made_by in enumerate([""] * 3 + [memories.RULES] * derived):
             memories.add(connection, memories.Memory(f"u{n}", f"Day {n}", n, type="episodic", made_by=made_by))
         found = memories.written_episodes(connection, memories.DEFAULT_AGENT, None, 2)

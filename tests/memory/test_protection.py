@@ -21,7 +21,7 @@ LABEL = "saved by an agent"
 
 
 def tool(rig, name, **arguments):
-    return tools.call(rig.core.services(), name, arguments, Caller(folder=str(rig.project)))
+    return tools.call(rig.services, name, arguments, Caller(folder=str(rig.project)))
 
 
 def saved(rig):
@@ -37,16 +37,16 @@ def learned(rig):
 
 
 def pinned(rig):
-    return edits.pin(rig.core.memory_service, Caller(person=True), rig.remember(RULE).uid, True)
+    return edits.pin(rig.services.memory_service, Caller(person=True), rig.remember(RULE).uid, True)
 
 
 ATTEMPTS = {
     "supersede": lambda rig, rule: tool(rig, "memory_store", content="Use a mirror", supersedes=[rule.alias]),
     "write": lambda rig, rule: tool(rig, "write_memory", content="Use a mirror", supersedes=[rule.uid]),
     "edit": lambda rig, rule: edits.reword(
-        rig.core.memory_service, Caller(), rule.uid, Statement(content="Use a mirror")
+        rig.services.memory_service, Caller(), rule.uid, Statement(content="Use a mirror")
     ),
-    "unpin": lambda rig, rule: edits.pin(rig.core.memory_service, Caller(), rule.uid, False),
+    "unpin": lambda rig, rule: edits.pin(rig.services.memory_service, Caller(), rule.uid, False),
     "forget": lambda rig, rule: tool(rig, "memory_forget", id=rule.alias),
     "forget text": lambda rig, rule: tool(rig, "memory_forget", text="from pypi", confirm=True),
 }

@@ -101,7 +101,7 @@ def test_what_the_agent_saves_on_purpose_is_redacted_too(rig):
     run = {"agentRunId": "s1"}
     rig.call("create_task", title="Rotate tulip7qq", **run)
     rig.call("send_message", to="user", content="I used tulip7qq", **run)
-    rig.core.notes.checkpoint(rig.session(), "agent", "Logged in with tulip7qq")
+    rig.services.notes.checkpoint(rig.session(), "agent", "Logged in with tulip7qq")
     rig.run_jobs()
     assert "Rotate [REDACTED]" in rig.exported()
     assert not files_holding(rig.home.path, "tulip7qq")

@@ -26,7 +26,7 @@ def commands_use_the_rigs_home(rig, monkeypatch):
 
 def is_recorded(rig, path):
     """Ask the daemon's rules and the hook's, which must agree."""
-    verdict = rig.core.journal.projects.records(str(path))
+    verdict = rig.services.journal.projects.records(str(path))
     assert read_rules(str(rig.home)).projects.records(str(path)) == verdict
     return verdict
 
@@ -149,7 +149,7 @@ def import_from_opencode(rig, folder, main):
             connection.execute(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(row)})")
             values = [json.dumps(value) if isinstance(value, dict) else value for value in row.values()]
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
-    return read_events(rig.core.database, rig.core.journal, OPENCODE.read_store(path, frozenset())).added > 0
+    return read_events(rig.services.database, rig.services.journal, OPENCODE.read_store(path, frozenset())).added > 0
 
 
 @pytest.mark.parametrize("imports", [import_from_claude_code, import_from_cursor])

@@ -92,7 +92,7 @@ def test_a_search_does_not_wait_for_one_that_is_under_way_and_each_gets_its_own_
     def best(cosines):
         return max(cosines, key=cosines.get)
 
-    with closing(Embedder(rig.core.database)) as embedder, ThreadPoolExecutor(8) as pool:
+    with closing(Embedder(rig.services.database)) as embedder, ThreadPoolExecutor(8) as pool:
         embedder.embed_some(options)
         with embedder.meaning(options, SIMILAR, Scope()) as slow:
             bill = pool.submit(search, "how bills get their numbers").result(30)

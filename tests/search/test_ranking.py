@@ -38,7 +38,7 @@ def test_a_turn_of_the_day_that_is_asked_about_needs_none_of_the_words():
 def test_vectors_with_many_close_neighbours_are_crowded(rig):
     alike, apart = [np.eye(32)[0] + np.eye(32)[n] for n in range(1, 12)], list(np.eye(32)[20:31] * -3)
     rows = [{"entry_id": n, "project_id": 0, "kind": "turn", "vector": v} for n, v in enumerate(alike + apart, 1)]
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         vector_index.add(connection, rows)
         found = vector_index.crowding(connection, range(1, 99))
         assert found == pytest.approx({n: 0.25 if n <= 11 else -0.25 for n in range(1, 23)}, abs=0.001)

@@ -51,7 +51,7 @@ def test_so_has_a_fork_of_one_that_was_forgotten_before_markers_followed_rows(ri
     talk(parent, "quokka")
     rig.run_jobs()
     rig.forget(session=rig.session())
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         connection.execute(delete(schema.markers).where(schema.markers.c.scope == "copy"))
     go_on(rig, fork_of(rig, parent))
     assert not files_holding(rig.home.path, "quokka")

@@ -56,9 +56,9 @@ def test_a_retried_hook_is_stored_once(rig):
 
 def test_a_delivery_that_was_also_spooled_is_stored_once(rig):
     head, body = rig.head(), json.dumps(rig.chat(ids=False).payload("UserPromptSubmit", prompt="hello")).encode()
-    rig.service.deliver(head, body)
+    rig.daemon.deliver(head, body)
     spool.write(str(rig.home), "1", wire.frame(head, body))
-    rig.service.drain()
+    rig.daemon.drain()
     assert rig.texts("prompt") == ["hello"] and not spool.listing(str(rig.home))
 
 
@@ -95,7 +95,7 @@ def test_a_late_event_is_folded_in_behind_a_checkpoint(rig):
     chat.run("pytest")
     chat.compact()
     spool.write(str(rig.home), "1", late)
-    rig.service.drain()
+    rig.daemon.drain()
     assert [event.body.command for event in rig.events(kind="tool_call")] == ["make lint", "pytest"]
     assert "error: late" in rig.brief()
 

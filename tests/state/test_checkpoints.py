@@ -6,7 +6,7 @@ from holdover.state import checkpoints
 
 
 def listed(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return checkpoints.listing(connection)
 
 
@@ -89,5 +89,5 @@ def test_recovery_from_a_checkpoint_is_the_same_as_a_rebuild(rig):
         settle(rig)
     chat.read("last.py")
     before = rig.brief(), rig.exported()
-    assert rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock()) == 1
+    assert rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock()) == 1
     assert (rig.brief(), rig.exported()) == before

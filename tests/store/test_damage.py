@@ -113,7 +113,7 @@ def test_a_database_that_is_emptied_in_use_is_not_written_to_again(tmp_path):
     with closing(Rig(tmp_path)) as rig:
         rig.chat().prompt("Round the totals")
         rig.home.database.write_bytes(b"")
-        assert not rig.core.database.is_in_place()
+        assert not rig.services.database.is_in_place()
     assert damage.aside(rig.home.database).read_bytes() == b"" and not rig.home.database.exists()
 
 

@@ -6,7 +6,7 @@ pytestmark = pytest.mark.databases("sqlite")
 
 
 def test_an_import_rests_between_writes_only_once_a_hook_has_come(rig, monkeypatch):
-    database, rests = rig.core.database, []
+    database, rests = rig.services.database, []
     monkeypatch.setattr(import_priority.time, "sleep", rests.append)
 
     def rests_after_a_write():
@@ -23,7 +23,7 @@ def test_an_import_rests_between_writes_only_once_a_hook_has_come(rig, monkeypat
 
 
 def test_the_daemon_leaves_indexing_to_an_import_and_not_to_one_that_was_killed(rig):
-    with import_priority.giving_way(rig.core.database):
-        assert "index" not in rig.service._quick_now() and "roll" in rig.service._quick_now()
-    (rig.core.home.path / "holdover.db.importing").touch()
-    assert "index" in rig.service._quick_now()
+    with import_priority.giving_way(rig.services.database):
+        assert "index" not in rig.daemon._quick_now() and "roll" in rig.daemon._quick_now()
+    (rig.services.home.path / "holdover.db.importing").touch()
+    assert "index" in rig.daemon._quick_now()

@@ -6,7 +6,7 @@ from holdover.store import jobs
 
 @pytest.fixture
 def connection(rig):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         yield connection
 
 

@@ -58,11 +58,11 @@ def test_a_kept_store_opens_whole_and_goes_on_working(tmp_path, revision):
 
         rig.chat("coupons").prompt("Expire the coupons")
         assert "Expire the coupons" in rig.brief("coupons")
-        rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+        rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
         primary = [each for each in records if each["record"] != "checkpoint" and each.get("made_by") != "rules"]
         assert lost(rig, primary) == []
         rig.forget(text="heron logo")
-        assert rig.service.problems() == []
+        assert rig.daemon.problems() == []
     assert files_holding(rig.home.path, "heron") == []
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

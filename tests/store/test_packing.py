@@ -19,15 +19,15 @@ def test_a_long_event_is_read_searched_and_forgotten_like_a_short_one(rig):
     rig.chat().run("cat ledger", LONG)
     rig.run_jobs()
     assert rig.events(kind="tool_call")[0].body.output == LONG and rig.found("quokkaberry")
-    assert rig.core.database.is_shared or files_holding(rig.core.home.path, "Owed to Quokkaberry")
+    assert rig.services.database.is_shared or files_holding(rig.services.home.path, "Owed to Quokkaberry")
     rig.forget(text="owed to quokkaberry")
     rig.run_jobs()
-    assert not stored(rig.core.database) and not files_holding(rig.core.home.path, "uokkaberry")
+    assert not stored(rig.services.database) and not files_holding(rig.services.home.path, "uokkaberry")
 
 
 @pytest.mark.databases("sqlite")
 def test_it_takes_less_than_half_the_room_and_a_repair_keeps_it_unless_it_is_damaged(rig, tmp_path):
-    chat, database = rig.chat(), rig.core.database
+    chat, database = rig.chat(), rig.services.database
     chat.run("cat ledger", LONG)
     chat.run("cat copy", LONG)
     whole, _ = stored(database)

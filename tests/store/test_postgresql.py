@@ -26,10 +26,10 @@ from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError, TooLargeError
 from holdover.events import SECOND, now
 from holdover.memory import saving
-from holdover.memory.memories import Memory
 from holdover.store import address, jobs, migrate, postgresql, vector_index
 from holdover.store.database import fact, new_uid, set_fact
 from holdover.store.leases import Leases
+from holdover.store.memories import Memory
 from holdover.store.postgresql import vectors
 from holdover.store.schema import REVISION, entities, entry_counts, memories, metadata
 
@@ -39,7 +39,7 @@ SECRET, PLANT = "hunter2hunter2", "quokkaberry7719"
 
 @pytest.fixture
 def database(rig):
-    return rig.core.database
+    return rig.services.database
 
 
 @pytest.fixture
@@ -157,14 +157,14 @@ def test_sqlite_imports_nothing_of_postgresql(tmp_path):
 @pytest.mark.parametrize(("first", "second"), [("a", "a"), ("a", None), (None, "a"), (None, None)])
 def test_a_write_waits_for_one_with_its_key_or_none(postgres, database, other, pool, first, second):
     with database.write(first):
-        later = pool.submit(note, other.core.database, second, "later")
+        later = pool.submit(note, other.services.database, second, "later")
         wait_for(lambda: waiting(postgres))
         assert not later.done()
     later.result()
 
 
 def test_writes_with_different_keys_run_side_by_side_and_share_their_jobs(database, other):
-    with database.write("a") as one, other.core.database.write("b") as two:
+    with database.write("a") as one, other.services.database.write("b") as two:
         for connection, subjects, at in ((one, "xy", 5), (two, "yx", 9), (two, "y", 3)):
             for subject in subjects:
                 jobs.enqueue(connection, "job", subject, at)
@@ -246,16 +246,16 @@ def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, dat
     monkeypatch.setitem(job_handlers.HANDLERS, job_handlers.FOLLOW, lambda _, subject: ran.append(subject))
     with ExitStack() as running:
         for server in (rig, other):
-            (thread := threading.Thread(target=server.service.work, args=(stopping,))).start()
-            for step in (thread.join, server.service.wake, stopping.set):
+            (thread := threading.Thread(target=server.daemon.work, args=(stopping,))).start()
+            for step in (thread.join, server.daemon.wake, stopping.set):
                 running.callback(step)
-        heard = wait_for(other.core.database.changes)
+        heard = wait_for(other.services.database.changes)
         for n in range(30):
             with database.write() as connection:
                 jobs.enqueue(connection, job_handlers.FOLLOW, str(n), 0)
         # Left alone, a runner looks only every half minute.
         wait_for(lambda: len(ran) >= 30, seconds=20)
-    assert sorted(map(int, ran)) == list(range(30)) and other.core.database.changes() > heard
+    assert sorted(map(int, ran)) == list(range(30)) and other.services.database.changes() > heard
 
 
 def test_a_daemon_outlasts_a_restart_of_postgresql(postgres, tmp_path):

@@ -12,7 +12,7 @@ JOB = {"kind": "a", "subject": "hush", "run_at": 1, "requests": 1, "attempts": 0
 def test_it_gives_what_sqlalchemy_gives(rig):
     query = select(TABLE).where(TABLE.c.kind == "a", TABLE.c.run_at < bindparam("before")).order_by(TABLE.c.id)
     change = Prepared(update(TABLE).where(TABLE.c.subject == bindparam("its")))
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         Prepared(insert(TABLE)).run_many(connection, [JOB, JOB | {"subject": "other"}])
         change.run(connection, {"its": "other", "failed": False})
         change.run(connection, {"its": "hush", "error": "é"})
@@ -24,10 +24,10 @@ def test_it_gives_what_sqlalchemy_gives(rig):
 
 def test_a_failure_is_sqlalchemys_quotes_no_value_and_undoes_the_transaction(rig):
     heard = []
-    with pytest.raises(IntegrityError) as raised, rig.core.database.write() as connection:
+    with pytest.raises(IntegrityError) as raised, rig.services.database.write() as connection:
         event.listen(connection.engine, "handle_error", lambda context: heard.append(context.original_exception))
         Prepared(insert(TABLE)).run_many(connection, [JOB, JOB])
     assert heard == [raised.value.orig]
-    assert rig.core.database.is_shared or "hush" not in str(raised.value)
-    with rig.core.database.read() as connection:
+    assert rig.services.database.is_shared or "hush" not in str(raised.value)
+    with rig.services.database.read() as connection:
         assert not jobs.is_waiting(connection, "a", "hush")

@@ -2,8 +2,7 @@
 
 from support.claude import context
 
-from holdover.memory import memories
-from holdover.store import schema
+from holdover.store import memories, schema
 
 ERROR = "Exit code 1\nModuleNotFoundError: No module named 'yaml'"
 CORRECTION = "Run make setup, which installs the locked versions"
@@ -28,12 +27,12 @@ def learn_a_fix(rig, key="s1", change="pip install pyyaml"):
 
 
 def derived(rig, source_type):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return memories.where(connection, schema.memories.c.source_type == source_type)
 
 
 def reread(rig, memory):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return memories.named(connection, memory.uid)
 
 

@@ -11,7 +11,7 @@ from holdover.access.callers import Caller
 from holdover.app.home import Home
 from holdover.app.wiring import wire
 from holdover.archive import export as archive
-from holdover.daemon.service import Service
+from holdover.daemon.service import Daemon
 from holdover.events import now
 from holdover.forgetting import choosing, erasing
 from holdover.handover import expansion
@@ -26,11 +26,14 @@ class Rig:
         self.folder, self.time = folder, now()
         self.home = Home(folder / "home", database_url)
         self.project = repository(folder / "shop")
-        self.service = Service(wire(self.home, clock=self.clock))
+        self.daemon = Daemon(wire(self.home, clock=self.clock))
 
     @property
-    def core(self):
-        return self.service.core
+    def services(self):
+        return self.daemon.services
+
+    core = services
+    service = property(lambda self: self.daemon)
 
     def clock(self):
         self.time += 1000
@@ -44,7 +47,7 @@ class Rig:
         return [field.encode() for field in (*fields, *(f"{k}={v}" for k, v in (environment or {}).items()))]
 
     def send(self, payload, environment=None, harness="claude-code"):
-        status, text = self.service.deliver(self.head(environment, harness), json.dumps(payload).encode())
+        status, text = self.daemon.deliver(self.head(environment, harness), json.dumps(payload).encode())
         assert status == b"ok"
         return json.loads(text) if text.startswith("{") else {"plain": text}
 
@@ -52,18 +55,18 @@ class Rig:
         return Chat(self.send, key, cwd or self.project, self.clock, self.folder / "transcripts", **options)
 
     def run_jobs(self):
-        while self.service.run_next_job() == 0:
+        while self.daemon.run_next_job() == 0:
             pass
 
     def read(self, path, harness="claude-code"):
-        return self.core.read_transcript(harness_named(harness), path)
+        return self.services.read_transcript(harness_named(harness), path)
 
     def session(self, key="s1"):
-        with self.core.database.read() as connection:
+        with self.services.database.read() as connection:
             return records.find(connection, key)
 
     def events(self, key="s1", kind=None):
-        with self.core.database.read() as connection:
+        with self.services.database.read() as connection:
             session = records.find(connection, key)
             found = list(records.read_events(connection, session)) if session else []
         return [event for event in found if kind in (None, event.body.kind)]
@@ -72,48 +75,54 @@ class Rig:
         return [event.body.text for event in self.events(key, kind)]
 
     def brief(self, key="s1"):
-        with self.core.database.read() as connection:
-            return self.core.handovers(connection).brief(records.require(connection, key))
+        with self.services.database.read() as connection:
+            return self.services.handovers(connection).brief(records.require(connection, key))
 
     def remember(self, content, session="", person=False, **fields):
         said = checked(Statement, {"content": content, "project": str(self.project), **fields})
-        return self.core.memory_service.remember(said, Caller(session=session, person=person))[0]
+        return self.services.memory_service.remember(said, Caller(session=session, person=person))[0]
 
     def search(self, query, caller="", **fields):
         asked = checked(Search, {"query": query, "project": str(self.project), **fields})
-        return self.core.memory_service.search(asked, Caller(session=caller))
+        return self.services.memory_service.search(asked, Caller(session=caller))
 
     def found(self, query, caller="", **fields):
         return [hit.item.text for hit in self.search(query, caller, **fields).hits]
 
     def show(self, *ids):
-        with self.core.database.read() as connection:
+        with self.services.database.read() as connection:
             return expansion.expand(
-                connection, self.core.handovers(connection), ids, self.core.memory_service.reader(connection, Caller())
+                connection,
+                self.services.handovers(connection),
+                ids,
+                self.services.memory_service.reader(connection, Caller()),
             )
 
     def call(self, tool, /, caller=None, **arguments):
         """A tool of the agent session protocol, by a client in the project's folder."""
-        return json.loads(tools.call(self.core.services(), tool, arguments, caller or Caller(folder=str(self.project))))
+        return json.loads(tools.call(self.services, tool, arguments, caller or Caller(folder=str(self.project))))
 
     @contextmanager
     def person(self, project=None):
         """The user at a terminal in the project."""
-        with self.core.database.write() as connection:
+        with self.services.database.write() as connection:
             where = str(project or self.project)
-            yield connection, self.core.memory_service.actor(connection, Caller(person=True), where, None, writes=True)
+            yield (
+                connection,
+                self.services.memory_service.actor(connection, Caller(person=True), where, None, writes=True),
+            )
 
     def forget(self, **choice):
-        with self.core.database.write() as connection:
+        with self.services.database.write() as connection:
             at = self.clock()
             erasing.forget(connection, choosing.choose(connection, choosing.Choice(**choice), at), at, at)
         self.run_jobs()
 
     def exported(self):
-        with self.core.database.read() as connection:
+        with self.services.database.read() as connection:
             return "\n".join(record.model_dump_json() for record in archive.export(connection))
 
     def close(self):
-        self.service.sync_worker.close()
-        self.core.memory_service.searcher.embedder.close()
-        self.core.database.close()
+        self.daemon.sync_worker.close()
+        self.services.memory_service.searcher.embedder.close()
+        self.services.database.close()

@@ -23,22 +23,22 @@ REPOSITORY = "code.example.com/acme/shop"
 
 class Machine(Rig):
     def share(self, level="memories", folder=None):
-        place = self.core.journal.workspaces.locate(str(folder or self.project))
-        with self.core.database.write() as connection:
+        place = self.services.journal.workspaces.locate(str(folder or self.project))
+        with self.services.database.write() as connection:
             sharing.share(connection, projects.ensure(connection, place), repositories.name_of(place.workspace), level)
 
     def leave(self):
-        with self.core.database.write() as connection:
+        with self.services.database.write() as connection:
             sharing.leave(connection, changes.shared(connection)[0], self.clock())
 
     def sync(self):
         self.run_jobs()
-        with sync_worker.connected(self.core) as sync:
-            assert sync_worker.exchange(self.core, sync, float("inf"), with_members=True)
+        with sync_worker.connected(self.services) as sync:
+            assert sync_worker.exchange(self.services, sync, float("inf"), with_members=True)
         self.run_jobs()
 
     def standing(self):
-        with self.core.database.read() as connection:
+        with self.services.database.read() as connection:
             return status.of(connection, self.home.path)
 
 
@@ -52,7 +52,7 @@ class Team:
         server.configure(f"[server]\nteam = true\n[limits]\ntoken_requests_per_minute = 0\n{configuration}")
         tcp = listening.bind(settings.Settings(daemon={"port": self.port}), exactly=True)
         self.port, self.url = tcp.getsockname()[1], listening.url(tcp, tls=False)
-        self._traffic = web.assemble(server.service, dict, threading.Event())
+        self._traffic = web.assemble(server.daemon, dict, threading.Event())
         self._thread = threading.Thread(target=self._traffic.run, args=(tcp,), daemon=True)
         self._thread.start()
 
@@ -61,7 +61,7 @@ class Team:
         self._thread.join()
 
     def token(self, member, project="", permissions=PERMISSIONS):
-        with self.server.core.database.write() as connection:
+        with self.server.services.database.write() as connection:
             return tokens.create(connection, member, member, project, permissions, self.server.clock())
 
     def machine(self, member, level="memories", remote=REMOTE, **token):
@@ -88,7 +88,7 @@ class Team:
 
 def rows_of(rig):
     """Every value in every table, as one text."""
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return "\n".join(
             str(tuple(row)) for table in metadata.sorted_tables for row in connection.execute(select(table))
         )

@@ -17,7 +17,7 @@ PLANT = "quokkaberry7719"
 
 def search(machine, query, session=""):
     caller = Caller(folder=str(machine.project), session=session)
-    return tools.call(machine.service.services(), "memory_search", {"query": query}, caller)
+    return tools.call(machine.daemon.services, "memory_search", {"query": query}, caller)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_members_machines_learn_no_folder_from_a_memory_and_forget_what_had_no
     (desk.project / "cart.py").write_text("x = 1")
     memory = desk.remember("Totals are rounded in cart.py")
     team.sync()
-    edits.pin(laptop.core.memory_service, Caller(person=True), memory.uid, True)
+    edits.pin(laptop.services.memory_service, Caller(person=True), memory.uid, True)
     team.sync()
     assert str(desk.project) not in rows_of(team.server) + rows_of(laptop)
     (here,), (there,) = (each.search("totals").hits for each in (desk, laptop))
@@ -91,7 +91,7 @@ def test_a_teammates_memory_is_theirs_to_reword_and_can_be_forgotten_by_its_id(t
     (hit,) = bob.search("generated files", kinds=["memory"]).hits
     assert format.as_hit(hit)["speaker"] == format.as_memory(hit.item.memory)["who"] == "@alice"
     edits.reword(
-        alice.core.memory_service, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles")
+        alice.services.memory_service, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles")
     )
     team.sync()
     assert bob.found("lockfiles") == ["Never commit lockfiles"]
@@ -106,8 +106,8 @@ def test_a_teammates_memory_is_theirs_to_reword_and_can_be_forgotten_by_its_id(t
 
     # What the server derives from sessions of its own stays with their agent.
     team.server.remember("Prices are kept in cents", project="shop")
-    with team.server.core.database.write() as connection:
-        place = team.server.core.journal.workspaces.locate(str(team.server.project))
+    with team.server.services.database.write() as connection:
+        place = team.server.services.journal.workspaces.locate(str(team.server.project))
         projects.ensure(connection, place, projects.described(connection, projects.named(connection, "shop")).uid)
     team.server.chat().prompt(f"From now on, never sell a {PLANT}.")
     team.server.time += MINUTE
@@ -132,8 +132,8 @@ def test_a_member_who_leaves_keeps_no_quotation_gets_all_back_and_can_search_wit
 
     alice.chat().prompt(f"Pick the {PLANT}")
     alice.sync()
-    with team.server.core.database.write() as connection:
+    with team.server.services.database.write() as connection:
         grants.grant(connection, projects.named(connection, "shop"), "bob", "read")
     bob.remember("This will be refused")
-    assert not bob.service.sync_worker.refresh(30, sending=True)
+    assert not bob.daemon.sync_worker.refresh(30, sending=True)
     assert "[@alice]" in search(bob, PLANT)

@@ -12,8 +12,10 @@ def test_a_correction_outlasts_another_machines_rebuild_and_reaches_the_team(tea
     (fix,) = derived(laptop, "fix")
     new = correct(laptop, fix)
     laptop.sync()
-    edits.pin(desk.core.memory_service, Caller(person=True), fix.uid, False)  # A change made unaware of the correction.
-    rebuild(desk.core.database, desk.core.journal.workspaces, desk.clock())
+    edits.pin(
+        desk.services.memory_service, Caller(person=True), fix.uid, False
+    )  # A change made unaware of the correction.
+    rebuild(desk.services.database, desk.services.journal.workspaces, desk.clock())
     team.sync()
     assert [reread(each, fix).superseded_by for each in (desk, laptop, bob, team.server)] == [new.uid] * 4
     assert CORRECTION in fail(desk.chat("b")) and CORRECTION in fail(bob.chat("b"))

@@ -29,9 +29,7 @@ def test_with_the_server_away_everything_local_goes_on_and_catches_up(team):
     chat = alice.chat()
     assert "Prices are kept in cents" in chat.start()
     chat.prompt("Work through the outage")
-    found = tools.call(
-        alice.service.services(), "memory_search", {"query": "prices"}, Caller(folder=str(alice.project))
-    )
+    found = tools.call(alice.daemon.services, "memory_search", {"query": "prices"}, Caller(folder=str(alice.project)))
     assert "kept in cents" in found and "Teammates' sessions were not searched" in found
     with pytest.raises(HoldoverError, match=r"cannot be reached.*Check the URL"):
         alice.sync()
@@ -48,7 +46,7 @@ def test_a_server_that_never_answers_does_not_cost_a_start_its_context(team):
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         link.save(alice.home.path, replace(link.load(alice.home.path), url=url))
         head = [*alice.head()[:-1], b"2"]
-        _, text = alice.service.deliver(
+        _, text = alice.daemon.deliver(
             head, json.dumps(alice.chat().payload("SessionStart", source="startup")).encode()
         )
     assert "Prices are kept in cents" in text  # Past the hook's limit it would be empty.
@@ -61,7 +59,7 @@ def test_a_fault_names_its_remedy_and_the_outbox_keeps_its_records(team, fault, 
     good = link.load(alice.home.path)
     with monkeypatch.context() as patch:
         if fault == "revoked":
-            with team.server.core.database.write() as connection:
+            with team.server.services.database.write() as connection:
                 tokens.revoke(connection, alice.token.id, 1)
         elif fault == "path":
             link.save(alice.home.path, replace(good, url=f"{good.url}/elsewhere"))
@@ -94,11 +92,11 @@ def test_a_server_with_a_new_store_is_sent_everything_again(team, tmp_path):
     alice.chat().prompt("Work before the move")
     alice.remember("Prices are kept in cents")
     team.sync()
-    with team.server.core.database.read() as connection:
+    with team.server.services.database.read() as connection:
         issued = tokens.every(connection)
     team.stop()
     team.start(fresh := Rig(tmp_path / "fresh"))
-    with fresh.core.database.write() as connection:
+    with fresh.services.database.write() as connection:
         tokens.replace_all(connection, issued)
     team.sync()
     assert "before the move" in rows_of(fresh) and bob.found("prices") == ["Prices are kept in cents"]
@@ -151,7 +149,7 @@ def test_the_servers_access_lists_and_the_tokens_limits_hold(team):
     alice = team.machine("alice")
     alice.remember("Prices are kept in cents")
     alice.sync()
-    with team.server.core.database.write() as connection:
+    with team.server.services.database.write() as connection:
         grants.grant(connection, projects.named(connection, "shop"), "shut-out", "none")
         elsewhere = projects.described(connection, projects.ensure_named(connection, "elsewhere")).uid
     for machine in (team.machine("shut-out"), team.machine("confined", project=elsewhere)):

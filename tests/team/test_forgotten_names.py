@@ -24,7 +24,7 @@ def test_it_goes_everywhere_from_wherever_it_is_forgotten(team, place, where):
     team.sync()
     stores = {"desk": desk, "laptop": laptop, "server": team.server}
     assert all(PLANT in rows_of(store) for store in stores.values())
-    if not team.server.core.database.is_shared:
+    if not team.server.services.database.is_shared:
         files.copy(team.server.home.database, team.server.home.backups / "nightly.db")
     stores[where].forget(text=PLANT)
     team.sync()

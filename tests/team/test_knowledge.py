@@ -34,9 +34,7 @@ def work(machine, key="s1", cwd=None, word="rounding"):
 
 
 def search(machine, query):
-    return tools.call(
-        machine.service.services(), "memory_search", {"query": query}, Caller(folder=str(machine.project))
-    )
+    return tools.call(machine.daemon.services, "memory_search", {"query": query}, Caller(folder=str(machine.project)))
 
 
 def shred(*rigs):
@@ -157,7 +155,7 @@ def test_an_edit_and_a_replacement_follow(team):
     old = alice.remember("Deploys go out on Monday")
     team.sync()
     new = alice.remember("Deploys go out on Friday", supersedes=[old.uid])
-    edits.pin(alice.core.memory_service, Caller(person=True), new.uid, True)
+    edits.pin(alice.services.memory_service, Caller(person=True), new.uid, True)
     team.sync()
     assert [(hit.item.text, hit.item.memory.pinned) for hit in bob.search("deploys").hits] == [(new.content, True)]
 
@@ -178,7 +176,7 @@ def test_forgetting_reaches_the_server_and_every_machine(team, where):
     for name, each in rigs.items():
         assert PLANT not in rows_of(each) and not files_holding(each.home.path, PLANT), name
     assert "only-in-tool-output" in rows_of(team.server)
-    with team.server.core.database.read() as connection:
+    with team.server.services.database.read() as connection:
         forgetters = [each.token for each in audit.latest(connection, None) if each.action == "forget"]
     assert forgetters[-1] == (rigs[where].token.id if where != "server" else "")
 
@@ -188,7 +186,7 @@ def test_forgetting_a_teammates_memory_takes_only_ones_own_copy(team):
     memory = alice.remember(f"The {PLANT} is ripe")
     team.sync()
     bob.forget(text=PLANT)
-    edits.pin(alice.core.memory_service, Caller(person=True), memory.uid, True)
+    edits.pin(alice.services.memory_service, Caller(person=True), memory.uid, True)
     team.sync()
     assert PLANT in rows_of(team.server) and alice.found(PLANT) and PLANT not in rows_of(bob)
     assert not bob.standing()["projects"][0]["refused"]

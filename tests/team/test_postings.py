@@ -63,7 +63,7 @@ def test_with_the_server_there_the_loser_of_a_claim_is_told_at_once(three):
 
     def claim(machine):
         asked = {"taskId": task, "claim": True}
-        return tools.call(machine.service.services(), "update_task", asked, Caller(folder=str(machine.project)))
+        return tools.call(machine.daemon.services, "update_task", asked, Caller(folder=str(machine.project)))
 
     assert json.loads(claim(bob))["status"] == "in_progress"
     with pytest.raises(ConflictError, match="claimed by @bob"):

@@ -9,7 +9,7 @@ from support.team import rows_of
 
 from holdover.app.wiring import wire
 from holdover.cli import backups
-from holdover.daemon.service import Service
+from holdover.daemon.service import Daemon
 from holdover.errors import HoldoverError
 from holdover.store import files, schema
 from holdover.team import link
@@ -25,7 +25,7 @@ def backed_up(rig):
 
 
 def reopen(rig):
-    rig.service = Service(wire(rig.home, clock=rig.clock))
+    rig.daemon = Daemon(wire(rig.home, clock=rig.clock))
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_laptop_seeded_from_a_backup_and_a_repaired_store_both_get_what_they_l
     team.sync()
     assert laptop.found("prices") == ["Prices are kept in cents"]
 
-    with desk.core.database.write() as connection:
+    with desk.services.database.write() as connection:
         connection.execute(update(schema.memories).values(details="{"))
     desk.close()
     monkeypatch.setenv("HOLDOVER_HOME", str(desk.home))

@@ -19,7 +19,7 @@ def test_it_needs_no_list_of_the_records(team, withdrawn):
         alice.share("memories")
     else:
         alice.leave()
-    with alice.core.database.write() as connection:
+    with alice.services.database.write() as connection:
         connection.execute(delete(changes.changes))
     alice.sync()
     team.server.run_jobs()

@@ -18,14 +18,14 @@ STAGING = "The staging cluster is called wombat and sleeps at night"
 def scored(rig, key="s1"):
     rig.run_jobs()
     session = rig.session(key)
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return scores.of_session(connection, session.id)
 
 
 def uses(rig, how, key="s1"):
     rig.run_jobs()
     session = rig.session(key)
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return {use.item: use.used for use in scores.uses_of(connection, session.id) if use.how == how}
 
 
@@ -154,7 +154,7 @@ def test_a_memory_that_prompts_match_is_missed_if_never_handed_over_and_is_named
         chat.reply()
         assert scored(rig)[0].counts.missed == 1
     chat.compact()
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert f"Top memories accessed: {memory.alias}\n" in checkpoints.listing(connection)[0].digest
         assert len(connection.execute(select(tables.uses)).all()) == 2
 
@@ -175,9 +175,9 @@ def test_scores_survive_a_rebuild_even_once_the_copies_have_expired(rig):
     second_session(rig)
     before = scored(rig, "s0"), scored(rig)[0].counts, uses(rig, "injected")
     for _ in range(2):
-        rebuild(rig.core.database, rig.core.journal.workspaces, rig.clock())
+        rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
         assert (scored(rig, "s0"), scored(rig)[0].counts, uses(rig, "injected")) == before
-        with rig.core.database.write() as connection:
+        with rig.services.database.write() as connection:
             connection.execute(delete(schema.copies))
     assert any(before[2].values())
 
@@ -193,13 +193,13 @@ def test_scores_hold_no_text_and_go_with_what_is_forgotten(rig):
     assert memory.alias not in uses(rig, "injected") and not uses(rig, "read")
     for key in ("s0", "s1"):
         rig.forget(session=rig.session(key))
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert [connection.execute(select(table)).all() for table in every] == [[], [], []]
 
 
 def test_hooks_score_nothing_and_a_teammates_session_is_never_scored(rig):
     second_session(rig)
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         assert not connection.execute(select(tables.scored)).all()
         connection.execute(update(schema.sessions).where(schema.sessions.c.key == "s0").values(owner="ann"))
     assert (len(scored(rig, "s0")), len(scored(rig))) == (0, 1)
@@ -208,8 +208,8 @@ def test_hooks_score_nothing_and_a_teammates_session_is_never_scored(rig):
 def test_status_sets_recovered_starts_beside_cold_ones(rig, monkeypatch, capsys):
     second_session(rig)
     rig.run_jobs()
-    with rig.core.database.read() as connection:
-        use = status.of(connection, rig.home, rig.core.settings)["use"]
+    with rig.services.database.read() as connection:
+        use = status.of(connection, rig.home, rig.services.settings)["use"]
     assert {start: each["novel_context_count"] for start, each in use["starts"].items()} == {"recovered": 3, "cold": 2}
     assert [(each["session"], each["start"]) for each in use["latest"]] == [("s1", "recovered"), ("s0", "cold")]
     monkeypatch.setenv("HOLDOVER_HOME", str(rig.home.path))

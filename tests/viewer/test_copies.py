@@ -10,7 +10,7 @@ from holdover.store import measures
 
 
 def kept(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return log.where(connection)[::-1]
 
 
@@ -53,11 +53,11 @@ def test_forgetting_reaches_the_copies_that_quote_it(rig, name):
 def test_a_text_built_before_something_was_forgotten_is_not_kept(rig):
     memory = rig.remember("The jam is quince")
     rig.chat().prompt("Make jam")
-    with rig.core.database.read() as connection:
-        handover = rig.core.handovers(connection).at_start(rig.session(), "compact")
+    with rig.services.database.read() as connection:
+        handover = rig.services.handovers(connection).at_start(rig.session(), "compact")
     assert "quince" in handover.text
     rig.forget(ids=[memory.alias])
-    handover.note(rig.core.database, rig.session())
+    handover.note(rig.services.database, rig.session())
     assert [copy.text for copy in kept(rig)] == [""]
 
 
@@ -73,7 +73,7 @@ def test_copies_are_bounded_in_number_and_expire_with_tool_output(rig, monkeypat
 
 
 def test_hook_times_are_saved_once_and_give_their_quantiles(rig):
-    gauges = rig.service.gauges
+    gauges = rig.daemon.gauges
     for milliseconds in [1000] * 18 + [30_000] * 2:
         head = rig.head()
         head[4] = str(now() - milliseconds * 1000).encode()
@@ -81,8 +81,8 @@ def test_hook_times_are_saved_once_and_give_their_quantiles(rig):
     gauges.note_wait([b"deliver", b"1", b"codex", b"id", b"soon"])
     for _ in range(2):
         rig.time += HOUR
-        gauges.save_if_due(rig.core)
-    with rig.core.database.read() as connection:
+        gauges.save_if_due(rig.services)
+    with rig.services.database.read() as connection:
         (histogram,) = measures.by_day(connection, measures.HOOK_TIME).values()
         assert all(day[0] > 0 for day in measures.by_day(connection, measures.STORE_BYTES).values())
     assert histogram.total() == 20 and not gauges.unsaved()

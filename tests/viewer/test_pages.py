@@ -39,9 +39,9 @@ def pages(world):
 
 def record(box, key, bodies, step=SECOND):
     start = now() - len(bodies) * step
-    with closing((core := wire(box.home)).database), core.database.write() as connection:
+    with closing((services := wire(box.home)).database), services.database.write() as connection:
         made = [Event(key, "codex", at := start + n * step, b, at, ref=str(n)) for n, b in enumerate(bodies)]
-        core.journal.record(connection, core.journal.scrub(made))
+        services.journal.record(connection, services.journal.scrub(made))
     if box.daemon():
         control.call(box.home, "wake")
 
@@ -252,7 +252,7 @@ def test_tasks_messages_and_documents_are_written_as_the_person(world, pages):
 
 def test_health_has_hook_times_and_retries_a_failed_job(world, pages):
     world.chat("timed").prompt("Tick")
-    with closing((core := wire(world.home)).database), core.database.write() as connection:
+    with closing((services := wire(world.home)).database), services.database.write() as connection:
         jobs.enqueue(connection, "broken", "", 0)
         job = jobs.claim(connection, now(), ["broken"])
         jobs.fail(connection, jobs.Job(job.id, "", "", 0, jobs.MAX_ATTEMPTS, None), "the disk was full", now())

@@ -47,18 +47,18 @@ def inherited(rig, folder, key="next"):
 
 
 def names(rig):
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         return sorted(connection.scalars(select(schema.projects.c.name)))
 
 
 def as_the_last_release_left_it(rig):
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         connection.execute(delete(schema.project_aliases).where(schema.project_aliases.c.alias.startswith("clone:")))
         connection.execute(delete(schema.facts).where(schema.facts.c.name == "projects_surveyed"))
 
 
 def upgrade(rig):
-    wire(rig.home, rig.core.database, rig.clock, rig.core.memory_service.searcher.embedder)
+    wire(rig.home, rig.services.database, rig.clock, rig.services.memory_service.searcher.embedder)
 
 
 def bare_with_a_worktree(rig, top, git_folder, *, pointer=True):
@@ -201,10 +201,10 @@ def test_a_repository_that_is_renamed_on_its_host_too_keeps_everything(rig, tmp_
 
 def test_a_token_for_the_project_follows_it(rig, tmp_path):
     work_in(rig, rig.project)
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         tokens.create(connection, "ci", "default", str(rig.project), ["recall"], rig.clock())
     rig.chat("next", new := rig.project.rename(tmp_path / "moved")).start()
-    with rig.core.database.read() as connection:
+    with rig.services.database.read() as connection:
         assert connection.scalar(select(schema.tokens.c.project)) == str(new)
 
 
@@ -212,7 +212,7 @@ def test_a_forgotten_folder_name_is_not_taken_for_a_move(rig, tmp_path):
     rig.time += 60_000_000
     work_in(rig, folder := repository(tmp_path / "nightjar", REMOTE))
     rig.forget(text="nightjar")
-    rig.core.memory_service.follow_move(str(folder))
+    rig.services.memory_service.follow_move(str(folder))
     assert not files_holding(rig.home.path, "nightjar")
 
 
@@ -268,7 +268,7 @@ def test_a_bare_repository_is_named_after_its_project(rig, tmp_path, top, git_fo
     work_in(rig, bare_with_a_worktree(rig, tmp_path / top, git_folder, pointer=pointer))
     assert names(rig) == ["ledger"]
     as_the_last_release_left_it(rig)
-    with rig.core.database.write() as connection:
+    with rig.services.database.write() as connection:
         connection.execute(update(schema.projects).values(name="ledger" if git_folder == ".git" else git_folder))
     upgrade(rig)
     assert names(rig) == ["ledger"]

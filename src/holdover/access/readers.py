@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Table
 
 from holdover.events import DEFAULT_AGENT
-from holdover.memory.memories import SHARED, Memory
 from holdover.sessions.records import Session
 from holdover.store import schema
+from holdover.store.memories import SHARED, Memory
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
 from holdover.api import checkpoints, editor, health, memory, serving, team
-from holdover.api.backend import Backend
 from holdover.api.bodies import Bodies
+from holdover.api.context import ApiContext
 from holdover.api.guard import PAGES, Guard
 from holdover.compat.agent_protocol import routes
 from holdover.compat.claude_mem import hook_routes as worker_sessions
@@ -41,20 +41,20 @@ ROUTERS = (
 )
 
 
-def make_app(backend: Backend, viewer: ASGIApp) -> FastAPI:
+def make_app(api: ApiContext, viewer: ASGIApp) -> FastAPI:
     app = serving.bare_app("Holdover")
-    app.state.backend, app.state.editing = backend, backend.editing
-    app.add_middleware(Bodies, limits=backend.rules)
-    app.add_middleware(Guard, backend=backend)
+    app.state.api, app.state.editing = api, api.editing
+    app.add_middleware(Bodies, limits=api.rules)
+    app.add_middleware(Guard, api=api)
     for module in ROUTERS:
         app.include_router(module.router, responses=serving.REFUSALS)
-    app.router.add_route("/mcp", backend.mcp, include_in_schema=False)  # type: ignore[arg-type]
+    app.router.add_route("/mcp", api.mcp, include_in_schema=False)  # type: ignore[arg-type]
     app.router.add_route(PAGES + "/{page:path}", viewer, include_in_schema=False)  # type: ignore[arg-type]
     for path in ("/", PAGES):
         app.router.add_route(path, lambda _: RedirectResponse(f"{PAGES}/"), include_in_schema=False)
 
     @app.exception_handler(OperationalError)
     async def unavailable(_: Request, error: OperationalError) -> JSONResponse:
-        return JSONResponse({"error": backend.told_of(error)}, 503, {"Retry-After": "5"})
+        return JSONResponse({"error": api.told_of(error)}, 503, {"Retry-After": "5"})
 
     return app

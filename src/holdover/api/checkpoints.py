@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel
 
 from holdover.api.access import Recalls
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.events import to_iso
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import projects
@@ -40,23 +40,23 @@ class Checkpoints(BaseModel):
 
 @router.get("")
 def of_project(
-    backend: Given,
+    api: Api,
     caller: Recalls,
     project: Annotated[str, Query(min_length=1)],
     limit: Annotated[int, Query(ge=1)] = 10,
 ) -> Checkpoints:
-    place = backend.workspaces.locate(valid_text(project))
-    with backend.database.read() as connection:
-        own = backend.services().memory_service.reader(connection, caller).own(sessions)
+    place = api.workspaces.locate(valid_text(project))
+    with api.database.read() as connection:
+        own = api.services().memory_service.reader(connection, caller).own(sessions)
         ours = sessions.c.project_id == projects.find(connection, place)
         found = checkpoints.listing(connection, *own, ours, workspace=place.workspace, limit=min(limit, _MAX_LIMIT))
         return _shaped(found)
 
 
 @router.get("/{key:path}")
-def of_session(backend: Given, caller: Recalls, key: str) -> Checkpoints:
-    with backend.database.read() as connection:
-        if (session := backend.services().memory_service.session_named(connection, caller, key)) is None:
+def of_session(api: Api, caller: Recalls, key: str) -> Checkpoints:
+    with api.database.read() as connection:
+        if (session := api.services().memory_service.session_named(connection, caller, key)) is None:
             raise HTTPException(404, "there is no session with that key")
         return _shaped(checkpoints.listing(connection, session=session))
 

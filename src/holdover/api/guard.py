@@ -13,7 +13,7 @@ from holdover.access import tokens
 from holdover.access.callers import Caller
 from holdover.access.rate_limits import Rates
 from holdover.api import peers
-from holdover.api.backend import Backend
+from holdover.api.context import ApiContext
 from holdover.api.exposure import Exposure, is_forwarded, is_same_origin
 from holdover.api.peers import Peer
 from holdover.events import now
@@ -41,8 +41,8 @@ _HOOKS = (
 class Guard:
     """Leaves the caller in the scope, for routes and tools to check their permissions on."""
 
-    def __init__(self, app: ASGIApp, backend: Backend) -> None:
-        self._app, self._backend, self._rates = app, backend, Rates()
+    def __init__(self, app: ASGIApp, api: ApiContext) -> None:
+        self._app, self._api, self._rates = app, api, Rates()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -53,9 +53,9 @@ class Guard:
         await (refused or self._app)(scope, receive, send)
 
     async def _admit(self, scope: Scope) -> JSONResponse | None:
-        rules, shown = self._backend.rules(), Headers(scope=scope).get("authorization", "")
+        rules, shown = self._api.rules(), Headers(scope=scope).get("authorization", "")
         is_open, is_page = self._is_open(scope), scope["path"] in ("/", PAGES) or scope["path"].startswith(f"{PAGES}/")
-        if exposure := self._backend.exposure:
+        if exposure := self._api.exposure:
             # A page is refused before it can ask for a token.
             why = _team_refusal(scope, exposure, has_secret=bool(shown) or is_page)
         else:
@@ -87,22 +87,22 @@ class Guard:
         return None
 
     def _is_open(self, scope: Scope) -> bool:
-        if scope["path"] == "/metrics" and (exposure := self._backend.exposure):
+        if scope["path"] == "/metrics" and (exposure := self._api.exposure):
             return exposure.open_metrics and not is_forwarded(Headers(scope=scope))
         return scope["path"] in HEALTH_ROUTES
 
     def _bearer(self, shown: str) -> Caller | None:
         scheme, _, secret = shown.partition(" ")
-        with self._backend.database.read() as connection:
+        with self._api.database.read() as connection:
             return tokens.bearer(connection, secret.strip()) if scheme.lower() == "bearer" else None
 
     def _was_signed_in_by_ui(self, scope: Scope) -> bool:
-        return self._backend.sign_ins.accepts(Request(scope).cookies.get(cookie_name(scope), ""))
+        return self._api.sign_ins.accepts(Request(scope).cookies.get(cookie_name(scope), ""))
 
     def _signed_in(self, scope: Scope) -> Caller | None:
         if not (shown := Request(scope).cookies.get(cookie_name(scope))):
             return None
-        with self._backend.database.read() as connection:
+        with self._api.database.read() as connection:
             return tokens.holder(connection, shown)
 
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.errors import NotFoundError
 from holdover.events import now
 from holdover.sessions import liveness
@@ -31,12 +31,12 @@ class Health(BaseModel):
 
 
 @router.get("/health", responses={503: {"model": Health}})
-def health(backend: Given, response: Response) -> Health:
-    services, state, live = backend.services(), backend.public_health(), 0
+def health(api: Api, response: Response) -> Health:
+    services, state, live = api.services(), api.public_health(), 0
     if state["status"] != "failing":
         with services.database.read() as connection:
             live = liveness.count_live(connection, now())
-    about = {"timestamp": now() // 1000, "activeSessions": live, "agentsDir": backend.public_path(services.folder.home)}
+    about = {"timestamp": now() // 1000, "activeSessions": live, "agentsDir": api.public_path(services.home.path)}
     found = Health(**state, **about, db=state["status"] != "failing")  # type: ignore[arg-type]
     response.status_code = 503 if found.status == "failing" else 200
     return found
@@ -49,15 +49,15 @@ class Readiness(BaseModel):
 
 @router.get("/ready", responses={503: {"model": Readiness}})
 @router.get("/api/readiness", responses={503: {"model": Readiness}})
-def readiness(backend: Given, response: Response) -> Readiness:
-    is_ready = backend.is_ready()
+def readiness(api: Api, response: Response) -> Readiness:
+    is_ready = api.is_ready()
     response.status_code = 200 if is_ready else 503
     return Readiness(status="ready" if is_ready else "unready", mcpReady=is_ready)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(backend: Given) -> Response:
+def metrics(api: Api) -> Response:
     """Any token will do, so that a scraper's need not be able to read memories."""
-    if backend.metrics is None:
+    if api.metrics is None:
         raise NotFoundError("only a team server keeps metrics: see `holdover serve --team`")
-    return backend.metrics.response()
+    return api.metrics.response()

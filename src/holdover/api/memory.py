@@ -6,12 +6,12 @@ from fastapi import APIRouter, Query
 
 from holdover.access.callers import Caller
 from holdover.api.access import From, Recalls, Remembers
-from holdover.api.backend import Given
-from holdover.app.services import Services
+from holdover.api.context import Api
+from holdover.app.wiring import Services
 from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory import aggregate as aggregating
 from holdover.memory import format
 from holdover.memory.requests import Count, Name, Search, Statement, Text
-from holdover.search import aggregate as aggregating
 from holdover.search.searcher import Found
 
 router = APIRouter(prefix="/api")
@@ -33,8 +33,8 @@ class Recall(SearchAll):
 
 @router.post("/memory/remember")
 @router.post("/hook/remember")
-def remember(backend: Given, caller: Remembers, said: Remember) -> dict[str, Any]:
-    return remembered(backend.services(), said, said.caller(caller))
+def remember(api: Api, caller: Remembers, said: Remember) -> dict[str, Any]:
+    return remembered(api.services(), said, said.caller(caller))
 
 
 def remembered(services: Services, said: Statement, caller: Caller) -> dict[str, Any]:
@@ -45,22 +45,22 @@ def remembered(services: Services, said: Statement, caller: Caller) -> dict[str,
 
 
 @router.post("/memory/recall")
-def recall(backend: Given, caller: Recalls, asked: Recall) -> dict[str, Any]:
-    services, caller = backend.services(), asked.caller(caller)
+def recall(api: Api, caller: Recalls, asked: Recall) -> dict[str, Any]:
+    services, caller = api.services(), asked.caller(caller)
     _open_ledger(services, caller, asked.project)
     return recalled(services, asked, caller)[0]
 
 
 @router.get("/memory/search")
 def recall_by_get(
-    backend: Given, caller: Recalls, q: Annotated[Text, Query()], limit: Count = 10, project: Name = ""
+    api: Api, caller: Recalls, q: Annotated[Text, Query()], limit: Count = 10, project: Name = ""
 ) -> dict[str, Any]:
-    return recalled(backend.services(), Recall(query=q, limit=limit, project=project), caller)[0]
+    return recalled(api.services(), Recall(query=q, limit=limit, project=project), caller)[0]
 
 
 @router.post("/search")
-def search(backend: Given, caller: Recalls, asked: SearchAll) -> dict[str, Any]:
-    services, caller = backend.services(), asked.caller(caller)
+def search(api: Api, caller: Recalls, asked: SearchAll) -> dict[str, Any]:
+    services, caller = api.services(), asked.caller(caller)
     services.memory_service.check_project(asked.project, caller, only_if_near=True)
     _open_ledger(services, caller, asked.project)
     found = services.memory_service.search(asked, caller)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from holdover.api.access import Recalls
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.team import wire
 from holdover.team.server import Hub
 
@@ -13,8 +13,8 @@ from holdover.team.server import Hub
 router = APIRouter(prefix=wire.ROUTES, include_in_schema=False)
 
 
-async def _hub(caller: Recalls, backend: Given) -> Hub:
-    return Hub(backend.services().memory_service, caller)
+async def _hub(caller: Recalls, api: Api) -> Hub:
+    return Hub(api.services().memory_service, caller)
 
 
 Server = Annotated[Hub, Depends(_hub)]
@@ -26,12 +26,12 @@ def hello(hub: Server, asked: wire.Hello) -> wire.Welcome:
 
 
 @router.post("/push")
-def push(hub: Server, backend: Given, asked: wire.Push) -> wire.Receipt:
+def push(hub: Server, api: Api, asked: wire.Push) -> wire.Receipt:
     receipt = hub.push(asked)
     count = sum(record.get("record") != "session" for record in asked.records)
-    backend.count_received("record", "taken", max(count - len(receipt.refused), 0))
-    backend.count_received("record", "refused", len(receipt.refused))
-    backend.services().wake()
+    api.count_received("record", "taken", max(count - len(receipt.refused), 0))
+    api.count_received("record", "refused", len(receipt.refused))
+    api.services().wake()
     return receipt
 
 

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import threading
+import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from holdover.app import settings
 from holdover.app.home import Home
-from holdover.app.services import Services
 from holdover.app.settings import Settings
-from holdover.compat.signet.artifacts.folder import Folder
 from holdover.editor.folders import state_folder
 from holdover.errors import HoldoverError
 from holdover.events import DAY, HOUR, now
@@ -29,6 +27,7 @@ from holdover.harnesses.registry import HARNESSES
 from holdover.learning.distiller import Distiller
 from holdover.learning.model import enricher as enriching
 from holdover.memory.service import MemoryService
+from holdover.memory.team_search import Alone, Team
 from holdover.privacy import switched
 from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
@@ -40,22 +39,24 @@ from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading, has_cursor, read_transcript
 from holdover.state.checkpoints import Policy
 from holdover.state.notes import Writer
+from holdover.store import jobs
 from holdover.store.database import Database
 from holdover.store.migrate import open_database
 from holdover.store.shredding import writes_are_held
-from holdover.store.storage import shelf_of
 from holdover.workspace import Workspaces
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
 
 log = logging.getLogger(__name__)
 
-_MERGING = threading.Lock()
+_JOB_WAIT_SECONDS = 15
 DEFAULT_CLAUDE = "claude-haiku-4-5"
 
 
 @dataclass(frozen=True, slots=True)
-class Core:
+class Services:
+    """The parts that do the work, made from one reading of the settings. Hooks, routes, tools and jobs all get this."""
+
     home: Home
     settings: Settings
     database: Database
@@ -65,6 +66,9 @@ class Core:
     clock: Callable[[], int]
     memory_service: MemoryService
     context: memories.Options
+    wake: Callable[[], None] = lambda: None
+    """Tells the daemon's job runner that there may be work. Outside the daemon it does nothing."""
+    team: Team = field(default_factory=Alone)
 
     @property
     def notes(self) -> Writer:
@@ -78,9 +82,16 @@ class Core:
     def distiller(self) -> Distiller:
         return Distiller(self.database, self.journal.workspaces, self.enricher.request, self.clock)
 
-    def services(self, wake: Callable[[], None] = lambda: None) -> Services:
-        folder = Folder(self.home.path, shelf_of(self.database, self.home.path))
-        return Services(self.memory_service, self.handovers, wake, folder, _MERGING, self.distiller)
+    def wait_for(self, kind: str) -> bool:
+        """Wait a while for the jobs of this kind, and return whether they are done."""
+        self.wake()
+        deadline = time.monotonic() + _JOB_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            with self.database.read() as connection:
+                if not jobs.is_waiting(connection, kind, ""):
+                    return True
+            time.sleep(0.05)
+        return False
 
     def handovers(self, connection: Connection) -> Handovers:
         return Handovers(
@@ -133,7 +144,7 @@ class Core:
 
 def wire(
     home: Home, database: Database | None = None, clock: Callable[[], int] = now, embedder: Embedder | None = None
-) -> Core:
+) -> Services:
     """Reads the settings as they are now. What outlives a change of them may be given."""
     home.create()
     chosen, _ = settings.load(home.config)
@@ -160,7 +171,7 @@ def wire(
     if (count := chosen.context.memories) is not None:
         profile = replace(profile, facts=count, constraints=count)
     context = memories.Options(profile, chosen.context.observations, min_score, files)
-    return Core(
+    return Services(
         home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, memory_service, context
     )
 

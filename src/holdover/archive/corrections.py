@@ -5,10 +5,10 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from holdover.access import agents
-from holdover.memory import memories, saving
-from holdover.memory.memories import Memory
+from holdover.memory import saving
 from holdover.sessions import projects
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import Memory
 
 TABLES = ("memories", "projects", "project_aliases")
 """Those that `carry` reads."""

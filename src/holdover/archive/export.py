@@ -14,7 +14,6 @@ from holdover.archive import collab_records, memories
 from holdover.archive.collab_records import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
 from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.events import DEFAULT_AGENT
-from holdover.memory.memories import link
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import exchange, fingerprints, markers, masks, records
 from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord, Text, Time
@@ -23,6 +22,7 @@ from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import Reading
 from holdover.state import checkpoints
 from holdover.store.database import Database
+from holdover.store.memories import link
 
 log = logging.getLogger(__name__)
 

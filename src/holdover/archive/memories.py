@@ -10,15 +10,15 @@ from sqlalchemy import Connection, select
 from holdover.access import agents
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting.choosing import written_in
-from holdover.memory import memories, saving
-from holdover.memory.memories import DEFAULT_IMPORTANCE, RULES, Memory
+from holdover.memory import saving
 from holdover.memory.requests import Share
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import projects
 from holdover.sessions.exchange import InProject, Text, Time
 from holdover.sessions.journal import Journal
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import DEFAULT_IMPORTANCE, RULES, Memory
 from holdover.store.schema import events, links, sources
 
 

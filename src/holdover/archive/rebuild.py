@@ -1,11 +1,11 @@
 """Derives anew all that can be derived from the journal and the memories."""
 
 from holdover.learning import distiller
-from holdover.memory import entities, memories
+from holdover.memory import entities
 from holdover.search import indexing
 from holdover.sessions import journal, records
 from holdover.state import checkpoints
-from holdover.store import jobs, schema
+from holdover.store import jobs, memories, schema
 from holdover.store.database import Database
 from holdover.store.shredding import holding_writes
 from holdover.usage import scoring

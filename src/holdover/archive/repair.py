@@ -10,9 +10,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, delete, func, select, update
 
 from holdover.archive.rebuild import rebuild
-from holdover.memory import memories
 from holdover.sessions import records
-from holdover.store import migrate, schema
+from holdover.store import memories, migrate, schema
 from holdover.store.salvage import salvage
 from holdover.workspace import Workspaces
 

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from holdover.access.callers import Caller
 from holdover.app.home import Home
-from holdover.app.wiring import Core, wire
+from holdover.app.wiring import Services, wire
 from holdover.daemon import control, job_handlers, rescrub
 from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
@@ -43,31 +43,31 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def opened(home: Home | None = None) -> Iterator[Core]:
+def opened(home: Home | None = None) -> Iterator[Services]:
     """The store, once what hooks have sent so far is in it."""
     home = home or Home.from_environment()
     if migrate.needs_upgrade(home.database):
         control.stop(home)  # An older daemon must not write to the newer schema.
-    core, has_mail = wire(home), False
+    services, has_mail = wire(home), False
     try:
-        remove_old_secrets(core)
-        _settle(core)
-        yield core
-        with core.database.read() as connection:
+        remove_old_secrets(services)
+        _settle(services)
+        yield services
+        with services.database.read() as connection:
             has_mail = link.exists(home.path) and changes.has_waiting(connection)
     finally:
-        core.database.close()
+        services.database.close()
         _wake(home, start=has_mail)
 
 
-def remove_old_secrets(core: Core) -> None:
+def remove_old_secrets(services: Services) -> None:
     """After an upgrade, apply the new rules for secrets to the home, before a command can print or copy any."""
-    with core.database.read() as connection:
+    with services.database.read() as connection:
         if not rescrub.is_due(connection):
             return
     has_told = False
     try:
-        while not rescrub.run(core, time.monotonic() + _RESCRUB_SECONDS, tell):
+        while not rescrub.run(services, time.monotonic() + _RESCRUB_SECONDS, tell):
             if not has_told:
                 tell("Looking for secrets in what is stored. This is done once, and goes on later if you stop it.")
                 has_told = True
@@ -97,20 +97,20 @@ def ask_daemon(home: Home, name: str, arguments: dict[str, Any]) -> Any:
         raise HoldoverError(f"the daemon did not answer ({error}). Run `holdover doctor`.") from error
 
 
-def _settle(core: Core) -> None:
+def _settle(services: Services) -> None:
     def is_behind() -> bool:
-        spooled = bool(spool.listing(str(core.home)))
-        with core.database.read() as connection:
+        spooled = bool(spool.listing(str(services.home)))
+        with services.database.read() as connection:
             return spooled or jobs.count_pending(connection, job_handlers.CATCH_UP) > 0
 
     if not is_behind():
         return
     deadline = time.monotonic() + _SETTLE_SECONDS
     try:
-        control.start(core.home)
-        control.call(core.home, "wake")
+        control.start(services.home)
+        control.call(services.home, "wake")
         while is_behind():
-            if time.monotonic() > deadline or control.call(core.home, "health")["status"] == "failing":
+            if time.monotonic() > deadline or control.call(services.home, "health")["status"] == "failing":
                 raise HoldoverError("the daemon has not caught up; `holdover doctor` says more")
             time.sleep(0.05)
     except (HoldoverError, OSError) as error:

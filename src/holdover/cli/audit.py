@@ -19,8 +19,8 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """List who forgot or changed what, the latest first."""
-    with opened() as core, core.database.read() as connection:
-        entries = record.latest(connection, limit or None, requests.bounds(since, "", core.clock())[0] or 0)
+    with opened() as services, services.database.read() as connection:
+        entries = record.latest(connection, limit or None, requests.bounds(since, "", services.clock())[0] or 0)
     if as_json:
         print_json([entry.shown() for entry in entries])
     elif entries:

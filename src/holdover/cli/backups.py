@@ -46,8 +46,8 @@ def backup(
 ) -> None:
     """Copy the database, safely while it is in use, and print the copy's path."""
     source = _file_of(Home.from_environment(), "`pg_dump --format custom`, or `holdover export`")
-    with opened() as core:
-        target = (path or core.home.backups).expanduser()
+    with opened() as services:
+        target = (path or services.home.backups).expanduser()
         if path is None or target.is_dir():
             target = files.unused(target, "holdover")
         elif target.exists():
@@ -83,11 +83,11 @@ def _rescrub(home: Home) -> None:
         with database.write() as connection:
             rescrub.ask_again(connection)
         try:
-            core = wire(home, database)
+            services = wire(home, database)
         except HoldoverError as error:
             tell(f"Secrets that an earlier version stored are removed once the settings can be read: {error}")
         else:
-            remove_old_secrets(core)
+            remove_old_secrets(services)
 
 
 def repair() -> None:

@@ -18,14 +18,14 @@ from holdover.text.quoting import escape
 
 def brief(project: Project = None, session: SessionKey = None) -> None:
     """Print all that a new session in a project would be handed, or one session's brief."""
-    with opened() as core:
-        chosen = resolve(core, project)
-        with core.database.read() as connection:
-            handovers = core.handovers(connection)
+    with opened() as services:
+        chosen = resolve(services, project)
+        with services.database.read() as connection:
+            handovers = services.handovers(connection)
             newcomer = replace(journal.unrecorded(connection, chosen.place), project_id=chosen.project_id)
             if session is not None:
                 print(handovers.brief(records.require(connection, session)))
-            elif not core.journal.projects.records(chosen.place.workspace):
+            elif not services.journal.projects.records(chosen.place.workspace):
                 tell(f"A new session would get nothing: Holdover's settings switch it off for {chosen.label}.")
             elif text := handovers.at_start(newcomer, "startup").text:
                 print(text)
@@ -39,14 +39,14 @@ def checkpoint(
     session: SessionKey = None,
 ) -> None:
     """Write a checkpoint of the current session now."""
-    with opened() as core:
-        chosen = resolve(core, project)
-        with core.database.read() as connection:
+    with opened() as services:
+        chosen = resolve(services, project)
+        with services.database.read() as connection:
             found = chosen_session(connection, session, chosen, is_given=project is not None)
         if not (found or chosen.place.workspace):
             raise HoldoverError(f"project: {chosen.label} has no session, and no folder to begin one in")
         target = found or notes.NewSession("cli", chosen.place.workspace)
-        print(f"Checkpoint written for session {core.notes.checkpoint(target, 'explicit', text).key}")
+        print(f"Checkpoint written for session {services.notes.checkpoint(target, 'explicit', text).key}")
 
 
 def instructions(
@@ -56,9 +56,9 @@ def instructions(
     as_json: AsJson = False,
 ) -> None:
     """List the current session's standing instructions, or drop one."""
-    with opened() as core:
-        chosen = resolve(core, project)
-        with core.database.read() as connection:
+    with opened() as services:
+        chosen = resolve(services, project)
+        with services.database.read() as connection:
             found = chosen_session(connection, session, chosen, is_given=project is not None)
             standing = checkpoints.working_state(connection, found).instructions if found else []
         if unknown := set(drop or ()) - {instruction.id for instruction in standing}:
@@ -69,7 +69,7 @@ def instructions(
             raise protection.refusal(what, shlex.join(command))
         for instruction in standing:
             if found and instruction.id in (drop or ()):
-                core.notes.record(found, InstructionDropped(instruction.id))
+                services.notes.record(found, InstructionDropped(instruction.id))
                 tell(f"Dropped: {escape(instruction.text)}")
     standing = [instruction for instruction in standing if instruction.id not in (drop or ())]
     if as_json:

@@ -10,7 +10,7 @@ from holdover.access.callers import Caller
 from holdover.app.home import Home
 from holdover.app.wiring import wire
 from holdover.collab import documents, messages, tasks
-from holdover.daemon.service import Service
+from holdover.daemon.service import Daemon
 from holdover.editor.folders import MAIN, AgentFolder, state_folder
 from holdover.events import (
     DAY,
@@ -52,7 +52,7 @@ _SUMMARY = """The user wants checkout to survive a slow payment gateway.
 @dataclass
 class _Days:
     folder: Path
-    service: Service = field(init=False)
+    daemon: Daemon = field(init=False)
     today: int = field(default_factory=now)
     at: int = 0
     session: tuple[str, str, Setting] = ("", "", Setting())
@@ -60,16 +60,16 @@ class _Days:
 
     def send(self, body: Body, seconds: int = 25) -> None:
         self.at += seconds * SECOND
-        (key, harness, setting), core = self.session, self.service.core
+        (key, harness, setting), services = self.session, self.daemon.services
         names = {"delivery": new_uid(), "ref": new_uid(), "subagent": self.subagent}
         event = Event(key, harness, self.at, body, cwd=setting.folder, setting=setting, **names)  # type: ignore[arg-type]
         delivery = record.Delivery(harness_named(harness), Hooked(body.kind, (event,)), time.monotonic() + 60)
-        answer.answer(core, delivery, record.record(core, delivery, spooled=False))
+        answer.answer(services, delivery, record.record(services, delivery, spooled=False))
         if isinstance(body, Reply | SessionEnded):
             self.at += 3 * SECOND
-            while self.service.run_next_job() == 0:
+            while self.daemon.run_next_job() == 0:
                 self.at += 1
-            self.service.gauges.save_if_due(core)
+            self.daemon.gauges.save_if_due(services)
 
     def start(self, ago: int, harness: str, project: str, branch: str, request: str) -> None:
         self.at, self.session = (
@@ -102,17 +102,17 @@ class _Days:
 
     def remember(self, content: str, **fields: object) -> None:
         said = checked(Statement, {"content": content, "project": self.session[2].folder, **fields})
-        self.service.core.memory_service.remember(said, Caller(person=True))
+        self.daemon.services.memory_service.remember(said, Caller(person=True))
 
 
 def make(home: Home, folder: Path) -> None:
     days = _Days(folder)
-    days.service = Service(wire(home, clock=lambda: days.at))
+    days.daemon = Daemon(wire(home, clock=lambda: days.at))
     try:
         for day in (_export, _handbook, _checkout, _stock, _board, _today):
             day(days)
     finally:
-        days.service.core.database.close()
+        days.daemon.services.database.close()
     _conversation(days.today - 2 * HOUR)
 
 
@@ -194,10 +194,10 @@ def _stock(days: _Days) -> None:
 
 
 def _board(days: _Days) -> None:
-    core, shop = days.service.core, str(days.folder / "shop")
-    with core.database.write() as connection:
-        person = core.memory_service.actor(connection, Caller(person=True), shop, None, writes=True)
-        agent = core.memory_service.actor(connection, Caller(), shop, None, writes=True)
+    services, shop = days.daemon.services, str(days.folder / "shop")
+    with services.database.write() as connection:
+        person = services.memory_service.actor(connection, Caller(person=True), shop, None, writes=True)
+        agent = services.memory_service.actor(connection, Caller(), shop, None, writes=True)
         tasks.create(connection, person, tasks.Change("Round totals to cents", test="test_rounds_to_cents"))
         tasks.create(
             connection, person, tasks.Change("Send a receipt by email", "Plain text is enough.", assignee="codex")

@@ -313,8 +313,8 @@ def _follow(editor: Editor) -> None:
     """The editor works without a home, and makes none."""
     try:
         if migrate.revision_of(Home.from_environment().database):
-            with opened() as core:
-                job_handlers.follow_now(core, editor.state)
+            with opened() as services:
+                job_handlers.follow_now(services, editor.state)
     except HoldoverError as error:
         tell(f"The edit is made, but Holdover's memory has not followed it yet: {error}")
 

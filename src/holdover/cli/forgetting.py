@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.memory import Since, Until
 from holdover.cli.project_option import resolve
@@ -46,12 +46,12 @@ def forget(
     given = [valid_text(name) for name in (*(ids or ()), *(more_ids or ()))]
     if odd := [name for name in given if not _ID.fullmatch(name)]:
         raise HoldoverError(f"id: {odd[0][:80]!r} is not an id. To forget all that holds a text, use --text.")
-    with opened() as core:
-        at, project_id = core.clock(), _project(core, project)
+    with opened() as services:
+        at, project_id = services.clock(), _project(services, project)
         first, last = requests.bounds(since, until, at)
         if before:
             last = min(requests.period("before", before, at)[0] - 1, records.END if last is None else last)
-        with core.database.read() as connection:
+        with services.database.read() as connection:
             choice = Choice(
                 ids=given,
                 text=text and valid_text(text),
@@ -73,10 +73,10 @@ def forget(
             return
         # A text is also kept out of transcripts that are yet to be read, and of the backups.
         if doomed or (yes and (text or unfinished)):
-            _erase(core, choice)
-            send_now(core)
+            _erase(services, choice)
+            send_now(services)
             if choice.text and not choice.is_narrowed:
-                _tell_what_stays(core, Wanted(choice.text))
+                _tell_what_stays(services, Wanted(choice.text))
     if as_json:
         print_json(shown | {"forgotten": bool(doomed)})
     elif doomed:
@@ -91,31 +91,31 @@ def _choose(connection: Connection, choice: Choice, at: int) -> Doomed:
     return doomed
 
 
-def _project(core: Core, project: str | None) -> int | None:
+def _project(services: Services, project: str | None) -> int | None:
     if project is None:
         return None
-    if found := resolve(core, project).project_id:
+    if found := resolve(services, project).project_id:
         return found
     raise NotFoundError(f"project: nothing is recorded for {project!r}")
 
 
-def _tell_what_stays(core: Core, wanted: Wanted) -> None:
+def _tell_what_stays(services: Services, wanted: Wanted) -> None:
     """Name the places that still hold the text, because they are not Holdover's to change."""
-    with core.database.read() as connection:
+    with services.database.read() as connection:
         for address in names.addresses(connection, wanted.is_in):
             tell(f"The text stays in the {address}, which other programs call by that name.")
-    for path in home_files.every(core.home.path, core.database.address):
+    for path in home_files.every(services.home.path, services.database.address):
         if not home_files.is_store(path) and home_files.has_text(path, wanted.is_in):
             tell(f"The text is still in {path}. Edit or delete that file.")
 
 
-def _erase(core: Core, choice: Choice) -> None:
+def _erase(services: Services, choice: Choice) -> None:
     tell("Erasing")
-    with holding_writes(core.database), core.database.write() as connection:
+    with holding_writes(services.database), services.database.write() as connection:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
-        at = core.clock()
+        at = services.clock()
         erasing.forget(connection, _choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
-    core.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
-    job_handlers.shred(core, "", tell)
-    with core.database.write() as connection:
+    services.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
+    job_handlers.shred(services, "", tell)
+    with services.database.write() as connection:
         jobs.cancel(connection, erasing.SHRED, "")

@@ -8,7 +8,7 @@ import typer
 
 from holdover.access import agents, audit, tokens
 from holdover.access.callers import PERMISSIONS
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.project_option import is_folder, resolve
 from holdover.collab.records import kept
@@ -37,10 +37,12 @@ def create(
 ) -> None:
     """Print a new token. It is shown only once."""
     granted = [part.strip() for each in permissions for part in each.split(",")] if permissions else PERMISSIONS
-    with opened() as core:
-        where = "" if project is None else _confinement(core, project)
-        with core.database.write() as connection:
-            made, secret = tokens.create(connection, valid_text(name), valid_text(agent), where, granted, core.clock())
+    with opened() as services:
+        where = "" if project is None else _confinement(services, project)
+        with services.database.write() as connection:
+            made, secret = tokens.create(
+                connection, valid_text(name), valid_text(agent), where, granted, services.clock()
+            )
             audit.record(
                 connection,
                 caller(),
@@ -60,7 +62,7 @@ def create(
 @token.command("list")
 def listing(as_json: AsJson = False) -> None:
     """List the tokens, without their secrets."""
-    with opened() as core, core.database.read() as connection:
+    with opened() as services, services.database.read() as connection:
         found = tokens.every(connection)
     if as_json:
         print_json(list(map(_described, found)))
@@ -72,8 +74,8 @@ def listing(as_json: AsJson = False) -> None:
 @token.command()
 def revoke(token_id: Annotated[str, typer.Argument(metavar="ID", help="From `holdover token list`.")]) -> None:
     """Stop a token from working, at once."""
-    with opened() as core, core.database.write() as connection:
-        tokens.revoke(connection, valid_text(token_id), at := core.clock())
+    with opened() as services, services.database.write() as connection:
+        tokens.revoke(connection, valid_text(token_id), at := services.clock())
         audit.record(connection, caller(), "revoke-token", at, [token_id])
     print(f"Revoked {token_id}")
 
@@ -85,10 +87,10 @@ def agent(
     as_json: AsJson = False,
 ) -> None:
     """List agents with their read policies, or set one's policy or label."""
-    with opened() as core, core.database.write() as connection:
+    with opened() as services, services.database.write() as connection:
         if policy:
             agents.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
-            audit.record(connection, caller(), "set-policy", core.clock(), agent=whose, policy=policy.value)
+            audit.record(connection, caller(), "set-policy", services.clock(), agent=whose, policy=policy.value)
         if label is not None:
             agents.set_label(connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False))
         labels = {each: {"label": its} for each, its in agents.labels(connection).items() if its}
@@ -112,8 +114,8 @@ def _described(made: tokens.Token) -> dict[str, Any]:
     return shown | times | {"project": made.project or None, "permissions": made.permissions.split(",")}
 
 
-def _confinement(core: Core, project: str) -> str:
+def _confinement(services: Services, project: str) -> str:
     """Return the folder or the id that a token is tied to. A name could come to mean another repository."""
-    chosen = resolve(core, project)
+    chosen = resolve(services, project)
     # A name may lead to a worktree, which could be removed before the token is.
     return chosen.reference if is_folder(project) else chosen.place.repository or chosen.reference

@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 from sqlalchemy import Connection
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.archive import export as archive
 from holdover.cli.access import opened, tell
 from holdover.compat.claude_mem import database_import
 from holdover.daemon import job_handlers
-from holdover.daemon.service import Service
+from holdover.daemon.service import Daemon
 from holdover.errors import HoldoverError
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -71,20 +71,20 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
     columns = TextColumn("Importing"), BarColumn(), DownloadColumn()
     live = sys.stderr.isatty()
     with (
-        opened() as core,
-        giving_way(core.database),
+        opened() as services,
+        giving_way(services.database),
         Progress(*columns, console=Console(stderr=True), transient=True, disable=not live) as progress,
     ):
         # What waits in the spool may say that a part of these transcripts is to be left out.
-        Service(core).drain()
-        distil = _distiller(core).catch_up
+        Daemon(services).drain()
+        distil = _distiller(services).catch_up
         task, done = progress.add_task("", total=sum(file.stat().st_size for file in files if file.exists())), 0
         for number, file in enumerate(files, 1):
             if not live:
                 tell(f"[{number}/{len(files)}] {file}")
             try:
-                read = _read(core, file, lambda within, done=done: progress.update(task, completed=done + within))  # type: ignore[misc]
-                _digest(core, read, distil)
+                read = _read(services, file, lambda within, done=done: progress.update(task, completed=done + within))  # type: ignore[misc]
+                _digest(services, read, distil)
                 total.add(read)
                 done += file.stat().st_size
             except (HoldoverError, OSError) as error:
@@ -92,7 +92,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 skipped += 1
                 # A folder may well hold other programs' files.
                 failed += file in named or (isinstance(error, OSError) and file.exists())
-        _index(core)
+        _index(services)
         distil()
     notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
     notes += [counted(count, f"new {noun}") for noun, count in total.postings.items() if count]
@@ -107,24 +107,24 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
         raise typer.Exit(1)
 
 
-def _index(core: Core) -> None:
+def _index(services: Services) -> None:
     """Here, so that the daemon does not have to."""
-    indexing.catch_up(core.database)
-    with core.database.write() as connection:
+    indexing.catch_up(services.database)
+    with services.database.write() as connection:
         if not indexing.backlog(connection):
             jobs.cancel(connection, INDEX, "")
-        distiller.close_quiet(connection, core.clock() - job_handlers.quiet_time(core))
+        distiller.close_quiet(connection, services.clock() - job_handlers.quiet_time(services))
 
 
-def _distiller(core: Core) -> Distiller:
+def _distiller(services: Services) -> Distiller:
     """The daemon leaves all distilling to it meanwhile. A model is asked only about turns that end while it runs."""
-    began = core.clock()
+    began = services.clock()
 
     def finished(connection: Connection, session: Session, turn: Turn) -> None:
         if any(event.delivery and event.at >= began for event in turn.work):
-            core.enricher.request(connection, session, turn)
+            services.enricher.request(connection, session, turn)
 
-    return Distiller(core.database, core.journal.workspaces, finished)
+    return Distiller(services.database, services.journal.workspaces, finished)
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -133,18 +133,18 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in path.rglob("*") if _WORTH_READING.search(file.name) and file.is_file()]
 
 
-def _read(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
-    stores = (harness.read_store(file, core.skipped_tools) for harness in HARNESSES.values())
+def _read(services: Services, file: Path, progress: Callable[[int], None]) -> Reading:
+    stores = (harness.read_store(file, services.skipped_tools) for harness in HARNESSES.values())
     if (events := next((store for store in stores if store is not None), None)) is not None:
-        return read_events(core.database, core.journal, events)
+        return read_events(services.database, services.journal, events)
     if database_import.is_sqlite(file):
-        return database_import.read(file, core.database, core.journal, core.skipped_tools)
-    return _read_lines(core, file, progress)
+        return database_import.read(file, services.database, services.journal, services.skipped_tools)
+    return _read_lines(services, file, progress)
 
 
-def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Reading:
+def _read_lines(services: Services, file: Path, progress: Callable[[int], None]) -> Reading:
     reading = Reading()
-    with core.lines(file) as lines:
+    with services.lines(file) as lines:
         lines.quiet = True
         first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
         if first is None and lines.offset + lines.broken > 0:
@@ -159,24 +159,24 @@ def _read_lines(core: Core, file: Path, progress: Callable[[int], None]) -> Read
             lines.require_utf8()
     if isinstance(first, Harness):
         for part in first.companions(file):
-            reading.add(core.read_transcript(first, part, progress=progress if part == file else lambda _: None))
+            reading.add(services.read_transcript(first, part, progress=progress if part == file else lambda _: None))
     elif first == conversation.NAME:
-        reading = core.read_conversation(file, progress)
+        reading = services.read_conversation(file, progress)
     elif first:
-        with core.lines(file) as lines:
-            reading = archive.read_export(core.database, core.journal, lines, progress)
+        with services.lines(file) as lines:
+            reading = archive.read_export(services.database, services.journal, lines, progress)
     return reading
 
 
-def _digest(core: Core, reading: Reading, distil: Callable[[], object]) -> None:
+def _digest(services: Services, reading: Reading, distil: Callable[[], object]) -> None:
     for session_id in reading.sessions:
-        checkpoints.roll(core.database, session_id, core.clock())
-        with core.database.write() as connection:
+        checkpoints.roll(services.database, session_id, services.clock())
+        with services.database.write() as connection:
             # No hook will say that the last turn of a transcript is over.
             if (session := records.by_id(connection, session_id)) and not session.stopped_at:
                 distiller.note_stop(connection, session, session.active_at or 0)
     distil()
-    indexing.catch_up(core.database)
+    indexing.catch_up(services.database)
 
 
 def _format_of(row: dict[str, object]) -> Harness | str | None:

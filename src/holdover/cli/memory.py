@@ -10,10 +10,10 @@ from holdover.cli.access import AsJson, ask_daemon, caller, opened, print_json, 
 from holdover.cli.project_option import Project, resolve
 from holdover.handover import expansion
 from holdover.memory import format
-from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES
 from holdover.memory.requests import ALL_PROJECTS, Search, Statement, checked
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
+from holdover.store.memories import DEFAULT_IMPORTANCE, TYPES
 from holdover.store.text_index import KINDS
 
 Query = Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text. In double quotes, an exact string.")]
@@ -55,9 +55,9 @@ def remember(
         "links": link,
     }
     said = checked(Statement, given)
-    with opened() as core:
-        said.project = resolve(core, project, allow_all=True).reference
-        memory, is_new = core.memory_service.remember(said, caller())
+    with opened() as services:
+        said.project = resolve(services, project, allow_all=True).reference
+        memory, is_new = services.memory_service.remember(said, caller())
     if as_json:
         print_json(format.as_memory(memory) | {"deduped": not is_new})
     else:
@@ -104,13 +104,13 @@ def search(
 
 def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as m12, e345 or s6.")]) -> None:
     """Print a memory or an event in full, or a session's brief."""
-    with opened() as core, core.database.read() as connection:
+    with opened() as services, services.database.read() as connection:
         print(
             expansion.expand(
                 connection,
-                core.handovers(connection),
+                services.handovers(connection),
                 list(map(valid_text, ids)),
-                core.memory_service.reader(connection, caller()),
+                services.memory_service.reader(connection, caller()),
             )
         )
 
@@ -118,13 +118,13 @@ def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as
 def _search(query: list[str], project: str | None, everywhere: bool, given: dict[str, Any]) -> dict[str, Any]:
     """The daemon searches, since it has the model."""
     asked = checked(Search, given | {"query": " ".join(query)})
-    with opened() as core:
-        chosen = resolve(core, project, allow_all=True)
+    with opened() as services:
+        chosen = resolve(services, project, allow_all=True)
         asked.project = chosen.reference
         # Outside any project that is known, there is no reason to look in only one.
         if everywhere or (project is None and chosen.project_id is None and not is_repository(Path.cwd())):
             asked.project = ALL_PROJECTS
-    found: dict[str, Any] = ask_daemon(core.home, "search", asked.model_dump())
+    found: dict[str, Any] = ask_daemon(services.home, "search", asked.model_dump())
     return found | {"narrowed": asked.project != ALL_PROJECTS}
 
 

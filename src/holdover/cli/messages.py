@@ -53,8 +53,8 @@ def listing(project: Project = None, limit: Limit = 20, as_json: AsJson = False)
 @message.command()
 def read(project: Project = None, limit: Limit = 20, as_json: AsJson = False) -> None:
     """Print the messages that wait for you, and mark them as read."""
-    with running(project) as run, run.services.database.write() as connection:
-        found = messages.take(connection, actor := run.reading(connection), limit)
+    with running(project) as request, request.services.database.write() as connection:
+        found = messages.take(connection, actor := request.reading(connection), limit)
     _print(found, actor.at, "No message is waiting for you.", as_json, with_state=False)
 
 

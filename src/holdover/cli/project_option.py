@@ -8,7 +8,7 @@ import typer
 from sqlalchemy import Connection
 
 from holdover.access import project_names
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.cli.access import caller, session_in_environment
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT
@@ -37,15 +37,15 @@ class ChosenProject:
     """None for a folder in which nothing is recorded yet."""
 
 
-def resolve(core: Core, given: str | None, *, allow_all: bool = False) -> ChosenProject:
+def resolve(services: Services, given: str | None, *, allow_all: bool = False) -> ChosenProject:
     """Return the project that `--project` names, by default the current folder's. Refuse one that does not exist."""
     if given is None or is_folder(given):
-        return _by_folder(core, valid_text(os.path.abspath(os.path.expanduser(given or "."))))
+        return _by_folder(services, valid_text(os.path.abspath(os.path.expanduser(given or "."))))
     if allow_all and given == ALL_PROJECTS:
         return ChosenProject(ALL_PROJECTS, ALL_PROJECTS)
-    with core.database.read() as connection:
+    with services.database.read() as connection:
         project_names.check(connection, name := valid_text(given), caller())
-        return _by_name(core, connection, name)
+        return _by_name(services, connection, name)
 
 
 def is_folder(given: str) -> bool:
@@ -68,18 +68,18 @@ def chosen_session(
     return next(iter(previous_session.ranked(found)), None)
 
 
-def _by_folder(core: Core, folder: str) -> ChosenProject:
-    core.memory_service.follow_move(folder)
-    place = core.journal.workspaces.locate(folder)
-    with core.database.read() as connection:
+def _by_folder(services: Services, folder: str) -> ChosenProject:
+    services.memory_service.follow_move(folder)
+    place = services.journal.workspaces.locate(folder)
+    with services.database.read() as connection:
         project_id = projects.find(connection, place)
     # A team server's folders are on other machines.
-    if project_id is None and not (os.path.isdir(folder) or core.settings.is_team_server):
+    if project_id is None and not (os.path.isdir(folder) or services.settings.is_team_server):
         raise NotFoundError(f"project: there is no folder {folder!r}, and nothing is recorded for one")
     return ChosenProject(folder, place.workspace, place, project_id)
 
 
-def _by_name(core: Core, connection: Connection, name: str) -> ChosenProject:
+def _by_name(services: Services, connection: Connection, name: str) -> ChosenProject:
     """Place a project in the work tree where it was last worked on, if that is still there."""
     project_id = projects.named(connection, name)
     project = projects.described(connection, project_id)
@@ -87,6 +87,6 @@ def _by_name(core: Core, connection: Connection, name: str) -> ChosenProject:
     latest = records.in_project(connection, project_id, DEFAULT_AGENT, _CONSIDERED)
     used = [session.workspace for session in latest if not session.is_mirrored and os.path.isdir(session.workspace)]
     for folder in dict.fromkeys(filter(None, [*used, project.repository])):
-        if projects.find(connection, place := core.journal.workspaces.locate(folder)) == project_id:
+        if projects.find(connection, place := services.journal.workspaces.locate(folder)) == project_id:
             return ChosenProject(folder, place.workspace, place, project_id)
     return ChosenProject(project.uid, project.name, project_id=project_id)

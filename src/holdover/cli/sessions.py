@@ -28,9 +28,9 @@ def sessions(
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the latest first."""
-    with opened() as core:
-        project_id, at = None if project is None else resolve(core, project).project_id or -1, core.clock()
-        with core.database.read() as connection:
+    with opened() as services:
+        project_id, at = None if project is None else resolve(services, project).project_id or -1, services.clock()
+        with services.database.read() as connection:
             found, uids = records.latest_first(connection, project_id, limit), projects.uids(connection)
     if as_json:
         print_json([_described(session, uids.get(session.project_id or -1)) for session in found])
@@ -62,7 +62,7 @@ def _described(session: Session, project: str | None) -> dict[str, object]:
 
 def export() -> None:
     """Print everything as JSON Lines. `holdover import` reads it back."""
-    with opened() as core, core.database.read() as connection:
+    with opened() as services, services.database.read() as connection:
         for record in archive.export(connection):
             sys.stdout.buffer.write(record.model_dump_json().encode() + b"\n")
     sys.stdout.buffer.flush()
@@ -70,7 +70,7 @@ def export() -> None:
 
 def rebuild() -> None:
     """Derive working state, entities and the search index anew, and retry what has failed."""
-    with opened() as core:
-        count = rebuilding.rebuild(core.database, core.journal.workspaces, core.clock())
-        spool.retry_set_aside(str(core.home))
+    with opened() as services:
+        count = rebuilding.rebuild(services.database, services.journal.workspaces, services.clock())
+        spool.retry_set_aside(str(services.home))
     print(f"Rebuilt {counted(count, 'session')}")

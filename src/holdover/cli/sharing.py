@@ -16,12 +16,12 @@ from holdover.cli.memory import is_repository
 from holdover.cli.project_option import resolve
 from holdover.collab.actors import Actor
 from holdover.compat.agent_protocol.requests import Where
-from holdover.compat.agent_protocol.runs import Run
+from holdover.compat.agent_protocol.runs import RequestContext
 from holdover.daemon.sync_worker import Direct
 from holdover.memory.requests import ALL_PROJECTS
+from holdover.memory.team_search import PATIENCE_SECONDS
 from holdover.privacy.decode import decode_text
 from holdover.privacy.scrub import valid_text
-from holdover.search.team_search import PATIENCE_SECONDS
 from holdover.store import changes
 
 _FLAGS = ("--json", "--all", "--help")
@@ -61,15 +61,15 @@ def text_of(words: list[str]) -> str:
 
 
 @contextmanager
-def running(project: str | None) -> Iterator[Run]:
+def running(project: str | None) -> Iterator[RequestContext]:
     """Outside any repository or known project, it is about all of them."""
-    with opened() as core:
-        services = replace(core.services(), team=Direct(core))
+    with opened() as wired:
+        services = replace(wired, team=Direct(wired))
         is_reached = services.team.refresh(PATIENCE_SECONDS)
-        chosen = resolve(core, project, allow_all=True)
+        chosen = resolve(services, project, allow_all=True)
         is_nowhere = project is None and chosen.project_id is None and not is_repository(Path.cwd())
-        yield Run(services, caller(), Where(project=ALL_PROJECTS if is_nowhere else chosen.reference))
-        with core.database.read() as connection:
+        yield RequestContext(services, caller(), Where(project=ALL_PROJECTS if is_nowhere else chosen.reference))
+        with services.database.read() as connection:
             is_due = changes.has_waiting(connection)
         if is_due and not (is_reached and services.team.refresh(PATIENCE_SECONDS, sending=True)):
             tell("The team server has not been told yet. `holdover status` says more.")
@@ -78,7 +78,7 @@ def running(project: str | None) -> Iterator[Run]:
 @contextmanager
 def acting(project: str | None, *, writes: bool = False) -> Iterator[tuple[Connection, Actor]]:
     with (
-        running(project) as run,
-        (run.services.database.write if writes else run.services.database.read)() as connection,
+        running(project) as request,
+        (request.services.database.write if writes else request.services.database.read)() as connection,
     ):
-        yield connection, (run.writing if writes else run.reading)(connection)
+        yield connection, (request.writing if writes else request.reading)(connection)

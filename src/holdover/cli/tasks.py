@@ -108,11 +108,11 @@ def _change(title: str | None, description: str | None, test: str | None, to: st
 
 
 def _apply(task_id: str, given: Change, as_json: bool) -> None:
-    with running(ALL_PROJECTS) as run:
-        with run.services.database.write() as connection:
-            actor, is_at_work = run.writing(connection), partial(run.is_at_work, connection)
+    with running(ALL_PROJECTS) as request:
+        with request.services.database.write() as connection:
+            actor, is_at_work = request.writing(connection), partial(request.is_at_work, connection)
             changed = tasks.change(connection, actor, valid_text(task_id), given, is_at_work)
-        changed = confirmed(run, changed)
+        changed = confirmed(request, changed)
     _report(changed, as_json)
 
 

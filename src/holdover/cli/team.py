@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from sqlalchemy import Connection
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.cli.project_option import Project, resolve
 from holdover.daemon import sync_worker
@@ -47,11 +47,11 @@ def connect(
     """Connect to a team server. The token comes from HOLDOVER_TOKEN or stdin."""
     link.checked(url, "unasked", insecure=insecure)
     new = link.checked(url, _token(), insecure=insecure, certificates=str(ca.absolute()) if ca else "")
-    with opened() as core:
-        with sync_worker.connected(core, new, seconds=20) as sync:
+    with opened() as services:
+        with sync_worker.connected(services, new, seconds=20) as sync:
             welcome = sync.hello()
-        failure = _deliver_removals(core, new, welcome)
-        with core.database.write() as connection:
+        failure = _deliver_removals(services, new, welcome)
+        with services.database.write() as connection:
             ending = _left_behind(connection, new, welcome)
             if waiting := sum(sharing.removals_waiting(connection, old) for old in ending):
                 _report_undelivered(connection, waiting, failure, abandon=abandon)
@@ -60,12 +60,12 @@ def connect(
                 sharing.end(connection, old)
             changes.retry_refused(connection)
             set_fact(connection, status.LAST_URL, f"{new.url} {welcome.member}")
-            link.save(core.home.path, replace(new, member=welcome.member))
+            link.save(services.home.path, replace(new, member=welcome.member))
         print(f"Connected to {new.url} as {welcome.member}.")
         if welcome.member == DEFAULT_AGENT:
             tell("The token names nobody, so all who hold such a token are one member. See `token create --agent`.")
-        if _shared(core):
-            _exchange(core)
+        if _shared(services):
+            _exchange(services)
         else:
             print("Nothing is shared yet. Run `holdover share` in a project.")
 
@@ -80,16 +80,16 @@ def _left_behind(connection: Connection, new: link.Link, welcome: "Welcome") -> 
     return [old for old in shared if not (was_member and old.server.startswith(welcome.server))]
 
 
-def _deliver_removals(core: Core, new: link.Link, welcome: "Welcome") -> str:
+def _deliver_removals(services: Services, new: link.Link, welcome: "Welcome") -> str:
     """Send the previous server the forgettings and withdrawals that wait for it. Return why that failed, if it did."""
-    with core.database.write() as connection:
+    with services.database.write() as connection:
         if not any(sharing.removals_waiting(connection, old) for old in _left_behind(connection, new, welcome)):
             return ""
         changes.retry_refused(connection)
-    if not link.exists(core.home.path):
+    if not link.exists(services.home.path):
         return "this home is disconnected from it"
     try:
-        _exchange(core)
+        _exchange(services)
     except HoldoverError as error:
         return str(error)
     return ""
@@ -109,10 +109,10 @@ def _report_undelivered(connection: Connection, waiting: int, failure: str, *, a
 
 def disconnect() -> None:
     """Stop talking to the team server. What is there stays there, and what is here stays here."""
-    with opened() as core:
-        if not link.exists(core.home.path):
+    with opened() as services:
+        if not link.exists(services.home.path):
             raise HoldoverError("this home has no team server")
-        link.remove(core.home.path)
+        link.remove(services.home.path)
     print("Disconnected. `holdover connect` to the same server goes on from here.")
 
 
@@ -130,21 +130,21 @@ def share(
     """Share this project with the team, and get what the team knows of it."""
     if off and (sessions is not None or name):
         raise HoldoverError("--off takes no other choice")
-    with opened() as core:
-        chosen = resolve(core, project)
-        if not off and not link.exists(core.home.path):
+    with opened() as services:
+        chosen = resolve(services, project)
+        if not off and not link.exists(services.home.path):
             raise HoldoverError("this home has no team server. Run `holdover connect URL` first.")
         place = chosen.place
-        with core.database.read() as connection:
+        with services.database.read() as connection:
             old = changes.share_of(connection, chosen.project_id)
         if off:
             if old is None:
                 raise HoldoverError(f"{chosen.label} is not shared. `holdover status` lists what is.")
-            with core.database.write() as connection:
-                sharing.leave(connection, old, core.clock())
+            with services.database.write() as connection:
+                sharing.leave(connection, old, services.clock())
             print(f"{old.repository} is no longer shared.")
         else:
-            if not core.journal.projects.records(place.workspace):
+            if not services.journal.projects.records(place.workspace):
                 raise HoldoverError(f"{chosen.label} is switched off. Run `holdover project on` first.")
             repository = repositories.canonical(valid_text(name))[:500] or (old and old.repository)
             if not (repository or place.workspace):
@@ -152,21 +152,21 @@ def share(
             repository = repository or repositories.name_of(place.workspace)
             whole = old is not None and old.level == "sessions" if sessions is None else sessions
             level: Level = "sessions" if whole else "memories"
-            with core.database.write() as connection:
-                project_id = core.memory_service.ensure_project(connection, chosen.reference)
+            with services.database.write() as connection:
+                project_id = services.memory_service.ensure_project(connection, chosen.reference)
                 sharing.share(connection, project_id, repository, level)
             print(f"Sharing {repository}: {_LEVELS[level]}.")
-        send_now(core)
+        send_now(services)
 
 
 def sync(as_json: AsJson = False) -> None:
     """Exchange everything with the team server now, and send again what it has refused."""
-    with opened() as core:
-        with core.database.write() as connection:
+    with opened() as services:
+        with services.database.write() as connection:
             changes.retry_refused(connection)
-        _exchange(core)
-        with core.database.read() as connection:
-            found = status.of(connection, core.home.path)
+        _exchange(services)
+        with services.database.read() as connection:
+            found = status.of(connection, services.home.path)
     assert found is not None
     print_json(found) if as_json else print("\n".join(lines(found)))
     if problems := status.problems(found):
@@ -181,23 +181,23 @@ def lines(found: status.Standing) -> list[str]:
     ]
 
 
-def send_now(core: Core) -> None:
+def send_now(services: Services) -> None:
     """What cannot be sent now stays in the outbox, for the daemon."""
     try:
-        if _shared(core):
-            _exchange(core)
+        if _shared(services):
+            _exchange(services)
     except HoldoverError as error:
         tell(f"The team server has not been told yet: {error}")
 
 
-def _exchange(core: Core) -> None:
-    with sync_worker.connected(core) as each:
-        while not sync_worker.exchange(core, each, float("inf"), with_members=True):
+def _exchange(services: Services) -> None:
+    with sync_worker.connected(services) as each:
+        while not sync_worker.exchange(services, each, float("inf"), with_members=True):
             pass
 
 
-def _shared(core: Core) -> list[Share]:
-    with core.database.read() as connection:
+def _shared(services: Services) -> list[Share]:
+    with services.database.read() as connection:
         return changes.shared(connection, sharing.CHOSEN)
 
 

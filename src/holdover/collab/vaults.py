@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from holdover.access import grants
 from holdover.access.grants import Role
+from holdover.access.readers import Reader
 from holdover.collab.actors import Actor
-from holdover.handover.overview import Overview
-from holdover.handover.profiles import PROFILES
 from holdover.store.schema import documents, memories, projects
 
 
@@ -36,7 +36,8 @@ def listing(connection: Connection, actor: Actor) -> list[Vault]:
     An agent does not learn the name of a vault that holds nothing for it.
     """
     current = (memories.c.kind == "memory") & memories.c.superseded_by.is_(None)
-    seen = current if actor.person else Overview(connection, actor, PROFILES["none"]).sees_memories()
+    reader = Reader(actor.agent, actor.reads_others, None, grants.closed(actor.roles))
+    seen = current if actor.person else current & reader.memories_seen()
     by_type = select(memories.c.project_id, memories.c.type, func.count()).group_by("project_id", "type")
     kept, notes = Counter[int](), Counter[int]()
     for project, its_type, count in connection.execute(by_type.where(seen)):

@@ -7,21 +7,20 @@ from typing import Any
 from holdover.access.callers import Caller
 from holdover.daemon import job_handlers
 from holdover.daemon import status as standing
-from holdover.daemon.service import Service, log_failure
+from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
-from holdover.memory import format
+from holdover.memory import format, team_search
 from holdover.memory.requests import Search, checked
-from holdover.search import team_search
 
 Health = Callable[[], dict[str, Any]]
 
 
-def on_socket(service: Service, health: Health) -> Calls:
+def on_socket(daemon: Daemon, health: Health) -> Calls:
     def search(given: dict[str, Any]) -> dict[str, Any]:
         asked = checked(Search, given)
-        found = service.core.memory_service.search(asked, Caller())
-        remarks, notice = team_search.remarks(service.sync_worker, service.core.memory_service, asked, Caller())
+        found = daemon.services.memory_service.search(asked, Caller())
+        remarks, notice = team_search.remarks(daemon.sync_worker, daemon.services.memory_service, asked, Caller())
         return {
             "lines": [*format.lines(found, asked.query), *(remark.line for remark in remarks)],
             "hits": [*map(format.as_hit, found.hits), *(remark.shown() for remark in remarks)],
@@ -30,41 +29,41 @@ def on_socket(service: Service, health: Health) -> Calls:
         }
 
     def edited(given: dict[str, Any]) -> None:
-        job_handlers.request_follow(service.core, Path(given["state"]))
-        service.wake()
+        job_handlers.request_follow(daemon.services, Path(given["state"]))
+        daemon.wake()
 
     return {
         "edited": edited,
         "health": lambda _: health(),
-        "wake": lambda _: service.wake(),
-        "status": lambda _: status(service),
+        "wake": lambda _: daemon.wake(),
+        "status": lambda _: status(daemon),
         "search": search,
-        "sign_in_code": lambda _: _sign_in_code(service),
-        "tool": lambda given: tool(service, given["name"], given["arguments"], Caller(**given["caller"])),
+        "sign_in_code": lambda _: _sign_in_code(daemon),
+        "tool": lambda given: tool(daemon, given["name"], given["arguments"], Caller(**given["caller"])),
     }
 
 
-def _sign_in_code(service: Service) -> str | None:
+def _sign_in_code(daemon: Daemon) -> str | None:
     """Return a code that signs the user's browser in. None where the browser needs none, or needs a token."""
     from holdover.api import peers
 
-    settings = service.core.settings
+    settings = daemon.services.settings
     if settings.is_team_server or settings.auth.require_token or settings.auth.trust_local_users:
         return None
-    return None if peers.is_reliable() else service.sign_ins.new_code()
+    return None if peers.is_reliable() else daemon.sign_ins.new_code()
 
 
-def status(service: Service) -> standing.Standing:
-    core = service.core
-    with core.database.read() as connection:
-        return standing.of(connection, core.home, core.settings)
+def status(daemon: Daemon) -> standing.Standing:
+    services = daemon.services
+    with services.database.read() as connection:
+        return standing.of(connection, services.home, services.settings)
 
 
-def tool(service: Service, name: str, arguments: Mapping[str, Any], caller: Caller) -> str:
+def tool(daemon: Daemon, name: str, arguments: Mapping[str, Any], caller: Caller) -> str:
     from holdover.mcp import tools
 
     try:
-        return tools.call(service.services(), name, arguments, caller)
+        return tools.call(daemon.services, name, arguments, caller)
     except HoldoverError:
         raise
     except Exception as error:

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.events import HOUR, MINUTE, now
 from holdover.learning.model import budget
 from holdover.store import measures
@@ -27,13 +27,13 @@ class Gauges:
         with self._lock:
             return self._waits.copy()
 
-    def save_if_due(self, core: Core) -> None:
-        at, waits = core.clock(), self.unsaved()
+    def save_if_due(self, services: Services) -> None:
+        at, waits = services.clock(), self.unsaved()
         if abs(at - self._saved_at) < (MINUTE if waits else HOUR):
             return
-        with core.database.write() as connection:
+        with services.database.write() as connection:
             measures.add(connection, measures.HOOK_TIME, day := measures.day_of(at), waits)
-            measures.put(connection, measures.STORE_BYTES, day, core.database.size())
+            measures.put(connection, measures.STORE_BYTES, day, services.database.size())
             # At no time at all, it is the last day on which a model was called.
             if (use := budget.use(connection, "", 0)).calls:
                 measures.put(connection, measures.MODEL_TOKENS, use.day, use.tokens)

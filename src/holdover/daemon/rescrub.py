@@ -11,19 +11,22 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from holdover.app.wiring import Core, openclaw_state
+from holdover.app.wiring import Services, openclaw_state
 from holdover.compat.signet.artifacts import folder as artifact_files
 from holdover.compat.signet.artifacts import session_files
+from holdover.compat.signet.artifacts.folder import ArtifactFolder
+from holdover.compat.signet.artifacts.memory_file import MemoryFile
+from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import HoldoverError
 from holdover.forgetting import home_files, purging, rescrubbing
 from holdover.forgetting.redacting import Redactor
 from holdover.harnesses.openclaw import handed as openclaw_handed
 from holdover.hook import spool, wire
-from holdover.memory.memories import PROJECT_JOB
 from holdover.privacy.secrets import VERSION
 from holdover.sessions import records
 from holdover.store import files, migrate, shredding
 from holdover.store.database import cause, fact, set_fact
+from holdover.store.memories import PROJECT_JOB
 from holdover.store.schema import jobs
 from holdover.store.storage import Files, Shelf
 
@@ -46,28 +49,28 @@ def ask_again(connection: Connection) -> None:
     set_fact(connection, _DONE, "0")
 
 
-def run(core: Core, deadline: float = float("inf"), progress: purging.Progress = lambda _: None) -> bool:
+def run(services: Services, deadline: float = float("inf"), progress: purging.Progress = lambda _: None) -> bool:
     """Go on with the work, and return whether it is done. Only the rows are left for later at `deadline`."""
-    if not rescrubbing.catch_up(core.database, deadline):
+    if not rescrubbing.catch_up(services.database, deadline):
         return False
-    with _alone(core.home.path):
-        with core.database.read() as connection:
+    with _alone(services.home.path):
+        with services.database.read() as connection:
             if not is_due(connection):
                 return True
             has_found = rescrubbing.has_found(connection)
         if has_found:
             progress("Removing secrets that an earlier version had stored")
-            openclaw_handed.take_back(openclaw_state(core.settings))
-            _renew_artifacts(core)
-        _redact_artifacts(core)
-        _redact_spool(core.home.path)
-        for path in core.home.logs.glob("*.log*"):
+            openclaw_handed.take_back(openclaw_state(services.settings))
+            _renew_artifacts(services)
+        _redact_artifacts(services)
+        _redact_spool(services.home.path)
+        for path in services.home.logs.glob("*.log*"):
             home_files.drop_lines(path, lambda text: Redactor().text(text) != text)
         if has_found:
-            with shredding.holding_writes(core.database):
-                shredding.shred(core.database, progress)
-        _rescrub_backups(core, progress, has_found=has_found)
-        with core.database.write() as connection:
+            with shredding.holding_writes(services.database):
+                shredding.shred(services.database, progress)
+        _rescrub_backups(services, progress, has_found=has_found)
+        with services.database.write() as connection:
             rescrubbing.note_shredded(connection)
             set_fact(connection, _DONE, str(VERSION))
     return True
@@ -84,17 +87,16 @@ def _alone(home: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def _renew_artifacts(core: Core) -> None:
+def _renew_artifacts(services: Services) -> None:
     """Write anew the files that were made from rewritten rows. They may quote a secret without its name."""
-    services = core.services()
-    shelf = services.folder.shelf
-    with core.database.read() as connection:
+    shelf = ArtifactFolder.of(services).shelf
+    with services.database.read() as connection:
         agents = connection.scalars(select(jobs.c.subject).where(jobs.c.kind == PROJECT_JOB)).all()
     for agent in agents:
-        services.heads.project(agent, core.clock())
+        MemoryFile.of(services).project(agent, services.clock())
     outdated = set()
-    with services.folder.locked():
-        with core.database.read() as connection:
+    with ArtifactFolder.of(services).locked():
+        with services.database.read() as connection:
             for path in shelf.paths("memory/*--*--*.md"):
                 fields, _ = artifact_files.front_matter(shelf.read(path))
                 session = records.find(connection, *session_files.session_named(fields, path))
@@ -103,11 +105,11 @@ def _renew_artifacts(core: Core) -> None:
         for _, path in outdated:
             shelf.remove(path)
     for session_id in {session_id for session_id, _ in outdated}:
-        services.filer.file(session_id, summary=True)
+        SessionFiles.of(services).file(session_id, summary=True)
 
 
-def _redact_artifacts(core: Core) -> None:
-    folder = core.services().folder
+def _redact_artifacts(services: Services) -> None:
+    folder = ArtifactFolder.of(services)
     with folder.locked():
         # What another program left is in the home, wherever ours are kept.
         for shelf in {folder.shelf, Files(folder.home)}:
@@ -143,11 +145,11 @@ def _redact_spool(home: Path) -> None:
                 partial.replace(path)
 
 
-def _rescrub_backups(core: Core, progress: purging.Progress, *, has_found: bool) -> None:
-    scratch = core.home.path / _SCRATCH
-    for leftover in core.home.path.glob(f"{_SCRATCH}*"):  # Of a run that was killed.
+def _rescrub_backups(services: Services, progress: purging.Progress, *, has_found: bool) -> None:
+    scratch = services.home.path / _SCRATCH
+    for leftover in services.home.path.glob(f"{_SCRATCH}*"):  # Of a run that was killed.
         leftover.unlink()
-    for path in list(purging.copies_in(core.database, core.home.path, core.home.backups)):
+    for path in list(purging.copies_in(services.database, services.home.path, services.home.backups)):
         # One from before a migration is of use only at its own schema, so it is deleted and not rewritten.
         is_automatic = path.name.startswith(migrate.BACKUP_PREFIX)
         try:

@@ -20,7 +20,7 @@ from holdover.app.wiring import wire
 from holdover.daemon import calls
 from holdover.daemon import tcp as listening
 from holdover.daemon.logs import start_logging
-from holdover.daemon.service import Service, log_failure
+from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Listener
 from holdover.errors import HoldoverError
 from holdover.hook import error_flags
@@ -47,14 +47,14 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
         start_logging(home.logs, also_to_stderr=foreground, as_json=chosen.logs.format == "json")
         is_team, tls = chosen.is_team_server, listening.tls_context(chosen.server)
         drain, grace = (chosen.server.drain_seconds, chosen.server.shutdown_seconds) if is_team else (0, _GRACE_SECONDS)
-        service = Service(wire(home))
+        daemon = Daemon(wire(home))
         tcp = listening.bind(chosen, exactly=exact_port or is_team)
         (host, port), url = tcp.getsockname()[:2], listening.url(tcp, tls=bool(tls))
 
         def health() -> dict[str, Any]:
-            problems = service.problems()
+            problems = daemon.problems()
             return {
-                "status": "failing" if not service.is_recording else "degraded" if problems else "ok",
+                "status": "failing" if not daemon.is_recording else "degraded" if problems else "ok",
                 "problems": problems,
                 "version": __version__,
                 "pid": os.getpid(),
@@ -64,15 +64,15 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
             }
 
         error_flags.clear(str(home))
-        asked = {**calls.on_socket(service, health), "stop_seconds": lambda _: drain + grace}
-        listener = Listener(service, asked, stopping)
+        asked = {**calls.on_socket(daemon, health), "stop_seconds": lambda _: drain + grace}
+        listener = Listener(daemon, asked, stopping)
     except Exception as error:
         why = log_failure("could not start", error)
         error_flags.report(str(home), f"its daemon cannot start: {why}")
         raise HoldoverError(f"the daemon cannot start: {why}") from error
 
     def work() -> None:
-        service.work(stopping)
+        daemon.work(stopping)
         stopping.set()  # Also when the database has gone from under it: the next hook then starts afresh.
 
     closers: list[Callable[[float], None]] = []
@@ -83,7 +83,7 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
             _wait_for_a_caller(tcp)
         from holdover.daemon import web
 
-        traffic = web.assemble(service, health, stopping, tls)
+        traffic = web.assemble(daemon, health, stopping, tls)
         closers.append(traffic.close)
         gc.freeze()
         traffic.run(tcp)
@@ -102,11 +102,11 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     deadline = time.monotonic() + grace
     for close in closers:
         close(grace)
-    service.finish_jobs(max(deadline - time.monotonic(), 0) if is_team else 0)
+    daemon.finish_jobs(max(deadline - time.monotonic(), 0) if is_team else 0)
     # Whatever is cut short here is safe to do again: unanswered hooks spool, and jobs keep their rows.
-    service.sync_worker.close()
-    service.core.memory_service.searcher.embedder.close()
-    service.core.database.close()
+    daemon.sync_worker.close()
+    daemon.services.memory_service.searcher.embedder.close()
+    daemon.services.database.close()
     log.info("stopped")
 
 

@@ -12,8 +12,7 @@ from pathlib import Path
 from sqlalchemy.exc import DatabaseError
 
 from holdover.access.sign_ins import SignIns
-from holdover.app.services import Services
-from holdover.app.wiring import Core, wire
+from holdover.app.wiring import Services, wire
 from holdover.daemon import job_handlers
 from holdover.daemon.gauges import Gauges
 from holdover.daemon.sync_worker import SyncWorker
@@ -22,11 +21,11 @@ from holdover.events import HOUR, MINUTE, SECOND
 from holdover.hook import error_flags, spool
 from holdover.hook.wire import ANSWERED, FAILED, OK
 from holdover.ingest import answer, record
-from holdover.memory.memories import PROJECT_JOB
 from holdover.sessions.journal import INDEX
 from holdover.store import import_priority, jobs
 from holdover.store.database import cause
 from holdover.store.leases import Leases
+from holdover.store.memories import PROJECT_JOB
 from holdover.store.shredding import writes_are_held
 
 log = logging.getLogger(__name__)
@@ -46,41 +45,44 @@ def log_failure(what: str, error: BaseException) -> str:
     return why
 
 
-class Service:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._home, self._config = str(core.home), str(core.home.config)
+class Daemon:
+    def __init__(self, services: Services) -> None:
+        self._home, self._config = str(services.home), str(services.home.config)
         self._config_stamp = self._stamp()
         self._config_problem: str | None = None
         self._write_problem: str | None = None
         self._draining = threading.Lock()
         self._work = threading.Event()
         self._lanes = {
-            kinds: threading.Event() for kinds in job_handlers.SLOW + job_handlers.BUSY * core.database.is_shared
+            kinds: threading.Event() for kinds in job_handlers.SLOW + job_handlers.BUSY * services.database.is_shared
         }
         self._quick = tuple(kind for kind in job_handlers.HANDLERS if not any(kind in lane for lane in self._lanes))
         self._maintained_at = self._looked_at = 0
-        self._leases = Leases(core.database, self._home, core.clock)
+        self._leases = Leases(services.database, self._home, services.clock)
         self.gauges = Gauges()
-        self.sign_ins = SignIns(core.clock)
-        self.sync_worker = SyncWorker(lambda: self.core, self.wake)
+        self.sign_ins = SignIns(services.clock)
+        self.sync_worker = SyncWorker(lambda: self.services, self.wake)
+        self._services = self._attached(services)
 
     @property
-    def core(self) -> Core:
+    def services(self) -> Services:
         """With the settings as they are now. While the file is broken, the last good ones hold."""
         if (stamp := self._stamp()) != self._config_stamp:
             try:
-                old = self._core
-                self._core = wire(old.home, old.database, old.clock, old.memory_service.searcher.embedder)
+                old = self._services
+                self._services = self._attached(
+                    wire(old.home, old.database, old.clock, old.memory_service.searcher.embedder)
+                )
                 self._config_problem, self._maintained_at = None, 0  # The model or the retention may have changed.
                 self.wake()
             except HoldoverError as error:
                 self._config_problem = log_failure("kept the previous settings", error)
             self._config_stamp = stamp
-        return self._core
+        return self._services
 
-    def services(self) -> Services:
-        return replace(self.core.services(self.wake), team=self.sync_worker)
+    def _attached(self, services: Services) -> Services:
+        """Return the services with this daemon's job runner and its link to the team."""
+        return replace(services, wake=self.wake, team=self.sync_worker)
 
     def wake(self) -> None:
         self._work.set()
@@ -89,23 +91,23 @@ class Service:
         self, head: list[bytes], body: bytes, is_connected: Callable[[], bool] = lambda: True
     ) -> tuple[bytes, str]:
         """Record a hook's delivery. Return the status for the hook, and what it should print."""
-        core = self.core
-        import_priority.note_hook(core.database)
-        delivery = record.unpack(core, head, body)
+        services = self.services
+        import_priority.note_hook(services.database)
+        delivery = record.unpack(services, head, body)
         if delivery is None:
             return OK, ""
         delivery = replace(delivery, is_connected=is_connected)
-        if writes_are_held(core.database):
+        if writes_are_held(services.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
-            text = answer.answer_unrecorded(core, delivery)
+            text = answer.answer_unrecorded(services, delivery)
             return ANSWERED, delivery.harness.reply(delivery.hooked.name, text, "")
         starts = delivery.hooked.starts_session
         stored, text, has_jobs = True, "", False
         try:
             # What was spooled came first, and a brief needs it.
             self.drain(deadline=(time.monotonic() + delivery.deadline) / 2)
-            receipt = record.record(core, delivery, spooled=False)
+            receipt = record.record(services, delivery, spooled=False)
         except Exception as error:
             stored = False
             self._note_failure(error)
@@ -115,7 +117,7 @@ class Service:
             try:
                 if starts and receipt.session:
                     self.sync_worker.hear_for(receipt.session, delivery.deadline)
-                text = answer.answer(core, delivery, receipt)
+                text = answer.answer(services, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
             has_jobs = receipt.has_jobs or starts or bool(text)
@@ -143,10 +145,10 @@ class Service:
             self.wake()
 
     def _record_spooled(self, path: Path) -> None:
-        core = self.core
+        services = self.services
         try:
-            if delivery := record.unpack(core, *spool.read(str(path))):
-                record.record(core, delivery, spooled=True)
+            if delivery := record.unpack(services, *spool.read(str(path))):
+                record.record(services, delivery, spooled=True)
                 self._note_success()
         except DatabaseError:
             raise
@@ -162,9 +164,9 @@ class Service:
     def work(self, stopping: threading.Event) -> None:
         """Runs the spool and the jobs until `stopping`. Sleeps until it is woken or a job is due."""
         started = False
-        while not stopping.is_set() and self._core.database.is_in_place():
+        while not stopping.is_set() and self._services.database.is_in_place():
             self._work.clear()
-            if writes_are_held(self._core.database):
+            if writes_are_held(self._services.database):
                 stopping.wait(_HELD_SECONDS)
                 continue
             try:
@@ -173,7 +175,7 @@ class Service:
                     started = True
                 self.drain()
                 if pause := self.run_next_job(self._quick_now()):
-                    self.gauges.save_if_due(self._core)
+                    self.gauges.save_if_due(self._services)
                 self._try_again()
                 self.sync_worker.nudge()
             except Exception as error:
@@ -185,7 +187,7 @@ class Service:
                     self._work.wait(pause)
 
     def _quick_now(self) -> tuple[str, ...]:
-        left = job_handlers.AFTER_IMPORT if import_priority.is_going_on(self._core.database) else ()
+        left = job_handlers.AFTER_IMPORT if import_priority.is_going_on(self._services.database) else ()
         return tuple(kind for kind in self._quick if kind not in left)
 
     def _wake_lanes(self) -> None:
@@ -194,15 +196,15 @@ class Service:
 
     def _try_again(self) -> None:
         """A server may never hear from a hook, whose event would show that the database is back."""
-        if self._write_problem and self._core.database.is_shared:
-            with self._core.database.write(key=jobs.KEY) as connection:
-                jobs.enqueue(connection, INDEX, "", self._core.clock())
+        if self._write_problem and self._services.database.is_shared:
+            with self._services.database.write(key=jobs.KEY) as connection:
+                jobs.enqueue(connection, INDEX, "", self._services.clock())
             self._note_success()
 
     def _start_lanes(self, stopping: threading.Event) -> None:
         self._leases.take_over()
         for wake in (self.wake, self._wake_lanes):
-            self._core.database.on_jobs(wake)
+            self._services.database.on_jobs(wake)
         for kinds in self._lanes:
             threading.Thread(target=self._work_slowly, args=(kinds, stopping), name=kinds[0], daemon=True).start()
 
@@ -211,13 +213,13 @@ class Service:
         while not stopping.is_set():
             self._lanes[kinds].clear()
             try:
-                held, began = writes_are_held(self._core.database), time.monotonic()
+                held, began = writes_are_held(self._services.database), time.monotonic()
                 pause = _HELD_SECONDS if held else self.run_next_job(kinds)
                 if not pause:
                     self.wake()  # Its job may have left quick ones.
                     if PROJECT_JOB in kinds:
                         stopping.wait(min((time.monotonic() - began) * _PROJECTING_REST, _IDLE_SECONDS))
-                pause = min(pause, self._core.memory_service.searcher.embedder.rest() or pause)
+                pause = min(pause, self._services.memory_service.searcher.embedder.rest() or pause)
             except Exception as error:
                 log_failure("could not look at the jobs", error)
                 pause = _IDLE_SECONDS
@@ -225,49 +227,49 @@ class Service:
 
     def run_next_job(self, kinds: tuple[str, ...] | None = None) -> float:
         """Returns the seconds until there may be another."""
-        core = self.core
-        at = core.clock()
+        services = self.services
+        at = services.clock()
         was_set_back, self._looked_at = at < self._looked_at - MINUTE, at
         if was_set_back or at - self._maintained_at > HOUR:
-            with core.database.write(key=jobs.KEY) as connection:
+            with services.database.write(key=jobs.KEY) as connection:
                 if was_set_back or not self._maintained_at:
                     jobs.bring_forward(connection, at)
                 jobs.enqueue(connection, job_handlers.MAINTAIN, "", at)
             self._maintained_at = at
             self.wake()
-        with core.database.read() as connection:
+        with services.database.read() as connection:
             due = jobs.next_due(connection, kinds)
         if due is None or due > at:
             return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
         with self._leases.turn() as may_begin:
             if may_begin and (job := self._leases.claim(at, kinds)):
-                self._run(core, job)
+                self._run(services, job)
         return 0 if may_begin else _IDLE_SECONDS
 
     def finish_jobs(self, seconds: float) -> None:
         self._leases.close(seconds)
 
-    def _run(self, core: Core, job: jobs.Job) -> None:
+    def _run(self, services: Services, job: jobs.Job) -> None:
         try:
             with self._leases.kept(job):
-                job_handlers.HANDLERS[job.kind](core, job.subject)
+                job_handlers.HANDLERS[job.kind](services, job.subject)
         except Exception as error:
             why = log_failure(f"the {job.kind} job failed", error)
-            with core.database.write(key=jobs.KEY) as connection:
-                jobs.fail(connection, job, why, core.clock())
+            with services.database.write(key=jobs.KEY) as connection:
+                jobs.fail(connection, job, why, services.clock())
         else:
-            with core.database.write(key=jobs.KEY) as connection:
-                jobs.finish(connection, job, core.clock())
+            with services.database.write(key=jobs.KEY) as connection:
+                jobs.finish(connection, job, services.clock())
 
     @property
     def is_recording(self) -> bool:
-        return self._write_problem is None and self._core.database.is_in_place()
+        return self._write_problem is None and self._services.database.is_in_place()
 
     def problems(self) -> list[str]:
         """The worst first."""
-        found = [self._write_problem, None if self.core.database.is_in_place() else "its database file was removed"]
+        found = [self._write_problem, None if self.services.database.is_in_place() else "its database file was removed"]
         try:
-            with self._core.database.read() as connection:
+            with self._services.database.read() as connection:
                 failed = jobs.list_failed(connection)
             found += [f"a {job.kind} job keeps failing ({job.error})" for job in failed[:3]]
         except DatabaseError as error:
@@ -277,7 +279,7 @@ class Service:
         return [problem for problem in (*found, self._config_problem) if problem]
 
     def _note_failure(self, error: Exception) -> None:
-        if writes_are_held(self._core.database):
+        if writes_are_held(self._services.database):
             log.info("a write waited in vain for the database to be rewritten")
             return
         problem = f"it cannot write to its database ({cause(error)})"

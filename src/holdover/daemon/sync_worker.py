@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy.exc import DBAPIError
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.errors import HoldoverError
 from holdover.memory.requests import Search
-from holdover.search.team_search import PATIENCE_SECONDS, Remark
+from holdover.memory.team_search import PATIENCE_SECONDS, Remark
 from holdover.sessions.records import Session
 from holdover.store import changes
 from holdover.store.database import cause, fact, set_fact
@@ -37,26 +37,26 @@ _SLICE_SECONDS = 2
 
 
 @contextmanager
-def connected(core: Core, to: link.Link | None = None, seconds: float = 60) -> Iterator["Sync"]:
+def connected(services: Services, to: link.Link | None = None, seconds: float = 60) -> Iterator["Sync"]:
     """For a command. The HTTP client is imported only by a home that has a team."""
     from holdover.team.client import Client
     from holdover.team.syncing import Sync
 
-    if (to := to or link.load(core.home.path)) is None:
+    if (to := to or link.load(services.home.path)) is None:
         raise HoldoverError("this home has no team server. Run `holdover connect URL`.")
     with closing(Client(to)) as client:
-        yield Sync(core.database, core.journal, client, seconds)
+        yield Sync(services.database, services.journal, client, seconds)
 
 
 def exchange(
-    core: Core, sync: "Sync", deadline: float, *, with_members: bool, heard: Callable[[], None] = lambda: None
+    services: Services, sync: "Sync", deadline: float, *, with_members: bool, heard: Callable[[], None] = lambda: None
 ) -> bool:
     """As `Sync.run`, by one process at a time, and noting how it went."""
     from filelock import FileLock, Timeout
 
     problem = ""
     try:
-        with FileLock(core.home.path / "team.lock", timeout=sync.seconds, poll_interval=0.02):
+        with FileLock(services.home.path / "team.lock", timeout=sync.seconds, poll_interval=0.02):
             return sync.run(deadline, with_members=with_members, heard=heard)
     except Timeout:
         log.info("another process is exchanging with the team server")
@@ -65,11 +65,11 @@ def exchange(
         problem = str(error)
         raise
     finally:
-        with core.database.read() as connection:
+        with services.database.read() as connection:
             is_news = (fact(connection, status.PROBLEM) or "") != problem
         if is_news:
             log.log(logging.WARNING if problem else logging.INFO, "team server: %s", problem or "answering again")
-            with core.database.write() as connection:
+            with services.database.write() as connection:
                 set_fact(connection, status.PROBLEM, problem)
 
 
@@ -77,14 +77,14 @@ def exchange(
 class Direct:
     """The team as a command reaches it, with no daemon between."""
 
-    core: Core
+    services: Services
 
     def refresh(self, seconds: float, *, sending: bool = False) -> bool:
-        if not link.exists(self.core.home.path):
+        if not link.exists(self.services.home.path):
             return True
         try:
-            with connected(self.core, seconds=seconds) as sync:
-                return exchange(self.core, sync, time.monotonic() + seconds, with_members=True)
+            with connected(self.services, seconds=seconds) as sync:
+                return exchange(self.services, sync, time.monotonic() + seconds, with_members=True)
         except HoldoverError as error:
             log.debug("going on without the team server: %s", error)
             return False
@@ -95,7 +95,7 @@ class Direct:
 
 @dataclass(slots=True)
 class SyncWorker:
-    core: Callable[[], Core]
+    services: Callable[[], Services]
     wake_jobs: Callable[[], None]
     _turn: threading.Condition = field(default_factory=threading.Condition)
     _thread: threading.Thread | None = None
@@ -116,7 +116,7 @@ class SyncWorker:
 
     def nudge(self) -> None:
         """The outbox may have gained something."""
-        if self._thread is None and not link.exists(self.core().home.path):
+        if self._thread is None and not link.exists(self.services().home.path):
             return
         with self._turn:
             self._nudged = True
@@ -128,7 +128,7 @@ class SyncWorker:
     def refresh(self, seconds: float, *, sending: bool = False) -> bool:
         """Waits for the team's news, and with `sending` for the outbox too, unless the server is known to be away."""
         self._active_at = time.monotonic()
-        if not link.exists(self.core().home.path):
+        if not link.exists(self.services().home.path):
             return True
         with self._turn:
             self._asked = ticket = self._asked + 1
@@ -140,20 +140,20 @@ class SyncWorker:
 
     def hear_for(self, session: Session, deadline: float) -> None:
         """At its start, within a part of the time that its hook will wait."""
-        if link.exists((core := self.core()).home.path):
-            with core.database.read() as connection:
+        if link.exists((services := self.services()).home.path):
+            with services.database.read() as connection:
                 is_shared = changes.share_of(connection, session.project_id) is not None
             if is_shared:
                 self.refresh(min((deadline - time.monotonic()) / 2, PATIENCE_SECONDS))
 
     def search(self, project_id: int | None, asked: Search) -> tuple[list[Remark], str]:
-        core = self.core()
-        with core.database.read() as connection:
+        services = self.services()
+        with services.database.read() as connection:
             share = changes.share_of(connection, project_id)
         if share is None or share.level not in ("memories", "sessions"):
             return [], ""
         try:
-            sync = None if self._is_away else self._sync(core, PATIENCE_SECONDS)
+            sync = None if self._is_away else self._sync(services, PATIENCE_SECONDS)
             if sync:
                 return [Remark(**hit.model_dump()) for hit in sync.search(share, asked)], ""
         except HoldoverError as error:
@@ -168,28 +168,28 @@ class SyncWorker:
         if self._thread:
             self._thread.join(_GATHER_SECONDS)
 
-    def _sync(self, core: Core, seconds: float) -> "Sync | None":
+    def _sync(self, services: Services, seconds: float) -> "Sync | None":
         from holdover.team.client import Client
         from holdover.team.syncing import Sync
 
-        if (found := link.load(core.home.path)) is None:
+        if (found := link.load(services.home.path)) is None:
             return None
         if self._client is None or self._client.link != found:
             self._client = Client(found)
-        return Sync(core.database, core.journal, self._client, seconds)
+        return Sync(services.database, services.journal, self._client, seconds)
 
     def _work(self) -> None:
         from holdover.team.client import RefusedError
 
         due = members_at = 0.0
         while (ticket := self._wait(due)) is not None:
-            core, is_done, is_away = self.core(), True, False
+            services, is_done, is_away = self.services(), True, False
             try:
-                if (sync := self._sync(core, 30)) and not writes_are_held(core.database):
+                if (sync := self._sync(services, 30)) and not writes_are_held(services.database):
                     with_members = time.monotonic() > members_at
                     deadline = time.monotonic() + _SLICE_SECONDS
                     is_done = exchange(
-                        core, sync, deadline, with_members=with_members, heard=partial(self._tell, ticket)
+                        services, sync, deadline, with_members=with_members, heard=partial(self._tell, ticket)
                     )
                     members_at = time.monotonic() + _MEMBERS_SECONDS if with_members else members_at
                 failures = 0
@@ -229,7 +229,7 @@ class SyncWorker:
 
     def _has_waiting(self) -> bool:
         try:
-            with self.core().database.read() as connection:
+            with self.services().database.read() as connection:
                 return changes.has_waiting(connection)
         except DBAPIError as error:
             log.error("could not look at the outbox: %s", cause(error))

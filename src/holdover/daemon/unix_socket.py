@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from holdover import __version__
-from holdover.daemon.service import Service, log_failure
+from holdover.daemon.service import Daemon, log_failure
 from holdover.errors import HoldoverError
 from holdover.hook import wire
 
@@ -26,8 +26,8 @@ _READ_SECONDS = 2
 class Listener:
     """Binds in the current folder, the home, because a socket's path may have only about 100 bytes."""
 
-    def __init__(self, service: Service, calls: Calls, stopping: threading.Event) -> None:
-        self._service, self._calls, self._stopping = service, calls, stopping
+    def __init__(self, daemon: Daemon, calls: Calls, stopping: threading.Event) -> None:
+        self._daemon, self._calls, self._stopping = daemon, calls, stopping
         self._socket = socket.socket(socket.AF_UNIX)
         if os.path.lexists(wire.SOCKET):
             os.unlink(wire.SOCKET)  # A predecessor's: the lock is ours.
@@ -59,7 +59,7 @@ class Listener:
                     log.debug("the caller did not wait: %s", error)
 
     def _answer(self, connection: socket.socket) -> tuple[bytes, str]:
-        limit = self._service.core.settings.limits.request_bytes
+        limit = self._daemon.services.settings.limits.request_bytes
         try:
             head, body = wire.receive(connection, time.monotonic() + _READ_SECONDS, limit)
         except ValueError as error:
@@ -69,13 +69,13 @@ class Listener:
             if head[0] == wire.CALL:
                 return wire.OK, json.dumps(self._calls[head[2].decode()](json.loads(body)))
             # What is acknowledged must not go into a file that has been deleted.
-            orphaned = not self._service.core.database.is_in_place()
+            orphaned = not self._daemon.services.database.is_in_place()
             if self._stopping.is_set() or orphaned or wire.is_newer(head[1].decode(), __version__):
                 log.info("stopping; the next hook starts version %s", head[1].decode())
                 self._stopping.set()
                 return wire.OUTDATED, ""
-            status, text = self._service.deliver(head, body, lambda: _is_open(connection))
-            self._service.gauges.note_wait(head)
+            status, text = self._daemon.deliver(head, body, lambda: _is_open(connection))
+            self._daemon.gauges.note_wait(head)
             return status, text
         except HoldoverError as error:
             return wire.FAILED, str(error) if head[0] == wire.CALL else ""

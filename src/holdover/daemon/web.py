@@ -13,13 +13,13 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp
 
 from holdover.api.app import make_app
-from holdover.api.backend import Backend, Rules
+from holdover.api.context import ApiContext, Rules
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
 from holdover.api.traffic import Served, Traffic
-from holdover.app.wiring import Core, openclaw_state
+from holdover.app.wiring import Services, openclaw_state
 from holdover.daemon import calls, job_handlers, lazy_viewer
-from holdover.daemon.service import Service
+from holdover.daemon.service import Daemon
 from holdover.editor.editing import Editor
 from holdover.errors import ForbiddenError
 from holdover.harnesses.staged import Staging
@@ -33,18 +33,18 @@ _PROBES = ("/ready", "/api/readiness", "/health", "/metrics")
 
 
 def assemble(
-    service: Service, health: calls.Health, stopping: threading.Event, tls: ssl.SSLContext | None = None
+    daemon: Daemon, health: calls.Health, stopping: threading.Event, tls: ssl.SSLContext | None = None
 ) -> Traffic:
-    backend = _backend(service, health, stopping)
+    api = _api_context(daemon, health, stopping)
 
     def viewer() -> ASGIApp:
         from holdover.viewer import app, page
 
-        examine = _refusing("`doctor`", "Run it on the server") if backend.is_team_server else lazy_viewer.examine
-        return app.make_app(page.Works(backend, lambda: calls.status(service), service.gauges.unsaved, examine))
+        examine = _refusing("`doctor`", "Run it on the server") if api.is_team_server else lazy_viewer.examine
+        return app.make_app(page.Works(api, lambda: calls.status(daemon), daemon.gauges.unsaved, examine))
 
-    app = make_app(backend, lazy_viewer.Lazily(viewer))
-    if (metrics := backend.metrics) is None:
+    app = make_app(api, lazy_viewer.Lazily(viewer))
+    if (metrics := api.metrics) is None:
         return Traffic(app, tls=tls)
 
     def observe(served: Served) -> None:
@@ -52,55 +52,55 @@ def assemble(
         if served.route not in _PROBES:
             _log_request(served)
 
-    return Traffic(app, observe, (*_THIS_MACHINE, *service.core.settings.server.trusted_proxies), tls)
+    return Traffic(app, observe, (*_THIS_MACHINE, *daemon.services.settings.server.trusted_proxies), tls)
 
 
-def _backend(service: Service, health: calls.Health, stopping: threading.Event) -> Backend:
-    settings, exposure, metrics = service.core.settings, None, None
+def _api_context(daemon: Daemon, health: calls.Health, stopping: threading.Event) -> ApiContext:
+    settings, exposure, metrics = daemon.services.settings, None, None
     if is_team := settings.is_team_server:
         from holdover.api.metrics import Metrics
 
         exposure = Exposure(settings.server.names, settings.server.allow_plain_http, settings.server.open_metrics)
-        metrics = Metrics(service.core.database)
+        metrics = Metrics(daemon.services.database)
     no_editor = _refusing("the session editor", "Use it on the machine where OpenClaw runs")
-    return Backend(
-        service.services,
+    return ApiContext(
+        lambda: daemon.services,
         health,
-        lambda: _rules(service.core),
-        lambda: int(calls.status(service)["pending"]),
-        Endpoint(lambda *call: calls.tool(service, *call), is_local=not is_team),
-        Editing(no_editor, no_editor) if is_team else _editing(service),
-        lambda: not stopping.is_set() and _has_database(service),
-        service.sign_ins,
+        lambda: _rules(daemon.services),
+        lambda: int(calls.status(daemon)["pending"]),
+        Endpoint(lambda *call: calls.tool(daemon, *call), is_local=not is_team),
+        Editing(no_editor, no_editor) if is_team else _editing(daemon),
+        lambda: not stopping.is_set() and _has_database(daemon),
+        daemon.sign_ins,
         exposure,
         metrics,
     )
 
 
-def _rules(core: Core) -> Rules:
-    limits, signet = core.settings.limits, core.settings.signet
+def _rules(services: Services) -> Rules:
+    limits, signet = services.settings.limits, services.settings.signet
     return Rules(
         limits.request_bytes,
         limits.json_depth,
-        core.settings.auth.require_token,
-        core.settings.auth.trust_local_users,
+        services.settings.auth.require_token,
+        services.settings.auth.trust_local_users,
         limits.token_requests_per_minute,
         limits.local_requests_per_minute,
-        None if core.settings.is_team_server else Staging(signet.staging_root, signet.transcript_bytes),
-        core.skipped_tools,
+        None if services.settings.is_team_server else Staging(signet.staging_root, signet.transcript_bytes),
+        services.skipped_tools,
     )
 
 
-def _editing(service: Service) -> Editing:
+def _editing(daemon: Daemon) -> Editing:
     @lru_cache(1)
     def editor_of(state: Path) -> Editor:
         return Editor(state, os.environ)
 
     def edited() -> None:
-        job_handlers.follow_now(service.core, openclaw_state(service.core.settings))
-        service.wake()
+        job_handlers.follow_now(daemon.services, openclaw_state(daemon.services.settings))
+        daemon.wake()
 
-    return Editing(lambda: editor_of(openclaw_state(service.core.settings)), edited)
+    return Editing(lambda: editor_of(openclaw_state(daemon.services.settings)), edited)
 
 
 def _refusing(what: str, remedy: str) -> Callable[[], Any]:
@@ -110,9 +110,9 @@ def _refusing(what: str, remedy: str) -> Callable[[], Any]:
     return refuse
 
 
-def _has_database(service: Service) -> bool:
+def _has_database(daemon: Daemon) -> bool:
     """Asked afresh. A write that once failed would keep a server unready for good, as no request would come."""
-    database = service.core.database
+    database = daemon.services.database
     try:
         with database.read() as connection:
             fact(connection, "origin")

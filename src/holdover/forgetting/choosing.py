@@ -14,12 +14,12 @@ from holdover.forgetting import collab_records as postings
 from holdover.forgetting import names
 from holdover.forgetting.names import Name
 from holdover.forgetting.wanted import Wanted
-from holdover.memory import lookup
-from holdover.memory.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
-from holdover.memory.memories import named as named_memory
+from holdover.search import lookup
 from holdover.sessions import forks, records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
+from holdover.store.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
+from holdover.store.memories import named as named_memory
 from holdover.store.schema import checkpoints, events, memories, projects, sessions
 
 

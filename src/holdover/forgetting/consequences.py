@@ -5,12 +5,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from holdover.access.callers import Caller
 from holdover.forgetting import collab_records
 from holdover.forgetting.choosing import Doomed
-from holdover.memory import memories, protection
-from holdover.memory.memories import FIX, Memory
+from holdover.memory import protection
 from holdover.sessions import records
 from holdover.state.checkpoints import working_state
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.database import among, listed
+from holdover.store.memories import FIX, Memory
 from holdover.store.schema import events, sources
 
 

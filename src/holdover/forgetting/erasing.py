@@ -19,12 +19,12 @@ from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
 from holdover.forgetting.relearning import Relearning
 from holdover.forgetting.wanted import Wanted
-from holdover.memory import memories, saving
+from holdover.memory import saving
 from holdover.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records, transcripts
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
-from holdover.store import changes, jobs, schema
+from holdover.store import changes, jobs, memories, schema
 from holdover.store.database import set_fact
 from holdover.store.schema import checkpoints, events, project_aliases, projects, sessions, sources
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from holdover.forgetting import consequences
 from holdover.forgetting.choosing import Doomed
 from holdover.memory import format
-from holdover.memory.memories import Memory
+from holdover.store.memories import Memory
 from holdover.text.quoting import clip
 from holdover.text.words import counted
 

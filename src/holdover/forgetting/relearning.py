@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, func, or_, select
 
 from holdover.events import LOCAL_OWNER, ToolCall
-from holdover.memory.memories import FIX, KNOW_HOW, SIGNAL, Memory
 from holdover.sessions import journal, markers, records
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker
 from holdover.store import jobs, schema
+from holdover.store.memories import FIX, KNOW_HOW, SIGNAL, Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sessions
 

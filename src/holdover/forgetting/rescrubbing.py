@@ -15,13 +15,13 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
 from holdover.events import Event, is_teammate
 from holdover.forgetting.redacting import Redactor
-from holdover.memory import memories, saving
+from holdover.memory import saving
 from holdover.privacy.secrets import VERSION
 from holdover.search import indexing
 from holdover.sessions import journal, matching, records
 from holdover.sessions.matching import Stored
 from holdover.sessions.records import Session
-from holdover.store import jobs, schema
+from holdover.store import jobs, memories, schema
 from holdover.store.database import Database, fact, set_fact
 from holdover.store.schema import checkpoints, copies, events, facts, sessions, sources
 from holdover.store.shredding import writes_are_held

@@ -6,9 +6,9 @@ from sqlalchemy import Connection, select
 
 from holdover.analysis.commands import shell
 from holdover.events import ToolCall
-from holdover.memory.memories import Memory
 from holdover.sessions import journal, records
 from holdover.store.database import fact, made_at, set_fact
+from holdover.store.memories import Memory
 from holdover.store.schema import events, sources
 
 EXPIRED = "[output expired]"

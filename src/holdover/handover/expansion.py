@@ -9,10 +9,11 @@ from holdover.access.callers import Caller
 from holdover.access.readers import Reader
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.handover.builder import Handovers
-from holdover.memory import format, lookup
+from holdover.memory import format
 from holdover.memory.requests import Search
 from holdover.memory.service import MemoryService
 from holdover.memory.staleness import Judge
+from holdover.search import lookup
 from holdover.sessions.records import Session
 
 

@@ -14,11 +14,10 @@ from holdover.collab.actors import Actor
 from holdover.collab.tasks import Task
 from holdover.events import LOCAL_OWNER, is_teammate
 from holdover.handover.profiles import Profile
-from holdover.memory import memories
-from holdover.memory.memories import OF_SESSION, OF_TURN, Memory
 from holdover.sessions import liveness, records
 from holdover.sessions.records import Session
-from holdover.store import changes, schema
+from holdover.store import changes, memories, schema
+from holdover.store.memories import OF_SESSION, OF_TURN, Memory
 from holdover.text.words import counted
 
 LASTING = ("fact", "preference", "decision", "procedure")

@@ -1,5 +1,6 @@
 """One session as a connector over HTTP reports it. What hooks get from the daemon's intake, routes get here."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,12 +8,11 @@ from sqlalchemy import Connection
 
 from holdover.access import agents
 from holdover.access.callers import Caller
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.errors import ForbiddenError
 from holdover.events import SECOND, Body, Event, Prompt, Reply, SessionEnded, SessionStarted, Setting
 from holdover.handover.builder import Handover
 from holdover.learning import distiller
-from holdover.memory import memories
 from holdover.memory.service import as_folder
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
@@ -22,10 +22,12 @@ from holdover.sessions.journal import Scrubbed, unrecorded
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
-from holdover.store import jobs
+from holdover.store import jobs, memories
 from holdover.store.database import new_uid
 
 _BATCH = 50
+# Held while a transcript is compared with its session and recorded, so that a retry adds nothing.
+_MERGING = threading.Lock()
 # A reply as short as "Done." may well be given twice.
 _COURTESY = 40
 
@@ -62,7 +64,7 @@ class ConnectorSession:
         if self.session:
             self._check(connection, self.session)
             takes = "remember" in self.caller.permissions
-            liveness.claim(connection, self.session, runtime_path, self.services.memory_service.clock(), takes=takes)
+            liveness.claim(connection, self.session, runtime_path, self.services.clock(), takes=takes)
         known = SessionMarkers(connection, self.key, self.caller.agent)
         self.bypassed = known.is_bypassed
         if self.bypassed:
@@ -70,17 +72,17 @@ class ConnectorSession:
 
     def record_in(self, connection: Connection, event: Event) -> bool:
         """As part of a larger transaction. Returns whether it was new."""
-        return bool(self._record(connection, self.services.memory_service.journal.scrub([event])))
+        return bool(self._record(connection, self.services.journal.scrub([event])))
 
     def stop_in(self, connection: Connection) -> None:
         """The agent's turn is over."""
         if self.session:
-            distiller.end_turn(connection, self.session, at := self.services.memory_service.clock(), at)
+            distiller.end_turn(connection, self.session, at := self.services.clock(), at)
 
     @property
     def is_recorded(self) -> bool:
         folder = (self.session and self.session.folder) or as_folder(self.project)
-        return self.services.memory_service.journal.projects.records(folder)
+        return self.services.journal.projects.records(folder)
 
     @property
     def is_muted(self) -> bool:
@@ -95,7 +97,7 @@ class ConnectorSession:
     def record_events(self, events: Sequence[Event], *, stops: bool = False) -> int:
         added = 0
         for start in range(0, len(events) or 1, _BATCH) if self.session else ():
-            scrubbed = self.services.memory_service.journal.scrub(events[start : start + _BATCH])
+            scrubbed = self.services.journal.scrub(events[start : start + _BATCH])
             with self.services.database.write() as connection:
                 added += self._record(connection, scrubbed)
                 if stops and start + _BATCH >= len(events):
@@ -105,7 +107,7 @@ class ConnectorSession:
 
     def record_reply(self, text: str) -> None:
         """The agent has stopped. A connector sends a reply with the next prompt, and may send it again."""
-        words = self.services.memory_service.journal.words_of(self.session)
+        words = self.services.journal.words_of(self.session)
         reply, is_new = Reply(words.redact(Scrubber().text(text).strip())), False
         with self.services.database.write() as connection:
             if self.session and reply.text:
@@ -127,8 +129,8 @@ class ConnectorSession:
         """Records the turns of a transcript that the session lacks."""
         if self.session is None or not conversation:
             return 0
-        kept, hidden, was_private = dialogue.sifted(self.services.memory_service.journal, self.session, conversation)
-        with self.services.merging:
+        kept, hidden, was_private = dialogue.sifted(self.services.journal, self.session, conversation)
+        with _MERGING:
             with self.services.database.write() as connection:
                 if was_private:
                     markers.adopt(connection, markers.Marker(self.key, self.caller.agent, "summaries", "", "private"))
@@ -136,11 +138,7 @@ class ConnectorSession:
             if self.bypassed:
                 return 0
             with self.services.database.read() as connection:
-                events = (
-                    dialogue.missing(connection, self.session, kept, self.services.memory_service.clock())
-                    if kept
-                    else []
-                )
+                events = dialogue.missing(connection, self.session, kept, self.services.clock()) if kept else []
             # A private turn that is still going on hides what comes next, too.
             last = [said for said in conversation if isinstance(said, Prompt)][-1:]
             return self.record_events([*events, *(self.event(said) for said in last if is_wholly_private(said.text))])
@@ -163,7 +161,7 @@ class ConnectorSession:
         folder = as_folder(self.project)
         cwd = folder or (self.session.folder if self.session else "")
         setting = Setting(folder=folder, project="" if folder else self.project)
-        at, agent = self.services.memory_service.clock(), self.caller.agent
+        at, agent = self.services.clock(), self.caller.agent
         return Event(self.key, self.harness, at, body, agent=agent, delivery=new_uid(), setting=setting, cwd=cwd)
 
     def _record(self, connection: Connection, scrubbed: list[Scrubbed]) -> int:

@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.editor import revisions
 from holdover.editor.folders import AgentFolder, agent_folders
 from holdover.editor.revisions import Revision
@@ -19,11 +19,11 @@ _FOLLOWED = "edit:"
 _BATCH = 50
 
 
-def follow(core: Core, state: Path) -> bool:
+def follow(services: Services, state: Path) -> bool:
     """Returns whether there was anything to follow."""
     behind: dict[tuple[AgentFolder, str], list[Revision]] = {}
     made = [(folder, revision) for folder in agent_folders(state) for revision in revisions.of_agent(folder)]
-    with core.database.read() as connection:
+    with services.database.read() as connection:
         for folder, revision in made:
             if bool(fact(connection, _FOLLOWED + revision.edit.edit_id)) == revision.holds:
                 continue
@@ -32,22 +32,24 @@ def follow(core: Core, state: Path) -> bool:
             if records.find(connection, key) or SessionMarkers(connection, key, DEFAULT_AGENT).has_gaps:
                 behind.setdefault((folder, key), []).append(revision)
     for (folder, key), of_conversation in behind.items():
-        _follow(core, folder, key, of_conversation)
+        _follow(services, folder, key, of_conversation)
     return bool(behind)
 
 
-def _follow(core: Core, folder: AgentFolder, key: str, behind: list[Revision]) -> None:
+def _follow(services: Services, folder: AgentFolder, key: str, behind: list[Revision]) -> None:
     """Erases what was recorded of the changed messages, and reads the conversation again. It is safe to repeat."""
     for revision in behind:
-        former = [each.event for each in core.journal.scrub(edits.former_events(folder, revision, core.skipped_tools))]
-        with core.database.write() as connection:
+        former = [
+            each.event for each in services.journal.scrub(edits.former_events(folder, revision, services.skipped_tools))
+        ]
+        with services.database.write() as connection:
             if session := records.find(connection, key):
                 erasing.retract(connection, session, revision.record_ids, former)
-    present = edits.present_events(folder, behind[-1], core.skipped_tools)
+    present = edits.present_events(folder, behind[-1], services.skipped_tools)
     while batch := list(islice(present, _BATCH)):
-        scrubbed = core.journal.scrub(event for event in batch if event.session == key)
-        with core.database.write() as connection:
-            core.journal.record(connection, scrubbed)
-    with core.database.write() as connection:
+        scrubbed = services.journal.scrub(event for event in batch if event.session == key)
+        with services.database.write() as connection:
+            services.journal.record(connection, scrubbed)
+    with services.database.write() as connection:
         for revision in behind:
             set_fact(connection, _FOLLOWED + revision.edit.edit_id, "followed" if revision.holds else "")

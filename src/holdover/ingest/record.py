@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from holdover.app.wiring import Core
+from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import session_files
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError
@@ -60,7 +60,7 @@ class Receipt:
     has_jobs: bool = False
 
 
-def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
+def unpack(services: Services, head: list[bytes], body: bytes) -> Delivery | None:
     """None, with a line in the log, for a payload that no retry would make recordable."""
     try:
         name, delivery, at, wait, *variables = (field.decode(errors="replace") for field in head[2:])
@@ -74,24 +74,26 @@ def unpack(core: Core, head: list[bytes], body: bytes) -> Delivery | None:
         log.warning("ignored a delivery: %s", error)
         return None
     try:
-        payload = decode_object(mended(body, f"a {name} payload", log.warning), core.settings.limits.json_depth)
+        payload = decode_object(mended(body, f"a {name} payload", log.warning), services.settings.limits.json_depth)
         harness = sender(harness, payload, environment)
-        return Delivery(harness, harness.parse(payload, stamp, core.skipped_tools), deadline, UNANSWERED in environment)
+        return Delivery(
+            harness, harness.parse(payload, stamp, services.skipped_tools), deadline, UNANSWERED in environment
+        )
     except (UnreadableError, PayloadError) as error:
         log.warning("ignored a %s payload: %s", name, error)
         return None
 
 
-def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
-    at = core.clock()
+def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
+    at = services.clock()
     events = [replace(e, position=e.at) if spooled or at - e.at > _FRESH else e for e in delivery.hooked.events]
-    scrubbed = core.journal.scrub(events)
+    scrubbed = services.journal.scrub(events)
     if not (scrubbed or delivery.hooked.catch_up or delivery.hooked.ends_turn):
         return Receipt()
-    with core.database.write() as connection:
+    with services.database.write() as connection:
         if _is_outranked(connection, delivery.hooked):
             return Receipt()
-        recorded = core.journal.record(connection, scrubbed)
+        recorded = services.journal.record(connection, scrubbed)
         session = next(iter(recorded.sessions.values()), None)
         if events and events[0].session.startswith(PROBE):
             set_fact(connection, "probe", events[0].session)
@@ -100,7 +102,7 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             return Receipt()
         if recorded.switched_off or recorded.bypassed:
             return Receipt()
-        has_jobs = session is not None and checkpoints.request_if_due(connection, session, core.policy, at)
+        has_jobs = session is not None and checkpoints.request_if_due(connection, session, services.policy, at)
         has_jobs |= recorded.has_new_job
         if session:
             liveness.take_over(connection, session, delivery.hooked.runtime_path, at)
@@ -117,11 +119,11 @@ def record(core: Core, delivery: Delivery, *, spooled: bool) -> Receipt:
             distiller.end_turn(connection, stopped, events[0].at, at + 1)  # After the transcript is read.
             has_jobs = True
         ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
-        if session and core.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
+        if session and services.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
             has_jobs |= jobs.enqueue(connection, session_files.JOB, str(session.id), at + 2)
     receipt = Receipt(session, scrubbed[0].event if scrubbed and not recorded.doubled else None, has_jobs)
-    if session and receipt.event and core.policy.enabled and recorded.added:
-        _checkpoint(core, delivery, session, receipt.event, spooled=spooled)
+    if session and receipt.event and services.policy.enabled and recorded.added:
+        _checkpoint(services, delivery, session, receipt.event, spooled=spooled)
     return receipt
 
 
@@ -142,18 +144,20 @@ def _is_extract_due(session: Session, hooked: Hooked) -> bool:
     return is_between_turns and session.prompts % _PROMPTS_PER_EXTRACT == 0
 
 
-def _checkpoint(core: Core, delivery: Delivery, session: Session, event: Event, *, spooled: bool) -> None:
+def _checkpoint(services: Services, delivery: Delivery, session: Session, event: Event, *, spooled: bool) -> None:
     if isinstance(event.body, SessionEnded):
-        checkpoints.flush(core.database, session, core.policy, core.clock())
+        checkpoints.flush(services.database, session, services.policy, services.clock())
     elif isinstance(event.body, Compaction) and event.body.phase == "before":
         if not spooled:
-            catch_up(core, delivery, [session])
-        checkpoints.write(core.database, session.id, "pre_compaction", core.policy, core.clock(), event.body.text)
+            catch_up(services, delivery, [session])
+        checkpoints.write(
+            services.database, session.id, "pre_compaction", services.policy, services.clock(), event.body.text
+        )
 
 
-def catch_up(core: Core, delivery: Delivery, sessions: list[Session]) -> None:
+def catch_up(services: Services, delivery: Delivery, sessions: list[Session]) -> None:
     """Reads what the hook has time for. A job reads the rest."""
     deadline = time.monotonic() + (delivery.deadline - time.monotonic()) * _READING_SHARE
     for session in sessions:
         if session.transcript:
-            job_handlers.catch_up_now(core, session, deadline)
+            job_handlers.catch_up_now(services, session, deadline)

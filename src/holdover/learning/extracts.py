@@ -7,12 +7,11 @@ from sqlalchemy import Connection, select
 from holdover.events import Compaction
 from holdover.learning import distiller, summaries
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories
-from holdover.memory.memories import COMPACTION, EXTRACT, Memory
 from holdover.sessions import dialogue, records
 from holdover.sessions.records import END, Session
-from holdover.store import jobs, schema
+from holdover.store import jobs, memories, schema
 from holdover.store.database import new_uid
+from holdover.store.memories import COMPACTION, EXTRACT, Memory
 
 JOB = "extract"
 LEAST_CHARS = 500

@@ -11,11 +11,10 @@ from holdover.analysis.commands.signatures import signatures
 from holdover.events import TEAMMATE, is_teammate
 from holdover.learning.resolved_errors import Repair
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories
-from holdover.memory.memories import FIX, Memory
 from holdover.sessions.records import Session
-from holdover.store import changes, schema
+from holdover.store import changes, memories, schema
 from holdover.store.database import among, listed, upsert
+from holdover.store.memories import FIX, Memory
 from holdover.store.schema import findings
 from holdover.text.quoting import clip
 

@@ -8,8 +8,8 @@ from holdover.analysis.commands import shell
 from holdover.analysis.commands.result import Call
 from holdover.forgetting import relearning
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories
-from holdover.memory.memories import KNOW_HOW
+from holdover.store import memories
+from holdover.store.memories import KNOW_HOW
 from holdover.store.schema import findings
 from holdover.text.quoting import escape, relative
 

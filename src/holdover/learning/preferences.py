@@ -8,10 +8,10 @@ from holdover.analysis.prompts.signals import Signal, signals
 from holdover.events import Event, InstructionDropped, Prompt
 from holdover.forgetting import relearning
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories, saving
-from holdover.memory.memories import SIGNAL, Memory
+from holdover.memory import saving
 from holdover.sessions import delivered, markers
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import SIGNAL, Memory
 from holdover.store.schema import findings
 
 # A script sends the same long prompt every time, which is nobody's repeating themselves.

@@ -11,9 +11,9 @@ from holdover.learning.observations import Observation
 from holdover.learning.summaries import Summary
 from holdover.learning.turns import Turn
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories, saving
-from holdover.memory.memories import OF_RUN, OF_SESSION, OF_TURN, RULES, Memory
-from holdover.store import schema
+from holdover.memory import saving
+from holdover.store import memories, schema
+from holdover.store.memories import OF_RUN, OF_SESSION, OF_TURN, RULES, Memory
 from holdover.store.schema import sources
 
 _TURNS_IN_SUMMARY = 30

@@ -10,13 +10,13 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, sel
 
 from holdover.events import Event
 from holdover.forgetting import retention
-from holdover.memory import memories, saving, staleness
-from holdover.memory.memories import RULES, Memory
+from holdover.memory import saving, staleness
 from holdover.sessions import projects
 from holdover.sessions.markers import ForgottenMemories
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.database import among, listed, upsert
+from holdover.store.memories import RULES, Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sources
 from holdover.workspace import Workspaces

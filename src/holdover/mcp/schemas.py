@@ -5,7 +5,7 @@ from typing import Any, get_args
 from holdover.collab.tasks import STATUSES
 from holdover.compat.agent_protocol.requests import DEFAULT_CHARS, Relation
 from holdover.handover.profiles import PROFILES
-from holdover.memory.memories import TYPES
+from holdover.store.memories import TYPES
 from holdover.store.text_index import KINDS
 
 INSTRUCTIONS = (

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import OperationalError
 
 from holdover.access.callers import Caller, Permission
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.collab import tasks
 from holdover.compat.agent_protocol.budget import serialised
 from holdover.compat.agent_protocol.operations import OPERATIONS
@@ -19,11 +19,10 @@ from holdover.compat.claude_mem import rows
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import choosing, consequences, erasing, preview
 from holdover.handover import expansion, previous_session
-from holdover.memory import format
+from holdover.memory import format, team_search
 from holdover.memory.requests import Asked, Name, Names, Search, Statement, Text, checked
 from holdover.memory.service import as_folder
-from holdover.search import team_search
-from holdover.search.session_search import SessionSearch, answer
+from holdover.memory.session_search import SessionSearch, answer
 from holdover.sessions import projects, records
 from holdover.sessions.records import Session
 from holdover.state import notes
@@ -92,7 +91,7 @@ def memory_store(services: Services, arguments: Arguments, caller: Caller) -> st
 
 
 def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> str:
-    asked, at = checked(_Forget, arguments), services.memory_service.clock()
+    asked, at = checked(_Forget, arguments), services.clock()
     ids = [*filter(None, [asked.id]), *asked.ids]
     if not ids and asked.text is None:
         raise HoldoverError("id: give an id or a text")

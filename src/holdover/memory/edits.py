@@ -8,11 +8,11 @@ from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import actors
 from holdover.errors import ConflictError, HoldoverError
-from holdover.memory import memories, protection, saving
-from holdover.memory.memories import Memory
+from holdover.memory import protection, saving
 from holdover.memory.requests import Statement
 from holdover.memory.service import MemoryService, memory_named
-from holdover.store import changes
+from holdover.store import changes, memories
+from holdover.store.memories import Memory
 
 
 def can_reword(memory: Memory) -> bool:

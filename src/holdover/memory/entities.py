@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.analysis import entity_names
-from holdover.memory.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.database import among, listed, take_turns, upsert
+from holdover.store.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.text.words import stem, terms, words

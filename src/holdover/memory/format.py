@@ -9,11 +9,11 @@ from sqlalchemy import Connection, select
 
 from holdover.access.readers import Reader
 from holdover.events import SECOND, is_teammate, to_iso
-from holdover.memory import memories
-from holdover.memory.lookup import Item
 from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.staleness import marked
+from holdover.search.lookup import Item
 from holdover.search.searcher import Found, Hit
+from holdover.store import memories
 from holdover.store.schema import findings, sources
 from holdover.text.quoting import clip, escape
 from holdover.text.words import STOP_WORDS, stem

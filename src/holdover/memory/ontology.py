@@ -12,11 +12,11 @@ from holdover.access.callers import Caller
 from holdover.analysis import entity_names
 from holdover.errors import ConflictError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import entities, memories, protection, saving
-from holdover.memory.memories import STATED, Memory
+from holdover.memory import entities, protection, saving
 from holdover.privacy.scrub import Scrubber
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.database import new_uid
+from holdover.store.memories import STATED, Memory
 
 ARCHIVED = "archived"
 """In place of a successor's id."""

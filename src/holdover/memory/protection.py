@@ -4,7 +4,7 @@ import shlex
 
 from holdover.access.callers import Caller
 from holdover.errors import ForbiddenError
-from holdover.memory.memories import Memory
+from holdover.store.memories import Memory
 
 AGENT_LABEL = "saved by an agent"
 _QUOTED_CHARS = 300

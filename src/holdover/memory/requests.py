@@ -16,8 +16,8 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from holdover.errors import HoldoverError
-from holdover.memory.memories import DEFAULT_IMPORTANCE, MemoryType
 from holdover.privacy.scrub import valid_text
+from holdover.store.memories import DEFAULT_IMPORTANCE, MemoryType
 from holdover.text.dates import read_period
 
 Kind = Literal["memory", "turn", "tool", "observation", "summary"]

@@ -6,12 +6,12 @@ from dataclasses import replace
 from sqlalchemy import Connection, delete
 
 from holdover.events import is_teammate
-from holdover.memory import entities, memories
-from holdover.memory.memories import Memory
+from holdover.memory import entities
 from holdover.search import indexing
 from holdover.sessions import records
-from holdover.store import changes, jobs, schema
+from holdover.store import changes, jobs, memories, schema
 from holdover.store.database import upsert
+from holdover.store.memories import Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import findings, links, sources
 

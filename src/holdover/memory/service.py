@@ -14,11 +14,11 @@ from holdover.collab import actors
 from holdover.collab.actors import Actor
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import lookup, memories, protection, requests, saving, staleness
-from holdover.memory.memories import Memory
+from holdover.memory import protection, requests, saving, staleness
 from holdover.memory.requests import ALL_PROJECTS, Search, Statement
 from holdover.privacy.private_words import PrivateWords
 from holdover.privacy.scrub import Scrubber
+from holdover.search import lookup
 from holdover.search.scope import Scope
 from holdover.search.searcher import Found, Searcher
 from holdover.sessions import delivered, projects, records
@@ -26,7 +26,9 @@ from holdover.sessions.journal import Journal
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.state.checkpoints import Policy
+from holdover.store import memories
 from holdover.store.database import Database, new_uid
+from holdover.store.memories import Memory
 from holdover.store.text_index import KINDS
 
 MAX_CONTENT_CHARS = 50_000

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from holdover.events import SECOND
-from holdover.memory.memories import Memory
 from holdover.privacy.files import is_secret_file
+from holdover.store.memories import Memory
 from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
 

@@ -9,13 +9,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
 
-from holdover.memory import memories
-from holdover.memory.memories import Memory
 from holdover.search import text
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import body_codec, load_body
-from holdover.store import jobs, text_index
+from holdover.store import jobs, memories, text_index
 from holdover.store.database import Database, fact, set_fact, upsert
+from holdover.store.memories import Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import entries, entry_counts, events, sessions, unembedded, unindexed, vectors
 from holdover.store.shredding import writes_are_held

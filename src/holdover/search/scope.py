@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, and_, func, select
 
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.memory.memories import SHARED
+from holdover.store.memories import SHARED
 from holdover.store.schema import entries, memories, sessions
 from holdover.store.text_index import KINDS
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, select
 
 from holdover.errors import HoldoverError
-from holdover.memory import lookup
-from holdover.memory.lookup import Item
-from holdover.search import candidates, indexing
+from holdover.search import candidates, indexing, lookup
 from holdover.search.embeddings import embedder
 from holdover.search.embeddings.embedder import Embedder, Options, WorkerError
+from holdover.search.lookup import Item
 from holdover.search.ranking import Candidate
 from holdover.search.scope import Scope
 from holdover.sessions import delivered

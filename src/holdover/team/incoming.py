@@ -22,15 +22,15 @@ from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import LOCAL_OWNER, Event
 from holdover.forgetting import collab_records
 from holdover.learning import fixes
-from holdover.memory import memories, saving, staleness
-from holdover.memory.memories import FIX
+from holdover.memory import saving, staleness
 from holdover.sessions import mirroring, records
 from holdover.sessions.exchange import EventRecord, SessionRecord
 from holdover.sessions.journal import Journal, Scrubbed, add_session, erase_session
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.sessions.records import Session
-from holdover.store import changes, schema
+from holdover.store import changes, memories, schema
 from holdover.store.database import among, listed
+from holdover.store.memories import FIX
 from holdover.store.schema import events, sessions
 from holdover.team import forgotten_names, merging, removing
 from holdover.team.outgoing import ERRORS

@@ -6,8 +6,9 @@ from sqlalchemy import Connection
 
 from holdover.collab.messages import Message
 from holdover.collab.tasks import Task
-from holdover.memory import memories, saving
-from holdover.memory.memories import Memory
+from holdover.memory import saving
+from holdover.store import memories
+from holdover.store.memories import Memory
 
 _WORDS = (*Task.written, "edited_at", "edited_in")
 _FIXED = ("id", "origin", "owner", "agent", "harness", "by_person", "project_id", "session_key", "created_at")

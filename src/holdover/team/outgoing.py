@@ -13,14 +13,14 @@ from holdover.collab.messages import Message
 from holdover.collab.records import CollabRecord
 from holdover.collab.tasks import Task
 from holdover.learning import fixes
-from holdover.memory import memories, staleness
-from holdover.memory.memories import FIX, Memory
+from holdover.memory import staleness
 from holdover.sessions import records
 from holdover.sessions.exchange import EventRecord, SessionRecord
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.changes import Change
 from holdover.store.database import among, listed
+from holdover.store.memories import FIX, Memory
 from holdover.store.schema import events
 from holdover.team.wire import Gone, Record
 

@@ -11,13 +11,13 @@ from holdover.events import SECOND
 from holdover.forgetting import erasing
 from holdover.forgetting.choosing import Choice, Doomed
 from holdover.forgetting.quotations import Quotations
-from holdover.memory import memories, saving
-from holdover.memory.memories import Memory
+from holdover.memory import saving
 from holdover.search import indexing
 from holdover.sessions import journal, records
 from holdover.sessions.matching import Stored
-from holdover.store import changes, jobs, schema
+from holdover.store import changes, jobs, memories, schema
 from holdover.store.database import among, listed
+from holdover.store.memories import Memory
 from holdover.store.schema import checkpoints, events, sessions, sources
 from holdover.team.outgoing import POSTINGS
 

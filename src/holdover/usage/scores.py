@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from holdover.memory.lookup import alias_of
+from holdover.search.lookup import alias_of
 from holdover.store.schema import sessions
 from holdover.store.usage_tables import session_scores, uses
 

@@ -17,9 +17,8 @@ from holdover.collab import actors
 from holdover.events import CLAUDE_MEM, LOCAL_OWNER, Event, Prompt, ToolCall
 from holdover.handover import log
 from holdover.handover.sources import inventory
-from holdover.memory import lookup
-from holdover.memory.lookup import Item
-from holdover.search import candidates
+from holdover.search import candidates, lookup
+from holdover.search.lookup import Item
 from holdover.search.scope import Scope
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session

@@ -67,7 +67,7 @@ class _Headers:
 
 def make_app(works: Works) -> FastAPI:
     app = serving.bare_app("Holdover's viewer")
-    app.state.works, app.state.backend, app.state.editing = works, works.backend, works.backend.editing
+    app.state.works, app.state.api, app.state.editing = works, works.api, works.api.editing
     app.add_middleware(_Headers)
     for module in ROUTERS:
         app.include_router(module.router, prefix=PAGES)
@@ -81,7 +81,7 @@ def make_app(works: Works) -> FastAPI:
 def _refused(request: Request, error: Exception) -> Response:
     """A page for a person, and JSON for the script, which shows it in the form that was sent."""
     if isinstance(error, OperationalError):
-        status, why = 503, request.app.state.backend.told_of(error)
+        status, why = 503, request.app.state.api.told_of(error)
     else:
         status, why = (401, str(error)) if isinstance(error, SignInError) else serving.explained(error)
     if request.method != "GET" or request.scope["path"] == PAGES + stream.PATH:

@@ -14,9 +14,9 @@ from sqlalchemy import Connection, select
 from holdover.access import agents as identities
 from holdover.access.callers import Caller, Permission
 from holdover.access.readers import Reader
-from holdover.api.backend import Backend
+from holdover.api.context import ApiContext
 from holdover.api.exposure import is_same_origin
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.collab.actors import Actor
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import DEFAULT_AGENT
@@ -39,7 +39,7 @@ class SignInError(HoldoverError):
 class Works:
     """What the daemon hands the viewer."""
 
-    backend: Backend
+    api: ApiContext
     status: Callable[[], Mapping[str, Any]]
     """As `holdover status` has it."""
     unsaved_waits: Callable[[], Counter[int]]
@@ -69,7 +69,7 @@ class Visitor:
 
     @cached_property
     def services(self) -> Services:
-        return self.works.backend.services()
+        return self.works.api.services()
 
     @property
     def memory_service(self) -> MemoryService:

@@ -65,7 +65,7 @@ class _Watcher:
                 ]
                 said = f"id: {through}\nevent: events\ndata: {json.dumps(shown)}\n\n"
             mark = marks.mark(connection, reader, memory_service.clock())
-        if (state := json.dumps({"pending": self.visitor.works.backend.pending(), "mark": mark})) != self.state:
+        if (state := json.dumps({"pending": self.visitor.works.api.pending(), "mark": mark})) != self.state:
             said += f"event: state\ndata: {state}\n\n"
         self.after, self.state, self.is_behind = through, state, through < last
         return said

@@ -9,13 +9,12 @@ from sqlalchemy import Connection, tuple_
 from holdover.errors import NotFoundError
 from holdover.handover import log
 from holdover.handover.log import Copy
-from holdover.memory import memories
-from holdover.memory.memories import Memory
 from holdover.sessions import records
 from holdover.sessions.records import END, Session
 from holdover.state import checkpoints
 from holdover.state.checkpoints import Checkpoint
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import Memory
 from holdover.store.schema import events
 from holdover.viewer import entries
 from holdover.viewer.entries import Entry

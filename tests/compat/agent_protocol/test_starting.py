@@ -183,7 +183,7 @@ def test_the_budget_holds_over_random_stores(tmp_path_factory, store, budgets, s
     for budget in budgets:
         try:
             text = tools.call(
-                rig.core.services(),
+                rig.services,
                 "session_start",
                 asked | {"maxResponseChars": budget},
                 Caller(folder=str(rig.project)),

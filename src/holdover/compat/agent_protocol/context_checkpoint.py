@@ -12,24 +12,24 @@ from sqlalchemy import Connection, delete, select
 from holdover.collab import messages
 from holdover.compat.agent_protocol.memory_tools import saved, statement
 from holdover.compat.agent_protocol.requests import Checkpoint, Entry
-from holdover.compat.agent_protocol.runs import Run, checkpointed_at
+from holdover.compat.agent_protocol.runs import RequestContext, checkpointed_at
 from holdover.errors import HoldoverError
 from holdover.events import Note
 from holdover.ingest.connector_session import ConnectorSession
-from holdover.memory import memories, saving
-from holdover.memory.memories import CHECKPOINT, Memory
+from holdover.memory import saving
 from holdover.memory.requests import Statement
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.database import new_uid
+from holdover.store.memories import CHECKPOINT, Memory
 from holdover.text.quoting import clip
 from holdover.text.words import counted
 
 
-def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
+def context_checkpoint(request: RequestContext, asked: Checkpoint) -> dict[str, Any]:
     entries = {f"memories.{n}": entry for n, entry in enumerate(asked.memories)}
     if asked.session_summary.strip():
         entries["sessionSummary"] = Entry(content=asked.session_summary, memory_type="episodic")
@@ -38,21 +38,21 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
     drafts: dict[str, tuple[Memory, Statement]] = {}
     for field, entry in entries.items():
         with _blaming(field):
-            drafts[field] = run.memory_service.draft(said := statement(entry, asked.project), run.caller), said
-    with run.services.database.write() as connection:
-        connector, session = run.enter(connection)
+            drafts[field] = request.memory_service.draft(said := statement(entry, asked.project), request.caller), said
+    with request.services.database.write() as connection:
+        connector, session = request.enter(connection)
         kept: dict[str, tuple[Memory, bool]] = {}
         for field, (draft, said) in drafts.items():
             with _blaming(field):
-                kept[field] = _keep(run, connection, session, asked, field, draft, said)
+                kept[field] = _keep(request, connection, session, asked, field, draft, said)
         summary, has_new_summary = kept.pop("sessionSummary", (None, False))
         new = [memory for memory, is_new in kept.values() if is_new]
         if summary and has_new_summary:
             _note(connection, connector, summary)
         if new or has_new_summary or not checkpointed_at(connection, session):
-            _mark(run, connection, connector.session or session, summary, new)
-        may_read = "recall" in run.caller.permissions
-        waiting = _messages(run, connection, session) if may_read else []
+            _mark(request, connection, connector.session or session, summary, new)
+        may_read = "recall" in request.caller.permissions
+        waiting = _messages(request, connection, session) if may_read else []
     return {
         "agentRunId": session.key,
         "checkpointed": True,
@@ -64,10 +64,10 @@ def context_checkpoint(run: Run, asked: Checkpoint) -> dict[str, Any]:
     }
 
 
-def _messages(run: Run, connection: Connection, session: Session) -> list[messages.Message]:
+def _messages(request: RequestContext, connection: Connection, session: Session) -> list[messages.Message]:
     """They count as read at the time of the checkpoint, so that its retry has those of the reply that was lost."""
-    actor = replace(run.actor(connection, session), at=checkpointed_at(connection, session))
-    again = messages.taken(connection, actor) if run.asked.agent_run_id else []
+    actor = replace(request.actor(connection, session), at=checkpointed_at(connection, session))
+    again = messages.taken(connection, actor) if request.asked.agent_run_id else []
     return again + messages.take(connection, actor)
 
 
@@ -80,7 +80,13 @@ def _blaming(field: str) -> Iterator[None]:
 
 
 def _keep(
-    run: Run, connection: Connection, session: Session, asked: Checkpoint, field: str, draft: Memory, said: Statement
+    request: RequestContext,
+    connection: Connection,
+    session: Session,
+    asked: Checkpoint,
+    field: str,
+    draft: Memory,
+    said: Statement,
 ) -> tuple[Memory, bool]:
     """A summary is known again by its session even without a run id. Two sessions may well have the same one."""
     if is_summary := field == "sessionSummary":
@@ -88,7 +94,7 @@ def _keep(
     if name := Scrubber().text(asked.agent_run_id or session.key * (is_summary and asked.dedup)):
         index = "summary" if is_summary else field.partition(".")[2]
         draft = replace(draft, idempotency_key=_key(connection, draft, f"checkpoint:{name}:{index}"))
-    return run.memory_service.keep(connection, draft, said, run.caller, session, dedup=asked.dedup)
+    return request.memory_service.keep(connection, draft, said, request.caller, session, dedup=asked.dedup)
 
 
 def _key(connection: Connection, draft: Memory, first: str) -> str:
@@ -111,15 +117,17 @@ def _note(connection: Connection, connector: ConnectorSession, summary: Memory) 
     saving.cite(connection, summary, connection.scalars(noted).all())
 
 
-def _mark(run: Run, connection: Connection, session: Session, summary: Memory | None, new: list[Memory]) -> None:
+def _mark(
+    request: RequestContext, connection: Connection, session: Session, summary: Memory | None, new: list[Memory]
+) -> None:
     """The checkpoint has a digest and no fold, which a job adds: folding would hold the write lock for too long."""
-    at, table = run.memory_service.clock(), schema.checkpoints
+    at, table = request.memory_service.clock(), schema.checkpoints
     digest = summary.content if summary else f"Saved {counted(len(new), 'memory', 'memories')}."
     remembers = json.dumps([clip(memory.content, 200) for memory in new], ensure_ascii=False) if new else None
     whose = session.key, session.agent, session.harness, session.folder, session.workspace
     made = checkpoints.Checkpoint(new_uid(), *whose, "agent", digest, session.prompts, None, remembers, at)
     checkpoints.adopt(connection, session, made)
     records.change(connection, session, checkpoint_prompts=session.prompts, checkpoint_at=at, seen_at=at)
-    surplus = checkpoints.listing(connection, session=session)[run.memory_service.policy.max_per_session :]
+    surplus = checkpoints.listing(connection, session=session)[request.memory_service.policy.max_per_session :]
     connection.execute(delete(table).where(table.c.uid.in_([each.id for each in surplus])))
     checkpoints.request_roll(connection, session.id, at)

@@ -6,13 +6,13 @@ from typing import Any
 from holdover.collab import actors, tasks
 from holdover.compat.agent_protocol import shapes
 from holdover.compat.agent_protocol.requests import Entry, Find, Link, Read, Write, share
-from holdover.compat.agent_protocol.runs import Run
+from holdover.compat.agent_protocol.runs import RequestContext
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.memory import memories
-from holdover.memory.memories import Memory
 from holdover.memory.requests import Search, Statement
 from holdover.memory.service import memory_named
 from holdover.memory.staleness import Judge
+from holdover.store import memories
+from holdover.store.memories import Memory
 
 
 def statement(entry: Entry, project: str) -> Statement:
@@ -25,22 +25,22 @@ def saved(memory: Memory, is_new: bool) -> dict[str, Any]:
     return {"id": memory.uid, "shortId": memory.alias, "memoryType": memory.type, "deduped": not is_new}
 
 
-def write_memory(run: Run, asked: Write) -> dict[str, Any]:
+def write_memory(request: RequestContext, asked: Write) -> dict[str, Any]:
     said = statement(asked, asked.project).model_copy(update={"idempotency_key": asked.idempotency_key})
-    draft = run.memory_service.draft(said, run.caller)
-    with run.services.database.write() as connection:
-        session = run.session_to_write_in(connection)
-        return saved(*run.memory_service.keep(connection, draft, said, run.caller, session, dedup=asked.dedup))
+    draft = request.memory_service.draft(said, request.caller)
+    with request.services.database.write() as connection:
+        session = request.session_to_write_in(connection)
+        return saved(*request.memory_service.keep(connection, draft, said, request.caller, session, dedup=asked.dedup))
 
 
-def search_memories(run: Run, asked: Find) -> dict[str, Any]:
+def search_memories(request: RequestContext, asked: Find) -> dict[str, Any]:
     """It holds nothing back, since it is how an agent checks for a duplicate."""
-    with run.services.database.read() as connection:
-        session = run.find(connection)
+    with request.services.database.read() as connection:
+        session = request.find(connection)
     types: list[str] = [asked.memory_type] if asked.memory_type else []
     search = Search(query=asked.query, kinds=["memory"], limit=asked.limit, project=asked.project, type=types)
-    found = run.memory_service.search(
-        search, replace(run.caller, session=session.key) if session else run.caller, noted=False
+    found = request.memory_service.search(
+        search, replace(request.caller, session=session.key) if session else request.caller, noted=False
     )
     hits = [
         shapes.of_memory(hit.item.memory, summary_only=asked.summary_only, stale=hit.item.stale) | {"score": hit.score}
@@ -50,11 +50,11 @@ def search_memories(run: Run, asked: Find) -> dict[str, Any]:
     return {"memories": hits, "method": found.method, "notice": found.notice}
 
 
-def read_memories(run: Run, asked: Read) -> dict[str, Any]:
-    shown, judge = [], Judge(run.memory_service.journal.workspaces)
-    with run.services.database.read() as connection:
-        reader = run.memory_service.reader(connection, run.caller)
-        found = tasks.among(connection, run.memory_service.actor(connection, run.caller, "", None), asked.ids)
+def read_memories(request: RequestContext, asked: Read) -> dict[str, Any]:
+    shown, judge = [], Judge(request.memory_service.journal.workspaces)
+    with request.services.database.read() as connection:
+        reader = request.memory_service.reader(connection, request.caller)
+        found = tasks.among(connection, request.memory_service.actor(connection, request.caller, "", None), asked.ids)
         for name in (name for name in asked.ids if name not in found):
             memory = memory_named(connection, "ids", name, reader, own=False)
             links = [
@@ -66,15 +66,15 @@ def read_memories(run: Run, asked: Read) -> dict[str, Any]:
     return {"memories": shown, "tasks": [task.shown() for task in found.values()]}
 
 
-def add_link(run: Run, asked: Link) -> dict[str, Any]:
-    with run.services.database.write() as connection:
-        reader = run.memory_service.reader(connection, run.caller)
+def add_link(request: RequestContext, asked: Link) -> dict[str, Any]:
+    with request.services.database.write() as connection:
+        reader = request.memory_service.reader(connection, request.caller)
         source = memory_named(connection, "sourceId", asked.source_id, reader, own=False)
         target = memory_named(connection, "targetId", asked.target_id, reader, own=False)
         if source.uid == target.uid:
             raise HoldoverError("targetId: it is the same memory as sourceId")
         if not (own := [each for each in (source, target) if reader.sees(each.agent, each.project_id)]):
             raise ForbiddenError("sourceId: one of the two has to be a memory of your own")
-        actors.of_agent(connection, run.caller.agent, 0).needs("write", own[0].project_id)
+        actors.of_agent(connection, request.caller.agent, 0).needs("write", own[0].project_id)
         memories.link(connection, source.uid, target.uid, asked.relation)
     return {"sourceId": source.uid, "targetId": target.uid, "relation": asked.relation}

@@ -6,7 +6,7 @@ from typing import Any
 
 from holdover.access.callers import Caller, Permission
 from holdover.access.grants import ANY
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.collab.actors import USER
 from holdover.compat.agent_protocol import (
     collab_tools,
@@ -16,14 +16,14 @@ from holdover.compat.agent_protocol import (
     session_start,
     turns,
 )
-from holdover.compat.agent_protocol.runs import Run
+from holdover.compat.agent_protocol.runs import RequestContext
 from holdover.errors import HoldoverError
-from holdover.search.team_search import PATIENCE_SECONDS
+from holdover.memory.team_search import PATIENCE_SECONDS
 
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    does: Callable[[Run, Any], dict[str, Any]]
+    does: Callable[[RequestContext, Any], dict[str, Any]]
     request: type[requests.Where]
     permission: Permission
     hears_team: bool = False
@@ -39,7 +39,7 @@ class Operation:
         if self.hears_team:
             services.team.refresh(PATIENCE_SECONDS)
         services.memory_service.check_project(asked.project, caller)
-        return self.does(Run(services, caller, asked), asked)
+        return self.does(RequestContext(services, caller, asked), asked)
 
 
 OPERATIONS = {

@@ -8,10 +8,10 @@ from holdover.access.grants import ANY
 from holdover.collab.messages import AT_ONCE
 from holdover.collab.tasks import Status
 from holdover.handover.profiles import Mode
-from holdover.memory.memories import MemoryType
 from holdover.memory.requests import Asked, Filled, Name, Names, Text
 from holdover.memory.service import as_folder
 from holdover.privacy.scrub import Scrubber
+from holdover.store.memories import MemoryType
 
 DEFAULT_CHARS = 16_000
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Response
 
 from holdover.access.callers import Caller
 from holdover.api.access import Needs
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.compat.agent_protocol.budget import serialised
 from holdover.compat.agent_protocol.operations import OPERATIONS, Operation
 from holdover.compat.agent_protocol.requests import Where
@@ -15,8 +15,8 @@ router = APIRouter(prefix="/api/protocol")
 
 
 def _add(name: str, operation: Operation) -> None:
-    def route(backend: Given, caller: Caller, asked: Where) -> Response:
-        reply = operation(services := backend.services(), caller, asked)
+    def route(api: Api, caller: Caller, asked: Where) -> Response:
+        reply = operation(services := api.services(), caller, asked)
         services.wake()
         # Serialised as the budget of `session_start` was measured.
         return Response(serialised(reply), media_type="application/json")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, func, select
 
 from holdover.access.callers import Caller
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.collab.actors import Actor
 from holdover.collab.tasks import Task
 from holdover.compat.agent_protocol.requests import Where
@@ -25,7 +25,7 @@ _CONSIDERED = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class RequestContext:
     services: Services
     caller: Caller
     asked: Where

@@ -10,17 +10,17 @@ from holdover.collab import documents, messages, vaults
 from holdover.collab.documents import PROTECTED
 from holdover.compat.agent_protocol import budget, shapes
 from holdover.compat.agent_protocol.requests import Start
-from holdover.compat.agent_protocol.runs import Run, checkpointed_at
+from holdover.compat.agent_protocol.runs import RequestContext, checkpointed_at
 from holdover.errors import HoldoverError
 from holdover.events import SessionStarted, to_iso
 from holdover.handover import log
 from holdover.handover.builder import Handover
 from holdover.handover.overview import LASTING, Overview
 from holdover.handover.profiles import PROFILES
-from holdover.memory.memories import Memory
 from holdover.memory.staleness import Judge
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
+from holdover.store.memories import Memory
 from holdover.store.schema import sessions
 
 _DISTILLING_SECONDS = 0.3
@@ -28,36 +28,36 @@ _VAULTS = 20
 _GUIDANCE = "This is your first connection. Introduce yourself, as the soul document has it, and say what you can do."
 
 
-def session_start(run: Run, asked: Start) -> dict[str, Any]:
+def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
     """It reads without the write lock. A refusal takes back the session, and leaves the messages waiting."""
     # So that a test which passed a moment ago has completed its task.
-    run.services.distiller.catch_up(time.monotonic() + _DISTILLING_SECONDS)
-    with run.services.database.read() as connection:
-        connector = run.connector(session := run.find(connection, guess=False))
+    request.services.distiller.catch_up(time.monotonic() + _DISTILLING_SECONDS)
+    with request.services.database.read() as connection:
+        connector = request.connector(session := request.find(connection, guess=False))
         if not connector.is_recorded:
             raise HoldoverError("project: it is switched off, so it has no sessions and no context")
         connector.session = session
-        actor = run.actor(connection, session)
+        actor = request.actor(connection, session)
         overview = Overview(connection, replace(actor, harness=connector.harness), PROFILES[asked.mode])
         is_first = _is_first(connection, actor.agent, session)
         reader = connector.reader(connection)
         brief = Handover()
         if asked.mode != "none":
-            brief = run.services.handovers(connection).recovery(reader, overview.previous)
-        judge = Judge(run.memory_service.journal.workspaces, reader.project_id, reader.workspace)
+            brief = request.services.handovers(connection).recovery(reader, overview.previous)
+        judge = Judge(request.memory_service.journal.workspaces, reader.project_id, reader.workspace)
         sections = _sections(overview, asked, judge, is_first=is_first) | {
             "recoveryBrief": [brief.text] * bool(brief.text)
         }
         label, other_tasks = overview.label(actor.agent, connector.harness), overview.other_open_tasks()
         told = records.find(connection, brief.follows, actor.agent) if brief.follows else None
         erasure = log.last_erasure(connection)
-    with run.services.database.write() as connection:
-        if "remember" in run.caller.permissions:
-            connector, session = run.enter(connection, guess=False)
+    with request.services.database.write() as connection:
+        if "remember" in request.caller.permissions:
+            connector, session = request.enter(connection, guess=False)
             if session.has_ended:
                 connector.record_in(connection, connector.event(SessionStarted("resume")))
                 session = connector.session or session
-        actor = run.actor(connection, session)
+        actor = request.actor(connection, session)
         waiting = messages.waiting(connection, actor)
         sections["pendingMessages"] = [message.shown() for message in waiting]
         sections["vaults"] = sections["vaults"] or [

@@ -5,7 +5,7 @@ from typing import Any
 from holdover.collab.tasks import Task
 from holdover.compat.agent_protocol.requests import grade
 from holdover.events import to_iso
-from holdover.memory.memories import Memory
+from holdover.store.memories import Memory
 from holdover.text.quoting import clip
 
 SUMMARY_CHARS = 120

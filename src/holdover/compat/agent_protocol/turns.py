@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from holdover.analysis.prompts.signals import signals
 from holdover.collab import messages
 from holdover.compat.agent_protocol.requests import Track, Turn
-from holdover.compat.agent_protocol.runs import Run, checkpointed_at
+from holdover.compat.agent_protocol.runs import RequestContext, checkpointed_at
 from holdover.errors import HoldoverError
 from holdover.events import Prompt, Reply, SessionEnded, to_iso
 from holdover.privacy.scrub import Scrubber
@@ -20,14 +20,14 @@ from holdover.store.schema import events
 _PROMPTS_BETWEEN_CHECKPOINTS = 15
 
 
-def ingest_turn(run: Run, asked: Turn) -> dict[str, Any]:
+def ingest_turn(request: RequestContext, asked: Turn) -> dict[str, Any]:
     """Signals are what the user says, so the agent's own turns have none. A job keeps those that last."""
     if not asked.content.strip():
         raise HoldoverError("content: it is empty")
     body = Prompt(asked.content) if asked.role == "user" else Reply(asked.content)
     clean = replace(body, text=Scrubber().text(body.text).strip())
-    with run.services.database.write() as connection:
-        connector, session = run.enter(connection)
+    with request.services.database.write() as connection:
+        connector, session = request.enter(connection)
         ref = f"turn:{asked.role}:{asked.turn_id or new_uid()}"
         is_new = not _came_by_hook(connection, session, clean)
         is_new = is_new and connector.record_in(connection, replace(connector.event(body), ref=ref))
@@ -50,9 +50,9 @@ def _came_by_hook(connection: Connection, session: Session, said: Prompt | Reply
     return isinstance(body := records.load_body(last), Prompt | Reply) and body.text == said.text
 
 
-def session_track(run: Run, asked: Track) -> dict[str, Any]:
-    with run.services.database.write() as connection:
-        connector, session = run.enter(connection)
+def session_track(request: RequestContext, asked: Track) -> dict[str, Any]:
+    with request.services.database.write() as connection:
+        connector, session = request.enter(connection)
         if asked.status == "ended" and not session.has_ended:
             connector.record_in(connection, replace(connector.event(SessionEnded("ended")), ref=f"ended:{new_uid()}"))
         session, at = connector.session or session, checkpointed_at(connection, session)
@@ -66,5 +66,5 @@ def session_track(run: Run, asked: Track) -> dict[str, Any]:
             "checkpointed": bool(at),
             "lastCheckpointAt": to_iso(at) if at else None,
             "checkpointDue": since >= _PROMPTS_BETWEEN_CHECKPOINTS,
-            "pendingMessageCount": messages.count_waiting(connection, run.actor(connection, session)),
+            "pendingMessageCount": messages.count_waiting(connection, request.actor(connection, session)),
         }

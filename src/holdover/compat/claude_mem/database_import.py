@@ -18,8 +18,6 @@ from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStar
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
 from holdover.learning.summaries import Summary
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories
-from holdover.memory.memories import OF_RUN, OF_TURN
 from holdover.privacy.decode import mended
 from holdover.privacy.scrub import Scrubber, valid_text
 from holdover.sessions import projects, records
@@ -27,7 +25,9 @@ from holdover.sessions.journal import Journal
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.matching import text_digest
 from holdover.sessions.transcripts import Reading
+from holdover.store import memories
 from holdover.store.database import Database
+from holdover.store.memories import OF_RUN, OF_TURN
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from pydantic import AliasChoices, Field
 
 from holdover.access.callers import Caller
 from holdover.api.access import Remembers
-from holdover.api.backend import Given
-from holdover.app.services import Services
+from holdover.api.context import Api
+from holdover.app.wiring import Services
 from holdover.errors import NotFoundError
 from holdover.events import SECOND, Prompt
 from holdover.harnesses.claude_mem.events import harness_of, tool_use
@@ -69,14 +69,14 @@ class Processing(Asked):
 
 @router.post("/api/sessions/init")
 @router.post("/sessions/init")
-def init(backend: Given, caller: Remembers, asked: OfSession) -> Answer:
-    return _prompted(asked.connector(backend.services(), caller), asked)
+def init(api: Api, caller: Remembers, asked: OfSession) -> Answer:
+    return _prompted(asked.connector(api.services(), caller), asked)
 
 
 @router.post("/sessions/{session}/init")
-def init_by_id(backend: Given, caller: Remembers, session: Name, asked: Asks) -> Answer:
+def init_by_id(api: Api, caller: Remembers, session: Name, asked: Asks) -> Answer:
     """By the `sessionDbId` that `init` gave."""
-    services = backend.services()
+    services = api.services()
     with services.database.read() as connection:
         known = (
             records.by_id(connection, int(session))
@@ -98,7 +98,7 @@ def _prompted(connector: ConnectorSession, asked: Asks) -> Answer:
         last = next(records.prompts_before(connection, session, records.END), None)
     if last and not _why_not(connector) and last.body == Prompt(Scrubber().text(text).strip()):
         is_known = asked.prompt_number is not None and asked.prompt_number <= session.prompts
-        is_retry = asked.prompt_number is None and connector.services.memory_service.clock() - last.at < _RETRY
+        is_retry = asked.prompt_number is None and connector.services.clock() - last.at < _RETRY
         if is_known or is_retry:
             return answer | (
                 {"skipped": False, "status": "initialized"} if is_known else {"skipped": True, "reason": "duplicate"}
@@ -112,9 +112,9 @@ def _prompted(connector: ConnectorSession, asked: Asks) -> Answer:
 
 @router.post("/api/sessions/observations")
 @router.post("/sessions/observations")
-def observation(backend: Given, caller: Remembers, used: ToolUse) -> Answer:
-    connector = used.connector(backend.services(), caller)
-    cwd, skipped = used.cwd or (connector.session.folder if connector.session else ""), backend.rules().skipped_tools
+def observation(api: Api, caller: Remembers, used: ToolUse) -> Answer:
+    connector = used.connector(api.services(), caller)
+    cwd, skipped = used.cwd or (connector.session.folder if connector.session else ""), api.rules().skipped_tools
     found = tool_use(used.tool_use_id or new_uid(), used.tool_name, used.tool_input, used.tool_response, cwd, skipped)
     if reason := _why_not(connector):
         return {"status": "skipped", "reason": reason}
@@ -130,10 +130,10 @@ def observation(backend: Given, caller: Remembers, used: ToolUse) -> Answer:
 
 @router.post("/api/sessions/summarize")
 @router.post("/sessions/summarize")
-def summarize(backend: Given, caller: Remembers, stop: Stop) -> Answer:
+def summarize(api: Api, caller: Remembers, stop: Stop) -> Answer:
     if stop.agent_id:
         return {"status": "skipped", "reason": "subagent_context"}
-    connector = stop.connector(backend.services(), caller)
+    connector = stop.connector(api.services(), caller)
     if connector.session and not connector.session.prompts and not _why_not(connector):
         connector.record(Prompt(stop.last_user_message))
     connector.record_reply(stop.last_assistant_message)
@@ -143,8 +143,8 @@ def summarize(backend: Given, caller: Remembers, stop: Stop) -> Answer:
 @router.post("/api/sessions/session-end")
 @router.post("/api/sessions/complete")
 @router.post("/sessions/complete")
-def end(backend: Given, caller: Remembers, ended: End) -> Answer:
-    connector = ended.connector(backend.services(), caller, create=False)
+def end(api: Api, caller: Remembers, ended: End) -> Answer:
+    connector = ended.connector(api.services(), caller, create=False)
     if connector.session and not connector.session.has_ended:
         connector.end(ended.reason)
     return {"status": "accepted" if connector.session else "unknown_session"}
@@ -161,5 +161,5 @@ def _why_not(connector: ConnectorSession) -> str:
         return "bypassed"
     with connector.services.database.read() as connection:
         return "private" * SessionMarkers(connection, connector.key, connector.caller.agent).hides(
-            connector.services.memory_service.clock()
+            connector.services.clock()
         )

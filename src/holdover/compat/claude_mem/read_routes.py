@@ -11,7 +11,7 @@ from pydantic import Field
 
 from holdover.access.callers import Caller
 from holdover.api.access import Recalls, Remembers
-from holdover.api.backend import Backend, Given
+from holdover.api.context import Api, ApiContext
 from holdover.compat.claude_mem import rows as catalogue
 from holdover.compat.claude_mem.rows import MAX_ROWS, OBSERVATIONS, SUMMARIES, Catalogue, Id, Limit, Offset, Row
 from holdover.errors import HoldoverError, NotFoundError
@@ -50,8 +50,8 @@ class Save(Asked):
 
 
 @contextmanager
-def _opened(backend: Backend, caller: Caller, project: str = "") -> Iterator[Catalogue]:
-    memory_service = backend.services().memory_service
+def _opened(api: ApiContext, caller: Caller, project: str = "") -> Iterator[Catalogue]:
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         yield Catalogue(connection, memory_service.reader(connection, caller, project))
 
@@ -61,9 +61,9 @@ def _envelope(text: str) -> Row:
 
 
 @router.get("/context/inject", response_class=PlainTextResponse)
-def inject(backend: Given, caller: Recalls, project: Name = "", projects: Name = "") -> str:
+def inject(api: Api, caller: Recalls, project: Name = "", projects: Name = "") -> str:
     """All that a new session in the project would get. Of several names, the first that is known counts."""
-    services, names = backend.services(), [project] if project else list(filter(None, projects.split(",")))
+    services, names = api.services(), [project] if project else list(filter(None, projects.split(",")))
     if not names:
         raise HoldoverError("project: it is missing")
     with services.database.read() as connection:
@@ -77,8 +77,8 @@ def inject(backend: Given, caller: Recalls, project: Name = "", projects: Name =
 
 
 @router.get("/context/recent")
-def recent(backend: Given, caller: Recalls, project: Name = "", limit: Limit = 3) -> Row:
-    with _opened(backend, caller, project) as opened:
+def recent(api: Api, caller: Recalls, project: Name = "", limit: Limit = 3) -> Row:
+    with _opened(api, caller, project) as opened:
         rows = opened.records(SUMMARIES, limit=min(limit, MAX_ROWS))
     fields = ("request", "investigated", "learned", "completed", "next_steps")
     blocks = (
@@ -89,37 +89,37 @@ def recent(backend: Given, caller: Recalls, project: Name = "", limit: Limit = 3
 
 
 @router.post("/context/semantic")
-def semantic(backend: Given, caller: Recalls, asked: Semantic) -> Row:
+def semantic(api: Api, caller: Recalls, asked: Semantic) -> Row:
     search = Search(query=asked.q, project=asked.project, kinds=["memory", "observation"], limit=5)
-    found = backend.services().memory_service.search(search, caller, noted=False)
+    found = api.services().memory_service.search(search, caller, noted=False)
     return {"context": "\n".join(showing.lines(found, asked.q)), "count": len(found.hits)}
 
 
 @router.get("/search", response_model=None)
-def search_rows(backend: Given, caller: Recalls, asked: Annotated[Formatted, Query()]) -> Row | JSONResponse:
+def search_rows(api: Api, caller: Recalls, asked: Annotated[Formatted, Query()]) -> Row | JSONResponse:
     if asked.is_empty:
         return JSONResponse({"error": "query: give it, or a filter", "code": "INVALID_SEARCH_REQUEST"}, 400)
-    found = catalogue.search(backend.services().memory_service, asked, caller)
+    found = catalogue.search(api.services().memory_service, asked, caller)
     if asked.format == "json":
         return {**found, "totalResults": sum(map(len, found.values())), "query": asked.query}
     return _envelope(catalogue.table(found))
 
 
 @router.get("/search/observations")
-def search_observations(backend: Given, caller: Recalls, query: Filled, limit: Limit = 20, project: Name = "") -> Row:
+def search_observations(api: Api, caller: Recalls, query: Filled, limit: Limit = 20, project: Name = "") -> Row:
     asked = catalogue.Query(query=query, limit=limit, project=project, type=["observations"])
-    return _envelope(catalogue.table(catalogue.search(backend.services().memory_service, asked, caller)))
+    return _envelope(catalogue.table(catalogue.search(api.services().memory_service, asked, caller)))
 
 
 @router.get("/search/by-file")
 def search_by_file(
-    backend: Given, caller: Recalls, path: Annotated[Filled, Query(alias="filePath")], limit: Limit = 20
+    api: Api, caller: Recalls, path: Annotated[Filled, Query(alias="filePath")], limit: Limit = 20
 ) -> Row:
-    return _envelope(catalogue.table({"observations": by_file(backend, caller, path, limit)["observations"]}))
+    return _envelope(catalogue.table({"observations": by_file(api, caller, path, limit)["observations"]}))
 
 
 @router.get("/observations/by-file")
-def by_file(backend: Given, caller: Recalls, path: Filled, limit: Limit = 20, projects: Name = "") -> Row:
+def by_file(api: Api, caller: Recalls, path: Filled, limit: Limit = 20, projects: Name = "") -> Row:
     """Records hold paths relative to their workspace, and a caller may give an absolute one."""
 
     def names_it(row: Row) -> bool:
@@ -129,7 +129,7 @@ def by_file(backend: Given, caller: Recalls, path: Filled, limit: Limit = 20, pr
         )
 
     mentions = memories.c.content.contains(path.rpartition("/")[2][:200], autoescape=True)
-    with _opened(backend, caller, projects.partition(",")[0]) as opened:
+    with _opened(api, caller, projects.partition(",")[0]) as opened:
         rows = list(filter(names_it, opened.records(OBSERVATIONS, mentions)))[:limit]
     return {"observations": rows, "count": len(rows)}
 
@@ -137,7 +137,7 @@ def by_file(backend: Given, caller: Recalls, path: Filled, limit: Limit = 20, pr
 @router.get("/timeline")
 @router.get("/timeline/by-query")
 def timeline(
-    backend: Given,
+    api: Api,
     caller: Recalls,
     anchor: Name = "",
     query: Text = "",
@@ -147,7 +147,7 @@ def timeline(
 ) -> Row:
     if not anchor and not query.strip():
         return _envelope("Give an anchor or a query.") | {"isError": True}
-    memory_service = backend.services().memory_service
+    memory_service = api.services().memory_service
     return _envelope(expansion.timeline(memory_service, caller, anchor, query, project, (depth_before, depth_after)))
 
 
@@ -156,22 +156,22 @@ def _page(rows: list[Row], offset: int, limit: int) -> Row:
 
 
 @router.get("/observations")
-def observations(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
-    with _opened(backend, caller, project) as opened:
+def observations(api: Api, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(api, caller, project) as opened:
         return _page(
             opened.records(OBSERVATIONS, offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most
         )
 
 
 @router.get("/summaries")
-def summaries(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
-    with _opened(backend, caller, project) as opened:
+def summaries(api: Api, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(api, caller, project) as opened:
         return _page(opened.records(SUMMARIES, offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most)
 
 
 @router.get("/prompts")
-def prompts(backend: Given, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
-    with _opened(backend, caller, project) as opened:
+def prompts(api: Api, caller: Recalls, offset: Offset = 0, limit: Limit = 20, project: Name = "") -> Row:
+    with _opened(api, caller, project) as opened:
         return _page(opened.prompts(offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most)
 
 
@@ -182,33 +182,33 @@ def _one(rows: list[Row]) -> Row:
 
 
 @router.get("/observation/{row}")
-def observation(backend: Given, caller: Recalls, row: PathId) -> Row:
-    return _one(catalogue.by_ids(backend.services().memory_service, caller, [row]))
+def observation(api: Api, caller: Recalls, row: PathId) -> Row:
+    return _one(catalogue.by_ids(api.services().memory_service, caller, [row]))
 
 
 @router.get("/session/{row}")
-def summary(backend: Given, caller: Recalls, row: PathId) -> Row:
+def summary(api: Api, caller: Recalls, row: PathId) -> Row:
     """A summary, despite its name."""
-    with _opened(backend, caller) as opened:
+    with _opened(api, caller) as opened:
         return _one(opened.records(memories.c.id == row, memories.c.kind == "summary"))
 
 
 @router.get("/prompt/{row}")
-def prompt(backend: Given, caller: Recalls, row: PathId) -> Row:
-    with _opened(backend, caller) as opened:
+def prompt(api: Api, caller: Recalls, row: PathId) -> Row:
+    with _opened(api, caller) as opened:
         return _one(opened.prompts(events.c.id == row))
 
 
 @router.post("/observations/batch")
-def observations_by_id(backend: Given, caller: Recalls, asked: Batch) -> list[Row]:
-    return catalogue.by_ids(backend.services().memory_service, caller, asked.ids, asked.project, asked.order_by)[
+def observations_by_id(api: Api, caller: Recalls, asked: Batch) -> list[Row]:
+    return catalogue.by_ids(api.services().memory_service, caller, asked.ids, asked.project, asked.order_by)[
         : asked.limit
     ]
 
 
 @router.get("/tool-uses")
-def tool_uses(backend: Given, caller: Recalls, project: Name = "", limit: Limit = 50) -> Row:
-    with _opened(backend, caller, project) as opened:
+def tool_uses(api: Api, caller: Recalls, project: Name = "", limit: Limit = 50) -> Row:
+    with _opened(api, caller, project) as opened:
         rows = opened.tool_uses(limit=min(limit, MAX_ROWS))
     for row in rows:
         row |= {f"{name}_bytes": len(row.pop(name).encode()) for name in ("tool_input", "tool_response")}
@@ -216,14 +216,14 @@ def tool_uses(backend: Given, caller: Recalls, project: Name = "", limit: Limit 
 
 
 @router.post("/tool-uses/batch")
-def tool_uses_by_id(backend: Given, caller: Recalls, asked: Batch) -> list[Row]:
-    with _opened(backend, caller, asked.project) as opened:
+def tool_uses_by_id(api: Api, caller: Recalls, asked: Batch) -> list[Row]:
+    with _opened(api, caller, asked.project) as opened:
         return opened.tool_uses(events.c.id.in_(asked.ids))[: asked.limit]
 
 
 @router.post("/memory/save")
-def save(backend: Given, caller: Remembers, said: Save) -> Row:
-    services = backend.services()
+def save(api: Api, caller: Remembers, said: Save) -> Row:
+    services = api.services()
     content = f"{said.title}\n{said.text}" if said.title.strip() else said.text
     memory_service, statement = (
         services.memory_service,

@@ -11,13 +11,13 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 from holdover.access.callers import Caller
 from holdover.access.readers import Reader
 from holdover.events import Prompt, ToolCall, to_iso
-from holdover.memory import memories, requests
-from holdover.memory.memories import Memory
+from holdover.memory import requests
 from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.requests import Asked, Name, Names, Search, Text
 from holdover.memory.service import MemoryService
 from holdover.sessions import records
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import Memory
 from holdover.store.schema import events, projects, sessions
 from holdover.text.quoting import clip
 

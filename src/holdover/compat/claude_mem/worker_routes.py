@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from holdover import __version__
 from holdover.access.callers import Caller
 from holdover.api.access import Recalls
-from holdover.api.backend import Backend, Given
+from holdover.api.context import Api, ApiContext
 from holdover.compat.claude_mem.rows import OBSERVATIONS, SUMMARIES, Catalogue, Row
 from holdover.events import SessionEnded
 from holdover.sessions import liveness
@@ -29,8 +29,8 @@ _streams: set[int] = set()
 
 
 @router.get("/api/health")
-def health(backend: Given) -> Row:
-    found, program = backend.public_health(), backend.public_path(sys.executable)
+def health(api: Api) -> Row:
+    found, program = api.public_health(), api.public_path(sys.executable)
     about = {"platform": sys.platform, "managed": False, "hasIpc": False, "initialized": True, "mcpReady": True}
     return found | about | {"workerPath": program, "ai": {}, "dependencies": {}, "rateLimits": {}}
 
@@ -41,13 +41,13 @@ def version() -> Row:
 
 
 @router.get("/api/processing-status")
-def processing_status(backend: Given, _: Recalls) -> Row:
-    return {"isProcessing": bool(pending := backend.pending()), "queueDepth": pending, "parkedSessions": 0}
+def processing_status(api: Api, _: Recalls) -> Row:
+    return {"isProcessing": bool(pending := api.pending()), "queueDepth": pending, "parkedSessions": 0}
 
 
 @router.get("/api/projects")
-def projects(backend: Given, caller: Recalls) -> Row:
-    memory_service = backend.services().memory_service
+def projects(api: Api, caller: Recalls) -> Row:
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         pairs = Catalogue(connection, memory_service.reader(connection, caller)).sources()
     by_source = {source: [name for name, other in pairs if other == source] for _, source in pairs}
@@ -59,14 +59,14 @@ def projects(backend: Given, caller: Recalls) -> Row:
 
 
 @router.get("/api/stats")
-def stats(backend: Given, caller: Recalls) -> Row:
-    memory_service, found = backend.services().memory_service, backend.health()
+def stats(api: Api, caller: Recalls) -> Row:
+    memory_service, found = api.services().memory_service, api.health()
     with memory_service.database.read() as connection:
         opened = Catalogue(connection, reader := memory_service.reader(connection, caller))
         live = liveness.count_live(connection, memory_service.clock(), *reader.own(sessions))
         first = opened.records(OBSERVATIONS, limit=1, ascending=True)
         database = {
-            "path": backend.public_path(memory_service.database.address),
+            "path": api.public_path(memory_service.database.address),
             "size": memory_service.database.size(),
             "observations": opened.count(OBSERVATIONS),
             "sessions": connection.scalar(select(func.count()).where(*reader.own(sessions))),
@@ -79,21 +79,21 @@ def stats(backend: Given, caller: Recalls) -> Row:
 
 @dataclass
 class _Watcher:
-    backend: Backend
+    api: ApiContext
     caller: Caller
     marks: tuple[int, int] | None = None
     """The last event and the last memory that it knows of."""
     status: Row = field(default_factory=dict)
 
     def news(self) -> list[Row]:
-        memory_service = self.backend.services().memory_service
+        memory_service = self.api.services().memory_service
         reached = memory_service.database.settled(events.c.id), memory_service.database.settled(memories.c.id)
         with memory_service.database.read() as connection:
             opened = Catalogue(connection, memory_service.reader(connection, self.caller))
             found = list(self._since(opened, self.marks, reached)) if self.marks and self.marks != reached else []
         if self.marks is None:
-            found = [{"type": "connected"}, {"type": "initial_load", **projects(self.backend, self.caller)}]
-        if (status := processing_status(self.backend, self.caller)) != self.status:
+            found = [{"type": "connected"}, {"type": "initial_load", **projects(self.api, self.caller)}]
+        if (status := processing_status(self.api, self.caller)) != self.status:
             found.append({"type": "processing_status", **status})
         self.marks, self.status = reached, status
         return found
@@ -110,11 +110,11 @@ class _Watcher:
 
 
 @router.get("/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-def stream(backend: Given, caller: Recalls) -> StreamingResponse:
+def stream(api: Api, caller: Recalls) -> StreamingResponse:
     """Server-sent events, each with a JSON object. It ends after ten minutes."""
 
     async def messages() -> AsyncIterator[str]:
-        watcher, deadline = _Watcher(backend, caller), time.monotonic() + _STREAM_SECONDS
+        watcher, deadline = _Watcher(api, caller), time.monotonic() + _STREAM_SECONDS
         _streams.add(id(watcher))
         try:
             while time.monotonic() < deadline:

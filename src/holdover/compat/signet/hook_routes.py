@@ -9,10 +9,11 @@ from pydantic import Field
 from holdover.access.callers import Caller
 from holdover.api import memory
 from holdover.api.access import From, Recalls, Remembers
-from holdover.api.backend import Given
-from holdover.app.services import Services
+from holdover.api.context import Api
+from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import session_files
 from holdover.compat.signet.artifacts.folder import token
+from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import Compaction, Prompt, Reply, SessionStarted, Subagent
 from holdover.handover.sources import sections
@@ -20,10 +21,11 @@ from holdover.harnesses import staged
 from holdover.ingest.connector_session import ConnectorSession
 from holdover.learning import extracts
 from holdover.learning.writer import DerivedWriter
-from holdover.memory import format, lookup
+from holdover.memory import format
 from holdover.memory.requests import Filled, Name, Statement, Text
 from holdover.privacy.scrub import Scrubber
 from holdover.privacy.tags import is_wholly_private
+from holdover.search import lookup
 from holdover.search.searcher import Found
 from holdover.sessions import lineage, liveness, records
 from holdover.sessions.dialogue import Said
@@ -113,11 +115,11 @@ class _Door:
 
 
 async def _door(
-    backend: Given,
+    api: Api,
     x_signet_runtime_path: Annotated[str, Header()] = "",
     x_signet_no_hooks: Annotated[str, Header()] = "",
 ) -> _Door:
-    return _Door(backend.services(), backend.rules().staging, x_signet_runtime_path, x_signet_no_hooks in ("1", "true"))
+    return _Door(api.services(), api.rules().staging, x_signet_runtime_path, x_signet_no_hooks in ("1", "true"))
 
 
 Door = Annotated[_Door, Depends(_door)]
@@ -156,9 +158,7 @@ def _note_lineage(connector: ConnectorSession, hook: SessionStart) -> str | None
         return connector.key
     with connector.services.database.write() as connection:
         if hook.harness_agent_id and not parent:
-            parent = lineage.parent_by_activity(
-                connection, connector.reader(connection), connector.services.memory_service.clock()
-            )
+            parent = lineage.parent_by_activity(connection, connector.reader(connection), connector.services.clock())
         if session and parent and parent != connector.key:
             records.change(connection, session, parent_key=parent)
     return parent
@@ -205,13 +205,13 @@ def session_end(door: Door, caller: Remembers, hook: SessionEnd) -> Answer:
     is_repeat = session.has_ended and not added
     if not flags and not is_repeat:
         connector.end(hook.reason)
-        checkpoints.flush(services.database, session, services.memory_service.policy, services.memory_service.clock())
-        services.filer.file(session.id)
+        checkpoints.flush(services.database, session, services.policy, services.clock())
+        SessionFiles.of(services).file(session.id)
     with services.database.write() as connection:
         liveness.release(connection, session)
         if flags or is_repeat:
             return {"memoriesSaved": 0, **(flags or {"skipped": True, "duplicateSessionEnd": True})}
-        jobs.enqueue(connection, session_files.JOB, str(session.id), services.memory_service.clock())
+        jobs.enqueue(connection, session_files.JOB, str(session.id), services.clock())
     services.wake()
     return {"memoriesSaved": 0, "queued": True, "jobId": session.uid}
 
@@ -272,10 +272,8 @@ def compaction_complete(door: Door, caller: Remembers, hook: CompactionComplete)
     if (session := connector.session) is None:
         raise HoldoverError("sessionKey: the session cannot be recorded")
     with door.services.database.write() as connection:
-        kept = extracts.keep_compaction(
-            DerivedWriter(connection, session, door.services.memory_service.journal.workspaces), ref
-        )
-    door.services.filer.file(session.id)
+        kept = extracts.keep_compaction(DerivedWriter(connection, session, door.services.journal.workspaces), ref)
+    SessionFiles.of(door.services).file(session.id)
     door.services.wake()
     return {"success": True, "memoryId": kept and kept.uid, "contextEpoch": session.epoch}
 
@@ -290,6 +288,6 @@ def checkpoint_extract(door: Door, caller: Remembers, hook: CheckpointExtract) -
         return {"skipped": True, **flags}
     with services.database.write() as connection:
         sent = 0 if staged.is_json(text) else len(text)
-        job = extracts.request(connection, connector.session, sent, services.memory_service.clock())
+        job = extracts.request(connection, connector.session, sent, services.clock())
     services.wake()
     return {"queued": True, "jobId": job} if job else {"skipped": True}

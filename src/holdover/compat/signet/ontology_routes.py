@@ -10,13 +10,13 @@ from pydantic import Field
 from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.api.access import From, Modifies, Recalls
-from holdover.api.backend import Backend, Given
+from holdover.api.context import Api, ApiContext
 from holdover.errors import HoldoverError
 from holdover.events import to_iso
 from holdover.learning.writer import uid_for
-from holdover.memory.memories import Memory
 from holdover.memory.ontology import Claim, Ontology
 from holdover.memory.requests import Asked, Filled, Name, Share, checked
+from holdover.store.memories import Memory
 
 router = APIRouter(prefix="/api/ontology")
 EntityType = Literal["person", "project", "system", "tool", "concept", "skill", "task", "unknown"]
@@ -65,33 +65,33 @@ class _Claim(Asked):
 
 
 @contextmanager
-def _opened(backend: Backend, caller: Caller, *, dry_run: bool = False) -> Iterator[Ontology]:
-    services = backend.services()
+def _opened(api: ApiContext, caller: Caller, *, dry_run: bool = False) -> Iterator[Ontology]:
+    services = api.services()
     with services.database.write() as connection:
         project = services.memory_service.reader(connection, caller).project_id
         if project == -1:
             project = services.memory_service.ensure_project(connection, caller.confined_to)
-        yield Ontology(connection, caller.agent, services.database.origin, services.memory_service.clock(), project)
+        yield Ontology(connection, caller.agent, services.database.origin, services.clock(), project)
         if dry_run:
             connection.rollback()
     services.wake()
 
 
 @router.post("/operations/apply")
-def apply(backend: Given, caller: Modifies, asked: Apply) -> dict[str, Any]:
-    return _applied(backend, caller, asked, [asked])[0]
+def apply(api: Api, caller: Modifies, asked: Apply) -> dict[str, Any]:
+    return _applied(api, caller, asked, [asked])[0]
 
 
 @router.post("/operations/batch")
-def batch(backend: Given, caller: Modifies, asked: Batch) -> dict[str, Any]:
+def batch(api: Api, caller: Modifies, asked: Batch) -> dict[str, Any]:
     """All of them, or none."""
-    return {"items": (done := _applied(backend, caller, asked, asked.operations)), "count": len(done)}
+    return {"items": (done := _applied(api, caller, asked, asked.operations)), "count": len(done)}
 
 
-def _applied(backend: Backend, caller: Caller, options: Options, operations: list[Any]) -> list[dict[str, Any]]:
+def _applied(api: ApiContext, caller: Caller, options: Options, operations: list[Any]) -> list[dict[str, Any]]:
     if options.propose:
         raise HoldoverError("propose: there is no queue of proposals. Apply it, or try it with dry_run")
-    with _opened(backend, caller := options.caller(caller), dry_run=options.dry_run) as ontology:
+    with _opened(api, caller := options.caller(caller), dry_run=options.dry_run) as ontology:
         about = {"dryRun": options.dry_run}
         return [
             {"operation": each.operation, "result": _result(ontology, caller, each), **about} for each in operations
@@ -127,24 +127,24 @@ def _result(ontology: Ontology, caller: Caller, asked: Operation) -> dict[str, A
 
 
 @router.post("/entities/{entity}/aliases", status_code=201)
-def add_alias(backend: Given, caller: Modifies, entity: Name, said: NewAlias) -> dict[str, Any]:
-    with _opened(backend, said.caller(caller)) as ontology:
+def add_alias(api: Api, caller: Modifies, entity: Name, said: NewAlias) -> dict[str, Any]:
+    with _opened(api, said.caller(caller)) as ontology:
         return {"item": _alias(ontology.add_alias(entity, said.alias, said.confidence, said.source))}
 
 
 @router.get("/entities/{entity}/aliases")
 def aliases(
-    backend: Given, caller: Recalls, entity: Name, status: Literal["active", "archived", "all"] = "active"
+    api: Api, caller: Recalls, entity: Name, status: Literal["active", "archived", "all"] = "active"
 ) -> dict[str, Any]:
-    with _opened(backend, caller, dry_run=True) as ontology:
+    with _opened(api, caller, dry_run=True) as ontology:
         ontology.name_of(entity)
         found = map(_alias, ontology.stated(entity, "alias", history=True))
         return {"items": [alias for alias in found if status in ("all", alias["status"])]}
 
 
 @router.delete("/entities/{entity}/aliases/{alias}")
-def archive_alias(backend: Given, caller: Modifies, entity: Name, alias: Name) -> dict[str, Any]:
-    with _opened(backend, caller) as ontology:
+def archive_alias(api: Api, caller: Modifies, entity: Name, alias: Name) -> dict[str, Any]:
+    with _opened(api, caller) as ontology:
         archived = ontology.archive_alias(entity, alias)
         audit.record(ontology.connection, caller, "archive", ontology.at, [archived.uid])
         return {"item": _alias(archived)}

@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 
 from holdover.access.callers import Caller
 from holdover.api.access import From, Modifies, Recalls, Remembers
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.errors import NotFoundError
 from holdover.events import SessionStarted, to_iso
 from holdover.ingest.connector_session import ConnectorSession
+from holdover.memory import session_search
 from holdover.memory.requests import Filled, Name
 from holdover.memory.service import MemoryService
-from holdover.search import session_search
 from holdover.sessions import dialogue, liveness, markers, projects, records
 from holdover.sessions.records import Session
 from holdover.store import schema
@@ -34,8 +34,8 @@ class Present(From):
 
 
 @router.get("/sessions")
-def listing(backend: Given, caller: Recalls) -> dict[str, Any]:
-    memory_service = backend.services().memory_service
+def listing(api: Api, caller: Recalls) -> dict[str, Any]:
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         live = liveness.live(
             connection, memory_service.clock(), *memory_service.reader(connection, caller).own(schema.sessions)
@@ -44,22 +44,22 @@ def listing(backend: Given, caller: Recalls) -> dict[str, Any]:
 
 
 @router.post("/sessions/search")
-def search(backend: Given, caller: Recalls, asked: session_search.SessionSearch) -> dict[str, Any]:
-    return session_search.answer(backend.services().memory_service, asked, caller)
+def search(api: Api, caller: Recalls, asked: session_search.SessionSearch) -> dict[str, Any]:
+    return session_search.answer(api.services().memory_service, asked, caller)
 
 
 @router.get("/sessions/{key:path}/transcript")
-def transcript(backend: Given, caller: Recalls, key: Name) -> dict[str, str]:
-    with backend.database.read() as connection:
-        session = _named(backend.services().memory_service, connection, caller, key)
+def transcript(api: Api, caller: Recalls, key: Name) -> dict[str, str]:
+    with api.database.read() as connection:
+        session = _named(api.services().memory_service, connection, caller, key)
         if not (content := dialogue.transcript(connection, session)):
             raise NotFoundError("the session has no transcript")
     return {"sessionKey": session.key, "agentId": session.agent, "content": content}
 
 
 @router.post("/sessions/{key:path}/bypass")
-def bypass(backend: Given, caller: Modifies, key: Name, asked: Bypass) -> dict[str, Any]:
-    memory_service = backend.services().memory_service
+def bypass(api: Api, caller: Modifies, key: Name, asked: Bypass) -> dict[str, Any]:
+    memory_service = api.services().memory_service
     with memory_service.database.write() as connection:
         session = _named(memory_service, connection, asked.caller(caller), key)
         markers.SessionMarkers(connection, session.key, session.agent).bypass(
@@ -69,8 +69,8 @@ def bypass(backend: Given, caller: Modifies, key: Name, asked: Bypass) -> dict[s
 
 
 @router.get("/sessions/{key:path}")
-def status(backend: Given, caller: Recalls, key: Name) -> dict[str, Any]:
-    memory_service = backend.services().memory_service
+def status(api: Api, caller: Recalls, key: Name) -> dict[str, Any]:
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         if not liveness.is_live(session := _named(memory_service, connection, caller, key), memory_service.clock()):
             raise NotFoundError("the session is not active")
@@ -79,7 +79,7 @@ def status(backend: Given, caller: Recalls, key: Name) -> dict[str, Any]:
 
 @router.get("/cross-agent/presence")
 def presence(
-    backend: Given,
+    api: Api,
     caller: Recalls,
     session_key: Name = "",
     project: Name = "",
@@ -87,7 +87,7 @@ def presence(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> dict[str, Any]:
     """Who is at work where. An isolated agent sees only its own sessions."""
-    memory_service, table = backend.services().memory_service, schema.sessions.c
+    memory_service, table = api.services().memory_service, schema.sessions.c
     with memory_service.database.read() as connection:
         reader = memory_service.reader(connection, caller, project)
         conditions = [] if reader.reads_others else [table.agent == reader.agent]
@@ -99,23 +99,23 @@ def presence(
 
 
 @router.post("/cross-agent/presence")
-def arrive(backend: Given, caller: Remembers, said: Present) -> dict[str, Any]:
+def arrive(api: Api, caller: Remembers, said: Present) -> dict[str, Any]:
     caller = said.caller(caller)
     connector = ConnectorSession(
-        backend.services(), caller, said.harness, caller.session or f"presence-{said.harness}", said.project
+        api.services(), caller, said.harness, caller.session or f"presence-{said.harness}", said.project
     )
     if connector.open().session and connector.session and connector.session.has_ended:
         connector.record(SessionStarted("resume"))
     if (session := connector.open(said.runtime_path).session) is None:
         return {"presence": None}
-    with backend.database.write() as connection:
+    with api.database.write() as connection:
         records.change(connection, session, provider=said.provider or session.provider)
         return {"presence": _presence(connection, session)}
 
 
 @router.delete("/cross-agent/presence/{key:path}")
-def leave(backend: Given, caller: Remembers, key: Name) -> dict[str, bool]:
-    connector = ConnectorSession(backend.services(), caller, "", key).open(create=False)
+def leave(api: Api, caller: Remembers, key: Name) -> dict[str, bool]:
+    connector = ConnectorSession(api.services(), caller, "", key).open(create=False)
     if connector.session is None or connector.session.has_ended:
         return {"removed": False}
     return {"removed": connector.end("left")}

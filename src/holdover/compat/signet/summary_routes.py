@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.alias_generators import to_camel
 
 from holdover.api.access import From, Recalls
-from holdover.api.backend import Given
+from holdover.api.context import Api
 from holdover.compat.signet.artifacts.tree import Node, Tree
 from holdover.errors import NotFoundError
 from holdover.events import to_iso
@@ -28,14 +28,14 @@ class Expand(From):
 
 @router.get("")
 def summaries(
-    backend: Given,
+    api: Api,
     caller: Recalls,
     project: Name = "",
     depth: Annotated[int | None, Query(ge=0, le=2)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> dict[str, Any]:
     """Sessions with their compactions and checkpoints, then days, then months. Turns are reached by expanding."""
-    memory_service = backend.services().memory_service
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         tree = Tree(connection, memory_service.reader(connection, caller, project))
         nodes = [
@@ -51,8 +51,8 @@ def summaries(
 
 
 @router.post("/expand")
-def expand(backend: Given, caller: Recalls, asked: Expand) -> dict[str, Any]:
-    memory_service = backend.services().memory_service
+def expand(api: Api, caller: Recalls, asked: Expand) -> dict[str, Any]:
+    memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
         tree = Tree(connection, memory_service.reader(connection, asked.caller(caller)))
         if (node := tree.find(asked.id)) is None:

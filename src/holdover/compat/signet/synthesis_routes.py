@@ -6,9 +6,10 @@ from fastapi import APIRouter
 
 from holdover.access.callers import Caller
 from holdover.api.access import From, Modifies, Recalls
-from holdover.api.backend import Given
-from holdover.app.services import Services
+from holdover.api.context import Api
+from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import memory_file, projection
+from holdover.compat.signet.artifacts.memory_file import MemoryFile
 from holdover.errors import ForbiddenError
 from holdover.events import MINUTE
 from holdover.memory.requests import Text
@@ -34,28 +35,26 @@ def config(_: Recalls) -> dict[str, Any]:
 
 
 @router.post("")
-def synthesis(backend: Given, caller: Recalls, asked: From) -> dict[str, Any]:
-    services, caller = backend.services(), asked.caller(caller)
+def synthesis(api: Api, caller: Recalls, asked: From) -> dict[str, Any]:
+    services, caller = api.services(), asked.caller(caller)
     if _is_bypassed(services, caller):
         return {"harness": "daemon", "model": "projection", "prompt": "", "indexBlock": "", "bypassed": True}
     with services.database.read() as connection:
-        made = projection.render(
-            connection, services.memory_service.reader(connection, caller), at := services.memory_service.clock()
-        )
+        made = projection.render(connection, services.memory_service.reader(connection, caller), at := services.clock())
     if caller.session and "modify" in caller.permissions and not caller.confined_to:
-        services.heads.lease(caller.agent, caller.session, at)
+        MemoryFile.of(services).lease(caller.agent, caller.session, at)
     answer = {"harness": "daemon", "model": "projection", "prompt": made.text}
     return answer | {"fileCount": made.sessions, "indexBlock": made.index}
 
 
 @router.post("/complete")
-def complete(backend: Given, caller: Modifies, said: Complete) -> dict[str, bool]:
-    services, caller = backend.services(), said.caller(caller)
+def complete(api: Api, caller: Modifies, said: Complete) -> dict[str, bool]:
+    services, caller = api.services(), said.caller(caller)
     if caller.confined_to:
         raise ForbiddenError("MEMORY.md covers every project, and the token is for one")
     if _is_bypassed(services, caller):
         return {"success": True, "bypassed": True}
-    services.heads.complete(caller.agent, caller.session, said.content, services.memory_service.clock())
+    MemoryFile.of(services).complete(caller.agent, caller.session, said.content, services.clock())
     return {"success": True}
 
 

@@ -16,11 +16,13 @@ from holdover.handover.profiles import PROFILES, Profile
 from holdover.handover.sources import memory_lines, sections
 from holdover.handover.sources.memory_lines import Group, Line, Section
 from holdover.learning import fixes, writer
-from holdover.memory import entities, lookup, memories
-from holdover.memory.memories import OF_RUN, Memory
+from holdover.memory import entities
 from holdover.memory.staleness import Judge
+from holdover.search import lookup
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
+from holdover.store import memories
+from holdover.store.memories import OF_RUN, Memory
 from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 from holdover.events import is_teammate
 from holdover.handover.frame import size
 from holdover.memory.entities import Attribute
-from holdover.memory.memories import Memory
 from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.staleness import marked
+from holdover.store.memories import Memory
 from holdover.text.quoting import ENTITIES, MEMORY, age, clip
 from holdover.text.words import counted, terms
 

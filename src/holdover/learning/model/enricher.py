@@ -22,10 +22,9 @@ from holdover.learning.observations import observations
 from holdover.learning.summaries import of_turn
 from holdover.learning.turns import Turn
 from holdover.learning.writer import DerivedWriter, uid_for
-from holdover.memory import memories
 from holdover.sessions import records
 from holdover.sessions.records import END, Session
-from holdover.store import jobs
+from holdover.store import jobs, memories
 from holdover.store.database import Database
 from holdover.store.schema import events, findings
 from holdover.workspace import Workspaces

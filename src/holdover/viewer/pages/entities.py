@@ -5,9 +5,9 @@ from sqlalchemy import ColumnElement, func, select
 
 from holdover.access.readers import Reader
 from holdover.errors import NotFoundError
-from holdover.memory import lookup
 from holdover.memory.requests import Name
 from holdover.memory.staleness import Judge
+from holdover.search import lookup
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.viewer.page import Number, Opened
 

@@ -49,7 +49,7 @@ def forget(visitor: Forgets, name: Name) -> Done:
     services = visitor.services
     services.memory_service.searcher.catch_up()
     with services.database.write() as connection:
-        doomed, at = _doomed(visitor, connection, name), services.memory_service.clock()
+        doomed, at = _doomed(visitor, connection, name), services.clock()
         count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
         erasing.forget(connection, doomed, at, shred_at=at, by=visitor.caller)
     is_gone = services.wait_for(erasing.SHRED)

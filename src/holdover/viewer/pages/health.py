@@ -28,8 +28,8 @@ def health(page: Opened) -> Response:
     status, failed = page.works.status(), jobs.list_failed(page.connection) if page.owns_machine else []
     return page.render(
         "health",
-        health=page.works.backend.health(),
-        is_team_server=page.works.backend.is_team_server,
+        health=page.works.api.health(),
+        is_team_server=page.works.api.is_team_server,
         status=status,
         failed=failed[:_JOBS],
         failures=len(failed),

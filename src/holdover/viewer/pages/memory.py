@@ -9,15 +9,15 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory import edits, format, memories, requests, staleness
-from holdover.memory import lookup as items
-from holdover.memory.lookup import Item
-from holdover.memory.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
+from holdover.memory import edits, format, requests, staleness
 from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
 from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge
+from holdover.search import lookup as items
+from holdover.search.lookup import Item
 from holdover.sessions import projects, records
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
 from holdover.store.schema import attributes, entities, events, sources
 from holdover.viewer import entries
 from holdover.viewer.links import SHORT_ID

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from holdover.access import tokens
-from holdover.api.backend import Backend, Given
+from holdover.api.context import Api, ApiContext
 from holdover.api.guard import PAGES, cookie_name
 from holdover.errors import ForbiddenError
 from holdover.memory.requests import Name
@@ -25,22 +25,22 @@ class SignIn(BaseModel):
 
 
 @router.get("/sign-in")
-def form(request: Request, backend: Given, next: Name = "", code: Name = "") -> Response:
-    needs_token = backend.is_team_server or backend.rules().require_token
+def form(request: Request, api: Api, next: Name = "", code: Name = "") -> Response:
+    needs_token = api.is_team_server or api.rules().require_token
     return rendering.respond(request, "sign_in", {"next": next, "code": code, "needs_token": needs_token})
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, response: Response, backend: Given, said: SignIn) -> Done:
+def sign_in(request: Request, response: Response, api: Api, said: SignIn) -> Done:
     require_same_origin(request)
-    cookie = backend.sign_ins.redeem(said.code) if said.code else _pass_for_token(backend, said.token.strip())
+    cookie = api.sign_ins.redeem(said.code) if said.code else _pass_for_token(api, said.token.strip())
     name, is_tls = cookie_name(request.scope), request.headers["origin"].lower().startswith("https:")
     response.set_cookie(name, cookie, _SECONDS, path=PAGES, secure=is_tls, httponly=True, samesite="strict")
     return Done(notice="Signed in.", location=said.next.rstrip("?") if _OURS.fullmatch(said.next) else f"{PAGES}/")
 
 
-def _pass_for_token(backend: Backend, secret: str) -> str:
-    with backend.database.read() as connection:
+def _pass_for_token(api: ApiContext, secret: str) -> str:
+    with api.database.read() as connection:
         if (caller := tokens.bearer(connection, secret)) is None:
             raise ForbiddenError("the token is not known, or has been revoked")
     caller.needs("recall")

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from holdover.compat.signet.artifacts import projection
+from holdover.compat.signet.artifacts.folder import ArtifactFolder
 from holdover.compat.signet.artifacts.tree import Tree
 from holdover.errors import NotFoundError
 from holdover.memory.requests import Name
@@ -15,7 +16,11 @@ _PAGE, _MOST_CHARS = 40, 100_000
 @router.get("")
 def head(page: Opened) -> Response:
     """The agent's file tells of all its projects. For one of them, the same is written from that one alone."""
-    shelf, path, reader = page.services.folder.shelf, page.services.folder.head(page.reader.agent), page.within
+    shelf, path, reader = (
+        ArtifactFolder.of(page.services).shelf,
+        ArtifactFolder.of(page.services).head(page.reader.agent),
+        page.within,
+    )
     is_file = reader.project_id is None and shelf.has(path)
     text = shelf.read(path) if is_file else projection.render(page.connection, reader, page.at).text
     tree = Tree(page.connection, reader)

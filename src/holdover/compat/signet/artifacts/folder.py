@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from holdover.app.wiring import Services
 from holdover.events import DEFAULT_AGENT, to_iso
-from holdover.store.storage import Shelf
+from holdover.store.storage import Shelf, shelf_of
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,13 @@ def stamp(at: int) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Folder:
+class ArtifactFolder:
     home: Path
     shelf: Shelf
+
+    @classmethod
+    def of(cls, services: Services) -> "ArtifactFolder":
+        return cls(services.home.path, shelf_of(services.database, services.home.path))
 
     @property
     def memory(self) -> Path:

@@ -7,8 +7,9 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, select
 
 from holdover.access.readers import Reader
+from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import projection
-from holdover.compat.signet.artifacts.folder import KEY, Folder, stamp, token
+from holdover.compat.signet.artifacts.folder import KEY, ArtifactFolder, stamp, token
 from holdover.errors import ConflictError, HoldoverError
 from holdover.events import MINUTE
 from holdover.forgetting.erasing import FORGOT
@@ -34,9 +35,13 @@ class _State:
 
 
 @dataclass(frozen=True, slots=True)
-class Heads:
+class MemoryFile:
     database: Database
-    folder: Folder
+    folder: ArtifactFolder
+
+    @classmethod
+    def of(cls, services: Services) -> "MemoryFile":
+        return cls(services.database, ArtifactFolder.of(services))
 
     def lease(self, agent: str, writer: str, at: int) -> None:
         """For a writer that is about to synthesise. One that comes second gets none."""

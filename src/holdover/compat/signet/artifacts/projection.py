@@ -7,10 +7,10 @@ from sqlalchemy import Connection, select
 from holdover.access.readers import Reader
 from holdover.compat.signet.artifacts.tree import Tree
 from holdover.events import DAY, to_iso
-from holdover.memory import format, memories
-from holdover.memory.memories import OF_RUN, Memory
+from holdover.memory import format
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import OF_RUN, Memory
 from holdover.text.quoting import clip
 
 _LEDGER = 30 * DAY

@@ -12,14 +12,15 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 
 from holdover.access.readers import Reader
+from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import folder as files
-from holdover.compat.signet.artifacts.folder import Folder
+from holdover.compat.signet.artifacts.folder import ArtifactFolder
 from holdover.compat.signet.artifacts.tree import Tree
 from holdover.events import Compaction, to_iso
-from holdover.memory import memories
 from holdover.sessions import dialogue, masks, records
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.sessions.records import Session
+from holdover.store import memories
 from holdover.store.database import Database
 from holdover.store.schema import events
 from holdover.store.storage import Files
@@ -32,9 +33,13 @@ _TRANSCRIPTS, _MARKDOWN = "memory/*/transcripts/transcript.jsonl", "memory/*--*-
 
 
 @dataclass(frozen=True, slots=True)
-class Filer:
+class SessionFiles:
     database: Database
-    folder: Folder
+    folder: ArtifactFolder
+
+    @classmethod
+    def of(cls, services: Services) -> "SessionFiles":
+        return cls(services.database, ArtifactFolder.of(services))
 
     def file(self, session_id: int, *, summary: bool = False) -> None:
         """Writes what is not written yet. With `summary`, also that of a session that has ended."""

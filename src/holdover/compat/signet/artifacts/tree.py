@@ -16,11 +16,10 @@ from holdover.access.readers import Reader
 from holdover.events import to_iso
 from holdover.learning import summaries, turn_records
 from holdover.learning.writer import uid_for
-from holdover.memory import memories
-from holdover.memory.memories import COMPACTION, EXTRACT, OF_SESSION, OF_TURN, Memory
 from holdover.sessions import records
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import memories, schema
+from holdover.store.memories import COMPACTION, EXTRACT, OF_SESSION, OF_TURN, Memory
 from holdover.store.schema import projects, sessions
 from holdover.text.quoting import clip
 from holdover.text.words import counted

@@ -13,7 +13,7 @@ from holdover.access.sign_ins import SignIns
 from holdover.api.bodies import Limits
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
-from holdover.app.services import Services
+from holdover.app.wiring import Services
 from holdover.harnesses.staged import Staging
 from holdover.store.database import Database, cause
 from holdover.workspace import Workspaces
@@ -38,7 +38,7 @@ class Rules(Limits):
 
 
 @dataclass(frozen=True, slots=True)
-class Backend:
+class ApiContext:
     services: Callable[[], Services]
     """With the settings as they are now."""
     health: Callable[[], dict[str, Any]]
@@ -78,12 +78,12 @@ class Backend:
 
     @property
     def workspaces(self) -> Workspaces:
-        return self.services().memory_service.journal.workspaces
+        return self.services().journal.workspaces
 
 
-async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
-    return backend
+async def _api(request: Request) -> ApiContext:
+    api: ApiContext = request.app.state.api
+    return api
 
 
-Given = Annotated[Backend, Depends(_backend)]
+Api = Annotated[ApiContext, Depends(_api)]

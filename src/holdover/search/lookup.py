@@ -9,14 +9,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from holdover.access.readers import Reader
 from holdover.errors import NotFoundError
 from holdover.events import IMPORTED_ID
-from holdover.memory import memories
-from holdover.memory.memories import Memory
 from holdover.memory.staleness import Judge
 from holdover.search.text import described
 from holdover.sessions import records
 from holdover.sessions.records import Session
-from holdover.store import schema
+from holdover.store import memories, schema
 from holdover.store.database import among, listed
+from holdover.store.memories import Memory
 from holdover.store.schema import entries, events, projects, sessions
 
 _EVENTS = (

@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from holdover.access.callers import Caller
 from holdover.analysis import entity_names
 from holdover.events import LOCAL_OWNER
-from holdover.memory import format, lookup, memories, saving
-from holdover.memory.memories import AGGREGATE, Memory
+from holdover.memory import format, saving
 from holdover.memory.requests import Search
 from holdover.memory.service import MemoryService
 from holdover.privacy.scrub import Scrubber
+from holdover.search import lookup
 from holdover.search.searcher import Found, Hit
 from holdover.sessions import delivered
+from holdover.store import memories
 from holdover.store.database import new_uid
+from holdover.store.memories import AGGREGATE, Memory
 from holdover.text.quoting import clip
 from holdover.text.words import terms
 
