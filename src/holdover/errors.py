@@ -1,4 +1,4 @@
-"""The error that users see."""
+"""Defines the errors that users see."""
 
 
 class HoldoverError(Exception):
@@ -10,12 +10,12 @@ class NotFoundError(HoldoverError):
 
 
 class ForbiddenError(HoldoverError):
-    """The caller may not do it."""
+    """The caller is not allowed to do what it asked."""
 
 
 class ConflictError(HoldoverError):
-    """Somebody else holds it, or it exists already."""
+    """The thing asked for is held by somebody else, or exists already."""
 
 
 class TooLargeError(HoldoverError):
-    """It is over a limit."""
+    """The input is over a size limit."""

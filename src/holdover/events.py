@@ -1,4 +1,7 @@
-"""The harness-neutral records that the journal keeps. Times are microseconds since 1970, UTC."""
+"""Defines the events that the journal keeps, which are the same for every harness.
+
+Times are microseconds since 1970, UTC.
+"""
 
 import time
 from dataclasses import dataclass, field
@@ -28,14 +31,17 @@ def is_teammate(agent: str) -> bool:
 
 
 def now() -> int:
+    """Return the current time in microseconds since 1970."""
     return time.time_ns() // 1000
 
 
 def to_iso(at: int) -> str:
+    """Format a time as ISO 8601 in UTC, with microseconds."""
     return (_EPOCH + timedelta(microseconds=at)).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def from_iso(text: str) -> int:
+    """Parse an ISO 8601 time. One without a zone is taken as UTC."""
     moment = datetime.fromisoformat(text)
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
@@ -44,7 +50,10 @@ _FIRST_YEAR_ENDS, _LAST_YEAR_BEGINS = from_iso("0002-01-01"), from_iso("9999-01-
 
 
 def plausible(at: int) -> int:
-    """Programs write the ends of the calendar for "no date", and those cannot be shown in every time zone."""
+    """Return the time, or raise `ValueError` if it is in the calendar's first or last year.
+
+    Programs write the ends of the calendar for "no date", and those cannot be shown in every time zone.
+    """
     if not _FIRST_YEAR_ENDS < at < _LAST_YEAR_BEGINS:
         raise ValueError("the time is at an end of the calendar")
     return at
@@ -52,6 +61,8 @@ def plausible(at: int) -> int:
 
 @dataclass(frozen=True, slots=True)
 class SessionStarted:
+    """The harness opened or reopened a session."""
+
     kind: ClassVar[str] = "session_started"
     source: str = "startup"
     """startup, resume, compact, clear or fork; or new, where it replaces `previous` in a chat that goes on."""
@@ -82,6 +93,8 @@ Outcome = Literal["ok", "failed", "rejected", "unknown"]
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """The agent called a tool. It holds both the input and the result."""
+
     kind: ClassVar[str] = "tool_call"
     name: str
     action: Action = "other"
@@ -95,11 +108,14 @@ class ToolCall:
 
     @property
     def command(self) -> str:
+        """The command line of a `run`, or an empty string for any other action."""
         return str(self.arguments.get("command", "")) if self.action == "run" else ""
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """Something that the agent said."""
+
     kind: ClassVar[str] = "reply"
     text: str
     speaker: str = ""
@@ -107,6 +123,8 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One item of the agent's to-do list."""
+
     id: str
     text: str = ""
     status: str = ""
@@ -115,6 +133,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The agent set or changed its to-do list, or the user approved a plan."""
+
     kind: ClassVar[str] = "plan"
     steps: tuple[Step, ...] = ()
     whole: bool = True
@@ -125,6 +145,8 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Compaction:
+    """The harness is about to replace the conversation with a summary, or has just done so."""
+
     kind: ClassVar[str] = "compaction"
     phase: Literal["before", "after"]
     trigger: str = ""
@@ -134,6 +156,8 @@ class Compaction:
 
 @dataclass(frozen=True, slots=True)
 class Subagent:
+    """A sub-agent started or stopped."""
+
     kind: ClassVar[str] = "subagent"
     phase: Literal["started", "stopped"]
     role: str = ""
@@ -158,12 +182,16 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class InstructionDropped:
+    """A standing instruction was dropped on request."""
+
     kind: ClassVar[str] = "instruction_dropped"
     instruction: str
 
 
 @dataclass(frozen=True, slots=True)
 class SessionEnded:
+    """The harness closed the session."""
+
     kind: ClassVar[str] = "session_ended"
     reason: str = ""
 
@@ -227,6 +255,8 @@ class Setting:
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One thing that happened in a session: a body, its time and place, and the ids by which it is recognised."""
+
     session: str
     harness: str
     at: int

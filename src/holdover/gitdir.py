@@ -86,8 +86,10 @@ def checkouts_above(path: str) -> Iterator[Checkout]:
     while True:
         if os.path.exists(os.path.join(path, ".git")):
             yield checkout_at(path)
-        if path == (path := os.path.dirname(path)):
+        parent = os.path.dirname(path)
+        if parent == path:
             return
+        path = parent
 
 
 def checkout_at(root: str) -> Checkout:

@@ -1,1 +1,1 @@
-"""Forgetting: choosing what goes, erasing it with all that came from it, and getting its bytes off the disk."""
+"""Forgets on request: selects what goes, erases it with all that came from it, and gets its bytes off the disk."""

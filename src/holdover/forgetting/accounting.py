@@ -11,7 +11,10 @@ from holdover.store import schema
 
 
 def note(connection: Connection, by: Caller, doomed: Doomed, at: int) -> None:
-    """What was derived from these goes with them, and is not listed."""
+    """Write the audit entry for a forgetting. Call it first, while the selected records are there to be named.
+
+    What was derived from them goes too, and is not listed.
+    """
     chosen = {
         schema.projects: [doomed.choice.project_id] if doomed.choice.project_id else [],
         schema.sessions: list(doomed.stretches),

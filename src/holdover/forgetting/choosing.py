@@ -10,8 +10,7 @@ from holdover.access.readers import Reader
 from holdover.collab.records import CollabRecord
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.forgetting import collab_records as postings
-from holdover.forgetting import names
+from holdover.forgetting import collab_records, names
 from holdover.forgetting.names import Name
 from holdover.forgetting.wanted import Wanted
 from holdover.search import lookup
@@ -25,7 +24,7 @@ from holdover.store.schema import checkpoints, events, memories, projects, sessi
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """Either `ids`, or all that meets every other condition given."""
+    """A request to forget: either `ids`, or all that meets every other condition given."""
 
     ids: Sequence[str] = ()
     text: str | None = None
@@ -44,11 +43,14 @@ class Choice:
 
     @property
     def is_narrowed(self) -> bool:
+        """True if the request is limited to a period, a session or a project."""
         return self.is_dated or self.session is not None or self.project_id is not None
 
 
 @dataclass(slots=True)
 class Doomed:
+    """The records that a request to forget covers, by their local ids. It is false if there are none."""
+
     choice: Choice
     memories: list[int] = field(default_factory=list)
     events: list[int] = field(default_factory=list)
@@ -65,14 +67,17 @@ class Doomed:
         return bool(self.memories or self.events or self.stretches or self.checkpoints or self.postings or self.names)
 
     def in_stretch(self, session_id: int) -> ColumnElement[bool]:
+        """Return the SQL condition for the events in a session's selected stretch."""
         since, until = self.stretches[session_id]
         return (events.c.session_id == session_id) & (events.c.position >= since) & (events.c.position < until)
 
     def count_events(self, connection: Connection) -> int:
+        """Count the selected events, both the single ones and those in stretches."""
         counts = (connection.scalar(select(func.count()).where(self.in_stretch(each))) for each in self.stretches)
         return len(self.events) + sum(count or 0 for count in counts)
 
     def sample(self, connection: Connection, count: int) -> list[lookup.Item]:
+        """Load up to `count` of the selected memories and events, for a preview."""
         chosen = self.events[:count]
         for session_id in list(self.stretches)[:count]:
             prompts = select(events.c.id).where(self.in_stretch(session_id), events.c.kind == "prompt")
@@ -82,6 +87,7 @@ class Doomed:
 
 
 def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
+    """Return what a request to forget covers. Raise `HoldoverError` if it is empty or mixes ids with filters."""
     doomed = Doomed(choice)
     if choice.ids:
         if choice.text is not None or choice.is_narrowed:
@@ -90,8 +96,8 @@ def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
     elif choice.text is not None:
         _by_text(connection, doomed, choice.text)
     elif choice.is_narrowed:
-        doomed.memories += connection.scalars(select(memories.c.id).where(*_of_memories(choice)))
-        doomed.postings += _postings(connection, choice)
+        doomed.memories += connection.scalars(select(memories.c.id).where(*_memory_conditions(choice)))
+        doomed.postings += _matching_collab_records(connection, choice)
         _by_stretch(connection, doomed, at)
     else:
         raise HoldoverError("say what to forget: an id, a text, a session, a project or a date")
@@ -108,9 +114,10 @@ def _add_copies(connection: Connection, doomed: Doomed) -> None:
 
 
 def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
+    """Add the records and sessions that the request names by id."""
     reader = Reader(doomed.choice.agent or DEFAULT_AGENT, project_id=doomed.choice.confined_to)
     for name in dict.fromkeys(doomed.choice.ids):
-        posting = postings.named(connection, name, doomed.choice.agent)
+        posting = collab_records.named(connection, name, doomed.choice.agent)
         if posting and reader.project_id in (None, posting.project_id):
             doomed.postings.append(posting)
             continue
@@ -123,24 +130,35 @@ def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
             doomed.postings += whole.postings
             doomed.stretches |= whole.stretches
         else:
-            (doomed.memories if found.memory else doomed.events).append(found.id)
+            ids = doomed.memories if found.memory else doomed.events
+            ids.append(found.id)
 
 
 def _reader_of(connection: Connection, name: str, choice: Choice) -> Reader | None:
-    """Whoever may forget every agent's may also name what has come from a member's machine."""
+    """Return a reader for a team member's memory, or None if the usual reader applies.
+
+    Whoever may forget every agent's may also name what has come from a member's machine.
+    """
     memory = named_memory(connection, name) if choice.agent is None else None
     return Reader(memory.agent, project_id=choice.confined_to) if memory and memory.owner != LOCAL_OWNER else None
 
 
 def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
-    """It reaches past the last event to the end of the time asked for, since the transcript may hold more."""
+    """Add a stretch of each session that the request covers.
+
+    A stretch reaches past the last event to the end of the time asked for, since the transcript may hold more.
+    """
     choice = doomed.choice
     if not choice.is_dated:
-        for session in (Session(*row) for row in connection.execute(records.SESSIONS.where(*_of_sessions(choice)))):
+        for session in (
+            Session(*row) for row in connection.execute(records.SESSIONS.where(*_session_conditions(choice)))
+        ):
             doomed.stretches[session.id] = 1 - END, max(at, session.position + 1)
         return
     spans = select(events.c.session_id, func.min(events.c.position), func.max(events.c.position)).join(sessions)
-    spans = spans.where(*_of_sessions(choice), *_dated(events.c.at, choice)).group_by(events.c.session_id)
+    spans = spans.where(*_session_conditions(choice), *_date_conditions(events.c.at, choice)).group_by(
+        events.c.session_id
+    )
     for session_id, first, last in connection.execute(spans):
         since = 1 - END if choice.since is None else min(choice.since, first)
         # In a conversation without times, a position is only a count.
@@ -149,24 +167,27 @@ def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
 
 
 def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
+    """Add the records and names that contain the text, within the request's other conditions."""
     choice, wanted = doomed.choice, Wanted(text)
-    for row in connection.execute(MEMORIES.where(*_of_memories(choice))):
+    for row in connection.execute(MEMORIES.where(*_memory_conditions(choice))):
         if wanted.is_in(written_in(from_row(row))):
             doomed.memories.append(row.id)
-    doomed.postings += [each for each in _postings(connection, choice) if wanted.is_in(each.text)]
+    doomed.postings += [each for each in _matching_collab_records(connection, choice) if wanted.is_in(each.text)]
     query = select(events.c.id, events.c.body).join(sessions)
-    query = query.where(*_of_sessions(choice), *_dated(events.c.at, choice))
+    query = query.where(*_session_conditions(choice), *_date_conditions(events.c.at, choice))
     if wanted.sieve:
         query = query.where(events.c.body.icontains(wanted.sieve))
     for row in connection.execute(query):
         if wanted.is_in(*said_in(json.loads(row.body))):
             doomed.events.append(row.id)
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
-    digests = digests.join(sessions).where(*_of_sessions(choice), *_dated(checkpoints.c.created_at, choice))
+    digests = digests.join(sessions).where(
+        *_session_conditions(choice), *_date_conditions(checkpoints.c.created_at, choice)
+    )
     doomed.checkpoints += [found for found, *parts in connection.execute(digests) if wanted.is_in(*parts)]
-    in_time = select(events.c.session_id).where(*_dated(events.c.at, choice))
+    in_time = select(events.c.session_id).where(*_date_conditions(events.c.at, choice))
     dated = [sessions.c.id.in_(in_time)] if choice.is_dated else []
-    doomed.names += names.of_sessions(connection, wanted.is_in, *_of_sessions(choice), *dated)
+    doomed.names += names.of_sessions(connection, wanted.is_in, *_session_conditions(choice), *dated)
     # These are no one session's or agent's.
     if choice.agent is None and not choice.is_dated and choice.session is None:
         if choice.project_id is None:
@@ -175,11 +196,11 @@ def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
             doomed.names += names.of_projects(connection, wanted.is_in, projects.c.id == choice.project_id)
 
 
-def _postings(connection: Connection, choice: Choice) -> list[CollabRecord]:
+def _matching_collab_records(connection: Connection, choice: Choice) -> list[CollabRecord]:
     session, (since, until) = choice.session, _bounds(choice)
     return [
         each
-        for each in postings.owned_by(connection, choice.agent, choice.project_id)
+        for each in collab_records.owned_by(connection, choice.agent, choice.project_id)
         if any(
             since <= at <= until and (session is None or (key, each.agent) == (session.key, session.agent))
             for key, at in each.writings
@@ -194,12 +215,12 @@ def written_in(memory: Memory) -> str:
     return "\0".join(strings([memory.content, labels, memory.details]))
 
 
-def _of_sessions(choice: Choice) -> list[ColumnElement[bool]]:
+def _session_conditions(choice: Choice) -> list[ColumnElement[bool]]:
     given = {"id": choice.session and choice.session.id, "project_id": choice.project_id, "agent": choice.agent}
     return [sessions.c[name] == value for name, value in given.items() if value is not None]
 
 
-def _of_memories(choice: Choice) -> list[ColumnElement[bool]]:
+def _memory_conditions(choice: Choice) -> list[ColumnElement[bool]]:
     session = choice.session
     given = {
         "session_key": session and session.key,
@@ -207,10 +228,10 @@ def _of_memories(choice: Choice) -> list[ColumnElement[bool]]:
         "agent": session.agent if session else choice.agent,
     }
     equal = [memories.c[name] == value for name, value in given.items() if value is not None]
-    return equal + _dated(memories.c.created_at, choice)
+    return equal + _date_conditions(memories.c.created_at, choice)
 
 
-def _dated(column: ColumnElement[int], choice: Choice) -> list[ColumnElement[bool]]:
+def _date_conditions(column: ColumnElement[int], choice: Choice) -> list[ColumnElement[bool]]:
     return [column.between(*_bounds(choice))] if choice.is_dated else []
 
 

@@ -1,4 +1,4 @@
-"""Which tasks, messages and documents a request to forget covers, and which the markers keep out."""
+"""Decides which tasks, messages and documents a request to forget covers, and which the markers keep out."""
 
 from sqlalchemy import Connection
 
@@ -12,7 +12,7 @@ KINDS: tuple[type[CollabRecord], ...] = (Task, Message, Document)
 
 
 def owned_by(connection: Connection, agent: str | None, project_id: int | None) -> list[CollabRecord]:
-    """None for any agent's, or any project's."""
+    """List the records in a project that an agent may forget. None stands for any agent, or any project."""
     found: list[CollabRecord] = []
     for kind in KINDS:
         within = [] if project_id is None else [kind.table.c.project_id == project_id]
@@ -21,21 +21,27 @@ def owned_by(connection: Connection, agent: str | None, project_id: int | None) 
 
 
 def named(connection: Connection, name: str, agent: str | None) -> CollabRecord | None:
+    """Return the task, message or document with this id, if the agent may forget it."""
     found = filter(None, (kind.named(connection, name) for kind in KINDS))
     return next((each for each in found if may_forget(agent, each)), None)
 
 
 def may_forget(agent: str | None, posting: CollabRecord) -> bool:
-    """Forgetting a version would be a way for an agent to change the soul."""
+    """True if the agent may forget the record. None stands for the user, who may forget any.
+
+    A person's version of a protected document is refused, since forgetting it would let an agent change the soul.
+    """
     is_protected = isinstance(posting, Document) and posting.by_person and posting.name in PROTECTED
     return agent is None or (posting.agent == agent and not is_protected)
 
 
 def was_forgotten(connection: Connection, posting: CollabRecord) -> bool:
+    """True if a marker covers the record's id, its text, or a moment at which a session wrote it."""
     if ForgottenMemories(connection, posting.agent).covers(posting.uid, posting.text, posting.writings[-1][1]):
         return True
     return any(key and SessionMarkers(connection, key, posting.agent).hides(at) for key, at in posting.writings)
 
 
 def has_forgotten_evidence(connection: Connection, task: Task) -> bool:
+    """True if the output that a task quotes contains a forgotten text."""
     return ForgottenMemories(connection, task.agent).covers("", task.evidence, task.evidence_at)

@@ -45,8 +45,8 @@ def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, com
         prompts = select(events.c.session_id, events.c.at).where(chosen, events.c.kind == "prompt")
         said = {(row.session_id, row.at) for row in connection.execute(prompts)}
         for session in filter(None, (records.by_id(connection, each) for each in {each for each, _ in said})):
-            standing = [] if session.has_ended else working_state(connection, session).instructions
-            if any((session.id, instruction.at) in said for instruction in standing):
+            instructions = [] if session.has_ended else working_state(connection, session).instructions
+            if any((session.id, instruction.at) in said for instruction in instructions):
                 what = f"That holds a standing instruction of the user's in {session.alias}. An agent cannot forget it."
                 raise protection.refusal(what, command)
 

@@ -38,7 +38,10 @@ _Id = TypeVar("_Id")
 
 
 def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: Caller | None = None) -> None:
-    """Without `by`, it is put down to this machine's default agent."""
+    """Erase the selected records, leave markers for them, and schedule the shredding for `shred_at`.
+
+    Without `by`, the audit log names this machine's default agent.
+    """
     accounting.note(connection, by or Caller(), doomed, at)
     eraser, choice = _Eraser(connection, at, named=doomed.choice.ids), doomed.choice
     for session_id, (since, until) in doomed.stretches.items():
@@ -86,7 +89,7 @@ def forget_names(connection: Connection, found: Sequence[Name], at: int) -> None
 
 
 def enforce(connection: Connection) -> None:
-    """Erases what the markers say was forgotten, in a database from before they were made."""
+    """Erase what the markers say was forgotten, in a database from before they were made."""
     eraser = _Eraser(connection, None)
     forgotten = [marker for marker in markers.every(connection) if marker.reason == FORGOTTEN]
     marked = {marker.session_key for marker in forgotten if marker.scope != "memory"}
@@ -121,16 +124,16 @@ def enforce(connection: Connection) -> None:
 
 
 def retract(connection: Connection, session: Session, rows: Collection[str], former: Iterable[Event]) -> None:
-    """Takes out what a harness no longer holds: the events of these transcript rows, and those that match `former`.
+    """Erase what a harness no longer holds: the events of these transcript rows, and those that match `former`.
 
     The same rows and words may come again, as after an undo, so only the stored events themselves are marked.
     """
     found = (matching.find(connection, session.id, event, matching.digest(event)) for event in former)
-    doomed = {row.id for row in found if row}
+    event_ids = {row.id for row in found if row}
     stored = connection.execute(select(events.c.id, events.c.source_row).where(events.c.session_id == session.id))
-    doomed |= {event_id for event_id, row in stored if row and row.partition(":")[0] in rows}
+    event_ids |= {event_id for event_id, row in stored if row and row.partition(":")[0] in rows}
     eraser = _Eraser(connection, None, for_good=False)
-    for chunk in _chunks(doomed):
+    for chunk in _chunks(event_ids):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.finish()
 
@@ -141,10 +144,15 @@ def _chunks(ids: Iterable[_Id]) -> Iterator[list[_Id]]:
 
 
 class _Eraser:
+    """Erases records within one transaction, and tracks what `finish` must then bring up to date."""
+
     def __init__(
         self, connection: Connection, at: int | None, *, for_good: bool = True, named: Collection[str] = ()
     ) -> None:
-        """`named` is the ids that the user gave. Such a record is not learned again from another session."""
+        """Start an erasure. `named` is the ids that the user gave, whose records are not learned again elsewhere.
+
+        `at` is None when existing markers are applied. Without `for_good`, the same content may be recorded again.
+        """
         self._connection, self._at, self._for_good, self._named = connection, at, for_good, set(named)
         self._relearning = Relearning(connection, is_replay=at is None)
         self._projects: set[int | None] = set()
@@ -153,6 +161,7 @@ class _Eraser:
         """By session, the first position that has gone."""
 
     def erase_events(self, condition: ColumnElement[bool], *, mark: bool) -> None:
+        """Erase the events that meet a condition, and what was derived from them. `mark` leaves a marker for each."""
         connection = self._connection
         query = (
             select(events, sessions.c.key, sessions.c.agent, sessions.c.transcript, sessions.c.project_id)
@@ -179,6 +188,7 @@ class _Eraser:
                 self._note_gone(project_id, agent, [row.uid for row in same])
 
     def erase_memories(self, ids: Iterable[int]) -> None:
+        """Erase these memories with those built from them, and reinstate any that they had superseded."""
         connection = self._connection
         # One by one, since erasing one may change or erase another.
         for memory in filter(None, (memories.named(connection, f"m{each}") for each in list(ids))):
@@ -219,7 +229,7 @@ class _Eraser:
             self._projects.add(posting.project_id)
 
     def mask_names(self, found: Sequence[Name]) -> None:
-        """Its sessions count as touched, since their checkpoints, summaries and files may repeat a name."""
+        """Mask the names. Their sessions count as touched, since checkpoints, summaries and files may repeat a name."""
         names.mask(self._connection, found)
         self.quotations.anywhere |= bool(found)
         for name in found:
@@ -227,10 +237,11 @@ class _Eraser:
                 self.touched.setdefault(name.session_id, END)
 
     def finish(self) -> None:
+        """Update the touched sessions, the log of hand-overs and the search index, and delete projects left empty."""
         connection = self._connection
         for session_id, position in self.touched.items():
             if session := records.by_id(connection, session_id):
-                self._mend(session, position)
+                self._update_session(session, position)
         self._relearning.request()
         self.quotations.erase(connection)
         while indexing.index_events(connection, _CHUNK, only_changed=True):
@@ -250,24 +261,25 @@ class _Eraser:
                 connection.execute(delete(projects).where(projects.c.id == project_id))
 
     def _note_gone(self, project_id: int | None, agent: str, uids: list[str]) -> None:
+        """Log the events' removal, so that a team server hears of it."""
         how: changes.State = "forgotten" if self._for_good else "withdrawn"
         changes.note(self._connection, project_id, "event", uids, agent, how, personal=True)
 
     def _mark_stored(self, row: matching.Stored) -> None:
-        """Keeps it from coming back out of an export, a backup or the spool."""
+        """Leave markers that keep this stored event from coming back out of an export, a backup or the spool."""
         markers.save(self._connection, Marker(row.key, row.agent, "summaries", FORGOTTEN, FORGOTTEN))
         for name in filter(None, (row.uid, row.delivery)):
             markers.save(self._connection, Marker(row.key, row.agent, "event", f"{row.kind}:{name}", FORGOTTEN))
 
     def _derive_again(self, evidence: ColumnElement[bool]) -> None:
-        """What is left of a record's evidence may still bear it out."""
+        """Have these events distilled again, since what is left of a record's evidence may still bear it out."""
         firsts = select(events.c.session_id, func.min(events.c.position)).where(evidence).group_by(events.c.session_id)
         for session_id, position in self._connection.execute(firsts).all():
             if session := records.by_id(self._connection, session_id):
                 records.change(self._connection, session, undistilled_from=records.undistilled(session, position))
 
     def _blank_compaction(self, memory: memories.Memory) -> None:
-        """Its event is the same text."""
+        """Empty the compaction event that a memory was made from, since it holds the same text."""
         cited = select(sources.c.event_id).where(sources.c.memory_id == memory.id)
         for row in self._connection.execute(select(events).where(events.c.id.in_(cited))).all():
             if isinstance(body := records.load_body(row), Compaction):
@@ -290,7 +302,8 @@ class _Eraser:
                 self._relearning.note(memory)
         self.erase_memories(memory.id for memory in found)
 
-    def _mend(self, session: Session, position: int) -> None:
+    def _update_session(self, session: Session, position: int) -> None:
+        """Bring a session up to date after it lost events from `position` on. Delete it if none is left."""
         connection = self._connection
         self._drop_checkpoints(session, set())
         set_fact(connection, FORGOT + session.agent, "")
@@ -308,10 +321,13 @@ class _Eraser:
         transcripts.drop_cursors(connection, session.key)
 
     def _drop_checkpoints(self, session: Session, seen: set[int]) -> None:
-        """Also of the sessions that continued it, which carry its state. One being made right now is refused."""
+        """Delete the checkpoints of a session, and of those that continued it and so carry its state.
+
+        Raising `erasures` also refuses a checkpoint that is being made right now.
+        """
         seen.add(session.id)
         self._connection.execute(delete(checkpoints).where(checkpoints.c.session_id == session.id))
         records.change(self._connection, session, amendments=session.amendments + 1, erasures=session.erasures + 1)
-        heirs = records.SESSIONS.where(sessions.c.previous_key == session.key, sessions.c.agent == session.agent)
-        for heir in [Session(*row) for row in self._connection.execute(heirs) if row.id not in seen]:
-            self._drop_checkpoints(heir, seen)
+        successors = records.SESSIONS.where(sessions.c.previous_key == session.key, sessions.c.agent == session.agent)
+        for successor in [Session(*row) for row in self._connection.execute(successors) if row.id not in seen]:
+            self._drop_checkpoints(successor, seen)

@@ -51,7 +51,7 @@ class Name:
 
 
 def of_sessions(connection: Connection, holds: Holds, *conditions: ColumnElement[bool]) -> list[Name]:
-    """Return those of the sessions that meet the conditions, with the folders in which their events took place."""
+    """Return the names that hold the text in the sessions that meet the conditions, and in their events' folders."""
     holds, found = cache(holds), list[Name]()
     for row in connection.execute(select(sessions).where(*conditions)):
         for column, noun in _OF_SESSION.items():
@@ -82,6 +82,7 @@ def of_projects(connection: Connection, holds: Holds, *conditions: ColumnElement
 
 
 def of_labels(connection: Connection, holds: Holds) -> list[Name]:
+    """Return the agents' labels, tokens' names and links' relations that hold the text."""
     return [
         name
         for table, column, noun in _LABELS
@@ -162,6 +163,7 @@ def drop_bookkeeping(connection: Connection, holds: Holds) -> None:
 def _holding(
     table: Table, column: str, noun: str, name: str, holds: Holds, session_id: int | None = None
 ) -> Iterator[Name]:
+    """Yield the name with its masked form, if it holds the text."""
     if (new := masks.masked(name, holds)).hidden:
         yield Name(table, column, noun, name, new, session_id)
 
@@ -176,7 +178,10 @@ def _also_hyphenated(holds: Holds, folder: str) -> Holds:
 
 
 def _mask_alias(connection: Connection, name: Name) -> None:
-    """A folder keeps a masked alias, by which its project is found again. Any other alias goes."""
+    """Mask or delete a project's alias.
+
+    A folder keeps a masked alias, by which its project is found again. Any other alias goes.
+    """
     alias = project_aliases.c.alias
     old, new = name.old, name.new.name
     if new and connection.scalar(select(alias).where(alias == new)) is None:

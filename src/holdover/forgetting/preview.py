@@ -1,4 +1,4 @@
-"""Says what forgetting would take."""
+"""Describes what a request to forget would erase, and what it would bring back."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,10 +17,13 @@ _SHOWN = 10
 
 
 def tally(connection: Connection, doomed: Doomed) -> str:
-    events = counted(doomed.count_events(connection), "event")
-    sessions = f" of {counted(len(doomed.stretches), 'session')}" * bool(doomed.stretches)
-    memories = counted(len(doomed.memories), "memory", "memories")
-    parts = [memories] * bool(doomed.memories) + [events + sessions] * bool(doomed.events or doomed.stretches)
+    """Count the selection in words, such as "2 memories and 5 events of 1 session"."""
+    parts = []
+    if doomed.memories:
+        parts.append(counted(len(doomed.memories), "memory", "memories"))
+    if doomed.events or doomed.stretches:
+        events = counted(doomed.count_events(connection), "event")
+        parts.append(f"{events} of {counted(len(doomed.stretches), 'session')}" if doomed.stretches else events)
     parts += [counted(number, noun) for noun, number in Counter(each.noun for each in doomed.postings).items()]
     if doomed.names:
         parts.append(counted(len(_masked(doomed)), "name"))
@@ -37,6 +40,7 @@ def _masked(doomed: Doomed) -> dict[str, str]:
 
 
 def preview(connection: Connection, doomed: Doomed) -> str:
+    """Return the text that a user reads before confirming: counts, a sample, and the memories that come back."""
     sample = doomed.sample(connection, _SHOWN)
     lines = [format.line(item, doomed.choice.text or "", with_project=True, chars=100) for item in sample]
     lines += [f"[{each.alias}] {each.noun}: {clip(each.text, 100)}" for each in doomed.postings[:_SHOWN]]

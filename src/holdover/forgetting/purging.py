@@ -61,7 +61,7 @@ def purge_files(database: Database, set_aside: Sequence[Path], partial: Sequence
 
 
 def bring_in_line(path: Path, known: Sequence[Marker]) -> None:
-    """Gives a copy of the database these markers, and takes out of it what they say was forgotten."""
+    """Give a copy of the database these markers, and erase from it what they say was forgotten."""
     with closing(migrate.open_database(path, None)) as copy:
         with copy.write() as connection:
             for marker in known:
@@ -84,6 +84,7 @@ def copies_in(database: Database, home: Path, backups: Path) -> Iterator[Path]:
 
 
 def _purge_copy(path: Path, known: Sequence[Marker]) -> None:
+    """Apply the markers to one copy. A damaged one is deleted if Holdover set it aside, and otherwise raises."""
     try:
         files.verify(path)
         files.revision_of(path)

@@ -36,6 +36,7 @@ def current_uid(connection: Connection, uid: str) -> str:
 
 
 def inherits_pin(connection: Connection, uid: str) -> bool:
+    """True if the record with this id is to be pinned, because the one that it replaces was."""
     return _marker(connection, _PINNED, uid) is not None
 
 
@@ -61,7 +62,7 @@ class Relearning:
     """By project and agent, a word of each error whose fix has gone."""
 
     def note(self, memory: Memory) -> None:
-        """Call this before the record is erased. One that was superseded or made private is not learned again."""
+        """Note a memory that is about to be erased. One that was superseded or made private is not learned again."""
         if memory.owner != LOCAL_OWNER or memory.superseded_by or memory.private:
             return
         if memory.source_type == SIGNAL:
@@ -78,7 +79,7 @@ class Relearning:
             self._errors[memory.project_id, memory.agent].add(max(words, key=len, default=""))
 
     def request(self) -> None:
-        """Call this once the events are erased."""
+        """Queue for distilling the sessions that may teach the noted memories again. Call it after the erasure."""
         first = select(events.c.session_id, func.min(events.c.position)).group_by(events.c.session_id)
         runs = (run for know_how in self._know_how for run in self._latest_runs(know_how))
         queries = [first.where(events.c.id == each) for each in self._events.union(runs)]
@@ -103,6 +104,7 @@ class Relearning:
         return list(self.connection.scalars(runs.order_by(findings.c.at.desc()).limit(_RECENT_RUNS)))
 
     def _lapse(self, memory: Memory) -> None:
+        """Retire a memory's id, so that the same lesson is learned under the next one."""
         earlier = _marker(self.connection, "memory", memory.uid)
         if earlier and self.is_replay:
             return

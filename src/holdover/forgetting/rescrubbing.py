@@ -184,7 +184,7 @@ def _rewrite_quotations(connection: Connection, texts: _Texts, changed: Sequence
     elif texts is _MEMORIES:
         named = {(row.session_key, row.agent) for row in changed if row.session_key}
         touched = [records.find(connection, key, agent) for key, agent in named]
-    for session in _with_heirs(connection, list(filter(None, touched))):
+    for session in _with_successors(connection, list(filter(None, touched))):
         _rewrite_session(connection, session, redactor)
     indexing.repair(connection)
     handed = connection.execute(select(copies.c.id, copies.c.text))
@@ -192,12 +192,12 @@ def _rewrite_quotations(connection: Connection, texts: _Texts, changed: Sequence
     _rewrite(connection, _COPIES, copies.c.id.in_(quoting), redactor)
 
 
-def _with_heirs(connection: Connection, found: list[Session]) -> list[Session]:
+def _with_successors(connection: Connection, found: list[Session]) -> list[Session]:
     """Add the sessions that continued these, since they carry their state."""
     every, latest = {session.id: session for session in found}, found
     while latest:
-        heirs = records.SESSIONS.where(sessions.c.previous_key.in_([session.key for session in latest]))
-        latest = [Session(*row) for row in connection.execute(heirs) if row.id not in every]
+        successors = records.SESSIONS.where(sessions.c.previous_key.in_([session.key for session in latest]))
+        latest = [Session(*row) for row in connection.execute(successors) if row.id not in every]
         every |= {session.id: session for session in latest}
     return list(every.values())
 

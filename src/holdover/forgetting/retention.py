@@ -1,4 +1,4 @@
-"""Lets old tool output expire. The call stays, and of a failure its error line."""
+"""Expires old tool output. The call itself stays, and so does the error line of a failure."""
 
 from dataclasses import replace
 
@@ -18,7 +18,10 @@ _BATCH = 100
 
 
 def expire_some(connection: Connection, stored_before: int) -> bool:
-    """Returns whether there may be more. Age counts from when it was stored, so an import of old sessions is whole."""
+    """Expire the output of the next batch of old events, and return whether there may be more.
+
+    Age counts from when an event was stored, so an import of old sessions stays whole.
+    """
     query = select(events).where(events.c.id > expired_through(connection)).order_by(events.c.id).limit(_BATCH)
     passed = []
     for row in connection.execute(query).all():
@@ -36,7 +39,7 @@ def expire_some(connection: Connection, stored_before: int) -> bool:
 
 
 def has_lost_evidence(connection: Connection, memory: Memory) -> bool:
-    """Whether output that it was derived from has expired."""
+    """True if output that the memory was derived from has expired."""
     if not (through := expired_through(connection)):
         return False
     cited = select(events.c.id).join(sources, sources.c.event_id == events.c.id).where(sources.c.memory_id == memory.id)
@@ -44,5 +47,5 @@ def has_lost_evidence(connection: Connection, memory: Memory) -> bool:
 
 
 def expired_through(connection: Connection) -> int:
-    """The id of the last event whose output may have gone."""
+    """Return the id of the last event whose output may have gone."""
     return int(fact(connection, _PASSED) or 0)

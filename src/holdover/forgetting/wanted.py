@@ -1,4 +1,4 @@
-"""The text that a request to forget asks for, and how it is found."""
+"""Matches the text that a request to forget asks for."""
 
 import re
 import unicodedata
@@ -25,6 +25,7 @@ class Wanted:
         """A part that every spelling has, for the database to search: it ignores the case of ASCII letters only."""
 
     def is_in(self, *texts: str | None) -> bool:
+        """True if any of the texts contains this one, in any spelling."""
         readings = (reading for text in texts if text for reading in spellings.readings(text))
         return any(self._pattern.search(_plain(reading)) for reading in readings)
 

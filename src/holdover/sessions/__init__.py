@@ -1,1 +1,1 @@
-"""The journal of events, and the sessions, projects, markers and transcript cursors around it."""
+"""Keeps the journal of events, and the sessions, projects, markers and transcript cursors around it."""

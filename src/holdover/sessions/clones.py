@@ -1,4 +1,4 @@
-"""The clones of each project on this machine, by which a repository is known after a rename or a move."""
+"""Tracks each project's clones on this machine, so that a repository is recognised after a rename or a move."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""What a session has been handed in its current epoch, so that nothing is handed over twice."""
+"""Records what a session has been handed since its last compaction, so that nothing is handed over twice."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -27,25 +27,25 @@ _NOTE = Prepared(
 
 
 def already(connection: Connection, session: Session | None) -> dict[str, How]:
-    """By alias, such as `m12`."""
+    """Return how the session came by each item in its current epoch, keyed by alias, such as `m12`."""
     rows = _OF_EPOCH.run(connection, {"session": session.id, "epoch": session.epoch}) if session else ()
     return {row.item: row.how for row in rows}
 
 
 def received(connection: Connection, session: Session | None) -> dict[str, How]:
-    """Without what it saved itself, which was never handed to it."""
+    """Return the items of `already` without those that the session saved itself, which were never handed to it."""
     return {alias: how for alias, how in already(connection, session).items() if how != "stored"}
 
 
 def between(connection: Connection, session: Session, positions: range) -> list[tuple[str, How, int]]:
-    """What it was last handed while it was at one of these positions, how, and at which."""
+    """List the alias, manner and position of each item that was last handed over at one of these positions."""
     within = handed.c.position.between(positions.start, positions.stop - 1)
     query = select(handed).where(handed.c.session_id == session.id, handed.c.how != "stored", within)
     return [(row.item, row.how, row.position) for row in connection.execute(query)]
 
 
 def note(connection: Connection, session: Session, items: Iterable[str], how: How) -> None:
-    """The session may have been forgotten since it was read."""
+    """Record that the session has these items. Do nothing if it has been forgotten since it was read."""
     when = {"session_id": session.id, "epoch": session.epoch, "position": session.position}
     rows = [{**when, "item": item, "how": how} for item in items]
     if rows and _EXISTS.scalar(connection, {"session": session.id}):

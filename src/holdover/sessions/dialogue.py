@@ -1,4 +1,4 @@
-"""A session as its conversation alone, and such a conversation merged into it.
+"""Reads a session as a plain conversation, and merges a connector's conversation into a session.
 
 A connector sends the whole of it again and again, without ids or times. So a turn is known by its words and by how
 often they have been said before.
@@ -27,6 +27,7 @@ UNLABELLED = "Transcript"
 
 
 def turns(connection: Connection, session: Session) -> Iterator[tuple[Event, Said]]:
+    """Yield the prompts and replies that still count, each with its event. Sub-agents' are left out."""
     for event in records.counted_events(connection, session):
         if isinstance(event.body, Said) and not event.subagent:
             yield event, event.body
@@ -37,29 +38,36 @@ def role(said: Said) -> str:
 
 
 def transcript(connection: Connection, session: Session) -> str:
+    """Render the conversation as text, with the speaker before each turn."""
     return "\n".join(
         f"{said.speaker or role(said).capitalize()}: {said.text}" for _, said in turns(connection, session)
     )
 
 
 def sifted(journal: Journal, session: Session, conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
-    """Scrubbed: what may be kept, and the replies in wholly private turns. Also whether it held anything private."""
-    scrubber, kept, hidden, hiding, hid = Scrubber(), list[Said](), list[Said](), False, False
+    """Scrub a conversation and sort out its private turns.
+
+    Return what may be kept, what was said in wholly private turns, and whether anything was private.
+    """
+    scrubber = Scrubber()
+    kept: list[Said] = []
+    hidden: list[Said] = []
+    hiding = has_hidden = False
     words = PrivateWords()
     for said in conversation:
         hiding = is_wholly_private(said.text) if isinstance(said, Prompt) else hiding
-        hid |= hiding
+        has_hidden |= hiding
         # The turns before the first span stay as they were stored, or they would not be known again.
         if spans := spans_in(said.text, typed=isinstance(said, Prompt)):
             journal.private_words.add(session.key, spans, journal.clock())
             words = journal.words_of(session)
         if text := words.redact(scrubber.text(said.text).strip()):
             (hidden if hiding else kept).append(replace(said, text=text))
-    return kept, hidden, hid or scrubber.saw_private
+    return kept, hidden, has_hidden or scrubber.saw_private
 
 
 def keep_out(connection: Connection, session: Session, conversation: Sequence[Said]) -> None:
-    """For what is said in a bypassed or private turn, which a later transcript would hold again."""
+    """Leave markers for what was said in a bypassed or private turn, since a later transcript holds it again."""
     if not conversation:
         return
     stored = {_digest(said) for _, said in turns(connection, session)}
@@ -68,14 +76,15 @@ def keep_out(connection: Connection, session: Session, conversation: Sequence[Sa
 
 
 def is_kept_out(known: SessionMarkers, said: Said) -> bool:
+    """True if `keep_out` has left a marker for these words."""
     return known.has_marker("said", _digest(said))
 
 
 def missing(connection: Connection, session: Session, conversation: Sequence[Said], at: int) -> list[Event]:
-    """Events for the turns that the session lacks, each placed after the turn that it follows."""
+    """Return events for the turns that the session lacks, each placed after the turn that it follows."""
     stored, known = list(turns(connection, session)), SessionMarkers(connection, session.key, session.agent)
     counts = Counter(_digest(said) for _, said in stored)
-    earlier = _Earlier(stored, _start_of(connection, session, stored, conversation))
+    earlier = _StoredTurns(stored, _start_of(connection, session, stored, conversation))
     # A reply whose prompt the transcript does not show may answer a hidden one.
     found, anchored, hiding = list[Event](), 0, known.hides_after(-records.END)
     for said in conversation:
@@ -85,9 +94,10 @@ def missing(connection: Connection, session: Session, conversation: Sequence[Sai
         event = Event(session.key, session.harness, at, said, position=at, agent=session.agent)
         hidden = is_kept_out(known, said) or known.is_forgotten(event)
         hiding = hidden if isinstance(said, Prompt) else hiding and not said.speaker
-        if not (hidden or hiding) and (rest := _unsaid(said, stored)):
+        if not (hidden or hiding) and (rest := _new_part(said, stored)):
             earlier.after += 1
-            counts[digest := _digest(said)] += 1
+            digest = _digest(said)
+            counts[digest] += 1
             found.append(replace(event, body=rest, position=earlier.after, ref=f"{SAID}{digest}:{counts[digest]}"))
     # What follows the last known turn belongs at the end, unless it is a reply from before a private turn.
     while known.hides(at) and anchored < len(found) and isinstance(found[anchored].body, Reply):
@@ -95,8 +105,8 @@ def missing(connection: Connection, session: Session, conversation: Sequence[Sai
     return found[:anchored] + [replace(event, position=0) for event in found[anchored:]]
 
 
-class _Earlier:
-    """The stored turns, taken in order."""
+class _StoredTurns:
+    """Walks through the stored turns in order, matching a resent conversation against them."""
 
     def __init__(self, stored: list[tuple[Event, Said]], after: int) -> None:
         self.after, self._matched, self._last = after, after, ""
@@ -106,6 +116,7 @@ class _Earlier:
         self._by_hook = deque((e.position, said.text) for e, said in stored if isinstance(said, Prompt) and not e.ref)
 
     def take(self, said: Said) -> bool:
+        """Advance past the stored turn that matches `said`, and return whether there is one."""
         positions = self._positions[_digest(said)]
         while positions and positions[0] < self._matched:
             positions.popleft()
@@ -129,7 +140,10 @@ def _is_same_prompt(in_transcript: str, by_hook: str) -> bool:
 def _start_of(
     connection: Connection, session: Session, stored: list[tuple[Event, Said]], conversation: Sequence[Said]
 ) -> int:
-    """After a compaction a harness may start its transcript afresh, and old words in it are then new turns."""
+    """Return the position from which stored turns are matched against the conversation.
+
+    After a compaction a harness may start its transcript afresh, and old words in it are then new turns.
+    """
     compactions = select(func.max(events.c.position)).where(
         events.c.session_id == session.id, events.c.kind == Compaction.kind
     )
@@ -140,8 +154,8 @@ def _start_of(
     return last if is_afresh else min([session.started_at, *(event.position for event, _ in stored[:1])])
 
 
-def _unsaid(said: Said, stored: list[tuple[Event, Said]]) -> Said | None:
-    """A turn may have grown since it was last sent."""
+def _new_part(said: Said, stored: list[tuple[Event, Said]]) -> Said | None:
+    """Return the part of a turn that is not stored yet, if any. A turn may have grown since it was last sent."""
     text = said.text
     for event, earlier in stored:
         if (event.ref or "").startswith(SAID) and len(earlier.text) >= 100 and earlier.kind == said.kind:

@@ -1,4 +1,4 @@
-"""Sessions, their events and the markers as the records of an export, and back."""
+"""Converts sessions, their events and the markers to the records of an export, and back."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -24,6 +24,8 @@ Text = Annotated[str, AfterValidator(valid_text)]
 
 
 class InProject(BaseModel):
+    """The base of an exported record that names its project."""
+
     record: str
     """Declared here so that it leads each line."""
     project: Text | None = None
@@ -32,6 +34,7 @@ class InProject(BaseModel):
     remote: Text = ""
 
     def adopt_project(self, connection: Connection) -> int | None:
+        """Return the local id of the record's project, creating the project if it is new."""
         if not self.project:
             return None
         place = Place("", self.repository, self.remote, name=self.project_name)
@@ -40,6 +43,8 @@ class InProject(BaseModel):
 
 
 class SessionRecord(BaseModel):
+    """A session as a line of an export."""
+
     record: Literal["session"] = "session"
     id: Text
     key: Text
@@ -68,6 +73,8 @@ class SessionRecord(BaseModel):
 
 
 class EventRecord(BaseModel):
+    """An event as a line of an export."""
+
     record: Literal["event"] = "event"
     id: Text
     session: Text
@@ -85,6 +92,7 @@ class EventRecord(BaseModel):
     body: dict[str, Any]
 
     def event(self) -> Event:
+        """Return the event. Raise `ValueError` if its kind is unknown or its body is invalid."""
         if self.kind not in BODIES:
             raise ValueError("the kind of event is not known")
         fields = {name: value for name, value in self if name not in ("record", "kind", "body")}
@@ -92,6 +100,8 @@ class EventRecord(BaseModel):
 
 
 class MarkerRecord(BaseModel):
+    """A marker as a line of an export."""
+
     record: Literal["marker"] = "marker"
     session_key: Text
     agent: Text
@@ -110,6 +120,7 @@ def marker_records(connection: Connection) -> Iterator[MarkerRecord]:
 
 
 def session_records(connection: Connection, session: Session) -> Iterator[SessionRecord | EventRecord]:
+    """Yield a session's record, and then one for each of its events."""
     known = {name: getattr(session, name) for name in SessionRecord.model_fields if hasattr(session, name)}
     known |= projects.exported(connection, session.project_id)
     yield SessionRecord.model_validate(known | {"id": session.uid})
@@ -120,7 +131,7 @@ def session_records(connection: Connection, session: Session) -> Iterator[Sessio
 
 
 def adopt_session(connection: Connection, record: SessionRecord) -> None:
-    """Its counts and times come from its events."""
+    """Add an exported session, unless it is known or was forgotten. Its counts and times come from its events."""
     hidden = markers.SessionMarkers(connection, record.key, record.agent)
     if records.find(connection, record.key, record.agent) or hidden.was_forgotten:
         return

@@ -1,4 +1,4 @@
-"""Knows a forgotten text when it comes again, without holding it. It matches whole words in any spelling."""
+"""Recognises a forgotten text when it comes again, without storing it. It matches whole words in any spelling."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 
 
 def strings(value: Any) -> Iterator[str]:
-    """Every string in a JSON value."""
+    """Yield every string in a JSON value."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list | tuple):
@@ -24,7 +24,7 @@ def strings(value: Any) -> Iterator[str]:
 
 
 def said_in(body: dict[str, Any]) -> list[str]:
-    """The strings of an event's body that came from outside, unlike the names of its fields and its fixed words."""
+    """Return the strings of an event's body that came from outside, leaving out its field names and fixed words."""
     free = [value for name, value in body.items() if name not in ("via", "action", "outcome", "phase", "after", "to")]
     return [*strings(free), *_keys(body.get("arguments"))]
 
@@ -40,7 +40,7 @@ def _keys(value: Any) -> Iterator[str]:
 
 
 def fingerprint(text: str) -> str | None:
-    """A salted hash, and enough to know where to try it. None for a text without words."""
+    """Return a salted hash of the text's words, with hints on where to try it. Return None if it has no words."""
     if not (words := _words(text)):
         return None
     longest, salt = max(words, key=len), os.urandom(8).hex()
@@ -48,6 +48,7 @@ def fingerprint(text: str) -> str | None:
 
 
 def is_in(text: str, fingerprints: Iterable[str]) -> bool:
+    """True if the text contains any of the texts that have these fingerprints."""
     wanted: dict[str, list[list[str]]] = {}
     for anchor, *rest in (each.split(":") for each in fingerprints):
         if len(rest) == 4 and rest[0].isdecimal() and rest[1].isdecimal():
@@ -57,7 +58,9 @@ def is_in(text: str, fingerprints: Iterable[str]) -> bool:
 
 def _has_one(words: list[str], wanted: dict[str, list[list[str]]]) -> bool:
     anchors = {word: wanted[anchor] for word in set(words) if (anchor := _anchor(word)) in wanted}
-    for n, word in enumerate(words if anchors else ()):
+    if not anchors:
+        return False
+    for n, word in enumerate(words):
         for offset, count, salt, expected in anchors.get(word, ()):
             start = n - int(offset)
             if start >= 0 and _hash(words[start : start + int(count)], salt) == expected:
@@ -70,7 +73,7 @@ def _words(text: str) -> list[str]:
 
 
 def _anchor(word: str) -> str:
-    """So few bits that it rules words out, and gives none away."""
+    """Hash a word to ten bits, which is enough to rule most words out and too few to give one away."""
     return str(zlib.crc32(word.encode(errors="replace")) % 1024)
 
 

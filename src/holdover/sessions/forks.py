@@ -34,12 +34,12 @@ def turn_names(turn: str | None) -> list[str]:
 
 
 def stored_names(row: matching.Stored) -> list[str]:
-    """As `event_names`, for a row of `events`."""
+    """Return the `event_names` of a row of `events`."""
     return event_names(row.kind, row.source_row, row.ref, row.turn, row.digest)
 
 
 def was_running(connection: Connection, session_id: int, at: int) -> bool:
-    """Whether the session's hooks had begun by then. If so, an event of that time is its own and no copy."""
+    """True if the session's hooks had begun by `at`. If so, an event of that time is its own and no copy."""
     hooked = events.c.session_id == session_id, events.c.delivery.is_not(None)
     first = connection.scalar(select(func.min(events.c.at)).where(*hooked))
     return first is not None and first <= at

@@ -65,6 +65,8 @@ _OUTDATE = Prepared(
 
 @dataclass(slots=True)
 class Recorded:
+    """What one call of `Journal.record` did."""
+
     added: int = 0
     switched_off: int = 0
     changed: bool = False
@@ -79,6 +81,8 @@ class Recorded:
 
 @dataclass(frozen=True, slots=True)
 class Journal:
+    """The one way by which events enter the store: `scrub` applies the privacy rules, and `record` writes."""
+
     workspaces: Workspaces
     origin: str
     private_words: PrivateWordFiles
@@ -87,7 +91,10 @@ class Journal:
     clock: Callable[[], int] = now
 
     def scrub(self, arrived: Iterable[Event]) -> list["Scrubbed"]:
-        """Apart from `record`, so that it is done before the write lock is taken."""
+        """Apply the privacy rules to events.
+
+        It is apart from `record` so that it runs before the write lock is taken.
+        """
         cleaned = (scrub(event, self.tool_bytes, self.projects, self.private_words) for event in arrived)
         return [Scrubbed(event) for event in cleaned if event]
 
@@ -96,6 +103,7 @@ class Journal:
         return self.private_words.words(session.key, folder=session.folder) if session else PrivateWords()
 
     def record(self, connection: Connection, arrived: Iterable["Scrubbed"]) -> Recorded:
+        """Store the events that are new, and merge the others into those that are stored already."""
         writers: dict[tuple[str, str], _SessionWriter] = {}
         recorded = Recorded()
         for scrubbed in arrived:
@@ -110,17 +118,20 @@ class Journal:
         return recorded
 
     def request_index(self, connection: Connection) -> bool:
+        """Queue the job that indexes new events, and return whether it was not queued already."""
         return jobs.enqueue(connection, INDEX, "", self.clock() + _INDEX_DELAY)
 
 
 @dataclass(frozen=True, slots=True)
 class Scrubbed:
-    """The only thing that `record` takes, so that no path to the store can forget the privacy rules."""
+    """An event that has been through the privacy rules. `record` takes nothing else, so no caller can skip them."""
 
     event: Event
 
 
 class _SessionWriter:
+    """Writes one session's events within one transaction, and saves the session's row once at the end."""
+
     def __init__(self, journal: Journal, connection: Connection, key: str, agent: str, recorded: Recorded) -> None:
         self._journal, self._connection, self._recorded = journal, connection, recorded
         self._key = key
@@ -132,6 +143,7 @@ class _SessionWriter:
         self._recorded_places: dict[tuple[str, str, Setting], bool] = {}
 
     def add(self, arrived: Event) -> None:
+        """Insert, amend or withdraw one event, unless the project is off or a marker keeps it out."""
         if arrived.untimed and self._has_other_source:
             return
         if not arrived.position or self._follows_clock_change(arrived):
@@ -156,12 +168,15 @@ class _SessionWriter:
         self._note_setting(session, event, arrived.setting.folder or arrived.cwd)
         if isinstance(event.body, Withdrawn):
             self._withdraw(session, event)
-        elif stored := matching.find(self._connection, session.id, event, alike := matching.digest(event)):
+            return
+        digest = matching.digest(event)
+        if stored := matching.find(self._connection, session.id, event, digest):
             self._amend(session, stored, event)
         else:
-            self._insert(session, event, alike)
+            self._insert(session, event, digest)
 
     def finish(self) -> None:
+        """Save the session's row, and log its changed events for syncing."""
         if self._markers.forked_from:
             self._journal.private_words.inherit(self._key, self._markers.forked_from)
         session, before = self._session, self._before
@@ -177,6 +192,7 @@ class _SessionWriter:
 
     @cached_property
     def _has_other_source(self) -> bool:
+        """True if hooks have recorded or hidden part of the session, so an untimed transcript cannot be merged."""
         hooked = select(events.c.id).where(events.c.session_id == (self._session.id if self._session else 0))
         hooked = hooked.where(events.c.source_row.is_(None)).limit(1)
         return self._markers.hides_by_time or self._connection.scalar(hooked) is not None
@@ -186,11 +202,12 @@ class _SessionWriter:
         return self._connection.scalar(query.where(events.c.ref == ref)) is not None
 
     def _follows_clock_change(self, event: Event) -> bool:
-        """Once the clock has been set back, a late hook's stamp would put it before what it came after."""
+        """True for a hook's event after the clock was set back, whose stamp would put it before what it came after."""
         is_late_hook = bool(event.delivery) and not (event.id or event.row)
         return is_late_hook and self._session is not None and self._session.position > self._journal.clock() + SECOND
 
     def _is_recorded(self, event: Event) -> bool:
+        """True if the event took place where recording is switched on."""
         known = self._session.folder if self._session and not masks.is_masked(self._session.folder) else ""
         folder = known or event.setting.folder or event.cwd
         # The rules look at the disk, and a transcript's events are nearly all in one place.
@@ -207,7 +224,7 @@ class _SessionWriter:
         return is_on and rules._replace(opt_in=False).records(cwd)
 
     def _is_hidden_in_parent(self, event: Event) -> bool:
-        """A sub-agent that was started in a private turn is private too."""
+        """True for a sub-agent that was started in a private turn, which makes it private too."""
         return SessionMarkers(self._connection, event.setting.parent, event.agent).hides(event.position)
 
     def _open(self, event: Event) -> Session:
@@ -217,7 +234,10 @@ class _SessionWriter:
         return replace(self._before)
 
     def _note_setting(self, session: Session, event: Event, real_folder: str) -> None:
-        """`real_folder` is the event's folder without masks, by which its repository is found."""
+        """Update the session's folder, project, transcript, process and branch from an event.
+
+        `real_folder` is the event's folder without masks, by which its repository is found.
+        """
         setting = event.setting
         if not session.folder and (folder := setting.folder or event.cwd):
             place = self._journal.workspaces.locate(real_folder)
@@ -245,8 +265,8 @@ class _SessionWriter:
             stored = records.by_id(self._connection, session.id) or session
             session.folder, session.workspace = stored.folder, stored.workspace
 
-    def _insert(self, session: Session, event: Event, alike: str | None) -> None:
-        values = row_of(session, event, alike)
+    def _insert(self, session: Session, event: Event, digest: str | None) -> None:
+        values = row_of(session, event, digest)
         self._changed.append(values["uid"])
         queue_for_search(self._connection, _INSERT.scalar(self._connection, values))
         self._recorded.added += 1
@@ -257,6 +277,7 @@ class _SessionWriter:
         tally(session, event)
 
     def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:
+        """Add to a stored event what another source knows of it."""
         old = load_body(stored)
         self._recorded.doubled |= event.may_be_doubled and stored.delivery not in (None, event.delivery)
         body = matching.merged(old, event)
@@ -287,6 +308,7 @@ class _SessionWriter:
             self._changed.append(stored.uid)
 
     def _withdraw(self, session: Session, event: Event) -> None:
+        """Erase a queued prompt that the user took back."""
         query = select(events).where(events.c.session_id == session.id)
         if row := self._connection.execute(query.where(events.c.source_row == event.row)).first():
             erase_event(self._connection, row)
@@ -299,7 +321,8 @@ class _SessionWriter:
             session.prompts -= 1
 
 
-def row_of(session: Session, event: Event, alike: str | None) -> dict[str, Any]:
+def row_of(session: Session, event: Event, digest: str | None) -> dict[str, Any]:
+    """Return the values of an event's row in `events`. `digest` is its `matching.digest`."""
     return {
         "uid": event.id or new_uid(),
         "session_id": session.id,
@@ -309,7 +332,7 @@ def row_of(session: Session, event: Event, alike: str | None) -> dict[str, Any]:
         "turn": event.turn,
         "subagent": event.subagent,
         "ref": event.ref,
-        "digest": alike,
+        "digest": digest,
         "delivery": None if event.ref else event.delivery,
         "source_row": event.row,
         "cwd": event.cwd,
@@ -318,17 +341,19 @@ def row_of(session: Session, event: Event, alike: str | None) -> dict[str, Any]:
 
 
 def save_session(connection: Connection, session: Session, before: Session, earliest_change: int) -> None:
-    """Stores what differs from `before`, and gives up the folds that a change at that position lies behind."""
+    """Store what differs from `before`, and discard the checkpoints' folds that reach `earliest_change`."""
     if earliest_change <= before.position:
         _OUTDATE.run(connection, {"session": session.id, "position": earliest_change})
         session.amendments += 1
-    if changed := {
-        name: value for name in SESSION_COLUMNS if (value := getattr(session, name)) != getattr(before, name)
-    }:
+    changed = {
+        name: getattr(session, name) for name in SESSION_COLUMNS if getattr(session, name) != getattr(before, name)
+    }
+    if changed:
         records.change(connection, session, **changed)
 
 
 def add_session(connection: Connection, session: Session) -> Session:
+    """Insert a session, and return it with its new id."""
     values = {name: getattr(session, name) for name in SESSION_COLUMNS if name != "id"}
     return replace(session, id=_OPEN.scalar(connection, values))
 
@@ -359,12 +384,16 @@ def tally(session: Session, event: Event) -> None:
 
 
 def _count_epoch(session: Session, body: Body) -> None:
-    """A completed compaction shows as a summary and as a start, in either order. The first to come opens the epoch."""
+    """Start a new epoch when a compaction completes.
+
+    A completed compaction shows as a summary and as a start, in either order. The first to come opens the epoch.
+    """
     if isinstance(body, Compaction) and body.phase == "before":
         session.epoch_opened_by = ""
     elif isinstance(body, Compaction) or (isinstance(body, SessionStarted) and body.source == "compact"):
         is_second = session.epoch_opened_by not in ("", body.kind)
-        session.epoch += not is_second
+        if not is_second:
+            session.epoch += 1
         session.epoch_opened_by = "" if is_second else body.kind
 
 
@@ -373,28 +402,32 @@ def _is_edit(event: Event) -> bool:
 
 
 def queue_for_search(connection: Connection, event_id: int, old: matching.Stored | None = None) -> None:
-    """`old` is the row as it was, if it has changed or gone."""
+    """Queue an event for the search index. `old` is the row as it was, if it has changed or gone."""
     _QUEUE.run(connection, {"event_id": event_id, "old_kind": old and old.kind, "old_body": old and old.body})
 
 
 def rewrite_event(connection: Connection, stored: matching.Stored, body: Body) -> None:
+    """Replace a stored event's body, and queue it to be indexed again."""
     queue_for_search(connection, stored.id, stored)
     _AMEND.run(connection, {"event_id": stored.id, "body": dump_body(body)})
 
 
 def move_event(connection: Connection, stored: matching.Stored, to: Event) -> None:
+    """Give a stored event the position, transcript row and sub-agent of `to`."""
     place = {"position": to.position, "source_row": to.row, "subagent": to.subagent}
     _AMEND.run(connection, {"event_id": stored.id, **place})
     connection.execute(_MOVE_ENTRY, {"moved": stored.id, "position": to.position})
 
 
 def erase_event(connection: Connection, stored: matching.Stored) -> None:
+    """Delete an event and its findings, and queue its removal from the search index. No marker is left."""
     queue_for_search(connection, stored.id, stored)
     connection.execute(_ERASE, {"event_id": stored.id})
     connection.execute(_ERASE_FINDINGS, {"erased": stored.id})
 
 
 def erase_session(connection: Connection, session: Session) -> None:
+    """Delete a session with its events, its checkpoints and the record of what it was handed."""
     for stored in connection.execute(select(events).where(events.c.session_id == session.id)).all():
         erase_event(connection, stored)
     for table in (checkpoints, handed):
@@ -403,7 +436,7 @@ def erase_session(connection: Connection, session: Session) -> None:
 
 
 def recount(connection: Connection, session: Session) -> None:
-    """Derives its counts and its title anew. Its epoch never goes back."""
+    """Derive a session's counts and title anew from its events. Its epoch never goes back."""
     counted = replace(session, prompts=0, edits=0, title="", active_at=None)
     for event in records.read_events(connection, session):
         tally(counted, event)
@@ -415,6 +448,6 @@ def recount(connection: Connection, session: Session) -> None:
 def unrecorded(
     connection: Connection, place: Place, agent: str = DEFAULT_AGENT, previous: str | None = None
 ) -> Session:
-    """A session as it would be if it began there now."""
+    """Return a session as it would be if it began in this place now, without storing it."""
     session = Session(0, "", "", LOCAL_OWNER, agent, "", "", projects.find(connection, place), place.workspace)
     return replace(session, workspace=place.workspace, previous_key=previous)

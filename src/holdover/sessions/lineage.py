@@ -1,4 +1,4 @@
-"""Whose sub-agent a session is, where the harness does not say."""
+"""Infers which session started a sub-agent, where the harness does not say."""
 
 import re
 
@@ -11,13 +11,16 @@ _OPENCLAW = re.compile(r"(?P<before>agent:[^:]+(?P<nested>:subagent:.+)?):subage
 
 
 def parent_by_key(key: str) -> str | None:
-    """OpenClaw's `agent:NAME:subagent:ID` is a child of `agent:NAME:main`."""
+    """Return the parent's key that a sub-agent's key implies, if any.
+
+    OpenClaw's `agent:NAME:subagent:ID` is a child of `agent:NAME:main`.
+    """
     found = _OPENCLAW.fullmatch(key.removeprefix("session:"))
     return found and found["before"] + ("" if found["nested"] else ":main")
 
 
 def parent_by_activity(connection: Connection, child: Session, at: int) -> str | None:
-    """The harness's latest session at work in the same project."""
+    """Return the key of the same harness's latest live session in the child's project, if any."""
     for other in records.in_project(connection, child.project_id or -1, child.agent, 20):
         if (
             other.id != child.id

@@ -21,6 +21,8 @@ _PRIVATE = re.compile(rb"(?i)(?:<|\\u003c)private")
 
 
 class Lines:
+    """An open JSON Lines file, which tracks how far it has been read and how many lines were broken."""
+
     def __init__(self, path: Path, line_bytes: int = LINE_BYTES, json_depth: int = MAX_DEPTH) -> None:
         self.path = path
         self.broken = 0
@@ -30,7 +32,7 @@ class Lines:
         self.offset = 0
         """Where the next line begins, in uncompressed bytes. A last line that is still being written is not passed."""
         self._number: int | None = None
-        """Of the line that was read last. It is known only when reading from the start."""
+        """The number of the line that was read last. It is known only when reading from the start."""
         self._line_bytes, self._json_depth = line_bytes, json_depth
         self._raw = path.open("rb")
         start = self._raw.peek(2)[:2]
@@ -46,7 +48,7 @@ class Lines:
 
     @property
     def bytes_done(self) -> int:
-        """Of the file as it is on disk."""
+        """How many bytes have been read, of the file as it is on disk."""
         return self._raw.tell()
 
     def require_utf8(self) -> None:
@@ -63,7 +65,10 @@ class Lines:
             log.debug("reading its lines reports this: %s", error)
 
     def objects(self, offset: int = 0) -> Iterator[dict[str, Any]]:
-        """A line that cannot be read is counted in `broken`, logged and skipped."""
+        """Yield each line's object, starting at a byte offset.
+
+        A line that cannot be read is counted in `broken`, logged and skipped.
+        """
         try:
             self.offset = self._file.seek(offset)
             self._number = None if offset else 0
@@ -94,6 +99,7 @@ class Lines:
             self.skip(f"the compressed file is cut off or damaged ({error})")
 
     def skip(self, why: str) -> None:
+        """Count the current line as broken. The first ten are logged."""
         self.broken += 1
         line = f"line {self._number}" if self._number else f"the line at byte {self.offset}"
         self.first_problem = self.first_problem or f"{line}: {why}"

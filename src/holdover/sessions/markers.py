@@ -36,6 +36,8 @@ _COPY = "copy:"
 
 @dataclass(frozen=True, slots=True)
 class Marker:
+    """A record that something was hidden or forgotten. The module's docstring lists the scopes."""
+
     session_key: str
     agent: str
     scope: str
@@ -45,6 +47,7 @@ class Marker:
     until: int | None = None
 
     def covers(self, position: int) -> bool:
+        """True if this marks a stretch that includes the position."""
         return self.scope == "stretch" and self.since <= position and (self.until is None or position < self.until)
 
 
@@ -94,6 +97,7 @@ _ADD = Prepared(upsert(markers).on_conflict_do_nothing())
 
 
 def save(connection: Connection, marker: Marker) -> None:
+    """Store a marker. If it exists already, update its `until`."""
     statement = upsert(markers).values(asdict(marker))
     connection.execute(
         statement.on_conflict_do_update(index_elements=markers.primary_key, set_={"until": marker.until})
@@ -101,7 +105,7 @@ def save(connection: Connection, marker: Marker) -> None:
 
 
 def adopt(connection: Connection, marker: Marker) -> None:
-    """Takes over a marker from another store, unless this one has it."""
+    """Take over a marker from another store, unless this one has it."""
     connection.execute(upsert(markers).values(asdict(marker)).on_conflict_do_nothing())
 
 
@@ -121,7 +125,7 @@ def marked_sessions(connection: Connection) -> list[str]:
 
 
 def is_session_gone(connection: Connection, key: str) -> bool:
-    """Whether the session with this key was forgotten, and nothing of it is left."""
+    """True if the session with this key was forgotten, and nothing of it is left."""
     forgotten = select(markers.c.value).where(markers.c.session_key == key, markers.c.reason == FORGOTTEN)
     left = select(sessions.c.id).where(sessions.c.key == key)
     return bool(connection.scalar(select(forgotten.exists() & ~left.exists())))
@@ -134,13 +138,13 @@ def hide_copies(connection: Connection, key: str, agent: str, names: Iterable[st
 
 
 def forget_event(connection: Connection, row: matching.Stored) -> None:
-    """`row` is of `events`, with its session's `key` and `agent`."""
+    """Leave a marker for each id of a stored event. `row` is of `events`, with its session's `key` and `agent`."""
     # What no transcript row has matched yet can be known again only by its text.
-    alike = None if row.source_row else row.digest
+    digest = None if row.source_row else row.digest
     if (row.ref or "").startswith(SAID):
-        alike = row.ref.split(":")[1]
+        digest = row.ref.split(":")[1]
     save(connection, Marker(row.key, row.agent, "summaries", FORGOTTEN, FORGOTTEN))
-    for value in _event_names(row.kind, row.uid, row.ref, row.source_row, row.delivery, alike):
+    for value in _event_names(row.kind, row.uid, row.ref, row.source_row, row.delivery, digest):
         save(connection, Marker(row.key, row.agent, "event", value, FORGOTTEN))
 
 
@@ -151,7 +155,10 @@ def forget_copies(connection: Connection, row: matching.Stored, *, with_turn: bo
 
 
 def forget_memory(connection: Connection, uid: str, until: int | None) -> None:
-    """A derived memory's id may follow from its words. Said again after `until`, they are learned again."""
+    """Leave the marker that keeps a memory's id out.
+
+    A derived memory's id may follow from its words. If they are said again after `until`, they are learned again.
+    """
     (adopt if until is None else save)(connection, Marker(EVERYWHERE, EVERYWHERE, "memory", uid, FORGOTTEN, 0, until))
 
 
@@ -172,6 +179,7 @@ class ForgottenMemories:
         self._texts = [Marker(*row) for row in _TEXTS.run(connection, {"agent": agent})]
 
     def covers(self, uid: str, text: str, at: int) -> bool:
+        """True if a record made at `at` was forgotten, by its id or by a text that it contains."""
         where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}
         marker = _ONE_OF.first(self._connection, where)
         by_id = marker is not None and (marker.until is None or at <= marker.until)
@@ -179,11 +187,12 @@ class ForgottenMemories:
 
 
 def _in_force(texts: list[Marker], at: int) -> list[str]:
+    """Return the fingerprints of the markers that apply to something from the time `at`."""
     return [marker.value for marker in texts if marker.until is None or at <= marker.until]
 
 
 class SessionMarkers:
-    """One session's markers, within one transaction."""
+    """Decides by one session's markers what may be stored of it, and adds new ones. It lasts one transaction."""
 
     def __init__(self, connection: Connection, key: str, agent: str) -> None:
         self._connection, self._key, self._agent = connection, key, agent
@@ -196,25 +205,25 @@ class SessionMarkers:
 
     @property
     def was_forgotten(self) -> bool:
-        """Whether the session was, from its beginning."""
+        """True if the session was forgotten from its beginning."""
         return self.hides(1 - records.END)
 
     @property
     def has_gaps(self) -> bool:
-        """Whether anything of it was forgotten."""
+        """True if any part of the session was forgotten."""
         return any(marker.reason == FORGOTTEN for marker in self._known.values())
 
     @property
     def hides_by_time(self) -> bool:
-        """Whether a stretch was forgotten, bypassed or switched off. A private one shows in any transcript."""
+        """True if a stretch was forgotten, bypassed or switched off. A private one shows in any transcript."""
         return any(marker.scope == "stretch" and marker.reason != "private" for marker in self._known.values())
 
     def hides(self, position: int) -> bool:
-        """From what is saved on purpose, which a bypass lets through."""
+        """True if the position is in a hidden stretch. A bypass does not count, since it allows saving on purpose."""
         return any(marker.covers(position) and marker.reason != BYPASSED for marker in self._known.values())
 
     def hides_after(self, position: int) -> bool:
-        """Whether a private or bypassed stretch has begun since."""
+        """True if a private or bypassed stretch begins after the position."""
         stretches = (marker for marker in self._known.values() if marker.scope == "stretch")
         return any(marker.reason in ("private", BYPASSED) and marker.since > position for marker in stretches)
 
@@ -222,6 +231,7 @@ class SessionMarkers:
         return (scope, value) in self._known
 
     def has_forgotten(self, text: str, at: int) -> bool:
+        """True if a text from the time `at` contains something that was forgotten."""
         return fingerprints.is_in(text, _in_force(self._texts, at))
 
     def forgotten_names(self, at: int) -> list[str]:
@@ -238,10 +248,11 @@ class SessionMarkers:
 
     @property
     def is_bypassed(self) -> bool:
+        """True while a bypass is switched on."""
         return any(marker.reason == BYPASSED and marker.covers(records.END) for marker in self._known.values())
 
     def note_bypassed(self) -> None:
-        """Something was let pass, which a summary may retell."""
+        """Record that something went unrecorded during a bypass, since a summary may retell it."""
         self._mark("summaries", BYPASSED, BYPASSED)
 
     @property
@@ -249,21 +260,27 @@ class SessionMarkers:
         return any((marker.scope, marker.reason) != ("stretch", BYPASSED) for marker in self._known.values())
 
     def bypass(self, enabled: bool, position: int) -> None:
+        """Open or close a bypassed stretch at the position."""
         if enabled and not self.is_bypassed:
             self._keep(Marker(self._key, self._agent, "stretch", f"{BYPASSED}@{position}", BYPASSED, position))
-        for marker in [] if enabled else list(self._known.values()):
+        if enabled:
+            return
+        for marker in list(self._known.values()):
             if marker.reason == BYPASSED and marker.covers(records.END):
                 self._keep(replace(marker, until=position))
 
     def is_forgotten(self, event: Event, *, by_digest: bool = True) -> bool:
-        """Without `by_digest`, for an event whose id is the one that it has always had."""
+        """True if the event was forgotten, by a stretch, an id or a text.
+
+        Pass `by_digest=False` for an event whose id is the one that it has always had.
+        """
         if any(marker.reason == FORGOTTEN and marker.covers(event.position) for marker in self._known.values()):
             return True
         if ("summaries", FORGOTTEN) in self._known:
             # The user may say the same again, and a hook then brings it.
-            alike = matching.digest(event) if event.delivery is None or event.id else None
-            alike = None if isinstance(event.body, Compaction) or not by_digest else alike
-            names = _event_names(event.body.kind, event.id, event.ref, event.row, event.delivery, alike)
+            digest = matching.digest(event) if event.delivery is None or event.id else None
+            digest = None if isinstance(event.body, Compaction) or not by_digest else digest
+            names = _event_names(event.body.kind, event.id, event.ref, event.row, event.delivery, digest)
             where = {"session_key": self._key, "agent": self._agent, "scope": "event", "values": listed(names)}
             if _ONE_OF.scalar(self._connection, where):
                 return True
@@ -335,12 +352,14 @@ class SessionMarkers:
         return None
 
     def _reason(self, event: Event) -> str | None:
+        """Return why the event's turn, sub-agent or position is hidden, or None if it is not."""
         for key in (("turn", event.turn or ""), ("subagent", event.subagent or "")):
             if marker := self._known.get(key):
                 return marker.reason
         return next((marker.reason for marker in self._known.values() if marker.covers(event.position)), None)
 
     def _hide(self, event: Event, reason: str, session: Session | None) -> None:
+        """Mark the sub-agent, turn and stretch that a `Hidden` event stands for."""
         if event.subagent:
             self._mark("subagent", event.subagent, reason)
             if reason == "private":
@@ -359,7 +378,10 @@ class SessionMarkers:
         self._keep(Marker(self._key, self._agent, "stretch", f"{reason}@{since}", reason, since, until))
 
     def _close_stretches(self, event: Event) -> None:
-        """The user's next turn ends a private stretch. Only a hook can show that a project is on again."""
+        """End the open stretches that this event shows to be over.
+
+        The user's next turn ends a private stretch. Only a hook can show that a project is on again.
+        """
         opens_turn = isinstance(event.body, Prompt) and event.body.via == "typed"
         opens_turn = opens_turn and ("turn", event.turn or "") not in self._known
         from_hook = event.delivery is not None and event.id is None

@@ -18,6 +18,8 @@ _MAX_PARTS = 64
 
 @dataclass(frozen=True, slots=True)
 class Masked:
+    """A name with its forgotten parts replaced by masks."""
+
     name: str
     hidden: tuple[str, ...]
     """The runs of parts that were replaced."""
@@ -61,6 +63,8 @@ def hidden_by(masked_name: str, name: str) -> list[str]:
 
 
 def _first_run(parts: list[str], holds: Holds) -> slice | None:
+    """Return the first shortest run of parts that holds the text, if any."""
+
     def is_in(start: int, end: int) -> bool:
         return holds(_MASK.sub("", "/".join(parts[start:end])))
 
@@ -72,5 +76,8 @@ def _first_run(parts: list[str], holds: Holds) -> slice | None:
 
 
 def _mask_of(text: str) -> str:
-    """Its few bits keep two folders apart, and are too few to give a name away."""
+    """Return the mask that stands for a text.
+
+    Its few bits keep two folders apart, and are too few to give a name away.
+    """
     return f"[forgotten-{zlib.crc32(text.encode(errors='replace')) & 0xFFFF:04x}]"

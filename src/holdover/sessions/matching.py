@@ -1,4 +1,4 @@
-"""Finds the stored event that an arriving one is another sighting of."""
+"""Finds the stored event that an arriving event duplicates, since hooks and transcripts report the same things."""
 
 import hashlib
 import json
@@ -40,12 +40,12 @@ _PRECEDING = Prepared(
 
 
 def text_digest(text: str) -> str:
-    """The same for two renderings of a text that differ in white space."""
+    """Return a digest of a text that ignores white space, in which two renderings may differ."""
     return hashlib.blake2b("".join(text[:20_000].split()).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def digest(event: Event) -> str | None:
-    """What every source agrees on, for an event to which the harness gave no id."""
+    """Return a digest of what every source agrees on. Return None if the harness gave the event an id."""
     body = event.body
     if event.ref:
         return None
@@ -57,6 +57,10 @@ def digest(event: Event) -> str | None:
 
 
 def find(connection: Connection, session_id: int, event: Event, alike: str | None) -> Stored | None:
+    """Return the stored row of an arriving event, by its ids or else by `alike`, its digest.
+
+    Return None if it is new.
+    """
     parameters = {"session": session_id, "kind": event.body.kind, "digest": alike, "turn": event.turn}
     ids = {"uid": event.id, "ref": event.ref}
     if not event.ref:
@@ -72,7 +76,7 @@ def find(connection: Connection, session_id: int, event: Event, alike: str | Non
 
 
 def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
-    """The earliest that a hook reported and that no other row has claimed."""
+    """Match a transcript's event to the earliest like it that a hook reported and that no other row has matched."""
     candidates = _ALIKE_WITHOUT_ROW.run(connection, parameters)
     any_turn = not event.turn or isinstance(event.body, Compaction)
     found = next((row for row in candidates if any_turn or row.turn in (event.turn, None)), None)
@@ -84,7 +88,7 @@ def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -
 
 
 def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
-    """A retry of an earlier hook, or else the earliest that the transcript gave and no other hook has claimed."""
+    """Match a hook's event to the hook that it retries, or else to the earliest unmatched one from the transcript."""
     body = event.body
     # Without a turn's id, only the time tells a second hook from a second prompt.
     at_once = event.may_be_doubled and not event.turn and isinstance(body, Prompt)
@@ -109,7 +113,10 @@ def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) 
 
 
 def merged(stored: Body, arrived: Event) -> Body:
-    """A later source may add to an event. It never takes away."""
+    """Return a stored body combined with another report of it.
+
+    A later source may add to an event. It never takes away.
+    """
     body = arrived.body
     match stored, body:
         case ToolCall(outcome="unknown"), ToolCall():

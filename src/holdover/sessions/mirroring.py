@@ -26,14 +26,16 @@ _INSERT = insert(events).returning(events.c.id)
 
 @dataclass(frozen=True, slots=True)
 class LeftOut:
+    """The ids of the events that `mirror` did not store."""
+
     foreign: list[str]
     """The ids that are another session's."""
     forgotten: list[str]
-    """By their id or their text. Not by a stretch, whose end is a time on this machine's clock."""
+    """Those forgotten by id or by text, but not by a stretch, whose end is a time on this machine's clock."""
 
 
 def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]) -> LeftOut:
-    """Adds or updates them."""
+    """Add or update a session's events as another machine sent them, and return those that were left out."""
     hidden = SessionMarkers(connection, session.key, session.agent)
     latest = {each.event.id or "": _admitted(hidden, each.event) for each in arrived}
     wanted = {uid: event for uid, event in latest.items() if event}
@@ -59,6 +61,7 @@ def mirror(connection: Connection, session: Session, arrived: Sequence[Scrubbed]
 
 
 def _admitted(hidden: SessionMarkers, event: Event) -> Event | None:
+    """Return the event as it may be stored here, or None if it was forgotten."""
     if hidden.is_forgotten(event, by_digest=False):
         return None
     event = hidden.with_masks(event)
@@ -68,6 +71,7 @@ def _admitted(hidden: SessionMarkers, event: Event) -> Event | None:
 
 
 def _update(connection: Connection, row: matching.Stored, event: Event) -> bool:
+    """Make a stored row match the event, and return whether it changed."""
     is_rewritten = event.body.kind == row.kind and records.load_body(row) != event.body
     if is_rewritten:
         journal.rewrite_event(connection, row, event.body)
@@ -77,7 +81,7 @@ def _update(connection: Connection, row: matching.Stored, event: Event) -> bool:
 
 
 def _without_twins(connection: Connection, session: Session, new: list[Event]) -> list[Event]:
-    """Two machines may each have read the same transcript into one session."""
+    """Drop the events that are stored under another id, as when two machines have read the same transcript."""
     names = {event.id: ("ref", event.ref) if event.ref else ("source_row", event.row) for event in new}
     taken: set[tuple[str, str | None]] = set()
     for column, query in _TAKEN.items():
@@ -89,5 +93,6 @@ def _without_twins(connection: Connection, session: Session, new: list[Event]) -
     for event in new:
         if (name := names[event.id]) not in taken:
             kept.append(event)
-            taken |= {name} if event.ref else set()
+            if event.ref:
+                taken.add(name)
     return kept

@@ -1,7 +1,7 @@
-"""The folders that a project has moved from and to.
+"""Records the folders that a project has moved from and to.
 
-The journal keeps a tool call's paths as they were. They are brought up to date when its session's events are read, so
-a move costs the same however much has been recorded.
+The journal keeps a tool call's paths as they were. They are brought up to date when its session's events are read, so a
+move costs the same however much has been recorded.
 """
 
 import json
@@ -25,6 +25,8 @@ _BETWEEN = Prepared(
 
 
 class Move(NamedTuple):
+    """A project's move from one folder to another."""
+
     at: int
     """When it was noticed."""
     old: str

@@ -1,4 +1,7 @@
-"""A project is a repository. Its clones, their paths and its remote are aliases of one opaque id."""
+"""Finds and creates projects.
+
+A project is a repository. Its clones, their paths and its remote are aliases of one opaque id.
+"""
 
 import os
 from dataclasses import dataclass
@@ -36,6 +39,8 @@ _BY_ID = select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """A project as other stores and users know it."""
+
     uid: str
     name: str
     remote: str
@@ -122,6 +127,7 @@ def survey(connection: Connection, workspaces: Workspaces) -> None:
 
 
 def _match(connection: Connection, place: Place) -> _Match:
+    """Find a place's project by its clone, its remote, its path or its name, in that order."""
     by_remote = _BY_ALIAS.first(connection, {"alias": f"remote:{place.remote}"}) if place.remote else None
     unchanged = clones.unchanged(connection, place)
     if unchanged and (not place.remote or (by_remote and by_remote.id == unchanged)):
@@ -242,7 +248,7 @@ def _name_of(place: Place) -> str:
 
 
 def named(connection: Connection, name: str) -> int | None:
-    """By its global id, or else the most recently active of that name."""
+    """Return the id of the project with this global id, or else of the most recently active one of that name."""
     active = select(func.max(sessions.c.active_at)).where(sessions.c.project_id == projects.c.id).scalar_subquery()
     query = select(projects.c.id).where((projects.c.name == name) | (projects.c.uid == name))
     found: int | None = connection.scalar(
@@ -252,7 +258,7 @@ def named(connection: Connection, name: str) -> int | None:
 
 
 def ensure_named(connection: Connection, name: str) -> int:
-    """For a source that knows a project's name and no folder."""
+    """Return the id of the project of this name, creating it if it is new. It serves sources that know no folder."""
     values = {"uid": new_uid(), "name": name, "remote": ""}
     return named(connection, name) or int(
         connection.execute(insert(projects).values(values).returning(projects.c.id)).scalar_one()
@@ -260,12 +266,13 @@ def ensure_named(connection: Connection, name: str) -> int:
 
 
 def described(connection: Connection, project_id: int | None) -> Project | None:
+    """Return the project with this local id, if there is one."""
     row = connection.execute(_BY_ID, {"id": project_id}).first() if project_id else None
     return Project(row.uid, row.name, row.remote, (row.path or "").removeprefix("path:")) if row else None
 
 
 def exported(connection: Connection, project_id: int | None) -> dict[str, str]:
-    """The fields by which a record of an export names it."""
+    """Return the fields by which a record of an export names its project."""
     if (project := described(connection, project_id)) is None:
         return {}
     where = {"repository": project.repository, "remote": project.remote}
@@ -273,7 +280,7 @@ def exported(connection: Connection, project_id: int | None) -> dict[str, str]:
 
 
 def adopt(connection: Connection, project: Project) -> int:
-    """Takes over a project from an export."""
+    """Return the local id of a project from an export, creating the project if it is new."""
     if project.repository or project.remote:
         return ensure(connection, Place("", project.repository, project.remote), project.uid)
     connection.execute(upsert(projects).values(uid=project.uid, name=project.name, remote="").on_conflict_do_nothing())
@@ -281,6 +288,7 @@ def adopt(connection: Connection, project: Project) -> int:
 
 
 def uids(connection: Connection) -> dict[int, str]:
+    """Map each project's local id to its global id."""
     return {row.id: row.uid for row in connection.execute(select(projects.c.id, projects.c.uid))}
 
 

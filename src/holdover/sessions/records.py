@@ -1,4 +1,4 @@
-"""Sessions and events as they are read from the store."""
+"""Reads sessions and their events from the store."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -84,12 +84,12 @@ class Session:
 
     @property
     def has_ended(self) -> bool:
-        """By the harness's word. One that was only quiet may still be running."""
+        """True if the harness reported the session's end. One that was only quiet may still be running."""
         return self.ended_at is not None and self.end_reason != QUIET
 
     @property
     def is_mirrored(self) -> bool:
-        """Whether another machine records and distils it."""
+        """True if another machine records and distils the session."""
         return self.owner != LOCAL_OWNER
 
     @property
@@ -98,7 +98,7 @@ class Session:
 
     @property
     def roots(self) -> tuple[str, ...]:
-        """What its paths are shown relative to: the work tree, or the link by which the harness reached it."""
+        """The folders that paths are shown relative to: the work tree, and the link by which the harness reached it."""
         return self.workspace, self.folder
 
 
@@ -141,12 +141,13 @@ _STEERING = _IN_ORDER.where(STEERS, events.c.kind == bindparam("kind"))
 
 
 def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
+    """Return an agent's session by its exact key, if there is one."""
     row = _BY_KEY.first(connection, {"key": key, "agent": agent})
     return Session(*row) if row else None
 
 
 def named(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:
-    """By a key that a caller gave, raw or as `session:KEY`, or by its alias, `s12`."""
+    """Find a session by a key that a caller gave, raw or as `session:KEY`, or by its alias, `s12`."""
     key = valid_text(key)
     found = find(connection, key, agent) or find(connection, key.removeprefix("session:"), agent)
     if found is None and re.fullmatch(r"s[0-9]{1,15}", key):
@@ -155,6 +156,7 @@ def named(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Sessi
 
 
 def require(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session:
+    """Return the session that `named` finds, or raise `NotFoundError`."""
     if session := named(connection, key, agent):
         return session
     raise NotFoundError(f"there is no session {key!r}. `holdover sessions` lists the keys.")
@@ -166,7 +168,7 @@ def by_id(connection: Connection, session_id: int) -> Session | None:
 
 
 def intact(connection: Connection, read: Session) -> Session | None:
-    """As it is now. None if something of it has been forgotten since it was read."""
+    """Read a session again. Return None if any of it has been forgotten since it was first read."""
     now = by_id(connection, read.id)
     return now if now and now.erasures == read.erasures else None
 
@@ -174,7 +176,10 @@ def intact(connection: Connection, read: Session) -> Session | None:
 def in_workspace(
     connection: Connection, workspace: str, project_id: int | None, agent: str = DEFAULT_AGENT, limit: int = 200
 ) -> list[Session]:
-    """List those in which work was done, the latest first. The folder may have held other projects before this one."""
+    """List a workspace's sessions in which work was done, the latest first.
+
+    The project is given too, since the folder may have held other projects before this one.
+    """
     rows = _IN_WORKSPACE.run(
         connection, {"workspace": workspace, "project": project_id, "agent": agent, "limit": limit}
     )
@@ -182,14 +187,14 @@ def in_workspace(
 
 
 def in_project(connection: Connection, project_id: int, agent: str, limit: int) -> list[Session]:
-    """Those in which work was done, in any of its worktrees and clones, the latest first."""
+    """List a project's sessions in which work was done, in any worktree or clone, the latest first."""
     return [
         Session(*row) for row in _IN_PROJECT.run(connection, {"project": project_id, "agent": agent, "limit": limit})
     ]
 
 
 def on_other_machines(connection: Connection, project_id: int | None, agent: str, limit: int) -> list[Session]:
-    """As `in_project`, of those that are mirrored here."""
+    """List the sessions of `in_project` that other machines record."""
     if changes.share_of(connection, project_id) is None:
         return []
     query = _OF_PROJECT.where(sessions.c.owner != LOCAL_OWNER)
@@ -197,17 +202,18 @@ def on_other_machines(connection: Connection, project_id: int | None, agent: str
 
 
 def of_processes(connection: Connection, pids: list[int]) -> list[Session]:
-    """Those that have not ended, the latest to be seen first."""
+    """List these processes' sessions that have not ended, the latest to be seen first."""
     query = SESSIONS.where(sessions.c.pid.in_(pids), NOT_ENDED)
     return [Session(*row) for row in connection.execute(query.order_by(sessions.c.position.desc()))]
 
 
 def without_work(connection: Connection, workspace: str) -> list[Session]:
-    """The latest few that were opened and have not ended, of which nothing else is known."""
+    """List a workspace's latest few sessions that were opened, have done nothing and have not ended."""
     return [Session(*row) for row in _WITHOUT_WORK.run(connection, {"workspace": workspace})]
 
 
 def latest_first(connection: Connection, project_id: int | None = None, limit: int | None = None) -> list[Session]:
+    """List the sessions of every agent, in one project or in all, the most recently active first."""
     query = SESSIONS.order_by(func.coalesce(sessions.c.active_at, sessions.c.started_at).desc()).limit(limit)
     if project_id is not None:
         query = query.where(sessions.c.project_id == project_id)
@@ -215,13 +221,14 @@ def latest_first(connection: Connection, project_id: int | None = None, limit: i
 
 
 def change(connection: Connection, session: Session, **values: Any) -> None:
+    """Set a session's fields, both in the store and on the object."""
     _UPDATE.run(connection, {"session_id": session.id, **values})
     for name, value in values.items():
         setattr(session, name, value)
 
 
 def undistilled(session: Session, position: int) -> int:
-    """What its cursor becomes when something changes at `position`."""
+    """Return the session's new `undistilled_from` for a change at `position`."""
     return position if session.undistilled_from is None else min(position, session.undistilled_from)
 
 
@@ -241,7 +248,7 @@ def load_body(row: Row[*tuple[Any, ...]]) -> Body:
 def read_events(
     connection: Connection, session: Session, after: int = -END, through: int = END, steering: str | None = None
 ) -> Iterator[Event]:
-    """Streams them in the session's order. `steering` asks for only the prompts, or only the rewinds."""
+    """Stream a session's events in order. `steering` asks for only the prompts, or only the rewinds."""
     moved = [] if steering else moves.of_project(connection, session.project_id)
     bounds = {"session_id": session.id, "after": after, "through": through}
     rows = (
@@ -253,7 +260,7 @@ def read_events(
 
 
 def prompts_before(connection: Connection, session: Session, through: int) -> Iterator[Event]:
-    """The latest first."""
+    """Return the last 50 prompts up to a position, the latest first."""
     query = _STEERING.order_by(None).order_by(events.c.position.desc()).limit(50)
     rows = connection.execute(query, {"session_id": session.id, "after": -END, "through": through, "kind": Prompt.kind})
     return iter(list(_as_events(session, rows, [])))
@@ -285,10 +292,12 @@ def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]], moved: li
 
 
 def rewound_stretches(connection: Connection, session: Session, through: int = END) -> list[range]:
-    """The positions of the turns that the user went back on."""
+    """Return the positions of the turns that the user went back on."""
     rewinds = [(e.position, e.body) for e in read_events(connection, session, through=through, steering=Rewind.kind)]
+    if not rewinds:
+        return []
     stretches = []
-    for prompt in read_events(connection, session, through=through, steering=Prompt.kind) if rewinds else ():
+    for prompt in read_events(connection, session, through=through, steering=Prompt.kind):
         assert isinstance(prompt.body, Prompt)
         for position, rewind in rewinds:
             assert isinstance(rewind, Rewind)
@@ -298,9 +307,10 @@ def rewound_stretches(connection: Connection, session: Session, through: int = E
 
 
 def outside(stretches: Sequence[range], found: Iterable[Event]) -> Iterator[Event]:
+    """Yield the events that lie in none of the stretches."""
     return (event for event in found if not any(event.position in stretch for stretch in stretches))
 
 
 def counted_events(connection: Connection, session: Session, after: int = -END, through: int = END) -> Iterator[Event]:
-    """Without the turns that the user went back on."""
+    """Stream a session's events without the turns that the user went back on."""
     return outside(rewound_stretches(connection, session), read_events(connection, session, after, through))

@@ -30,7 +30,8 @@ def readings(text: str) -> Iterator[str]:
         before = text
         for undo in (_undo_backslashes, unquote, _undo_entities):
             if (undone := undo(text)) != text:
-                yield (text := undone)
+                text = undone
+                yield text
         if text == before:
             return
 

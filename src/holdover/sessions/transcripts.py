@@ -37,17 +37,19 @@ class Reader(Protocol):
     """Turns one transcript's rows into events. Reading a row again gives the same events."""
 
     def read(self, row: dict[str, Any]) -> list[Event]:
-        """Raises `ValueError`, with a message that quotes nothing, for a row that counts as broken."""
+        """Return a row's events. Raise `ValueError`, with a message that quotes nothing, if the row is broken."""
 
     def unfinished(self) -> list[Event]:
-        """What is known of the tool calls that have no result yet."""
+        """Return events for the tool calls that have no result yet."""
 
     def state(self) -> str | None:
-        """What a later reader needs to go on from here, without content. None where it could not."""
+        """Return what a later reader needs to go on from here, without content. Return None if it could not go on."""
 
 
 @dataclass(slots=True)
 class Reading:
+    """The totals of reading one or more sources."""
+
     added: int = 0
     broken: int = 0
     switched_off: int = 0
@@ -77,7 +79,10 @@ def read_transcript(
     deadline: float = float("inf"),
     progress: Callable[[int], None] = lambda done: None,
 ) -> Reading:
-    """`make_reader` is given a reader's saved state, or "". Stops early at `deadline`, a `time.monotonic()`."""
+    """Record a transcript's new rows in small commits, and save a cursor for the next reading.
+
+    `make_reader` is given a reader's saved state, or "". It stops early at `deadline`, a `time.monotonic()`.
+    """
     name, status = _cursor_name(lines.path), lines.path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}"
     with database.read() as connection:
@@ -95,7 +100,8 @@ def read_transcript(
         if (saved := reader.state()) is not None:
             offset, state = lines.offset, saved
         with database.write() as connection:
-            reading.count(recorded := journal.record(connection, batch))
+            recorded = journal.record(connection, batch)
+            reading.count(recorded)
             forgotten.update(recorded.forgotten_names)
             # A cursor names the file and the folder. Without one, the file is only read again.
             if not reading.switched_off and not fingerprints.is_in(f"{name}\n{state}", forgotten):
@@ -123,7 +129,10 @@ def read_transcript(
 
 
 def read_events(database: Database, journal: Journal, events: Iterator[Event]) -> Reading:
-    """For a source that has no cursor. Each event needs a `row` or a `ref`, so that reading it again adds nothing."""
+    """Record the events of a source that has no cursor.
+
+    Each event needs a `row` or a `ref`, so that reading it again adds nothing.
+    """
     reading = Reading()
     while batch := list(islice(events, _BATCH_EVENTS)):
         scrubbed = journal.scrub(batch)
@@ -133,7 +142,7 @@ def read_events(database: Database, journal: Journal, events: Iterator[Event]) -
 
 
 def has_cursor(connection: Connection, path: Path) -> bool:
-    """Whether any of the transcript has been read."""
+    """True if any of the transcript has been read."""
     return _CURSOR.first(connection, {"path": _cursor_name(path)}) is not None
 
 
@@ -147,7 +156,7 @@ def _cursor_name(path: Path) -> str:
 
 
 def _fingerprint(lines: Lines, offset: int) -> str:
-    """Of the file's start and of what precedes the cursor. If either has changed, the file is read anew."""
+    """Hash the file's start and what precedes the cursor. If either has changed, the file is read anew."""
     with lines.path.open("rb") as file:
         start = file.read(min(offset, 4096))
         file.seek(max(offset - 4096, 0))
