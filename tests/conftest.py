@@ -1,3 +1,6 @@
+"""The fixtures that all tests share, and the rules for which tier and which database a test runs in."""
+
+import gc
 import os
 import subprocess
 import sys
@@ -5,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
-from support import tiers
+from support import shortcuts, tiers
 from support.postgres import Postgres, missing
 from support.rig import Rig
 from support.sandbox import NETWORK, Sandbox
@@ -22,7 +25,9 @@ OF_AGENTS = ("HOLDOVER_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "OPENCODE", 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: the test is left out of `make test`; most get this by rule")
-    config.addinivalue_line("markers", "quick: the test is part of `make test` although its folder is not")
+    config.addinivalue_line("markers", "quick: the test is part of `make test` although it starts processes")
+    shortcuts.keep_files_in_memory()
+    shortcuts.share_compiled_statements()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,8 +38,14 @@ def pytest_collection_modifyitems(items):
             test.add_marker("slow")
 
 
+def pytest_collection_finish():
+    """Keep the garbage collector from looking through every module and every test again and again."""
+    gc.freeze()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    """Fail a skipped test if HOLDOVER_NO_SKIPS is set, as it is in CI."""
     report = yield
     if report.skipped and NO_SKIPS:
         report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
@@ -43,7 +54,7 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def throwaway_home(tmp_path, monkeypatch):
-    """No test sees the real home, or the settings of an agent that runs the tests."""
+    """Hide from every test the real home, and the settings of an agent that runs the tests."""
     for name in list(os.environ):
         if name.startswith(OF_AGENTS):
             monkeypatch.delenv(name)
@@ -54,7 +65,7 @@ def throwaway_home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
-    """The default embedding model, fetched once for each test process."""
+    """Download the default embedding model once for each test process, and return its folder."""
     if find_spec("onnxruntime") is None:
         pytest.skip("ONNX Runtime is not installed")
     models = tmp_path_factory.mktemp("models")
@@ -70,7 +81,7 @@ def model_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
-    """One server for each test process. A test that stops it makes its own."""
+    """Run one PostgreSQL server for each test process. A test that stops a server makes its own."""
     if why := missing():
         pytest.skip(why)
     with Postgres() as server:
@@ -79,13 +90,14 @@ def postgres():
 
 @pytest.fixture
 def postgres_url(postgres):
+    """Make a PostgreSQL database at the current schema for one test."""
     with postgres.database() as url:
         yield url
 
 
 @pytest.fixture
 def database_url(request):
-    """Where `rig` and `box` keep their store. Empty for the home's own file."""
+    """Return the URL of the store for `rig` and `box`, or an empty string for the home's own SQLite file."""
     return request.getfixturevalue("postgres_url") if getattr(request, "param", "") == "postgresql" else ""
 
 
@@ -94,6 +106,7 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
+    """Run a test once on each database that its marker, `--postgresql` or its folder names."""
     if "database_url" not in metafunc.fixturenames:
         return
     if only := metafunc.definition.get_closest_marker("databases"):
@@ -109,6 +122,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def rig(tmp_path, database_url):
+    """Run the daemon's work in this process. Prefer this to `box`, which is far slower."""
     rig = Rig(tmp_path, database_url)
     yield rig
     rig.close()
@@ -116,6 +130,7 @@ def rig(tmp_path, database_url):
 
 @pytest.fixture
 def box(tmp_path, database_url):
+    """Run the real commands, hook and daemon in a throwaway home."""
     box = Sandbox(tmp_path, database_url=database_url)
     yield box
     box.close()

@@ -19,6 +19,7 @@ def api(box):
         yield client
 
 
+@pytest.mark.quick
 def test_remember_and_recall(api):
     saved = api.post("/api/memory/remember", json={"content": "修复用户身份验证错误", "tags": "auth"}).json()
     assert api.post("/api/memory/remember", json={"content": "修复用户身份验证错误"}).json()["deduped"]

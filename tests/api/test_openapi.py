@@ -1,10 +1,7 @@
 import subprocess
 import sys
 
-import pytest
 
-
-@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(box, routes):
     routes.hook("session-end", transcript="User: Tell me of the herons", project=str(box.project))
     options = "--checks not_a_server_error --seed 1 --max-examples 15 --phases examples,fuzzing --mode all --no-color"

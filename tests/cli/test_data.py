@@ -2,6 +2,7 @@ import gzip
 import json
 from contextlib import closing
 
+import pytest
 from support.claude import files_holding
 from support.sandbox import Sandbox
 
@@ -17,6 +18,7 @@ def worked(box, key="s1", hooks=True):
     return chat
 
 
+@pytest.mark.quick
 def test_import_takes_folders_and_gzip_and_adds_only_what_is_new(box):
     chat, packed = worked(box, hooks=False), worked(box, "s2", hooks=False).path
     packed.with_suffix(".jsonl.gz").write_bytes(gzip.compress(packed.read_bytes() + b"{broken\n"))
@@ -117,6 +119,7 @@ def test_restore_replaces_a_damaged_database(box):
     assert "s1" in box.cli("sessions").stdout
 
 
+@pytest.mark.quick
 def test_start_stop_and_status(box):
     assert [box.json("status")[key] for key in ("running", "pid", "url", "pending")] == [False, None, None, 0]
     url = box.start()
@@ -126,6 +129,7 @@ def test_start_stop_and_status(box):
     assert box.cli("stop").stdout == "Stopped\n" and box.cli("stop").stdout == "Not running\n"
 
 
+@pytest.mark.quick
 def test_the_demo_prints_a_brief_and_leaves_nothing(box):
     printed = box.cli("demo").stdout
     assert "Failing: `uv run pytest -q`" in printed and "Standing Instructions" in printed and "tulip" not in printed

@@ -12,6 +12,7 @@ def write(path, data):
     path.write_bytes(data)
 
 
+@pytest.mark.quick
 def test_install_twice_then_uninstall_leaves_the_settings_and_the_data(box, tmp_path):
     write(real := tmp_path / "dotfiles" / "settings.json", FOREIGN)
     real.chmod(0o640)

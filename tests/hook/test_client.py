@@ -124,6 +124,7 @@ def test_a_caller_that_never_closes_stdin_does_not_hang_the_hook(box):
     assert len(box.events()) == 1
 
 
+@pytest.mark.quick
 def test_the_first_hook_starts_the_daemon_and_a_session_start_waits_for_it(box):
     box.chat().prompt("Round the totals")
     wait_for(lambda: not spool.listing(str(box.home)))
@@ -160,6 +161,7 @@ def test_holdover_hook_is_the_same_and_exits_0_for_any_arguments(box):
     assert len(box.events()) == 1 and "no harness 'no-such-harness'" in box.logs()
 
 
+@pytest.mark.quick
 def test_the_usual_path_imports_nothing_slow(box):
     box.start()
     command = [sys.executable, "-X", "importtime", *shlex.split(box.command)[1:5]]

@@ -16,8 +16,7 @@ from holdover.errors import HoldoverError
 from holdover.events import DAY, HOUR, MINUTE, SECOND
 from holdover.learning.model import budget
 
-# The Agent SDK runs a real Claude Code.
-PROVIDERS = ["anthropic", "openai", pytest.param("claude-agent-sdk", marks=pytest.mark.slow)]
+PROVIDERS = ["anthropic", "openai", "claude-agent-sdk"]
 TITLE = "Rounded Ledger totals to cents"
 GOOD = {
     "observations": [{"run": 1, "type": "bugfix", "title": TITLE, "facts": ["Totals in cart.py used floats"]}],
@@ -177,7 +176,6 @@ def test_the_past_is_not_paid_for(rig, provider):
     assert provider.requests == [] and len(made(rig)) >= 4
 
 
-@pytest.mark.slow
 def test_the_cap_holds_across_a_restart_and_a_kill_and_status_shows_the_use(box, provider):
     box.configure(provider.settings("anthropic", daily_tokens=5500))
     turn(box.chat("a"))
@@ -204,7 +202,6 @@ def test_the_next_day_has_its_own_cap(rig, provider):
         assert len(provider.requests) == calls
 
 
-@pytest.mark.slow
 def test_the_observer_is_not_recorded_and_leaves_no_transcript(box, provider):
     box.cli("install", "claude-code")
     box.configure(provider.settings("claude-agent-sdk"))
@@ -214,7 +211,6 @@ def test_the_observer_is_not_recorded_and_leaves_no_transcript(box, provider):
     assert not list(box.user.glob(".claude/projects/*/*.jsonl")) and not box.daemon().children()
 
 
-@pytest.mark.slow
 def test_by_default_500_tool_events_call_no_model_and_fetch_only_the_embedding_model(box, provider):
     """Every request would have to pass the proxy, which is this test's and forwards nothing."""
     with socket.create_server(("127.0.0.1", 0)) as proxy:

@@ -42,6 +42,7 @@ def drive(request, box):
     return lambda steps: anyio.run(run, steps)
 
 
+@pytest.mark.quick
 def test_every_tool(box, drive):
     chat = box.chat()
     chat.start()

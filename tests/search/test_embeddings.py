@@ -52,7 +52,6 @@ def test_the_default_model_is_fetched_into_the_home_and_finds_by_meaning(box, mo
     assert [path.name for path in box.user.iterdir()] == [".holdover"]
 
 
-@pytest.mark.slow
 def test_offline_it_searches_by_keywords_and_says_so(box):
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))

@@ -5,6 +5,7 @@ import uuid
 from contextlib import contextmanager
 
 from support.claude import Chat, repository
+from support.shortcuts import write_empty_store
 
 from holdover import __version__
 from holdover.access.callers import Caller
@@ -26,6 +27,9 @@ class Rig:
         self.folder, self.time = folder, now()
         self.home = Home(folder / "home", database_url)
         self.project = repository(folder / "shop")
+        if not (database_url or self.home.path.exists()):
+            self.home.create()
+            write_empty_store(self.home.database)
         self.daemon = Daemon(wire(self.home, clock=self.clock))
 
     @property

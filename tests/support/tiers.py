@@ -6,34 +6,54 @@ A test's tier follows from its folder and from what it uses. The markers `slow` 
 import inspect
 from types import CodeType
 
-SLOW_FOLDER = "end_to_end"
-SLOW_FIXTURES = {"browser", "model_folder", "postgres"}
-SLOW_MODULES = {f"support.{name}" for name in ("claude_code", "headless", "node", "openclaw", "opencode", "postgres")}
-"""These modules run programs that `make test` does not install."""
+# `make test` installs none of what these need: a browser, the embedding model, PostgreSQL, Node or a harness.
+_FIXTURES_WITH_SETUP = {"browser", "model_folder", "postgres"}
+_MODULES_WITH_SETUP = {
+    f"support.{name}" for name in ("claude_code", "headless", "node", "openclaw", "opencode", "postgres")
+}
+# These need only Python, but start processes. The marker `quick` keeps a few such tests as smoke tests.
+_COSTLY_FOLDER = "end_to_end"
+_COSTLY_FIXTURES = {"box"}
+_COSTLY_CLASSES = {"support.sandbox.Sandbox", "support.provider.Provider"}
 
 
 def is_slow(test):
     """Return whether a collected test belongs to the slow tier."""
+    used = _definitions_used(test)
+    if test.get_closest_marker("slow") or _needs_setup(test, used):
+        return True
+    return _is_costly(test, used) and not test.get_closest_marker("quick")
+
+
+def _needs_setup(test, used):
     parameters = test.callspec.params if hasattr(test, "callspec") else {}
-    if test.get_closest_marker("slow") or parameters.get("database_url") == "postgresql":
-        return True
-    if SLOW_FIXTURES.intersection(test.fixturenames) or SLOW_MODULES & _modules_used(test):
-        return True
-    return SLOW_FOLDER in test.path.parent.parts[-2:] and not test.get_closest_marker("quick")
+    return (
+        parameters.get("database_url") == "postgresql"
+        or not _FIXTURES_WITH_SETUP.isdisjoint(test.fixturenames)
+        or any(name.rpartition(".")[0] in _MODULES_WITH_SETUP for name in used)
+    )
 
 
-def _modules_used(test):
-    """Return the modules whose functions and classes are named by a test or by its helpers and fixtures."""
+def _is_costly(test, used):
+    return (
+        test.path.parent.name == _COSTLY_FOLDER
+        or not _COSTLY_FIXTURES.isdisjoint(test.fixturenames)
+        or not _COSTLY_CLASSES.isdisjoint(used)
+    )
+
+
+def _definitions_used(test):
+    """Return the full names of the functions and classes that a test, or its file's helpers and fixtures, name."""
     defined = vars(test.module)
-    waiting, seen, modules = {test.originalname, *test.fixturenames}, set(), set()
+    waiting, seen, used = {test.originalname, *test.fixturenames}, set(), set()
     while waiting:
         seen.add(name := waiting.pop())
         value = inspect.unwrap(defined.get(name))
         if inspect.isfunction(value) or inspect.isclass(value):
-            modules.add(value.__module__)
+            used.add(f"{value.__module__}.{value.__name__}")
             if value.__module__ == test.module.__name__:
                 waiting |= _names_in(value) - seen
-    return modules
+    return used
 
 
 def _names_in(value):
