@@ -12,7 +12,7 @@ WITH_NODE := PATH="$(NODE)/bin:$$PATH"
 NPM_INSTALL := $(WITH_NODE) npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # Without bytecode, each of the tests' many processes would compile every module again.
-PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2 --dist worksteal
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2
 
 .PHONY: docs install demo test test-slow test-all lint lint-js wheel vsix harnesses bench python node postgres fuzz
 
@@ -24,11 +24,11 @@ demo: .venv/.product
 
 # The quick tier, which needs only Python.
 test: .venv/.tools
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) --dist worksteal -m "not slow" $(ARGS)
 
-# The rest: PostgreSQL, the browser, the real harnesses, the embedding model and the slow fault tests.
+# The rest: real processes, PostgreSQL, the browser, the real harnesses and the embedding model.
 test-slow: .venv/.tools node_modules/.tools harnesses postgres
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) --maxschedchunk 1 -m slow $(ARGS)
 
 test-all: test
 	@$(MAKE) --no-print-directory test-slow
