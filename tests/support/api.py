@@ -1,8 +1,10 @@
+"""Calls the routes of a sandbox's daemon over HTTP."""
+
 import httpx
 
 
 class Api:
-    """The running daemon's routes. A call asserts its status, and gives the answer."""
+    """This client starts the daemon. Each call asserts the status of its answer and returns the body."""
 
     def __init__(self, box, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}

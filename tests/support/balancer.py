@@ -1,4 +1,4 @@
-"""A load balancer on loopback, which gives each connection to the next server that takes it."""
+"""Runs a load balancer on loopback, which gives each connection to the next server that takes it."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ import threading
 
 @contextlib.contextmanager
 def balancing(urls):
-    """Yields its URL."""
+    """Run the balancer in front of these servers, and yield its URL."""
     ports, turns = [int(url.rpartition(":")[2]) for url in urls], itertools.count()
 
     class Relay(socketserver.BaseRequestHandler):

@@ -1,4 +1,4 @@
-"""What real harnesses sent and wrote, from `fixtures/`."""
+"""Reads what real harnesses sent and wrote, as kept in `fixtures/`."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ def written(path, found):
 
 
 def story(events):
-    """What was said and done, in a line each."""
+    """Return what was said and done, with a line for each event."""
 
     def told(body):
         if body.kind == "tool_call":

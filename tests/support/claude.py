@@ -1,4 +1,4 @@
-"""Made-up Claude Code payloads and transcripts, in the shapes of the captures in `fixtures/`."""
+"""Makes up Claude Code payloads and transcripts, in the shapes of the captures in `fixtures/`."""
 
 import json
 import re
@@ -23,6 +23,7 @@ def git(folder, *arguments):
 
 
 def repository(folder, remote=None):
+    """Make a git repository with one empty commit, and return its folder."""
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "-q", "-b", "main")
     git(folder, "commit", "-q", "--allow-empty", "-m", "start")
@@ -32,11 +33,12 @@ def repository(folder, remote=None):
 
 
 def context(answer):
+    """Return the text that a hook's answer hands to the agent."""
     return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 class Chat:
-    """A session that sends its hooks to `sink` and writes its transcript, as Claude Code does.
+    """A chat is a session that sends its hooks to `sink` and writes its transcript, as Claude Code does.
 
     With `hooks` off, what happens is only in the transcript. Without `ids` it is a version that has no prompt ids.
     """
@@ -115,11 +117,12 @@ class Chat:
 
 
 def files_holding(home, text):
+    """Return the files under a folder that hold the text, even in a compressed part of a database."""
     return [path for path in home.rglob("*") if path.is_file() and text.encode() in _contents(path)]
 
 
 def _contents(path):
-    """With all that can be made of each compressed stretch, whether or not a row still holds it."""
+    """Return a file's bytes, and all that its compressed stretches unpack to, even if no row still holds them."""
     parts = [data := path.read_bytes()]
     for found in re.finditer(b"\x78\x01", data) if ".db" in path.name else ():
         unpacker = zlib.decompressobj()

@@ -17,6 +17,8 @@ QUIET = (
 
 
 class ClaudeCode:
+    """This runs the real Claude Code in a sandbox. The test is skipped if it is not installed."""
+
     def __init__(self, box):
         self.program = next(iter(sorted(PACKAGES.glob("claude-code-*/claude"))), None)
         if self.program is None:
@@ -27,14 +29,14 @@ class ClaudeCode:
         self.process = None
 
     def ask(self, prompt, *options, script=(), tools="Bash"):
-        """One headless run. Returns the requests that the model received."""
+        """Run one prompt headless, and return the requests that the model received."""
         self.model.script, self.model.requests = list(script), []
         command = [self.program, "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", tools, *options]
         subprocess.run(command, **self.where, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
         return self.model.requests
 
     def converse(self, prompt, script, on_permission):
-        """One turn in which the test plays the user."""
+        """Run one turn in which the test plays the user."""
         self.model.script = list(script)
         streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
         command = [self.program, "-p", *streams, "--permission-mode", "default", "--permission-prompt-tool", "stdio"]

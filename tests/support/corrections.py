@@ -1,4 +1,4 @@
-"""A session that fixes an error, and a person who corrects what was learned from it."""
+"""Plays a session that fixes an error, and a person who corrects what was learned from it."""
 
 from support.claude import context
 

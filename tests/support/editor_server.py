@@ -1,4 +1,4 @@
-"""The real `holdover editor serve`, and a client of it."""
+"""Runs the real `holdover editor serve`."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ import httpx
 
 @contextmanager
 def serving(box, state, *options):
+    """Run the server on this state folder, and yield an HTTP client of it."""
     command = [sys.executable, "-m", "holdover", "editor", "serve", "--state-dir", state, "--port", "0", *options]
     with subprocess.Popen(command, env=box.environment, stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -1,4 +1,4 @@
-"""What must hold of each parser for any input, and where `tests/fuzz/run.py` starts from."""
+"""States what must hold of each parser for any input, and the seeds that `tests/fuzz/run.py` starts from."""
 
 import json
 import re
@@ -149,7 +149,7 @@ def _opencode_seeds():
 
 
 def payload(name, data):
-    """As it comes, and as the hook scrubs it for the spool: it is refused, or gives events that can be stored."""
+    """A payload is refused or gives events that can be stored, both as it comes and once scrubbed for the spool."""
     try:
         hooked = Payload(data, Rules(ProjectRules()))
     except UnreadableError:

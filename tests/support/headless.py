@@ -41,6 +41,8 @@ def _installed(pattern, name):
 
 
 class Headless:
+    """This is the base for a harness that is run once for each prompt."""
+
     def __init__(self, box, asks_for_summary, summary, settings_path):
         self.box, self.is_summary = box, asks_for_summary
         self.model = ModelServer(lambda request: asks_for_summary(request) and say(summary))
@@ -48,7 +50,7 @@ class Headless:
         self.settings.parent.mkdir()
 
     def run(self, command, environment, script):
-        """Returns the requests that the model received."""
+        """Run the harness to its end, and return the requests that the model received."""
         self.model.script, self.model.requests = list(script), []
         where = {"env": self.box.environment | environment, "cwd": self.box.project, "stdin": subprocess.DEVNULL}
         done = subprocess.run(command, **where, capture_output=True, text=True, timeout=180)
@@ -60,6 +62,8 @@ class Headless:
 
 
 class Codex(Headless):
+    """This runs the real Codex in a sandbox. The test is skipped if it is not installed."""
+
     def __init__(self, box):
         self.program = _installed("@openai/codex-*/vendor/*/bin/codex", "Codex")
         super().__init__(
@@ -73,7 +77,7 @@ class Codex(Headless):
         return self.run(command, {"SCRIPTED_KEY": "scripted"}, script)
 
     def approve_hooks(self):
-        """Writes what Codex writes when the user says yes."""
+        """Write what Codex writes when the user approves the hooks."""
         asked = (
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
             {"method": "initialized"},
@@ -89,6 +93,8 @@ class Codex(Headless):
 
 
 class GeminiCli(Headless):
+    """This runs the real Gemini CLI in a sandbox. The test is skipped if it is not installed."""
+
     def __init__(self, box):
         self.program = _installed("@google/gemini-cli/bundle/gemini.js", "Gemini CLI")
         self.node = find_node()

@@ -1,4 +1,4 @@
-"""A scripted stand-in for the language model, on loopback. It streams Anthropic's, OpenAI's two and Google's APIs."""
+"""Plays a language model on loopback from a script. It streams Anthropic's, Google's and OpenAI's two APIs."""
 
 import json
 import threading
@@ -13,17 +13,17 @@ def say(text, input_tokens=1000):
 
 
 def use(name, input_tokens=1000, **arguments):
-    """A tool call. A large `input_tokens` makes the harness believe that its context is full."""
+    """Return a step that calls a tool. A large `input_tokens` makes the harness believe that its context is full."""
     return {"type": "tool_use", "name": name, "input": arguments, "input_tokens": input_tokens}
 
 
 def write(name, text, input_tokens=1000):
-    """A call of a tool that takes free text, which only the Responses API has."""
+    """Return a step that calls a tool with free text, which only the Responses API allows."""
     return {"type": "free_text", "name": name, "input": text, "input_tokens": input_tokens}
 
 
 def text_of(value):
-    """Every string in a request, joined."""
+    """Return every string in a request, joined."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
@@ -113,7 +113,7 @@ _APIS = {
 
 
 class ModelServer:
-    """Answers each request with the next step of `script`, and keeps what it was sent in `requests`.
+    """The server answers each request with the next step of `script`, and keeps the request in `requests`.
 
     `aside` picks out the requests that are no step of the conversation, such as for a summary, and answers them.
     """

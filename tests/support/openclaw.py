@@ -17,7 +17,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 FILES, SQLITE = "openclaw", "openclaw-sqlite"
-"""The packages: the last release that keeps sessions in files, and one that keeps them in SQLite."""
+"""These packages are the last release that keeps sessions in files, and one that keeps them in SQLite."""
 MAIN = "agent:main:main"
 TOKEN = "token-of-the-test-gateway"
 
@@ -86,7 +86,7 @@ class OpenClaw:
         return self.box.environment | own | {f"OPENCLAW_{name}": "1" for name in _QUIET}
 
     def configure(self, extra):
-        """Merges into the settings, at any depth."""
+        """Merge these values into the settings, at any depth."""
         self.config.write_text(json.dumps(_merged(json.loads(self.config.read_text()), extra), indent=2))
 
     def start(self):
@@ -113,12 +113,12 @@ class OpenClaw:
         return (self.box.folder / "gateway.out").read_text()
 
     def call(self, method, **parameters):
-        """Any RPC. Returns its payload, or raises `RefusedError`."""
+        """Make any RPC and return its payload, or raise `RefusedError`."""
         with self._connected() as connection:
             return _request(connection, method, parameters)
 
     def send(self, message, key=MAIN, script=()):
-        """One whole turn, or a command such as `/compact`. Returns the requests that the model received."""
+        """Run a whole turn, or a command such as `/compact`, and return the requests that the model received."""
         self.model.script, self.model.requests = list(script), []
         run = str(uuid.uuid4())
         with self._connected() as connection:
@@ -150,7 +150,7 @@ class OpenClaw:
             yield connection
 
     def stop(self):
-        """As a service manager would, so that the hooks of a shutdown run."""
+        """Stop the gateway as a service manager would, so that the hooks of a shutdown run."""
         if self.process and self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGTERM)
             try:

@@ -60,7 +60,7 @@ def conversation():
 
 
 def lines(records, session_id="s0"):
-    """A header, then each record as the child of the one before, unless it names its parent."""
+    """Return a transcript's lines. After the header, each record is the child of the last unless it names a parent."""
     rows, parent = [{"type": "session", "version": 3, "id": session_id, "timestamp": AT, "cwd": "/srv/agent"}], None
     for record in records:
         rows.append({"type": None, "id": None, "parentId": parent, "timestamp": AT} | record)
@@ -69,6 +69,8 @@ def lines(records, session_id="s0"):
 
 
 class State:
+    """This is a state folder to which a test adds sessions."""
+
     def __init__(self, path, agent=MAIN):
         self.path, self.folder = path, AgentFolder(path, agent)
         self.folder.sessions.mkdir(parents=True, exist_ok=True)
@@ -93,7 +95,7 @@ class State:
         return {row["id"]: row for row in map(json.loads, self.transcript(ref).read_bytes().splitlines()[1:])}
 
     def add_to_database(self, records=None, ref=REF):
-        """With only the columns that Holdover reads. Rows of 1 KiB and more are compressed."""
+        """Add a session to the database, with only the columns that Holdover reads. Rows from 1 KiB are compressed."""
         session_id = str(uuid.uuid4())
         self.folder.database.parent.mkdir(exist_ok=True)
         with closing(sqlite3.connect(self.folder.database)) as connection, connection:
@@ -113,7 +115,7 @@ class State:
 
 
 def said(editor, ref=REF):
-    """The text of each message, by its id."""
+    """Return the text of each message, by its id."""
     return {each.record_id: each.content for each in reading.conversation(editor.session(ref)).messages}
 
 
@@ -122,7 +124,7 @@ def snapshot(path):
 
 
 def chain(path):
-    """The records from the root to the file's last, as the first OpenClaw finds them, with no help from Holdover."""
+    """Return the records from the root to the file's last, as the first OpenClaw finds them, without using Holdover."""
     header, *rows = map(json.loads, path.read_bytes().splitlines())
     assert (header["type"], header["id"]) == ("session", path.stem)
     by_id = {row["id"]: row for row in rows}

@@ -15,12 +15,12 @@ PACKAGES = Path(__file__).parent.parent / "harnesses" / "node_modules"
 QUIET = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE", "EXTERNAL_SKILLS", "SHARE")
 MODEL = {"providerID": "scripted", "modelID": "m1"}
 FULL = 199_000
-"""Input tokens that make OpenCode compact."""
+"""This many input tokens make OpenCode compact."""
 SUMMARY = "Some work was done."
 
 
 def _aside(request):
-    """The requests for a title and for a summary come without tools."""
+    """Answer a request for a title or a summary. Those are the ones that come without tools."""
     return not request.get("tools") and say(SUMMARY)
 
 
@@ -29,6 +29,8 @@ def injected(request):
 
 
 class OpenCode:
+    """This runs the real OpenCode in a sandbox. The test is skipped if it is not installed."""
+
     def __init__(self, box):
         processor = "x64" if platform.machine() == "x86_64" else "arm64"
         self.program = PACKAGES / f"opencode-{platform.system().lower()}-{processor}" / "bin" / "opencode"
@@ -50,7 +52,7 @@ class OpenCode:
         self.http = None
 
     def run(self, prompt, *options, script=()):
-        """One headless run. Returns the requests of the conversation that the model received."""
+        """Run one prompt headless, and return the requests of the conversation that the model received."""
         self.model.script, self.model.requests = list(script), []
         subprocess.run(
             [self.program, "run", *options, prompt], **self.where, capture_output=True, timeout=120, check=True
@@ -59,7 +61,7 @@ class OpenCode:
 
     @contextmanager
     def serving(self):
-        """One process for many turns, as behind the terminal interface."""
+        """Keep one process running for many turns, as the terminal interface does."""
         command = [self.program, "serve", "--hostname", "127.0.0.1", "--port", "0"]
         with subprocess.Popen(command, **self.where, stdout=subprocess.PIPE) as process:
             try:

@@ -31,14 +31,16 @@ _CHARACTERS = (_parser.LITERAL, _parser.NOT_LITERAL, _parser.IN, _parser.ANY)
 
 
 class Use(NamedTuple):
+    """A use is a pattern, the place where it stands and the method that is called on it."""
+
     place: str
     pattern: re.Pattern
     method: str
-    """`match`, `fullmatch`, or `findall` for every method that searches."""
+    """This is `match`, `fullmatch`, or `findall` for every method that searches."""
 
 
 class Stretch(NamedTuple):
-    """A text of any length: a start, and a unit that is repeated."""
+    """A stretch makes a text of any length from a start and a unit that is repeated."""
 
     start: str
     unit: str

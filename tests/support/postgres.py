@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL on loopback, from `make postgres`. The benchmarks use it too."""
+"""Runs a throwaway PostgreSQL on loopback, as `make postgres` installs it. The benchmarks use it too."""
 
 import importlib.util
 import itertools
@@ -23,14 +23,14 @@ QUICK = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "64MB"}
 
 
 def missing():
-    """Why there can be none, if there cannot."""
+    """Return the reason why no server can be run, or None if one can."""
     if not (BIN / "postgres").exists():
         return "PostgreSQL is not installed: run `make postgres`"
     return None if importlib.util.find_spec("psycopg") else 'psycopg is not installed: run `pip install ".[postgres]"`'
 
 
 class Postgres:
-    """Use it in a `with`. It keeps its port over a restart."""
+    """The server runs for the length of a `with` block, and keeps its port over a restart."""
 
     def __init__(self, settings=QUICK):
         self.settings, self.password = settings, secrets.token_hex(8)
@@ -79,7 +79,7 @@ class Postgres:
                 time.sleep(0.05)
 
     def stop(self, crash=False):
-        """With `crash` it writes nothing more, and has to recover when it starts."""
+        """Stop the server. With `crash` it writes nothing more, and has to recover when it starts."""
         if self.process:
             self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
             self.process.wait(120)
@@ -100,7 +100,7 @@ class Postgres:
             return cursor.fetchall() if cursor.description else None
 
     def create(self, empty=False):
-        """A new database's URL. Unless it is to be empty, it is at the current schema, with an origin of its own."""
+        """Make a database and return its URL. Unless it is to be empty, it has the schema and its own origin."""
         if not (empty or self._has_template):
             self.sql("CREATE DATABASE migrated")
             migrate.migrate(address.read(self.url("migrated")), None)

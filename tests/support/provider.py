@@ -1,4 +1,4 @@
-"""A scripted provider on loopback: Anthropic's Messages API and OpenAI's Chat Completions."""
+"""Plays a model provider on loopback, with Anthropic's Messages API and OpenAI's Chat Completions."""
 
 import json
 import threading
@@ -10,7 +10,7 @@ HANG = object()
 
 
 class Provider:
-    """`answer` is the model's text, an HTTP status, bytes that are sent as they are, or `HANG`."""
+    """The server replies with `answer`: the model's text, an HTTP status, raw bytes, or `HANG` for no reply."""
 
     def __init__(self):
         self.answer, self.requests, self._closing = "", [], threading.Event()

@@ -1,4 +1,4 @@
-"""The daemon's work in this process, on a real database, with a clock that the test moves."""
+"""Runs the daemon's work in this process, on a real database, with a clock that the test moves."""
 
 import json
 import uuid
@@ -23,6 +23,8 @@ from holdover.sessions import records
 
 
 class Rig:
+    """A rig has a home and a git repository of its own. Jobs run only when the test calls `run_jobs`."""
+
     def __init__(self, folder, database_url=""):
         self.folder, self.time = folder, now()
         self.home = Home(folder / "home", database_url)
@@ -40,6 +42,7 @@ class Rig:
     service = property(lambda self: self.daemon)
 
     def clock(self):
+        """Advance the time by a millisecond and return it."""
         self.time += 1000
         return self.time
 
@@ -47,18 +50,22 @@ class Rig:
         self.home.config.write_text(text)
 
     def head(self, environment=None, harness="claude-code"):
+        """Return the fields that the hook sends ahead of a payload."""
         fields = ["deliver", __version__, harness, uuid.uuid4().hex, str(self.clock()), "30"]
         return [field.encode() for field in (*fields, *(f"{k}={v}" for k, v in (environment or {}).items()))]
 
     def send(self, payload, environment=None, harness="claude-code"):
+        """Deliver a hook's payload and return the answer."""
         status, text = self.daemon.deliver(self.head(environment, harness), json.dumps(payload).encode())
         assert status == b"ok"
         return json.loads(text) if text.startswith("{") else {"plain": text}
 
     def chat(self, key="s1", cwd=None, **options):
+        """Return a Claude Code session whose hooks go to this rig."""
         return Chat(self.send, key, cwd or self.project, self.clock, self.folder / "transcripts", **options)
 
     def run_jobs(self):
+        """Run every job that is due."""
         while self.daemon.run_next_job() == 0:
             pass
 
@@ -91,6 +98,7 @@ class Rig:
         return self.services.memory_service.search(asked, Caller(session=caller))
 
     def found(self, query, caller="", **fields):
+        """Return the texts that a search finds, best first."""
         return [hit.item.text for hit in self.search(query, caller, **fields).hits]
 
     def show(self, *ids):
@@ -103,12 +111,12 @@ class Rig:
             )
 
     def call(self, tool, /, caller=None, **arguments):
-        """A tool of the agent session protocol, by a client in the project's folder."""
+        """Call a tool of the agent session protocol, as a client in the project's folder."""
         return json.loads(tools.call(self.services, tool, arguments, caller or Caller(folder=str(self.project))))
 
     @contextmanager
     def person(self, project=None):
-        """The user at a terminal in the project."""
+        """Yield a write connection, and the actor for a user at a terminal in the project."""
         with self.services.database.write() as connection:
             where = str(project or self.project)
             yield (
@@ -123,6 +131,7 @@ class Rig:
         self.run_jobs()
 
     def exported(self):
+        """Return the whole store as an export's text."""
         with self.services.database.read() as connection:
             return "\n".join(record.model_dump_json() for record in archive.export(connection))
 

@@ -1,4 +1,4 @@
-"""The real commands, hook and daemon, in a throwaway home and a clean environment."""
+"""Runs the real commands, hook and daemon, in a throwaway home and a clean environment."""
 
 import json
 import os
@@ -21,6 +21,7 @@ NETWORK = {
 
 
 def wait_for(condition, seconds=30, pause=0.02):
+    """Poll until the condition gives a true value, and return that value. Fail if the time runs out."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -29,6 +30,8 @@ def wait_for(condition, seconds=30, pause=0.02):
 
 
 class Sandbox:
+    """A sandbox is one user's machine, with a home and a git repository. Closing it stops its daemon."""
+
     def __init__(self, folder, user="user", database_url=""):
         self.folder, self.user = folder, folder / user
         self.user.mkdir(parents=True, exist_ok=True)
@@ -43,6 +46,7 @@ class Sandbox:
         self.command = hook_command("claude-code", None)
 
     def cli(self, *arguments, check=True, cwd=None, stdin=b""):
+        """Run `holdover`. It must succeed if `check` is true, must fail if it is false, and may do either if None."""
         done = commands.run(list(map(str, arguments)), self.environment, cwd or self.project, stdin)
         assert "Traceback" not in done.stderr, done.stderr
         assert check is None or (done.returncode == 0) == check, done.stdout + done.stderr
@@ -52,7 +56,7 @@ class Sandbox:
         return json.loads(self.cli(*arguments, "--json").stdout)
 
     def raw(self, data, environment=None):
-        """Runs the installed command, with its errors let through so that a traceback would show."""
+        """Run the installed hook command, with its errors let through so that a traceback would show."""
         command = self.command.removesuffix(" 2>/dev/null || true")
         done = subprocess.run(
             command, shell=True, input=data, env=self.environment | (environment or {}), capture_output=True, timeout=60
@@ -61,10 +65,12 @@ class Sandbox:
         return done
 
     def send(self, payload, environment=None):
+        """Send a payload through the real hook and return the answer."""
         printed = self.raw(json.dumps(payload).encode(), environment).stdout.decode()
         return {"plain": printed} if payload["hook_event_name"] == "PreCompact" else json.loads(printed)
 
     def chat(self, key="s1", cwd=None, **options):
+        """Return a Claude Code session whose hooks are the real ones."""
         return Chat(self.send, key, cwd or self.project, now, self.folder / "transcripts", **options)
 
     def configure(self, text):
@@ -83,7 +89,7 @@ class Sandbox:
         return self.cli("start").stdout.split()[-1]
 
     def settle(self):
-        """Waits until nothing is pending, and returns the status."""
+        """Wait until nothing is pending, and return the status."""
         return wait_for(lambda: (status := self.json("status"))["pending"] == 0 and status, 120, pause=0.1)
 
     def daemon(self):

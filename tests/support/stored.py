@@ -1,4 +1,4 @@
-"""What a home's store holds, on either database."""
+"""Reads what a home's store holds, on either database."""
 
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +10,7 @@ from holdover.store.storage import shelf_of
 
 
 def artifacts(home, pattern):
-    """The text of each, by its path under the home."""
+    """Return the text of each artifact that matches the pattern, by its path under the home."""
     with closing(migrate.connect(home.database)) as database:
         shelf = shelf_of(database, home.path)
         return {str(path.relative_to(home.path)): shelf.read(path) for path in shelf.paths(pattern)}
@@ -22,7 +22,7 @@ def artifact(home, pattern):
 
 
 def holding(home, text):
-    """The files that hold it, by their paths under the home. On PostgreSQL, also the artifacts and the tables."""
+    """Return the paths of the files that hold the text. On PostgreSQL, add the artifacts and tables that do."""
     found = [str(path.relative_to(home.path)) for path in files_holding(home.path, text)]
     if isinstance(home.database, Path):
         return found

@@ -1,4 +1,4 @@
-"""The public names, as the code has them. At a release, run it to write `fixtures/released-names.jsonl` anew."""
+"""Lists the public names that the code has. At a release, run it to write `fixtures/released-names.jsonl`."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from holdover.mcp import schemas
 
 
 def commands(group=None, path=()):
-    """Each command's options."""
+    """Return the options of each command."""
     found = {}
     for name, command in (group or get_command(app)).commands.items():
         if hasattr(command, "commands"):
@@ -24,7 +24,7 @@ def commands(group=None, path=()):
 
 
 def flags(option):
-    """All of its spellings."""
+    """Return every spelling of an option."""
     return [*option.opts, *option.secondary_opts]
 
 
@@ -33,7 +33,7 @@ def tools(which="all"):
 
 
 def routes():
-    """As `GET /api/sessions/*`. Those that only Holdover itself calls are left out."""
+    """Return the routes, spelled as `GET /api/sessions/*`, without those that only Holdover itself calls."""
     return {
         f"{method} {re.sub(r'{[^}]*}', '*', route.path)}"
         for module in ROUTERS
@@ -44,7 +44,7 @@ def routes():
 
 
 def settings(model=Settings, prefix=""):
-    """Each with its default."""
+    """Return each setting with its default."""
     found = {}
     for name, field in model.model_fields.items():
         if isinstance(field.default, BaseModel):

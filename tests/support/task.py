@@ -1,4 +1,4 @@
-"""The small task that the real harnesses are scripted to work on. Its test fails."""
+"""Defines the small task that the real harnesses are scripted to work on. Its test fails."""
 
 import sys
 

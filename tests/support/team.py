@@ -1,4 +1,4 @@
-"""A team server and its members' machines in this process, talking HTTP on loopback."""
+"""Runs a team server and its members' machines in this process. They talk HTTP on loopback."""
 
 import threading
 from dataclasses import replace
@@ -22,6 +22,8 @@ REPOSITORY = "code.example.com/acme/shop"
 
 
 class Machine(Rig):
+    """A machine is a member's rig, which can share its project and sync with the server."""
+
     def share(self, level="memories", folder=None):
         place = self.services.journal.workspaces.locate(str(folder or self.project))
         with self.services.database.write() as connection:
@@ -43,6 +45,8 @@ class Machine(Rig):
 
 
 class Team:
+    """A team serves one rig as its server, and makes machines that are connected to it."""
+
     def __init__(self, folder, server):
         self.folder, self.machines, self.port = folder, [], 0
         self.start(server)
@@ -65,7 +69,7 @@ class Team:
             return tokens.create(connection, member, member, project, permissions, self.server.clock())
 
     def machine(self, member, level="memories", remote=REMOTE, **token):
-        """With a clone, which it shares unless `level` is None."""
+        """Add a member's machine with a clone of the repository, which it shares unless `level` is None."""
         machine = Machine(self.folder / f"{member}-{len(self.machines)}")
         self.machines.append(machine)
         git(machine.project, "remote", "add", "origin", remote)
@@ -76,7 +80,7 @@ class Team:
         return machine
 
     def sync(self):
-        """Twice round, so that all have what all had."""
+        """Sync every machine twice, so that each ends with what all of them had."""
         for machine in self.machines * 2:
             machine.sync()
 
@@ -87,7 +91,7 @@ class Team:
 
 
 def rows_of(rig):
-    """Every value in every table, as one text."""
+    """Return every value in every table as one text."""
     with rig.services.database.read() as connection:
         return "\n".join(
             str(tuple(row)) for table in metadata.sorted_tables for row in connection.execute(select(table))

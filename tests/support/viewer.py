@@ -1,4 +1,4 @@
-"""The viewer's pages and forms, without a browser."""
+"""Reads the viewer's pages and sends its forms, without a browser."""
 
 import html
 import re
@@ -17,7 +17,7 @@ def origin_of(api):
 
 
 def change(api, path, status=200, /, **fields):
-    """As the script sends a form."""
+    """Send a form as the viewer's script does, and return the answer."""
     answer = api.client.post(f"/ui{path}", json=fields, headers=origin_of(api))
     assert answer.status_code == status, answer.text
     return answer.json()

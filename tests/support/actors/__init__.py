@@ -1,4 +1,4 @@
-"""For each harness, a module of its name with an `Actor` that sends what it would. The contract suite plays them."""
+"""Holds a module for each harness, whose `Actor` sends what that harness would. The contract tests play them."""
 
 import importlib
 import uuid
@@ -11,11 +11,11 @@ def actor_of(harness):
 
 
 class Base:
-    """Sends payloads in Claude Code's shape to `sink`. Each step returns the text that the agent was handed."""
+    """An actor sends payloads to `sink`, by default in Claude Code's shape. Each step returns what it was handed."""
 
     harness = ""
     settings = ()
-    """Pairs of a path under HOME and a text, as a user might have them before Holdover is installed."""
+    """These are pairs of a path under HOME and a text, as a user might have them before Holdover is installed."""
     injects = compacts = sees_failures = True
     turn_field = "prompt_id"
 
@@ -45,11 +45,11 @@ class Base:
         raise NotImplementedError
 
     def run(self, command, output, exit_code=0):
-        """May be None in a harness that runs no commands."""
+        """Run a shell command. An actor sets this to None if its harness runs no commands."""
         raise NotImplementedError
 
     def recall(self, text):
-        """Calls Holdover's own `memory_search`, which answers with `text`. May be None in a harness without MCP."""
+        """Call `memory_search`, which answers with `text`. An actor sets this to None if its harness has no MCP."""
         raise NotImplementedError
 
     def reply(self, text):

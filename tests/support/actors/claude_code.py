@@ -1,3 +1,5 @@
+"""Sends the hooks that Claude Code would."""
+
 from support.actors import Base
 
 

@@ -1,3 +1,5 @@
+"""Sends the hooks that Codex would."""
+
 import json
 import uuid
 

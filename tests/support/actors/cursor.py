@@ -1,3 +1,5 @@
+"""Sends the hooks that Cursor would."""
+
 import json
 import uuid
 

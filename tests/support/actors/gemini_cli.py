@@ -1,3 +1,5 @@
+"""Sends the hooks that Gemini CLI would."""
+
 import json
 import uuid
 

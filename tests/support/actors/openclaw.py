@@ -1,3 +1,5 @@
+"""Sends what Holdover's plugin for OpenClaw would."""
+
 from support.actors import Base
 
 SETTINGS = """// My gateway.
@@ -11,7 +13,7 @@ SETTINGS = """// My gateway.
 
 
 class Actor(Base):
-    """As the plugin."""
+    """This actor plays the plugin, and needs no gateway."""
 
     harness = "openclaw"
     settings = ((".openclaw/openclaw.json", SETTINGS),)

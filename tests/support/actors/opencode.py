@@ -1,3 +1,5 @@
+"""Sends what Holdover's plugin for OpenCode would."""
+
 import uuid
 
 from support.actors import Base

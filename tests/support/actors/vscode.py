@@ -1,8 +1,10 @@
+"""Sends what Holdover's extension for VS Code would."""
+
 from support.actors import Base
 
 
 class Actor(Base):
-    """A window in which the user chats with `@holdover`."""
+    """This actor plays a window in which the user chats with `@holdover`."""
 
     harness = "vscode"
     compacts = False

@@ -1,3 +1,5 @@
+"""Sends the hooks that Windsurf would."""
+
 import uuid
 
 from support.actors import Base
@@ -5,7 +7,7 @@ from support.claude import context
 
 
 class Actor(Base):
-    """Cascade."""
+    """This actor plays Cascade, Windsurf's agent."""
 
     harness = "windsurf"
     settings = ((".codeium/windsurf/hooks.json", '{"hooks": {"pre_user_prompt": [{"command": "beep"}]}}'),)
