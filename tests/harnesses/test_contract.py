@@ -133,7 +133,7 @@ def test_with_the_daemon_down_nothing_is_lost_and_nothing_private_is_written(box
 @pytest.mark.parametrize(
     ("command", "output"),
     [
-        ("dotenv -f .env run pytest", PLANT),
+        ("cat .env && pytest", PLANT),
         ("grep -r COLOUR . && false", f"a.py:COLOUR\n./.env:COLOUR={PLANT}\n"),
         ("pytest", "".join(f"tests/test_{number}.py F\n" for number in range(2000))),
     ],

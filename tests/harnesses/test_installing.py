@@ -30,6 +30,7 @@ def added(text, fitting=HOOKS):
     return fitting.added(text, receipt := Receipt()), receipt
 
 
+@pytest.mark.slow
 @given(SETTINGS, st.sampled_from([None, 2, 4, "\t"]), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
 def test_uninstalling_gives_back_the_same_bytes(settings, indent, newline, bom):
     before = bom + (json.dumps(settings, indent=indent) + "\n").replace("\n", newline)
@@ -71,6 +72,7 @@ def json5(draw):
     return draw(COMMENTS) + container("{}", members) + draw(COMMENTS)
 
 
+@pytest.mark.slow
 @given(json5())
 def test_json5_keeps_its_meaning_and_comes_back_byte_for_byte(before):
     after, receipt = added(before)
