@@ -22,7 +22,7 @@ def entries(rig):
 def ann(rig):
     with rig.services.database.write() as connection:
         _, secret = tokens.create(connection, "Ann's laptop", "default", "", ["remember", "modify", "forget"], 0)
-        return tokens.bearer(connection, secret)
+        return tokens.caller_for_secret(connection, secret)
 
 
 @pytest.mark.databases("sqlite", "postgresql")

@@ -194,7 +194,7 @@ def test_install_is_repeatable_and_uninstall_gives_back_every_byte(tmp_path, mon
     install.install([name], import_past=False)
     installed = snapshot(user)
     assert all(installed[path][0] == linked for path, (linked, _) in before.items())
-    assert not any(each.missing(each.read()) for each in HARNESSES[name].fittings(Launch(name, tmp_path / "home")))
+    assert not any(each.missing(each.read()) for each in HARNESSES[name].components(Launch(name, tmp_path / "home")))
     install.install([name], import_past=False)
     assert snapshot(user) == installed
     install.uninstall([name])

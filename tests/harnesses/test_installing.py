@@ -26,8 +26,8 @@ SETTINGS = st.fixed_dictionaries(
 )
 
 
-def added(text, fitting=HOOKS):
-    return fitting.added(text, receipt := Receipt()), receipt
+def added(text, component=HOOKS):
+    return component.added(text, receipt := Receipt()), receipt
 
 
 @pytest.mark.slow

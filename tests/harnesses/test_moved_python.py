@@ -20,18 +20,18 @@ def gone(tmp_path):
 
 
 def written(harness, monkeypatch, python):
-    """Returns the harness's first fitting that runs the hook at a start, and its text as `python` would write it."""
+    """Returns the harness's first component that runs the hook at a start, and its text as `python` would write it."""
     with monkeypatch.context() as patch:
         patch.setattr(sys, "executable", python)
-        fittings = HARNESSES[harness].fittings(Launch(harness))
-        index = next(n for n, each in enumerate(fittings) if runs_hook(each, harness))
-        text = fittings[index].added(None, Receipt())
-    return HARNESSES[harness].fittings(Launch(harness))[index], text
+        components = HARNESSES[harness].components(Launch(harness))
+        index = next(n for n, each in enumerate(components) if runs_hook(each, harness))
+        text = components[index].added(None, Receipt())
+    return HARNESSES[harness].components(Launch(harness))[index], text
 
 
-def runs_hook(fitting, harness):
-    is_cascades = harness == "windsurf" and fitting.name == "hooks"
-    return not is_cascades and fitting.hook_commands(fitting.added(None, Receipt()))
+def runs_hook(component, harness):
+    is_cascades = harness == "windsurf" and component.name == "hooks"
+    return not is_cascades and component.hook_commands(component.added(None, Receipt()))
 
 
 def node(script, folder):
@@ -91,21 +91,21 @@ def test_opencode_shows_a_toast_when_its_plugin_has_gone_with_holdover(gone, mon
 
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_doctor_names_the_python_that_is_gone(harness, gone, monkeypatch, rig):
-    fitting, text = written(harness, monkeypatch, gone)
-    write_settings(fitting.path, text)
-    check = doctor._fitting(rig.home, HARNESSES[harness], fitting, running=False)
+    component, text = written(harness, monkeypatch, gone)
+    write_settings(component.path, text)
+    check = doctor._component(rig.home, HARNESSES[harness], component, running=False)
     assert not check.ok
     assert check.detail.endswith(f"is gone: {gone}")
     assert f"holdover install {harness}" in check.remedy
 
 
 def test_doctor_says_when_older_hooks_lack_the_notice_and_install_adds_it(monkeypatch, rig):
-    fitting, current = written("claude-code", monkeypatch, sys.executable)
+    component, current = written("claude-code", monkeypatch, sys.executable)
     older = json.loads(current)
     jsonfile.at(older, ("hooks", "SessionStart", 0, "hooks", 0))["command"] = Launch("claude-code").hook_command
-    write_settings(fitting.path, json.dumps(older))
+    write_settings(component.path, json.dumps(older))
     monkeypatch.setattr(doctor, "_is_recorded", lambda *_: True)
-    check = doctor._fitting(rig.home, HARNESSES["claude-code"], fitting, running=True)
+    check = doctor._component(rig.home, HARNESSES["claude-code"], component, running=True)
     assert check.ok
     assert "would not tell you if Python moved" in check.detail
-    assert not fitting.is_outdated(fitting.added(fitting.read(), Receipt()))
+    assert not component.is_outdated(component.added(component.read(), Receipt()))

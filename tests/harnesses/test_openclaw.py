@@ -17,7 +17,7 @@ from support.node import find_node
 from holdover.cli import install
 from holdover.events import HOUR, to_iso
 from holdover.harnesses.installing import Launch, jsontext
-from holdover.harnesses.openclaw import HARNESS, prompts, wiring
+from holdover.harnesses.openclaw import HARNESS, installation, prompts
 from holdover.hook import launch
 from holdover.sessions import records
 from holdover.sessions.transcripts import read_events
@@ -234,16 +234,16 @@ def test_after_new_the_brief_is_the_chats_own_unless_another_harness_has_worked_
 
 
 def configured(settings):
-    wiring.state().mkdir()
-    wiring.settings_file().write_text(json.dumps(settings))
+    installation.state().mkdir()
+    installation.settings_file().write_text(json.dumps(settings))
     install.install(["openclaw"], import_past=False)
-    return jsontext.parse(wiring.settings_file().read_text())
+    return jsontext.parse(installation.settings_file().read_text())
 
 
 def test_install_names_the_permission_and_shuts_nothing_else_out(capsys):
     settings = configured({"plugins": {"allow": []}, "hooks": {"internal": {"enabled": True}}})
     assert settings["plugins"]["allow"] == [] and settings["hooks"] == {"internal": {"enabled": True}}
-    assert wiring.PERMISSION in capsys.readouterr().out and not list(HARNESS.obstacles())
+    assert installation.PERMISSION in capsys.readouterr().out and not list(HARNESS.obstacles())
 
 
 def test_an_early_release_gets_no_key_that_it_may_reject():
@@ -255,7 +255,7 @@ def test_an_early_release_gets_no_key_that_it_may_reject():
 @pytest.mark.parametrize(
     ("plugins", "cause"),
     [
-        ({"entries": {"holdover": {"hooks": {"allowConversationAccess": False}}}}, wiring.PERMISSION),
+        ({"entries": {"holdover": {"hooks": {"allowConversationAccess": False}}}}, installation.PERMISSION),
         ({"deny": ["holdover"]}, "plugins.deny"),
         ({"enabled": False}, "plugins.enabled"),
     ],
@@ -283,7 +283,7 @@ class Plugin:
     def __init__(self, box):
         self.box, self.node = box, find_node()
         self.file = box.folder / "plugin.mjs"
-        self.file.write_text(HARNESS.fittings(Launch("openclaw"))[0].text)
+        self.file.write_text(HARNESS.components(Launch("openclaw"))[0].text)
 
     def step(self, name, event, **context):
         return name, event, {"sessionKey": oc.REF, "sessionId": "s1", "workspaceDir": str(self.box.project), **context}

@@ -9,7 +9,7 @@ from support.model_server import text_of, use
 from holdover.analysis.commands.result import call_of
 from holdover.analysis.commands.signatures import signatures
 from holdover.events import Event, ToolCall
-from holdover.harnesses.calls import called
+from holdover.harnesses.calls import call_bodies
 
 MISSING = """Traceback (most recent call last):
   File "{0}/app.py", line {1}, in <module>
@@ -201,5 +201,5 @@ def test_with_claude_code_a_fix_from_one_session_reaches_the_model_in_another(bo
     ],
 )
 def test_what_an_edit_replaced_is_known_in_every_harnesss_spelling(arguments):
-    ((_, call),) = called("", ToolCall("edit", "edit", arguments=arguments), "/shop", frozenset())
+    ((_, call),) = call_bodies("", ToolCall("edit", "edit", arguments=arguments), "/shop", frozenset())
     assert call_of(Event("s1", "any", 0, call)).replaced == ("import a", "import b")

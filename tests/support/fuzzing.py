@@ -227,13 +227,13 @@ def _editor_seeds():
 def settings(data):
     """A harness's settings are refused, or get the hooks and come back byte for byte."""
     (path := Path(_scratch().name, "settings.json")).write_bytes(data)
-    fitting = jsonfile.hooks(path, Launch("claude-code"), {"Stop": 5, "SessionStart": 5}, strict=False)
+    component = jsonfile.hooks(path, Launch("claude-code"), {"Stop": 5, "SessionStart": 5}, strict=False)
     try:
-        before = fitting.read()
+        before = component.read()
     except HoldoverError:
         return
-    after = fitting.added(before, receipt := Receipt())
-    assert fitting.missing(after) == [] and fitting.removed(after, receipt) == before
+    after = component.added(before, receipt := Receipt())
+    assert component.missing(after) == [] and component.removed(after, receipt) == before
     if not jsontext.is_blank(before):
         assert repr(jsontext.parse(after) | {"hooks": 0}) == repr(jsontext.parse(before) | {"hooks": 0})
 

@@ -93,7 +93,7 @@ def test_a_server_with_a_new_store_is_sent_everything_again(team, tmp_path):
     alice.remember("Prices are kept in cents")
     team.sync()
     with team.server.services.database.read() as connection:
-        issued = tokens.every(connection)
+        issued = tokens.listing(connection)
     team.stop()
     team.start(fresh := Rig(tmp_path / "fresh"))
     with fresh.services.database.write() as connection:

@@ -5,7 +5,7 @@ import math
 from holdover.events import MINUTE, SECOND
 
 
-class Rates:
+class RateLimiter:
     """A rate limiter that lets a caller use a minute's requests at once, and earn them back evenly.
 
     It is not thread-safe.

@@ -47,7 +47,7 @@ def create(
     return token, secret
 
 
-def every(connection: Connection) -> list[Token]:
+def listing(connection: Connection) -> list[Token]:
     """Return all tokens, revoked or not, the oldest first."""
     return [Token(*row) for row in connection.execute(select(tokens).order_by(tokens.c.created_at))]
 
@@ -63,7 +63,7 @@ def replace_all(connection: Connection, current: Sequence[Token]) -> None:
         connection.execute(insert(tokens), asdict(token))
 
 
-def bearer(connection: Connection, secret: str) -> Caller | None:
+def caller_for_secret(connection: Connection, secret: str) -> Caller | None:
     """Return the caller that a token's secret stands for, or None if it is unknown or revoked."""
     return _caller(connection.execute(select(tokens).where(tokens.c.digest == _digest(secret))).first())
 
@@ -76,7 +76,7 @@ def pass_for(secret: str) -> str:
     return _pass(_digest(secret))
 
 
-def holder(connection: Connection, shown: str) -> Caller | None:
+def caller_for_pass(connection: Connection, shown: str) -> Caller | None:
     """Return the caller that a browser's pass stands for, or None if it is unknown or revoked."""
     rows = connection.execute(select(tokens)).all()
     return _caller(next((row for row in rows if hmac.compare_digest(_digest(_pass(row.digest)), _digest(shown))), None))

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from holdover.access import tokens
 from holdover.access.callers import Caller
-from holdover.access.rate_limits import Rates
+from holdover.access.rate_limits import RateLimiter
 from holdover.api import peers
 from holdover.api.context import ApiContext
 from holdover.api.exposure import Exposure, is_forwarded, is_same_origin
@@ -42,7 +42,7 @@ class Guard:
     """Leaves the caller in the scope, for routes and tools to check their permissions on."""
 
     def __init__(self, app: ASGIApp, api: ApiContext) -> None:
-        self._app, self._api, self._rates = app, api, Rates()
+        self._app, self._api, self._rates = app, api, RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -94,7 +94,7 @@ class Guard:
     def _bearer(self, shown: str) -> Caller | None:
         scheme, _, secret = shown.partition(" ")
         with self._api.database.read() as connection:
-            return tokens.bearer(connection, secret.strip()) if scheme.lower() == "bearer" else None
+            return tokens.caller_for_secret(connection, secret.strip()) if scheme.lower() == "bearer" else None
 
     def _was_signed_in_by_ui(self, scope: Scope) -> bool:
         return self._api.sign_ins.accepts(Request(scope).cookies.get(cookie_name(scope), ""))
@@ -103,7 +103,7 @@ class Guard:
         if not (shown := Request(scope).cookies.get(cookie_name(scope))):
             return None
         with self._api.database.read() as connection:
-            return tokens.holder(connection, shown)
+            return tokens.caller_for_pass(connection, shown)
 
 
 def cookie_name(scope: Scope) -> str:

@@ -209,7 +209,7 @@ def _carry_corrections(readable: Path, incoming: Path, lost: list[str]) -> None:
 def _carry_markers(readable: Path, incoming: Path, lost: list[str]) -> None:
     """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
     with closing(open_database(readable, None)) as source, source.read() as connection:
-        hidden, granted, changes = markers.every(connection), tokens.every(connection), audit.rows(connection)
+        hidden, granted, changes = markers.every(connection), tokens.listing(connection), audit.rows(connection)
     if "markers" in lost:
         tell("The current database is damaged, so what was forgotten since the backup may be back: forget it again.")
     if "tokens" in lost:

@@ -23,7 +23,7 @@ from holdover.errors import HoldoverError
 from holdover.harnesses import claude_code
 from holdover.harnesses.base import Harness
 from holdover.harnesses.fields import object_at
-from holdover.harnesses.installing import Fitting, Receipt, jsonfile
+from holdover.harnesses.installing import Component, Receipt, jsonfile
 from holdover.harnesses.installing.ownfile import MARK
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
@@ -151,7 +151,7 @@ def _daemon(home: Home) -> Check:
 def _is_wired(home: Home, harness: Harness) -> bool:
     """Whether anything of Holdover's is in its files, or may be."""
     try:
-        return any(f.removed(text := f.read(), Receipt()) != text for f in harness.fittings(launch(home, harness)))
+        return any(f.removed(text := f.read(), Receipt()) != text for f in harness.components(launch(home, harness)))
     except HoldoverError as error:
         log.debug("the harness's own check reports this: %s", error)
         return True
@@ -159,35 +159,35 @@ def _is_wired(home: Home, harness: Harness) -> bool:
 
 def _harness(home: Home, harness: Harness, running: bool) -> Iterator[Check]:
     checks = []
-    for fitting in harness.fittings(launch(home, harness)):
+    for component in harness.components(launch(home, harness)):
         try:
-            checks.append(_fitting(home, harness, fitting, running))
+            checks.append(_component(home, harness, component, running))
         except HoldoverError as error:
-            checks.append(Check(_named(harness, fitting), False, str(error)))
+            checks.append(Check(_named(harness, component), False, str(error)))
     yield from checks
     if all(check.ok for check in checks):
         yield from (Check(harness.name, False, found.detail, found.remedy) for found in harness.obstacles())
 
 
-def _named(harness: Harness, fitting: Fitting) -> str:
-    return harness.name + {"hooks": "", "MCP server": " MCP"}.get(fitting.name, f" {fitting.name}")
+def _named(harness: Harness, component: Component) -> str:
+    return harness.name + {"hooks": "", "MCP server": " MCP"}.get(component.name, f" {component.name}")
 
 
-def _fitting(home: Home, harness: Harness, fitting: Fitting, running: bool) -> Check:
-    name, path, text = _named(harness, fitting), fitting.path, fitting.read()
-    reinstall, commands = f"Run `holdover install {harness.name}`.", fitting.hook_commands(text)
-    if gone := sorted(program for program in fitting.programs(text) if not shutil.which(program)):
+def _component(home: Home, harness: Harness, component: Component, running: bool) -> Check:
+    name, path, text = _named(harness, component), component.path, component.read()
+    reinstall, commands = f"Run `holdover install {harness.name}`.", component.hook_commands(text)
+    if gone := sorted(program for program in component.programs(text) if not shutil.which(program)):
         return Check(name, False, f"{path} names a program that is gone: {gone[0]}", reinstall)
-    if missing := fitting.missing(text):
+    if missing := component.missing(text):
         if MARK in (text or ""):
             return Check(name, False, f"{path} was written by another version or installation", reinstall)
-        detail = f"missing or doubled in {path}: {', '.join(missing)}" if commands else f"no {fitting.name} in {path}"
+        detail = f"missing or doubled in {path}: {', '.join(missing)}" if commands else f"no {component.name} in {path}"
         return Check(name, False, detail, reinstall)
     if not (commands and running):
         return Check(name, True, f"in {path}" + "; not tried, since the daemon does not run" * bool(commands))
     if all(_is_recorded(home, harness, command) for command in commands):
         detail = "a test event sent through the installed hook was recorded"
-        if fitting.is_outdated(text):
+        if component.is_outdated(text):
             return Check(name, True, f"{detail}, but these older hooks would not tell you if Python moved", reinstall)
         return Check(name, True, detail)
     if not all(command.startswith(f"{shlex.join(launch(home, harness).hook)} 2>") for command in commands):

@@ -11,7 +11,7 @@ from holdover.access.callers import PERMISSIONS
 from holdover.app.wiring import Services
 from holdover.cli.access import AsJson, caller, opened, print_json, tell
 from holdover.cli.project_option import is_folder, resolve
-from holdover.collab.records import kept
+from holdover.collab.records import storable_text
 from holdover.errors import NotFoundError
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.privacy.scrub import valid_text
@@ -63,7 +63,7 @@ def create(
 def listing(as_json: AsJson = False) -> None:
     """List the tokens, without their secrets."""
     with opened() as services, services.database.read() as connection:
-        found = tokens.every(connection)
+        found = tokens.listing(connection)
     if as_json:
         print_json(list(map(_described, found)))
     for each in () if as_json else found:
@@ -92,7 +92,9 @@ def agent(
             agents.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
             audit.record(connection, caller(), "set-policy", services.clock(), agent=whose, policy=policy.value)
         if label is not None:
-            agents.set_label(connection, valid_text(name or DEFAULT_AGENT), kept("label", label, 80, required=False))
+            agents.set_label(
+                connection, valid_text(name or DEFAULT_AGENT), storable_text("label", label, 80, required=False)
+            )
         labels = {each: {"label": its} for each, its in agents.labels(connection).items() if its}
         found = {DEFAULT_AGENT: "shared"} | agents.policies(connection)
     if name and name not in found:

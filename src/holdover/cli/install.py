@@ -17,7 +17,7 @@ from holdover.cli.access import tell
 from holdover.daemon import control
 from holdover.errors import HoldoverError
 from holdover.harnesses.base import Harness
-from holdover.harnesses.installing import Fitting, Launch, Receipt, write_settings
+from holdover.harnesses.installing import Component, Launch, Receipt, write_settings
 from holdover.harnesses.registry import HARNESSES, harness_named
 from holdover.privacy.secrets import redact
 from holdover.text.words import counted
@@ -87,37 +87,37 @@ def _each(harnesses: Iterable[Harness], change: Callable[[Harness], None]) -> li
 
 
 def _install(home: Home, harness: Harness, dry_run: bool) -> None:
-    fittings = harness.fittings(launch(home, harness))
-    for fitting in fittings:
-        fitting.added(fitting.read(), Receipt())  # Refuses before anything is written.
-    for fitting in fittings:
-        before, kept = fitting.read(), _receipt_path(home, harness, fitting)
-        after = fitting.added(before, receipt := _receipt(kept))
+    components = harness.components(launch(home, harness))
+    for component in components:
+        component.added(component.read(), Receipt())  # Refuses before anything is written.
+    for component in components:
+        before, kept = component.read(), _receipt_path(home, harness, component)
+        after = component.added(before, receipt := _receipt(kept))
         if after == before:
-            print(f"{harness.name}: {fitting.path} already has the {fitting.name}")
+            print(f"{harness.name}: {component.path} already has the {component.name}")
         elif dry_run:
-            _show(fitting.path, before, after)
+            _show(component.path, before, after)
         else:
             home.create()
-            receipt.made_folders += [str(folder) for folder in fitting.path.parents if not folder.exists()]
+            receipt.made_folders += [str(folder) for folder in component.path.parents if not folder.exists()]
             write_settings(kept, json.dumps(asdict(receipt)))
-            write_settings(fitting.path, after)
-            print(f"{harness.name}: added the {fitting.name} to {fitting.path}")
+            write_settings(component.path, after)
+            print(f"{harness.name}: added the {component.name} to {component.path}")
 
 
 def _uninstall(home: Home, harness: Harness, dry_run: bool, *, quiet: bool) -> None:
     # Backwards, since the first of several in one file may have made that file.
-    for fitting in reversed(harness.fittings(launch(home, harness))):
-        before, kept = fitting.read(), _receipt_path(home, harness, fitting)
-        after = fitting.removed(before, receipt := _receipt(kept))
+    for component in reversed(harness.components(launch(home, harness))):
+        before, kept = component.read(), _receipt_path(home, harness, component)
+        after = component.removed(before, receipt := _receipt(kept))
         if after == before:
             if not quiet:
-                print(f"{harness.name}: no {fitting.name} of Holdover's in {fitting.path}")
+                print(f"{harness.name}: no {component.name} of Holdover's in {component.path}")
         elif dry_run:
-            _show(fitting.path, before, after)
+            _show(component.path, before, after)
         else:
-            write_settings(fitting.path, after)
-            print(f"{harness.name}: removed the {fitting.name} from {fitting.path}")
+            write_settings(component.path, after)
+            print(f"{harness.name}: removed the {component.name} from {component.path}")
         if not dry_run:
             kept.unlink(missing_ok=True)
             # Left behind, they would look like the harness's own.
@@ -137,8 +137,8 @@ def _offer_import(past: Sequence[Path], wanted: bool | None) -> None:
         importing.read_files(past)
 
 
-def _receipt_path(home: Home, harness: Harness, fitting: Fitting) -> Path:
-    suffix = _RECEIPT_SUFFIXES.get(fitting.name, "-" + fitting.name.replace(" ", "-"))
+def _receipt_path(home: Home, harness: Harness, component: Component) -> Path:
+    suffix = _RECEIPT_SUFFIXES.get(component.name, "-" + component.name.replace(" ", "-"))
     return home.receipts / f"{harness.name}{suffix}.json"
 
 

@@ -10,7 +10,7 @@ from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group
 from holdover.collab import vaults as holdings
 from holdover.collab.actors import Actor
-from holdover.collab.records import kept
+from holdover.collab.records import storable_text
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.memory.requests import ALL_PROJECTS
 from holdover.sessions import projects
@@ -45,7 +45,7 @@ def listing(as_json: AsJson = False) -> None:
 @vault.command()
 def create(name: Annotated[str, typer.Argument(help="What --project and `project` will call it.")]) -> None:
     """Make a vault that belongs to no repository."""
-    if (name := kept("name", name, 100)) == ALL_PROJECTS or "/" in name or name.startswith("~"):
+    if (name := storable_text("name", name, 100)) == ALL_PROJECTS or "/" in name or name.startswith("~"):
         raise HoldoverError(f'name: it cannot be "{ALL_PROJECTS}" or a path')
     with acting(ALL_PROJECTS, writes=True) as (connection, actor):
         _needs_a_person(actor)
@@ -70,7 +70,7 @@ def access(
         _needs_a_person(actor)
         if actor.project_id is None:
             raise HoldoverError("project: this folder is in no project. Name one with --project.")
-        if (agent := kept("agent", agent, 200)) in actor.harnesses and agent not in agents.known(connection):
+        if (agent := storable_text("agent", agent, 200)) in actor.harnesses and agent not in agents.known(connection):
             raise HoldoverError(f"agent: {agent} is a harness. Your harnesses are all the agent named default.")
         if agent != ANY:
             agents.register(connection, agent)

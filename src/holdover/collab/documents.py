@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from holdover.access import audit
 from holdover.collab.actors import Actor
-from holdover.collab.records import CollabRecord, kept
+from holdover.collab.records import CollabRecord, storable_text
 from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError
 from holdover.store.schema import documents
 
@@ -47,12 +47,12 @@ def write(connection: Connection, actor: Actor, name: str, content: str, expecte
 
     `expected` is the version that the writer last read, or 0 for none.
     """
-    if not re.fullmatch(NAME, name) or kept("documentType", name, 64) != name:
+    if not re.fullmatch(NAME, name) or storable_text("documentType", name, 64) != name:
         raise HoldoverError(
             f"documentType: it is {', '.join(PROTECTED)} or another name of up to 64 lower-case letters, digits,"
             " dots, hyphens and underscores"
         )
-    stamp, content = actor.stamp(), actor.private_words.redact(kept("content", content, MAX_BYTES))
+    stamp, content = actor.stamp(), actor.private_words.redact(storable_text("content", content, MAX_BYTES))
     if name in PROTECTED and not actor.may("manage", actor.project_id):
         raise ForbiddenError(
             f"documentType: only a person can change the {name}, or an agent that a person has permitted with"

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, func, 
 
 from holdover.access.grants import ANY
 from holdover.collab.actors import Actor
-from holdover.collab.records import CollabRecord, kept
+from holdover.collab.records import CollabRecord, storable_text
 from holdover.events import DEFAULT_AGENT, to_iso
 from holdover.sessions.records import Session
 from holdover.store.changes import Kind
@@ -53,7 +53,7 @@ class Message(CollabRecord):
 
 
 def send(connection: Connection, actor: Actor, to: str, content: str) -> Message:
-    stamp, content = actor.stamp(), actor.private_words.redact(kept("content", content, MAX_BYTES))
+    stamp, content = actor.stamp(), actor.private_words.redact(storable_text("content", content, MAX_BYTES))
     return Message(**stamp, recipient=actor.addressee(connection, "to", to), content=content).added(connection)
 
 

@@ -113,7 +113,7 @@ class CollabRecord:
             changes.note(connection, self.project_id, self.shared_as, [self.uid], self.agent, state)
 
 
-def kept(field: str, text: str, max_bytes: int, *, required: bool = True) -> str:
+def storable_text(field: str, text: str, max_bytes: int, *, required: bool = True) -> str:
     """Scrub a text for storing. One that is too long is refused, since cutting it would change what it says."""
     clean = Scrubber().text(text).strip()
     if max(len(text.encode(errors="replace")), len(clean.encode())) > max_bytes:

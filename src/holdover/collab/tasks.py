@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select, update
 from holdover.access import audit
 from holdover.access.grants import ANY
 from holdover.collab.actors import Actor, name_of
-from holdover.collab.records import CollabRecord, kept
+from holdover.collab.records import CollabRecord, storable_text
 from holdover.errors import ConflictError, ForbiddenError, NotFoundError
 from holdover.events import DEFAULT_AGENT, is_teammate, to_iso
 from holdover.store.changes import Kind
@@ -154,7 +154,9 @@ def _text_values(actor: Actor, given: Change, required: Collection[str] = ()) ->
     """Return the scrubbed text fields that a change sets."""
     texts = {field: getattr(given, field) for field in _MAX_BYTES}
     return {
-        field: actor.private_words.redact(kept(field, text or "", _MAX_BYTES[field], required=field == "title"))
+        field: actor.private_words.redact(
+            storable_text(field, text or "", _MAX_BYTES[field], required=field == "title")
+        )
         for field, text in texts.items()
         if text is not None or field in required
     }

@@ -19,7 +19,7 @@ from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasing, purging, retention
 from holdover.handover import log as copies
-from holdover.harnesses.openclaw import handed as openclaw_handed
+from holdover.harnesses.openclaw import chat_context
 from holdover.harnesses.openclaw import store as openclaw_store
 from holdover.harnesses.openclaw.transcript import NAME as OPENCLAW
 from holdover.harnesses.registry import harness_named
@@ -227,7 +227,7 @@ def _rescrub(services: Services, _: str) -> None:
 
 
 def shred(services: Services, _: str, progress: purging.Progress = lambda _: None) -> None:
-    openclaw_handed.take_back(openclaw_state(services.settings))
+    chat_context.take_back(openclaw_state(services.settings))
     _drop_private_words(services)
     folder = services.home.path / spool.FOLDER
     set_aside, partial = (list(folder.glob(f"*{suffix}")) for suffix in (spool.SET_ASIDE, ".partial"))

@@ -20,7 +20,7 @@ from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import HoldoverError
 from holdover.forgetting import home_files, purging, rescrubbing
 from holdover.forgetting.redacting import Redactor
-from holdover.harnesses.openclaw import handed as openclaw_handed
+from holdover.harnesses.openclaw import chat_context
 from holdover.hook import spool, wire
 from holdover.privacy.secrets import VERSION
 from holdover.sessions import records
@@ -60,7 +60,7 @@ def run(services: Services, deadline: float = float("inf"), progress: purging.Pr
             has_found = rescrubbing.has_found(connection)
         if has_found:
             progress("Removing secrets that an earlier version had stored")
-            openclaw_handed.take_back(openclaw_state(services.settings))
+            chat_context.take_back(openclaw_state(services.settings))
             _renew_artifacts(services)
         _redact_artifacts(services)
         _redact_spool(services.home.path)

@@ -41,7 +41,7 @@ def assemble(
         from holdover.viewer import app, page
 
         examine = _refusing("`doctor`", "Run it on the server") if api.is_team_server else lazy_viewer.examine
-        return app.make_app(page.Works(api, lambda: calls.status(daemon), daemon.gauges.unsaved, examine))
+        return app.make_app(page.DaemonAccess(api, lambda: calls.status(daemon), daemon.gauges.unsaved, examine))
 
     app = make_app(api, lazy_viewer.Lazily(viewer))
     if (metrics := api.metrics) is None:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from holdover.errors import HoldoverError
 from holdover.events import Event, Reply, SessionStarted
-from holdover.harnesses.installing import Fitting, Launch
+from holdover.harnesses.installing import Component, Launch
 from holdover.sessions.transcripts import Reader
 
 
@@ -77,7 +77,7 @@ class Harness:
     probe: Callable[[str, str], dict[str, Any]]
     """Given a session key and a folder, returns a test payload that is recorded in that session."""
     is_present: Callable[[], bool]
-    fittings: Callable[[Launch], Sequence[Fitting]]
+    components: Callable[[Launch], Sequence[Component]]
     """Returns the components that `install` puts in."""
     to_do: str = ""
     """What `install` leaves to the user."""

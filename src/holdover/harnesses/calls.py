@@ -10,7 +10,7 @@ from holdover.events import Body, Plan, Step, ToolCall
 from holdover.harnesses.fields import id_at, objects_at, text_at
 from holdover.harnesses.installing import MCP_NAME
 
-Found = list[tuple[str | None, Body]]
+Bodies = list[tuple[str | None, Body]]
 """The event bodies that a payload or a row yields, each with its ref."""
 
 # What goes into memory or comes out of it is not recorded a second time, where forgetting it would not reach.
@@ -23,7 +23,7 @@ _EDIT_FIELDS = {
 _STATUS = {"cancelled": "deleted", "blocked": "pending"}
 
 
-def called(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Found:
+def call_bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Bodies:
     """Return the event body for a tool call, or nothing if the tool is skipped or is Holdover's own.
 
     Relative paths in `call` are made absolute, and empty ones are dropped.
@@ -44,7 +44,7 @@ def _normalize_edit(arguments: dict[str, Any]) -> dict[str, Any]:
     return named
 
 
-def planned(call_id: str, steps: Iterable[dict[str, Any]], *names: str) -> Found:
+def plan_bodies(call_id: str, steps: Iterable[dict[str, Any]], *names: str) -> Bodies:
     """Return the event body for a whole plan. Each step has its text under one of `names`."""
     statuses = ((step, id_at(step, "status")) for step in steps)
     found = (

@@ -1,9 +1,14 @@
 """Reads payloads and transcript rows, which come with any field missing or of any type."""
 
 import json
+import logging
+from pathlib import Path
 from typing import Any
 
+from holdover.events import from_iso, plausible
 from holdover.privacy.scrub import Scrubber, valid_text
+
+log = logging.getLogger(__name__)
 
 _ID_CHARS = 4096
 
@@ -68,3 +73,14 @@ def result_text(result: Any) -> str:
     """Return the text of a tool's result, which may be a string, content blocks, an MCP result or any JSON."""
     content = result.get("content") if isinstance(result, dict) else result
     return content_text(content) or (as_json(result) if result else "")
+
+
+def time_and_position(stamp: str, position: int, path: Path) -> tuple[int, int]:
+    """Return the time and the position of a row that follows `position`. Clocks step back; positions never do."""
+    try:
+        at = plausible(from_iso(stamp)) if stamp else position
+    except ValueError:
+        log.warning("a row of %s has a time that cannot be read; it takes its neighbour's", path)
+        at = position
+    at = at or path.stat().st_mtime_ns // 1000
+    return at, max(at, position + 1)

@@ -18,7 +18,7 @@ from holdover.events import (
     Subagent,
 )
 from holdover.harnesses.base import Hooked, PayloadError, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.fields import id_at, text_at
 from holdover.hook import names
 from holdover.hook.payload import HAD_PRIVATE, HIDDEN
@@ -38,7 +38,7 @@ class Dialect:
     harness: str
     hooks: Collection[str]
     """The harness's names for the hooks that it may send."""
-    tool: Callable[[dict[str, Any], str, frozenset[str]], Found]
+    tool: Callable[[dict[str, Any], str, frozenset[str]], Bodies]
     """Turns a finished tool call's payload, its folder and the tools to skip into event bodies."""
     prompt: Callable[[str], Prompt | None] = typed
     """Turns a text into a prompt, or into None if no person said it."""
@@ -78,7 +78,7 @@ class Dialect:
         transcript = setting.transcript if occasion in _READS_TRANSCRIPT else id_at(payload, "agent_transcript_path")
         return Hooked(name, events, (transcript,) if transcript else ())
 
-    def _bodies(self, occasion: str, payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+    def _bodies(self, occasion: str, payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
         if HIDDEN in payload:
             return [(None, Hidden("off" if payload[HIDDEN] == "off" else "private"))]
         body: Body | None = None

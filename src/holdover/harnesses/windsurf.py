@@ -11,9 +11,9 @@ from typing import Any
 from holdover.events import Action, Outcome, Setting, ToolCall
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Hooked, Stamp, folder, is_installed
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import id_at, object_at, objects_at, result_text, text_at
-from holdover.harnesses.installing import Fitting, Launch, jsonfile
+from holdover.harnesses.installing import Component, Launch, jsonfile
 from holdover.harnesses.installing.jsonfile import Entry, JsonFile, is_hook
 from holdover.hook.names import flattened
 
@@ -45,7 +45,7 @@ def _folders() -> tuple[Path, Path]:
     return Path("~/.codeium/windsurf").expanduser(), folder("XDG_CONFIG_HOME", "~/.config") / "devin"
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     cascade, devin = _folders()
     hook = {"command": launch.hook_command, "show_output": False}
     server = jsonfile.server(devin / "mcp_config.json", launch, "--tools", "all")
@@ -69,7 +69,7 @@ def _parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Ho
     return replace(hooked, events=events, injects=injects, makes_up=("compact",) if follows else ())
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     call_id, arguments, response = (
         id_at(payload, "tool_use_id"),
         object_at(payload, "tool_input"),
@@ -79,7 +79,7 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
     if server := id_at(payload, "mcp_server_name"):
         name = f"mcp__{server}__{id_at(payload, 'mcp_tool_name')}"
     if name == "todo_write":
-        return planned(call_id, objects_at(arguments, "todos"), "content")
+        return plan_bodies(call_id, objects_at(arguments, "todos"), "content")
     action = _ACTIONS.get(name.lower(), "other")
     # Cascade reports neither the output of a command nor how it ended.
     outcome: Outcome = "unknown" if action == "run" else "ok"
@@ -88,7 +88,7 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
         outcome = "ok" if response["success"] else "failed"
         output = "\n".join(filter(None, (text_at(response, "output"), text_at(response, "error"))))
     paths = (id_at(arguments, "file_path", "path"),) if action in ("read", "edit") else ()
-    return called(call_id, ToolCall(name, action, outcome, paths, arguments, output), cwd, skipped)
+    return call_bodies(call_id, ToolCall(name, action, outcome, paths, arguments, output), cwd, skipped)
 
 
 def _sent(payload: dict[str, Any], environment: Mapping[str, str]) -> bool:
@@ -106,7 +106,7 @@ HARNESS = Harness(
     reply=lifecycle.reply,
     probe=lifecycle.probe,
     is_present=lambda: any(is_installed(settings, "windsurf", "devin") for settings in _folders()),
-    fittings=_fittings,
+    components=_components,
     to_do=f'Cascade\'s hooks cannot hand it anything. If you use Cascade, add this to its rules: "{_RULE}"',
     sent=_sent,
     instruction_files=lambda: [["AGENTS.md"]],

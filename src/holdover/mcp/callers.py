@@ -15,21 +15,25 @@ _ANCESTORS = 3
 
 
 def of_process(pid: int | None, folder: str = "", session: str = "") -> Caller:
-    """`folder` and `session` are what the caller has said, if anything."""
+    """Identify a caller by its process, its ancestors and its working folder.
+
+    `folder` and `session` are what the caller has said, if anything.
+    """
     chain: list[int] = []
     try:
         if pid is not None:
             process = psutil.Process(pid)
             chain = [pid, *(parent.pid for parent in process.parents()[:_ANCESTORS])]
             # A desktop program starts in one of these, which is no project.
-            folder = folder or ("" if (cwd := process.cwd()) in ("/", os.path.expanduser("~")) else cwd)
+            if not folder and process.cwd() not in ("/", os.path.expanduser("~")):
+                folder = process.cwd()
     except psutil.Error as error:
         log.debug("the caller's process cannot be looked at: %s", error)
     return Caller(folder=valid_text(folder), session=valid_text(session), processes=chain)
 
 
 def process_at(client_port: int, port: int) -> int | None:
-    """The one at the other end of a loopback connection, where the system tells."""
+    """Return the id of the process at the other end of a loopback connection, if the system tells."""
     try:
         ends = (each for each in psutil.net_connections("tcp") if each.laddr and each.raddr)
         return next((each.pid for each in ends if (each.laddr[1], each.raddr[1]) == (client_port, port)), None)  # type: ignore[misc]

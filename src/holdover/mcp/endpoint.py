@@ -1,4 +1,4 @@
-"""`/mcp`. The SDK is imported at the first request, since it would add a third to an idle daemon's memory."""
+"""Serves `/mcp`. The SDK is imported at the first request, since it would add a third to an idle daemon's memory."""
 
 import importlib
 from collections.abc import Callable, Mapping
@@ -16,6 +16,8 @@ from holdover.privacy.scrub import valid_text
 
 
 class Endpoint:
+    """The ASGI application for `/mcp`, which identifies the caller and passes the request to the SDK."""
+
     def __init__(self, call: Callable[[str, Mapping[str, Any], Caller], str], *, is_local: bool = True) -> None:
         """`is_local` is whether callers are processes of this machine, from which their folder can be learned."""
         self._call, self._is_local = call, is_local
@@ -23,7 +25,8 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         given = request.query_params
-        if (tools := given.get("tools", "core")) not in schemas.SETS:
+        tools = given.get("tools", "core")
+        if tools not in schemas.SETS:
             await JSONResponse({"error": f"tools: it is one of {', '.join(schemas.SETS)}"}, 400)(scope, receive, send)
             return
 

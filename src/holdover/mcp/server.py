@@ -1,4 +1,4 @@
-"""The tools on the official SDK, over stdio and over streamable HTTP."""
+"""Serves the tools with the official SDK, over stdio and over streamable HTTP."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,10 +17,11 @@ from holdover.errors import HoldoverError
 from holdover.mcp import schemas
 
 Call = Callable[[str, Mapping[str, Any]], str]
-"""A tool's name and arguments → its answer."""
+"""A function that takes a tool's name and arguments, and returns its answer."""
 
 
 def make_server(tools: str, call: Call) -> Server[Any]:
+    """Build a server for one of the sets of tools in `schemas.SETS`."""
     listed = [types.Tool.model_validate({"name": name, **tool}) for name, tool in schemas.SETS[tools].items()]
 
     async def list_tools(_: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
@@ -40,7 +41,7 @@ def make_server(tools: str, call: Call) -> Server[Any]:
     server = Server(
         "holdover",
         version=__version__,
-        instructions=schemas.INSTRUCTIONS + schemas.PROTOCOL_INSTRUCTIONS * (tools == "all"),
+        instructions=schemas.INSTRUCTIONS + (schemas.PROTOCOL_INSTRUCTIONS if tools == "all" else ""),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -58,7 +59,7 @@ def serve_stdio(tools: str, call: Call) -> None:
 
 
 async def serve_request(tools: str, call: Call, scope: Scope, receive: Receive, send: Send) -> None:
-    """It keeps no state between requests, so a client outlives a restart of the daemon."""
+    """Answer one HTTP request. No state is kept between requests, so a client outlives a restart of the daemon."""
     manager = StreamableHTTPSessionManager(make_server(tools, call), json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)

@@ -1,4 +1,4 @@
-"""What the tools do. They run in the daemon, whichever transport the call came by."""
+"""Implements the tools. They run in the daemon, whichever transport the call came by."""
 
 import json
 import shlex
@@ -71,14 +71,17 @@ class _Timeline(Asked):
 def memory_search(services: Services, arguments: Arguments, caller: Caller) -> str:
     asked = checked(Search, arguments)
     with services.database.read() as connection:
-        request = _request_in_hand(connection, services.memory_service.session_of(connection, caller))
+        request = _latest_prompt(connection, services.memory_service.session_of(connection, caller))
     found = services.memory_service.search(asked, caller, without=request)
     remarks, notice = team_search.remarks(services.team, services.memory_service, asked, caller)
     return format.listing(found, asked.query, [remark.line for remark in remarks], notice)
 
 
-def _request_in_hand(connection: Connection, session: Session | None) -> list[str]:
-    """The prompt that led to a search matches it best, and tells the agent nothing."""
+def _latest_prompt(connection: Connection, session: Session | None) -> list[str]:
+    """Return the id of the session's latest prompt, to leave out of a search.
+
+    The prompt that led to a search matches it best, and tells the agent nothing.
+    """
     if session is None:
         return []
     prompts = select(events.c.id).where(events.c.session_id == session.id, events.c.kind == "prompt")
@@ -91,6 +94,10 @@ def memory_store(services: Services, arguments: Arguments, caller: Caller) -> st
 
 
 def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> str:
+    """Forget records by id, or by text.
+
+    Forgetting by text, or a whole stretch, shows a preview until it is confirmed.
+    """
     asked, at = checked(_Forget, arguments), services.clock()
     ids = [*filter(None, [asked.id]), *asked.ids]
     if not ids and asked.text is None:
@@ -106,7 +113,8 @@ def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> s
             agent=caller.agent,
             confined_to=services.memory_service.reader(connection, caller).project_id,
         )
-        if not (doomed := choosing.choose(connection, choice, at)):
+        doomed = choosing.choose(connection, choice, at)
+        if not doomed:
             return "Nothing holds that text."
         words = [name.strip().strip("[]") for name in ids] or ["--text", asked.text or ""]
         if (within := projects.described(connection, project)) is not None:
@@ -118,19 +126,19 @@ def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> s
     with services.database.write() as connection:
         erasing.forget(connection, doomed, at, shred_at=at, by=caller)
     gone = services.wait_for(erasing.SHRED)
-    return (
-        f"Forgot {count}.{preview.current_again(returning)}"
-        + " Its bytes are still being removed from the disk." * (not gone)
+    return f"Forgot {count}.{preview.current_again(returning)}" + (
+        "" if gone else " Its bytes are still being removed from the disk."
     )
 
 
 def read_memories(services: Services, arguments: Arguments, caller: Caller) -> str:
-    """Tasks too, since `session_start` clips them as it does memories."""
+    """Return records in full. Tasks are included, since `session_start` clips them as it does memories."""
     ids, memory_service = checked(_Read, arguments).ids, services.memory_service
     with services.database.read() as connection:
         found = tasks.among(connection, memory_service.actor(connection, caller, "", None), ids)
         shown = [_task_in_full(task) for task in found.values()]
-        if (others := [name for name in ids if name not in found]) or not found:
+        others = [name for name in ids if name not in found]
+        if others or not found:
             shown += [
                 expansion.expand(
                     connection, services.handovers(connection), others, memory_service.reader(connection, caller)
@@ -149,6 +157,7 @@ def session_search(services: Services, arguments: Arguments, caller: Caller) -> 
 
 
 def session_digest(services: Services, arguments: Arguments, caller: Caller) -> str:
+    """Save the agent's summary as a checkpoint of its session, or else of a recent one in the same folder."""
     summary, memory_service = checked(_Digest, arguments).summary, services.memory_service
     if not summary.strip():
         raise HoldoverError("summary: it is empty")
@@ -197,6 +206,7 @@ _TOOLS = {tool.__name__: tool for tool in _NEEDS}
 
 
 def call(services: Services, name: str, arguments: Arguments, caller: Caller) -> str:
+    """Run a tool by name, after checking the caller's permission, and return its answer."""
     try:
         if tool := _TOOLS.get(name):
             common = checked(_Common, arguments)

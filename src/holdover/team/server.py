@@ -47,7 +47,7 @@ class Hub:
         with database.read() as connection:
             found = changes.shared(connection, shares.c.repository.in_(asked.repositories))
             agents = (
-                {each.agent for each in tokens.every(connection) if not each.revoked_at} if asked.with_members else ()
+                {each.agent for each in tokens.listing(connection) if not each.revoked_at} if asked.with_members else ()
             )
         known, feeds = {share.repository: share for share in found}, dict[str, str]()
         for repository, name in asked.repositories.items():

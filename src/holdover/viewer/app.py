@@ -16,7 +16,7 @@ from holdover.api.guard import PAGES
 from holdover.errors import HoldoverError
 from holdover.viewer import rendering, stream
 from holdover.viewer.links import Links
-from holdover.viewer.page import SignInError, Works
+from holdover.viewer.page import DaemonAccess, SignInError
 from holdover.viewer.pages import (
     context,
     documents,
@@ -34,8 +34,20 @@ from holdover.viewer.pages import (
 )
 
 ROUTERS = (
-    *(now, sessions, context, memory, entities, summaries, forgetting),
-    *(tasks, messages, documents, editor, health, signing_in, stream),
+    now,
+    sessions,
+    context,
+    memory,
+    entities,
+    summaries,
+    forgetting,
+    tasks,
+    messages,
+    documents,
+    editor,
+    health,
+    signing_in,
+    stream,
 )
 _HEADERS = {
     "Content-Security-Policy": (
@@ -50,6 +62,8 @@ _HEADERS = {
 
 
 class _Headers:
+    """Middleware that adds the security and caching headers to every response."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -65,9 +79,9 @@ class _Headers:
         await self._app(scope, receive, sending)
 
 
-def make_app(works: Works) -> FastAPI:
+def make_app(daemon: DaemonAccess) -> FastAPI:
     app = serving.bare_app("Holdover's viewer")
-    app.state.works, app.state.api, app.state.editing = works, works.api, works.api.editing
+    app.state.daemon, app.state.api, app.state.editing = daemon, daemon.api, daemon.api.editing
     app.add_middleware(_Headers)
     for module in ROUTERS:
         app.include_router(module.router, prefix=PAGES)
@@ -79,7 +93,7 @@ def make_app(works: Works) -> FastAPI:
 
 
 def _refused(request: Request, error: Exception) -> Response:
-    """A page for a person, and JSON for the script, which shows it in the form that was sent."""
+    """Answer an error with a page for a person, or with JSON for the script, which shows it in the form."""
     if isinstance(error, OperationalError):
         status, why = 503, request.app.state.api.told_of(error)
     else:

@@ -1,4 +1,4 @@
-"""What an edit changed, as lines. Pure."""
+"""Computes the lines that an edit changed."""
 
 import difflib
 from collections.abc import Iterator, Mapping
@@ -14,14 +14,17 @@ _COMPARED = 160_000
 
 @dataclass(frozen=True, slots=True)
 class Diff:
+    """The lines of a difference between two texts."""
+
     lines: list[tuple[str, str]]
-    """Each is `added`, `removed`, `same` or `gap`, and its text."""
+    """Pairs of a kind (`added`, `removed`, `same` or `gap`) and the line's text."""
 
     def count(self, kind: str) -> int:
         return sum(each == kind for each, _ in self.lines)
 
 
 def between(before: str, after: str) -> Diff:
+    """Compare two texts. Very long ones are shown as wholly replaced."""
     old, new = before.splitlines(), after.splitlines()
     if len(old) * len(new) > _COMPARED or not (old and new):
         return Diff([*(("removed", line) for line in old), *(("added", line) for line in new)])
@@ -30,6 +33,7 @@ def between(before: str, after: str) -> Diff:
 
 
 def of_edit(arguments: Mapping[str, Any]) -> Diff:
+    """Return the difference that an edit tool's arguments describe."""
     return Diff(list(_edited(arguments)))
 
 
@@ -43,7 +47,8 @@ def _edited(arguments: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     edits = arguments.get("edits")
     for n, edit in enumerate(edits if isinstance(edits, list) else [arguments]):
         if isinstance(edit, dict):
-            yield from [("gap", "")] * bool(n)
+            if n > 0:
+                yield "gap", ""
             yield from between(_text(edit, _BEFORE), _text(edit, _AFTER)).lines
 
 

@@ -39,6 +39,8 @@ _STARTS = {"startup": "started", "resume": "resumed", "compact": "went on after 
 
 @dataclass(frozen=True)
 class Entry:
+    """An event, with the labels and texts by which a page shows it."""
+
     id: int
     session: Session
     position: int
@@ -68,7 +70,7 @@ class Entry:
 
     @property
     def gist(self) -> str:
-        """What follows its label, where it has one line."""
+        """The text that follows the label where the event is shown on one line."""
         match body := self.body:
             case ToolCall():
                 paths = ", ".join(relative(path, self.session.roots) for path in body.paths)
@@ -81,7 +83,8 @@ class Entry:
             case Plan():
                 done = sum(step.status == "completed" for step in body.steps)
                 steps = "; ".join(step.text or f"step {step.id} {step.status.replace('_', ' ')}" for step in body.steps)
-                return body.document or (f"{done} of {len(body.steps)} done: " * body.whole + steps)
+                progress = f"{done} of {len(body.steps)} done: " if body.whole else ""
+                return body.document or progress + steps
             case Compaction():
                 return "began" if body.phase == "before" else "finished"
             case Subagent():
@@ -99,9 +102,12 @@ class Entry:
 
     @property
     def arguments(self) -> str:
-        """Those that neither its gist nor its diff shows."""
-        if not isinstance(body := self.body, ToolCall) or body.command or self.diff.lines:
-            return body.command if isinstance(body, ToolCall) else ""
+        """A tool call's command, or else its arguments, unless the diff shows them."""
+        body = self.body
+        if not isinstance(body, ToolCall):
+            return ""
+        if body.command or self.diff.lines:
+            return body.command
         return "\n".join(
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for name, value in body.arguments.items()
@@ -119,13 +125,17 @@ def read(
     limit: int,
     backwards: bool = False,
 ) -> list[Entry]:
+    """Return a session's events that meet the conditions, in order or backwards."""
     order = (events.c.position.desc(), events.c.id.desc()) if backwards else (events.c.position, events.c.id)
     query = select(events).where(events.c.session_id == session.id, *conditions).order_by(*order).limit(limit)
     return [of_row(session, row) for row in connection.execute(query)]
 
 
 def state_of(session: Session, workspaces: Workspaces, at: int) -> str:
-    """`working`, `waiting` for its user or `idle`, while it is live. `interrupted` if its process has gone."""
+    """Return a session's state: `working`, `waiting` for its user, `idle`, `interrupted` or `completed`.
+
+    A live session is `interrupted` if its process has gone.
+    """
     if not liveness.is_live(session, at):
         return "completed"
     if session.pid and not workspaces.is_running(session.pid, session.pid_seen_at):

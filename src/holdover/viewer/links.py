@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlunsplit
 
 from holdover.api.guard import PAGES
 
@@ -19,16 +19,18 @@ SHORT_ID = re.compile(rf"({'|'.join(_PLACES)})[0-9]{{1,15}}")
 
 @dataclass(frozen=True, slots=True)
 class Links:
+    """Builds addresses that keep the chosen agent and project."""
+
     agent: str = ""
     project: str = ""
 
     def to(self, path: str, fragment: str = "", /, **query: object) -> str:
-        """`path` is never a user's text. What is empty is left out of the query."""
+        """Return a page's address, leaving empty values out of the query. `path` must never be a user's text."""
         given = {
             name: value for name, value in ({"agent": self.agent, "project": self.project} | query).items() if value
         }
-        return PAGES + path + f"?{urlencode(given)}" * bool(given) + f"#{fragment}" * bool(fragment)
+        return urlunsplit(("", "", PAGES + path, urlencode(given), fragment))
 
     def of(self, alias: str) -> str:
-        """The page of a record, by its short id."""
+        """Return the address of a record's page, given its short id."""
         return self.to(_PLACES[alias.rstrip("0123456789")].format(alias))

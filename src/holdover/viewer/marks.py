@@ -1,4 +1,4 @@
-"""How far the store has got, so that an open page knows when it is behind."""
+"""Fingerprints the state of the store, so that an open page knows when it is out of date."""
 
 import hashlib
 
@@ -24,7 +24,7 @@ _OTHERS = select(
 
 
 def mark(connection: Connection, reader: Reader, at: int) -> str:
-    """It changes with what pages show besides new events."""
+    """Return a digest that changes whenever something that pages show changes, other than new events."""
     live = liveness.count_live(connection, at, *reader.own(sessions))
     state = tuple(connection.execute(_OTHERS).one()), live, log.last_erasure(connection)
     return hashlib.blake2b(repr(state).encode(), digest_size=6).hexdigest()

@@ -1,4 +1,4 @@
-"""The only HTML that is made from recorded text."""
+"""Turns recorded text into HTML. No other module does."""
 
 import re
 from collections.abc import Sequence
@@ -21,11 +21,12 @@ def _link(href: str, text: str) -> Markup:
 
 
 def _text(_: Any, tokens: Sequence[Token], n: int, __: Any, env: dict[str, Any]) -> str:
-    """With `links` in the environment, ids lead to their records."""
+    """Render plain text. With `links` in the environment, ids become links to their records."""
     links: Links | None = env["links"]
     content, shown, end = tokens[n].content, [], 0
-    for found in _REFERENCE.finditer(content) if links and not env.get("in_link") else ():
-        assert links is not None
+    if links is None or env.get("in_link"):
+        return str(escape(content))
+    for found in _REFERENCE.finditer(content):
         alias, node = found.groups()
         shown += [escape(content[end : found.start()])]
         shown += [_link(links.of(alias), alias) if alias else _link(links.to(f"/summaries/{node}"), node[-8:])]
@@ -34,7 +35,7 @@ def _text(_: Any, tokens: Sequence[Token], n: int, __: Any, env: dict[str, Any])
 
 
 def _open_link(_: Any, tokens: Sequence[Token], n: int, __: Any, env: dict[str, Any]) -> str:
-    """Only the web's addresses are links. The rest are mostly paths of files."""
+    """Open a link if it leads to the web, and else a span. Other targets are mostly paths of files."""
     href = str(tokens[n].attrGet("href"))
     env["in_link"] = "a" if _WEB.match(href) else "span"
     if env["in_link"] == "span":
@@ -51,12 +52,12 @@ def _image(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
 
 
 def _heading(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
-    """A recorded heading is no part of the page's own outline."""
+    """Render a heading as a paragraph, since a recorded heading is no part of the page's own outline."""
     return f'<p class="heading {tokens[n].tag}">' if tokens[n].nesting == 1 else "</p>"
 
 
 def _cell(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
-    """Without its alignment, which would be an inline style."""
+    """Open a table cell without its alignment, which would be an inline style."""
     return f"<{tokens[n].tag}>"
 
 
@@ -75,16 +76,17 @@ for _name, _rule in {
 
 
 def from_markdown(text: str, links: Links | None = None) -> Markup:
+    """Render Markdown, with any HTML in it escaped."""
     return Markup(_parser.render(text, {"links": links}))
 
 
 def with_code(text: str) -> Markup:
-    """For a line that is no Markdown, but quotes commands as that does."""
+    """Render the spans in backticks as code, in a line that is otherwise not Markdown."""
     return _wrapped(re.split(r"`([^`]+)`", text), Markup("<code>{}</code>"))
 
 
 def with_matches(text: str, query: str) -> Markup:
-    """With the words of the query marked."""
+    """Render a text with the words of the query marked."""
     stems = {stem(word) for word in words(query[:500]) if word not in STOP_WORDS}
     if not stems:
         return escape(text)
@@ -93,5 +95,5 @@ def with_matches(text: str, query: str) -> Markup:
 
 
 def _wrapped(parts: list[str], around: Markup) -> Markup:
-    """Every second one."""
+    """Join the parts, with every second one wrapped in `around`."""
     return Markup("").join(around.format(part) if n % 2 else part for n, part in enumerate(parts))

@@ -11,7 +11,7 @@ from fastapi import Depends, Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from holdover.access import agents as identities
+from holdover.access import agents
 from holdover.access.callers import Caller, Permission
 from holdover.access.readers import Reader
 from holdover.api.context import ApiContext
@@ -36,40 +36,42 @@ class SignInError(HoldoverError):
 
 
 @dataclass(frozen=True, slots=True)
-class Works:
-    """What the daemon hands the viewer."""
+class DaemonAccess:
+    """The parts of the daemon that the viewer uses."""
 
     api: ApiContext
     status: Callable[[], Mapping[str, Any]]
-    """As `holdover status` has it."""
+    """Returns the status that `holdover status` prints."""
     unsaved_waits: Callable[[], Counter[int]]
     examine: Callable[[], list[dict[str, Any]]]
-    """The checks of `holdover doctor`, which take seconds."""
+    """Runs the checks of `holdover doctor`, which take seconds."""
 
 
-class Done(BaseModel):
-    """The answer to a change."""
+class ChangeResult(BaseModel):
+    """The answer to a request that changes something."""
 
     notice: str
     location: str = ""
-    """Where to go. Without it, the page is brought up to date where it is."""
+    """The address to go to next. Without one, the page is refreshed where it is."""
     warnings: list[str] = []
 
 
 @dataclass(frozen=True)
 class Visitor:
+    """The caller of one request, with access to the daemon's services."""
+
     request: Request
     caller: Caller
     links: Links
 
     @property
-    def works(self) -> Works:
-        works: Works = self.request.app.state.works
-        return works
+    def daemon(self) -> DaemonAccess:
+        daemon: DaemonAccess = self.request.app.state.daemon
+        return daemon
 
     @cached_property
     def services(self) -> Services:
-        return self.works.api.services()
+        return self.daemon.api.services()
 
     @property
     def memory_service(self) -> MemoryService:
@@ -77,24 +79,26 @@ class Visitor:
 
     @property
     def owns_machine(self) -> bool:
-        """Whether it may see what is about the whole installation, such as paths and jobs."""
+        """Whether the visitor may see what concerns the whole installation, such as paths and jobs."""
         return self.caller.person or (self.caller.agent == DEFAULT_AGENT and not self.caller.confined_to)
 
     def may(self, permission: Permission) -> bool:
         return permission in self.caller.permissions
 
     def session(self, connection: Connection, name: str) -> Session:
+        """Return the session with this id or key, or raise NotFoundError."""
         if session := self.memory_service.session_named(connection, self.caller, name):
             return session
         raise NotFoundError(f"there is no session {name[:80]!r}")
 
     def home_of(self, connection: Connection, project: str) -> str:
-        """How the core is told where to write. `project` is an id; without one, it holds everywhere."""
+        """Return a project's id after checking that it exists. An empty id stands for all projects."""
         if project and connection.scalar(select(projects.c.id).where(projects.c.uid == project)) is None:
             raise NotFoundError("project: there is no such project")
         return project
 
     def writer(self, connection: Connection, project: str) -> Actor:
+        """Return the actor as which the visitor writes in a project."""
         return self.memory_service.actor(connection, self.caller, self.home_of(connection, project), None, writes=True)
 
 
@@ -107,9 +111,11 @@ class Project:
 
 @dataclass(frozen=True)
 class Page(Visitor):
+    """A visitor with an open view of the store, from which one page is rendered."""
+
     connection: Connection
     last_event: int
-    """Its view holds all up to this one, so its stream goes on from there."""
+    """The id of the last event in the view, from which the page's stream goes on."""
 
     @cached_property
     def at(self) -> int:
@@ -117,12 +123,12 @@ class Page(Visitor):
 
     @cached_property
     def reader(self) -> Reader:
-        """All that the visitor can see."""
+        """The reader for all that the visitor can see."""
         return self.memory_service.reader(self.connection, self.caller)
 
     @cached_property
     def within(self) -> Reader:
-        """What it can see of the chosen project."""
+        """The reader for what the visitor can see of the chosen project."""
         return replace(self.reader, project_id=self.project.id) if self.project else self.reader
 
     @cached_property
@@ -131,7 +137,7 @@ class Page(Visitor):
 
     @cached_property
     def projects(self) -> dict[int | None, Project]:
-        """An agent learns the names of those alone in which it has worked."""
+        """The projects to offer, by id. An agent learns the names only of those in which it has worked."""
         query = select(projects.c.id, projects.c.uid, projects.c.name).order_by(projects.c.name, projects.c.id)
         if self.reader.project_id is not None:
             query = query.where(projects.c.id == self.reader.project_id)
@@ -143,16 +149,17 @@ class Page(Visitor):
         def is_unclear(name: str) -> bool:
             return names[name] > 1 or name.isdigit()
 
-        return {each.id: self._told_apart(each) if is_unclear(each.name) else each for each in found}
+        return {each.id: self._disambiguated(each) if is_unclear(each.name) else each for each in found}
 
-    def _told_apart(self, project: Project) -> Project:
-        """From another of its name, or from a mere number, by the folders that it is in."""
+    def _disambiguated(self, project: Project) -> Project:
+        """Add the parent folders to a project's name, where it is shared with another project or is a mere number."""
         known = described(self.connection, project.id)
         above = PurePath(known.repository).parts[1:-1][-2:] if known else ()
         return replace(project, name=f"{project.name} ({'/'.join(above)})") if above else project
 
     @cached_property
     def project(self) -> Project | None:
+        """The chosen project, or None for all projects."""
         if not self.links.project:
             return None
         for project in self.projects.values():
@@ -162,13 +169,14 @@ class Page(Visitor):
 
     @cached_property
     def agents(self) -> list[str]:
-        return identities.known(self.connection) if self.caller.person else []
+        return agents.known(self.connection) if self.caller.person else []
 
     def project_name(self, project_id: int | None) -> str:
         project = self.projects.get(project_id)
         return project.name if project else "another project" if project_id else "all projects"
 
     def render(self, template: str, **values: Any) -> Response:
+        """Render a template, with the values that every page needs."""
         position = {
             "after": self.last_event,
             "mark": marks.mark(self.connection, self.reader, self.at),
@@ -179,7 +187,10 @@ class Page(Visitor):
 
 
 class Needs:
-    """Without a token the visitor is the machine's user in person, who may look as any agent."""
+    """A dependency that gives a route its visitor, after checking a permission.
+
+    Without a token the visitor is the machine's user in person, who may look as any agent.
+    """
 
     def __init__(self, permission: Permission) -> None:
         self.permission = permission
@@ -197,7 +208,10 @@ class Needs:
 
 
 def require_same_origin(request: Request) -> None:
-    """A browser names the origin of every change. The guard lets a request through that names none."""
+    """Refuse a request that does not name the viewer as its origin.
+
+    A browser names the origin of every change, but the guard lets a request through that names none.
+    """
     if not is_same_origin(request.scope):
         raise ForbiddenError("a change must come from one of the viewer's own pages")
 

@@ -22,15 +22,17 @@ _FIRST_TIME, _LAST_TIME = 1 << 40, 1 << 56
 
 
 def has_time(at: int) -> bool:
+    """Return whether a value is a real time, and not a count from a conversation that had no times."""
     return _FIRST_TIME < at < _LAST_TIME
 
 
 def local(at: int, pattern: str = "%-d %b %Y, %H:%M") -> str:
+    """Format a time in the local zone, or return "" if it is no real time."""
     return datetime.fromtimestamp(at // SECOND).strftime(pattern) if has_time(at) else ""
 
 
 def moment(text: str) -> int:
-    """Of a time in a file that somebody may have changed."""
+    """Parse an ISO time from a file that somebody may have changed. Return 0 if it cannot be read."""
     try:
         return from_iso(text)
     except ValueError as error:
@@ -46,7 +48,7 @@ def size(count: float) -> str:
 
 
 def shortened(text: str, chars: int) -> str:
-    """On one line. Unlike `clip`, it leaves every character as it is."""
+    """Shorten a text to one line of at most `chars`. Unlike `clip`, it replaces no character."""
     text = " ".join(text[: chars * 4].split())
     if len(text) <= chars:
         return text
@@ -80,7 +82,7 @@ _environment.tests.update(timed=has_time)
 
 
 def compile_templates() -> None:
-    """Once, so that only the first page waits."""
+    """Compile all templates now, so that only the first page waits."""
     for name in _environment.list_templates():
         _environment.get_template(name)
 
@@ -89,6 +91,11 @@ def respond(
     request: Request, template: str, values: dict[str, Any], status: int = 200, links: Links | None = None
 ) -> Response:
     theme = request.cookies.get("holdover-theme", "")
-    common = {"links": links or Links(), "theme": theme * (theme in _THEMES), "version": __version__, "page": None}
+    common = {
+        "links": links or Links(),
+        "theme": theme if theme in _THEMES else "",
+        "version": __version__,
+        "page": None,
+    }
     text = _environment.get_template(f"{template}.html").render(common | values)
     return Response(text.encode(errors="replace"), status, media_type="text/html")

@@ -33,6 +33,8 @@ _AT_ONCE = 1000
 
 @dataclass(slots=True)
 class _Watcher:
+    """One open page's position in the stream."""
+
     visitor: Visitor
     after: int | None
     state: str = ""
@@ -41,6 +43,7 @@ class _Watcher:
     looked_at: float = 0
 
     def may_have_news(self) -> bool:
+        """Return whether the store may have changed since the last look, without querying it."""
         changes = self.visitor.memory_service.database.changes()
         if changes is not None and changes == self.changes and time.monotonic() - self.looked_at < _QUIET_SECONDS:
             return self.is_behind
@@ -48,6 +51,7 @@ class _Watcher:
         return True
 
     def news(self) -> str:
+        """Return the server-sent events for what has changed since the last look, or ""."""
         memory_service, said = self.visitor.memory_service, ""
         last = memory_service.database.settled(events.c.id)
         with memory_service.database.read() as connection:
@@ -65,7 +69,7 @@ class _Watcher:
                 ]
                 said = f"id: {through}\nevent: events\ndata: {json.dumps(shown)}\n\n"
             mark = marks.mark(connection, reader, memory_service.clock())
-        if (state := json.dumps({"pending": self.visitor.works.api.pending(), "mark": mark})) != self.state:
+        if (state := json.dumps({"pending": self.visitor.daemon.api.pending(), "mark": mark})) != self.state:
             said += f"event: state\ndata: {state}\n\n"
         self.after, self.state, self.is_behind = through, state, through < last
         return said

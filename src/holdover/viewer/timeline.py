@@ -27,7 +27,9 @@ _PLACE = tuple_(events.c.position, events.c.id)
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class TimelineRow:
+    """One row of a timeline."""
+
     kind: str
     """`event`, `memory`, `checkpoint` or `copy`."""
     at: int
@@ -37,7 +39,9 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Stretch:
-    items: list[Item]
+    """One page of a timeline."""
+
+    rows: list[TimelineRow]
     first: str = ""
     """The short id of its first event."""
     has_earlier: bool = False
@@ -46,7 +50,10 @@ class Stretch:
 
 
 def stretch(connection: Connection, session: Session, how: str, event_id: int = 0) -> Stretch:
-    """`how` is `first` or `last`; or `start`, `before` or `around`, with an event."""
+    """Return one page of a session's timeline.
+
+    `how` is `first` or `last`; or `start`, `before` or `around`, with an event.
+    """
     anchor = entries.read(connection, session, events.c.id == event_id, limit=1) if event_id else []
     if event_id and not anchor:
         raise NotFoundError(f"the session has no event e{event_id}; it may have been forgotten")
@@ -64,14 +71,18 @@ def stretch(connection: Connection, session: Session, how: str, event_id: int = 
     )
     rewound, times = records.rewound_stretches(connection, session), list(accumulate((e.at for e in shown), max))
     placed = [
-        *((n, 0, Item("event", e.at, e, any(e.position in each for each in rewound))) for n, e in enumerate(shown, 1)),
-        *((bisect_right(times, item.at), 1, item) for item in beside),
+        *(
+            (n, 0, TimelineRow("event", e.at, e, any(e.position in each for each in rewound)))
+            for n, e in enumerate(shown, 1)
+        ),
+        *((bisect_right(times, row.at), 1, row) for row in beside),
     ]
-    items = [item for *_, item in sorted(placed, key=lambda each: (*each[:2], each[2].at))]
-    return Stretch(items, shown[0].alias, has_earlier, following[0].alias if following else "")
+    rows = [row for *_, row in sorted(placed, key=lambda each: (*each[:2], each[2].at))]
+    return Stretch(rows, shown[0].alias, has_earlier, following[0].alias if following else "")
 
 
-def _beside(connection: Connection, session: Session, since: int, until: int) -> list[Item]:
+def _beside(connection: Connection, session: Session, since: int, until: int) -> list[TimelineRow]:
+    """Return the memories, checkpoints and hand-overs to show among the events of a period."""
     column = schema.memories.c
     # Summaries are shown apart, and a compaction's is its event.
     made = memories.where(
@@ -83,7 +94,7 @@ def _beside(connection: Connection, session: Session, since: int, until: int) ->
     saved = checkpoints.listing(connection, schema.checkpoints.c.created_at.between(since, until), session=session)
     handed = log.where(connection, schema.copies.c.session_id == session.id, schema.copies.c.at.between(since, until))
     return [
-        *(Item("memory", memory.created_at, memory) for memory in made),
-        *(Item("checkpoint", checkpoint.created_at, checkpoint) for checkpoint in saved),
-        *(Item("copy", copy.at, copy) for copy in handed),
+        *(TimelineRow("memory", memory.created_at, memory) for memory in made),
+        *(TimelineRow("checkpoint", checkpoint.created_at, checkpoint) for checkpoint in saved),
+        *(TimelineRow("copy", copy.at, copy) for copy in handed),
     ]

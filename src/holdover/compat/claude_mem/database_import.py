@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from holdover.editor import readonly
 from holdover.errors import HoldoverError
 from holdover.events import CLAUDE_MEM, MINUTE, Body, Event, Prompt, SessionStarted, Setting, from_iso, plausible
-from holdover.harnesses.claude_mem.events import harness_of, tool_use
+from holdover.harnesses.claude_mem import harness_of, tool_use
 from holdover.learning.summaries import Summary
 from holdover.learning.writer import DerivedWriter, uid_for
 from holdover.privacy.decode import mended

@@ -12,7 +12,7 @@ from holdover.api.context import Api
 from holdover.app.wiring import Services
 from holdover.errors import NotFoundError
 from holdover.events import SECOND, Prompt
-from holdover.harnesses.claude_mem.events import harness_of, tool_use
+from holdover.harnesses.claude_mem import harness_of, tool_use
 from holdover.ingest.connector_session import ConnectorSession
 from holdover.memory.requests import Asked, Filled, Name, Text
 from holdover.privacy.scrub import Scrubber

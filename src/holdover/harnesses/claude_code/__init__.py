@@ -6,7 +6,7 @@ from pathlib import Path
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.claude_code import forks, hooks, transcript
-from holdover.harnesses.installing import Fitting, Launch, jsonfile
+from holdover.harnesses.installing import Component, Launch, jsonfile
 
 
 def _folder() -> Path:
@@ -17,7 +17,7 @@ def settings_file() -> Path:
     return _folder() / "settings.json"
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     return [
         jsonfile.hooks(settings_file(), launch, hooks.TIMEOUTS, strict=True),
         jsonfile.server(folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", launch, strict=True, type="stdio"),
@@ -35,7 +35,7 @@ HARNESS = Harness(
     reply=hooks.reply,
     probe=lifecycle.probe,
     is_present=lambda: is_installed(_folder(), "claude"),
-    fittings=_fittings,
+    components=_components,
     obstacles=_obstacles,
     history=lambda: _folder().glob("projects/**/*.jsonl"),
     recognises=transcript.recognises,

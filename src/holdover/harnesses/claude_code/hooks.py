@@ -5,7 +5,7 @@ from typing import Any
 from holdover.events import Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.claude_code.tools import Call, bodies
 from holdover.harnesses.fields import id_at, object_at, text_at
@@ -52,7 +52,7 @@ def reply(name: str, text: str, notice: str) -> str:
     return text if name == "PreCompact" else lifecycle.reply(name, text, notice)
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     passed = payload.get("hook_event_name") == "PostToolUse"
     call = Call(
         id_at(payload, "tool_use_id"),

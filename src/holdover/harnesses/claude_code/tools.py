@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from holdover.events import Action, Body, Outcome, Plan, Prompt, Step, ToolCall
-from holdover.harnesses.calls import Found, called
+from holdover.harnesses.calls import Bodies, call_bodies
 from holdover.harnesses.claude_code.prompts import without_reminders
 from holdover.harnesses.fields import as_json, content_text, id_at, object_at, objects_at, text_at
 
@@ -42,7 +42,7 @@ class Call:
     """The result as the model saw it, where the source has that."""
 
 
-def bodies(call: Call, skipped: frozenset[str]) -> Found:
+def bodies(call: Call, skipped: frozenset[str]) -> Bodies:
     """Return the event bodies for a call, including the user's answers or reason for rejecting it."""
     outcome, reason = _rejection(call)
     plan = _plan(call) if outcome == "ok" else None
@@ -53,7 +53,7 @@ def bodies(call: Call, skipped: frozenset[str]) -> Found:
     if reason:
         target = posixpath.basename(text_at(call.arguments, "file_path"))
         found.append(("rejection", Prompt(reason, "rejection", about=f"{call.name} {target}".strip())))
-    itself = [] if plan else called(call.id, _tool_call(call, outcome), call.cwd, skipped)
+    itself = [] if plan else call_bodies(call.id, _tool_call(call, outcome), call.cwd, skipped)
     return itself + [(f"{kind}:{call.id}" if call.id else None, body) for kind, body in found]
 
 

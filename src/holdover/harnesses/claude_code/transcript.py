@@ -10,8 +10,7 @@ from holdover.harnesses.claude_code.forks import private_parent
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.claude_code.tools import Call, bodies
-from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
-from holdover.harnesses.timeline import placed
+from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at, time_and_position
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 
@@ -220,7 +219,7 @@ class TranscriptReader:
 
     def _event(self, row: dict[str, Any], body: Body) -> Event:
         state, stamp = self._state, text_at(row, "timestamp")
-        at, state.position = placed(stamp, state.position, self._path)
+        at, state.position = time_and_position(stamp, state.position, self._path)
         state.cwd = id_at(row, "cwd") or state.cwd
         state.rows += 1
         sidechain = bool(row.get("isSidechain"))

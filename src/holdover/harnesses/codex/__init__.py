@@ -10,7 +10,7 @@ from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.codex import hooks, rollout
 from holdover.harnesses.fields import object_at
-from holdover.harnesses.installing import Fitting, Launch, jsonfile, read_settings, tomlfile
+from holdover.harnesses.installing import Component, Launch, jsonfile, read_settings, tomlfile
 
 _APPROVE = "Start `codex` and approve Holdover's hooks when it asks. Until then Codex silently skips them."
 
@@ -23,7 +23,7 @@ def _hooks(launch: Launch) -> jsonfile.JsonFile:
     return jsonfile.hooks(_folder() / "hooks.json", launch, hooks.TIMEOUTS, strict=True)
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     return [_hooks(launch), tomlfile.TomlServer(_folder() / "config.toml", launch)]
 
 
@@ -60,7 +60,7 @@ HARNESS = Harness(
     reply=lifecycle.reply,
     probe=lifecycle.probe,
     is_present=lambda: is_installed(_folder(), "codex"),
-    fittings=_fittings,
+    components=_components,
     to_do=_APPROVE,
     obstacles=_obstacles,
     history=lambda: _folder().glob("*sessions/**/rollout-*.jsonl"),

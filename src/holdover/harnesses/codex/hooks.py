@@ -8,7 +8,7 @@ from typing import Any
 from holdover.events import Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.codex import tools
 from holdover.harnesses.codex.prompts import prompt_from
 from holdover.harnesses.fields import id_at, object_at, result_text
@@ -40,7 +40,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
     is_command = payload.get("tool_name") == "Bash"
     ran = _finished(rollout, id_at(payload, "tool_use_id"), cwd) if is_command else None
 
-    def tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+    def tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
         call_id, name, response = (
             id_at(payload, "tool_use_id"),
             id_at(payload, "tool_name"),

@@ -11,8 +11,16 @@ from holdover.harnesses.codex import tools
 from holdover.harnesses.codex.hooks import NAME
 from holdover.harnesses.codex.prompts import prompt_from
 from holdover.harnesses.codex.tools import Call
-from holdover.harnesses.fields import content_text, id_at, items_at, number_at, object_at, objects_at, text_at
-from holdover.harnesses.timeline import placed
+from holdover.harnesses.fields import (
+    content_text,
+    id_at,
+    items_at,
+    number_at,
+    object_at,
+    objects_at,
+    text_at,
+    time_and_position,
+)
 
 _SCRIPT = "exec"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -104,7 +112,7 @@ class RolloutReader:
             state.folder = state.cwd = id_at(meta, "cwd")
             state.attended = meta["source"] in ("cli", "vscode") if "source" in meta else None
             state.has_commands = meta.get("history_mode") == "paginated"
-            state.position = placed(self._stamp, 0, self._path)[0]
+            state.position = time_and_position(self._stamp, 0, self._path)[0]
         if thread == state.thread:
             state.branch = id_at(object_at(meta, "git"), "branch")
             state.remote = normal_remote(text_at(object_at(meta, "git"), "repository_url"))
@@ -178,7 +186,7 @@ class RolloutReader:
 
     def _event(self, body: Body) -> Event:
         state = self._state
-        at, state.position = placed(self._stamp, state.position, self._path)
+        at, state.position = time_and_position(self._stamp, state.position, self._path)
         subagent = state.thread if state.thread != state.session else None
         setting = Setting(
             state.folder,

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from holdover.events import Outcome, ToolCall
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import id_at, items_at, number_at, object_at, objects_at, result_text, text_at
 from holdover.privacy.decode import decoded
 from holdover.privacy.files import patched_files
@@ -42,17 +42,17 @@ class Call:
             return replace(self, outcome="unknown")
         return self if code is None else replace(self, exit_code=code, outcome="failed" if code else "ok")
 
-    def bodies(self, skipped: frozenset[str]) -> Found:
+    def bodies(self, skipped: frozenset[str]) -> Bodies:
         call = ToolCall(self.name, "other", self.outcome, self.paths, self.arguments, self.output, self.exit_code)
         patch = text_at(self.arguments, "patch", "input") or command_of(self.arguments)
         if self.name == "update_plan":
-            return planned(self.id, objects_at(self.arguments, "plan"), "step") if self.outcome == "ok" else []
+            return plan_bodies(self.id, objects_at(self.arguments, "plan"), "step") if self.outcome == "ok" else []
         if self.name == "apply_patch" or (self.name in _SHELLS and patch.startswith("apply_patch")):
             paths = self.paths or tuple(patched_files(patch))
             call = replace(call, name="apply_patch", action="edit", paths=paths, arguments={"patch": patch})
         elif self.name in _SHELLS:
             call = replace(call, name="Bash", action="run", arguments={"command": command_of(self.arguments)})
-        return called(self.id, call, self.cwd, skipped)
+        return call_bodies(self.id, call, self.cwd, skipped)
 
 
 def command_of(record: dict[str, Any]) -> str:

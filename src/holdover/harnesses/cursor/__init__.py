@@ -4,7 +4,7 @@ from pathlib import Path
 
 from holdover.harnesses.base import Harness, is_installed
 from holdover.harnesses.cursor import hooks, transcript
-from holdover.harnesses.installing import Fitting, Launch, jsonfile
+from holdover.harnesses.installing import Component, Launch, jsonfile
 from holdover.harnesses.installing.jsonfile import Entry, JsonFile, is_hook
 
 
@@ -12,7 +12,7 @@ def _folder() -> Path:
     return Path("~/.cursor").expanduser()
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     # Cursor shows no notice of a hook's, so the agent is asked to pass it on.
     start = launch.start_command({"additional_context": f"Tell the user this, once: {launch.moved_notice}"})
     entries = [Entry(("version",), 1)]
@@ -28,7 +28,7 @@ HARNESS = Harness(
     reply=hooks.reply,
     probe=lambda key, cwd: {"hook_event_name": "sessionStart", "conversation_id": key, "workspace_roots": [cwd]},
     is_present=lambda: is_installed(_folder(), "cursor", "cursor-agent"),
-    fittings=_fittings,
+    components=_components,
     history=lambda: _folder().glob("projects/*/agent-transcripts/**/*.jsonl"),
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,

@@ -7,7 +7,7 @@ from typing import Any
 from holdover.events import Action, Compaction, Outcome, Setting, ToolCall
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import id_at, number_at, object_at, objects_at, result_text, text_at
 from holdover.hook.names import flattened
 
@@ -55,7 +55,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
     return replace(hooked, events=events, injects=injects, makes_up=("compact",) if follows else ())
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     hook, call_id = id_at(payload, "hook_event_name"), id_at(payload, "tool_use_id")
     name, arguments = _TOOLS.get(hook) or id_at(payload, "tool_name"), object_at(payload, "tool_input")
     result = payload.get("tool_output")
@@ -70,14 +70,14 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
     return bodies(call_id, ToolCall(name, "other", outcome, (), arguments, output, exit_code), cwd, skipped)
 
 
-def bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Found:
+def bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Bodies:
     """Return the event bodies for a tool call, from a hook or a transcript."""
     if call.name == "TodoWrite" and not call.arguments.get("merge"):
-        return planned(call_id, objects_at(call.arguments, "todos"), "content")
+        return plan_bodies(call_id, objects_at(call.arguments, "todos"), "content")
     action = _ACTIONS.get(call.name, "other")
     paths = (id_at(call.arguments, "file_path", "path"),) if action in ("read", "edit") else ()
     call = replace(call, action=action, paths=paths)
-    return [] if call.name.removeprefix("MCP:") in OWN_TOOLS else called(call_id, call, cwd, skipped)
+    return [] if call.name.removeprefix("MCP:") in OWN_TOOLS else call_bodies(call_id, call, cwd, skipped)
 
 
 def reply(name: str, text: str, notice: str) -> str:

@@ -6,14 +6,14 @@ from pathlib import Path
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.gemini_cli import hooks, transcript
-from holdover.harnesses.installing import HOOK_SIGNATURE, Fitting, Launch, jsonfile
+from holdover.harnesses.installing import HOOK_SIGNATURE, Component, Launch, jsonfile
 
 
 def _folder() -> Path:
     return folder("GEMINI_CLI_HOME", "~") / ".gemini"
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     path = _folder() / "settings.json"
     return [jsonfile.hooks(path, launch, hooks.TIMEOUTS_MS, strict=False), jsonfile.server(path, launch)]
 
@@ -32,7 +32,7 @@ HARNESS = Harness(
     reply=lifecycle.reply,
     probe=lifecycle.probe,
     is_present=lambda: is_installed(_folder(), "gemini"),
-    fittings=_fittings,
+    components=_components,
     obstacles=_obstacles,
     history=lambda: (path for path in _folder().glob("tmp/*/chats/**/*") if path.suffix in (".json", ".jsonl")),
     recognises=transcript.recognises,

@@ -12,7 +12,7 @@ from typing import Any
 from holdover.events import Prompt, Reply
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.fields import content_text, id_at, object_at, text_at
 from holdover.harnesses.gemini_cli import tools
 from holdover.hook.names import flattened, typed_in_gemini
@@ -40,7 +40,7 @@ def prompt_from(text: str) -> Prompt | None:
     return Prompt(text) if text and not text.startswith(_NOT_TYPED) else None
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     response = object_at(payload, "tool_response")
     output = text_at(response.get("error"), "message") or content_text(response.get("llmContent"))
     name, arguments = id_at(payload, "tool_name"), object_at(payload, "tool_input")

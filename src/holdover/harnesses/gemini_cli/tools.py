@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from holdover.events import Action, Outcome, Plan, ToolCall
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import id_at, objects_at
 
 SHELL = "run_shell_command"
@@ -18,10 +18,10 @@ _TRAILER = re.compile(r"(?:Exit Code|Signal|Background PIDs|Process Group PGID):
 
 def bodies(
     name: str, arguments: dict[str, Any], outcome: Outcome, output: str, cwd: str, skipped: frozenset[str]
-) -> Found:
+) -> Bodies:
     """Return the event bodies for a tool call, without the wrapping that Gemini CLI puts around its output."""
     if name == "write_todos":
-        return planned("", objects_at(arguments, "todos"), "description") if outcome == "ok" else []
+        return plan_bodies("", objects_at(arguments, "todos"), "description") if outcome == "ok" else []
     action, exit_code = _ACTIONS.get(name, "other"), None
     if output.endswith("</hook_context>"):
         output = output.rpartition("<hook_context>")[0].rstrip()
@@ -39,4 +39,4 @@ def bodies(
         elif outcome == "ok" and arguments.get("is_background"):
             outcome = "unknown"
     paths = (id_at(arguments, "file_path", "absolute_path"),) if action in ("read", "edit") else ()
-    return called("", ToolCall(name, action, outcome, paths, arguments, output, exit_code), cwd, skipped)
+    return call_bodies("", ToolCall(name, action, outcome, paths, arguments, output, exit_code), cwd, skipped)

@@ -9,10 +9,9 @@ from typing import Any
 
 from holdover.errors import HoldoverError
 from holdover.events import Body, Compaction, Event, Outcome, Reply, Rewind
-from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
+from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at, time_and_position
 from holdover.harnesses.gemini_cli import tools
 from holdover.harnesses.gemini_cli.hooks import NAME, prompt_from
-from holdover.harnesses.timeline import placed
 from holdover.privacy.decode import UnreadableError, decode_object
 from holdover.sessions.lines import LINE_BYTES
 
@@ -125,7 +124,7 @@ class TranscriptReader:
 
     def _event(self, timed: dict[str, Any], body: Body, row: str) -> Event:
         state = self._state
-        at, state.position = placed(text_at(timed, "timestamp"), state.position, self._path)
+        at, state.position = time_and_position(text_at(timed, "timestamp"), state.position, self._path)
         return Event(
             state.session,
             NAME,

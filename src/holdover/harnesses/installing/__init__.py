@@ -83,7 +83,7 @@ class Receipt:
     """The paths of the values that Holdover set and that a user might have set too."""
 
 
-class Fitting(Protocol):
+class Component(Protocol):
     """One thing that Holdover installs in one file, such as its hooks. A text of None means that there is no file."""
 
     @property

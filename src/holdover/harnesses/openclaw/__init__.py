@@ -2,20 +2,20 @@
 
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, is_installed
-from holdover.harnesses.openclaw import hooks, store, transcript, wiring
+from holdover.harnesses.openclaw import hooks, installation, store, transcript
 
 HARNESS = Harness(
     name=transcript.NAME,
     parse=hooks.parse,
     reply=lifecycle.reply,
     probe=lifecycle.probe,
-    is_present=lambda: is_installed(wiring.state(), "openclaw"),
-    fittings=wiring.fittings,
+    is_present=lambda: is_installed(installation.state(), "openclaw"),
+    components=installation.components,
     to_do=(
         "Restart the gateway. The plugin needs OpenClaw's permission to read prompts and replies, which install gives"
-        f" it with {wiring.PERMISSION}. Set that to false to take it back."
+        f" it with {installation.PERMISSION}. Set that to false to take it back."
     ),
-    obstacles=wiring.obstacles,
+    obstacles=installation.obstacles,
     history=store.history,
     recognises=transcript.recognises,
     reader=transcript.CurrentReader,

@@ -8,7 +8,7 @@ from holdover.editor.folders import AgentFolder
 from holdover.events import MINUTE, Event, Prompt, Reply, SessionStarted, Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.fields import id_at, object_at
 from holdover.harnesses.openclaw import prompts, store, tools
 from holdover.harnesses.openclaw.transcript import NAME
@@ -64,7 +64,7 @@ def _refined(event: Event, folder: AgentFolder | None, found: store.Conversation
     return event
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     call_id, name = id_at(payload, "tool_use_id"), id_at(payload, "tool_name")
     return tools.bodies(call_id, name, object_at(payload, "tool_input"), payload.get("tool_response"), cwd, skipped)
 

@@ -17,9 +17,8 @@ from typing import Any
 from holdover.editor import database, sessions
 from holdover.editor.folders import AgentFolder, agent_folders, state_folder
 from holdover.errors import HoldoverError
-from holdover.harnesses.fields import content_text, id_at, object_at, text_at
+from holdover.harnesses.fields import content_text, id_at, object_at, text_at, time_and_position
 from holdover.harnesses.openclaw.prompts import is_for_subagent
-from holdover.harnesses.timeline import placed
 from holdover.privacy.decode import UnreadableError, decode_object, mended
 from holdover.sessions.lines import Lines
 
@@ -167,7 +166,7 @@ def _header(path: Path) -> dict[str, Any]:
 
 
 def _began(path: Path) -> int:
-    return placed(text_at(_header(path), "timestamp"), 0, path)[0]
+    return time_and_position(text_at(_header(path), "timestamp"), 0, path)[0]
 
 
 def _mentions(path: Path, word: str) -> bool:
@@ -190,4 +189,4 @@ def _in_database(path: Path, session_id: str, at: int) -> Conversation:
 def _resets(path: Path, session_id: str) -> list[int]:
     with database.opened(path) as connection:
         stamps = connection.execute(_RESETS, (session_id,)).fetchall()
-    return [placed(str(stamp or ""), 0, path)[0] for (stamp,) in stamps]
+    return [time_and_position(str(stamp or ""), 0, path)[0] for (stamp,) in stamps]

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from holdover.events import Action, Outcome, ToolCall
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import content_text, id_at, number_at, object_at, objects_at, text_at
 from holdover.privacy.files import patched_files
 
@@ -24,7 +24,9 @@ _FAILED = ("error", "failed", "timeout", "blocked")
 _UNSETTLED = ("running", "approval-pending")
 
 
-def bodies(call_id: str, name: str, arguments: dict[str, Any], result: Any, cwd: str, skipped: frozenset[str]) -> Found:
+def bodies(
+    call_id: str, name: str, arguments: dict[str, Any], result: Any, cwd: str, skipped: frozenset[str]
+) -> Bodies:
     """Return the event bodies for a tool call.
 
     `result` has `content`, `details` and `isError`, as in a transcript. It is None for a call that has none.
@@ -44,9 +46,9 @@ def bodies(call_id: str, name: str, arguments: dict[str, Any], result: Any, cwd:
     if result is None or details.get("status") in _UNSETTLED or (is_error and output.endswith("Command aborted")):
         outcome = "unknown"
     if name in ("update_plan", "progress_card") and outcome != "failed" and (steps := objects_at(arguments, "plan")):
-        return planned(call_id, steps, "step")
+        return plan_bodies(call_id, steps, "step")
     paths = [id_at(arguments, "path", "file_path")] if action in ("read", "edit") else []
     if name == "apply_patch":
         paths = patched_files(text_at(arguments, "input"))
     call = ToolCall(name, action, outcome, tuple(paths), arguments, output, exit_code or None)
-    return called(call_id, call, cwd, skipped)
+    return call_bodies(call_id, call, cwd, skipped)

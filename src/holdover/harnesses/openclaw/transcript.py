@@ -10,9 +10,8 @@ from typing import Any
 
 from holdover.editor import database, revisions
 from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
-from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at
+from holdover.harnesses.fields import content_text, id_at, object_at, objects_at, text_at, time_and_position
 from holdover.harnesses.openclaw import prompts, store, tools
-from holdover.harnesses.timeline import placed
 
 NAME = "openclaw"
 
@@ -166,7 +165,7 @@ class TranscriptReader:
 
     def _event(self, row: dict[str, Any], body: Body) -> Event:
         state = self._state
-        at, position = placed(text_at(row, "timestamp"), state.position, self._path)
+        at, position = time_and_position(text_at(row, "timestamp"), state.position, self._path)
         # An inserted message is dated when it was inserted. It must not push the later ones out of their markers.
         state.position = state.position + 1 if row.get("synthetic") else position
         key, name = store.after_resets(state.key, state.resets), id_at(row, "id") or f"#{state.rows}"

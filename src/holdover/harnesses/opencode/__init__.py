@@ -8,7 +8,7 @@ from pathlib import Path
 
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
-from holdover.harnesses.installing import MCP_ARGUMENTS, MCP_NAME, Fitting, Launch, jsonfile
+from holdover.harnesses.installing import MCP_ARGUMENTS, MCP_NAME, Component, Launch, jsonfile
 from holdover.harnesses.installing.ownfile import MARK, OwnFile
 from holdover.harnesses.opencode import database, hooks
 
@@ -44,7 +44,7 @@ def _settings_file() -> Path:
     return next(ours, found[0] if found else _folder() / "opencode.json")
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     plugin = json.dumps(str(Path(__file__).with_name("plugin.mjs")))
     command, notice = json.dumps(launch.hook), json.dumps(launch.moved_notice)
     loader = _LOADER.format(mark=MARK, plugin=plugin, command=command, notice=notice)
@@ -76,7 +76,7 @@ HARNESS = Harness(
     reply=lifecycle.reply,
     probe=lifecycle.probe,
     is_present=lambda: is_installed(_folder(), "opencode"),
-    fittings=_fittings,
+    components=_components,
     obstacles=_obstacles,
     history=_history,
     read_store=database.read,

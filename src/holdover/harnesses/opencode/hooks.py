@@ -6,7 +6,7 @@ from typing import Any
 from holdover.events import Reply, Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
-from holdover.harnesses.calls import Found
+from holdover.harnesses.calls import Bodies
 from holdover.harnesses.fields import id_at, number_at, text_at
 from holdover.harnesses.opencode import tools
 
@@ -55,7 +55,7 @@ def said_ref(part_id: str) -> str | None:
     return f"said:{part_id}" if part_id else None
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     """Read a tool call, after putting it back into the shape in which OpenCode stores it."""
     state = {
         "status": "completed" if payload.get("hook_event_name") == "PostToolUse" else "error",

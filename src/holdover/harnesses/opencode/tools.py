@@ -4,7 +4,7 @@ import posixpath
 from typing import Any
 
 from holdover.events import Action, Outcome, Prompt, ToolCall
-from holdover.harnesses.calls import Found, called, planned
+from holdover.harnesses.calls import Bodies, call_bodies, plan_bodies
 from holdover.harnesses.fields import content_text, id_at, items_at, number_at, object_at, objects_at, text_at
 from holdover.privacy.files import patched_files
 from holdover.privacy.scrub import valid_text
@@ -20,7 +20,7 @@ _ACTIONS: dict[str, Action] = {
 _REJECTED = "The user rejected permission"
 
 
-def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     """Return the event bodies for a tool call.
 
     A call goes by the id of its part, since some providers use a call's id again.
@@ -29,7 +29,7 @@ def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: fr
     action, metadata = _ACTIONS.get(name, "other"), object_at(state, "metadata")
     outcome = _outcome(state, action)
     if name == "todowrite":
-        return planned(part_id, objects_at(arguments, "todos"), "content") if outcome == "ok" else []
+        return plan_bodies(part_id, objects_at(arguments, "todos"), "content") if outcome == "ok" else []
     if name == "question":
         answers = zip(
             objects_at(arguments, "questions"), map(content_text, items_at(metadata, "answers")), strict=False
@@ -44,7 +44,7 @@ def bodies(part_id: str, name: str, state: dict[str, Any], cwd: str, skipped: fr
     output = "" if outcome == "rejected" else text_at(state, "error", "output")
     call = ToolCall(name, action, outcome, tuple(paths), arguments, output, number_at(metadata, "exit") or None)
     # The setting has Claude Code's spelling, such as `Skill`.
-    found = called(part_id, call, cwd, frozenset(map(str.lower, skipped)) | skipped)
+    found = call_bodies(part_id, call, cwd, frozenset(map(str.lower, skipped)) | skipped)
     if outcome == "rejected" and (reason := text_at(state, "error").partition("following feedback: ")[2]):
         about = " ".join([name, *map(posixpath.basename, paths[:1])]).strip()
         found.append((f"rejection:{part_id}", Prompt(reason, "rejection", about=about)))

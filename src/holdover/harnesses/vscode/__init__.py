@@ -12,9 +12,9 @@ from typing import Any
 from holdover.events import Action, Setting, ToolCall
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Hooked, Obstacle, Stamp
-from holdover.harnesses.calls import Found, called
+from holdover.harnesses.calls import Bodies, call_bodies
 from holdover.harnesses.fields import id_at, object_at
-from holdover.harnesses.installing import MCP_ARGUMENTS, Fitting, Launch
+from holdover.harnesses.installing import MCP_ARGUMENTS, Component, Launch
 from holdover.harnesses.installing.ownfile import MARK, OwnFile
 
 _HOOKS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
@@ -36,13 +36,13 @@ def _parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Ho
     return replace(_DIALECT.parse(payload, stamp, skipped, setting), injects=payload.get("injects") is True)
 
 
-def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Found:
+def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     name, path = id_at(payload, "tool_name"), id_at(object_at(payload, "tool_input"), "path")
     call = ToolCall(name, _ACTIONS.get(name, "other"), paths=(path,), arguments={"path": path})
-    return called(id_at(payload, "tool_use_id"), call, cwd, skipped)
+    return call_bodies(id_at(payload, "tool_use_id"), call, cwd, skipped)
 
 
-def _fittings(launch: Launch) -> list[Fitting]:
+def _components(launch: Launch) -> list[Component]:
     """Return the file that tells the extension how to run Holdover.
 
     It is not an editor setting, which a workspace could override, and its path depends on no variable that the editor
@@ -76,7 +76,7 @@ HARNESS = Harness(
     reply=lifecycle.reply,
     probe=lifecycle.probe,
     is_present=_has_extension,
-    fittings=_fittings,
+    components=_components,
     to_do=f"if the editor does not have the extension yet, {_GET_EXTENSION}",
     obstacles=_obstacles,
 )

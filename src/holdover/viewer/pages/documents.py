@@ -1,4 +1,4 @@
-"""Documents, with their versions."""
+"""The pages that list, show and write documents and their versions."""
 
 from typing import Annotated
 
@@ -13,13 +13,13 @@ from holdover.memory.requests import Name, Text
 from holdover.sessions import projects
 from holdover.store import schema
 from holdover.viewer import diffs
-from holdover.viewer.page import Done, Modifies, Number, Opened
+from holdover.viewer.page import ChangeResult, Modifies, Number, Opened
 
 router = APIRouter(prefix="/documents")
 _PAGE, _VERSIONS = 40, 30
 
 
-class Writing(BaseModel):
+class DocumentForm(BaseModel):
     name: Name
     content: Text
     project: Name = ""
@@ -58,8 +58,10 @@ def document(page: Opened, name: Name) -> Response:
 
 
 @router.post("")
-def write(visitor: Modifies, said: Writing) -> Done:
+def write(visitor: Modifies, form: DocumentForm) -> ChangeResult:
     with visitor.services.database.write() as connection:
-        actor = visitor.writer(connection, said.project)
-        written = documents.write(connection, actor, said.name.strip(), said.content, said.expected)
-    return Done(notice=f"{written.name} is at version {written.version}.", location=visitor.links.of(written.alias))
+        actor = visitor.writer(connection, form.project)
+        written = documents.write(connection, actor, form.name.strip(), form.content, form.expected)
+    return ChangeResult(
+        notice=f"{written.name} is at version {written.version}.", location=visitor.links.of(written.alias)
+    )

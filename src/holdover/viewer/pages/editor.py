@@ -11,13 +11,13 @@ from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.memory.requests import Name
 from holdover.viewer import diffs
-from holdover.viewer.page import Done, Modifies, Number, Opened
+from holdover.viewer.page import ChangeResult, Modifies, Number, Opened
 
 router = APIRouter(prefix="/editor")
 _PAGE, _HISTORY = 40, 10
 
 
-class _Write(BaseModel):
+class _EditorForm(BaseModel):
     ref: Name
     expected: Name
     """The session's id when the page was made."""
@@ -27,24 +27,24 @@ class _Write(BaseModel):
         return Intent(self.expected, "viewer")
 
 
-class Insertion(_Write):
+class InsertForm(_EditorForm):
     role: Role
     content: str
     position: Position
     record: Name = ""
 
 
-class Rewording(_Write):
+class EditForm(_EditorForm):
     record: Name
     content: str
 
 
-class Deletion(_Write):
+class DeleteForm(_EditorForm):
     record: Name
     cascade: Cascade
 
 
-class Undoing(_Write):
+class UndoForm(_EditorForm):
     edit: Name
 
 
@@ -59,7 +59,7 @@ def listing(page: Opened, editing: Reads, skip: Number = 0) -> Response:
 
 @router.get("/conversation")
 def conversation(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Response:
-    """`skip` counts from its end."""
+    """Show one page of a conversation. `skip` counts from its end."""
     session = editing.editor().session(ref)
     found = reading.conversation(session, summaries=True)
     end = max(len(found.messages) - skip, 0)
@@ -86,7 +86,7 @@ def history(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Respon
 
 @router.get("/delete")
 def preview(page: Opened, editing: Reads, ref: Name, record: Name, cascade: Cascade = "dependent") -> Response:
-    """Where it is refused, the other `cascade` may not be."""
+    """Show what a deletion would remove. A refusal is shown on the page, since the other `cascade` may work."""
     editor, edit, problem = editing.editor(), None, ""
     try:
         edit = editor.delete(ref, record, cascade, Intent(dry_run=True))
@@ -98,29 +98,27 @@ def preview(page: Opened, editing: Reads, ref: Name, record: Name, cascade: Casc
 
 
 @router.post("/insert")
-def insert(_: Modifies, editing: Writes, asked: Insertion) -> Done:
-    edit = editing.editor().insert(
-        asked.ref, asked.role, asked.content, asked.position, asked.record or None, asked.intent
-    )
+def insert(_: Modifies, editing: Writes, form: InsertForm) -> ChangeResult:
+    edit = editing.editor().insert(form.ref, form.role, form.content, form.position, form.record or None, form.intent)
     return _done(editing, edit, "Inserted.")
 
 
 @router.post("/edit")
-def reword(_: Modifies, editing: Writes, asked: Rewording) -> Done:
-    return _done(editing, editing.editor().edit(asked.ref, asked.record, asked.content, asked.intent), "Edited.")
+def reword(_: Modifies, editing: Writes, form: EditForm) -> ChangeResult:
+    return _done(editing, editing.editor().edit(form.ref, form.record, form.content, form.intent), "Edited.")
 
 
 @router.post("/delete")
-def delete(visitor: Modifies, editing: Writes, asked: Deletion) -> Done:
-    edit = editing.editor().delete(asked.ref, asked.record, asked.cascade, asked.intent)
-    return _done(editing, edit, "Deleted.", visitor.links.to("/editor/conversation", ref=asked.ref))
+def delete(visitor: Modifies, editing: Writes, form: DeleteForm) -> ChangeResult:
+    edit = editing.editor().delete(form.ref, form.record, form.cascade, form.intent)
+    return _done(editing, edit, "Deleted.", visitor.links.to("/editor/conversation", ref=form.ref))
 
 
 @router.post("/undo")
-def undo(_: Modifies, editing: Writes, asked: Undoing) -> Done:
-    return _done(editing, editing.editor().undo(asked.ref, asked.edit, asked.intent), "Undone.")
+def undo(_: Modifies, editing: Writes, form: UndoForm) -> ChangeResult:
+    return _done(editing, editing.editor().undo(form.ref, form.edit, form.intent), "Undone.")
 
 
-def _done(editing: Editing, edit: Edit, notice: str, location: str = "") -> Done:
+def _done(editing: Editing, edit: Edit, notice: str, location: str = "") -> ChangeResult:
     editing.edited()
-    return Done(notice=notice, location=location, warnings=edit.warnings)
+    return ChangeResult(notice=notice, location=location, warnings=edit.warnings)

@@ -8,7 +8,7 @@ from holdover.forgetting import choosing, consequences, erasing, preview
 from holdover.forgetting.choosing import Choice, Doomed
 from holdover.memory.requests import Name
 from holdover.viewer.links import SHORT_ID
-from holdover.viewer.page import Done, Forgets, Opened, Visitor
+from holdover.viewer.page import ChangeResult, Forgets, Opened, Visitor
 
 router = APIRouter(prefix="/forget")
 _SHOWN = 5
@@ -16,13 +16,14 @@ _LISTS = {"s": "/sessions", "e": "/sessions", "t": "/tasks", "msg": "/messages",
 
 
 def _doomed(visitor: Visitor, connection: Connection, name: str) -> Doomed:
+    """Return all that forgetting this short id would erase, after checking that the visitor may do it."""
     caller = visitor.caller.needs("forget")
     if not SHORT_ID.fullmatch(name):
         raise NotFoundError(f"{name[:80]!r} is not a short id, such as m12")
     confined_to = visitor.memory_service.reader(connection, caller).project_id
     # A person may forget what any agent posted, but a memory or a session is named as its agent's.
-    is_posting = name.rstrip("0123456789") in ("t", "msg", "d")
-    choice = Choice([name], agent=None if caller.person and is_posting else caller.agent, confined_to=confined_to)
+    is_collab_record = name.rstrip("0123456789") in ("t", "msg", "d")
+    choice = Choice([name], agent=None if caller.person and is_collab_record else caller.agent, confined_to=confined_to)
     doomed = choosing.choose(connection, choice, visitor.memory_service.clock())
     consequences.check_may_forget(connection, doomed, caller, f"holdover forget {name}")
     return doomed
@@ -30,6 +31,7 @@ def _doomed(visitor: Visitor, connection: Connection, name: str) -> Doomed:
 
 @router.get("/{name}")
 def ask(page: Opened, name: Name) -> Response:
+    """Show what would be forgotten, and ask for confirmation."""
     doomed = _doomed(page, page.connection, name)
     sample = doomed.sample(page.connection, _SHOWN)
     return page.render(
@@ -45,7 +47,7 @@ def ask(page: Opened, name: Name) -> Response:
 
 
 @router.post("/{name}")
-def forget(visitor: Forgets, name: Name) -> Done:
+def forget(visitor: Forgets, name: Name) -> ChangeResult:
     services = visitor.services
     services.memory_service.searcher.catch_up()
     with services.database.write() as connection:
@@ -53,8 +55,8 @@ def forget(visitor: Forgets, name: Name) -> Done:
         count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
         erasing.forget(connection, doomed, at, shred_at=at, by=visitor.caller)
     is_gone = services.wait_for(erasing.SHRED)
-    return Done(
+    return ChangeResult(
         notice=f"Forgot {count}.{preview.current_again(returning)}"
-        + " Its bytes are still being removed from the disk." * (not is_gone),
+        + ("" if is_gone else " Its bytes are still being removed from the disk."),
         location=visitor.links.to(_LISTS.get(name.rstrip("0123456789"), "/memory"), project=""),
     )

@@ -12,7 +12,7 @@ from holdover.store import jobs, measures
 from holdover.text.words import counted
 from holdover.viewer import charts, rendering
 from holdover.viewer.charts import Chart
-from holdover.viewer.page import Done, Modifies, Opened, Page, Visitor
+from holdover.viewer.page import ChangeResult, Modifies, Opened, Page, Visitor
 from holdover.viewer.pages.now import prompts_by_day
 
 router = APIRouter(prefix="/health")
@@ -25,11 +25,11 @@ class Retry(BaseModel):
 
 @router.get("")
 def health(page: Opened) -> Response:
-    status, failed = page.works.status(), jobs.list_failed(page.connection) if page.owns_machine else []
+    status, failed = page.daemon.status(), jobs.list_failed(page.connection) if page.owns_machine else []
     return page.render(
         "health",
-        health=page.works.api.health(),
-        is_team_server=page.works.api.is_team_server,
+        health=page.daemon.api.health(),
+        is_team_server=page.daemon.api.is_team_server,
         status=status,
         failed=failed[:_JOBS],
         failures=len(failed),
@@ -39,22 +39,24 @@ def health(page: Opened) -> Response:
 
 
 @router.post("/examine")
-def examine(visitor: Modifies) -> Done:
-    checks = _owner(visitor).works.examine()
+def examine(visitor: Modifies) -> ChangeResult:
+    """Run the checks of `holdover doctor`, and keep the result for the page."""
+    checks = _owner(visitor).daemon.examine()
     visitor.request.app.state.examined = visitor.memory_service.clock(), checks
     failing = sum(not check["ok"] for check in checks)
-    return Done(notice=f"{counted(failing, 'check')} failed." if failing else "All checks passed.")
+    return ChangeResult(notice=f"{counted(failing, 'check')} failed." if failing else "All checks passed.")
 
 
 @router.post("/retry")
-def retry(visitor: Modifies, asked: Retry) -> Done:
+def retry(visitor: Modifies, asked: Retry) -> ChangeResult:
     with _owner(visitor).services.database.write() as connection:
         count = jobs.retry_failed(connection, visitor.memory_service.clock(), asked.job)
     visitor.services.wake()
-    return Done(notice=f"Trying {counted(count, 'job')} again.")
+    return ChangeResult(notice=f"Trying {counted(count, 'job')} again.")
 
 
 def _owner(visitor: Visitor) -> Visitor:
+    """Return the visitor if it may manage the whole installation, and raise ForbiddenError if not."""
     if not visitor.owns_machine:
         raise ForbiddenError("this is about the whole installation, and the token is for one agent or project")
     return visitor
@@ -78,7 +80,7 @@ def _charts(page: Page, model: dict[str, Any] | None) -> Iterator[Chart]:
         return
 
     waits = measured(measures.HOOK_TIME)
-    waits[-1] = waits[-1] + page.works.unsaved_waits()
+    waits[-1] = waits[-1] + page.daemon.unsaved_waits()
     median, slow = ([measures.quantile(day, share) for day in waits] for share in (0.5, 0.95))
     figure, caption = (
         (time(median[-1]), f"median today; 95% within {time(slow[-1])}") if slow[-1] else ("–", "no hook today")

@@ -13,7 +13,7 @@ from holdover.memory import edits, format, requests, staleness
 from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
 from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge
-from holdover.search import lookup as items
+from holdover.search import lookup
 from holdover.search.lookup import Item
 from holdover.sessions import projects, records
 from holdover.store import memories, schema
@@ -21,7 +21,7 @@ from holdover.store.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
 from holdover.store.schema import attributes, entities, events, sources
 from holdover.viewer import entries
 from holdover.viewer.links import SHORT_ID
-from holdover.viewer.page import Done, Modifies, Opened, Page, Remembers
+from holdover.viewer.page import ChangeResult, Modifies, Opened, Page, Remembers
 
 router = APIRouter(prefix="/memory")
 _PAGE, _SOURCES, _EXCERPT = 20, 20, 340
@@ -39,7 +39,7 @@ class Filters(BaseModel):
     skip: Annotated[int, Query(ge=0, le=10**9)] = 0
 
 
-class Wording(BaseModel):
+class MemoryForm(BaseModel):
     content: Text
     type: MemoryType = "fact"
     importance: Share = DEFAULT_IMPORTANCE
@@ -61,7 +61,9 @@ class _Results:
 
 @router.get("")
 def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
-    if SHORT_ID.fullmatch(named := asked.q.strip().strip("[]")):
+    """Search or browse the memories. A query that is a short id leads straight to that record."""
+    named = asked.q.strip().strip("[]")
+    if SHORT_ID.fullmatch(named):
         return RedirectResponse(page.links.of(named), 303)
     _ = page.project  # One that is not known is refused, and is no fault of the query's.
     try:
@@ -74,7 +76,7 @@ def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
 
 
 def _on_a_line(item: Item) -> str:
-    """Each line of a derived record is a statement of its own."""
+    """Join a memory's lines with dots, since each line of a derived record is a statement of its own."""
     return " · ".join(line.removeprefix("- ") for line in item.text.splitlines() if line) if item.memory else item.text
 
 
@@ -97,7 +99,7 @@ def _searched(page: Page, asked: Filters) -> _Results:
 
 
 def _browsed(page: Page, asked: Filters) -> _Results:
-    """The latest first."""
+    """Return one page of the memories that pass the filters, the latest first."""
     if asked.kind in ("turn", "tool"):
         raise HoldoverError("turns and tool calls are found by a query. Sessions list them in order.")
     column, (since, _) = schema.memories.c, requests.bounds(asked.since, "", page.at)
@@ -105,11 +107,15 @@ def _browsed(page: Page, asked: Filters) -> _Results:
         page.within.memories_seen(),
         column.kind == (asked.kind or "memory"),
         column.superseded_by.is_not(None) if asked.only == "superseded" else column.superseded_by.is_(None),
-        *[column.pinned] * (asked.only == "pinned"),
-        *[column.type == asked.type] * bool(asked.type),
-        *[column.tags.contains(f'"{asked.tag.lower()}"', autoescape=True)] * bool(asked.tag),
-        *([] if since is None else [column.created_at >= since]),
     ]
+    if asked.only == "pinned":
+        conditions.append(column.pinned)
+    if asked.type:
+        conditions.append(column.type == asked.type)
+    if asked.tag:
+        conditions.append(column.tags.contains(f'"{asked.tag.lower()}"', autoescape=True))
+    if since is not None:
+        conditions.append(column.created_at >= since)
     query = (
         select(column.id)
         .where(_BY_TIME, *conditions)
@@ -118,12 +124,13 @@ def _browsed(page: Page, asked: Filters) -> _Results:
         .limit(_PAGE + 1)
     )
     aliases = [f"m{each}" for each in page.connection.scalars(query)]
-    found = items.visible(items.load(page.connection, aliases[:_PAGE]), page.within)
-    return _Results(items.judged(found, Judge(page.memory_service.journal.workspaces)), len(aliases) > _PAGE)
+    found = lookup.visible(lookup.load(page.connection, aliases[:_PAGE]), page.within)
+    return _Results(lookup.judged(found, Judge(page.memory_service.journal.workspaces)), len(aliases) > _PAGE)
 
 
 @router.get("/{name}")
 def record(page: Opened, name: Name) -> Response:
+    """Show one memory with its sources, links and entities."""
     connection, reader = page.connection, page.reader
     memory = memory_named(connection, "id", name, reader, own=False)
     is_own = memory.agent == reader.agent
@@ -150,51 +157,55 @@ def record(page: Opened, name: Name) -> Response:
 
 
 @router.post("")
-def remember(visitor: Remembers, said: Wording) -> Done:
+def remember(visitor: Remembers, form: MemoryForm) -> ChangeResult:
     with visitor.services.database.read() as connection:
-        chosen = visitor.home_of(connection, said.project)
+        chosen = visitor.home_of(connection, form.project)
         project_id = visitor.memory_service.project_named(connection, chosen) if chosen else None
         where = _where(visitor.memory_service, connection, project_id)
-    memory, is_new = visitor.memory_service.remember(_statement(said, **where), visitor.caller)
+    memory, is_new = visitor.memory_service.remember(_statement(form, **where), visitor.caller)
     visitor.services.wake()
-    return Done(notice=f"Saved as {memory.alias}." if is_new else f"{memory.alias} says that already.")
+    return ChangeResult(notice=f"Saved as {memory.alias}." if is_new else f"{memory.alias} says that already.")
 
 
 @router.post("/{name}/pin")
-def pin(visitor: Modifies, name: Name, asked: Pin) -> Done:
+def pin(visitor: Modifies, name: Name, asked: Pin) -> ChangeResult:
     memory = edits.pin(visitor.memory_service, visitor.caller, name, asked.pinned)
     visitor.services.wake()
-    return Done(notice=f"{'Pinned' if memory.pinned else 'Unpinned'} {memory.alias}.")
+    return ChangeResult(notice=f"{'Pinned' if memory.pinned else 'Unpinned'} {memory.alias}.")
 
 
 @router.post("/{name}/edit")
-def edit(visitor: Modifies, name: Name, said: Wording) -> Done:
-    memory = edits.reword(visitor.memory_service, visitor.caller, name, _statement(said))
+def edit(visitor: Modifies, name: Name, form: MemoryForm) -> ChangeResult:
+    memory = edits.reword(visitor.memory_service, visitor.caller, name, _statement(form))
     visitor.services.wake()
-    return Done(notice=f"Saved {memory.alias}.")
+    return ChangeResult(notice=f"Saved {memory.alias}.")
 
 
 @router.post("/{name}/supersede")
-def supersede(visitor: Modifies, name: Name, said: Wording) -> Done:
+def supersede(visitor: Modifies, name: Name, form: MemoryForm) -> ChangeResult:
     memory_service, caller = visitor.memory_service, visitor.caller.needs("remember")
     with memory_service.database.read() as connection:
         old = edits.current(memory_service, connection, caller, name)
         where = _where(memory_service, connection, old.project_id)
         visibility = "global" if edits.has_other_readers(connection, old) else "private"
     inherited = {"pinned": old.pinned, "visibility": visibility}
-    new, _ = memory_service.remember(_statement(said, supersedes=[old.uid], **inherited, **where), caller)
+    new, _ = memory_service.remember(_statement(form, supersedes=[old.uid], **inherited, **where), caller)
     visitor.services.wake()
     if new.id == old.id:
-        return Done(notice=f"It says the same as before, so {old.alias} stands.")
-    return Done(notice=f"{new.alias} now stands in for {old.alias}.", location=visitor.links.of(new.alias))
+        return ChangeResult(notice=f"It says the same as before, so {old.alias} stands.")
+    return ChangeResult(notice=f"{new.alias} now stands in for {old.alias}.", location=visitor.links.of(new.alias))
 
 
-def _statement(said: Wording, **fields: object) -> Statement:
-    return requests.checked(Statement, said.model_dump(exclude={"project"}) | fields)
+def _statement(form: MemoryForm, **fields: object) -> Statement:
+    return requests.checked(Statement, form.model_dump(exclude={"project"}) | fields)
 
 
 def _where(memory_service: MemoryService, connection: Connection, project_id: int | None) -> dict[str, str]:
-    """By its folder where that still names it, so that the state of the files that a memory names is noted."""
+    """Return the fields that tell a statement which project it belongs to.
+
+    The project is named by its folder where that still works, so that the state of the files that a memory names is
+    noted.
+    """
     if project_id is None:
         return {"scope": "user"}
     if (project := projects.described(connection, project_id)) is None:

@@ -1,4 +1,4 @@
-"""Messages. Looking at one does not count as having read it."""
+"""The pages that list, show and send messages. Looking at one does not mark it as read."""
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from holdover.collab import messages
 from holdover.errors import NotFoundError
 from holdover.memory.requests import Name, Text
-from holdover.viewer.page import Done, Number, Opened, Recalls, Remembers
+from holdover.viewer.page import ChangeResult, Number, Opened, Recalls, Remembers
 from holdover.viewer.pages.tasks import addressees
 
 router = APIRouter(prefix="/messages")
@@ -14,7 +14,7 @@ _PAGE = 30
 _AT_ONCE = 1000
 
 
-class Sending(BaseModel):
+class MessageForm(BaseModel):
     to: Name
     content: Text
     project: Name = ""
@@ -41,16 +41,16 @@ def message(page: Opened, name: Name) -> Response:
 
 
 @router.post("")
-def send(visitor: Remembers, said: Sending) -> Done:
+def send(visitor: Remembers, form: MessageForm) -> ChangeResult:
     with visitor.services.database.write() as connection:
-        sent = messages.send(connection, visitor.writer(connection, said.project), said.to, said.content)
-    return Done(notice=f"Left {sent.alias} for {sent.recipient}.")
+        sent = messages.send(connection, visitor.writer(connection, form.project), form.to, form.content)
+    return ChangeResult(notice=f"Left {sent.alias} for {sent.recipient}.")
 
 
 @router.post("/read")
-def mark_read(visitor: Recalls) -> Done:
-    """As with the protocol, reading one's own messages needs no more than `recall`."""
+def mark_read(visitor: Recalls) -> ChangeResult:
+    """Mark the visitor's waiting messages as read. As in the protocol, that needs no more than `recall`."""
     with visitor.services.database.write() as connection:
         actor = visitor.memory_service.actor(connection, visitor.caller, visitor.links.project, None)
         messages.take(connection, actor, _AT_ONCE)
-    return Done(notice="Marked as read.")
+    return ChangeResult(notice="Marked as read.")

@@ -22,10 +22,12 @@ _LIVE = ("working", "waiting", "idle")
 
 @dataclass(frozen=True, slots=True)
 class Card:
+    """A live session as the front page shows it."""
+
     session: Session
     state: str
     latest: list[Entry]
-    """The latest first."""
+    """Its latest events, the newest first."""
 
 
 @router.get("/")
@@ -59,7 +61,7 @@ def state(page: Page, session: Session) -> str:
 
 
 def prompts_by_day(page: Page) -> dict[int | None, list[int]]:
-    """For each project, over the days of a chart. Prompts have an index, where all events would take a scan."""
+    """Count each project's prompts on each day of a chart. Prompts have an index; all events would take a scan."""
     start = charts.start_of(charts.days(page.at)[0])
     day = ((events.c.position - start) // DAY).label("day")
     found: dict[int | None, list[int]] = defaultdict(lambda: [0] * charts.DAYS)

@@ -21,7 +21,7 @@ from holdover.store.schema import events, sessions
 from holdover.usage import scores
 from holdover.viewer import entries, timeline
 from holdover.viewer.entries import Entry
-from holdover.viewer.page import Done, Modifies, Number, Opened, Page
+from holdover.viewer.page import ChangeResult, Modifies, Number, Opened, Page
 from holdover.viewer.pages.now import state
 
 router = APIRouter()
@@ -37,7 +37,9 @@ class Bypass(BaseModel):
 @router.get("/sessions")
 def listing(page: Opened, harness: Name = "", skip: Number = 0) -> Response:
     ours = page.within.own(sessions)
-    query = records.SESSIONS.where(*ours, *[sessions.c.harness == harness] * bool(harness))
+    query = records.SESSIONS.where(*ours)
+    if harness:
+        query = query.where(sessions.c.harness == harness)
     rows = page.connection.execute(query.order_by(sessions.c.position.desc()).offset(skip).limit(_PAGE + 1))
     found = [Session(*row) for row in rows]
     harnesses = select(sessions.c.harness, func.count()).where(*ours).group_by(sessions.c.harness)
@@ -59,7 +61,7 @@ def session(
     before: EventId = "",
     around: EventId = "",
 ) -> Response:
-    """A live one opens at its end, and any other at its beginning."""
+    """Show a session's timeline. A live session opens at its end, and any other at its beginning."""
     connection, found = page.connection, page.session(page.connection, name)
     anchors = [(how, int(e[1:])) for how, e in (("around", around), ("start", start), ("before", before)) if e]
     how, anchor = anchors[0] if anchors else (show or ("last" if liveness.is_live(found, page.at) else "first"), 0)
@@ -88,22 +90,23 @@ def session(
 
 
 @router.post("/sessions/{name}/bypass")
-def bypass(visitor: Modifies, name: Name, asked: Bypass) -> Done:
+def bypass(visitor: Modifies, name: Name, asked: Bypass) -> ChangeResult:
     with visitor.services.database.write() as connection:
         found = visitor.session(connection, name)
         position = max(visitor.memory_service.clock(), found.position + 1)
         SessionMarkers(connection, found.key, found.agent).bypass(asked.enabled, position)
-    return Done(notice="Bypassed: nothing is recorded or handed over." if asked.enabled else "Recording again.")
+    return ChangeResult(notice="Bypassed: nothing is recorded or handed over." if asked.enabled else "Recording again.")
 
 
 @router.get("/events/{name}")
 def event(page: Opened, name: Name) -> Response:
+    """Redirect to the event's place in its session's timeline."""
     entry = entry_named(page, name)
     return RedirectResponse(page.links.to(f"/sessions/{entry.session.alias}", entry.alias, around=entry.alias), 303)
 
 
 def entry_named(page: Page, name: str) -> Entry:
-    """By its short id or its global one."""
+    """Return the event with this short or global id, or raise NotFoundError."""
     which = events.c.id == int(name[1:]) if name and re.fullmatch(_EVENT, name) else events.c.uid == name
     row = page.connection.execute(select(events).where(which)).first()
     found = records.by_id(page.connection, row.session_id) if row else None

@@ -11,7 +11,7 @@ from holdover.api.guard import PAGES, cookie_name
 from holdover.errors import ForbiddenError
 from holdover.memory.requests import Name
 from holdover.viewer import rendering
-from holdover.viewer.page import Done, require_same_origin
+from holdover.viewer.page import ChangeResult, require_same_origin
 
 router = APIRouter()
 _SECONDS = 30 * 24 * 3600
@@ -31,24 +31,26 @@ def form(request: Request, api: Api, next: Name = "", code: Name = "") -> Respon
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, response: Response, api: Api, said: SignIn) -> Done:
+def sign_in(request: Request, response: Response, api: Api, said: SignIn) -> ChangeResult:
     require_same_origin(request)
     cookie = api.sign_ins.redeem(said.code) if said.code else _pass_for_token(api, said.token.strip())
     name, is_tls = cookie_name(request.scope), request.headers["origin"].lower().startswith("https:")
     response.set_cookie(name, cookie, _SECONDS, path=PAGES, secure=is_tls, httponly=True, samesite="strict")
-    return Done(notice="Signed in.", location=said.next.rstrip("?") if _OURS.fullmatch(said.next) else f"{PAGES}/")
+    return ChangeResult(
+        notice="Signed in.", location=said.next.rstrip("?") if _OURS.fullmatch(said.next) else f"{PAGES}/"
+    )
 
 
 def _pass_for_token(api: ApiContext, secret: str) -> str:
     with api.database.read() as connection:
-        if (caller := tokens.bearer(connection, secret)) is None:
+        if (caller := tokens.caller_for_secret(connection, secret)) is None:
             raise ForbiddenError("the token is not known, or has been revoked")
     caller.needs("recall")
     return tokens.pass_for(secret)
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, response: Response) -> Done:
+def sign_out(request: Request, response: Response) -> ChangeResult:
     require_same_origin(request)
     response.delete_cookie(cookie_name(request.scope), path=PAGES)
-    return Done(notice="Signed out.", location=f"{PAGES}/")
+    return ChangeResult(notice="Signed out.", location=f"{PAGES}/")

@@ -15,7 +15,7 @@ _PAGE, _MOST_CHARS = 40, 100_000
 
 @router.get("")
 def head(page: Opened) -> Response:
-    """The agent's file tells of all its projects. For one of them, the same is written from that one alone."""
+    """Show `MEMORY.md`. The agent's file covers all its projects, so for one project the text is rendered anew."""
     shelf, path, reader = (
         ArtifactFolder.of(page.services).shelf,
         ArtifactFolder.of(page.services).head(page.reader.agent),
@@ -32,6 +32,7 @@ def head(page: Opened) -> Response:
 
 @router.get("/{uid}")
 def node(page: Opened, uid: Name, skip: Number = 0) -> Response:
+    """Show one summary, with the summaries above and below it."""
     tree = Tree(page.connection, page.reader)
     if (found := tree.find(uid)) is None:
         raise NotFoundError("there is no such summary")

@@ -1,4 +1,4 @@
-"""Tasks."""
+"""The pages that list, show, create and change tasks."""
 
 from typing import Literal
 
@@ -12,14 +12,14 @@ from holdover.collab.actors import USER
 from holdover.collab.tasks import Change, Status
 from holdover.memory.requests import Name, Share, Text
 from holdover.store import schema
-from holdover.viewer.page import Done, Modifies, Number, Opened, Page, Remembers
+from holdover.viewer.page import ChangeResult, Modifies, Number, Opened, Page, Remembers
 
 router = APIRouter(prefix="/tasks")
 _PAGE = 50
 _CLOSED: tuple[Status, ...] = ("done", "cancelled")
 
 
-class Fields(BaseModel):
+class TaskForm(BaseModel):
     title: Text | None = None
     description: Text | None = None
     test: Text | None = None
@@ -33,6 +33,7 @@ class Fields(BaseModel):
 
 
 def addressees(page: Page) -> list[str]:
+    """Return the names to which a task or a message can be addressed."""
     return list(dict.fromkeys([ANY, USER, *page.memory_service.harnesses, *agents.known(page.connection)]))
 
 
@@ -61,16 +62,16 @@ def task(page: Opened, name: Name) -> Response:
 
 
 @router.post("")
-def create(visitor: Remembers, said: Fields) -> Done:
+def create(visitor: Remembers, form: TaskForm) -> ChangeResult:
     with visitor.services.database.write() as connection:
-        made = tasks.create(connection, visitor.writer(connection, said.project), said.change())
-    return Done(notice=f"Added {made.alias}.")
+        made = tasks.create(connection, visitor.writer(connection, form.project), form.change())
+    return ChangeResult(notice=f"Added {made.alias}.")
 
 
 @router.post("/{name}")
-def change(visitor: Modifies, name: Name, said: Fields) -> Done:
+def change(visitor: Modifies, name: Name, form: TaskForm) -> ChangeResult:
     with visitor.services.database.write() as connection:
-        changed = tasks.change(connection, visitor.writer(connection, ""), name, said.change())
-    return Done(
-        notice=f"{changed.alias} is {changed.status.replace('_', ' ')}." if said.status else f"Saved {changed.alias}."
+        changed = tasks.change(connection, visitor.writer(connection, ""), name, form.change())
+    return ChangeResult(
+        notice=f"{changed.alias} is {changed.status.replace('_', ' ')}." if form.status else f"Saved {changed.alias}."
     )

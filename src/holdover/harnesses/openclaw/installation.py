@@ -12,7 +12,7 @@ from holdover.editor.folders import state_folder
 from holdover.errors import HoldoverError
 from holdover.harnesses.base import Obstacle, folder
 from holdover.harnesses.fields import items_at, object_at, text_at
-from holdover.harnesses.installing import MCP_NAME, Fitting, Launch, jsonfile
+from holdover.harnesses.installing import MCP_NAME, Component, Launch, jsonfile
 from holdover.harnesses.installing.jsonfile import Entry, JsonFile
 from holdover.harnesses.installing.ownfile import MARK, OwnFile
 from holdover.harnesses.openclaw import prompts, tools
@@ -53,7 +53,7 @@ def settings_file() -> Path:
     return folder("OPENCLAW_CONFIG_PATH", str(former if former.exists() and not current.exists() else current))
 
 
-def fittings(launch: Launch) -> list[Fitting]:
+def components(launch: Launch) -> list[Component]:
     """Return the components to install.
 
     The files come first, since a running gateway acts on a change to its settings at once.
@@ -61,7 +61,7 @@ def fittings(launch: Launch) -> list[Fitting]:
     plugin, hook, settings = state() / "extensions" / MCP_NAME, state() / "hooks" / MCP_NAME, _read_settings()
     events = json.dumps({"openclaw": {"events": _LEGACY_EVENTS}})
     description = f"---\nname: {MCP_NAME}\ndescription: {json.dumps(_ABOUT)}\nmetadata: {events}\n---\n"
-    found: list[Fitting] = [
+    found: list[Component] = [
         OwnFile("plugin", plugin / "index.js", _script("plugin.mjs", launch), launch.hook_command),
         OwnFile("plugin manifest", plugin / "openclaw.plugin.json", json.dumps(_MANIFEST, indent=2) + "\n"),
         OwnFile("legacy hook", hook / "handler.js", _script("legacy.mjs", launch)),
@@ -106,7 +106,7 @@ def _read_settings() -> Any:
     try:
         return jsonfile.setting(settings_file())
     except (HoldoverError, ValueError, RecursionError) as error:
-        log.debug("the fitting that reads the file reports this: %s", error)
+        log.debug("the component that reads the file reports this: %s", error)
         return {}
 
 

@@ -1,1 +1,0 @@
-"""What claude-mem's clients send and its database holds, as events."""
