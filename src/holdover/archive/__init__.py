@@ -1,1 +1,1 @@
-"""The store as a whole: export, import of an export, and rebuilding."""
+"""Works on the store as a whole: exports it, reads an export back, rebuilds it and repairs it."""

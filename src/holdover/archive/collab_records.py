@@ -1,4 +1,4 @@
-"""Tasks, messages, documents and vaults' access lists as the records of an export, and back."""
+"""Converts tasks, messages, documents and vaults' access lists to the records of an export, and back."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -24,11 +24,15 @@ from holdover.store.schema import events
 
 
 class VaultRecord(InProject):
+    """A project's access list as a line of an export."""
+
     record: Literal["vault"] = "vault"
     access: dict[Text, grants.Role]
 
 
-class _Posted(BaseModel):
+class _CollabFields(BaseModel):
+    """The fields that exported tasks, messages and documents share."""
+
     kind: ClassVar[type[CollabRecord]]
 
     record: str
@@ -42,7 +46,9 @@ class _Posted(BaseModel):
     created_at: Time
 
 
-class TaskRecord(InProject, _Posted):
+class TaskRecord(InProject, _CollabFields):
+    """A task as a line of an export."""
+
     kind = Task
 
     record: Literal["task"] = "task"
@@ -65,7 +71,9 @@ class TaskRecord(InProject, _Posted):
     evidence_at: Time = 0
 
 
-class MessageRecord(InProject, _Posted):
+class MessageRecord(InProject, _CollabFields):
+    """A message as a line of an export."""
+
     kind = Message
 
     record: Literal["message"] = "message"
@@ -75,7 +83,9 @@ class MessageRecord(InProject, _Posted):
     read_by: Text = ""
 
 
-class DocumentRecord(InProject, _Posted):
+class DocumentRecord(InProject, _CollabFields):
+    """One version of a document as a line of an export."""
+
     kind = Document
 
     record: Literal["document"] = "document"
@@ -93,6 +103,7 @@ def vault_records(connection: Connection) -> Iterator[VaultRecord]:
 
 
 def records(connection: Connection) -> Iterator[PostingRecord]:
+    """Yield a record for every task, message and version of a document."""
     for record in (TaskRecord, MessageRecord, DocumentRecord):
         for each in record.kind.where(connection):
             place = projects.exported(connection, each.project_id)
@@ -100,18 +111,18 @@ def records(connection: Connection) -> Iterator[PostingRecord]:
 
 
 def adopt_vault(connection: Connection, record: VaultRecord) -> None:
-    """What the list here says of an agent stands."""
+    """Import an access list. An agent that is on the list here keeps its role."""
     if project_id := record.adopt_project(connection):
         for agent, role in (record.access | grants.access_lists(connection).get(project_id, {})).items():
             grants.grant(connection, project_id, agent, role)
 
 
 def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> bool:
-    """Returns whether it is new here."""
+    """Import a task, message or document, and return whether it is new here. A later version updates a known one."""
     if record.repository and not journal.projects.records(record.repository):
         return False
     given = _fields(record)
-    posting = as_posting(record)
+    posting = as_collab_record(record)
     if not posting.text.strip() or collab_records.was_forgotten(connection, posting):
         return False
     if isinstance(posting, Task) and not _has_its_evidence(connection, posting):
@@ -139,8 +150,8 @@ def _is_later(arrived: CollabRecord, known: CollabRecord) -> bool:
     return isinstance(arrived, Message) and isinstance(known, Message) and bool(arrived.read_at) and not known.read_at
 
 
-def as_posting(record: PostingRecord) -> CollabRecord:
-    """Scrubbed, and of no project yet."""
+def as_collab_record(record: PostingRecord) -> CollabRecord:
+    """Convert an exported record to a scrubbed task, message or document that is in no project yet."""
     return record.kind(uid=record.id, project_id=None, **_fields(record))
 
 

@@ -1,4 +1,4 @@
-"""The whole store as a stream of records, for `export`, and such a stream read back."""
+"""Writes the whole store as a stream of records, for `export`, and reads such a stream back."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -30,6 +30,8 @@ _BATCH = 50
 
 
 class CheckpointRecord(BaseModel):
+    """A checkpoint as a line of an export."""
+
     record: Literal["checkpoint"] = "checkpoint"
     id: Text
     session_key: Text
@@ -46,6 +48,8 @@ class CheckpointRecord(BaseModel):
 
 
 class AgentRecord(BaseModel):
+    """An agent's read policy and label as a line of an export."""
+
     record: Literal["agent"] = "agent"
     name: Text
     read_policy: agents.Policy
@@ -66,7 +70,7 @@ Record = (
 
 
 def export(connection: Connection) -> Iterator[Record]:
-    """Markers come first, so that whoever reads the rest knows what to keep out."""
+    """Yield every record of the store. Markers come first, so that whoever reads the rest knows what to keep out."""
     yield from exchange.marker_records(connection)
     labels = agents.labels(connection)
     for name, policy in agents.policies(connection).items():
@@ -83,10 +87,12 @@ def export(connection: Connection) -> Iterator[Record]:
 
 
 def is_export(row: dict[str, Any]) -> bool:
+    """True if a file's row is a record of an export."""
     return isinstance(row.get("record"), str)
 
 
 def read_export(database: Database, journal: Journal, lines: Lines, progress: Callable[[int], None]) -> Reading:
+    """Import an export in small commits. A line that cannot be understood is counted and skipped."""
     reading, found = Reading(), _records(lines)
     while batch := list(islice(found, _BATCH)):
         with database.write() as connection:
@@ -110,7 +116,7 @@ def _records(lines: Lines) -> Iterator[Record]:
 
 
 def _adopt_agent(connection: Connection, record: AgentRecord) -> None:
-    """An isolation or a label that was set here stands."""
+    """Import an agent's label and policy. An isolation or a label that was set here stands."""
     label = masks.by_fingerprints(record.label, markers.forgotten_names(connection, 0))
     agents.set_label(connection, record.name, agents.labels(connection).get(record.name) or label)
     if record.read_policy == "isolated":
@@ -118,6 +124,7 @@ def _adopt_agent(connection: Connection, record: AgentRecord) -> None:
 
 
 def _adopt(connection: Connection, journal: Journal, record: Record, reading: Reading) -> None:
+    """Import one record, unless its project is off or it was forgotten, and count it in `reading`."""
     match record:
         case AgentRecord():
             _adopt_agent(connection, record)

@@ -1,4 +1,4 @@
-"""Memories and their links as the records of an export, and back."""
+"""Converts memories and their links to the records of an export, and back."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
@@ -23,6 +23,8 @@ from holdover.store.schema import events, links, sources
 
 
 class MemoryRecord(InProject):
+    """A memory, observation or summary as a line of an export."""
+
     record: Literal["memory"] = "memory"
     id: Text
     kind: Literal["memory", "observation", "summary"] = "memory"
@@ -64,6 +66,8 @@ class MemoryRecord(InProject):
 
 
 class LinkRecord(BaseModel):
+    """A link between two records as a line of an export."""
+
     record: Literal["link"] = "link"
     source: Text
     target: Text
@@ -75,12 +79,14 @@ _WRITTEN = ("content", "details", "tags", "entities", "who", "source_type", "sou
 
 
 def records(connection: Connection) -> Iterator[MemoryRecord | LinkRecord]:
+    """Yield a record for every memory, and then for every link."""
     for memory in map(memories.from_row, connection.execute(memories.MEMORIES.order_by(schema.memories.c.id))):
         yield as_record(connection, memory, projects.exported(connection, memory.project_id))
     yield from (LinkRecord(**row._asdict()) for row in connection.execute(select(links)))
 
 
 def as_record(connection: Connection, memory: Memory, project: dict[str, str]) -> MemoryRecord:
+    """Convert a memory to an exported record. `project` is the fields from `projects.exported`."""
     known: dict[str, Any] = {name: value for name, value in asdict(memory).items() if name in _SHARED} | project
     evidence = select(events.c.uid).join(sources, sources.c.event_id == events.c.id)
     cites = memory.made_by or memory.source_type == memories.CHECKPOINT
@@ -89,7 +95,7 @@ def as_record(connection: Connection, memory: Memory, project: dict[str, str]) -
 
 
 def as_memory(record: MemoryRecord) -> Memory:
-    """Scrubbed, and of no project yet."""
+    """Convert an exported record to a scrubbed memory that is in no project yet."""
     given = record.model_dump(mode="json", include=_SHARED)
     given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
     given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
@@ -97,7 +103,10 @@ def as_memory(record: MemoryRecord) -> Memory:
 
 
 def adopt(connection: Connection, journal: Journal, record: MemoryRecord) -> bool:
-    """Returns whether it is new here."""
+    """Import a memory, and return whether it is new here.
+
+    It is left out if its project is off, if it was forgotten or hidden, or if an event that it cites is missing.
+    """
     if not journal.projects.records(record.repository) and record.repository:
         return False
     known = memories.named(connection, record.id)

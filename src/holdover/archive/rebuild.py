@@ -13,7 +13,10 @@ from holdover.workspace import Workspaces
 
 
 def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
-    """Returns the number of sessions. Checkpoints keep their ids and digests, and failed jobs get another try."""
+    """Rebuild all derived data, and return the number of sessions.
+
+    Checkpoints keep their ids and digests, and failed jobs get another try.
+    """
     with holding_writes(database), database.write() as connection:
         checkpoints.forget_folds(connection)
         jobs.retry_failed(connection, at)

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Repaired:
+    """What a repair recovered, and what it lost."""
+
     sessions: int
     events: int
     memories: int
@@ -28,6 +30,7 @@ class Repaired:
 
 
 def repair_into(source: Path, target: Path, workspaces: Workspaces, at: int) -> Repaired:
+    """Copy what can be read of `source` into a new store at `target`, and rebuild the derived data there."""
     lost = set(salvage(source, target))
     with closing(migrate.connect(target, is_copy=True)) as database:
         with database.write() as connection:
@@ -57,6 +60,7 @@ def _loads(load: Callable[[Row[*tuple[Any, ...]]], object], row: Row[*tuple[Any,
 
 
 def _erase(connection: Connection, table: Table, ids: list[int]) -> None:
+    """Delete rows, and the rows that refer to them."""
     pointing = [
         key.parent for other in schema.metadata.tables.values() for key in other.foreign_keys if key.references(table)
     ]
@@ -66,7 +70,7 @@ def _erase(connection: Connection, table: Table, ids: list[int]) -> None:
 
 
 def _find_ends(connection: Connection) -> None:
-    """For the sessions that were put together from their indexes."""
+    """Fill in the start and last position of the sessions that were put together from their indexes."""
     sessions, events = schema.sessions, schema.events
 
     def of_events(value: Any) -> Any:

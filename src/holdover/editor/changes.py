@@ -1,4 +1,4 @@
-"""What a fork changes in the conversation, and what its author should know about that."""
+"""Compares a fork with the transcript that it came from, and warns its author of side effects."""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -14,26 +14,29 @@ _QUOTE_CHARS = 8
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One message or summary that an edit inserted, changed or deleted."""
+
     record_id: str
     role: str
-    """Or `summary`."""
+    """The message's role, or `summary`."""
     before: str | None
     """None for an inserted message."""
     after: str | None
     """None for a deleted message."""
 
     def diff(self) -> list[str]:
-        """Lines that start with `-`, `+` or a space, and `@@` between parts."""
+        """Return the change as lines that start with `-`, `+` or a space, with `@@` between the parts."""
         before, after = ((text or "").splitlines() for text in (self.before, self.after))
         return [line[:2] if line.startswith("@@") else line for line in difflib.unified_diff(before, after)][3:]
 
 
 def shown(record: Record) -> str:
+    """Return a record's text, followed by its attachments in brackets."""
     return "\n".join(filter(None, (records.text_of(record), *(f"[{each}]" for each in records.attachments(record)))))
 
 
 def between(old: Transcript, new: Transcript) -> list[Change]:
-    """In the conversation's order, with what is inserted last."""
+    """List the changes from one transcript to another in the conversation's order, with insertions last."""
     same = set(old.branch).intersection(new.branch)
     before, after = (
         {r.id: r for r in each.branch if r not in same and (r.role or r.type in SUMMARIES)} for each in (old, new)
@@ -51,6 +54,7 @@ def between(old: Transcript, new: Transcript) -> list[Change]:
 
 
 def warnings(old: Transcript, new: Transcript, changes: Sequence[Change]) -> list[str]:
+    """List what the author should know: new faults, summaries that keep old text, and text that no model gets."""
     if found := list(_refusable(new)):
         known = set(_refusable(old))
         found = [each for each in found if each not in known]
@@ -61,6 +65,7 @@ def warnings(old: Transcript, new: Transcript, changes: Sequence[Change]) -> lis
 
 
 def _refusable(transcript: Transcript) -> Iterator[str]:
+    """Describe each thing in the transcript for which a provider may refuse it."""
     branch, pairing = transcript.branch, pair(transcript.branch)
     advice = "which a provider may refuse. `holdover editor repair` mends that."
     for place, _ in pairing.unanswered:
@@ -72,6 +77,7 @@ def _refusable(transcript: Transcript) -> Iterator[str]:
 
 
 def _in_summaries(old: Transcript, new: Transcript, changes: Sequence[Change]) -> Iterator[str]:
+    """Warn of each summary that still quotes, or may retell, a text that was changed."""
     if not any(record.type in SUMMARIES for record in new.branch):
         return
     gone = {change.record_id: change for change in changes if change.before and change.role != "summary"}
@@ -95,6 +101,7 @@ def _quotes(summary: str, change: Change) -> bool:
 
 
 def _unsent(new: Transcript, changes: Sequence[Change]) -> Iterator[str]:
+    """Warn of the written messages that the model is not sent."""
     compacted = {record.id for record in new.branch[: context_start(new.branch)]}
     written = [change.record_id for change in changes if change.after and change.record_id in new.by_id]
     if early := [record_id for record_id in written if record_id in compacted]:

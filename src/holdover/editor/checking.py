@@ -1,4 +1,4 @@
-"""What is wrong in a state folder, and the repair of an index. It reports what `Editor.repair` would mend."""
+"""Finds what `Editor.repair` would mend in a state folder, and rebuilds lost indexes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from holdover.errors import HoldoverError
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """A fault or a note about an agent's folder, or about one of its sessions."""
+
     agent: str
     session_ref: str | None
     message: str
@@ -23,6 +25,7 @@ class Finding:
 
 
 def check(state: Path, ref: str | None = None) -> list[Finding]:
+    """Check the session `ref`, or else every session of every agent."""
     if ref is not None:
         return list(_of_session(sessions.find(state, ref)))
     return [finding for folder in agent_folders(state) for finding in _of_agent(folder)]
@@ -40,7 +43,9 @@ def _of_agent(folder: AgentFolder) -> Iterator[Finding]:
         return
     for session in known:
         yield from _of_session(session)
-    for path in [] if database.holds_sessions(folder.database) else recovering.unreferenced(folder, known):
+    if database.holds_sessions(folder.database):
+        return
+    for path in recovering.unreferenced(folder, known):
         message = f"No session uses {printable(path.name)}. `repair SESSION --from FILE` makes it a session's."
         yield Finding(folder.name, None, message, is_fault=False)
 
@@ -65,6 +70,7 @@ def _faults(session: Session) -> list[str]:
 
 
 def missing_transcript(session: Session) -> str | None:
+    """Return a message that says how to recover the session's transcript, or None if it is not missing."""
     if session.transcript and session.transcript.exists():
         return None
     aside = recovering.set_aside(session)
@@ -76,7 +82,7 @@ def _has_lost_index(folder: AgentFolder) -> bool:
 
 
 def rebuild_indexes(state: Path, *, dry_run: bool = False) -> dict[Path, list[str]]:
-    """Of every index that was empty or missing, the keys that it has now. One with anything in it is left alone."""
+    """Rebuild each index that is empty or missing, and return its new keys. One with any content is left alone."""
     rebuilt = {}
     for folder in filter(_has_lost_index, agent_folders(state)):
         if dry_run:

@@ -1,4 +1,4 @@
-"""Zstandard, which is in the standard library from Python 3.14 on."""
+"""Imports Zstandard, which is in the standard library from Python 3.14 on."""
 
 import sys
 

@@ -18,6 +18,8 @@ _ROW_BYTES = 64 << 20
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """A session key, with the session id that it has now."""
+
     key: str
     session_id: str
     entry: str
@@ -36,6 +38,7 @@ class Window:
 
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the database read-only. Any SQLite error within the block becomes a `DamagedError`."""
     try:
         with closing(readonly.connect(path)) as connection:
             yield connection
@@ -44,7 +47,10 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def holds_sessions(path: Path) -> bool:
-    """Releases that still keep sessions in files have this database too, for other data."""
+    """True if OpenClaw keeps its sessions in this database.
+
+    Releases that still keep sessions in files have this database too, for other data.
+    """
     if not path.is_file():
         return False
     with opened(path) as connection:
@@ -52,20 +58,21 @@ def holds_sessions(path: Path) -> bool:
 
 
 def nodes(path: Path) -> list[Node]:
+    """List every session key in the database."""
     query = "SELECT session_key, current_session_id, entry_json FROM session_nodes"
     with opened(path) as connection:
         return [Node(*row) for row in connection.execute(query)]
 
 
 def windows(path: Path) -> list[Window]:
-    """The oldest first."""
+    """List the session ids that every key has had, the oldest first."""
     query = "SELECT session_id, session_key, previous_session_id, reason FROM session_windows ORDER BY created_at"
     with opened(path) as connection:
         return [Window(*row) for row in connection.execute(query)]
 
 
 def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, bytes]]:
-    """The sequence number and the JSON of each record, as a transcript's line. It is empty if it is damaged."""
+    """Yield each record's sequence number and its JSON, as a transcript's line. A damaged record's line is empty."""
     query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? ORDER BY seq"
     with opened(path) as connection:
         connection.row_factory = sqlite3.Row
@@ -76,6 +83,7 @@ def rows(path: Path, session_id: str, after: int = -1) -> Iterator[tuple[int, by
 
 
 def last_row(path: Path, session_id: str) -> int | None:
+    """Return the sequence number of the session's last record, if it has any."""
     with opened(path) as connection:
         (last,) = connection.execute(
             "SELECT max(seq) FROM transcript_events WHERE session_id = ?", (session_id,)

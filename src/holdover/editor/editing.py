@@ -1,4 +1,4 @@
-"""The editor's writes. Each plans a fork with a pure function, commits it and records it."""
+"""Carries out the editor's writes. Each plans a fork with a pure function, commits it and records it."""
 
 import logging
 import secrets
@@ -49,6 +49,8 @@ _CLI_SESSIONS = ("cliSessionIds", "cliSessionBindings", "claudeCliSessionId")
 
 @dataclass(frozen=True, slots=True)
 class Intent:
+    """The options of a write: which session id it expects, who makes it and why, and whether it is a dry run."""
+
     expected_session_id: str | None = None
     actor: str | None = None
     reason: str | None = None
@@ -56,11 +58,13 @@ class Intent:
     """Nothing is written or waited for, and the edit's `new_session_id` is the session's present one."""
 
 
-_PLAINLY = Intent()
+_DEFAULT_INTENT = Intent()
 
 
 @dataclass(frozen=True, slots=True)
 class Repaired:
+    """The outcome of repairing a whole state folder."""
+
     indexes: dict[Path, list[str]]
     """Those that were rebuilt, with their keys."""
     edits: list[Edit]
@@ -69,6 +73,8 @@ class Repaired:
 
 @dataclass(frozen=True, slots=True)
 class _Plan:
+    """How to make one edit, for a session in a file and for one in SQLite."""
+
     operation: Operation
     fork: Callable[[Session, Transcript, Stamp], Fork]
     move: Callable[[Session, Transcript], Move] | None = None
@@ -81,7 +87,7 @@ class _NothingToRepairError(Exception):
 
 
 class Editor:
-    """`environment` may name the gateway's port and token."""
+    """Edits the sessions in one OpenClaw state folder. `environment` may name the gateway's port and token."""
 
     def __init__(self, state: Path, environment: Mapping[str, str] | None = None, wait: float = WAIT_SECONDS) -> None:
         self.state, self._environment, self._wait = state.absolute(), environment or {}, wait
@@ -91,16 +97,27 @@ class Editor:
         return sessions.find(self.state, ref)
 
     def insert(
-        self, ref: str, role: Role, text: str, position: Position, anchor: str | None = None, intent: Intent = _PLAINLY
+        self,
+        ref: str,
+        role: Role,
+        text: str,
+        position: Position,
+        anchor: str | None = None,
+        intent: Intent = _DEFAULT_INTENT,
     ) -> Edit:
+        """Insert a message at the start or the end, or before or after the message `anchor`."""
         plan = _Plan("insert", lambda _, old, stamp: surgery.insert(old, role, text, position, anchor, stamp))
         return self._write(self.session(ref), plan, intent)
 
-    def edit(self, ref: str, record_id: str, text: str, intent: Intent = _PLAINLY) -> Edit:
+    def edit(self, ref: str, record_id: str, text: str, intent: Intent = _DEFAULT_INTENT) -> Edit:
+        """Replace the text of a message or a summary."""
         plan = _Plan("edit", lambda _, old, stamp: surgery.edit(old, record_id, text, stamp))
         return self._write(self.session(ref), plan, intent)
 
-    def delete(self, ref: str, record_id: str, cascade: Cascade = "dependent", intent: Intent = _PLAINLY) -> Edit:
+    def delete(
+        self, ref: str, record_id: str, cascade: Cascade = "dependent", intent: Intent = _DEFAULT_INTENT
+    ) -> Edit:
+        """Delete a message and, unless `cascade` is "none", the replies and tool results that depend on it."""
         plan = _Plan(
             "delete",
             lambda _, old, stamp: surgery.delete(old, record_id, cascade, stamp),
@@ -108,8 +125,8 @@ class Editor:
         )
         return self._write(self.session(ref), plan, intent)
 
-    def undo(self, ref: str, edit_id: str | None = None, intent: Intent = _PLAINLY) -> Edit:
-        """By default the latest edit that is in force and is no undo, so that undoing again goes further back."""
+    def undo(self, ref: str, edit_id: str | None = None, intent: Intent = _DEFAULT_INTENT) -> Edit:
+        """Undo an edit. The default is the latest in force that is no undo, so undoing again goes further back."""
         session = self.session(ref)
         edit = _to_undo(session, edit_id)
 
@@ -126,8 +143,11 @@ class Editor:
 
         return self._write(session, _Plan("undo", fork, move, edit.edit_id), intent)
 
-    def repair(self, ref: str, source: str | None = None, intent: Intent = _PLAINLY) -> Edit | None:
-        """`source` names a file in the sessions folder to take the place of the transcript. None if all is well."""
+    def repair(self, ref: str, source: str | None = None, intent: Intent = _DEFAULT_INTENT) -> Edit | None:
+        """Repair a session's transcript, or return None if nothing is wrong.
+
+        `source` names a file in the sessions folder to take the place of the transcript.
+        """
 
         def fork(session: Session, old: Transcript, stamp: Stamp) -> Fork:
             old, found = _to_repair(session, old, source, stamp)
@@ -141,8 +161,11 @@ class Editor:
         except _NothingToRepairError:
             return None
 
-    def repair_all(self, intent: Intent = _PLAINLY) -> Repaired:
-        """What cannot be repaired does not hold up the rest."""
+    def repair_all(self, intent: Intent = _DEFAULT_INTENT) -> Repaired:
+        """Rebuild lost indexes and repair every faulty session.
+
+        One that cannot be repaired does not hold up the rest.
+        """
         done = Repaired(checking.rebuild_indexes(self.state, dry_run=intent.dry_run), [], [])
         faults = [finding for finding in checking.check(self.state) if finding.is_fault]
         rebuilt = {path.parent.parent.name for path in done.indexes}
@@ -166,6 +189,7 @@ class Editor:
             raise DamagedError(f"the session could not be changed, and is as it was: {error}") from error
 
     def _when_idle(self, session: Session, plan: _Plan, intent: Intent, attempts: int = _ATTEMPTS) -> Edit:
+        """Make the edit once no turn is running. If OpenClaw gets in first, plan it again."""
         swapping.wait_for_turn(session, self._wait)
         try:
             with locks.editing(session.folder):
@@ -177,10 +201,12 @@ class Editor:
             return self._when_idle(sessions.reread(session), plan, intent, attempts - 1)
 
     def _through_gateway(self, session: Session, plan: _Plan, intent: Intent) -> Edit:
+        """Have the gateway make the edit, for a session in SQLite."""
         if plan.move is None:
             raise rewinding.refusal(f"{plan.operation} a message")
         with locks.editing(session.folder):
-            _require_expected(session := sessions.reread(session), intent)
+            session = sessions.reread(session)
+            _require_expected(session, intent)
             old = sessions.transcript(session)
             move = plan.move(session, old)
             edit = _described(session, plan, intent, old, Fork(move.expected, move.target), session.id)
@@ -216,7 +242,7 @@ def _fork_and_swap(session: Session, plan: _Plan, intent: Intent) -> Edit:
 
 
 def _planned(session: Session, plan: _Plan, intent: Intent, new_id: str) -> tuple[Edit, Transcript, list[bytes]]:
-    """The edit, the transcript that it is made to, and the fork's lines."""
+    """Return the edit, the transcript that it is made to, and the fork's lines."""
     is_rescue = plan.operation == "repair" and checking.missing_transcript(session)
     old = transcripts.read(()) if is_rescue else sessions.transcript(session)
     if old.header is None and plan.operation != "repair":
@@ -255,7 +281,7 @@ def _described(session: Session, plan: _Plan, intent: Intent, old: Transcript, f
 
 
 def _recorded(session: Session, edit: Edit, before: Transcript | None, like: Path) -> Edit:
-    """The edit is made, whether or not this works."""
+    """Save the record of an edit that has been made. If that fails, return the edit with a warning."""
     try:
         history.save(session, edit, before, like)
     except OSError as error:
@@ -266,6 +292,7 @@ def _recorded(session: Session, edit: Edit, before: Transcript | None, like: Pat
 
 
 def _verified(session: Session, edit: Edit) -> Edit:
+    """Return the edit, or raise `ConflictError` if OpenClaw has written the old session id back at once."""
     time.sleep(_VERIFY_SECONDS)
     if sessions.reread(session).id == edit.previous_session_id:
         raise ConflictError("OpenClaw wrote the old session id back at once, so the edit did not hold. Make it again.")
@@ -273,6 +300,7 @@ def _verified(session: Session, edit: Edit) -> Edit:
 
 
 def _to_undo(session: Session, edit_id: str | None) -> Edit:
+    """Return the edit to undo, or raise an error that says why there is none."""
     for edit, status in reversed(reading.edits(session)):
         if edit.edit_id == edit_id and status != "active":
             why = {"undone": "it has been undone", "reverted": "OpenClaw has undone it"}
@@ -283,7 +311,7 @@ def _to_undo(session: Session, edit_id: str | None) -> Edit:
 
 
 def _to_repair(session: Session, old: Transcript, source: str | None, stamp: Stamp) -> tuple[Transcript, list[str]]:
-    """The transcript to start from, and why if it is not the session's own."""
+    """Return the transcript to start a repair from, with the reason if it is not the session's own."""
     if source is not None:
         path = index.inside(session.folder.sessions, source)
         if path is None or not (taken := sessions.read_file(path)).messages:

@@ -1,4 +1,4 @@
-"""The failures that only the editor has."""
+"""Defines the errors that only the editor raises."""
 
 from holdover.errors import ConflictError, HoldoverError
 
@@ -8,7 +8,7 @@ class DamagedError(HoldoverError):
 
 
 class UnsupportedError(HoldoverError):
-    """It cannot be done safely with this OpenClaw."""
+    """The edit cannot be made safely with this version or set-up of OpenClaw."""
 
 
 class OvertakenError(ConflictError):

@@ -16,7 +16,7 @@ Version = tuple[int, int, int] | None
 
 
 def version(path: Path) -> Version:
-    """Differs once the file has been written to or replaced."""
+    """Return a value that changes when the file is written to or replaced, or None if it is missing."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -25,7 +25,7 @@ def version(path: Path) -> Version:
 
 
 def adopt(target: int | Path, like: os.stat_result) -> None:
-    """Gives it the owner of another file, which only root can do for another user's."""
+    """Give a file the owner of another. Only root can do that for another user's, so a failure is only logged."""
     own = os.stat(target)
     if (own.st_uid, own.st_gid) != (like.st_uid, like.st_gid):
         try:
@@ -36,7 +36,10 @@ def adopt(target: int | Path, like: os.stat_result) -> None:
 
 @contextmanager
 def staged(folder: Path, parts: Iterable[bytes], like: Path) -> Iterator[Path]:
-    """A temporary file, already on the disk, to be renamed. It has the owner of `like` and, of a file, the mode."""
+    """Yield a temporary file that is already on the disk, to be renamed.
+
+    It has the owner of `like` and, if that is a file, its mode.
+    """
     temporary, status = folder / _TEMPORARY, like.stat()
     temporary.unlink(missing_ok=True)
     try:
@@ -52,6 +55,7 @@ def staged(folder: Path, parts: Iterable[bytes], like: Path) -> Iterator[Path]:
 
 
 def sync_folder(folder: Path) -> None:
+    """Flush a folder's entries to the disk, so that a rename in it survives a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -60,12 +64,14 @@ def sync_folder(folder: Path) -> None:
 
 
 def write(path: Path, parts: Iterable[bytes], like: Path) -> None:
+    """Write a file atomically, with the owner and mode of `like`."""
     with staged(path.parent, parts, like) as temporary:
         temporary.replace(path)
     sync_folder(path.parent)
 
 
 def make_folder(path: Path) -> None:
+    """Create a private folder and its missing parents, each with the owner of the folder above it."""
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(0o700, exist_ok=True)

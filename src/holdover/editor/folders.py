@@ -1,4 +1,4 @@
-"""Where OpenClaw keeps its state."""
+"""Locates OpenClaw's state folder and the files in it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ MAIN = "main"
 
 @dataclass(frozen=True, slots=True)
 class AgentFolder:
-    """`agents/<name>/` in the state folder."""
+    """The paths within `agents/<name>/` in the state folder."""
 
     state: Path
     name: str
@@ -36,7 +36,7 @@ class AgentFolder:
 
 
 def state_folder(environment: Mapping[str, str]) -> Path:
-    """The one that OpenClaw itself would use. It need not exist."""
+    """Return the state folder that OpenClaw itself would use. It need not exist."""
     if named := environment.get("OPENCLAW_STATE_DIR", "").strip():
         return Path(named).expanduser().absolute()
     home = Path(environment.get("OPENCLAW_HOME", "").strip() or "~").expanduser().absolute()
@@ -45,6 +45,6 @@ def state_folder(environment: Mapping[str, str]) -> Path:
 
 
 def agent_folders(state: Path) -> list[AgentFolder]:
-    """The main agent's first."""
+    """List the agents' folders, the main agent's first."""
     names = [path.name for path in (state / "agents").glob("*") if path.is_dir()]
     return [AgentFolder(state, name) for name in sorted(names, key=lambda name: (name != MAIN, name))]

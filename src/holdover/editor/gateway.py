@@ -16,10 +16,13 @@ _SECONDS = 30
 
 @dataclass(frozen=True, slots=True)
 class Gateway:
+    """The loopback port of OpenClaw's gateway, and the credentials for it."""
+
     port: int
     credentials: dict[str, str] = field(repr=False)
 
     def call(self, method: str, parameters: dict[str, str]) -> None:
+        """Connect, call one method and wait for its answer. Raise if the gateway is away or refuses."""
         # Few edits get here, and the library is slow to import.
         from websockets.exceptions import WebSocketException
         from websockets.sync.client import connect
@@ -37,8 +40,9 @@ class Gateway:
                 socket.recv(_SECONDS)  # The challenge, which a client on loopback need not sign.
                 for name, given in (("connect", hello), (method, parameters)):
                     socket.send(json.dumps({"type": "req", "id": name, "method": name, "params": given}))
-                    while (answer := json.loads(socket.recv(_SECONDS))).get("id") != name:
-                        continue
+                    answer = json.loads(socket.recv(_SECONDS))
+                    while answer.get("id") != name:
+                        answer = json.loads(socket.recv(_SECONDS))
                     _require_success(name, answer)
         except (OSError, ValueError, WebSocketException) as error:
             raise UnsupportedError(
@@ -55,6 +59,7 @@ def _require_success(method: str, answer: dict[str, Any]) -> None:
 
 
 def of_state(state: Path, environment: Mapping[str, str]) -> Gateway:
+    """Return the gateway that `openclaw.json` describes. The environment's port, token and password override it."""
     path = state / "openclaw.json"
     given = {name: environment.get(f"OPENCLAW_GATEWAY_{name.upper()}") for name in ("port", "token", "password")}
     try:
@@ -68,6 +73,7 @@ def of_state(state: Path, environment: Mapping[str, str]) -> Gateway:
             ) from error
         written = {}
     found = {name: value or written.get(name) for name, value in given.items()}
-    if not str(port := found.pop("port")).isdecimal():
+    port = found.pop("port")
+    if not str(port).isdecimal():
         raise UnsupportedError(f"the gateway's port, {port!r}, is not a number")
     return Gateway(int(str(port)), {name: value for name, value in found.items() if isinstance(value, str)})

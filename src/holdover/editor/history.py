@@ -1,4 +1,4 @@
-"""The sidecar folder: a record of each edit, and a copy of the transcript that it was made to."""
+"""Keeps a record of each edit in a sidecar folder, with a copy of the transcript that it was made to."""
 
 import glob
 import hashlib
@@ -34,6 +34,8 @@ Status = Literal["active", "undone", "reverted", "past"]
 
 
 class Edit(BaseModel):
+    """The record of one edit, as it is stored in the sidecar folder."""
+
     model_config = ConfigDict(frozen=True)
 
     edit_id: str = Field(pattern=r"^\w+$")
@@ -60,19 +62,22 @@ class Edit(BaseModel):
 
 
 def folder_of(folder: AgentFolder, ref: str) -> Path:
-    """The hash tells apart keys that differ only in what a file's name cannot hold."""
+    """Return a session's sidecar folder. A hash tells apart keys that differ only in what a file name cannot hold."""
     digest = hashlib.sha256(printable(ref).encode()).hexdigest()[:8]
     return folder.edits / f"{re.sub(r'[^A-Za-z0-9-]', '_', ref)[:120]}-{digest}"
 
 
 def prepare(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
-    """Before the commit, so that a kill after it loses no history. The record counts only once the swap is made."""
+    """Write an edit's record and copy before the commit, so that a kill after it loses no history.
+
+    The record counts only once the swap is made.
+    """
     _write_pending(session, edit, like)
     _write_copy(session, edit, before, like)
 
 
 def save(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
-    """After the commit. It writes whatever was not prepared."""
+    """Confirm an edit's record after the commit, and write whatever was not prepared."""
     pending = _file(session, edit, _PENDING)
     if not pending.exists():
         _write_pending(session, edit, like)
@@ -81,7 +86,7 @@ def save(session: Session, edit: Edit, before: Transcript | None, like: Path) ->
 
 
 def discard(session: Session, edit: Edit) -> None:
-    """What was prepared for an edit, unless it was made after all."""
+    """Remove what was prepared for an edit, unless it was made after all."""
     if _was_swapped(session.folder, edit):
         return
     try:
@@ -109,7 +114,7 @@ def _write_pending(session: Session, edit: Edit, like: Path) -> None:
 
 
 def _write_copy(session: Session, edit: Edit, before: Transcript | None, like: Path) -> None:
-    """It is compressed, and so is no transcript to OpenClaw or to an import."""
+    """Save the transcript from before an edit. It is compressed, so neither OpenClaw nor an import takes it up."""
     if before is not None and not (path := _file(session, edit, _COPY)).exists():
         files.write(path, _compressed(before), like)
 
@@ -120,7 +125,7 @@ def _confirm(pending: Path) -> None:
 
 
 def _was_swapped(folder: AgentFolder, edit: Edit) -> bool:
-    """Its fork is in use, or was until a reset put it aside."""
+    """True if the edit's fork is in use, or was until a reset put it aside."""
     if any(folder.sessions.glob(f"{glob.escape(edit.new_session_id)}.jsonl.reset.*")):
         return True
     try:
@@ -140,6 +145,7 @@ def _compressed(transcript: Transcript) -> Iterator[bytes]:
 
 
 def transcript_before(folder: AgentFolder, edit: Edit) -> Transcript:
+    """Load the copy of the transcript that an edit was made to. Raise `DamagedError` if it is unusable."""
     path = folder_of(folder, edit.session_ref) / f"{edit.edit_id}{_COPY}"
     try:
         return transcripts.read(BytesIO(zstd.decompress(path.read_bytes())))
@@ -148,12 +154,12 @@ def transcript_before(folder: AgentFolder, edit: Edit) -> Transcript:
 
 
 def edits(folder: AgentFolder, ref: str) -> list[Edit]:
-    """The oldest first."""
+    """List a session's edits, the oldest first."""
     return _made(folder, folder_of(folder, ref))
 
 
 def of_agent(folder: AgentFolder) -> list[list[Edit]]:
-    """The edits of each session that has any."""
+    """List the edits of each session that has any."""
     return [made for sidecar in folder.edits.glob("*") if (made := _made(folder, sidecar))]
 
 
@@ -175,6 +181,7 @@ def _records(sidecar: Path, suffix: str) -> list[Edit]:
 
 
 def statuses(made: Sequence[Edit], session_id: str, original_id: str) -> dict[str, Status]:
+    """Work out each edit's status, by its id, from the chain of session ids and the id that is now in use."""
     found: dict[str, Status] = {}
     held: list[Edit] = []
     for edit in (*made, None):

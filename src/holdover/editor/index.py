@@ -1,4 +1,4 @@
-"""`sessions.json`, which says which transcript each session key has now."""
+"""Reads `sessions.json`, which says which transcript each session key has now."""
 
 import json
 import re
@@ -12,7 +12,7 @@ SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 
 
 def read(folder: AgentFolder) -> dict[str, Any]:
-    """Empty where there is no such file."""
+    """Return the index's entries, or none if there is no such file. Raise `DamagedError` if it is unreadable."""
     try:
         entries = json.loads(folder.index.read_bytes())
     except FileNotFoundError:
@@ -29,7 +29,10 @@ def _unreadable(folder: AgentFolder, why: str) -> DamagedError:
 
 
 def transcript_of(folder: AgentFolder, entry: dict[str, Any]) -> Path | None:
-    """Never outside the sessions folder: as OpenClaw does, it falls back from `sessionFile` to the session's id."""
+    """Return the path of an entry's transcript, which is never outside the sessions folder.
+
+    As OpenClaw does, it falls back from `sessionFile` to the session's id.
+    """
     names = []
     if isinstance(written := entry.get("sessionFile"), str) and written.strip():
         names.append(written.strip())
@@ -46,7 +49,7 @@ def is_in_a_sessions_folder(written: str) -> bool:
 
 
 def inside(folder: Path, name: str) -> Path | None:
-    """The path, unless it or a link on it leads out of the folder."""
+    """Return the path of `name` in the folder, or None if it or a link on it leads outside."""
     try:
         real, home = (folder / name).resolve(), folder.resolve()
     except (OSError, ValueError, RuntimeError):

@@ -1,4 +1,4 @@
-"""The lock that editors take among themselves, and OpenClaw's own lock files."""
+"""Takes the lock that editors share among themselves, and OpenClaw's own lock files."""
 
 import fcntl
 import json
@@ -33,7 +33,10 @@ _OWNER = "holdover"
 
 @contextmanager
 def editing(folder: AgentFolder) -> Iterator[None]:
-    """One editor at a time among an agent's sessions, which share an index. A killed process lets go of it."""
+    """Hold the lock that allows one editor at a time among an agent's sessions, which share an index.
+
+    A killed process lets go of it.
+    """
     descriptor, deadline = os.open(folder.path, os.O_RDONLY), time.monotonic() + _EDITOR_SECONDS
     try:
         while True:
@@ -54,7 +57,7 @@ def lock_of(path: Path) -> Path:
 
 
 def is_held(path: Path, seconds: float, *, trust_pid: bool = True) -> bool:
-    """Whether OpenClaw has the file locked. The pid of a gateway in another container means nothing here."""
+    """True if OpenClaw has the file locked. The pid of a gateway in another container means nothing here."""
     lock = lock_of(path)
     try:
         written, age = lock.read_bytes(), time.time() - lock.stat().st_mtime
@@ -83,7 +86,7 @@ def _is_alive(holder: dict[str, Any]) -> bool:
 
 
 def _start_time(pid: int) -> int | None:
-    """In clock ticks, as OpenClaw notes it to tell a reused pid. Only Linux says."""
+    """Return when a process started, in clock ticks, as OpenClaw notes it to spot a reused pid. Only Linux says."""
     try:
         return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
     except OSError:
@@ -92,7 +95,10 @@ def _start_time(pid: int) -> int | None:
 
 @contextmanager
 def holding(path: Path, seconds: float, wait: float, *, trust_pid: bool = True) -> Iterator[None]:
-    """Takes OpenClaw's lock of a file. The caller has the editing lock, so one of Holdover's is a dead editor's."""
+    """Hold OpenClaw's lock on a file, waiting up to `wait` seconds. A lock older than `seconds` is stale.
+
+    The caller has the editing lock, so any lock of Holdover's that is found was left by a dead editor.
+    """
     lock, deadline = lock_of(path), time.monotonic() + wait
     holder = {"pid": os.getpid(), "createdAt": iso(datetime.now(UTC)), "owner": _OWNER}
     content = json.dumps(holder).encode()
@@ -102,9 +108,8 @@ def holding(path: Path, seconds: float, wait: float, *, trust_pid: bool = True) 
             log.info("removing the stale lock %s", lock)
             lock.unlink(missing_ok=True)
         elif time.monotonic() > deadline:
-            raise (ConflictError if wait else OvertakenError)(
-                f"OpenClaw holds {lock.name}. Nothing was changed; try again when its turn is over."
-            )
+            failure = ConflictError if wait else OvertakenError
+            raise failure(f"OpenClaw holds {lock.name}. Nothing was changed; try again when its turn is over.")
         else:
             time.sleep(POLL_SECONDS)
     try:

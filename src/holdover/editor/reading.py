@@ -1,4 +1,4 @@
-"""Sessions and their messages, as they are shown."""
+"""Builds the read-only views of sessions, their messages and their edits."""
 
 import logging
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _CHANNELS = ("groupChannel", "displayName", "channel", "lastChannel")
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    """One session as a row of the listing."""
+
     session_ref: str
     active_session_id: str
     session_file: str | None
@@ -33,26 +35,32 @@ class Overview:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """The sessions of all agents, with a warning for each further agent whose index is unreadable."""
+
     sessions: list[Overview]
     warnings: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """A message or a summary as it is shown."""
+
     record_id: str
     parent_id: str | None
     role: str
-    """Or `summary`."""
+    """The message's role, or `summary`."""
     content: str
     timestamp: str | None
     synthetic: bool
     attachments: list[str]
     compacted: bool
-    """The model no longer gets it."""
+    """Whether it lies before a compaction, so that the model no longer gets it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """The messages on a session's active branch."""
+
     session_ref: str
     active_session_id: str
     messages: list[Message]
@@ -60,14 +68,14 @@ class Conversation:
 
 
 class Catalogue:
-    """Remembers how many messages each transcript has, so that it reads only those that have changed."""
+    """Lists sessions. It caches each transcript's count of messages, so that it reads only those that changed."""
 
     def __init__(self, state: Path) -> None:
         self._state = state
         self._counts: dict[tuple[str, str], tuple[object, int]] = {}
 
     def listing(self, channel: str = "", limit: int | None = None) -> Listing:
-        """The latest first."""
+        """List the sessions whose key or channel contains `channel`, the latest first."""
         found: list[Session] = []
         warnings = []
         for number, folder in enumerate(agent_folders(self._state)):
@@ -83,6 +91,7 @@ class Catalogue:
         return Listing([self.overview(session) for session in chosen[:limit]], warnings)
 
     def overview(self, session: Session) -> Overview:
+        """Describe one session. If its transcript cannot be read, `problem` says why."""
         try:
             count, problem = self._count(session), None
         except (HoldoverError, OSError) as error:
@@ -114,6 +123,7 @@ def _is_of(session: Session, channel: str) -> bool:
 
 
 def conversation(session: Session, *, summaries: bool = False) -> Conversation:
+    """Return a session's messages, with its summaries among them if `summaries` is set."""
     transcript = sessions.transcript(session)
     start = context_start(transcript.branch)
     messages = [
@@ -144,7 +154,7 @@ def _message(record: Record, parent: str | None, *, compacted: bool) -> Message:
 
 
 def original_id(session: Session) -> str:
-    """The id that the conversation had before its first edit."""
+    """Return the id that the conversation had before its first edit."""
     header = sessions.first_line(path) if (path := session.transcript) else {}
     if header.get("type") == "session" and (found := records.string(header.get(ORIGINAL_ID) or header.get("id"))):
         return found
@@ -153,7 +163,7 @@ def original_id(session: Session) -> str:
 
 
 def edits(session: Session) -> list[tuple[Edit, Status]]:
-    """The oldest first."""
+    """List a session's edits with their statuses, the oldest first."""
     made = history.edits(session.folder, session.ref)
     if any(edit.previous_session_id == session.id for edit in made):
         session = sessions.reread(session)  # Or an edit made just now would pass for one that was undone.
@@ -162,7 +172,7 @@ def edits(session: Session) -> list[tuple[Edit, Status]]:
 
 
 def reverted(session: Session) -> list[str]:
-    """Warns of the edits that OpenClaw has overwritten, until another has been made."""
+    """Return a warning for each edit that OpenClaw has overwritten, until another edit has been made."""
     made = edits(session)
     last_held = max((n for n, (_, status) in enumerate(made) if status != "reverted"), default=-1)
     return [

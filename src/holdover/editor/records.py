@@ -1,4 +1,4 @@
-"""One line of a transcript. It keeps its bytes, so that a fork changes nothing by accident."""
+"""Parses and builds the lines of a transcript. Each keeps its bytes, so that a fork changes nothing by accident."""
 
 import json
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(slots=True, eq=False)
 class Record:
-    """Holds only what the tree needs: a large transcript's parsed lines would take several times its size."""
+    """One line of a transcript, with the few fields that the tree needs.
+
+    The rest is parsed on demand, since a large transcript's parsed lines would take several times its size.
+    """
 
     line: bytes
     type: str = ""
@@ -38,16 +41,20 @@ class Record:
 
     @property
     def is_junk(self) -> bool:
+        """True for a line that is neither blank nor a record."""
         return not self.type and bool(self.line.strip())
 
     def changed(self, **fields: Any) -> "Record":
+        """Return a copy with these top-level fields replaced."""
         return make(self.fields | fields)
 
     def with_message(self, **fields: Any) -> "Record":
+        """Return a copy with these fields of its message replaced."""
         return self.changed(message=self.message | fields)
 
 
 def parse(line: bytes) -> Record:
+    """Parse one line. One that is no record gives a `Record` without a type."""
     fields = _decoded(line)
     parent, message = fields.get("parentId", ""), fields.get("message")
     record = Record(
@@ -67,7 +74,7 @@ def parse(line: bytes) -> Record:
 
 
 def _decoded(line: bytes) -> Fields:
-    """Empty for a line that is no JSON object. `check` reports those."""
+    """Return a line's fields, or none if it is no JSON object. `check` reports those."""
     text = line.decode("utf-8", "replace").strip("\ufeff \t\r\n")
     try:
         fields, end = _DECODER.raw_decode(text)
@@ -77,11 +84,12 @@ def _decoded(line: bytes) -> Fields:
 
 
 def make(fields: Fields) -> Record:
+    """Build a record from its fields."""
     return parse(encoded(json.dumps(fields, ensure_ascii=False, separators=(",", ":"))))
 
 
 def encoded(json_text: str) -> bytes:
-    """Half a surrogate pair, which JavaScript leaves when it cuts a string, goes back as the escape that it was."""
+    """Encode JSON as UTF-8. Half a surrogate pair, left where JavaScript cut a string, becomes an escape again."""
     return json_text.encode(errors="backslashreplace")
 
 
@@ -90,6 +98,7 @@ def string(value: object) -> str:
 
 
 def printable(value: object) -> str:
+    """Return a string that is safe to encode, or an empty one for any other value."""
     return string(value).encode(errors="replace").decode()
 
 
@@ -102,6 +111,7 @@ def text_block(text: str) -> Fields:
 
 
 def blocks(message: Fields) -> list[Fields]:
+    """Return a message's content as a list of blocks, even if it is written as a string."""
     content = message.get("content")
     if isinstance(content, list):
         return [block for block in content if isinstance(block, dict)]
@@ -117,13 +127,14 @@ def is_text(block: Fields) -> bool:
 
 
 def text_of(record: Record) -> str:
+    """Return the text of a message or a summary."""
     if record.type in SUMMARIES:
         return printable(record.fields.get("summary"))
     return "\n".join(printable(block.get("text")) for block in blocks(record.message) if is_text(block))
 
 
 def attachments(record: Record) -> list[str]:
-    """What a message holds besides text, in words."""
+    """Describe the tool calls and images that a message holds besides its text."""
     return [
         f"tool call: {printable(block.get('name'))}" if is_call(block) else "image"
         for block in blocks(record.message)
@@ -136,5 +147,5 @@ def has_failed(message: Fields) -> bool:
 
 
 def is_only_shown(message: Fields) -> bool:
-    """What the gateway itself said, such as the answer to a command. No model gets it."""
+    """True for what the gateway itself said, such as the answer to a command. No model gets it."""
     return message.get("provider") == "openclaw" and message.get("model") in ("delivery-mirror", "gateway-injected")

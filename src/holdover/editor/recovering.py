@@ -15,14 +15,14 @@ _TRANSCRIPT = re.compile(
 
 
 def _transcripts(folder: AgentFolder) -> list[Path]:
-    """The latest last."""
+    """List the files in the sessions folder that look like transcripts, the oldest first."""
     named = (path for path in folder.sessions.glob("*.jsonl*") if _TRANSCRIPT.fullmatch(path.name))
     usable = (path for path in named if index.inside(folder.sessions, path.name) and path.is_file())
     return sorted(usable, key=lambda path: path.stat().st_mtime_ns)
 
 
 def set_aside(session: Session) -> Path | None:
-    """The session's transcript under a name that OpenClaw has given it since."""
+    """Find the session's transcript under a name that OpenClaw has given it since."""
     starts = tuple(f"{name}." for name in (f"{session.id}.jsonl", session.transcript and session.transcript.name))
     return next((path for path in reversed(_transcripts(session.folder)) if path.name.startswith(starts)), None)
 
@@ -32,7 +32,7 @@ def _all_edits(folder: AgentFolder) -> list[history.Edit]:
 
 
 def unreferenced(folder: AgentFolder, known: list[Session]) -> list[Path]:
-    """Leaves out what is meant to be so: the transcripts that an edit or a reset has replaced."""
+    """List the transcripts that no known session uses, except those that an edit or a reset has replaced."""
     active = {session.transcript for session in known}
     replaced = {edit.previous_session_id for edit in _all_edits(folder)}
     return [
@@ -43,13 +43,16 @@ def unreferenced(folder: AgentFolder, known: list[Session]) -> list[Path]:
 
 
 def is_lost(folder: AgentFolder) -> bool:
-    """Whether the index is missing or blank, so that writing one overwrites nothing."""
+    """True if the index is missing or blank, so that writing one overwrites nothing."""
     written = folder.index.read_bytes() if folder.index.exists() else b""
     return not written.strip(b"\0 \t\r\n") and (folder.index.exists() or bool(_live(folder)))
 
 
 def rebuilt_index(folder: AgentFolder) -> dict[str, Any]:
-    """A transcript does not hold its key, so one is taken only from an edit's record or from OpenClaw's trace."""
+    """Return index entries for the transcripts in the folder.
+
+    A transcript does not hold its key, so that is taken from an edit's record or OpenClaw's trace, or else made up.
+    """
     keys = {edit.new_session_id: edit.session_ref for edit in _all_edits(folder)}
     entries = {}
     for path in _live(folder):

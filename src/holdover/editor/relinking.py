@@ -23,7 +23,7 @@ _REFERENCES = {
 
 @dataclass(frozen=True, slots=True)
 class Stamp:
-    """What makes the records of one edit new."""
+    """The time and the random seed from which one edit's new records are made."""
 
     at: datetime
     seed: int
@@ -33,32 +33,38 @@ class Stamp:
         return cls(datetime.now(UTC), secrets.randbits(32))
 
     def header(self) -> Record:
-        """The commit fills in its id."""
+        """Return a new header, whose id the commit fills in."""
         return make({"type": "session", "version": 3, "id": "", "timestamp": iso(self.at)})
 
     def record(self, taken: Transcript, number: int, kind: str, **fields: object) -> Record:
-        """`number` tells the records of one edit apart."""
+        """Return a new record with an id that `taken` does not use. `number` tells the records of one edit apart."""
         record_id = f"{(self.seed + number) % 16**8:08x}"
         while record_id in taken.by_id:
             record_id += "0"
         return make({"type": kind, "id": record_id, "parentId": None, "timestamp": iso(self.at), **fields})
 
     def message(self, taken: Transcript, number: int, **message: object) -> Record:
+        """Return a new message, marked as synthetic."""
         sent = message | {"timestamp": int(self.at.timestamp() * 1000)}
         return self.record(taken, number, "message", message=sent, synthetic=True)
 
 
 def is_end_mark(record: Record) -> bool:
+    """True for the record that `relink` appends to keep OpenClaw on the intended branch."""
     return record.type == "custom" and record.fields.get("customType") == _END
 
 
 def relink(old: Transcript, branch: Sequence[Record], stamp: Stamp) -> Transcript:
-    """A record of `branch` takes the place of the one with its id. Other branches stay, and hang on what is left."""
+    """Return the transcript with `branch` as its active branch.
+
+    A record of `branch` takes the place of the one with its id. Other branches stay, and hang on what is left.
+    """
     wanted = list(branch)
     mark = wanted.pop() if wanted and is_end_mark(wanted[-1]) else None
     # OpenClaw takes a user message at the very end for one that it failed to answer, and drops it. It is kept if any
     # record follows. Such a record also keeps an abandoned branch from ending the file, and so becoming the active one.
-    if (wanted and wanted[-1].role == "user") or not (new := _relinked(old, wanted)):
+    new = None if wanted and wanted[-1].role == "user" else _relinked(old, wanted)
+    if new is None:
         new = _relinked(old, [*wanted, mark or stamp.record(old, -1, "custom", customType=_END, data={})])
     if new is None:
         raise DamagedError(TANGLED)
@@ -71,7 +77,7 @@ def relink(old: Transcript, branch: Sequence[Record], stamp: Stamp) -> Transcrip
 
 
 def _relinked(old: Transcript, branch: Sequence[Record]) -> Transcript | None:
-    """None if OpenClaw would find another branch in the result."""
+    """Link the branch into the transcript. Return None if OpenClaw would find another branch in the result."""
     removed = {record.id for record in old.branch} - {record.id for record in branch}
     # By the record that they replace: itself as it is now, after the new records that lead up to it.
     placed: dict[Record, list[Record]] = {}
@@ -99,6 +105,7 @@ def _relinked(old: Transcript, branch: Sequence[Record]) -> Transcript | None:
 
 
 def _referring_past(removed: set[str], old: Transcript, record: Record) -> Record:
+    """Return the record with its references to removed records pointed at the nearest that are left."""
     fields, changes = record.fields, Fields()
     for name in ("parentId", *_REFERENCES.get(record.type, ())):
         if not isinstance(gone := fields.get(name), str) or gone not in removed:
@@ -113,7 +120,7 @@ def _referring_past(removed: set[str], old: Transcript, record: Record) -> Recor
 
 
 def _next_left(removed: set[str], old: Transcript, gone: str, compaction: Record) -> str:
-    """The first record that is left between the one that has gone and the compaction."""
+    """Return the id of the first record that is left between the removed one and the compaction."""
     first = compaction.id
     for record in old.ancestors(compaction.id):
         if record.id == gone:

@@ -1,4 +1,4 @@
-"""Finds and mends what makes OpenClaw lose a transcript's history, or a provider refuse it. Pure functions."""
+"""Finds and mends what makes OpenClaw lose a transcript's history, or a provider refuse it. It does no I/O."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _PASSES = 4
 
 
 def mend(old: Transcript, stamp: Stamp) -> Fork:
-    """The fork's `repairs` are empty if nothing is wrong."""
+    """Return a fork with every fault mended. Its `repairs` are empty if nothing was wrong."""
     mended, made = old, list[str]()
     # Where ids repeat, mending one fault can uncover another.
     for _ in range(_PASSES):
@@ -28,13 +28,14 @@ def mend(old: Transcript, stamp: Stamp) -> Fork:
 
 
 def faults(transcript: Transcript, stamp: Stamp) -> list[str]:
+    """Describe each fault in the transcript, and what a repair would do about it."""
     found: list[str] = []
     _diagnose(transcript, stamp, found)
     return found
 
 
 def _diagnose(old: Transcript, stamp: Stamp, found: list[str]) -> tuple[Transcript, list[Record]]:
-    """Each finding says what is wrong and what a repair does."""
+    """Return the mended tree and the branch that it should have, and add a sentence to `found` for each fault."""
     whole = _without_gaps(_well_formed(old, stamp, found), found)
     branch = list(filter(None, (_sound(record, found) for record in _with_kept_starts(whole, found))))
     branch = _paired(whole, branch, stamp, found)
@@ -44,6 +45,7 @@ def _diagnose(old: Transcript, stamp: Stamp, found: list[str]) -> tuple[Transcri
 
 
 def _well_formed(old: Transcript, stamp: Stamp, found: list[str]) -> Transcript:
+    """Add a missing header, and drop the lines that are no records."""
     header = old.header
     if header is None:
         found.append("The header is missing, so OpenClaw would empty the file. Add one.")
@@ -55,6 +57,7 @@ def _well_formed(old: Transcript, stamp: Stamp, found: list[str]) -> Transcript:
 
 
 def _without_gaps(tree: Transcript, found: list[str]) -> Transcript:
+    """Link a branch whose first record has lost its parent to what came before it."""
     while tree.gap:
         first, on_branch = tree.branch[0], {record.id for record in tree.ancestors(tree.branch[-1].id)}
         place = tree.records.index(first)
@@ -71,6 +74,7 @@ def _without_gaps(tree: Transcript, found: list[str]) -> Transcript:
 
 
 def _with_kept_starts(tree: Transcript, found: list[str]) -> Iterator[Record]:
+    """Yield the branch, with each compaction keeping from a record that exists."""
     seen: set[str] = set()
     start = ""
     for record in tree.branch:
@@ -85,6 +89,7 @@ def _with_kept_starts(tree: Transcript, found: list[str]) -> Iterator[Record]:
 
 
 def _sound(record: Record, found: list[str]) -> Record | None:
+    """Return the message in a form that providers accept, or None if it must be removed."""
     if record.type == "message" and not record.role:
         found.append(f"{record.id}: a message without a role. Remove it.")
         return None
@@ -100,7 +105,8 @@ def _sound(record: Record, found: list[str]) -> Record | None:
         return without_calls(record, record.calls)
     if "" in record.calls:
         found.append(f"{record.id}: a tool call without an id. Remove the call.")
-        return (left := without_calls(record, [""])) and _sound(left, found)
+        left = without_calls(record, [""])
+        return _sound(left, found) if left else None
     changes = Fields()
     if isinstance(message["content"], str):
         found.append(f"{record.id}: an assistant's text as a string, which OpenClaw does not send. Make it a block.")
@@ -131,6 +137,7 @@ def _finished(block: Fields) -> Fields:
 
 
 def _paired(tree: Transcript, branch: list[Record], stamp: Stamp, found: list[str]) -> list[Record]:
+    """Drop tool results that have no call, and add a result for each call that has none."""
     pairing = pair(branch)
     places = [[record] for record in branch]
     for place in pairing.uncalled:

@@ -1,4 +1,4 @@
-"""An agent's edits as they stand now, for whoever keeps a copy of its conversations."""
+"""Reports the current state of an agent's edits, for whoever keeps a copy of its conversations."""
 
 import logging
 from dataclasses import dataclass, field
@@ -13,11 +13,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """An edit, and whether it still holds."""
+
     edit: Edit
     holds: bool
     """False once OpenClaw has written the old session id back."""
     session_id: str
-    """The one that the conversation has after all its edits."""
+    """The session id that the conversation has after all its edits."""
 
     @property
     def record_ids(self) -> set[str]:
@@ -25,7 +27,7 @@ class Revision:
 
 
 def of_agent(folder: AgentFolder) -> list[Revision]:
-    """Each session's, the oldest first."""
+    """List the revisions of each of an agent's sessions, the oldest first."""
     if not (edited := history.of_agent(folder)):
         return []
     try:
@@ -54,6 +56,7 @@ class Outdated:
 
 
 def outdated(folder: AgentFolder) -> Outdated:
+    """Collect the sessions and records that the agent's edits have replaced or deleted."""
     found = Outdated()
     for revision in of_agent(folder):
         if revision.holds:

@@ -1,4 +1,4 @@
-"""An agent's sessions, whether OpenClaw keeps them in files or in SQLite."""
+"""Finds and reads an agent's sessions, whether OpenClaw keeps them in files or in SQLite."""
 
 import json
 import logging
@@ -21,6 +21,8 @@ ORIGINAL_ID = "originalSessionId"
 
 @dataclass(frozen=True, slots=True)
 class Session:
+    """One of OpenClaw's sessions, as its index describes it."""
+
     folder: AgentFolder
     ref: str
     """OpenClaw's session key, such as `agent:main:main`. It outlives forks and resets."""
@@ -31,17 +33,18 @@ class Session:
 
     @property
     def transcript(self) -> Path | None:
-        """None in the database, and where the entry names no file in the sessions folder."""
+        """The transcript's path. It is None in SQLite, and if the entry names no file in the sessions folder."""
         return None if self.in_database else index.transcript_of(self.folder, self.entry)
 
     @property
     def updated_at(self) -> int:
-        """In milliseconds, or 0."""
+        """When the entry was last updated, in milliseconds, or 0 if it does not say."""
         written = self.entry.get("updatedAt")
         return int(written) if isinstance(written, int | float) and 0 < written < 1e14 else 0
 
 
 def of_agent(folder: AgentFolder) -> list[Session]:
+    """List an agent's sessions, from its database if it has one and otherwise from its index."""
     # OpenClaw does not read a `sessions.json` that is left over from before its move to SQLite.
     if database.holds_sessions(folder.database):
         return [Session(folder, n.key, n.session_id, _entry(n), True) for n in database.nodes(folder.database)]
@@ -49,7 +52,10 @@ def of_agent(folder: AgentFolder) -> list[Session]:
 
 
 def find(state: Path, ref: str) -> Session:
-    """A key only chooses among the folders that exist, so none leads to a path. OpenClaw writes keys in lower case."""
+    """Return the session with this key, or raise `NotFoundError`.
+
+    A key only chooses among the folders that exist, so none leads to a path. OpenClaw writes keys in lower case.
+    """
     folders = agent_folders(state)
     named = [folder for folder in folders if ref.lower().startswith(f"agent:{folder.name}:")]
     for folder in named or folders[:1]:
@@ -66,6 +72,7 @@ def find(state: Path, ref: str) -> Session:
 
 
 def reread(session: Session) -> Session:
+    """Return the session as its index describes it now."""
     if found := next((each for each in of_agent(session.folder) if each.ref == session.ref), None):
         return found
     raise _unknown(session.ref)
@@ -76,6 +83,7 @@ def _unknown(ref: str) -> NotFoundError:
 
 
 def transcript(session: Session) -> Transcript:
+    """Read a session's transcript, from its file or from the database."""
     if session.in_database:
         # A damaged row stands as a line that is no record.
         return transcripts.read(line or b"?" for _, line in database.rows(session.folder.database, session.id))
@@ -87,6 +95,7 @@ def transcript(session: Session) -> Transcript:
 
 
 def read_file(path: Path) -> Transcript:
+    """Read a transcript's file. Raise `NotFoundError` if it is missing, and `DamagedError` if it is unreadable."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise DamagedError(f"{path} is not a plain file")
@@ -99,7 +108,7 @@ def read_file(path: Path) -> Transcript:
 
 
 def first_line(path: Path) -> records.Fields:
-    """Empty if there is none, or it is no JSON object."""
+    """Return the fields of a file's first line, or none if it is missing or is no JSON object."""
     try:
         with path.open("rb") as file:
             return records.parse(file.readline(1 << 20)).fields
@@ -109,8 +118,9 @@ def first_line(path: Path) -> records.Fields:
 
 
 def indexed(folder: AgentFolder, ref: str, entry: object) -> Session:
+    """Build a session from an entry of `sessions.json`, which may be damaged."""
     fields = entry if isinstance(entry, dict) else {}
-    return Session(folder, ref, found if isinstance(found := fields.get("sessionId"), str) else "", fields)
+    return Session(folder, ref, records.string(fields.get("sessionId")), fields)
 
 
 def _entry(node: database.Node) -> dict[str, Any]:

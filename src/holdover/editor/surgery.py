@@ -1,4 +1,4 @@
-"""Inserting, editing and deleting a message, as pure functions of a transcript."""
+"""Inserts, edits and deletes messages, and reverts such an edit, as pure functions of a transcript."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _NO_USAGE = dict.fromkeys((*_COSTS, "totalTokens"), 0) | {"cost": dict.fromkeys(
 
 @dataclass(frozen=True, slots=True)
 class Fork:
+    """An edited transcript, with what its author should be told about it."""
+
     transcript: Transcript
     target: str | None = None
     """The id of the record that was inserted, edited or deleted."""
@@ -28,6 +30,7 @@ class Fork:
 
 
 def insert(old: Transcript, role: Role, text: str, position: Position, anchor: str | None, stamp: Stamp) -> Fork:
+    """Insert a message. It is moved if it would come between a tool call and its result."""
     _require_text(text)
     branch = list(old.branch)
     asked = _place_asked(branch, position, anchor)
@@ -50,14 +53,15 @@ def _place_asked(branch: Sequence[Record], position: Position, anchor: str | Non
         if not anchor:
             raise HoldoverError(f"anchor_record_id: the position {position!r} needs one")
         try:
-            return place_of(branch, anchor) + (position == "after")
+            return place_of(branch, anchor) + (1 if position == "after" else 0)
         except NotFoundError as error:
             raise HoldoverError(f"anchor_record_id: {error}") from None
-    end = len(branch) - bool(branch and is_end_mark(branch[-1]))
+    end = len(branch) - 1 if branch and is_end_mark(branch[-1]) else len(branch)
     return next((n for n, record in enumerate(branch) if record.role), end) if position == "start" else end
 
 
 def _outside_tool_calls(branch: Sequence[Record], place: int, step: int) -> int:
+    """Step from `place` until it no longer parts a tool call from its result."""
     inside = {n for result, caller in pair(branch).callers.items() for n in range(caller + 1, result + 1)}
     while place in inside:
         place += step
@@ -65,7 +69,7 @@ def _outside_tool_calls(branch: Sequence[Record], place: int, step: int) -> int:
 
 
 def _model_of(branch: Sequence[Record]) -> Fields:
-    """The session's own. OpenClaw sends no model what it takes for the gateway's words."""
+    """Return the fields that name the session's own model. OpenClaw sends no reply that seems the gateway's."""
     for record in reversed(branch):
         if record.role == "assistant" and (message := record.message).get("provider") not in (None, "openclaw"):
             return {name: message[name] for name in ("api", "provider", "model") if name in message}
@@ -74,7 +78,7 @@ def _model_of(branch: Sequence[Record]) -> Fields:
 
 
 def keeping_from(branch: Sequence[Record], former: str, first: str) -> list[Record]:
-    """Compactions that kept the records from `former` on now keep them from `first`."""
+    """Return the branch with each compaction that kept the records from `former` keeping them from `first`."""
     return [
         record.changed(firstKeptEntryId=first)
         if record.type == "compaction" and record.fields.get("firstKeptEntryId") == former
@@ -84,10 +88,11 @@ def keeping_from(branch: Sequence[Record], former: str, first: str) -> list[Reco
 
 
 def edit(old: Transcript, record_id: str, text: str, stamp: Stamp) -> Fork:
-    """Also of a summary, which is all that the model gets of the messages before it."""
+    """Replace the text of a message or of a summary, which is all that the model gets of the messages before it."""
     _require_text(text)
     branch = list(old.branch)
-    record = branch[place := place_of(branch, record_id, SUMMARIES)]
+    place = place_of(branch, record_id, SUMMARIES)
+    record = branch[place]
     branch[place] = _with_text(record, text) if record.role else record.changed(summary=text)
     return Fork(relink(old, branch, stamp), record_id)
 
@@ -104,27 +109,28 @@ def _with_text(record: Record, text: str) -> Record:
 
 
 def delete(old: Transcript, record_id: str, cascade: Cascade, stamp: Stamp) -> Fork:
+    """Delete a message and, if `cascade` is "dependent", its `dependents`."""
     place = place_of(old.branch, record_id)
-    doomed = dependents(old.branch, place) if cascade == "dependent" else {place}
-    branch: list[Record | None] = [None if n in doomed else record for n, record in enumerate(old.branch)]
+    deleted = dependents(old.branch, place) if cascade == "dependent" else {place}
+    branch: list[Record | None] = [None if n in deleted else record for n, record in enumerate(old.branch)]
     warnings = []
     if cascade == "dependent":
         for result, caller in pair(old.branch).callers.items():
-            if result in doomed and (calling := branch[caller]):
+            if result in deleted and (calling := branch[caller]):
                 branch[caller] = without_calls(calling, [old.branch[result].answers])
                 warnings.append(f"The tool call in {calling.id} was taken out with its result {old.branch[result].id}.")
     return Fork(relink(old, list(filter(None, branch)), stamp), record_id, warnings)
 
 
 def dependents(branch: Sequence[Record], place: int) -> set[int]:
-    """The message, those that follow it up to the user's next, and the results of all their tool calls."""
+    """Return the places of a message, of those after it up to the user's next, and of their tool results."""
     end = next((n for n in range(place + 1, len(branch)) if branch[n].role == "user"), len(branch))
-    doomed = {n for n in range(place, end) if branch[n].role}
-    return doomed | {result for result, caller in pair(branch).callers.items() if caller in doomed}
+    deleted = {n for n in range(place, end) if branch[n].role}
+    return deleted | {result for result, caller in pair(branch).callers.items() if caller in deleted}
 
 
 def without_calls(record: Record, calls: Collection[str]) -> Record | None:
-    """None if nothing that the model would be sent is left."""
+    """Return the message without these tool calls, or None if nothing that the model would be sent is left."""
     message = record.message
     left = [b for b in records.blocks(message) if not (records.is_call(b) and records.string(b.get("id")) in calls)]
     if all(block.get("type") in ("thinking", "redacted_thinking") for block in left):
@@ -134,6 +140,7 @@ def without_calls(record: Record, calls: Collection[str]) -> Record | None:
 
 
 def place_of(branch: Sequence[Record], record_id: str, also: Collection[str] = ()) -> int:
+    """Return the index in the branch of a message, or of a record whose type is in `also`."""
     for place, record in enumerate(branch):
         if record.id == record_id and (record.role or record.type in also):
             return place

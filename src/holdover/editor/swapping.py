@@ -1,4 +1,4 @@
-"""The commit: a fork is written beside the old transcript, and the rename of `sessions.json` makes it the session's."""
+"""Commits a fork: writes it beside the old transcript, and replaces `sessions.json` to make it the session's."""
 
 import json
 import logging
@@ -24,14 +24,19 @@ _INDEX_ATTEMPTS = 20
 
 
 def wait_for_turn(session: Session, seconds: float) -> None:
-    """Until no turn is in progress, since one would write its reply to the old file or write the old id back."""
+    """Wait until no turn is in progress, or raise `ConflictError` after `seconds`.
+
+    A running turn would write its reply to the old file, or write the old id back.
+    """
     started = time.monotonic()
     is_stirring = _is_running(session) or 0 <= time.time() - session.updated_at / 1000 < _RECENT_SECONDS
     quiet_at = started + (_QUIET_SECONDS if is_stirring else 0)
     seen = files.version(session.folder.index)
     while True:
         former = session.updated_at, _is_running(session)
-        if seen != (seen := files.version(session.folder.index)):
+        version = files.version(session.folder.index)
+        if version != seen:
+            seen = version
             session = sessions.reread(session)
         if is_in_turn(session) or former != (session.updated_at, _is_running(session)):
             if time.monotonic() > started + seconds:
@@ -45,23 +50,27 @@ def wait_for_turn(session: Session, seconds: float) -> None:
 
 
 def is_in_turn(session: Session) -> bool:
+    """True if OpenClaw holds the lock on the session's transcript."""
     path = session.transcript
     return path is not None and locks.is_held(path, locks.TRANSCRIPT_SECONDS, trust_pid=_is_local(session))
 
 
 def _is_running(session: Session) -> bool:
-    """It may be left over from a crash, so it is only a reason to look twice."""
+    """True if the entry says "running". A crash may have left that, so it is only a reason to look twice."""
     return session.entry.get("status") == "running"
 
 
 def _is_local(session: Session) -> bool:
-    """A gateway that knows the folder by another path is in another container."""
+    """True unless the gateway knows the folder by another path, and so is in another container."""
     written = string(session.entry.get("sessionFile"))
     return not index.is_in_a_sessions_folder(written) or index.inside(session.folder.sessions, written) is not None
 
 
 def commit(session: Session, read: files.Version, new_id: str, lines: Iterable[bytes]) -> Path:
-    """`read` is the version of the transcript that was forked. If this raises, the session is as it was."""
+    """Write the fork, make it the session's transcript, and return its path.
+
+    `read` is the version of the transcript that was forked. If this raises, the session is as it was.
+    """
     folder, old = session.folder, session.transcript
     fork = folder.sessions / f"{new_id}.jsonl"
     try:
@@ -91,7 +100,10 @@ def _swap(session: Session, read: files.Version, fork: Path) -> None:
 
 
 def _pointing_at(session: Session, fork: Path) -> dict[str, Any]:
-    """`updatedAt` stays, since a later one would put off the session's daily or idle reset."""
+    """Return the session's entry with the fork as its transcript.
+
+    `updatedAt` stays, since a later one would put off the session's daily or idle reset.
+    """
     entry = session.entry | {"sessionId": fork.stem}
     if "sessionFile" in entry:
         written = PurePosixPath(string(entry["sessionFile"]))
@@ -103,7 +115,7 @@ def _pointing_at(session: Session, fork: Path) -> dict[str, Any]:
 
 
 def replace_index(folder: AgentFolder, entries: dict[str, Any], seen: files.Version) -> bool:
-    """False if it has changed since it was `seen`: newer gateways write it without taking its lock."""
+    """Replace the index, or return False if it has changed since it was `seen`. Newer gateways ignore its lock."""
     content = encoded(json.dumps(entries, ensure_ascii=False, indent=2))
     with files.staged(folder.sessions, [content], like=folder.index if seen else folder.sessions) as temporary:
         if files.version(folder.index) != seen:

@@ -1,4 +1,4 @@
-"""A transcript is a tree of records. The conversation is its active branch, found here as OpenClaw finds it."""
+"""Builds a transcript's tree of records, and finds its active branch, the conversation, as OpenClaw does."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _LEAVES = {
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
+    """A transcript's records as a tree, with its active branch."""
+
     header: Record | None
     records: Sequence[Record]
     """All other lines, in the file's order."""
@@ -30,7 +32,7 @@ class Transcript:
     branch: list[Record]
 
     def ancestors(self, record_id: str | None) -> Iterator[Record]:
-        """From the record itself up to the root, a gap or a loop."""
+        """Yield a record and then its ancestors, up to the root, a gap or a loop."""
         seen = set()
         while record_id in self.by_id and record_id not in seen:
             seen.add(record_id)
@@ -42,7 +44,7 @@ class Transcript:
 
     @property
     def gap(self) -> str | None:
-        """The parent that the branch's first record names in vain."""
+        """The id of the missing parent of the branch's first record, or None if the branch starts at a root."""
         return self.parents[self.branch[0].id] if self.branch else None
 
     @property
@@ -51,6 +53,7 @@ class Transcript:
 
 
 def read(lines: Iterable[bytes]) -> Transcript:
+    """Parse a transcript from its lines."""
     records = [parse(line) for line in lines]
     first = next((n for n, record in enumerate(records) if record.type), None)
     header = records.pop(first) if first is not None and records[first].type == "session" else None
@@ -58,6 +61,7 @@ def read(lines: Iterable[bytes]) -> Transcript:
 
 
 def grow(header: Record | None, records: Sequence[Record]) -> Transcript:
+    """Build a transcript from records in the file's order, working out their parents and the active branch."""
     tree = Transcript(header, records, {}, {}, [])
     by_id, parents = tree.by_id, tree.parents
     leaf: str | None = None
@@ -99,7 +103,7 @@ def _past_leaf_records(tree: Transcript, record_id: str | None) -> str | None:
 
 
 def context_start(branch: Sequence[Record]) -> int:
-    """The place of the first record that the model is still sent, after a compaction or a reset."""
+    """Return the place of the first record that the model is still sent, after a compaction or a reset."""
     for place in reversed(range(len(branch))):
         if branch[place].type in ("compaction", "reset"):
             kept = branch[place].fields.get("firstKeptEntryId")
@@ -118,6 +122,7 @@ class Pairing:
 
 
 def pair(branch: Sequence[Record]) -> Pairing:
+    """Match a branch's tool calls with their results, and note those of either that have no partner."""
     pairing, waiting = Pairing({}, [], []), dict[str, int]()
     for place, record in enumerate(branch):
         for call in record.calls:

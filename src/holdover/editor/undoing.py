@@ -11,7 +11,10 @@ from holdover.errors import ConflictError
 
 
 def revert(current: Transcript, before: Transcript, changes: Sequence[Change], stamp: Stamp) -> Fork:
-    """`before` is the transcript that the edit was made to. Later turns and edits stay."""
+    """Take one edit back out of a transcript that has gone on since.
+
+    `before` is the transcript that the edit was made to. Later turns and edits stay.
+    """
     present = {record.id: record for record in current.branch}
     for change in changes:
         record = present.get(change.record_id)

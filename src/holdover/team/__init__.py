@@ -1,1 +1,1 @@
-"""Sharing projects through a team server: both its side and a machine's."""
+"""Shares projects through a team server. It holds both the server's side and a member's machine's."""

@@ -16,11 +16,11 @@ _CONNECT_SECONDS = 5
 
 
 class ServerError(HoldoverError):
-    """Nothing can be sent until the server is back, or somebody acts."""
+    """A request to the server failed. Nothing can be sent until the server is back, or somebody acts."""
 
 
 class RefusedError(ServerError):
-    """The server will not have this project, though it may have others."""
+    """The server refuses this project, though it may accept others."""
 
 
 class BadParcelError(ServerError):
@@ -28,6 +28,8 @@ class BadParcelError(ServerError):
 
 
 class Client:
+    """An HTTP client for one team server, which sends the link's token."""
+
     def __init__(self, link: Link) -> None:
         self.link = link
         try:
@@ -40,6 +42,10 @@ class Client:
         self._http = httpx2.Client(headers=headers, verify=verify, trust_env=not link.is_local)
 
     def ask(self, route: str, request: BaseModel, reply: type[_Reply], seconds: float = 60) -> _Reply:
+        """Post a request to a route and return the parsed reply.
+
+        Raise a `ServerError` that names the remedy if it fails.
+        """
         url, timeout = self.link.url, httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
         try:
             response = self._http.post(f"{url}{ROUTES}/{route}", content=request.model_dump_json(), timeout=timeout)
@@ -61,6 +67,7 @@ class Client:
 
 
 def _failure(url: str, response: httpx2.Response) -> ServerError:
+    """Return the error that an unsuccessful response stands for."""
     status, why = response.status_code, _reason(response)
     if status == 401:
         return ServerError(
@@ -72,7 +79,7 @@ def _failure(url: str, response: httpx2.Response) -> ServerError:
         return ServerError(f"{url} is not a Holdover team server, or is too old a one ({why}). Check the URL.")
     if status in (429, 502, 503, 504):
         return ServerError(f"{url} is not ready ({why}). It will be tried again.")
-    kind = RefusedError if status == 403 else ServerError if status == 409 else BadParcelError
+    kind = {403: RefusedError, 409: ServerError}.get(status, BadParcelError)
     return kind(f"{url} refuses: {why}")
 
 

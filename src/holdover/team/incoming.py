@@ -1,4 +1,7 @@
-"""Takes records in: a server from a member's machine, and a machine from the server. Doing it twice changes nothing."""
+"""Stores the records that arrive: at a server from a member's machine, or at a machine from the server.
+
+Doing it twice changes nothing.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,10 +14,8 @@ from sqlalchemy import Connection, bindparam, select
 
 from holdover.access import audit
 from holdover.access.callers import Caller
-from holdover.archive import collab_records as exported_postings
-from holdover.archive import memories as exported_memories
-from holdover.archive.collab_records import MessageRecord, TaskRecord
-from holdover.archive.memories import MemoryRecord
+from holdover.archive.collab_records import MessageRecord, TaskRecord, as_collab_record
+from holdover.archive.memories import MemoryRecord, as_memory
 from holdover.collab.messages import Message
 from holdover.collab.records import CollabRecord
 from holdover.collab.tasks import Task
@@ -42,36 +43,41 @@ _EVENT_IDS = select(events.c.id).join(sessions).where(among(events.c.uid, bindpa
 
 
 class Side(Protocol):
-    """What differs between a server and a machine. A check raises `ForbiddenError`."""
+    """The decisions in which a server and a machine differ. A check raises `ForbiddenError`."""
 
     @property
     def caller(self) -> Caller:
-        """To whom the audit puts down what is changed."""
+        """The caller whom the audit log names for these changes."""
 
     def owner_of(self, agent: str, origin: str) -> str:
-        """Of a record that is new here, and was made in the store `origin`."""
+        """Return the owner of a record that is new here, and was made in the store `origin`."""
 
-    def check_writes(self, agent: str) -> None: ...
+    def check_writes(self, agent: str) -> None:
+        """Check that the sender may write this agent's records."""
 
-    def check_id(self, uid: str, agent: str) -> None: ...
+    def check_id(self, uid: str, agent: str) -> None:
+        """Check that this agent may use the id."""
 
-    def check_removes(self, agent: str, owner: str, how: changes.State) -> None: ...
+    def check_removes(self, agent: str, owner: str, how: changes.State) -> None:
+        """Check that the sender may remove, in this way, a record of this agent and owner."""
 
     def has_changed_here(self, uid: str) -> bool:
-        """Whether a change of this store's is yet to reach the other, and stands against what arrives."""
+        """True if this store's own change to the record has yet to be sent, and so wins over what arrives."""
 
-    def settled_task(self, known: Task, arrived: Task) -> Task: ...
+    def settled_task(self, known: Task, arrived: Task) -> Task:
+        """Return the task to keep, given the stored version and the one that arrived."""
 
-    def check_reads(self, message: Message) -> None: ...
+    def check_reads(self, message: Message) -> None:
+        """Check that the sender may mark the message as read."""
 
 
 @dataclass(slots=True)
 class Arrived:
-    """Checked and scrubbed, which is done before the write lock is taken."""
+    """Records that have been validated and scrubbed, which is done before the write lock is taken."""
 
     records: list[Record] = field(default_factory=list)
     events: dict[str, list[Scrubbed]] = field(default_factory=lambda: defaultdict(list))
-    """By their session's id."""
+    """The events, by their session's id."""
     refused: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -81,10 +87,12 @@ class Arrived:
 
     @property
     def removes(self) -> bool:
+        """True if any of the records asks for a removal."""
         return any(isinstance(record, Gone) for record in self.records)
 
 
 def checked(journal: Journal, given: Iterable[Mapping[str, Any]], translate: Callable[[Record], Record]) -> Arrived:
+    """Validate, translate and scrub raw records. One that is invalid is refused alone."""
     arrived = Arrived()
     for each in given:
         try:
@@ -109,11 +117,13 @@ def _links(header: SessionRecord) -> dict[str, Any]:
 
 @dataclass(slots=True)
 class Unpacker:
+    """Applies one batch of arrived records to a project, within one transaction."""
+
     connection: Connection
     journal: Journal
     project_id: int
     origin: str
-    """Of the store that sent them."""
+    """The origin of the store that sent the records."""
     side: Side
     refused: dict[str, str] = field(default_factory=dict)
     sessions: list[Session] = field(default_factory=list)
@@ -122,19 +132,20 @@ class Unpacker:
     """By id, what has come though it was forgotten here: its kind, its agent, and whether it is personal."""
 
     def unpack(self, arrived: Arrived) -> None:
+        """Store the events, then the other records, and then apply the removals. Refusals collect in `refused`."""
         headers = {each.id: each for each in arrived.records if isinstance(each, SessionRecord)}
         with changes.coming_from(self.connection, self.origin):
             for uid, scrubbed in arrived.events.items():
                 try:
-                    self._events(headers.get(uid), scrubbed)
+                    self._store_events(headers.get(uid), scrubbed)
                 except HoldoverError as error:
                     self.refused |= {each.event.id or "": str(error) for each in scrubbed}
             for record in arrived.records:
                 try:
                     if isinstance(record, MemoryRecord):
-                        self._memory(record)
+                        self._store_memory(record)
                     elif isinstance(record, TaskRecord | MessageRecord):
-                        self._posting(record)
+                        self._store_collab_record(record)
                 except HoldoverError as error:
                     self.refused[record.id] = str(error)
         self._tell_forgotten()
@@ -145,7 +156,10 @@ class Unpacker:
             self.journal.request_index(self.connection)
 
     def _tell_forgotten(self) -> None:
-        """The sender still has them: they were on their way, or its store is from before."""
+        """Send the deletion again for records that arrived though they were forgotten here.
+
+        The sender still has them: they were on their way, or its store dates from before the forgetting.
+        """
         if not self._forgotten:
             return
         here = {each.uid for each in removing.named(self.connection, self.project_id, self._forgotten).every}
@@ -153,7 +167,7 @@ class Unpacker:
             if uid not in here:
                 changes.note(self.connection, self.project_id, kind, [uid], agent, "forgotten", personal=personal)
 
-    def _events(self, header: SessionRecord | None, scrubbed: Sequence[Scrubbed]) -> None:
+    def _store_events(self, header: SessionRecord | None, scrubbed: Sequence[Scrubbed]) -> None:
         if header is None:
             raise HoldoverError("its session did not come with it")
         self.side.check_writes(header.agent)
@@ -170,6 +184,7 @@ class Unpacker:
             erase_session(self.connection, session)  # All of it has been forgotten here.
 
     def _session(self, header: SessionRecord, arrived: Sequence[Event]) -> Session:
+        """Return the local copy of the session that the header describes, adding or updating it."""
         if row := self.connection.execute(records.SESSIONS.where(sessions.c.uid == header.id)).first():
             session = Session(*row)
             if (session.agent, session.project_id) != (header.agent, self.project_id):
@@ -188,11 +203,11 @@ class Unpacker:
         times: dict[str, Any] = dict.fromkeys(("started_at", "checkpoint_at"), header.started_at)
         return add_session(self.connection, replace(session, **_links(header), **times))
 
-    def _memory(self, record: MemoryRecord) -> None:
+    def _store_memory(self, record: MemoryRecord) -> None:
         connection = self.connection
         self.side.check_writes(record.agent)
         self.side.check_id(record.id, record.agent)
-        memory = exported_memories.as_memory(record)
+        memory = as_memory(record)
         known = next(iter(memories.where(connection, schema.memories.c.uid == record.id)), None)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):
             raise ForbiddenError(_NOT_HERE)
@@ -228,9 +243,9 @@ class Unpacker:
         if memory.source_type == FIX and not has_findings and isinstance(memory.details.get(ERRORS), list):
             fixes.note_keys(connection, memory, (str(key)[:64] for key in memory.details[ERRORS][:50]))
 
-    def _posting(self, record: TaskRecord | MessageRecord) -> None:
+    def _store_collab_record(self, record: TaskRecord | MessageRecord) -> None:
         self.side.check_id(record.id, record.agent)
-        arrived = replace(exported_postings.as_posting(record), project_id=self.project_id)
+        arrived = replace(as_collab_record(record), project_id=self.project_id)
         known = record.kind.named(self.connection, record.id, record.kind.table.c.uid == record.id)
         if known and (known.agent, known.project_id) != (record.agent, self.project_id):
             raise ForbiddenError(_NOT_HERE)
@@ -244,7 +259,8 @@ class Unpacker:
                 replace(arrived, owner=self.side.owner_of(record.agent, record.origin)).added(self.connection)
         elif isinstance(known, Task) and isinstance(arrived, Task):
             arrived = merging.as_update(known, arrived)
-            self._update(known, settled := self.side.settled_task(known, arrived), is_news=settled != arrived)
+            settled = self.side.settled_task(known, arrived)
+            self._update(known, settled, is_news=settled != arrived)
             if settled != known:
                 self._audit("change-task", [known.uid], status=settled.status)
         elif isinstance(known, Message) and isinstance(arrived, Message):
@@ -252,7 +268,10 @@ class Unpacker:
             self._update(known, merging.message(known, arrived), is_news=False)
 
     def _update(self, known: CollabRecord, new: CollabRecord, *, is_news: bool) -> None:
-        """`is_news` says that the sender has it otherwise, and is to be told."""
+        """Store a task's or message's new version.
+
+        `is_news` says that the sender has it otherwise, and must be told.
+        """
         with changes.coming_from(self.connection, "" if is_news else self.origin):
             if new != known:
                 known.changed(self.connection, **asdict(new))
@@ -266,7 +285,8 @@ class Unpacker:
                 self.side.check_removes(each.agent, each.owner, how)
             except HoldoverError as error:
                 self.refused[each.uid] = str(error)
-        if not (found := found.without(self.refused)):
+        found = found.without(self.refused)
+        if not found:
             return
         if how == "forgotten":
             # Not as `coming_from`: what was derived from it here has to go from the sender too.

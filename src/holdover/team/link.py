@@ -1,4 +1,4 @@
-"""Which server this home is connected to, and with which token. It is a file of its own, so no backup holds it."""
+"""Stores which server this home is connected to, and its token. They are in a file, so that no backup holds them."""
 
 import json
 import os
@@ -14,6 +14,8 @@ FILE = "team.json"
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """A connection to a team server: its URL, the token, and the member whom the token names."""
+
     url: str
     token: str = field(repr=False)
     member: str = ""
@@ -26,6 +28,7 @@ class Link:
 
     @property
     def is_local(self) -> bool:
+        """True if the server is on this machine."""
         host = urlsplit(self.url).hostname or ""
         return (
             host == "localhost" or (host.replace(".", "").isdecimal() and ip_address(host).is_loopback) or host == "::1"
@@ -33,6 +36,7 @@ class Link:
 
 
 def checked(url: str, token: str, *, insecure: bool, certificates: str = "") -> Link:
+    """Return a link for what the user gave. Raise `HoldoverError` for a bad URL or token, or for unsafe plain HTTP."""
     try:
         parts = urlsplit(url.strip())
         link = Link(parts._replace(query="", fragment="").geturl().rstrip("/"), token.strip(), "", certificates)
@@ -56,6 +60,7 @@ def exists(home: Path) -> bool:
 
 
 def load(home: Path) -> Link | None:
+    """Return the home's link, or None if it is not connected."""
     try:
         return Link(**json.loads((home / FILE).read_bytes())) if exists(home) else None
     except (OSError, ValueError, TypeError) as error:
@@ -63,6 +68,7 @@ def load(home: Path) -> Link | None:
 
 
 def save(home: Path, link: Link) -> None:
+    """Write the link atomically, to a file that only its owner can read."""
     partial = home / f"{FILE}.partial"
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         json.dump(asdict(link), file)

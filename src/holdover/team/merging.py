@@ -1,4 +1,4 @@
-"""What stands when a record was changed on two machines at once. No clock of another user decides it."""
+"""Decides which version wins when a record was changed on two machines at once. No other user's clock decides it."""
 
 from dataclasses import replace
 
@@ -29,19 +29,24 @@ def memory(connection: Connection, known: Memory, arrived: Memory) -> Memory:
 
 
 def task(first: Task, second: Task) -> Task:
-    """`first` reached the server first, so its claim stands. But work that was done is done, and new words are kept."""
+    """Merge two versions of a task, of which `first` reached the server first.
+
+    The first one's holder and status win, unless only the second is done. The later wording is kept.
+    """
     state = second if second.status == "done" != first.status else first
     return reworded(state, second if second.edited_at > first.edited_at else first)
 
 
 def reworded(task: Task, like: Task) -> Task:
+    """Return the task with the wording of `like`."""
     return replace(task, **{name: getattr(like, name) for name in _WORDS})
 
 
 def as_update(known: Task, arrived: Task) -> Task:
+    """Return the arrived task with the fields that never change taken from the known one."""
     return replace(arrived, **{name: getattr(known, name) for name in _FIXED})
 
 
 def message(known: Message, arrived: Message) -> Message:
-    """Its first reader stays its reader."""
+    """Merge two versions of a message. Its first reader stays its reader."""
     return known if known.read_at else replace(known, read_at=arrived.read_at, read_by=arrived.read_by)

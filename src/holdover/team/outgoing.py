@@ -1,4 +1,4 @@
-"""Turns changes into the records that they name, as those are now."""
+"""Turns entries of the change log into the records to send, in their current state."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from holdover.archive import memories as exported
 from holdover.archive.collab_records import MessageRecord, TaskRecord
+from holdover.archive.memories import as_record
 from holdover.collab.messages import Message
 from holdover.collab.records import CollabRecord
 from holdover.collab.tasks import Task
@@ -26,7 +26,7 @@ from holdover.team.wire import Gone, Record
 
 ERRORS = "errors"
 """In a fix's details: the hashes of the errors that it fixed."""
-POSTINGS: dict[str, type[CollabRecord]] = {"task": Task, "message": Message}
+COLLAB_KINDS: dict[str, type[CollabRecord]] = {"task": Task, "message": Message}
 
 _MAX_CHARS = 700_000
 _EVENTS = select(events).where(among(events.c.uid, bindparam("uids")))
@@ -35,7 +35,7 @@ _OF_SESSION = ("key", "agent", "harness", "origin", "folder", "workspace", "bran
 
 
 def pack(connection: Connection, changed: Sequence[Change]) -> tuple[list[Record], Sequence[Change]]:
-    """Also returns the changes that it got to: of large records, only so many go together."""
+    """Return the records for these changes, and the changes that fitted within the size limit."""
     packer, packed, size = _Packer(connection, changed), list[Record](), 0
     for count, change in enumerate(changed):
         if size > _MAX_CHARS:
@@ -46,6 +46,8 @@ def pack(connection: Connection, changed: Sequence[Change]) -> tuple[list[Record
 
 
 class _Packer:
+    """Loads the rows for a batch of changes at once, and converts each change to records."""
+
     def __init__(self, connection: Connection, changed: Sequence[Change]) -> None:
         def uids(kind: str) -> dict[str, str]:
             return {"uids": listed(each.uid for each in changed if (each.kind, each.state) == (kind, "changed"))}
@@ -55,18 +57,22 @@ class _Packer:
         self._memories = {row.uid: memories.from_row(row) for row in connection.execute(_MEMORIES, uids("memory"))}
 
     def size(self, change: Change) -> int:
+        """Estimate how many characters a change takes when it is sent."""
         row, memory = self._events.get(change.uid), self._memories.get(change.uid)
-        return 300 + (len(row.body) if row else 2 * len(memory.content) if memory else 2000)
+        if row:
+            return 300 + len(row.body)
+        return 300 + (2 * len(memory.content) if memory else 2000)
 
     def records(self, change: Change) -> Iterator[Record]:
+        """Yield a change's record. A session's first event is preceded by the session's own record."""
         if change.state != "changed":
             yield Gone(id=change.uid, kind=change.kind, how=change.state)
         elif row := self._events.get(change.uid):
             yield from self._event(row)
         elif memory := self._memories.get(change.uid):
             yield Gone(id=memory.uid, kind="memory", how="withdrawn") if memory.private else self._memory(memory)
-        elif (kind := POSTINGS.get(change.kind)) and (found := kind.named(self._connection, change.uid)):
-            yield as_record(found)
+        elif (kind := COLLAB_KINDS.get(change.kind)) and (found := kind.named(self._connection, change.uid)):
+            yield _collab_record(found)
 
     def _event(self, row: Row[*tuple[Any, ...]]) -> Iterator[Record]:
         if (session := self._sessions.get(row.session_id)) is None:
@@ -82,9 +88,9 @@ class _Packer:
     def _memory(self, memory: Memory) -> Record:
         if memory.source_type == FIX and (keys := fixes.keys_of(self._connection, memory)):
             memory = memory.with_details({ERRORS: keys})
-        return exported.as_record(self._connection, staleness.placed(memory, ""), {})
+        return as_record(self._connection, staleness.placed(memory, ""), {})
 
 
-def as_record(posting: CollabRecord) -> TaskRecord | MessageRecord:
+def _collab_record(posting: CollabRecord) -> TaskRecord | MessageRecord:
     record = TaskRecord if isinstance(posting, Task) else MessageRecord
     return record.model_validate(asdict(posting) | {"id": posting.uid})

@@ -19,7 +19,7 @@ from holdover.store import changes, jobs, memories, schema
 from holdover.store.database import among, listed
 from holdover.store.memories import Memory
 from holdover.store.schema import checkpoints, events, sessions, sources
-from holdover.team.outgoing import POSTINGS
+from holdover.team.outgoing import COLLAB_KINDS
 
 # One rewriting of the database then serves the many parcels of a large forgetting.
 _SHRED_DELAY = 3 * SECOND
@@ -28,6 +28,8 @@ _EVENTS = select(events, sessions.c.agent, sessions.c.owner).join(sessions)
 
 @dataclass(slots=True)
 class Found:
+    """The stored records that a list of ids names."""
+
     events: Sequence[Stored] = ()
     """Each with its session's `agent` and `owner`."""
     memories: Sequence[Memory] = ()
@@ -49,6 +51,8 @@ class Found:
 
 
 def named(connection: Connection, project_id: int, uids: Collection[str]) -> Found:
+    """Load a project's events, memories, tasks and messages that have these ids."""
+
     def wanted(table: Table) -> ColumnElement[bool]:
         return among(table.c.uid, bindparam("uids", listed(uids)))
 
@@ -57,20 +61,20 @@ def named(connection: Connection, project_id: int, uids: Collection[str]) -> Fou
         [each for each in memories.where(connection, wanted(schema.memories)) if each.project_id == project_id],
         [
             each
-            for kind in POSTINGS.values()
+            for kind in COLLAB_KINDS.values()
             for each in kind.where(connection, wanted(kind.table), kind.table.c.project_id == project_id)
         ],
     )
 
 
 def forget(connection: Connection, found: Found, by: Caller, at: int) -> None:
-    """As if it had been forgotten here: with what was derived from it, and for good."""
+    """Erase the records as if they had been forgotten here: with what was derived from them, and for good."""
     ids = [each.id for each in found.memories], [each.id for each in found.events]
     erasing.forget(connection, Doomed(Choice(), *ids, postings=list(found.postings)), at, at + _SHRED_DELAY, by)
 
 
 def remove(connection: Connection, project_id: int, found: Found, how: changes.State, at: int) -> None:
-    """Leaves no marker, since it may be shared again, and leaves what was derived from it."""
+    """Delete the records, but not what was derived from them. No marker is left, since they may be shared again."""
     for memory in found.memories:
         saving.erase(connection, memory, how)
     for posting in found.postings:
@@ -87,8 +91,9 @@ def remove(connection: Connection, project_id: int, found: Found, how: changes.S
             journal.recount(connection, session)
         else:
             journal.erase_session(connection, session)
-    while found.events and indexing.index_events(connection, 500, only_changed=True):
-        pass
+    if found.events:
+        while indexing.index_events(connection, 500, only_changed=True):
+            pass
     if how == "withdrawn":
         aliases = {each.alias for each in found.memories} | {each.alias for each in found.postings}
         Quotations(aliases | {f"s{row.session_id}" for row in found.events}, {project_id}).erase(connection)

@@ -1,4 +1,4 @@
-"""The name by which every machine knows a repository."""
+"""Works out the name by which every machine knows a repository."""
 
 import logging
 import os
@@ -32,7 +32,7 @@ _REWRITES = [(re.compile(pattern), replacement) for pattern, replacement, *_ in 
 
 
 def canonical(remote: str) -> str:
-    """Of a URL, or of a name that the user gives."""
+    """Return the one spelling of a repository's URL, or of a name that the user gives."""
     name = normal_remote(remote) or remote.strip().lower()
     for pattern, replacement in _REWRITES:
         name = pattern.sub(replacement, name)
@@ -40,7 +40,7 @@ def canonical(remote: str) -> str:
 
 
 def name_of(folder: str) -> str:
-    """By its `origin`, as git and ssh would expand it. Without one on a host, by its first commit."""
+    """Name a folder's repository by its `origin`, as git and ssh would expand it, or else by its first commit."""
     url = _output("git", "-C", folder, "remote", "get-url", "origin")
     if remote := normal_remote(url):
         host, _, path = remote.partition("/")
@@ -51,6 +51,7 @@ def name_of(folder: str) -> str:
 
 
 def _real_host(alias: str) -> str:
+    """Return the host that an alias in the user's SSH configuration stands for."""
     config = os.path.expanduser("~/.ssh/config")
     settings = _output("ssh", "-G", "-F", config, "--", alias) if os.path.isfile(config) else ""
     found = re.search(r"(?m)^hostname (\S+)", settings)

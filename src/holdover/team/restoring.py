@@ -1,4 +1,7 @@
-"""A store that has gone back in time, or lost rows, catches up with its team. What is shared does not go back."""
+"""Brings a store that was restored or has lost rows back in step with its team.
+
+A restore never changes what is shared.
+"""
 
 from collections.abc import Collection
 from dataclasses import asdict, replace
@@ -16,7 +19,7 @@ TABLES = ("shares", "changes", "facts", "projects", "project_aliases")
 
 
 def carry(current: Connection, restored: Connection, at: int) -> list[str]:
-    """Gives a backup the home's present choices and outbox. Returns the repositories that it no longer shares."""
+    """Give a backup the home's present choices and outbox. Returns the repositories that it no longer shares."""
     is_same = fact(current, "origin") == fact(restored, "origin")
     present = changes.shared(current, sharing.CHOSEN)
     ended = stop(restored, at, as_own=is_same, but=[each.repository for each in present if each.level != "leaving"])
@@ -45,7 +48,10 @@ def _withdraw_again(current: Connection, restored: Connection, at: int) -> None:
 
 
 def stop(restored: Connection, at: int, *, as_own: bool = False, but: Collection[str] = ()) -> list[str]:
-    """Ends the backup's choices, and returns their repositories `but` those. `as_own` says that it is of this home."""
+    """End all sharing in a backup, and return the repositories that it shared, except those in `but`.
+
+    `as_own` says that the backup is of this home.
+    """
     if not as_own and not changes.shared(restored, ~sharing.CHOSEN):
         # The store that it was made of may live on, and a server takes two of one origin for one machine.
         set_fact(restored, "origin", new_uid())
@@ -60,7 +66,10 @@ def stop(restored: Connection, at: int, *, as_own: bool = False, but: Collection
 
 
 def start_over(connection: Connection, *, has_lost_changes: bool = False) -> None:
-    """A machine reads the server's feed again, with what it once sent. A server has its machines send all again."""
+    """Sync everything again.
+
+    A machine reads the server's feed anew, with what it once sent. A server has its machines send everything again.
+    """
     for share in changes.shared(connection):
         is_served = share.level == "served"
         if is_served:

@@ -1,4 +1,4 @@
-"""The server's side: what it answers to a member's machine."""
+"""Answers the requests of members' machines, as a team server."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -33,15 +33,19 @@ _CLOCKS_DIFFER = 2 * MINUTE
 
 
 def is_member(agent: str) -> bool:
+    """True if an agent's name on the server can name a member, unlike a reserved name or a member's other agent."""
     return agent not in (LOCAL_OWNER, ANY) and "/" not in agent and not is_teammate(agent)
 
 
 @dataclass(frozen=True, slots=True)
 class Hub:
+    """The team server's operations, on behalf of one caller."""
+
     memory_service: MemoryService
     caller: Caller
 
     def hello(self, asked: wire.Hello) -> wire.Welcome:
+        """Register the machine's repositories, and tell it how far each one's feed has got."""
         self._check(asked)
         database, latest, refused = self.memory_service.database, dict[str, int](), dict[str, str]()
         with database.read() as connection:
@@ -72,6 +76,7 @@ class Hub:
         )
 
     def push(self, asked: wire.Push) -> wire.Receipt:
+        """Store the records that a machine sends, and say which were refused."""
         memory_service, latest = self.memory_service, self.memory_service.clock() + _CLOCKS_DIFFER
         with memory_service.database.read() as connection:
             share = self._share(connection, asked, "write")
@@ -79,12 +84,13 @@ class Hub:
             memory_service.journal, asked.records, lambda record: retimed(record, lambda at: min(at, latest))
         )
         with memory_service.database.write(None if arrived.removes else asked.repository) as connection:
-            side = _Server(connection, self.caller, share, asked, arrived, memory_service.clock())
+            side = _ServerSide(connection, self.caller, share, asked, arrived, memory_service.clock())
             unpacker = incoming.Unpacker(connection, memory_service.journal, share.project_id, asked.origin, side)
             unpacker.unpack(arrived)
         return wire.Receipt(refused=arrived.refused | unpacker.refused)
 
     def pull(self, asked: wire.Pull) -> wire.Parcel:
+        """Return the next changes after the machine's cursor that its member may read."""
         member, most = self.caller.agent, wire.MAX_RECORDS
         with self.memory_service.database.read() as connection:
             share = self._share(connection, asked, "read")
@@ -100,12 +106,12 @@ class Hub:
         return wire.Parcel(records=shown, through=share.last if len(done) == len(found) < most else done[-1].number)
 
     def search(self, asked: wire.Question) -> wire.Answer:
-        """In the sessions that other members share. The rest is on the member's machine already."""
+        """Search the sessions that other members share. The rest is on the member's machine already."""
         memory_service, search = self.memory_service, asked.search
         with memory_service.database.read() as connection:
             share = self._share(connection, asked, "read")
             reads_others = memory_service.reader(connection, self.caller).reads_others
-        kinds = tuple(kind for kind in ("turn", "tool") if kind in (search.kinds or (kind,)))
+        kinds = tuple(kind for kind in ("turn", "tool") if not search.kinds or kind in search.kinds)
         if not (kinds and reads_others):
             return wire.Answer(hits=[])
         since, until = requests.bounds(search.since, search.until, memory_service.clock())
@@ -143,6 +149,7 @@ class Hub:
         return refused
 
     def _check(self, asked: wire.Request) -> None:
+        """Refuse a request without a member's token, in another protocol, or from this very store."""
         if not self.caller.token:
             raise ForbiddenError("a token is needed: `holdover token create --agent NAME` on the server makes one")
         if not is_member(self.caller.agent):
@@ -154,6 +161,7 @@ class Hub:
             raise ConflictError("that server keeps this very store. Connect from another home.")
 
     def _share(self, connection: Connection, asked: wire.Push | wire.Pull | wire.Question, role: Role) -> Share:
+        """Return the share that a request names, once the caller is known to have this role in it."""
         self._check(asked)
         for share in changes.shared(connection, shares.c.repository == asked.repository):
             self._check_access(connection, share.project_id, role)
@@ -166,11 +174,12 @@ class Hub:
         actors.of_agent(connection, self.caller.agent, 0).needs(role, project_id)
 
     def _open(self, repository: str, name: str) -> Share:
-        """A store that was imported has the project already, with its records."""
+        """Start serving a repository. A store that was imported has the project already, with its records."""
         with self.memory_service.database.write() as connection:
             for share in changes.shared(connection, shares.c.repository == repository):
                 return share
-            is_new = projects.find(connection, place := Place("", "", repository)) is None
+            place = Place("", "", repository)
+            is_new = projects.find(connection, place) is None
             project_id = projects.ensure(connection, place)
             self._check_access(connection, project_id, "read")
             if is_new:
@@ -185,6 +194,7 @@ class Hub:
 
 
 def _is_for(member: str, record: Record, reads_others: bool) -> bool:
+    """True if the record may be sent to the member."""
     if isinstance(record, Gone) or member_of(record.agent) == member:
         return True
     if isinstance(record, MemoryRecord) and record.owner == LOCAL_OWNER and (record.made_by or record.kind != "memory"):
@@ -193,7 +203,9 @@ def _is_for(member: str, record: Record, reads_others: bool) -> bool:
 
 
 @dataclass(frozen=True)
-class _Server:
+class _ServerSide:
+    """The server's `incoming.Side`: a member may change only what is theirs."""
+
     connection: Connection
     caller: Caller
     share: Share
@@ -209,7 +221,10 @@ class _Server:
         self.caller.needs("remember")
 
     def check_id(self, uid: str, agent: str) -> None:
-        """Whoever took over the id of a withdrawn record could have its owner's machine forget it."""
+        """Refuse an id that another member has used.
+
+        Whoever took over the id of a withdrawn record could have its owner's machine forget it.
+        """
         if uid in self._changes and self._changes[uid].member != member_of(agent):
             raise ForbiddenError("its id is another member's")
 

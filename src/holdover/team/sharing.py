@@ -1,4 +1,4 @@
-"""Choosing what of a project is shared. The server holds what is shared now, so sharing less withdraws the rest."""
+"""Sets what of a project is shared. The server holds what is shared now, so sharing less withdraws the rest."""
 
 from dataclasses import asdict, replace
 from itertools import groupby
@@ -18,10 +18,11 @@ CHOSEN = shares.c.level != "served"
 
 _CHUNK = 2000
 _REREAD = "team reread:"
-_POSTINGS: dict[Kind, Table] = {"task": schema.tasks, "message": schema.messages}
+_COLLAB_TABLES: dict[Kind, Table] = {"task": schema.tasks, "message": schema.messages}
 
 
 def share(connection: Connection, project_id: int, repository: str, level: Level) -> None:
+    """Share a project at this level, and queue what must be sent or withdrawn as a result."""
     old = changes.share_of(connection, project_id)
     if old and old.repository != repository:
         raise ConflictError(f"it is shared as {old.repository}. Stop that first, with `holdover share --off`.")
@@ -43,7 +44,7 @@ def share(connection: Connection, project_id: int, repository: str, level: Level
 
 
 def leave(connection: Connection, old: Share, at: int) -> None:
-    """Withdraws what this machine has sent, and removes its copies of what others have."""
+    """Stop sharing a project: withdraw what this machine has sent, and remove its copies of others' records."""
     if not old.server:
         end(connection, old)  # The server has not heard of it, and need not.
         return
@@ -57,11 +58,12 @@ def leave(connection: Connection, old: Share, at: int) -> None:
 
 
 def drop_copies(connection: Connection, old: Share, at: int) -> None:
+    """Remove the project's records that came from other machines."""
     queries = [
         select(events.c.uid).join(sessions).where(*_within(sessions, old.project_id, own=False)),
         *(
             select(each.c.uid).where(*_within(each, old.project_id, own=False))
-            for each in (memories, *_POSTINGS.values())
+            for each in (memories, *_COLLAB_TABLES.values())
         ),
     ]
     with changes.coming_from(connection, "the server"):
@@ -72,6 +74,7 @@ def drop_copies(connection: Connection, old: Share, at: int) -> None:
 
 
 def end(connection: Connection, old: Share) -> None:
+    """Delete a share and its change log, without telling the server."""
     connection.execute(delete(changes.changes).where(changes.changes.c.project_id == old.project_id))
     connection.execute(delete(shares).where(shares.c.project_id == old.project_id))
 
@@ -86,18 +89,19 @@ def removals_waiting(connection: Connection, share: Share) -> int:
 
 
 def store(connection: Connection, new: Share) -> None:
+    """Save a share's level, cursor and feed."""
     values = {"level": new.level, "pulled": new.pulled, "server": new.server}
     connection.execute(update(shares).where(shares.c.project_id == new.project_id).values(values))
 
 
 def reread(connection: Connection, share: Share) -> None:
-    """Reads the server's feed from its start, also what this store has changed last, since it may be gone here."""
+    """Have the server's feed read from its start, including this store's own changes, which may be gone here."""
     store(connection, replace(share, pulled=0))
     set_fact(connection, f"{_REREAD}{share.project_id}", "")
 
 
 def rereads_through(connection: Connection, share: Share) -> int | None:
-    """The number up to which the feed is read again. None until the server has been heard."""
+    """Return the number up to which the feed is read again, or None until the server has answered."""
     found = fact(connection, f"{_REREAD}{share.project_id}")
     return int(found) if found else None
 
@@ -107,18 +111,23 @@ def end_rereading_at(connection: Connection, share: Share, number: int) -> None:
 
 
 def renew_feed(connection: Connection, served: Share) -> Share:
-    """On a server: the feed gets another name, so that no machine trusts its cursor, or what it has sent."""
-    store(connection, renewed := replace(served, server=f"/{new_uid()}"))
+    """Rename a server's feed, so that no machine trusts its cursor or its record of what it has sent."""
+    renewed = replace(served, server=f"/{new_uid()}")
+    store(connection, renewed)
     return renewed
 
 
 def note_all(connection: Connection, project_id: int, *, own: bool | None = None) -> None:
-    """Events come first, so that what cites them finds them."""
+    """Log every record of a project as changed, so that it is sent.
+
+    Events come first, so that what cites them finds them.
+    """
     _note_personal(connection, project_id, "changed", own=own)
     _note_common(connection, project_id, "changed", own=own)
 
 
 def _note_personal(connection: Connection, project_id: int, state: State, *, own: bool | None) -> None:
+    """Log the events and observations, which are shared only at the level `sessions`."""
     for session in connection.execute(select(sessions).where(*_within(sessions, project_id, own=own))).all():
         uids = select(events.c.uid).where(events.c.session_id == session.id).order_by(events.c.position)
         found = connection.scalars(uids).all()
@@ -128,8 +137,9 @@ def _note_personal(connection: Connection, project_id: int, state: State, *, own
 
 
 def _note_common(connection: Connection, project_id: int, state: State, *, own: bool | None) -> None:
+    """Log the other memories, the tasks and the messages, which are shared at every level."""
     _note(connection, project_id, "memory", state, memories, memories.c.kind != "observation", own=own)
-    for kind, table in _POSTINGS.items():
+    for kind, table in _COLLAB_TABLES.items():
         _note(connection, project_id, kind, state, table, true(), own=own)
 
 
@@ -144,16 +154,20 @@ def _note(
     own: bool | None,
     personal: bool = False,
 ) -> None:
-    condition &= ~table.c.private if table is memories else true()
+    if table is memories:
+        condition &= ~table.c.private
     query = select(table.c.agent, table.c.uid).where(condition, *_within(table, project_id, own=own))
     for agent, rows in groupby(connection.execute(query.order_by(table.c.agent, table.c.id)).all(), lambda row: row[0]):
         changes.note(connection, project_id, kind, [row.uid for row in rows], agent, state, personal=personal)
 
 
 def _within(table: Table, project_id: int, *, own: bool | None) -> list[ColumnElement[bool]]:
-    """`own` is whether it was made on this machine, or None for both."""
+    """Return the conditions for a project's rows. `own` is whether they were made on this machine, or None for all."""
     is_own = table.c.owner == LOCAL_OWNER
-    return [table.c.project_id == project_id, *([] if own is None else [is_own if own else ~is_own])]
+    conditions = [table.c.project_id == project_id]
+    if own is not None:
+        conditions.append(is_own if own else ~is_own)
+    return conditions
 
 
 def _waiting(old: Share) -> tuple[ColumnElement[bool], ...]:

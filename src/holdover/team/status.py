@@ -1,4 +1,4 @@
-"""How this home stands with its team, for `status` and `doctor`. It asks no server."""
+"""Reports the state of this home's sharing, for `status` and `doctor`. It asks no server."""
 
 from pathlib import Path
 from typing import TypedDict
@@ -18,6 +18,8 @@ LAST_URL = "team url"
 
 
 class Project(TypedDict):
+    """One shared project, with how many of its records wait to be sent."""
+
     project: str
     repository: str
     shares: str
@@ -26,14 +28,17 @@ class Project(TypedDict):
     """How many, for each reason."""
 
 
-class Standing(TypedDict):
+class TeamStatus(TypedDict):
+    """The home's server, its last problem with it, and the shared projects."""
+
     url: str
     member: str
     problem: str | None
     projects: list[Project]
 
 
-def of(connection: Connection, home: Path) -> Standing | None:
+def of(connection: Connection, home: Path) -> TeamStatus | None:
+    """Return the home's team status, or None if it is not connected."""
     if (found := link.load(home)) is None:
         return None
     shown = []
@@ -46,17 +51,18 @@ def of(connection: Connection, home: Path) -> Standing | None:
     return {"url": found.url, "member": found.member, "problem": fact(connection, PROBLEM) or None, "projects": shown}
 
 
-def on_the_way(standing: Standing | None) -> int:
-    """None while the server is away, so that nothing local waits for it."""
-    return sum(project["waiting"] for project in standing["projects"]) if standing and not standing["problem"] else 0
+def on_the_way(status: TeamStatus | None) -> int:
+    """Count the records that wait to be sent. It is 0 while the server is away, so that nothing local waits for it."""
+    return sum(project["waiting"] for project in status["projects"]) if status and not status["problem"] else 0
 
 
-def problems(standing: Standing | None) -> list[str]:
-    if not standing:
+def problems(status: TeamStatus | None) -> list[str]:
+    """List, as sentences, the last failure and each reason for which records were refused."""
+    if not status:
         return []
     refusals = (
         f"{counted(count, 'record')} of {project['repository']} could not be sent ({why}). `holdover sync` retries."
-        for project in standing["projects"]
+        for project in status["projects"]
         for why, count in project["refused"].items()
     )
-    return [*filter(None, [standing["problem"]]), *refusals]
+    return [*filter(None, [status["problem"]]), *refusals]

@@ -1,4 +1,7 @@
-"""A machine's side: sends its outbox and reads the server's changes. Stopped at any point, it loses nothing."""
+"""Syncs a machine with its server: reads the server's changes and sends the outbox.
+
+Stopped at any point, it loses nothing.
+"""
 
 import logging
 import time
@@ -35,11 +38,13 @@ _BATCH = 200
 
 @dataclass(frozen=True, slots=True)
 class Sync:
+    """A machine's exchanges with its team server."""
+
     database: Database
     journal: Journal
     client: Client
     seconds: float = 60
-    """For each request."""
+    """The timeout of each request."""
 
     @property
     def _head(self) -> dict[str, Any]:
@@ -60,12 +65,15 @@ class Sync:
     def run(
         self, deadline: float = float("inf"), *, with_members: bool = False, heard: Callable[[], None] = lambda: None
     ) -> bool:
-        """Returns whether it got to the end by `deadline`, a `time.monotonic()`. `heard` comes before any sending."""
+        """Pull and then push every shared project. Return whether it finished by `deadline`, a `time.monotonic()`.
+
+        `heard` is called after the pulling and before any sending.
+        """
         with self.database.read() as connection:
             shared = changes.shared(connection, sharing.CHOSEN)
         welcome = self.hello(shared, with_members=with_members)
         skew = (welcome.now - self.journal.clock()) // SECOND * SECOND
-        translator = Translator(welcome.member, skew * (abs(skew) > _WRONG_CLOCK))
+        translator = Translator(welcome.member, skew if abs(skew) > _WRONG_CLOCK else 0)
         if welcome.members is not None:
             with self.database.write() as connection:
                 agents.set_teammates(connection, [TEAMMATE + m for m in welcome.members if m != welcome.member])
@@ -93,13 +101,17 @@ class Sync:
         return True
 
     def search(self, share: Share, asked: Search) -> list[wire.Said]:
+        """Search teammates' sessions on the server."""
         question = wire.Question(repository=share.repository, search=asked, **self._head)
         hits = self.client.ask("search", question, wire.Answer, self.seconds).hits
         translator = Translator(self.client.link.member)
         return [hit.model_copy(update={"agent": translator.local_name(hit.agent)}) for hit in hits]
 
     def _aligned(self, share: Share, welcome: wire.Welcome) -> Share:
-        """A store that was moved, or restored from a backup, may lack what it once took. It is sent everything."""
+        """Return the share with a cursor that fits the server's feed.
+
+        A server whose store was moved or restored may lack what it once took, so it is sent everything.
+        """
         feed = welcome.feeds[share.repository]
         with self.database.read() as connection:
             if share.server == feed and sharing.rereads_through(connection, share) is not None:
@@ -110,11 +122,13 @@ class Sync:
             if now.server not in ("", feed):
                 log.info("the team server's store has changed; sending it all that is shared")
                 sharing.note_all(connection, share.project_id, own=True)
-            sharing.store(connection, share := replace(now, server=feed, pulled=0))
+            share = replace(now, server=feed, pulled=0)
+            sharing.store(connection, share)
             sharing.end_rereading_at(connection, share, welcome.latest[share.repository])
         return share
 
     def _pull(self, share: Share, translator: Translator) -> Share:
+        """Fetch and store the next batch of changes, and return the share with its cursor advanced."""
         with self.database.read() as connection:
             own_through = sharing.rereads_through(connection, share) or 0
         asked = wire.Pull(repository=share.repository, after=share.pulled, own_through=own_through, **self._head)
@@ -128,18 +142,19 @@ class Sync:
             if now.pulled != share.pulled:
                 return now  # It was shared anew meanwhile.
             waiting = changes.named(connection, share.project_id, (str(each.get("id")) for each in parcel.records))
-            side = _Machine(connection, translator.member, self.database.origin, waiting)
+            side = _MachineSide(connection, translator.member, self.database.origin, waiting)
             unpacker = incoming.Unpacker(connection, self.journal, share.project_id, share.server, side)
             unpacker.unpack(arrived)
             for session in unpacker.sessions:
                 checkpoints.request_roll(connection, session.id, self.journal.clock() + SECOND)
-            sharing.store(connection, share := replace(now, pulled=parcel.through))
+            share = replace(now, pulled=parcel.through)
+            sharing.store(connection, share)
         for uid, why in (arrived.refused | unpacker.refused).items():
             log.warning("left out the team's record %s: %s", uid, why)
         return share
 
     def _push(self, project_id: int, translator: Translator) -> bool:
-        """Returns whether there was anything to send."""
+        """Send the next batch of the outbox, and return whether there was anything to send."""
         with self.database.read() as connection:
             if (share := changes.share_of(connection, project_id)) is None:
                 return False
@@ -153,7 +168,10 @@ class Sync:
         return bool(waiting)
 
     def _send(self, share: Share, waiting: Sequence[Change], translator: Translator) -> None:
-        """A parcel that is refused as a whole is halved, until the one record at fault can be set aside."""
+        """Send these changes.
+
+        A parcel that is refused as a whole is halved, until the one record at fault can be set aside.
+        """
         with self.database.read() as connection:
             now = changes.named(connection, share.project_id, (each.uid for each in waiting))
             packed, sent = outgoing.pack(connection, [each for each in waiting if now.get(each.uid) == each])
@@ -177,7 +195,9 @@ class Sync:
 
 
 @dataclass(frozen=True, slots=True)
-class _Machine:
+class _MachineSide:
+    """A machine's `incoming.Side`: it trusts the server, but keeps its own records and its unsent changes."""
+
     connection: Connection
     member: str
     origin: str

@@ -1,4 +1,4 @@
-"""What a machine and a team server say to each other. The records are those of an export."""
+"""Defines the messages between a machine and a team server. The records are those of an export."""
 
 from typing import Annotated, Any, Literal
 
@@ -20,6 +20,8 @@ Number = Annotated[int, Field(ge=0, lt=1 << 62)]
 
 
 class Gone(BaseModel):
+    """Says that a record was removed, and how."""
+
     record: Literal["gone"] = "gone"
     id: Text
     kind: Kind
@@ -32,6 +34,8 @@ RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator=
 
 
 class Request(BaseModel):
+    """What every request carries: the protocol's version, and the origin of the sender's store."""
+
     protocol: int
     origin: Filled
 
@@ -45,6 +49,8 @@ class Withdrawal(BaseModel):
 
 
 class Hello(Request):
+    """Opens a sync by naming the repositories that the machine shares."""
+
     repositories: dict[Repository, Name] = Field(default_factory=dict, max_length=1000)
     """Those that the machine shares, each with a name to show."""
     cursors: dict[Repository, tuple[Name, Number]] = Field(default_factory=dict, max_length=1000)
@@ -55,6 +61,8 @@ class Hello(Request):
 
 
 class Welcome(BaseModel):
+    """The reply to `Hello`."""
+
     server: str
     """The origin of its store."""
     version: str
@@ -70,6 +78,8 @@ class Welcome(BaseModel):
 
 
 class Push(Request):
+    """Sends a batch of a repository's records to the server."""
+
     repository: Repository
     pulled: Number
     records: list[dict[str, Any]] = Field(max_length=2 * MAX_RECORDS)
@@ -77,11 +87,15 @@ class Push(Request):
 
 
 class Receipt(BaseModel):
+    """The reply to `Push`."""
+
     refused: dict[str, str]
-    """By id, why."""
+    """Why each record was refused, by its id."""
 
 
 class Pull(Request):
+    """Asks for a repository's changes after a cursor."""
+
     repository: Repository
     after: Number
     own_through: Number = 0
@@ -89,17 +103,21 @@ class Pull(Request):
 
 
 class Parcel(BaseModel):
+    """The reply to `Pull`: a batch of records, and the cursor after them."""
+
     records: list[dict[str, Any]]
     through: int
 
 
 class Question(Request):
+    """Asks for a search of teammates' sessions."""
+
     repository: Repository
     search: Search
 
 
 class Said(BaseModel):
-    """Something in a teammate's session."""
+    """A search hit in a teammate's session."""
 
     id: str
     kind: str
@@ -111,4 +129,6 @@ class Said(BaseModel):
 
 
 class Answer(BaseModel):
+    """The reply to `Question`."""
+
     hits: list[Said]

@@ -1,4 +1,4 @@
-"""All that the core knows of the user's files and git."""
+"""Defines the interface through which the core looks at the user's files, repositories and processes."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,6 +8,8 @@ from holdover.gitdir import Fingerprint
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Where a folder is: its work tree, its repository and that repository's remote."""
+
     workspace: str
     """The real path of the work tree, or of the folder outside git."""
     repository: str
@@ -26,16 +28,19 @@ class Place:
 
 
 class Workspaces(Protocol):
-    def locate(self, folder: str) -> Place: ...
+    """Looks at folders, files and processes, on this machine or (for a team server) nowhere."""
+
+    def locate(self, folder: str) -> Place:
+        """Return the place of a folder."""
 
     def branch(self, workspace: str) -> str:
-        """Empty outside git, and for a workspace that is not on this machine."""
+        """Return the checked-out branch. It is empty outside git, and for a workspace on another machine."""
 
     def modified_at(self, path: str) -> int | None:
-        """None if there is no such file."""
+        """Return when a file was last modified, or None if there is no such file."""
 
     def read(self, path: str) -> str:
-        """The start of a text file. Empty if there is none."""
+        """Return the start of a text file, or an empty string if there is none."""
 
     def is_running(self, pid: int, seen_at: int) -> bool:
-        """Whether the process that had this id at `seen_at` is still there."""
+        """True if the process that had this id at `seen_at` is still there."""

@@ -1,4 +1,7 @@
-"""Workspaces as a team server has them: on other machines. A folder is only a name, and no file is looked at."""
+"""Implements `Workspaces` for a team server, whose workspaces are on other machines.
+
+A folder is only a name, and no file is looked at.
+"""
 
 import posixpath
 
@@ -6,6 +9,8 @@ from holdover.workspace import Place
 
 
 class AbsentWorkspaces:
+    """Answers as if no file or process existed."""
+
     def locate(self, folder: str) -> Place:
         folder = posixpath.normpath(folder) if folder else ""
         return Place(folder, folder)

@@ -1,4 +1,4 @@
-"""Workspaces on this machine."""
+"""Implements `Workspaces` for this machine."""
 
 import logging
 import os
@@ -17,6 +17,8 @@ _ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 class LocalWorkspaces:
+    """Answers from the file system, git's own files and the process table."""
+
     def locate(self, folder: str) -> Place:
         if not folder:
             return Place("", "")
