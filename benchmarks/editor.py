@@ -13,8 +13,8 @@ from pathlib import Path
 
 from figures import Figure, show
 
-from holdover.editor.editing import Editor
 from holdover.editor.folders import MAIN, AgentFolder
+from holdover.editor.operations import Editor
 
 REF = "agent:main:main"
 USAGE = {"input": 100, "output": 5, "totalTokens": 105, "cost": {"input": 0, "output": 0, "total": 0}}

@@ -18,7 +18,7 @@ from holdover.api.editor import Editing
 from holdover.api.peers import Peer
 from holdover.cli import ui
 from holdover.daemon import calls, control, web
-from holdover.editor.editing import Editor
+from holdover.editor.operations import Editor
 from holdover.events import MINUTE
 
 ORIGIN = {"Origin": "http://127.0.0.1:37777"}

@@ -1,7 +1,7 @@
 import pytest
 from support.openclaw_state import State
 
-from holdover.editor.editing import Editor
+from holdover.editor.operations import Editor
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from support.openclaw_state import REF, assistant, chain, lines, said, snapshot, user
 
-from holdover.editor import files, reading, revisions, swapping
-from holdover.editor.editing import Editor, Intent
+from holdover.editor import files, revisions, swap, views
 from holdover.editor.errors import DamagedError
+from holdover.editor.operations import Editor, Intent
 from holdover.errors import ConflictError
 
 # Forks one editor after another, and kills each before one more of the calls that change the disk.
@@ -20,7 +20,7 @@ KILLER = """
 import os, shutil, signal, sys
 from itertools import count
 from pathlib import Path
-from holdover.editor.editing import Editor
+from holdover.editor.operations import Editor
 
 def dying(name):
     real = getattr(os, name)
@@ -82,13 +82,13 @@ def test_killed_at_each_step_the_old_or_the_new_session_is_active_and_whole(stat
         assert said(left) == (old | {"a1": "Changed."} if swapped[-1] else old)
         assert len(chain(session.transcript)) == 10
         assert (session.folder.sessions / path.name).read_bytes() == path.read_bytes()
-        assert [status for _, status in reading.edits(session)] == ["active"] * swapped[-1]
+        assert [status for _, status in views.edits(session)] == ["active"] * swapped[-1]
         assert [each.holds for each in revisions.of_agent(session.folder)] == [True] * swapped[-1]
         left.edit(REF, "a4", "No lock or temporary file is in the way.")
         kept = sorted(each.suffix for each in session.folder.edits.glob("*/edit_*"))
         assert kept == sorted([".json", ".zst"] * (1 + swapped[-1]))
         if swapped[-1]:
-            left.undo(REF, reading.edits(left.session(REF))[0][0].edit_id)
+            left.undo(REF, views.edits(left.session(REF))[0][0].edit_id)
             assert said(left)["a1"] == old["a1"]
     assert swapped == sorted(swapped) and set(swapped) == {False, True}
 
@@ -191,7 +191,7 @@ def test_stale_locks_are_taken_over(state, editor, why):
 
 def test_locked_index_is_waited_for_and_then_left_alone(state, editor, monkeypatch):
     state.add()
-    monkeypatch.setattr(swapping.locks, "INDEX_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(swap.locks, "INDEX_WAIT_SECONDS", 0.05)
     lock(state.folder.index)
     before = snapshot(state.path)
     with pytest.raises(ConflictError, match=r"sessions\.json\.lock"):
@@ -210,7 +210,7 @@ def test_record_appended_while_the_fork_is_written_is_not_lost(state, editor, mo
 
 def test_index_written_without_its_lock_is_not_overwritten(state, editor, monkeypatch):
     state.add()
-    before_call(monkeypatch, swapping, "replace_index", lambda: state.add(ref="agent:main:new"))
+    before_call(monkeypatch, swap, "replace_index", lambda: state.add(ref="agent:main:new"))
     editor.edit(REF, "a1", "Changed.")
     assert list(state.entries()) == [REF, "agent:main:new"] and said(editor)["a1"] == "Changed."
 
@@ -218,14 +218,14 @@ def test_index_written_without_its_lock_is_not_overwritten(state, editor, monkey
 def test_swap_that_openclaw_undoes_is_reported_at_once_or_on_a_later_read(state, editor, monkeypatch):
     state.add()
     entry = state.entries()[REF]
-    before_call(monkeypatch, reading.history, "save", lambda: state.put(REF, entry))
+    before_call(monkeypatch, views.history, "save", lambda: state.put(REF, entry))
     with pytest.raises(ConflictError, match="did not hold"):
         editor.edit(REF, "a1", "Changed.")
     second = editor.edit(REF, "a1", "Changed.")
-    assert not reading.conversation(editor.session(REF)).warnings
+    assert not views.conversation(editor.session(REF)).warnings
     state.put(REF, entry)
-    assert f"OpenClaw has undone {second.edit_id}" in reading.conversation(editor.session(REF)).warnings[-1]
-    assert [status for _, status in reading.edits(editor.session(REF))] == ["reverted", "reverted"]
+    assert f"OpenClaw has undone {second.edit_id}" in views.conversation(editor.session(REF)).warnings[-1]
+    assert [status for _, status in views.edits(editor.session(REF))] == ["reverted", "reverted"]
 
 
 @pytest.mark.parametrize("failing", [0, 1, 2])
@@ -237,7 +237,7 @@ def test_full_disk_leaves_the_session_as_it_was(state, editor, monkeypatch, fail
         if next(calls) == failing:
             raise OSError(28, "No space left on device")
 
-    before_call(monkeypatch, swapping, "commit", lambda: before_call(monkeypatch, os, "fsync", fail, times=99))
+    before_call(monkeypatch, swap, "commit", lambda: before_call(monkeypatch, os, "fsync", fail, times=99))
     with pytest.raises(DamagedError, match="No space left"):
         editor.edit(REF, "a1", "Changed.")
     assert snapshot(state.path) == before

@@ -9,9 +9,9 @@ from support.openclaw import FILES, MAIN, SQLITE, OpenClaw
 from support.openclaw_state import said
 
 from holdover.daemon import job_handlers
-from holdover.editor import checking, reading
-from holdover.editor.editing import Editor
+from holdover.editor import diagnostics, views
 from holdover.editor.errors import UnsupportedError
+from holdover.editor.operations import Editor
 from holdover.errors import ConflictError
 from holdover.harnesses.registry import harness_named
 
@@ -52,7 +52,7 @@ def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box
         openclaw.send("my codeword is APPLE", script=[say("APPLE it is.")])
         openclaw.send("read the note", script=[use("read", path="note.txt"), say("It says green.")])
         assert "the sky is green" in text_of(history(openclaw.send("thanks", script=[say("Welcome.")])))
-        assert not checking.check(openclaw.state)
+        assert not diagnostics.check(openclaw.state)
         old = editor.session(MAIN).transcript
 
         editor.edit(MAIN, named(editor, "my codeword"), "my codeword is PEAR")
@@ -79,7 +79,7 @@ def test_inserted_edited_and_deleted_messages_show_in_the_next_model_request(box
         editor.undo(MAIN, deleted.edit_id)
         sent = text_of(history(openclaw.send("once more")))
         assert all(words in sent for words in ("the sky is green", "PEAR", "TRAILING NOTE", "a slow one"))
-        assert [status for _, status in reading.edits(editor.session(MAIN))].count("active") == 6
+        assert [status for _, status in views.edits(editor.session(MAIN))].count("active") == 6
 
 
 def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box, rig):
@@ -110,7 +110,7 @@ def test_last_turn_in_sqlite_is_deleted_and_brought_back_by_the_gateway(box, rig
         editor.delete(MAIN, named(editor, "POISON"))
         sent = text_of(history(openclaw.send("go on")))
         assert "APPLE" in sent and "POISON" not in sent and "Swallowed" not in sent
-        assert [status for _, status in reading.edits(editor.session(MAIN))] == ["undone", "active", "active"]
+        assert [status for _, status in views.edits(editor.session(MAIN))] == ["undone", "active", "active"]
         with pytest.raises(UnsupportedError, match="nothing has followed"):
             editor.undo(MAIN)
 

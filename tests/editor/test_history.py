@@ -3,13 +3,13 @@ import json
 import pytest
 from support.openclaw_state import REF, assistant, chain, conversation, lines, other, said, user
 
-from holdover.editor import reading
-from holdover.editor.editing import Intent
+from holdover.editor import views
+from holdover.editor.operations import Intent
 from holdover.errors import ConflictError, NotFoundError
 
 
 def statuses(editor):
-    return [(edit.operation, status) for edit, status in reading.edits(editor.session(REF))]
+    return [(edit.operation, status) for edit, status in views.edits(editor.session(REF))]
 
 
 def go_on(state):
@@ -34,7 +34,7 @@ def test_sidecar_record_has_the_specified_fields_and_a_diff(state, editor):
         "actor": "operator",
         "reason": "wording",
     }.items() <= json.loads(written.read_bytes()).items()
-    ((read, _),) = reading.edits(editor.session(REF))
+    ((read, _),) = views.edits(editor.session(REF))
     assert read.changes[0].diff() == ["-Reading it.", "+Opening it.", " [tool call: read]"]
 
 
@@ -43,7 +43,7 @@ def test_keys_that_look_alike_or_like_paths_have_their_own_history(state, editor
     for ref in refs:
         state.add(ref=ref)
         editor.edit(ref, "a1", "Changed.")
-    assert [len(reading.edits(editor.session(ref))) for ref in refs] == [1, 1, 1]
+    assert [len(views.edits(editor.session(ref))) for ref in refs] == [1, 1, 1]
     assert len(list(state.folder.edits.iterdir())) == 3
 
 

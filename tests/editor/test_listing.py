@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from support.openclaw_state import REF, State, assistant, conversation, lines, said, snapshot, user
 
-from holdover.editor.editing import Intent
 from holdover.editor.errors import UnsupportedError
+from holdover.editor.operations import Intent
 
 
 def test_listing_500_unchanged_sessions_again_reads_no_transcript(state, editor, monkeypatch):

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.openclaw_state import REF, State, assistant, call, chain, other, result, said, snapshot, user
 
-from holdover.editor import checking, editing
-from holdover.editor.editing import Editor
+from holdover.editor import diagnostics, operations
+from holdover.editor.operations import Editor
 from holdover.errors import HoldoverError, NotFoundError
 
 NUMBER = st.integers(0, 40)
@@ -73,7 +73,7 @@ def assert_whole(state, editor):
 @given(TURNS, STEPS)
 def test_random_edits_keep_the_tree_connected_and_never_change_an_old_file(turns, steps):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(editing, "_VERIFY_SECONDS", 0)
+        patch.setattr(operations, "_VERIFY_SECONDS", 0)
         state, editor = State(Path(folder)), Editor(Path(folder))
         first = state.add(grown(turns))
         kept = {record_id for record_id, row in state.records().items() if row["type"] != "message"}
@@ -95,7 +95,7 @@ def test_random_edits_keep_the_tree_connected_and_never_change_an_old_file(turns
                 each for each in expected.items() if each[0] not in changed
             ]
             is_warned = is_warned or any("provider may refuse" in warning for warning in edit.warnings)
-            assert is_warned or not checking.check(state.path, REF)
+            assert is_warned or not diagnostics.check(state.path, REF)
         with suppress(NotFoundError):
             while editor.undo(REF):
                 assert_whole(state, editor)

@@ -16,9 +16,9 @@ from support.openclaw_state import (
     user,
 )
 
-from holdover.editor import checking
-from holdover.editor.editing import Intent
+from holdover.editor import diagnostics
 from holdover.editor.errors import DamagedError
+from holdover.editor.operations import Intent
 from holdover.errors import HoldoverError
 
 START = [user("u1", "one"), assistant("a1", "One."), user("u2", "two")]
@@ -53,7 +53,7 @@ BROKEN = {
 
 
 def faults(state):
-    return "\n".join(finding.message for finding in checking.check(state.path) if finding.is_fault)
+    return "\n".join(finding.message for finding in diagnostics.check(state.path) if finding.is_fault)
 
 
 def assert_mended(state, editor, fault):
@@ -109,7 +109,7 @@ def test_unreferenced_transcript_is_listed_and_can_be_taken_up(state, editor, tm
     orphan = orphan.rename(f"{orphan}.deleted.2026-05-03T10-00-00.000Z")
     state.add().with_suffix(".trajectory.jsonl").write_text("{}\n")
     editor.edit(REF, "a1", "An old fork is no orphan.")
-    (note,) = checking.check(state.path)
+    (note,) = diagnostics.check(state.path)
     assert orphan.name in note.message and not note.is_fault
     (outside := tmp_path / "outside.jsonl").write_bytes(orphan.read_bytes())
     for source in (str(outside), "sessions.json"):
@@ -127,17 +127,17 @@ def test_empty_index_is_rebuilt_with_the_keys_that_can_be_known(state, editor):
     state.folder.index.write_bytes(b"")
     assert "Rebuild it" in faults(state)
     keys = {REF, "agent:main:traced", f"agent:main:recovered:{unknown.stem}"}
-    assert set(checking.rebuild_indexes(state.path, dry_run=True)[state.folder.index]) == keys
+    assert set(diagnostics.rebuild_indexes(state.path, dry_run=True)[state.folder.index]) == keys
     assert state.folder.index.read_bytes() == b""
-    checking.rebuild_indexes(state.path)
-    assert set(state.entries()) == keys and said(editor)["a1"] == "Changed." and not checking.check(state.path)
+    diagnostics.rebuild_indexes(state.path)
+    assert set(state.entries()) == keys and said(editor)["a1"] == "Changed." and not diagnostics.check(state.path)
 
 
 def test_index_with_anything_in_it_is_never_overwritten(state, editor):
     state.add()
     state.folder.index.write_bytes(state.folder.index.read_bytes()[:-9])
     before = snapshot(state.path)
-    assert "cannot be read" in faults(state) and checking.rebuild_indexes(state.path) == {}
+    assert "cannot be read" in faults(state) and diagnostics.rebuild_indexes(state.path) == {}
     for attempt in (lambda: editor.repair(REF), lambda: editor.delete(REF, "a1"), editor.catalogue.listing):
         with pytest.raises(DamagedError, match=r"sessions\.json cannot be read"):
             attempt()
@@ -148,4 +148,4 @@ def test_header_with_another_id_than_its_file_is_still_one_conversation(state, e
     (path := state.add()).write_bytes(b"".join(lines(conversation(), "forked-by-hand")))
     edit = editor.edit(REF, "a1", "Changed.")
     assert edit.original_session_id == "forked-by-hand" and edit.previous_session_id == path.stem
-    assert not checking.check(state.path) and editor.undo(REF).undoes == edit.edit_id
+    assert not diagnostics.check(state.path) and editor.undo(REF).undoes == edit.edit_id

@@ -17,9 +17,9 @@ from support.openclaw_state import (
     user,
 )
 
-from holdover.editor import reading
-from holdover.editor.editing import Intent
+from holdover.editor import views
 from holdover.editor.errors import DamagedError
+from holdover.editor.operations import Intent
 from holdover.errors import HoldoverError, NotFoundError
 
 IMAGE = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
@@ -175,7 +175,7 @@ def test_old_text_in_a_summary_is_warned_of_and_can_be_edited_out(state, editor)
     assert "summary k1 may retell the old text of a3" in editor.edit(REF, "a3", "Blue.", preview).warnings[0]
     assert not editor.edit(REF, "a5", "Later.", preview).warnings
     editor.edit(REF, "k1", "They greeted each other.")
-    shown = reading.conversation(editor.session(REF), summaries=True).messages
+    shown = views.conversation(editor.session(REF), summaries=True).messages
     assert [(each.role, each.content) for each in shown if not each.compacted][2] == (
         "summary",
         "They greeted each other.",

@@ -15,7 +15,7 @@ from holdover.cli import forgetting
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError
-from holdover.forgetting import choosing, preview, purging
+from holdover.forgetting import preview, purge, selection
 from holdover.sessions import markers, masks
 from holdover.sessions.lines import Lines
 from holdover.store import files, jobs, scratch
@@ -91,7 +91,7 @@ def test_the_name_goes_from_a_backup_that_is_restored(rig, place):
     files.copy(rig.home.database, outside / "backup.db")
     rig.forget(text=PLANT)
     with rig.services.database.read() as connection:
-        purging.bring_in_line(outside / "backup.db", markers.every(connection))
+        purge.bring_in_line(outside / "backup.db", markers.every(connection))
     assert not files_holding(outside, PLANT) and files_holding(outside, "It is tidy.")
 
 
@@ -108,7 +108,7 @@ def test_a_session_that_goes_on_does_not_bring_the_name_back(rig, place):
 def test_the_preview_counts_names(rig):
     work(rig, folder_with(rig, "branch"))
     with rig.services.database.read() as connection:
-        shown = preview.preview(connection, choosing.choose(connection, choosing.Choice(text=PLANT), rig.clock()))
+        shown = preview.preview(connection, selection.choose(connection, selection.Choice(text=PLANT), rig.clock()))
     assert "This forgets 1 name" in shown and f"branch: {PLANT}" in shown
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from support.claude import files_holding
 
 from holdover.archive.rebuild import rebuild
-from holdover.forgetting import purging
+from holdover.forgetting import purge
 from holdover.memory import saving
 from holdover.sessions import markers
 from holdover.store import files, memories, migrate, schema
@@ -97,7 +97,7 @@ def test_a_backup_from_before_learns_it_again_too(rig):
     files.copy(rig.home.database, backup := rig.folder / "backup.db")
     rig.forget(session=rig.session("a"))
     with rig.services.database.read() as connection:
-        purging.bring_in_line(backup, markers.every(connection))
+        purge.bring_in_line(backup, markers.every(connection))
     copy = migrate.connect(backup, is_copy=True)
     replace(rig.services.distiller, database=copy).catch_up()
     assert learned(copy) == [(SECOND, {"b"})]

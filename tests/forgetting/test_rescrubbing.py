@@ -9,7 +9,7 @@ from support.stored import artifact, artifacts, holding
 
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import rescrub
-from holdover.forgetting import rescrubbing
+from holdover.forgetting import old_secrets
 from holdover.hook import spool, wire
 from holdover.privacy import scrub
 from holdover.privacy.secrets import REDACTED
@@ -113,7 +113,7 @@ def test_the_work_goes_on_from_where_it_stopped(rig, weak_rules):
         chat = rig.chat()
         for number in range(60):
             chat.run(f"echo {number}", SETTING)
-    assert not rescrubbing.catch_up(rig.services.database, deadline=0)
+    assert not old_secrets.catch_up(rig.services.database, deadline=0)
     assert 0 < sum(SECRET in event.body.output for event in rig.events()) < 60
     while not rescrub.run(rig.services, deadline=0):
         pass

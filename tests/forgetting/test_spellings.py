@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 from support.claude import files_holding
 
-from holdover.forgetting.wanted import Wanted
+from holdover.forgetting.text_matcher import TextMatcher
 from holdover.sessions import fingerprints
 
 TEXT = 'Jürgen "Qqmann" & Søn/😀x'
@@ -34,7 +34,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_each_spelling_is_found_and_is_known_by_its_fingerprint(spelling):
     spelled, other = (SPELLINGS[spelling](text) for text in (TEXT, TEXT.replace("ü", "ö")))
-    wanted, known = Wanted(TEXT), [fingerprints.fingerprint(TEXT)]
+    wanted, known = TextMatcher(TEXT), [fingerprints.fingerprint(TEXT)]
     assert wanted.sieve.lower() in spelled.lower()
     assert wanted.is_in(spelled) and fingerprints.is_in(spelled, known)
     assert not wanted.is_in(other) and not fingerprints.is_in(other, known)
@@ -42,12 +42,12 @@ def test_each_spelling_is_found_and_is_known_by_its_fingerprint(spelling):
 
 @pytest.mark.parametrize("text", ["C:\\new\\table", "100%25 sure", "R&amp;D"])
 def test_a_text_that_looks_escaped_is_found_as_it_is(text):
-    assert Wanted(text).is_in(text) and Wanted(text).is_in(json.dumps(text))
+    assert TextMatcher(text).is_in(text) and TextMatcher(text).is_in(json.dumps(text))
 
 
 @pytest.mark.parametrize("broken", ["\\ud83d", "\\u12", "%f", "%ff%", "\\777\\", "\\U00ffffff", f"&#{'9' * 5000};"])
 def test_a_broken_escape_hides_nothing(broken):
-    assert Wanted("Jürgen").is_in(f"{broken} J\\u00fcrgen")
+    assert TextMatcher("Jürgen").is_in(f"{broken} J\\u00fcrgen")
 
 
 def test_escaped_text_and_nested_keys_go_and_stay_out_of_a_transcript_that_is_read_later(rig):

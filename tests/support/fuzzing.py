@@ -12,9 +12,9 @@ from typing import NamedTuple
 from support import captures, openclaw_state
 from support.actors import actor_of
 
-from holdover.editor import repairs, surgery, transcripts
+from holdover.editor import surgery, transcript_repair, transcripts
 from holdover.editor.records import text_of
-from holdover.editor.relinking import Stamp as EditStamp
+from holdover.editor.relink import Stamp as EditStamp
 from holdover.errors import HoldoverError
 from holdover.events import Hidden, Withdrawn, from_iso, plausible, to_iso
 from holdover.harnesses import conversation
@@ -30,8 +30,8 @@ from holdover.privacy.scrub import TOOL_BYTES, Scrubber
 from holdover.privacy.secrets import RULES
 from holdover.privacy.tags import strip_tags
 from holdover.sessions import matching
+from holdover.sessions.event_scrubber import scrub
 from holdover.sessions.records import body_codec, dump_body
-from holdover.sessions.scrubbing import scrub
 from holdover.state.fold import WorkingState, fold
 
 AT = 1_773_548_639_000_000
@@ -200,11 +200,11 @@ def editor(data):
 
     found = transcripts.read(data.replace(b"\r", b"").splitlines(keepends=True))
     try:
-        sound = reread(repairs.mend(found, EditStamp.now()))
+        sound = reread(transcript_repair.mend(found, EditStamp.now()))
     except HoldoverError as error:
         assert "no assistant message" in str(error) or "cannot be edited safely" in str(error)
         return
-    assert repairs.faults(sound, EditStamp.now()) == []
+    assert transcript_repair.faults(sound, EditStamp.now()) == []
     assert {each.id for each in found.messages if each.role == "user"} <= {each.id for each in sound.messages}
     for tree in (found, sound):
         chosen = tree.messages[len(data) % len(tree.messages)].id if tree.messages else ""

@@ -5,7 +5,7 @@ import sqlite3
 import uuid
 from contextlib import closing
 
-from holdover.editor import reading
+from holdover.editor import views
 from holdover.editor.compression import zstd
 from holdover.editor.folders import MAIN, AgentFolder
 
@@ -116,7 +116,7 @@ class State:
 
 def said(editor, ref=REF):
     """Return the text of each message, by its id."""
-    return {each.record_id: each.content for each in reading.conversation(editor.session(ref)).messages}
+    return {each.record_id: each.content for each in views.conversation(editor.session(ref)).messages}
 
 
 def snapshot(path):

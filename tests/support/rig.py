@@ -14,7 +14,7 @@ from holdover.app.wiring import wire
 from holdover.archive import export as archive
 from holdover.daemon.service import Daemon
 from holdover.events import now
-from holdover.forgetting import choosing, erasing
+from holdover.forgetting import erasure, selection
 from holdover.handover import expansion
 from holdover.harnesses.registry import harness_named
 from holdover.mcp import tools
@@ -127,7 +127,7 @@ class Rig:
     def forget(self, **choice):
         with self.services.database.write() as connection:
             at = self.clock()
-            erasing.forget(connection, choosing.choose(connection, choosing.Choice(**choice), at), at, at)
+            erasure.forget(connection, selection.choose(connection, selection.Choice(**choice), at), at, at)
         self.run_jobs()
 
     def exported(self):

@@ -15,7 +15,7 @@ from holdover.daemon import tcp as listening
 from holdover.sessions import projects
 from holdover.store import changes
 from holdover.store.schema import metadata
-from holdover.team import link, repositories, sharing, status
+from holdover.team import link, repositories, sharing, sync_status
 
 REMOTE = "git@code.example.com:acme/shop.git"
 REPOSITORY = "code.example.com/acme/shop"
@@ -41,7 +41,7 @@ class Machine(Rig):
 
     def standing(self):
         with self.services.database.read() as connection:
-            return status.of(connection, self.home.path)
+            return sync_status.of(connection, self.home.path)
 
 
 class Team:

@@ -14,7 +14,7 @@ from holdover.access.callers import Caller
 from holdover.errors import HoldoverError
 from holdover.mcp import tools
 from holdover.sessions import projects
-from holdover.team import link, syncing, wire
+from holdover.team import link, sync_client, wire
 
 
 def waiting(machine):
@@ -64,7 +64,7 @@ def test_a_fault_names_its_remedy_and_the_outbox_keeps_its_records(team, fault, 
         elif fault == "path":
             link.save(alice.home.path, replace(good, url=f"{good.url}/elsewhere"))
         else:
-            patch.setattr(syncing, "PROTOCOL", wire.PROTOCOL + 1)
+            patch.setattr(sync_client, "PROTOCOL", wire.PROTOCOL + 1)
         remedy = {"revoked": "holdover connect", "path": "Check the URL", "protocol": "Upgrade it on the server"}[fault]
         with pytest.raises(HoldoverError, match=remedy):
             alice.sync()

@@ -182,7 +182,7 @@ def test_an_edit_an_insert_and_a_delete_and_their_undoing(world, page):
     expect(page.locator("#record-u3 + li")).to_contain_text("and a second thought")
 
     page.locator("#record-a2").get_by_role("link", name="Delete…").click()
-    expect(page.locator(".doomed", has_text="the sky is green")).to_contain_text("goes with it")
+    expect(page.locator(".to-delete", has_text="the sky is green")).to_contain_text("goes with it")
     assert "the sky is green" in on_disk()
     press(page, "Delete")
     expect(page.locator("#history li").first).to_contain_text("Delete")

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from holdover.access.callers import Caller
 from holdover.api.access import Modifies, Recalls
-from holdover.editor import reading
+from holdover.editor import views
 from holdover.editor.changes import Change
-from holdover.editor.editing import Editor, Intent
 from holdover.editor.history import Edit
+from holdover.editor.operations import Editor, Intent
 from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT
@@ -170,14 +170,14 @@ def list_sessions(editing: Reads, channel: str = "", limit: Annotated[int, Query
 # A key may hold slashes, so this stands before the route that would take it for one.
 @router.get("/sessions/{session_ref:path}/messages")
 def list_messages(editing: Reads, session_ref: str) -> Messages:
-    return Messages.model_validate(reading.conversation(editing.editor().session(session_ref)), from_attributes=True)
+    return Messages.model_validate(views.conversation(editing.editor().session(session_ref)), from_attributes=True)
 
 
 @router.get("/sessions/{session_ref:path}")
 def get_session(editing: Reads, session_ref: str) -> SessionDetail:
     editor = editing.editor()
     session = editor.session(session_ref)
-    return SessionDetail(**asdict(editor.catalogue.overview(session)), warnings=reading.reverted(session))
+    return SessionDetail(**asdict(editor.catalogue.overview(session)), warnings=views.reverted(session))
 
 
 @router.post("/sessions/{session_ref:path}/messages")
@@ -194,7 +194,7 @@ def edit_message(
     editing: Writes, session_ref: str, record_id: str, asked: Rewording, dry_run: bool = False
 ) -> Reworded:
     editor, intent = editing.editor(), asked.intent(dry_run)
-    for message in reading.conversation(editor.session(session_ref)).messages if asked.role else ():
+    for message in views.conversation(editor.session(session_ref)).messages if asked.role else ():
         if message.record_id == record_id and message.role != asked.role:
             raise HoldoverError("role: it cannot be changed. Delete the message and insert another.")
     edit = editor.edit(session_ref, record_id, asked.content, intent)

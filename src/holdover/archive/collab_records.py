@@ -94,7 +94,7 @@ class DocumentRecord(InProject, _CollabFields):
     content: str
 
 
-PostingRecord = TaskRecord | MessageRecord | DocumentRecord
+ExportedCollabRecord = TaskRecord | MessageRecord | DocumentRecord
 
 
 def vault_records(connection: Connection) -> Iterator[VaultRecord]:
@@ -102,7 +102,7 @@ def vault_records(connection: Connection) -> Iterator[VaultRecord]:
         yield VaultRecord.model_validate({"access": access, **projects.exported(connection, project_id)})
 
 
-def records(connection: Connection) -> Iterator[PostingRecord]:
+def records(connection: Connection) -> Iterator[ExportedCollabRecord]:
     """Yield a record for every task, message and version of a document."""
     for record in (TaskRecord, MessageRecord, DocumentRecord):
         for each in record.kind.where(connection):
@@ -117,25 +117,25 @@ def adopt_vault(connection: Connection, record: VaultRecord) -> None:
             grants.grant(connection, project_id, agent, role)
 
 
-def adopt(connection: Connection, journal: Journal, record: PostingRecord) -> bool:
+def adopt(connection: Connection, journal: Journal, record: ExportedCollabRecord) -> bool:
     """Import a task, message or document, and return whether it is new here. A later version updates a known one."""
     if record.repository and not journal.projects.records(record.repository):
         return False
     given = _fields(record)
-    posting = as_collab_record(record)
-    if not posting.text.strip() or collab_records.was_forgotten(connection, posting):
+    collab_record = as_collab_record(record)
+    if not collab_record.text.strip() or collab_records.was_forgotten(connection, collab_record):
         return False
-    if isinstance(posting, Task) and not _has_its_evidence(connection, posting):
+    if isinstance(collab_record, Task) and not _has_its_evidence(connection, collab_record):
         given |= tasks.NO_EVIDENCE
     if known := record.kind.named(connection, record.id, record.kind.table.c.uid == record.id):
-        if _is_later(posting, known):
+        if _is_later(collab_record, known):
             known.changed(connection, **given)
         return False
-    posting = replace(posting, **given, project_id=record.adopt_project(connection))
-    if isinstance(posting, Document):
-        documents.adopt(connection, posting)
+    collab_record = replace(collab_record, **given, project_id=record.adopt_project(connection))
+    if isinstance(collab_record, Document):
+        documents.adopt(connection, collab_record)
     else:
-        posting.added(connection)
+        collab_record.added(connection)
     return True
 
 
@@ -150,11 +150,11 @@ def _is_later(arrived: CollabRecord, known: CollabRecord) -> bool:
     return isinstance(arrived, Message) and isinstance(known, Message) and bool(arrived.read_at) and not known.read_at
 
 
-def as_collab_record(record: PostingRecord) -> CollabRecord:
+def as_collab_record(record: ExportedCollabRecord) -> CollabRecord:
     """Convert an exported record to a scrubbed task, message or document that is in no project yet."""
     return record.kind(uid=record.id, project_id=None, **_fields(record))
 
 
-def _fields(record: PostingRecord) -> dict[str, Any]:
+def _fields(record: ExportedCollabRecord) -> dict[str, Any]:
     given = {name: value for name, value in record if name not in ("record", "id", *InProject.model_fields)}
     return given | {name: Scrubber().text(given[name]) for name in (*record.kind.written, "evidence") if name in given}

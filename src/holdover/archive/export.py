@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from holdover.access import agents
 from holdover.archive import collab_records, memories
-from holdover.archive.collab_records import DocumentRecord, MessageRecord, PostingRecord, TaskRecord, VaultRecord
+from holdover.archive.collab_records import DocumentRecord, ExportedCollabRecord, MessageRecord, TaskRecord, VaultRecord
 from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.events import DEFAULT_AGENT
 from holdover.privacy.scrub import Scrubber
@@ -65,7 +65,7 @@ Record = (
     | MemoryRecord
     | LinkRecord
     | VaultRecord
-    | PostingRecord
+    | ExportedCollabRecord
 )
 
 
@@ -131,7 +131,7 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
         case VaultRecord():
             collab_records.adopt_vault(connection, record)
         case TaskRecord() | MessageRecord() | DocumentRecord():
-            reading.postings[record.kind.noun] += collab_records.adopt(connection, journal, record)
+            reading.collab_records[record.kind.noun] += collab_records.adopt(connection, journal, record)
         case MarkerRecord():
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):

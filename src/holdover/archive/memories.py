@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from holdover.access import agents
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.forgetting.choosing import written_in
+from holdover.forgetting.selection import written_in
 from holdover.memory import saving
 from holdover.memory.requests import Share
 from holdover.privacy.scrub import Scrubber

@@ -18,13 +18,13 @@ from holdover.cli.access import caller, opened, remove_old_secrets, tell
 from holdover.daemon import control, rescrub
 from holdover.errors import HoldoverError
 from holdover.events import now
-from holdover.forgetting import purging
+from holdover.forgetting import purge
 from holdover.hook import error_flags, launch
 from holdover.sessions import markers
 from holdover.store import damage, files, scratch
 from holdover.store.migrate import open_database
 from holdover.store.salvage import keep_ids_unused, salvage
-from holdover.team import restoring
+from holdover.team import after_restore
 from holdover.text.words import counted
 from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
@@ -103,7 +103,7 @@ def repair() -> None:
         repaired, has_lost_log = repair_into(source, incoming, workspaces, now()), damage.has_bad_log(source)
         if repaired.lost or has_lost_log:
             with closing(open_database(incoming, None)) as new, new.write() as connection:
-                restoring.start_over(connection, has_lost_changes="changes" in repaired.lost)
+                after_restore.start_over(connection, has_lost_changes="changes" in repaired.lost)
         _swap(incoming, database, files.unused(home.backups, damage.BACKUP_PREFIX))
     kept = counted(repaired.sessions, "session"), counted(repaired.events, "event")
     print(f"The new store has {', '.join(kept)} and {counted(repaired.memories, 'memory', 'memories')}.")
@@ -169,7 +169,7 @@ def _carry_over(current: Path | None, incoming: Path) -> None:
     """What is shared stays as the user has it now. Where that cannot be told, nothing is."""
     readable, lost = incoming.with_name(f"{incoming.name}.current"), None
     try:
-        tables = "markers", "tokens", "audit", "sessions", *corrections.TABLES, *restoring.TABLES
+        tables = "markers", "tokens", "audit", "sessions", *corrections.TABLES, *after_restore.TABLES
         lost = salvage(current, readable, only=tables) if current else None
     except HoldoverError as error:
         tell(f"Nothing is taken over from the current database: {error}")
@@ -179,11 +179,11 @@ def _carry_over(current: Path | None, incoming: Path) -> None:
         _carry_corrections(readable, incoming, lost)
     with closing(open_database(incoming, None)) as restored, restored.write() as connection:
         if lost is None or "shares" in lost:
-            ended = restoring.stop(connection, now())
+            ended = after_restore.stop(connection, now())
         else:
             with closing(open_database(readable, None)) as source, source.read() as present:
-                ended = restoring.carry(present, connection, now())
-        restoring.start_over(connection, has_lost_changes="changes" in (lost or ()))
+                ended = after_restore.carry(present, connection, now())
+        after_restore.start_over(connection, has_lost_changes="changes" in (lost or ()))
     for repository in ended:
         tell(f"{repository} was shared when the backup was made, and is not now. `holdover share` shares it again.")
 
@@ -214,7 +214,7 @@ def _carry_markers(readable: Path, incoming: Path, lost: list[str]) -> None:
         tell("The current database is damaged, so what was forgotten since the backup may be back: forget it again.")
     if "tokens" in lost:
         tell("The tokens are the backup's. Check them with `holdover token list`.")
-    purging.bring_in_line(incoming, hidden)
+    purge.bring_in_line(incoming, hidden)
     with closing(open_database(incoming, None)) as restored, restored.write() as connection:
         if "tokens" not in lost:
             tokens.replace_all(connection, granted)

@@ -30,7 +30,7 @@ from holdover.hook import spool
 from holdover.ingest.record import PROBE
 from holdover.store import damage, files, migrate
 from holdover.store.database import fact, new_uid
-from holdover.team import status as team_standing
+from holdover.team import sync_status
 from holdover.text.words import counted
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def _checks(home: Home) -> Iterator[Check]:
             )
             yield Check("model", not remedy, model["problem"] or f"{model['provider']}/{model['name']}", remedy)
         if team := status.get("team"):
-            for problem in (problems := team_standing.problems(team)):
+            for problem in (problems := sync_status.problems(team)):
                 yield Check("team", False, problem, "Nothing is lost meanwhile. `holdover sync` tries again now.")
             if not problems:
                 yield Check("team", True, f"{team['url']}, as {team['member']}")

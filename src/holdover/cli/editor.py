@@ -19,10 +19,10 @@ from holdover.cli import editor_output as output
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.daemon import control, job_handlers
 from holdover.daemon.tcp import listen
-from holdover.editor import checking, reading, records, sessions, surgery
-from holdover.editor.editing import Editor, Intent, Repaired
+from holdover.editor import diagnostics, records, sessions, surgery, views
 from holdover.editor.folders import MAIN
 from holdover.editor.history import Edit
+from holdover.editor.operations import Editor, Intent, Repaired
 from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.privacy.decode import decode_text
@@ -76,7 +76,7 @@ def show(
 ) -> None:
     """Show a session's messages and summaries, with their ids."""
     editor = _editor(state_dir)
-    found = reading.conversation(editor.session(_key(editor, session)), summaries=True)
+    found = views.conversation(editor.session(_key(editor, session)), summaries=True)
     messages = found.messages[-last:] if last else found.messages
     if as_json:
         print_json(asdict(found) | {"messages": list(map(asdict, messages))})
@@ -154,7 +154,7 @@ def delete(
 def history(session: Ref, state_dir: StateDir = None, as_json: AsJson = False) -> None:
     """Show a session's edits and what each changed, the oldest first."""
     editor = _editor(state_dir)
-    made = reading.edits(editor.session(_key(editor, session)))
+    made = views.edits(editor.session(_key(editor, session)))
     if as_json:
         print_json([each.model_dump(mode="json") | {"status": status} for each, status in made])
     elif made:
@@ -182,7 +182,7 @@ def undo(
 def check(session: AnyRef = None, state_dir: StateDir = None, as_json: AsJson = False) -> None:
     """Look for what makes OpenClaw lose history or a provider refuse it. Exits 1 if it finds any."""
     editor = _editor(state_dir)
-    findings = checking.check(editor.state, session and _key(editor, session))
+    findings = diagnostics.check(editor.state, session and _key(editor, session))
     if as_json:
         print_json(list(map(asdict, findings)))
     else:

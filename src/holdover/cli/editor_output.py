@@ -10,10 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from holdover.cli.access import tell
-from holdover.editor.checking import Finding
-from holdover.editor.editing import Repaired
+from holdover.editor.diagnostics import Finding
 from holdover.editor.history import Edit, Status
-from holdover.editor.reading import Conversation, Message, Overview
+from holdover.editor.operations import Repaired
+from holdover.editor.views import Conversation, Message, Overview
 from holdover.events import now
 from holdover.text.quoting import age
 from holdover.text.words import counted

@@ -16,9 +16,9 @@ from holdover.cli.team import send_now
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.events import MINUTE
-from holdover.forgetting import choosing, consequences, erasing, home_files, names, preview
-from holdover.forgetting.choosing import Choice, Doomed
-from holdover.forgetting.wanted import Wanted
+from holdover.forgetting import consequences, erasure, home_files, names, preview, selection
+from holdover.forgetting.selection import Choice, Selection
+from holdover.forgetting.text_matcher import TextMatcher
 from holdover.memory import requests
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import records
@@ -60,35 +60,35 @@ def forget(
                 since=first,
                 until=last,
             )
-            doomed = _choose(connection, choice, at)
-            shown, returning = preview.as_json(connection, doomed), consequences.brought_back(connection, doomed)
+            selected = _choose(connection, choice, at)
+            shown, returning = preview.as_json(connection, selected), consequences.brought_back(connection, selected)
             if not as_json:
-                print(preview.preview(connection, doomed) if doomed else "Nothing matches.", flush=True)
-            count, unfinished = preview.tally(connection, doomed), jobs.is_waiting(connection, erasing.SHRED, "")
+                print(preview.preview(connection, selected) if selected else "Nothing matches.", flush=True)
+            count, unfinished = preview.tally(connection, selected), jobs.is_waiting(connection, erasure.SHRED, "")
         can_ask = sys.stdin.isatty() and not as_json
-        if doomed and not (yes or (can_ask and typer.confirm("Forget them for good?", err=True))):
+        if selected and not (yes or (can_ask and typer.confirm("Forget them for good?", err=True))):
             tell("Nothing was forgotten. Add --yes to do it.")
             if as_json:
                 print_json(shown | {"forgotten": False})
             return
         # A text is also kept out of transcripts that are yet to be read, and of the backups.
-        if doomed or (yes and (text or unfinished)):
+        if selected or (yes and (text or unfinished)):
             _erase(services, choice)
             send_now(services)
             if choice.text and not choice.is_narrowed:
-                _tell_what_stays(services, Wanted(choice.text))
+                _tell_what_stays(services, TextMatcher(choice.text))
     if as_json:
-        print_json(shown | {"forgotten": bool(doomed)})
-    elif doomed:
+        print_json(shown | {"forgotten": bool(selected)})
+    elif selected:
         print(f"Forgot {count}.{preview.current_again(returning)}")
 
 
-def _choose(connection: Connection, choice: Choice, at: int) -> Doomed:
+def _choose(connection: Connection, choice: Choice, at: int) -> Selection:
     """Work out what would go. In an agent's shell, refuse if something of a person's is among it."""
-    doomed = choosing.choose(connection, choice, at)
+    selected = selection.choose(connection, choice, at)
     with_preview = [word for word in sys.argv[1:] if word not in ("--yes", "-y", "--json")]
-    consequences.check_may_forget(connection, doomed, caller(), shlex.join(["holdover", *with_preview]))
-    return doomed
+    consequences.check_may_forget(connection, selected, caller(), shlex.join(["holdover", *with_preview]))
+    return selected
 
 
 def _project(services: Services, project: str | None) -> int | None:
@@ -99,7 +99,7 @@ def _project(services: Services, project: str | None) -> int | None:
     raise NotFoundError(f"project: nothing is recorded for {project!r}")
 
 
-def _tell_what_stays(services: Services, wanted: Wanted) -> None:
+def _tell_what_stays(services: Services, wanted: TextMatcher) -> None:
     """Name the places that still hold the text, because they are not Holdover's to change."""
     with services.database.read() as connection:
         for address in names.addresses(connection, wanted.is_in):
@@ -114,8 +114,8 @@ def _erase(services: Services, choice: Choice) -> None:
     with holding_writes(services.database), services.database.write() as connection:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.
         at = services.clock()
-        erasing.forget(connection, _choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
+        erasure.forget(connection, _choose(connection, choice, at), at, shred_at=at + MINUTE, by=caller())
     services.distiller.catch_up()  # What other sessions bear out stands again when the command returns.
     job_handlers.shred(services, "", tell)
     with services.database.write() as connection:
-        jobs.cancel(connection, erasing.SHRED, "")
+        jobs.cancel(connection, erasure.SHRED, "")

@@ -95,7 +95,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
         _index(services)
         distil()
     notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
-    notes += [counted(count, f"new {noun}") for noun, count in total.postings.items() if count]
+    notes += [counted(count, f"new {noun}") for noun, count in total.collab_records.items() if count]
     notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
     notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
     print(

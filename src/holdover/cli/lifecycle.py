@@ -17,7 +17,7 @@ from holdover.errors import HoldoverError
 from holdover.hook import client, error_flags, launch, spool
 from holdover.store import migrate
 from holdover.store.schema import REVISION
-from holdover.team import status as team_standing
+from holdover.team import sync_status
 from holdover.text.words import counted
 from holdover.usage.scores import STARTS, share_used
 
@@ -36,7 +36,7 @@ def status(as_json: AsJson = False) -> None:
         work = control.call(home, "status") if health else _work_in_store(home)
     except (HoldoverError, OSError) as error:
         problems.append(str(error))
-    problems += team_standing.problems(work.get("team"))
+    problems += sync_status.problems(work.get("team"))
     found = {
         "running": bool(health or process),
         "pid": health["pid"] if health else process and process.pid,

@@ -21,7 +21,7 @@ from holdover.privacy.scrub import valid_text
 from holdover.store import changes
 from holdover.store.changes import Level, Share
 from holdover.store.database import fact, set_fact
-from holdover.team import link, repositories, sharing, status
+from holdover.team import link, repositories, sharing, sync_status
 from holdover.text.words import counted
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def connect(
                 tell(f"{old.repository} was shared with another server or as another member, and is not with this.")
                 sharing.end(connection, old)
             changes.retry_refused(connection)
-            set_fact(connection, status.LAST_URL, f"{new.url} {welcome.member}")
+            set_fact(connection, sync_status.LAST_URL, f"{new.url} {welcome.member}")
             link.save(services.home.path, replace(new, member=welcome.member))
         print(f"Connected to {new.url} as {welcome.member}.")
         if welcome.member == DEFAULT_AGENT:
@@ -72,7 +72,7 @@ def connect(
 
 def _left_behind(connection: Connection, new: link.Link, welcome: "Welcome") -> list[Share]:
     """Return the shares that end with this connection: what was chosen for one team is not chosen for another."""
-    previous = fact(connection, status.LAST_URL) or ""
+    previous = fact(connection, sync_status.LAST_URL) or ""
     if previous == f"{new.url} {welcome.member}":
         return []
     was_member = previous.endswith(f" {welcome.member}")
@@ -97,7 +97,7 @@ def _deliver_removals(services: Services, new: link.Link, welcome: "Welcome") ->
 
 def _report_undelivered(connection: Connection, waiting: int, failure: str, *, abandon: bool) -> None:
     """Refuse to leave a server that still has what was forgotten or withdrawn, unless the user abandons it."""
-    url = (fact(connection, status.LAST_URL) or "").partition(" ")[0]
+    url = (fact(connection, sync_status.LAST_URL) or "").partition(" ")[0]
     held = f"{url} still has {counted(waiting, 'record')} that you forgot or withdrew"
     if not abandon:
         raise HoldoverError(
@@ -166,14 +166,14 @@ def sync(as_json: AsJson = False) -> None:
             changes.retry_refused(connection)
         _exchange(services)
         with services.database.read() as connection:
-            found = status.of(connection, services.home.path)
+            found = sync_status.of(connection, services.home.path)
     assert found is not None
     print_json(found) if as_json else print("\n".join(lines(found)))
-    if problems := status.problems(found):
+    if problems := sync_status.problems(found):
         raise HoldoverError("\n".join(problems))
 
 
-def lines(found: status.Standing) -> list[str]:
+def lines(found: sync_status.TeamStatus) -> list[str]:
     return [f"Team: {found['url']}, as {found['member']}" + "; nothing is shared" * (not found["projects"])] + [
         f"  {each['repository']}: {_LEVELS[each['shares']]}"
         + f"; {counted(each['waiting'], 'change')} to send" * bool(each["waiting"])

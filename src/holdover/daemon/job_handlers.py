@@ -17,7 +17,7 @@ from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import rescrub
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
-from holdover.forgetting import erasing, purging, retention
+from holdover.forgetting import erasure, purge, retention
 from holdover.handover import log as copies
 from holdover.harnesses.openclaw import chat_context
 from holdover.harnesses.openclaw import store as openclaw_store
@@ -226,15 +226,15 @@ def _rescrub(services: Services, _: str) -> None:
         _again(services, rescrub.JOB)
 
 
-def shred(services: Services, _: str, progress: purging.Progress = lambda _: None) -> None:
+def shred(services: Services, _: str, progress: purge.Progress = lambda _: None) -> None:
     chat_context.take_back(openclaw_state(services.settings))
     _drop_private_words(services)
     folder = services.home.path / spool.FOLDER
     set_aside, partial = (list(folder.glob(f"*{suffix}")) for suffix in (spool.SET_ASIDE, ".partial"))
     try:
-        purging.purge(services.database, services.home.path, services.home.backups, progress)
+        purge.purge(services.database, services.home.path, services.home.backups, progress)
     finally:
-        purging.purge_files(services.database, set_aside, partial, list(services.home.logs.glob("*.log*")))
+        purge.purge_files(services.database, set_aside, partial, list(services.home.logs.glob("*.log*")))
         _sweep(services)
 
 
@@ -278,7 +278,7 @@ HANDLERS: dict[str, Callable[[Services, str], None]] = {
     PROJECT_JOB: lambda services, agent: MemoryFile.of(services).project(agent, services.clock()),
     EXPIRE: _expire,
     FOLLOW: _follow,
-    erasing.SHRED: shred,
+    erasure.SHRED: shred,
     rescrub.JOB: _rescrub,
     indexing.EMBED: _embed,
 }

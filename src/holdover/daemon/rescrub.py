@@ -18,8 +18,8 @@ from holdover.compat.signet.artifacts.folder import ArtifactFolder
 from holdover.compat.signet.artifacts.memory_file import MemoryFile
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import HoldoverError
-from holdover.forgetting import home_files, purging, rescrubbing
-from holdover.forgetting.redacting import Redactor
+from holdover.forgetting import home_files, old_secrets, purge
+from holdover.forgetting.redactor import Redactor
 from holdover.harnesses.openclaw import chat_context
 from holdover.hook import spool, wire
 from holdover.privacy.secrets import VERSION
@@ -41,7 +41,7 @@ _ARTIFACTS = ("MEMORY.md*", "agents/*/MEMORY.md*", "memory/*.md*", "memory/*/tra
 
 def is_due(connection: Connection) -> bool:
     """True until the whole home has been through today's rules."""
-    return int(fact(connection, _DONE) or 0) < VERSION or rescrubbing.is_due(connection)
+    return int(fact(connection, _DONE) or 0) < VERSION or old_secrets.is_due(connection)
 
 
 def ask_again(connection: Connection) -> None:
@@ -49,15 +49,15 @@ def ask_again(connection: Connection) -> None:
     set_fact(connection, _DONE, "0")
 
 
-def run(services: Services, deadline: float = float("inf"), progress: purging.Progress = lambda _: None) -> bool:
+def run(services: Services, deadline: float = float("inf"), progress: purge.Progress = lambda _: None) -> bool:
     """Go on with the work, and return whether it is done. Only the rows are left for later at `deadline`."""
-    if not rescrubbing.catch_up(services.database, deadline):
+    if not old_secrets.catch_up(services.database, deadline):
         return False
     with _alone(services.home.path):
         with services.database.read() as connection:
             if not is_due(connection):
                 return True
-            has_found = rescrubbing.has_found(connection)
+            has_found = old_secrets.has_found(connection)
         if has_found:
             progress("Removing secrets that an earlier version had stored")
             chat_context.take_back(openclaw_state(services.settings))
@@ -71,7 +71,7 @@ def run(services: Services, deadline: float = float("inf"), progress: purging.Pr
                 shredding.shred(services.database, progress)
         _rescrub_backups(services, progress, has_found=has_found)
         with services.database.write() as connection:
-            rescrubbing.note_shredded(connection)
+            old_secrets.note_shredded(connection)
             set_fact(connection, _DONE, str(VERSION))
     return True
 
@@ -145,11 +145,11 @@ def _redact_spool(home: Path) -> None:
                 partial.replace(path)
 
 
-def _rescrub_backups(services: Services, progress: purging.Progress, *, has_found: bool) -> None:
+def _rescrub_backups(services: Services, progress: purge.Progress, *, has_found: bool) -> None:
     scratch = services.home.path / _SCRATCH
     for leftover in services.home.path.glob(f"{_SCRATCH}*"):  # Of a run that was killed.
         leftover.unlink()
-    for path in list(purging.copies_in(services.database, services.home.path, services.home.backups)):
+    for path in list(purge.copies_in(services.database, services.home.path, services.home.backups)):
         # One from before a migration is of use only at its own schema, so it is deleted and not rewritten.
         is_automatic = path.name.startswith(migrate.BACKUP_PREFIX)
         try:
@@ -181,10 +181,10 @@ def _has_secrets(backup: Path, scratch: Path) -> bool:
     """Scrub a copy of the backup at `scratch`, and return whether that changed it. The backup is not touched."""
     files.copy(backup, scratch)
     with closing(migrate.open_database(scratch, None)) as copy:
-        rescrubbing.catch_up(copy)
+        old_secrets.catch_up(copy)
         with copy.write() as connection:
-            has_found = rescrubbing.has_found(connection)
-            rescrubbing.note_shredded(connection)
+            has_found = old_secrets.has_found(connection)
+            old_secrets.note_shredded(connection)
         if has_found:
             shredding.shred(copy, lambda _: None)
     return has_found

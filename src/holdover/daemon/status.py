@@ -13,7 +13,7 @@ from holdover.learning.model import budget, enricher
 from holdover.search.embeddings import embedder
 from holdover.search.indexing import EMBED
 from holdover.store import jobs
-from holdover.team import status as team_standing
+from holdover.team import sync_status
 from holdover.usage import scores
 
 
@@ -43,7 +43,7 @@ class Standing(TypedDict):
     """As `status --json` prints it."""
 
     pending: int
-    team: team_standing.Standing | None
+    team: sync_status.TeamStatus | None
     model: Model | None
     embeddings: Embeddings | None
     use: Use | None
@@ -57,9 +57,9 @@ def of(connection: Connection, home: Home, settings: Settings) -> Standing:
     waiting = embedder.waiting(connection, options)
     # One stands for the entries that wait, and the other is only a timer.
     idle = jobs.count_pending(connection, EMBED) + jobs.count_pending(connection, distiller.CLOSE)
-    team = team_standing.of(connection, home.path)
+    team = sync_status.of(connection, home.path)
     return {
-        "pending": jobs.count_pending(connection) - idle + waiting + team_standing.on_the_way(team),
+        "pending": jobs.count_pending(connection) - idle + waiting + sync_status.on_the_way(team),
         "team": team,
         "model": _model(connection, model_options(settings)),
         "embeddings": {"model": options.model, "waiting": waiting, "problem": embedder.shortfall(connection, options)},

@@ -19,11 +19,11 @@ from holdover.sessions.records import Session
 from holdover.store import changes
 from holdover.store.database import cause, fact, set_fact
 from holdover.store.shredding import writes_are_held
-from holdover.team import link, status
+from holdover.team import link, sync_status
 
 if TYPE_CHECKING:
     from holdover.team.client import Client
-    from holdover.team.syncing import Sync
+    from holdover.team.sync_client import Sync
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _SLICE_SECONDS = 2
 def connected(services: Services, to: link.Link | None = None, seconds: float = 60) -> Iterator["Sync"]:
     """For a command. The HTTP client is imported only by a home that has a team."""
     from holdover.team.client import Client
-    from holdover.team.syncing import Sync
+    from holdover.team.sync_client import Sync
 
     if (to := to or link.load(services.home.path)) is None:
         raise HoldoverError("this home has no team server. Run `holdover connect URL`.")
@@ -66,11 +66,11 @@ def exchange(
         raise
     finally:
         with services.database.read() as connection:
-            is_news = (fact(connection, status.PROBLEM) or "") != problem
+            is_news = (fact(connection, sync_status.PROBLEM) or "") != problem
         if is_news:
             log.log(logging.WARNING if problem else logging.INFO, "team server: %s", problem or "answering again")
             with services.database.write() as connection:
-                set_fact(connection, status.PROBLEM, problem)
+                set_fact(connection, sync_status.PROBLEM, problem)
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +170,7 @@ class SyncWorker:
 
     def _sync(self, services: Services, seconds: float) -> "Sync | None":
         from holdover.team.client import Client
-        from holdover.team.syncing import Sync
+        from holdover.team.sync_client import Sync
 
         if (found := link.load(services.home.path)) is None:
             return None

@@ -20,7 +20,7 @@ from holdover.api.traffic import Served, Traffic
 from holdover.app.wiring import Services, openclaw_state
 from holdover.daemon import calls, job_handlers, lazy_viewer
 from holdover.daemon.service import Daemon
-from holdover.editor.editing import Editor
+from holdover.editor.operations import Editor
 from holdover.errors import ForbiddenError
 from holdover.harnesses.staged import Staging
 from holdover.mcp.endpoint import Endpoint

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from holdover.editor import records
+from holdover.editor.changes import Change, shown
 from holdover.editor.records import SUMMARIES, Fields, Record
-from holdover.editor.relinking import Stamp, is_end_mark, relink
+from holdover.editor.relink import Stamp, is_end_mark, relink
 from holdover.editor.transcripts import Transcript, pair
-from holdover.errors import HoldoverError, NotFoundError
+from holdover.errors import ConflictError, HoldoverError, NotFoundError
 
 Role = Literal["user", "assistant"]
 Position = Literal["start", "end", "before", "after"]
@@ -145,6 +146,39 @@ def place_of(branch: Sequence[Record], record_id: str, also: Collection[str] = (
         if record.id == record_id and (record.role or record.type in also):
             return place
     raise NotFoundError(f"there is no message {record_id[:80]!r} in the session")
+
+
+def revert(current: Transcript, before: Transcript, changes: Sequence[Change], stamp: Stamp) -> Fork:
+    """Take one edit back out of a transcript that has gone on since.
+
+    `before` is the transcript that the edit was made to. Later turns and edits stay.
+    """
+    present = {record.id: record for record in current.branch}
+    for change in changes:
+        record = present.get(change.record_id)
+        if (record and shown(record)) != change.after or (record is None and change.record_id in current.by_id):
+            raise ConflictError(f"message {change.record_id} has changed since that edit. Undo the later one first.")
+    inserted = {change.record_id for change in changes if change.before is None}
+    deleted = {change.record_id for change in changes if change.after is None}
+    edited = {change.record_id for change in changes} - inserted - deleted
+    # Each deleted message goes back after the nearest of its predecessors that is still there.
+    followers: dict[str | None, list[Record]] = {}
+    anchor = None
+    for record in before.branch:
+        if record.id in deleted:
+            followers.setdefault(anchor, []).append(record)
+        elif record.id in present:
+            anchor = record.id
+    branch = list(followers.get(None, ()))
+    for record in current.branch:
+        if record.id not in inserted:
+            branch += [before.by_id[record.id] if record.id in edited else record, *followers.get(record.id, ())]
+    for record in before.branch:
+        if record.type == "compaction" and record.id in present:
+            kept, kept_now = (each.fields.get("firstKeptEntryId") for each in (record, present[record.id]))
+            if isinstance(kept, str) and kept in deleted:
+                branch = keeping_from(branch, str(kept_now), kept)
+    return Fork(relink(current, branch, stamp))
 
 
 def _require_text(text: str) -> None:

@@ -26,20 +26,24 @@ def named(connection: Connection, name: str, agent: str | None) -> CollabRecord 
     return next((each for each in found if may_forget(agent, each)), None)
 
 
-def may_forget(agent: str | None, posting: CollabRecord) -> bool:
+def may_forget(agent: str | None, collab_record: CollabRecord) -> bool:
     """True if the agent may forget the record. None stands for the user, who may forget any.
 
     A person's version of a protected document is refused, since forgetting it would let an agent change the soul.
     """
-    is_protected = isinstance(posting, Document) and posting.by_person and posting.name in PROTECTED
-    return agent is None or (posting.agent == agent and not is_protected)
+    is_protected = isinstance(collab_record, Document) and collab_record.by_person and collab_record.name in PROTECTED
+    return agent is None or (collab_record.agent == agent and not is_protected)
 
 
-def was_forgotten(connection: Connection, posting: CollabRecord) -> bool:
+def was_forgotten(connection: Connection, collab_record: CollabRecord) -> bool:
     """True if a marker covers the record's id, its text, or a moment at which a session wrote it."""
-    if ForgottenMemories(connection, posting.agent).covers(posting.uid, posting.text, posting.writings[-1][1]):
+    if ForgottenMemories(connection, collab_record.agent).covers(
+        collab_record.uid, collab_record.text, collab_record.writings[-1][1]
+    ):
         return True
-    return any(key and SessionMarkers(connection, key, posting.agent).hides(at) for key, at in posting.writings)
+    return any(
+        key and SessionMarkers(connection, key, collab_record.agent).hides(at) for key, at in collab_record.writings
+    )
 
 
 def has_forgotten_evidence(connection: Connection, task: Task) -> bool:

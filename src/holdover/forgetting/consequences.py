@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from holdover.access.callers import Caller
 from holdover.forgetting import collab_records
-from holdover.forgetting.choosing import Doomed
+from holdover.forgetting.selection import Selection
 from holdover.memory import protection
 from holdover.sessions import records
 from holdover.state.checkpoints import working_state
@@ -14,9 +14,9 @@ from holdover.store.memories import FIX, Memory
 from holdover.store.schema import events, sources
 
 
-def brought_back(connection: Connection, doomed: Doomed) -> list[Memory]:
+def brought_back(connection: Connection, selected: Selection) -> list[Memory]:
     """Return the superseded memories that become current again, because all that replaced them would go."""
-    gone = {memory.uid for memory in _memories_gone(connection, doomed)}
+    gone = {memory.uid for memory in _memories_gone(connection, selected)}
     superseded = memories.where(connection, among(schema.memories.c.superseded_by, bindparam("uids", listed(gone))))
     return [
         old
@@ -26,22 +26,24 @@ def brought_back(connection: Connection, doomed: Doomed) -> list[Memory]:
     ]
 
 
-def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, command: str) -> None:
+def check_may_forget(connection: Connection, selected: Selection, caller: Caller, command: str) -> None:
     """Refuse an agent's forgetting if a person's memory, correction, instruction or soul would go with it.
 
     `command` is what the person can run instead.
     """
     if caller.person:
         return
-    for memory in _memories_gone(connection, doomed):
+    for memory in _memories_gone(connection, selected):
         protection.check_may_change(caller, memory, "forget", command)
         if memory.source_type == FIX and any(each.by_person for each in memories.successors(connection, memory)):
             what = f"{memory.alias} ties the user's correction to its error, and an agent cannot forget it."
             raise protection.refusal(what, command)
-    for posting in doomed.postings:
-        if not collab_records.may_forget(posting.agent, posting):
-            raise protection.refusal(f"{posting.alias} is the user's own, and an agent cannot forget it.", command)
-    for chosen in _event_conditions(doomed):
+    for collab_record in selected.collab_records:
+        if not collab_records.may_forget(collab_record.agent, collab_record):
+            raise protection.refusal(
+                f"{collab_record.alias} is the user's own, and an agent cannot forget it.", command
+            )
+    for chosen in _event_conditions(selected):
         prompts = select(events.c.session_id, events.c.at).where(chosen, events.c.kind == "prompt")
         said = {(row.session_id, row.at) for row in connection.execute(prompts)}
         for session in filter(None, (records.by_id(connection, each) for each in {each for each, _ in said})):
@@ -51,14 +53,17 @@ def check_may_forget(connection: Connection, doomed: Doomed, caller: Caller, com
                 raise protection.refusal(what, command)
 
 
-def _memories_gone(connection: Connection, doomed: Doomed) -> list[Memory]:
+def _memories_gone(connection: Connection, selected: Selection) -> list[Memory]:
     """Return the chosen memories, and those that were derived from the chosen events."""
-    ids = set(doomed.memories)
-    for chosen in _event_conditions(doomed):
+    ids = set(selected.memories)
+    for chosen in _event_conditions(selected):
         citing = select(sources.c.memory_id).where(sources.c.event_id.in_(select(events.c.id).where(chosen)))
         ids.update(connection.scalars(citing))
     return memories.where(connection, among(schema.memories.c.id, bindparam("ids", listed(ids))))
 
 
-def _event_conditions(doomed: Doomed) -> list[ColumnElement[bool]]:
-    return [among(events.c.id, bindparam("events", listed(doomed.events))), *map(doomed.in_stretch, doomed.stretches)]
+def _event_conditions(selected: Selection) -> list[ColumnElement[bool]]:
+    return [
+        among(events.c.id, bindparam("events", listed(selected.events))),
+        *map(selected.in_stretch, selected.stretches),
+    ]

@@ -25,7 +25,7 @@ _IMPORTANT = 0.6
 _LISTED = 5
 _CONSIDERED_SESSIONS = 200
 
-Wanted = Callable[[Memory], bool]
+TextMatcher = Callable[[Memory], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ class Overview:
         ]
         return sorted(_without_teams_copies(found), key=lambda memory: not memory.is_protected)
 
-    def constraints(self, wanted: Wanted = lambda _: True, least: float = _IMPORTANT) -> list[Memory]:
+    def constraints(self, wanted: TextMatcher = lambda _: True, least: float = _IMPORTANT) -> list[Memory]:
         """Those that are not pinned, a person's first, so that no number of an agent's can take their place."""
         count = self.profile.constraints
         found = self._foremost(("constraint",), count, wanted, least, "unpinned")
@@ -91,7 +91,7 @@ class Overview:
             found = of_people + [memory for memory in found if not memory.by_person]
         return sorted(found, key=lambda memory: not memory.by_person)[:count]
 
-    def facts(self, wanted: Wanted = lambda _: True) -> list[Memory]:
+    def facts(self, wanted: TextMatcher = lambda _: True) -> list[Memory]:
         """Those that are not pinned."""
         return self._foremost(LASTING, self.profile.facts, wanted, _IMPORTANT, "unpinned")
 
@@ -191,7 +191,7 @@ class Overview:
         return [Session(*row) for row in rows]
 
     def _foremost(
-        self, types: tuple[str, ...], count: int, wanted: Wanted, least: float, among: memories.Among
+        self, types: tuple[str, ...], count: int, wanted: TextMatcher, least: float, among: memories.Among
     ) -> list[Memory]:
         """The most important, then the latest."""
         found = [

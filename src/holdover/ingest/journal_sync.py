@@ -8,7 +8,7 @@ from holdover.editor import revisions
 from holdover.editor.folders import AgentFolder, agent_folders
 from holdover.editor.revisions import Revision
 from holdover.events import DEFAULT_AGENT
-from holdover.forgetting import erasing
+from holdover.forgetting import erasure
 from holdover.harnesses.openclaw import edits
 from holdover.sessions import records
 from holdover.sessions.markers import SessionMarkers
@@ -44,7 +44,7 @@ def _follow(services: Services, folder: AgentFolder, key: str, behind: list[Revi
         ]
         with services.database.write() as connection:
             if session := records.find(connection, key):
-                erasing.retract(connection, session, revision.record_ids, former)
+                erasure.retract(connection, session, revision.record_ids, former)
     present = edits.present_events(folder, behind[-1], services.skipped_tools)
     while batch := list(islice(present, _BATCH)):
         scrubbed = services.journal.scrub(event for event in batch if event.session == key)

@@ -6,7 +6,7 @@ from holdover.analysis.prompts import directives
 from holdover.analysis.prompts.conflicts import goes_against
 from holdover.analysis.prompts.signals import Signal, signals
 from holdover.events import Event, InstructionDropped, Prompt
-from holdover.forgetting import relearning
+from holdover.forgetting import relearn
 from holdover.learning.writer import DerivedWriter, uid_for
 from holdover.memory import saving
 from holdover.sessions import delivered, markers
@@ -82,7 +82,7 @@ def _is_repeated(writer: DerivedWriter, event: Event, prompt: Prompt, signal: Si
 def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
     session = writer.session
     uid = uid_for(SIGNAL, "" if signal.everywhere else writer.project_uid, session.agent, signal.key)
-    uid = relearning.current_uid(writer.connection, uid)
+    uid = relearn.current_uid(writer.connection, uid)
     old = memories.named(writer.connection, uid)
     if old and (old.created_at >= event.at or not old.superseded_by):
         return old
@@ -99,7 +99,7 @@ def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: st
         superseded_by=superseded_by,
     )
     memory = replace(memory, project_id=None) if signal.everywhere else memory
-    if old is None and relearning.inherits_pin(writer.connection, uid):
+    if old is None and relearn.inherits_pin(writer.connection, uid):
         memory = replace(memory, pinned=True, pinned_by_person=True)
     if kept := writer.keep(writer.about_named_files(memory), [event]):
         delivered.note(writer.connection, session, [kept.alias], "stored")

@@ -17,7 +17,7 @@ from holdover.compat.agent_protocol.budget import serialised
 from holdover.compat.agent_protocol.operations import OPERATIONS
 from holdover.compat.claude_mem import rows
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.forgetting import choosing, consequences, erasing, preview
+from holdover.forgetting import consequences, erasure, preview, selection
 from holdover.handover import expansion, previous_session
 from holdover.memory import format, team_search
 from holdover.memory.requests import Asked, Name, Names, Search, Statement, Text, checked
@@ -106,26 +106,26 @@ def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> s
     with services.database.read() as connection:
         session = services.memory_service.session_of(connection, caller)
         project = None if ids else services.memory_service.project_of(connection, asked.project, caller, session)
-        choice = choosing.Choice(
+        choice = selection.Choice(
             ids,
             asked.text,
             project_id=project,
             agent=caller.agent,
             confined_to=services.memory_service.reader(connection, caller).project_id,
         )
-        doomed = choosing.choose(connection, choice, at)
-        if not doomed:
+        selected = selection.choose(connection, choice, at)
+        if not selected:
             return "Nothing holds that text."
         words = [name.strip().strip("[]") for name in ids] or ["--text", asked.text or ""]
         if (within := projects.described(connection, project)) is not None:
             words += ["--project", within.repository or within.uid]
-        consequences.check_may_forget(connection, doomed, caller, shlex.join(["holdover", "forget", *words]))
-        if not asked.confirm and (asked.text is not None or doomed.stretches):
-            return f"{preview.preview(connection, doomed)}\nNothing is forgotten yet. Call again with confirm: true."
-        count, returning = preview.tally(connection, doomed), consequences.brought_back(connection, doomed)
+        consequences.check_may_forget(connection, selected, caller, shlex.join(["holdover", "forget", *words]))
+        if not asked.confirm and (asked.text is not None or selected.stretches):
+            return f"{preview.preview(connection, selected)}\nNothing is forgotten yet. Call again with confirm: true."
+        count, returning = preview.tally(connection, selected), consequences.brought_back(connection, selected)
     with services.database.write() as connection:
-        erasing.forget(connection, doomed, at, shred_at=at, by=caller)
-    gone = services.wait_for(erasing.SHRED)
+        erasure.forget(connection, selected, at, shred_at=at, by=caller)
+    gone = services.wait_for(erasure.SHRED)
     return f"Forgot {count}.{preview.current_again(returning)}" + (
         "" if gone else " Its bytes are still being removed from the disk."
     )

@@ -31,9 +31,9 @@ from holdover.privacy.private_words import PrivateWordFiles, PrivateWords
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
 from holdover.sessions import masks, matching, projects, records
+from holdover.sessions.event_scrubber import scrub
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
-from holdover.sessions.scrubbing import scrub
 from holdover.store import changes, jobs
 from holdover.store.database import new_uid, upsert
 from holdover.store.prepared import Prepared

@@ -56,7 +56,7 @@ class Reading:
     complete: bool = True
     sessions: set[int] = field(default_factory=set)
     memories: int = 0
-    postings: Counter[str] = field(default_factory=Counter)
+    collab_records: Counter[str] = field(default_factory=Counter)
     """New tasks, messages and documents, by their noun."""
 
     def count(self, recorded: Recorded) -> None:
@@ -65,7 +65,7 @@ class Reading:
     def add(self, other: "Reading") -> None:
         self.added += other.added
         self.memories += other.memories
-        self.postings += other.postings
+        self.collab_records += other.collab_records
         self.broken += other.broken
         self.switched_off += other.switched_off
         self.sessions |= other.sessions

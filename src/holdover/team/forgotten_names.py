@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, select
 
 from holdover.events import Event
-from holdover.forgetting import erasing, names
+from holdover.forgetting import erasure, names
 from holdover.sessions import masks
 from holdover.sessions.exchange import SessionRecord
 from holdover.sessions.records import Session
@@ -27,5 +27,5 @@ def follow(connection: Connection, session: Session, header: SessionRecord, arri
     if not hidden:
         return False
     found = names.of_sessions(connection, lambda text: any(run in text for run in hidden), sessions.c.id == session.id)
-    erasing.forget_names(connection, found, at)
+    erasure.forget_names(connection, found, at)
     return bool(found)

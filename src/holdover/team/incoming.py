@@ -24,7 +24,7 @@ from holdover.events import LOCAL_OWNER, Event
 from holdover.forgetting import collab_records
 from holdover.learning import fixes
 from holdover.memory import saving, staleness
-from holdover.sessions import mirroring, records
+from holdover.sessions import mirror, records
 from holdover.sessions.exchange import EventRecord, SessionRecord
 from holdover.sessions.journal import Journal, Scrubbed, add_session, erase_session
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
@@ -33,7 +33,7 @@ from holdover.store import changes, memories, schema
 from holdover.store.database import among, listed
 from holdover.store.memories import FIX
 from holdover.store.schema import events, sessions
-from holdover.team import forgotten_names, merging, removing
+from holdover.team import forgotten_names, merge, removal
 from holdover.team.outgoing import ERRORS
 from holdover.team.wire import RECORD, Gone, Record
 
@@ -162,7 +162,7 @@ class Unpacker:
         """
         if not self._forgotten:
             return
-        here = {each.uid for each in removing.named(self.connection, self.project_id, self._forgotten).every}
+        here = {each.uid for each in removal.named(self.connection, self.project_id, self._forgotten).every}
         for uid, (kind, agent, personal) in self._forgotten.items():
             if uid not in here:
                 changes.note(self.connection, self.project_id, kind, [uid], agent, "forgotten", personal=personal)
@@ -175,7 +175,7 @@ class Unpacker:
             self.side.check_id(each.event.id or "", header.agent)
         session = self._session(header, [each.event for each in scrubbed])
         if kept := [each for each in scrubbed if not self.side.has_changed_here(each.event.id or "")]:
-            left_out = mirroring.mirror(self.connection, session, kept)
+            left_out = mirror.mirror(self.connection, session, kept)
             self.refused |= dict.fromkeys(left_out.foreign, _NOT_HERE)
             self._forgotten |= dict.fromkeys(left_out.forgotten, ("event", session.agent, True))
         if session.position or self.connection.scalar(_ANY_EVENT, {"session": session.id}):
@@ -228,7 +228,7 @@ class Unpacker:
         else:
             memory = replace(memory, **{name: getattr(known, name) for name in ("id", "origin", "owner", "created_at")})
             memory = staleness.placed(memory, staleness.workspace_of(known))
-            sent, memory = memory, merging.memory(connection, known, memory)
+            sent, memory = memory, merge.memory(connection, known, memory)
             if memory != known:
                 saving.change(connection, known, memory)
             if memory.superseded_by != sent.superseded_by:
@@ -258,14 +258,14 @@ class Unpacker:
             if not self.side.has_changed_here(record.id):
                 replace(arrived, owner=self.side.owner_of(record.agent, record.origin)).added(self.connection)
         elif isinstance(known, Task) and isinstance(arrived, Task):
-            arrived = merging.as_update(known, arrived)
+            arrived = merge.as_update(known, arrived)
             settled = self.side.settled_task(known, arrived)
             self._update(known, settled, is_news=settled != arrived)
             if settled != known:
                 self._audit("change-task", [known.uid], status=settled.status)
         elif isinstance(known, Message) and isinstance(arrived, Message):
             self.side.check_reads(known)
-            self._update(known, merging.message(known, arrived), is_news=False)
+            self._update(known, merge.message(known, arrived), is_news=False)
 
     def _update(self, known: CollabRecord, new: CollabRecord, *, is_news: bool) -> None:
         """Store a task's or message's new version.
@@ -279,7 +279,7 @@ class Unpacker:
                 known.note_change(self.connection)
 
     def _remove(self, uids: list[str], how: changes.State) -> None:
-        found = removing.named(self.connection, self.project_id, uids)
+        found = removal.named(self.connection, self.project_id, uids)
         for each in found.every:
             try:
                 self.side.check_removes(each.agent, each.owner, how)
@@ -290,12 +290,12 @@ class Unpacker:
             return
         if how == "forgotten":
             # Not as `coming_from`: what was derived from it here has to go from the sender too.
-            removing.forget(self.connection, found, self.side.caller, self.journal.clock())
+            removal.forget(self.connection, found, self.side.caller, self.journal.clock())
         else:
             if how == "withdrawn":
                 self._audit("withdraw", [each.uid for each in found.every], records=len(found.every))
             with changes.coming_from(self.connection, self.origin):
-                removing.remove(self.connection, self.project_id, found, how, self.journal.clock())
+                removal.remove(self.connection, self.project_id, found, how, self.journal.clock())
 
     def _audit(self, action: str, uids: list[str], **details: int | str) -> None:
         audit.record(self.connection, self.side.caller, action, self.journal.clock(), uids, **details)

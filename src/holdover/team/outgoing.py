@@ -91,6 +91,6 @@ class _Packer:
         return as_record(self._connection, staleness.placed(memory, ""), {})
 
 
-def _collab_record(posting: CollabRecord) -> TaskRecord | MessageRecord:
-    record = TaskRecord if isinstance(posting, Task) else MessageRecord
-    return record.model_validate(asdict(posting) | {"id": posting.uid})
+def _collab_record(collab_record: CollabRecord) -> TaskRecord | MessageRecord:
+    record = TaskRecord if isinstance(collab_record, Task) else MessageRecord
+    return record.model_validate(asdict(collab_record) | {"id": collab_record.uid})

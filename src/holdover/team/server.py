@@ -22,8 +22,8 @@ from holdover.search.scope import Scope
 from holdover.sessions import projects
 from holdover.store import changes, schema
 from holdover.store.changes import Change, Share, shares
-from holdover.team import incoming, merging, outgoing, sharing, wire, withdrawals
-from holdover.team.translating import member_of, retimed
+from holdover.team import incoming, merge, outgoing, sharing, wire, withdrawals
+from holdover.team.translator import member_of, retimed
 from holdover.team.wire import PROTOCOL, Gone, Record
 from holdover.text.words import counted
 from holdover.workspace import Place
@@ -237,10 +237,10 @@ class _ServerSide:
 
     def settled_task(self, known: Task, arrived: Task) -> Task:
         if member_of(known.agent) != self.caller.needs("modify").agent:
-            arrived = merging.reworded(arrived, known)
+            arrived = merge.reworded(arrived, known)
         last = self._changes.get(known.uid)
         is_unseen = last is not None and last.number > self.asked.pulled and last.origin != self.asked.origin
-        return merging.task(known, arrived) if is_unseen else arrived
+        return merge.task(known, arrived) if is_unseen else arrived
 
     def check_reads(self, message: Message) -> None:
         if self.caller.agent not in (member_of(message.agent), member_of(message.recipient)):

@@ -11,7 +11,7 @@ from holdover.store import changes, schema
 from holdover.store.changes import Kind, Level, Share, State, shares
 from holdover.store.database import fact, new_uid, set_fact
 from holdover.store.schema import events, memories, sessions
-from holdover.team import removing, withdrawals
+from holdover.team import removal, withdrawals
 
 CHOSEN = shares.c.level != "served"
 """The projects that this home shares with a server, and not as one."""
@@ -69,8 +69,8 @@ def drop_copies(connection: Connection, old: Share, at: int) -> None:
     with changes.coming_from(connection, "the server"):
         for query in queries:
             while uids := connection.scalars(query.limit(_CHUNK)).all():
-                found = removing.named(connection, old.project_id, uids)
-                removing.remove(connection, old.project_id, found, "withdrawn", at)
+                found = removal.named(connection, old.project_id, uids)
+                removal.remove(connection, old.project_id, found, "withdrawn", at)
 
 
 def end(connection: Connection, old: Share) -> None:

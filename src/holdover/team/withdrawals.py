@@ -15,7 +15,7 @@ from holdover.store import schema
 from holdover.store.changes import Share, changes
 from holdover.store.database import fact, set_fact
 from holdover.store.schema import events, memories, sessions
-from holdover.team import removing
+from holdover.team import removal
 from holdover.team.wire import Withdrawal
 
 FACT = "team withdrawals"
@@ -77,8 +77,8 @@ def still_held(connection: Connection, share: Share, member: str, origin: str, w
 def remove(connection: Connection, project_id: int, uids: Sequence[str], at: int) -> None:
     """Remove these records as withdrawn, and tell the machines that have copies."""
     for chunk in _chunks(uids):
-        if found := removing.named(connection, project_id, chunk):
-            removing.remove(connection, project_id, found, "withdrawn", at)
+        if found := removal.named(connection, project_id, chunk):
+            removal.remove(connection, project_id, found, "withdrawn", at)
 
 
 def _chunks(uids: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from holdover.api.editor import Editing, Reads, Writes
-from holdover.editor import reading
-from holdover.editor.editing import Intent
+from holdover.editor import views
 from holdover.editor.history import Edit
+from holdover.editor.operations import Intent
 from holdover.editor.surgery import Cascade, Position, Role
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.memory.requests import Name
@@ -61,9 +61,9 @@ def listing(page: Opened, editing: Reads, skip: Number = 0) -> Response:
 def conversation(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Response:
     """Show one page of a conversation. `skip` counts from its end."""
     session = editing.editor().session(ref)
-    found = reading.conversation(session, summaries=True)
+    found = views.conversation(session, summaries=True)
     end = max(len(found.messages) - skip, 0)
-    edits = reading.edits(session)[::-1]
+    edits = views.edits(session)[::-1]
     return page.render(
         "conversation",
         conversation=found,
@@ -78,7 +78,7 @@ def conversation(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> R
 @router.get("/history")
 def history(page: Opened, editing: Reads, ref: Name, skip: Number = 0) -> Response:
     session = editing.editor().session(ref)
-    edits = reading.edits(session)[::-1]
+    edits = views.edits(session)[::-1]
     paging = skip, _HISTORY, len(edits) > skip + _HISTORY
     shown = edits[skip : skip + _HISTORY]
     return page.render("history", ref=ref, expected=session.id, made=shown, between=diffs.between, paging=paging)

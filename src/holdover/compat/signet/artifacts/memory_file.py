@@ -12,7 +12,7 @@ from holdover.compat.signet.artifacts import projection
 from holdover.compat.signet.artifacts.folder import KEY, ArtifactFolder, stamp, token
 from holdover.errors import ConflictError, HoldoverError
 from holdover.events import MINUTE
-from holdover.forgetting.erasing import FORGOT
+from holdover.forgetting.erasure import FORGOT
 from holdover.privacy.scrub import Scrubber
 from holdover.sessions.markers import EVERYWHERE, ForgottenMemories
 from holdover.store.database import Database, fact, set_fact

@@ -24,9 +24,9 @@ from holdover.state import checkpoints
 from holdover.store import changes
 from holdover.store.changes import Change, Share
 from holdover.store.database import Database
-from holdover.team import incoming, merging, outgoing, sharing, wire, withdrawals
+from holdover.team import incoming, merge, outgoing, sharing, wire, withdrawals
 from holdover.team.client import BadParcelError, Client, RefusedError, ServerError
-from holdover.team.translating import Translator, member_of
+from holdover.team.translator import Translator, member_of
 from holdover.team.wire import PROTOCOL
 
 log = logging.getLogger(__name__)
@@ -226,7 +226,7 @@ class _MachineSide:
         if (change := self.waiting.get(known.uid)) is None:
             return arrived
         changes.settle(self.connection, [change])
-        return merging.task(arrived, known)
+        return merge.task(arrived, known)
 
     def check_reads(self, message: Message) -> None:
         pass

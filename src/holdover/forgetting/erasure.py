@@ -1,5 +1,6 @@
 """Erases records with all that was derived from them, and leaves the markers that keep them from coming back."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -8,17 +9,18 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 
+from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import tasks
 from holdover.collab.documents import Document
 from holdover.collab.records import CollabRecord
 from holdover.events import Compaction, Event
-from holdover.forgetting import accounting, collab_records, names
-from holdover.forgetting.choosing import Doomed, written_in
+from holdover.forgetting import collab_records, names
 from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
-from holdover.forgetting.relearning import Relearning
-from holdover.forgetting.wanted import Wanted
+from holdover.forgetting.relearn import Relearning
+from holdover.forgetting.selection import Selection, written_in
+from holdover.forgetting.text_matcher import TextMatcher
 from holdover.memory import saving
 from holdover.search import indexing
 from holdover.sessions import fingerprints, journal, markers, matching, records, transcripts
@@ -37,29 +39,29 @@ _CHUNK = 500
 _Id = TypeVar("_Id")
 
 
-def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: Caller | None = None) -> None:
+def forget(connection: Connection, selected: Selection, at: int, shred_at: int, by: Caller | None = None) -> None:
     """Erase the selected records, leave markers for them, and schedule the shredding for `shred_at`.
 
     Without `by`, the audit log names this machine's default agent.
     """
-    accounting.note(connection, by or Caller(), doomed, at)
-    eraser, choice = _Eraser(connection, at, named=doomed.choice.ids), doomed.choice
-    for session_id, (since, until) in doomed.stretches.items():
+    _audit(connection, by or Caller(), selected, at)
+    eraser, choice = _Eraser(connection, at, named=selected.choice.ids), selected.choice
+    for session_id, (since, until) in selected.stretches.items():
         if session := records.by_id(connection, session_id):
             stretch = f"{FORGOTTEN}@{since}-{until}"
             markers.save(connection, Marker(session.key, session.agent, "stretch", stretch, FORGOTTEN, since, until))
             eraser.touched.setdefault(session_id, END)
-            eraser.erase_events(doomed.in_stretch(session_id), mark=False)
-    for chunk in _chunks(doomed.events):
+            eraser.erase_events(selected.in_stretch(session_id), mark=False)
+    for chunk in _chunks(selected.events):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
-    eraser.erase_memories(doomed.memories)
-    eraser.erase_postings(doomed.postings)
-    names.mark(connection, doomed.names, at)
-    eraser.mask_names(doomed.names)
+    eraser.erase_memories(selected.memories)
+    eraser.erase_collab_records(selected.collab_records)
+    names.mark(connection, selected.names, at)
+    eraser.mask_names(selected.names)
     if choice.text:
         eraser.quotations.anywhere = True
-        names.drop_bookkeeping(connection, Wanted(choice.text).is_in)
-    for chunk in _chunks(doomed.checkpoints):
+        names.drop_bookkeeping(connection, TextMatcher(choice.text).is_in)
+    for chunk in _chunks(selected.checkpoints):
         connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
     if choice.text and (mark := fingerprints.fingerprint(choice.text)):
         # The agents that had it may well say it again, and a transcript that was never read may hold it.
@@ -70,7 +72,7 @@ def forget(connection: Connection, doomed: Doomed, at: int, shred_at: int, by: C
             markers.save(connection, Marker(EVERYWHERE, choice.agent or EVERYWHERE, "text", mark, FORGOTTEN, 0, at))
         if not choice.is_narrowed and choice.agent is None:
             # The output that it quotes may have expired, so that no event holds the text any more.
-            wanted = Wanted(choice.text)
+            wanted = TextMatcher(choice.text)
             for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
                 if wanted.is_in(task.evidence):
                     tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
@@ -107,7 +109,7 @@ def enforce(connection: Connection) -> None:
     eraser.erase_memories(
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, written_in(m), m.created_at)]
     )
-    eraser.erase_postings(
+    eraser.erase_collab_records(
         each
         for each in collab_records.owned_by(connection, None, None)
         if collab_records.was_forgotten(connection, each)
@@ -136,6 +138,29 @@ def retract(connection: Connection, session: Session, rows: Collection[str], for
     for chunk in _chunks(event_ids):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.finish()
+
+
+def _audit(connection: Connection, by: Caller, selected: Selection, at: int) -> None:
+    """Write the audit entry for a forgetting. Call it first, while the selected records are there to be named.
+
+    What was derived from them goes too, and is not listed.
+    """
+    chosen = {
+        schema.projects: [selected.choice.project_id] if selected.choice.project_id else [],
+        schema.sessions: list(selected.stretches),
+        schema.memories: selected.memories,
+        schema.events: selected.events,
+        schema.checkpoints: selected.checkpoints,
+    }
+    ids = [
+        uid
+        for table, local in chosen.items()
+        for uid in connection.scalars(select(table.c.uid).where(table.c.id.in_(local[: audit.MAX_IDS])))
+    ]
+    counts = Counter(each.table.name for each in selected.collab_records)
+    counts.update(sessions=len(selected.stretches), events=selected.count_events(connection))
+    counts.update(memories=len(selected.memories), checkpoints=len(selected.checkpoints), names=len(selected.names))
+    audit.record(connection, by, "forget", at, [*ids, *(each.uid for each in selected.collab_records)], **+counts)
 
 
 def _chunks(ids: Iterable[_Id]) -> Iterator[list[_Id]]:
@@ -220,13 +245,13 @@ class _Eraser:
                 self.touched.setdefault(session.id, END)
                 markers.save(connection, Marker(session.key, session.agent, "summaries", FORGOTTEN, FORGOTTEN))
 
-    def erase_postings(self, doomed: Iterable[CollabRecord]) -> None:
-        for posting in doomed:
-            markers.forget_memory(self._connection, posting.uid, None)
-            posting.erase(self._connection)
-            self.quotations.aliases.add(posting.alias)
-            self.quotations.anywhere |= isinstance(posting, Document)
-            self._projects.add(posting.project_id)
+    def erase_collab_records(self, selected: Iterable[CollabRecord]) -> None:
+        for collab_record in selected:
+            markers.forget_memory(self._connection, collab_record.uid, None)
+            collab_record.erase(self._connection)
+            self.quotations.aliases.add(collab_record.alias)
+            self.quotations.anywhere |= isinstance(collab_record, Document)
+            self._projects.add(collab_record.project_id)
 
     def mask_names(self, found: Sequence[Name]) -> None:
         """Mask the names. Their sessions count as touched, since checkpoints, summaries and files may repeat a name."""

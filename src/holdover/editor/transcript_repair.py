@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from holdover.editor import records
 from holdover.editor.errors import DamagedError
 from holdover.editor.records import Fields, Record
-from holdover.editor.relinking import TANGLED, Stamp, relink
+from holdover.editor.relink import TANGLED, Stamp, relink
 from holdover.editor.surgery import Fork, without_calls
 from holdover.editor.transcripts import Transcript, grow, pair
 

@@ -12,7 +12,7 @@ _SIEVE_CHARS = 100
 _SPACE = "[ +_-]"
 
 
-class Wanted:
+class TextMatcher:
     """A text that matches in any case, with its accents encoded in any way, and however a tool has escaped it."""
 
     def __init__(self, text: str) -> None:

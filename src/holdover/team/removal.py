@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, sele
 from holdover.access.callers import Caller
 from holdover.collab.records import CollabRecord
 from holdover.events import SECOND
-from holdover.forgetting import erasing
-from holdover.forgetting.choosing import Choice, Doomed
+from holdover.forgetting import erasure
 from holdover.forgetting.quotations import Quotations
+from holdover.forgetting.selection import Choice, Selection
 from holdover.memory import saving
 from holdover.search import indexing
 from holdover.sessions import journal, records
@@ -33,20 +33,20 @@ class Found:
     events: Sequence[Stored] = ()
     """Each with its session's `agent` and `owner`."""
     memories: Sequence[Memory] = ()
-    postings: Sequence[CollabRecord] = ()
+    collab_records: Sequence[CollabRecord] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.events or self.memories or self.postings)
+        return bool(self.events or self.memories or self.collab_records)
 
     @property
     def every(self) -> list[Stored | Memory | CollabRecord]:
-        return [*self.events, *self.memories, *self.postings]
+        return [*self.events, *self.memories, *self.collab_records]
 
     def without(self, uids: Collection[str]) -> "Found":
         return Found(
             [each for each in self.events if each.uid not in uids],
             [each for each in self.memories if each.uid not in uids],
-            [each for each in self.postings if each.uid not in uids],
+            [each for each in self.collab_records if each.uid not in uids],
         )
 
 
@@ -70,15 +70,17 @@ def named(connection: Connection, project_id: int, uids: Collection[str]) -> Fou
 def forget(connection: Connection, found: Found, by: Caller, at: int) -> None:
     """Erase the records as if they had been forgotten here: with what was derived from them, and for good."""
     ids = [each.id for each in found.memories], [each.id for each in found.events]
-    erasing.forget(connection, Doomed(Choice(), *ids, postings=list(found.postings)), at, at + _SHRED_DELAY, by)
+    erasure.forget(
+        connection, Selection(Choice(), *ids, collab_records=list(found.collab_records)), at, at + _SHRED_DELAY, by
+    )
 
 
 def remove(connection: Connection, project_id: int, found: Found, how: changes.State, at: int) -> None:
     """Delete the records, but not what was derived from them. No marker is left, since they may be shared again."""
     for memory in found.memories:
         saving.erase(connection, memory, how)
-    for posting in found.postings:
-        posting.erase(connection, how)
+    for collab_record in found.collab_records:
+        collab_record.erase(connection, how)
     for row in found.events:
         connection.execute(delete(sources).where(sources.c.event_id == row.id))
         journal.erase_event(connection, row)
@@ -95,6 +97,6 @@ def remove(connection: Connection, project_id: int, found: Found, how: changes.S
         while indexing.index_events(connection, 500, only_changed=True):
             pass
     if how == "withdrawn":
-        aliases = {each.alias for each in found.memories} | {each.alias for each in found.postings}
+        aliases = {each.alias for each in found.memories} | {each.alias for each in found.collab_records}
         Quotations(aliases | {f"s{row.session_id}" for row in found.events}, {project_id}).erase(connection)
-        jobs.enqueue(connection, erasing.SHRED, "", at + _SHRED_DELAY)
+        jobs.enqueue(connection, erasure.SHRED, "", at + _SHRED_DELAY)

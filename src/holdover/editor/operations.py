@@ -11,28 +11,27 @@ from pathlib import Path
 
 from holdover.editor import (
     changes,
-    checking,
+    diagnostics,
     files,
     gateway,
+    gateway_edits,
     history,
     index,
     locks,
-    reading,
+    lost_files,
     records,
-    recovering,
-    repairs,
-    rewinding,
     sessions,
     surgery,
-    swapping,
+    swap,
+    transcript_repair,
     transcripts,
-    undoing,
+    views,
 )
 from holdover.editor.errors import DamagedError, OvertakenError
+from holdover.editor.gateway_edits import Move
 from holdover.editor.history import Edit, Operation
 from holdover.editor.records import printable
-from holdover.editor.relinking import Stamp
-from holdover.editor.rewinding import Move
+from holdover.editor.relink import Stamp
 from holdover.editor.sessions import ORIGINAL_ID, Session
 from holdover.editor.surgery import Cascade, Fork, Position, Role
 from holdover.editor.transcripts import Transcript
@@ -91,7 +90,7 @@ class Editor:
 
     def __init__(self, state: Path, environment: Mapping[str, str] | None = None, wait: float = WAIT_SECONDS) -> None:
         self.state, self._environment, self._wait = state.absolute(), environment or {}, wait
-        self.catalogue = reading.Catalogue(self.state)
+        self.catalogue = views.Catalogue(self.state)
 
     def session(self, ref: str) -> Session:
         return sessions.find(self.state, ref)
@@ -121,7 +120,7 @@ class Editor:
         plan = _Plan(
             "delete",
             lambda _, old, stamp: surgery.delete(old, record_id, cascade, stamp),
-            lambda _, old: rewinding.delete(old, record_id, cascade),
+            lambda _, old: gateway_edits.delete(old, record_id, cascade),
         )
         return self._write(self.session(ref), plan, intent)
 
@@ -136,10 +135,10 @@ class Editor:
                 return Fork(before)
             if edit.operation == "repair":
                 raise ConflictError("a repair can be undone only while nothing has followed it")
-            return undoing.revert(current, before, edit.changes, stamp)
+            return surgery.revert(current, before, edit.changes, stamp)
 
         def move(now: Session, current: Transcript) -> Move:
-            return rewinding.undo(current, history.transcript_before(now.folder, edit), edit.deleted_record_ids)
+            return gateway_edits.undo(current, history.transcript_before(now.folder, edit), edit.deleted_record_ids)
 
         return self._write(session, _Plan("undo", fork, move, edit.edit_id), intent)
 
@@ -151,7 +150,7 @@ class Editor:
 
         def fork(session: Session, old: Transcript, stamp: Stamp) -> Fork:
             old, found = _to_repair(session, old, source, stamp)
-            mended = repairs.mend(old, stamp)
+            mended = transcript_repair.mend(old, stamp)
             if not (found or mended.repairs):
                 raise _NothingToRepairError
             return replace(mended, repairs=[*found, *mended.repairs])
@@ -166,8 +165,8 @@ class Editor:
 
         One that cannot be repaired does not hold up the rest.
         """
-        done = Repaired(checking.rebuild_indexes(self.state, dry_run=intent.dry_run), [], [])
-        faults = [finding for finding in checking.check(self.state) if finding.is_fault]
+        done = Repaired(diagnostics.rebuild_indexes(self.state, dry_run=intent.dry_run), [], [])
+        faults = [finding for finding in diagnostics.check(self.state) if finding.is_fault]
         rebuilt = {path.parent.parent.name for path in done.indexes}
         done.failures.extend(each.message for each in faults if not each.session_ref and each.agent not in rebuilt)
         for ref in dict.fromkeys(finding.session_ref for finding in faults if finding.session_ref):
@@ -190,7 +189,7 @@ class Editor:
 
     def _when_idle(self, session: Session, plan: _Plan, intent: Intent, attempts: int = _ATTEMPTS) -> Edit:
         """Make the edit once no turn is running. If OpenClaw gets in first, plan it again."""
-        swapping.wait_for_turn(session, self._wait)
+        swap.wait_for_turn(session, self._wait)
         try:
             with locks.editing(session.folder):
                 return _fork_and_swap(sessions.reread(session), plan, intent)
@@ -203,7 +202,7 @@ class Editor:
     def _through_gateway(self, session: Session, plan: _Plan, intent: Intent) -> Edit:
         """Have the gateway make the edit, for a session in SQLite."""
         if plan.move is None:
-            raise rewinding.refusal(f"{plan.operation} a message")
+            raise gateway_edits.refusal(f"{plan.operation} a message")
         with locks.editing(session.folder):
             session = sessions.reread(session)
             _require_expected(session, intent)
@@ -212,7 +211,7 @@ class Editor:
             edit = _described(session, plan, intent, old, Fork(move.expected, move.target), session.id)
             if intent.dry_run:
                 return edit
-            now = rewinding.make(gateway.of_state(self.state, self._environment), session, old, move)
+            now = gateway_edits.make(gateway.of_state(self.state, self._environment), session, old, move)
             edit = edit.model_copy(update={"new_session_id": now.id})
             return _recorded(session, edit, old, session.folder.database)
 
@@ -234,7 +233,7 @@ def _fork_and_swap(session: Session, plan: _Plan, intent: Intent) -> Edit:
     except OSError as error:
         log.warning("the record of %s is left until after the commit: %s", edit.edit_id, error)
     try:
-        fork = swapping.commit(session, read, edit.new_session_id, lines)
+        fork = swap.commit(session, read, edit.new_session_id, lines)
     except (HoldoverError, OSError):
         history.discard(session, edit)
         raise
@@ -243,7 +242,7 @@ def _fork_and_swap(session: Session, plan: _Plan, intent: Intent) -> Edit:
 
 def _planned(session: Session, plan: _Plan, intent: Intent, new_id: str) -> tuple[Edit, Transcript, list[bytes]]:
     """Return the edit, the transcript that it is made to, and the fork's lines."""
-    is_rescue = plan.operation == "repair" and checking.missing_transcript(session)
+    is_rescue = plan.operation == "repair" and diagnostics.missing_transcript(session)
     old = transcripts.read(()) if is_rescue else sessions.transcript(session)
     if old.header is None and plan.operation != "repair":
         raise DamagedError("the transcript has no header. `holdover editor repair` adds one.")
@@ -272,7 +271,7 @@ def _described(session: Session, plan: _Plan, intent: Intent, old: Transcript, f
         target_record_id=printable(fork.target) or None,
         actor=printable(intent.actor) or None,
         reason=printable(intent.reason) or None,
-        original_session_id=printable(reading.original_id(session) or new_id),
+        original_session_id=printable(views.original_id(session) or new_id),
         undoes=plan.undoes,
         changes=changed,
         repairs=list(map(printable, fork.repairs)),
@@ -301,7 +300,7 @@ def _verified(session: Session, edit: Edit) -> Edit:
 
 def _to_undo(session: Session, edit_id: str | None) -> Edit:
     """Return the edit to undo, or raise an error that says why there is none."""
-    for edit, status in reversed(reading.edits(session)):
+    for edit, status in reversed(views.edits(session)):
         if edit.edit_id == edit_id and status != "active":
             why = {"undone": "it has been undone", "reverted": "OpenClaw has undone it"}
             raise ConflictError(f"{edit_id} is not in force: {why.get(status, 'the session has been reset since')}")
@@ -317,7 +316,7 @@ def _to_repair(session: Session, old: Transcript, source: str | None, stamp: Sta
         if path is None or not (taken := sessions.read_file(path)).messages:
             raise HoldoverError(f"{source!r} is not a transcript in {session.folder.sessions}")
         return taken, [f"Take the conversation from {path.name}."]
-    if missing := checking.missing_transcript(session):
-        aside = recovering.set_aside(session)
+    if missing := diagnostics.missing_transcript(session):
+        aside = lost_files.set_aside(session)
         return sessions.read_file(aside) if aside else transcripts.grow(stamp.header(), []), [missing]
     return old, []

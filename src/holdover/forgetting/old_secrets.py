@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
 from holdover.events import Event, is_teammate
-from holdover.forgetting.redacting import Redactor
+from holdover.forgetting.redactor import Redactor
 from holdover.memory import saving
 from holdover.privacy.secrets import VERSION
 from holdover.search import indexing

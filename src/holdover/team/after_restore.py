@@ -12,7 +12,7 @@ from holdover.sessions import projects
 from holdover.store import changes
 from holdover.store.changes import shares
 from holdover.store.database import fact, new_uid, set_fact
-from holdover.team import sharing, status, withdrawals
+from holdover.team import sharing, sync_status, withdrawals
 
 TABLES = ("shares", "changes", "facts", "projects", "project_aliases")
 """Those that `carry` reads."""
@@ -32,7 +32,7 @@ def carry(current: Connection, restored: Connection, at: int) -> list[str]:
                 restored.execute(insert(changes.changes), rows)
             if not is_same and share.level != "leaving":
                 sharing.note_all(restored, share.project_id, own=True)
-    for name in (status.LAST_URL, withdrawals.FACT):
+    for name in (sync_status.LAST_URL, withdrawals.FACT):
         set_fact(restored, name, fact(current, name) or "")
     _withdraw_again(current, restored, at)
     return ended

@@ -12,7 +12,7 @@ from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
 from holdover.forgetting import collab_records, names
 from holdover.forgetting.names import Name
-from holdover.forgetting.wanted import Wanted
+from holdover.forgetting.text_matcher import TextMatcher
 from holdover.search import lookup
 from holdover.sessions import forks, records
 from holdover.sessions.fingerprints import said_in, strings
@@ -48,7 +48,7 @@ class Choice:
 
 
 @dataclass(slots=True)
-class Doomed:
+class Selection:
     """The records that a request to forget covers, by their local ids. It is false if there are none."""
 
     choice: Choice
@@ -58,13 +58,15 @@ class Doomed:
     stretches: dict[int, tuple[int, int]] = field(default_factory=dict)
     """By session, the positions from and before which everything goes."""
     checkpoints: list[int] = field(default_factory=list)
-    postings: list[CollabRecord] = field(default_factory=list)
+    collab_records: list[CollabRecord] = field(default_factory=list)
     """Tasks, messages and versions of documents."""
     names: list[Name] = field(default_factory=list)
     """Folders, branches and the like, in which the text is masked."""
 
     def __bool__(self) -> bool:
-        return bool(self.memories or self.events or self.stretches or self.checkpoints or self.postings or self.names)
+        return bool(
+            self.memories or self.events or self.stretches or self.checkpoints or self.collab_records or self.names
+        )
 
     def in_stretch(self, session_id: int) -> ColumnElement[bool]:
         """Return the SQL condition for the events in a session's selected stretch."""
@@ -86,51 +88,53 @@ class Doomed:
         return lookup.load(connection, aliases[:count])
 
 
-def choose(connection: Connection, choice: Choice, at: int) -> Doomed:
+def choose(connection: Connection, choice: Choice, at: int) -> Selection:
     """Return what a request to forget covers. Raise `HoldoverError` if it is empty or mixes ids with filters."""
-    doomed = Doomed(choice)
+    selected = Selection(choice)
     if choice.ids:
         if choice.text is not None or choice.is_narrowed:
             raise HoldoverError("id: give either ids, or a text, session, project or date")
-        _by_ids(connection, doomed, at)
+        _by_ids(connection, selected, at)
     elif choice.text is not None:
-        _by_text(connection, doomed, choice.text)
+        _by_text(connection, selected, choice.text)
     elif choice.is_narrowed:
-        doomed.memories += connection.scalars(select(memories.c.id).where(*_memory_conditions(choice)))
-        doomed.postings += _matching_collab_records(connection, choice)
-        _by_stretch(connection, doomed, at)
+        selected.memories += connection.scalars(select(memories.c.id).where(*_memory_conditions(choice)))
+        selected.collab_records += _matching_collab_records(connection, choice)
+        _by_stretch(connection, selected, at)
     else:
         raise HoldoverError("say what to forget: an id, a text, a session, a project or a date")
-    _add_copies(connection, doomed)
-    return doomed
+    _add_copies(connection, selected)
+    return selected
 
 
-def _add_copies(connection: Connection, doomed: Doomed) -> None:
+def _add_copies(connection: Connection, selected: Selection) -> None:
     """Add the events that forks have copied from those which go."""
-    originals = [doomed.in_stretch(session_id) for session_id in doomed.stretches]
-    originals += [events.c.id.in_(doomed.events[start : start + 500]) for start in range(0, len(doomed.events), 500)]
+    originals = [selected.in_stretch(session_id) for session_id in selected.stretches]
+    originals += [
+        events.c.id.in_(selected.events[start : start + 500]) for start in range(0, len(selected.events), 500)
+    ]
     if originals:
-        doomed.events += forks.copies_of(connection, originals)
+        selected.events += forks.copies_of(connection, originals)
 
 
-def _by_ids(connection: Connection, doomed: Doomed, at: int) -> None:
+def _by_ids(connection: Connection, selected: Selection, at: int) -> None:
     """Add the records and sessions that the request names by id."""
-    reader = Reader(doomed.choice.agent or DEFAULT_AGENT, project_id=doomed.choice.confined_to)
-    for name in dict.fromkeys(doomed.choice.ids):
-        posting = collab_records.named(connection, name, doomed.choice.agent)
-        if posting and reader.project_id in (None, posting.project_id):
-            doomed.postings.append(posting)
+    reader = Reader(selected.choice.agent or DEFAULT_AGENT, project_id=selected.choice.confined_to)
+    for name in dict.fromkeys(selected.choice.ids):
+        collab_record = collab_records.named(connection, name, selected.choice.agent)
+        if collab_record and reader.project_id in (None, collab_record.project_id):
+            selected.collab_records.append(collab_record)
             continue
-        found = lookup.named(connection, name, _reader_of(connection, name, doomed.choice) or reader)
+        found = lookup.named(connection, name, _reader_of(connection, name, selected.choice) or reader)
         if reader.project_id not in (None, found.project_id):
             raise ForbiddenError("id: it holds in every project, and the token is for one")
         if isinstance(found, Session):
             whole = choose(connection, Choice(session=found), at)
-            doomed.memories += whole.memories
-            doomed.postings += whole.postings
-            doomed.stretches |= whole.stretches
+            selected.memories += whole.memories
+            selected.collab_records += whole.collab_records
+            selected.stretches |= whole.stretches
         else:
-            ids = doomed.memories if found.memory else doomed.events
+            ids = selected.memories if found.memory else selected.events
             ids.append(found.id)
 
 
@@ -143,17 +147,17 @@ def _reader_of(connection: Connection, name: str, choice: Choice) -> Reader | No
     return Reader(memory.agent, project_id=choice.confined_to) if memory and memory.owner != LOCAL_OWNER else None
 
 
-def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
+def _by_stretch(connection: Connection, selected: Selection, at: int) -> None:
     """Add a stretch of each session that the request covers.
 
     A stretch reaches past the last event to the end of the time asked for, since the transcript may hold more.
     """
-    choice = doomed.choice
+    choice = selected.choice
     if not choice.is_dated:
         for session in (
             Session(*row) for row in connection.execute(records.SESSIONS.where(*_session_conditions(choice)))
         ):
-            doomed.stretches[session.id] = 1 - END, max(at, session.position + 1)
+            selected.stretches[session.id] = 1 - END, max(at, session.position + 1)
         return
     spans = select(events.c.session_id, func.min(events.c.position), func.max(events.c.position)).join(sessions)
     spans = spans.where(*_session_conditions(choice), *_date_conditions(events.c.at, choice)).group_by(
@@ -163,37 +167,39 @@ def _by_stretch(connection: Connection, doomed: Doomed, at: int) -> None:
         since = 1 - END if choice.since is None else min(choice.since, first)
         # In a conversation without times, a position is only a count.
         until = min(at, at if choice.until is None else choice.until + 1) if last > 1 << 40 else 0
-        doomed.stretches[session_id] = since, max(until, last + 1)
+        selected.stretches[session_id] = since, max(until, last + 1)
 
 
-def _by_text(connection: Connection, doomed: Doomed, text: str) -> None:
+def _by_text(connection: Connection, selected: Selection, text: str) -> None:
     """Add the records and names that contain the text, within the request's other conditions."""
-    choice, wanted = doomed.choice, Wanted(text)
+    choice, wanted = selected.choice, TextMatcher(text)
     for row in connection.execute(MEMORIES.where(*_memory_conditions(choice))):
         if wanted.is_in(written_in(from_row(row))):
-            doomed.memories.append(row.id)
-    doomed.postings += [each for each in _matching_collab_records(connection, choice) if wanted.is_in(each.text)]
+            selected.memories.append(row.id)
+    selected.collab_records += [
+        each for each in _matching_collab_records(connection, choice) if wanted.is_in(each.text)
+    ]
     query = select(events.c.id, events.c.body).join(sessions)
     query = query.where(*_session_conditions(choice), *_date_conditions(events.c.at, choice))
     if wanted.sieve:
         query = query.where(events.c.body.icontains(wanted.sieve))
     for row in connection.execute(query):
         if wanted.is_in(*said_in(json.loads(row.body))):
-            doomed.events.append(row.id)
+            selected.events.append(row.id)
     digests = select(checkpoints.c.id, checkpoints.c.digest, checkpoints.c.queries, checkpoints.c.remembers)
     digests = digests.join(sessions).where(
         *_session_conditions(choice), *_date_conditions(checkpoints.c.created_at, choice)
     )
-    doomed.checkpoints += [found for found, *parts in connection.execute(digests) if wanted.is_in(*parts)]
+    selected.checkpoints += [found for found, *parts in connection.execute(digests) if wanted.is_in(*parts)]
     in_time = select(events.c.session_id).where(*_date_conditions(events.c.at, choice))
     dated = [sessions.c.id.in_(in_time)] if choice.is_dated else []
-    doomed.names += names.of_sessions(connection, wanted.is_in, *_session_conditions(choice), *dated)
+    selected.names += names.of_sessions(connection, wanted.is_in, *_session_conditions(choice), *dated)
     # These are no one session's or agent's.
     if choice.agent is None and not choice.is_dated and choice.session is None:
         if choice.project_id is None:
-            doomed.names += names.of_projects(connection, wanted.is_in) + names.of_labels(connection, wanted.is_in)
+            selected.names += names.of_projects(connection, wanted.is_in) + names.of_labels(connection, wanted.is_in)
         else:
-            doomed.names += names.of_projects(connection, wanted.is_in, projects.c.id == choice.project_id)
+            selected.names += names.of_projects(connection, wanted.is_in, projects.c.id == choice.project_id)
 
 
 def _matching_collab_records(connection: Connection, choice: Choice) -> list[CollabRecord]:

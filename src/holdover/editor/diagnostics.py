@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdover.editor import database, files, locks, reading, recovering, repairs, sessions, swapping
+from holdover.editor import database, files, locks, lost_files, sessions, swap, transcript_repair, views
 from holdover.editor.errors import DamagedError
 from holdover.editor.folders import AgentFolder, agent_folders
 from holdover.editor.records import printable
-from holdover.editor.relinking import Stamp
+from holdover.editor.relink import Stamp
 from holdover.editor.sessions import Session
 from holdover.errors import HoldoverError
 
@@ -45,14 +45,14 @@ def _of_agent(folder: AgentFolder) -> Iterator[Finding]:
         yield from _of_session(session)
     if database.holds_sessions(folder.database):
         return
-    for path in recovering.unreferenced(folder, known):
+    for path in lost_files.unreferenced(folder, known):
         message = f"No session uses {printable(path.name)}. `repair SESSION --from FILE` makes it a session's."
         yield Finding(folder.name, None, message, is_fault=False)
 
 
 def _of_session(session: Session) -> Iterator[Finding]:
-    notes = reading.reverted(session)
-    if swapping.is_in_turn(session):
+    notes = views.reverted(session)
+    if swap.is_in_turn(session):
         faults, notes = [], [*notes, "It is in a turn, and was not checked."]
     else:
         faults = _faults(session)
@@ -64,7 +64,7 @@ def _faults(session: Session) -> list[str]:
     if not session.in_database and (missing := missing_transcript(session)):
         return [missing]
     try:
-        return repairs.faults(sessions.transcript(session), Stamp.now())
+        return transcript_repair.faults(sessions.transcript(session), Stamp.now())
     except HoldoverError as error:
         return [str(error)]
 
@@ -73,12 +73,12 @@ def missing_transcript(session: Session) -> str | None:
     """Return a message that says how to recover the session's transcript, or None if it is not missing."""
     if session.transcript and session.transcript.exists():
         return None
-    aside = recovering.set_aside(session)
+    aside = lost_files.set_aside(session)
     return f"Its transcript is missing. {f'Restore it from {aside.name}.' if aside else 'Start an empty one.'}"
 
 
 def _has_lost_index(folder: AgentFolder) -> bool:
-    return not database.holds_sessions(folder.database) and recovering.is_lost(folder)
+    return not database.holds_sessions(folder.database) and lost_files.is_lost(folder)
 
 
 def rebuild_indexes(state: Path, *, dry_run: bool = False) -> dict[Path, list[str]]:
@@ -86,10 +86,10 @@ def rebuild_indexes(state: Path, *, dry_run: bool = False) -> dict[Path, list[st
     rebuilt = {}
     for folder in filter(_has_lost_index, agent_folders(state)):
         if dry_run:
-            rebuilt[folder.index] = list(recovering.rebuilt_index(folder))
+            rebuilt[folder.index] = list(lost_files.rebuilt_index(folder))
             continue
         with locks.editing(folder), locks.holding(folder.index, locks.INDEX_SECONDS, locks.INDEX_WAIT_SECONDS):
-            seen, entries = files.version(folder.index), recovering.rebuilt_index(folder)
-            if recovering.is_lost(folder) and swapping.replace_index(folder, entries, seen):
+            seen, entries = files.version(folder.index), lost_files.rebuilt_index(folder)
+            if lost_files.is_lost(folder) and swap.replace_index(folder, entries, seen):
                 rebuilt[folder.index] = list(entries)
     return rebuilt

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 
 from holdover.errors import HoldoverError
-from holdover.forgetting import erasing, home_files
+from holdover.forgetting import erasure, home_files
 from holdover.sessions import fingerprints, markers
 from holdover.sessions.markers import FORGOTTEN, Marker
 from holdover.store import damage, files, migrate, scratch, shredding
@@ -66,7 +66,7 @@ def bring_in_line(path: Path, known: Sequence[Marker]) -> None:
         with copy.write() as connection:
             for marker in known:
                 markers.save(connection, marker)
-            erasing.enforce(connection)
+            erasure.enforce(connection)
         if any(marker.reason == FORGOTTEN for marker in known):
             shredding.shred(copy, lambda _: None)
 
