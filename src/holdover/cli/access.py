@@ -35,6 +35,7 @@ _ANSWER_SECONDS = 120
 
 
 def tell(message: str) -> None:
+    """Print a message for the user on stderr."""
     print(message, file=sys.stderr)
 
 
@@ -44,20 +45,20 @@ def print_json(value: Any) -> None:
 
 @contextmanager
 def opened(home: Home | None = None) -> Iterator[Services]:
-    """The store, once what hooks have sent so far is in it."""
+    """Open the store for a command, after waiting until what hooks have sent so far is in it."""
     home = home or Home.from_environment()
     if migrate.needs_upgrade(home.database):
         control.stop(home)  # An older daemon must not write to the newer schema.
-    services, has_mail = wire(home), False
+    services, has_team_changes = wire(home), False
     try:
         remove_old_secrets(services)
-        _settle(services)
+        _wait_for_daemon(services)
         yield services
         with services.database.read() as connection:
-            has_mail = link.exists(home.path) and changes.has_waiting(connection)
+            has_team_changes = link.exists(home.path) and changes.has_waiting(connection)
     finally:
         services.database.close()
-        _wake(home, start=has_mail)
+        _wake(home, start=has_team_changes)
 
 
 def remove_old_secrets(services: Services) -> None:
@@ -79,7 +80,7 @@ def remove_old_secrets(services: Services) -> None:
 
 
 def _wake(home: Home, *, start: bool) -> None:
-    """The command may have left work. What is for the team is worth starting the daemon for."""
+    """Wake the daemon, since the command may have left it work. With `start`, start it if it is not running."""
     try:
         if start:
             control.start(home)
@@ -89,7 +90,7 @@ def _wake(home: Home, *, start: bool) -> None:
 
 
 def ask_daemon(home: Home, name: str, arguments: dict[str, Any]) -> Any:
-    """Starts it if it is not running."""
+    """Make a call to the daemon and return its answer, starting the daemon if it is not running."""
     control.start(home)
     try:
         return control.call(home, name, arguments, _ANSWER_SECONDS)
@@ -97,7 +98,9 @@ def ask_daemon(home: Home, name: str, arguments: dict[str, Any]) -> Any:
         raise HoldoverError(f"the daemon did not answer ({error}). Run `holdover doctor`.") from error
 
 
-def _settle(services: Services) -> None:
+def _wait_for_daemon(services: Services) -> None:
+    """Wait a limited time for the daemon to record the spooled events and to catch up on transcripts."""
+
     def is_behind() -> bool:
         spooled = bool(spool.listing(str(services.home)))
         with services.database.read() as connection:
@@ -118,12 +121,12 @@ def _settle(services: Services) -> None:
 
 
 def session_in_environment() -> str:
-    """The key of the session whose agent runs this command."""
+    """Return the key of the session whose agent runs this command, or ""."""
     return next(filter(None, (os.environ.get(harness.session_variable) for harness in HARNESSES.values())), "")
 
 
 def caller() -> Caller:
-    """The user in person, unless an agent's shell runs the command."""
+    """Return who runs the command: the user in person, unless it runs in an agent's shell."""
     session = valid_text(session_in_environment())
     in_agents_shell = session or any(os.environ.get(harness.shell_variable) for harness in HARNESSES.values())
     return Caller(session=session, person=not in_agents_shell)

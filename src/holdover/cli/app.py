@@ -112,7 +112,10 @@ def _options(
 
 
 def _print_any_text() -> None:
-    """In a locale that is not UTF-8, a terminal gets what it can show, and a file or a pipe gets UTF-8."""
+    """Make stdout accept any text in a locale that is not UTF-8.
+
+    A terminal gets what it can show, and a file or a pipe gets UTF-8.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper) and codecs.lookup(sys.stdout.encoding).name != "utf-8":
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
 
@@ -126,6 +129,7 @@ def _decoded(argument: str, number: int) -> str:
 
 
 def run() -> None:
+    """Run the command line, and turn expected failures into a message and an exit status."""
     _print_any_text()
     logging.basicConfig(level=logging.WARNING, format="holdover: %(message)s")
     try:

@@ -1,10 +1,10 @@
-"""`audit`."""
+"""The `audit` command, which lists who forgot or changed what."""
 
 from typing import Annotated
 
 import typer
 
-from holdover.access import audit as record
+from holdover.access.audit import Entry, latest
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.events import to_iso
 from holdover.memory import requests
@@ -20,7 +20,7 @@ def audit(
 ) -> None:
     """List who forgot or changed what, the latest first."""
     with opened() as services, services.database.read() as connection:
-        entries = record.latest(connection, limit or None, requests.bounds(since, "", services.clock())[0] or 0)
+        entries = latest(connection, limit or None, requests.bounds(since, "", services.clock())[0] or 0)
     if as_json:
         print_json([entry.shown() for entry in entries])
     elif entries:
@@ -29,8 +29,8 @@ def audit(
         tell("Nothing has been forgotten or changed.")
 
 
-def _line(entry: record.Entry) -> str:
+def _line(entry: Entry) -> str:
     details = " ".join(f"{name}={value}" for name, value in entry.details.items())
-    ids = " ".join(entry.ids[:_IDS_SHOWN]) + " …" * (len(entry.ids) > _IDS_SHOWN)
+    ids = " ".join(entry.ids[:_IDS_SHOWN]) + (" …" if len(entry.ids) > _IDS_SHOWN else "")
     parts = (f"{to_iso(entry.at)[:19]}Z", entry.who, entry.action, details, ids)
     return "  ".join(clip(part, 200) for part in parts if part)

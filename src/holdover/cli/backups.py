@@ -1,4 +1,4 @@
-"""`backup`, `restore` and `repair`."""
+"""The `backup`, `restore` and `repair` commands, which work on the SQLite file."""
 
 import os
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ from holdover.workspace.absent import AbsentWorkspaces
 from holdover.workspace.local import LocalWorkspaces
 
 # What a new store must not lose without a word.
-_GUARDS = {
+_ADVICE_IF_LOST = {
     "markers": "What you had forgotten or hidden may come back from transcripts: forget it again.",
     "agents": "Check who is isolated with `holdover agent`.",
     "grants": "Check who may enter each vault with `holdover vault`.",
@@ -112,7 +112,11 @@ def repair() -> None:
     if repaired.lost:
         what = f"Part of these tables was lost: {', '.join(repaired.lost)}."
         print(what if repaired.events or repaired.memories else "No event and no memory could be read.")
-        print("\n".join((*(advice for table, advice in _GUARDS.items() if table in repaired.lost), _refill(home))))
+        print(
+            "\n".join(
+                (*(advice for table, advice in _ADVICE_IF_LOST.items() if table in repaired.lost), _refill_advice(home))
+            )
+        )
     else:
         print("Every table could be read. `holdover import` adds whatever else the harnesses' transcripts hold.")
 
@@ -121,24 +125,28 @@ def latest_backup(home: Home) -> Path | None:
     return max(home.backups.glob("holdover-*.db"), key=lambda path: path.stat().st_mtime, default=None)
 
 
-def _refill(home: Home) -> str:
+def _refill_advice(home: Home) -> str:
+    """Return advice on how to get back what a repair has lost."""
     advice = "`holdover import` reads the harnesses' transcripts again."
-    return f"{advice} `holdover restore {backup}` goes back instead." if (backup := latest_backup(home)) else advice
+    backup = latest_backup(home)
+    return f"{advice} `holdover restore {backup}` goes back instead." if backup else advice
 
 
 def _file_of(home: Home, instead: str) -> Path:
+    """Return the database's file. On PostgreSQL, raise an error that recommends `instead`."""
     if not isinstance(home.database, Path):
         raise HoldoverError(f"the store is on PostgreSQL, at {home.database}. Use {instead}.")
     return home.database
 
 
 def _current(database: Path) -> Path | None:
+    """Return the database's file, or the one that was set aside as damaged, or None if there is neither."""
     return next((path for path in (database, damage.aside(database)) if path.exists()), None)
 
 
 @contextmanager
 def _daemon_held(home: Home) -> Iterator[None]:
-    """Holds the daemon's lock, so that hooks spool. A daemon that had to be stopped is started again."""
+    """Hold the daemon's lock, so that hooks spool. A daemon that had to be stopped is started again afterwards."""
     was_running = False
     while (lock := launch.take_lock(str(home))) is None:
         was_running |= control.stop(home)
@@ -152,7 +160,10 @@ def _daemon_held(home: Home) -> Iterator[None]:
 
 
 def _swap(incoming: Path, database: Path, kept: Path) -> None:
-    """At no moment is there neither a database nor one set aside, which would be taken for a new home."""
+    """Put `incoming` in the database's place, and move the old one to `kept`.
+
+    At no moment is there neither a database nor one set aside, which would be taken for a new home.
+    """
     with damage.locked(database):
         if database.exists():
             if damage.aside(database).exists():
@@ -166,7 +177,10 @@ def _swap(incoming: Path, database: Path, kept: Path) -> None:
 
 
 def _carry_over(current: Path | None, incoming: Path) -> None:
-    """What is shared stays as the user has it now. Where that cannot be told, nothing is."""
+    """Copy the user's later decisions from the current database into the one being restored.
+
+    What is shared stays as the user has it now; where that cannot be read, nothing is shared.
+    """
     readable, lost = incoming.with_name(f"{incoming.name}.current"), None
     try:
         tables = "markers", "tokens", "audit", "sessions", *corrections.TABLES, *after_restore.TABLES
@@ -207,7 +221,7 @@ def _carry_corrections(readable: Path, incoming: Path, lost: list[str]) -> None:
 
 
 def _carry_markers(readable: Path, incoming: Path, lost: list[str]) -> None:
-    """What was hidden since the backup stays hidden, and no forgotten text or revoked token comes back."""
+    """Copy over the markers, tokens and audit log, so that no hidden or forgotten text or revoked token comes back."""
     with closing(open_database(readable, None)) as source, source.read() as connection:
         hidden, granted, changes = markers.every(connection), tokens.listing(connection), audit.rows(connection)
     if "markers" in lost:

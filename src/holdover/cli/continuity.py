@@ -1,4 +1,4 @@
-"""`brief`, `checkpoint` and `instructions`."""
+"""The `brief`, `checkpoint` and `instructions` commands."""
 
 import shlex
 from dataclasses import replace
@@ -60,28 +60,28 @@ def instructions(
         chosen = resolve(services, project)
         with services.database.read() as connection:
             found = chosen_session(connection, session, chosen, is_given=project is not None)
-            standing = checkpoints.working_state(connection, found).instructions if found else []
-        if unknown := set(drop or ()) - {instruction.id for instruction in standing}:
+            in_force = checkpoints.working_state(connection, found).instructions if found else []
+        if unknown := set(drop or ()) - {instruction.id for instruction in in_force}:
             raise HoldoverError(f"no standing instruction has the id {min(unknown)!r}. Nothing was dropped.")
         if found and drop and not caller().person:
             command = ["holdover", "instructions", "--session", found.key, *(f"--drop={each}" for each in drop)]
             what = "Standing instructions are the user's own, and an agent cannot drop one."
             raise protection.refusal(what, shlex.join(command))
-        for instruction in standing:
+        for instruction in in_force:
             if found and instruction.id in (drop or ()):
                 services.notes.record(found, InstructionDropped(instruction.id))
                 tell(f"Dropped: {escape(instruction.text)}")
-    standing = [instruction for instruction in standing if instruction.id not in (drop or ())]
+    in_force = [instruction for instruction in in_force if instruction.id not in (drop or ())]
     if as_json:
         key = found and found.key
         print_json(
-            [{"id": i.id, "text": i.text, "about": i.about, "session": key, "at": to_iso(i.at)} for i in standing]
+            [{"id": i.id, "text": i.text, "about": i.about, "session": key, "at": to_iso(i.at)} for i in in_force]
         )
     elif not drop:
-        if not standing:
+        if not in_force:
             tell(f"No standing instructions in session {found.key}." if found else "No session is recorded here.")
-        for instruction in standing:
+        for instruction in in_force:
             print(
                 f"{instruction.id}  {escape(instruction.text)}"
-                + f"  ({escape(instruction.about)})" * bool(instruction.about)
+                + (f"  ({escape(instruction.about)})" if instruction.about else "")
             )

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""The `demo` command, which plays a made-up session in a throwaway home."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from holdover.cli.access import tell
 from holdover.daemon import control
 from holdover.errors import HoldoverError
 from holdover.harnesses import installing
-from holdover.harnesses.claude_code import demo as story
+from holdover.harnesses.claude_code.demo import NAME, injected, play
 
 _STEP_SECONDS = 1.5
 # Any other variable may lead to the user's own home, settings or harnesses.
@@ -45,11 +45,12 @@ def demo(
 
 
 def _print(home: Home, folder: Path) -> None:
+    """Play the session, and print the brief that follows its compaction."""
     answer = b""
-    for caption, payload in story.play(folder / "shop"):
+    for caption, payload in play(folder / "shop"):
         tell(caption)
         answer = _send(home, payload)
-    if not (text := story.injected(answer)):
+    if not (text := injected(answer)):
         logs = "".join(path.read_text() for path in sorted(home.logs.glob("*.log")))
         raise HoldoverError(f"no brief came back. The logs say:\n{logs}")
     tell("\nThis is what the agent is handed:\n")
@@ -57,6 +58,7 @@ def _print(home: Home, folder: Path) -> None:
 
 
 def _show(home: Home, folder: Path, opens: bool) -> None:
+    """Open the viewer on a made-up history, and play the session in it until the user interrupts."""
     ending = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: threading.Thread(target=ending.set).start())
@@ -64,13 +66,11 @@ def _show(home: Home, folder: Path, opens: bool) -> None:
     with _environment_of(home):
         demo_history.make(home, folder)
         # So that the page of health has hooks to check.
-        subprocess.run(
-            [sys.executable, "-P", "-m", "holdover", "install", story.NAME], capture_output=True, check=False
-        )
+        subprocess.run([sys.executable, "-P", "-m", "holdover", "install", NAME], capture_output=True, check=False)
         address = ui.viewer_url(home)
     ui.show(address, opens)
     tell("One session goes on while you watch. Ctrl-C ends the demo, and removes all of it.")
-    for _, payload in story.play(folder / "shop", is_private=False):
+    for _, payload in play(folder / "shop", is_private=False):
         _send(home, payload)
         if ending.wait(_STEP_SECONDS):
             return
@@ -85,7 +85,7 @@ def _environment(home: Home) -> dict[str, str]:
 
 @contextmanager
 def _environment_of(home: Home) -> Iterator[None]:
-    """Only for a while, since the browser needs the user's own."""
+    """Switch to the throwaway home's environment for a while. The browser needs the user's own."""
     real, ours = dict(os.environ), _environment(home)
     os.environ.clear()
     os.environ.update(ours)
@@ -97,5 +97,5 @@ def _environment_of(home: Home) -> Iterator[None]:
 
 
 def _send(home: Home, payload: dict[str, Any]) -> bytes:
-    command, sent = installing.hook_command(story.NAME, home.path), json.dumps(payload).encode()
+    command, sent = installing.hook_command(NAME, home.path), json.dumps(payload).encode()
     return subprocess.run(command, shell=True, input=sent, env=_environment(home), stdout=subprocess.PIPE).stdout

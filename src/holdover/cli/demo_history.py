@@ -51,6 +51,8 @@ _SUMMARY = """The user wants checkout to survive a slow payment gateway.
 
 @dataclass
 class _Days:
+    """Sends made-up events to the daemon's service, moving its clock on with each."""
+
     folder: Path
     daemon: Daemon = field(init=False)
     today: int = field(default_factory=now)
@@ -81,7 +83,8 @@ class _Days:
         self.send(Prompt(request))
 
     def write(self, name: str, text: str) -> str:
-        (path := Path(self.session[2].folder, name)).parent.mkdir(parents=True, exist_ok=True)
+        path = Path(self.session[2].folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         os.utime(path, ns=(self.at * 1000, self.at * 1000))
         return str(path)
@@ -106,10 +109,11 @@ class _Days:
 
 
 def make(home: Home, folder: Path) -> None:
+    """Record the made-up days in `home`, with their projects in `folder`."""
     days = _Days(folder)
     days.daemon = Daemon(wire(home, clock=lambda: days.at))
     try:
-        for day in (_export, _handbook, _checkout, _stock, _board, _today):
+        for day in (_export, _handbook, _checkout, _stock, _collaboration, _today):
             day(days)
     finally:
         days.daemon.services.database.close()
@@ -193,7 +197,7 @@ def _stock(days: _Days) -> None:
     days.end("It shows only for a stock of four or less.")
 
 
-def _board(days: _Days) -> None:
+def _collaboration(days: _Days) -> None:
     services, shop = days.daemon.services, str(days.folder / "shop")
     with services.database.write() as connection:
         person = services.memory_service.actor(connection, Caller(person=True), shop, None, writes=True)
@@ -217,7 +221,7 @@ def _today(days: _Days) -> None:
 
 
 def _conversation(at: int) -> None:
-    """For the editor, where OpenClaw would keep it."""
+    """Write a short conversation where OpenClaw would keep it, for the editor to show."""
     said = (
         "Remind me of the stock count on Thursday at 9.",
         "Done: Thursday at 9, the stock count.",

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The `doctor` command, which checks the installation and names a remedy for each fault."""
 
 import json
 import logging
@@ -40,6 +40,8 @@ _LOW_DISK = 50 << 20
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """The result of one check."""
+
     name: str
     ok: bool
     detail: str
@@ -55,7 +57,7 @@ def doctor(as_json: AsJson = False) -> None:
         for check in checks:
             print(
                 f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}"
-                + f"\n      → {check.remedy}" * bool(check.remedy)
+                + (f"\n      → {check.remedy}" if check.remedy else "")
             )
     if not all(check.ok for check in checks):
         raise typer.Exit(1)
@@ -83,14 +85,17 @@ def _checks(home: Home) -> Iterator[Check]:
     if running and all(check.ok for check in basics if check.name == "database"):
         status = control.call(home, "status")
         if model := status["model"]:
-            remedy = f"Check the [model] section of {home.config}. Rules go on learning meanwhile." * bool(
-                model["problem"]
+            remedy = (
+                f"Check the [model] section of {home.config}. Rules go on learning meanwhile."
+                if model["problem"]
+                else ""
             )
             yield Check("model", not remedy, model["problem"] or f"{model['provider']}/{model['name']}", remedy)
         if team := status.get("team"):
-            for problem in (problems := sync_status.problems(team)):
+            team_problems = sync_status.problems(team)
+            for problem in team_problems:
                 yield Check("team", False, problem, "Nothing is lost meanwhile. `holdover sync` tries again now.")
-            if not problems:
+            if not team_problems:
                 yield Check("team", True, f"{team['url']}, as {team['member']}")
         problem = status["embeddings"]["problem"]
         yield Check("search", True, f"by keywords only, since {problem}" if problem else "by keywords and meaning")
@@ -122,13 +127,14 @@ def _settings(home: Home) -> Check:
     if relative := [entry for entry in entries if not entry.startswith(("/", "~", "**/"))]:
         detail = f"these projects name no folder, and have no effect: {', '.join(map(repr, relative))}"
         return Check("settings", False, detail, f"Begin each with /, ~ or **/ in {home.config}.")
-    mode = "; only projects switched on with `holdover project on` are recorded" * chosen.projects.opt_in
+    mode = "; only projects switched on with `holdover project on` are recorded" if chosen.projects.opt_in else ""
     return Check("settings", True, (str(home.config) if home.config.exists() else "the defaults") + mode)
 
 
 def _database(home: Home) -> Check:
     address = home.database
-    migrate.refuse_newer(address, found := migrate.revision_of(address))
+    found = migrate.revision_of(address)
+    migrate.refuse_newer(address, found)
     if found is None:
         return Check("database", True, "none yet")
     if not isinstance(address, Path):
@@ -149,9 +155,10 @@ def _daemon(home: Home) -> Check:
 
 
 def _is_wired(home: Home, harness: Harness) -> bool:
-    """Whether anything of Holdover's is in its files, or may be."""
+    """Return whether anything of Holdover's is in the harness's files. A file that cannot be read counts as yes."""
     try:
-        return any(f.removed(text := f.read(), Receipt()) != text for f in harness.components(launch(home, harness)))
+        texts = ((component, component.read()) for component in harness.components(launch(home, harness)))
+        return any(component.removed(text, Receipt()) != text for component, text in texts)
     except HoldoverError as error:
         log.debug("the harness's own check reports this: %s", error)
         return True
@@ -174,6 +181,7 @@ def _named(harness: Harness, component: Component) -> str:
 
 
 def _component(home: Home, harness: Harness, component: Component, running: bool) -> Check:
+    """Check one installed component, and try its hooks if the daemon is running."""
     name, path, text = _named(harness, component), component.path, component.read()
     reinstall, commands = f"Run `holdover install {harness.name}`.", component.hook_commands(text)
     if gone := sorted(program for program in component.programs(text) if not shutil.which(program)):
@@ -184,7 +192,7 @@ def _component(home: Home, harness: Harness, component: Component, running: bool
         detail = f"missing or doubled in {path}: {', '.join(missing)}" if commands else f"no {component.name} in {path}"
         return Check(name, False, detail, reinstall)
     if not (commands and running):
-        return Check(name, True, f"in {path}" + "; not tried, since the daemon does not run" * bool(commands))
+        return Check(name, True, f"in {path}" + ("; not tried, since the daemon does not run" if commands else ""))
     if all(_is_recorded(home, harness, command) for command in commands):
         detail = "a test event sent through the installed hook was recorded"
         if component.is_outdated(text):
@@ -212,6 +220,7 @@ def _claude_mem() -> Iterator[Check]:
 
 
 def _is_recorded(home: Home, harness: Harness, command: str) -> bool:
+    """Send a test event through an installed hook command, and return whether it reaches the store."""
     key = PROBE + new_uid()
     payload = json.dumps(harness.probe(key, "")).encode()
     subprocess.run(command, shell=True, input=payload, capture_output=True, timeout=30, check=False)
@@ -229,7 +238,8 @@ def _restore_remedy(home: Home) -> str:
     if not isinstance(home.database, Path):
         return "Check that PostgreSQL is running, and see its log. Holdover goes on by itself once it is back."
     backup = latest_backup(home)
-    return "Run `holdover repair`." + f" Or go back to your latest backup: `holdover restore {backup}`." * bool(backup)
+    alternative = f" Or go back to your latest backup: `holdover restore {backup}`." if backup else ""
+    return f"Run `holdover repair`.{alternative}"
 
 
 def _remedy(home: Home, problem: str) -> str:

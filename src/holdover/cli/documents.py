@@ -1,4 +1,4 @@
-"""`doc`."""
+"""The `doc` commands, which read and write a vault's documents."""
 
 from pathlib import Path
 from typing import Annotated
@@ -62,7 +62,7 @@ def write(
     if as_json:
         print_json(written.heading())
     else:
-        print(f"{written.name} is at version {written.version}" + ", for every project" * (not written.project_id))
+        print(f"{written.name} is at version {written.version}" + _scope(written))
 
 
 @doc.command()
@@ -76,6 +76,11 @@ def history(name: Name, project: Project = None, as_json: AsJson = False) -> Non
 def _print(found: list[Document], at: int, as_json: bool) -> None:
     if as_json:
         print_json([each.heading() for each in found])
-    for each in () if as_json else found:
+        return
+    for each in found:
         about = f"version {each.version}, by {clip(each.signature, 80)}, {age(at - each.created_at)}"
-        print(f"[{each.alias}] {each.name}, {about}{', for every project' * (not each.project_id)}")
+        print(f"[{each.alias}] {each.name}, {about}{_scope(each)}")
+
+
+def _scope(document: Document) -> str:
+    return "" if document.project_id else ", for every project"

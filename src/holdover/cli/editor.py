@@ -1,4 +1,4 @@
-"""`editor`: OpenClaw's sessions, and edits of their messages."""
+"""The `editor` commands, which list OpenClaw's sessions and edit their messages."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ import typer
 from holdover.app import settings
 from holdover.app.home import Home
 from holdover.app.wiring import openclaw_state
-from holdover.cli import editor_output as output
+from holdover.cli import editor_output
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.daemon import control, job_handlers
 from holdover.daemon.tcp import listen
@@ -60,10 +60,10 @@ def list_(
     if as_json:
         print_json(list(map(asdict, listing.sessions)))
     elif listing.sessions:
-        output.sessions(listing.sessions)
+        editor_output.sessions(listing.sessions)
     else:
         tell(f"No sessions{f' of {channel!r}' if channel else ''} in {editor.state}.")
-    output.warn(listing.warnings)
+    editor_output.warn(listing.warnings)
 
 
 @app.command()
@@ -81,8 +81,8 @@ def show(
     if as_json:
         print_json(asdict(found) | {"messages": list(map(asdict, messages))})
     else:
-        output.messages(found, messages, full=full)
-    output.warn(found.warnings)
+        editor_output.messages(found, messages, full=full)
+    editor_output.warn(found.warnings)
 
 
 @app.command()
@@ -158,7 +158,7 @@ def history(session: Ref, state_dir: StateDir = None, as_json: AsJson = False) -
     if as_json:
         print_json([each.model_dump(mode="json") | {"status": status} for each, status in made])
     elif made:
-        output.history(made)
+        editor_output.history(made)
     else:
         tell("The session has not been edited.")
 
@@ -186,7 +186,7 @@ def check(session: AnyRef = None, state_dir: StateDir = None, as_json: AsJson = 
     if as_json:
         print_json(list(map(asdict, findings)))
     else:
-        output.findings(findings)
+        editor_output.findings(findings)
     if any(finding.is_fault for finding in findings):
         tell("`holdover editor repair` mends what it can, in a fork.")
         raise typer.Exit(1)
@@ -218,11 +218,11 @@ def repair(
             {"indexes": {str(path): keys for path, keys in done.indexes.items()}, "edits": edits, "dry_run": dry_run}
         )
     else:
-        output.repaired(done, dry_run=dry_run)
+        editor_output.repaired(done, dry_run=dry_run)
     if done.edits and not dry_run:
         _follow(editor)
     if done.failures:
-        raise HoldoverError("not all could be repaired.\n" + "\n".join(map(output.harmless, done.failures)))
+        raise HoldoverError("not all could be repaired.\n" + "\n".join(map(editor_output.harmless, done.failures)))
 
 
 @app.command()
@@ -269,6 +269,7 @@ def _editor(state_dir: Path | None) -> Editor:
 
 
 def _key(editor: Editor, given: str) -> str:
+    """Return the full key of a session, which may be given without its `agent:main:` prefix."""
     try:
         return editor.session(given).ref
     except NotFoundError as unknown:
@@ -287,10 +288,12 @@ def _text(given: str) -> str:
 
 
 def _reworded(text: str) -> str:
+    """Open the text in the user's editor, and return what they save."""
     if not sys.stdin.isatty():
         raise HoldoverError("give the new text, or `-` to read it from stdin")
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "message.txt")).write_text(f"{text}\n", "utf-8")
+        path = Path(folder, "message.txt")
+        path.write_text(f"{text}\n", "utf-8")
         program = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         failed = subprocess.run([*program, path]).returncode
         reworded = decode_text(path.read_bytes(), "what the editor saved").removesuffix("\n")
@@ -303,14 +306,14 @@ def _report(editor: Editor, made: Edit, intent: Intent, as_json: bool) -> None:
     if as_json:
         print_json(made.model_dump(mode="json") | {"dry_run": intent.dry_run})
     else:
-        output.edit(made, dry_run=intent.dry_run)
-    output.warn(made.warnings)
+        editor_output.edit(made, dry_run=intent.dry_run)
+    editor_output.warn(made.warnings)
     if not intent.dry_run:
         _follow(editor)
 
 
 def _follow(editor: Editor) -> None:
-    """The editor works without a home, and makes none."""
+    """Bring Holdover's memory in line with an edit. The editor also works without a home, and makes none."""
     try:
         if migrate.revision_of(Home.from_environment().database):
             with opened() as services:

@@ -25,7 +25,7 @@ _STATUS = {"undone": "(undone)", "reverted": "(undone by OpenClaw)", "past": "(f
 
 
 def harmless(text: str) -> str:
-    """Anyone who can write to the agent has a say in a transcript, and must have none over the terminal."""
+    """Replace control characters, so that whoever can write to the agent cannot control the terminal."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
@@ -53,7 +53,9 @@ def sessions(found: Sequence[Overview]) -> None:
 def messages(conversation: Conversation, chosen: Sequence[Message], *, full: bool) -> None:
     _say(f"{conversation.session_ref}, session id {conversation.active_session_id}")
     for message in chosen:
-        marks = ["inserted"] * message.synthetic + ["no longer sent to the model"] * message.compacted
+        marks = ["inserted"] if message.synthetic else []
+        if message.compacted:
+            marks.append("no longer sent to the model")
         when = (message.timestamp or "")[:16].replace("T", " ")
         _say()
         _say(

@@ -1,4 +1,4 @@
-"""`forget`."""
+"""The `forget` command, which previews and then erases records for good."""
 
 import re
 import shlex
@@ -110,6 +110,7 @@ def _tell_what_stays(services: Services, wanted: TextMatcher) -> None:
 
 
 def _erase(services: Services, choice: Choice) -> None:
+    """Erase what the choice covers, and remove its bytes from the disk before returning."""
     tell("Erasing")
     with holding_writes(services.database), services.database.write() as connection:
         # Chosen again, since more may have come while the preview was read. The daemon finishes if this process dies.

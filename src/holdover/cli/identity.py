@@ -1,4 +1,4 @@
-"""`token` and `agent`."""
+"""The `token` and `agent` commands, which manage who may call and what they may read."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -66,7 +66,8 @@ def listing(as_json: AsJson = False) -> None:
         found = tokens.listing(connection)
     if as_json:
         print_json(list(map(_described, found)))
-    for each in () if as_json else found:
+        return
+    for each in found:
         state = "revoked" if each.revoked_at else each.permissions
         print("  ".join(filter(None, (each.id, each.agent, each.project or "all projects", state, each.name))))
 
@@ -89,7 +90,8 @@ def agent(
     """List agents with their read policies, or set one's policy or label."""
     with opened() as services, services.database.write() as connection:
         if policy:
-            agents.set_policy(connection, whose := valid_text(name or DEFAULT_AGENT), policy.value)
+            whose = valid_text(name or DEFAULT_AGENT)
+            agents.set_policy(connection, whose, policy.value)
             audit.record(connection, caller(), "set-policy", services.clock(), agent=whose, policy=policy.value)
         if label is not None:
             agents.set_label(

@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `import` command, which reads transcripts, conversations, exports and other programs' databases."""
 
 import re
 import sys
@@ -13,7 +13,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 from sqlalchemy import Connection
 
 from holdover.app.wiring import Services
-from holdover.archive import export as archive
+from holdover.archive import export
 from holdover.cli.access import opened, tell
 from holdover.compat.claude_mem import database_import
 from holdover.daemon import job_handlers
@@ -60,7 +60,10 @@ def import_(
 
 
 def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
-    """Only for a file that the user `named` is an unknown format a failure."""
+    """Import the files and print what was added.
+
+    An unknown format is a failure only in a file that the user `named`.
+    """
     files = sorted(
         dict.fromkeys(found), key=lambda file: (0, 0, "") if file in named else (1, len(file.parts), str(file))
     )
@@ -94,10 +97,12 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 failed += file in named or (isinstance(error, OSError) and file.exists())
         _index(services)
         distil()
-    notes = [counted(total.memories, "new memory", "new memories")] * bool(total.memories)
+    notes = [counted(total.memories, "new memory", "new memories")] if total.memories else []
     notes += [counted(count, f"new {noun}") for noun, count in total.collab_records.items() if count]
-    notes += [f"{counted(total.broken, 'broken line')} skipped"] * bool(total.broken)
-    notes += [f"{counted(total.switched_off, 'event')} left out, in projects that are off"] * bool(total.switched_off)
+    if total.broken:
+        notes.append(f"{counted(total.broken, 'broken line')} skipped")
+    if total.switched_off:
+        notes.append(f"{counted(total.switched_off, 'event')} left out, in projects that are off")
     print(
         "; ".join(
             [f"Imported {counted(total.added, 'new event')} from {counted(len(files) - skipped, 'file')}", *notes]
@@ -108,7 +113,7 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
 
 
 def _index(services: Services) -> None:
-    """Here, so that the daemon does not have to."""
+    """Index what was imported and close quiet sessions now, so that the daemon does not have to."""
     indexing.catch_up(services.database)
     with services.database.write() as connection:
         if not indexing.backlog(connection):
@@ -117,7 +122,10 @@ def _index(services: Services) -> None:
 
 
 def _distiller(services: Services) -> Distiller:
-    """The daemon leaves all distilling to it meanwhile. A model is asked only about turns that end while it runs."""
+    """Return the distiller to which the daemon leaves all learning during the import.
+
+    A model is asked only about turns that end while the import runs.
+    """
     began = services.clock()
 
     def finished(connection: Connection, session: Session, turn: Turn) -> None:
@@ -135,7 +143,8 @@ def _files_in(path: Path) -> list[Path]:
 
 def _read(services: Services, file: Path, progress: Callable[[int], None]) -> Reading:
     stores = (harness.read_store(file, services.skipped_tools) for harness in HARNESSES.values())
-    if (events := next((store for store in stores if store is not None), None)) is not None:
+    events = next((store for store in stores if store is not None), None)
+    if events is not None:
         return read_events(services.database, services.journal, events)
     if database_import.is_sqlite(file):
         return database_import.read(file, services.database, services.journal, services.skipped_tools)
@@ -143,6 +152,7 @@ def _read(services: Services, file: Path, progress: Callable[[int], None]) -> Re
 
 
 def _read_lines(services: Services, file: Path, progress: Callable[[int], None]) -> Reading:
+    """Import a JSON Lines file, telling its format from its first rows."""
     reading = Reading()
     with services.lines(file) as lines:
         lines.quiet = True
@@ -164,11 +174,12 @@ def _read_lines(services: Services, file: Path, progress: Callable[[int], None])
         reading = services.read_conversation(file, progress)
     elif first:
         with services.lines(file) as lines:
-            reading = archive.read_export(services.database, services.journal, lines, progress)
+            reading = export.read_export(services.database, services.journal, lines, progress)
     return reading
 
 
 def _digest(services: Services, reading: Reading, distil: Callable[[], object]) -> None:
+    """Update the checkpoints, memories and index for the sessions that a file added to."""
     for session_id in reading.sessions:
         checkpoints.roll(services.database, session_id, services.clock())
         with services.database.write() as connection:
@@ -180,6 +191,7 @@ def _digest(services: Services, reading: Reading, distil: Callable[[], object]) 
 
 
 def _format_of(row: dict[str, object]) -> Harness | str | None:
+    """Return the harness, or the name of the other format, that a row belongs to, or None."""
     if conversation.recognises(row):
         return conversation.NAME
-    return "export" if archive.is_export(row) else next((h for h in HARNESSES.values() if h.recognises(row)), None)
+    return "export" if export.is_export(row) else next((h for h in HARNESSES.values() if h.recognises(row)), None)

@@ -1,4 +1,4 @@
-"""`install` and `uninstall`."""
+"""The `install` and `uninstall` commands, which change the harnesses' settings."""
 
 import difflib
 import json
@@ -66,7 +66,7 @@ def uninstall(names: Names = None, dry_run: DryRun = False) -> None:
 
 
 def present() -> list[Harness]:
-    """With none in sight, the hooks are put where Claude Code will find them once it is installed."""
+    """Return the harnesses that are found, or else Claude Code, which will find the hooks once it is installed."""
     return [harness for harness in HARNESSES.values() if harness.is_present()] or [harness_named("claude-code")]
 
 
@@ -75,7 +75,10 @@ def launch(home: Home, harness: Harness) -> Launch:
 
 
 def _each(harnesses: Iterable[Harness], change: Callable[[Harness], None]) -> list[Harness]:
-    """Returns those for which it worked. One broken file does not keep the other harnesses from being done."""
+    """Apply a change to each harness, and return those for which it worked.
+
+    One broken file does not keep the other harnesses from being done.
+    """
     done = []
     for harness in harnesses:
         try:
@@ -91,8 +94,9 @@ def _install(home: Home, harness: Harness, dry_run: bool) -> None:
     for component in components:
         component.added(component.read(), Receipt())  # Refuses before anything is written.
     for component in components:
-        before, kept = component.read(), _receipt_path(home, harness, component)
-        after = component.added(before, receipt := _receipt(kept))
+        before, receipt_path = component.read(), _receipt_path(home, harness, component)
+        receipt = _receipt(receipt_path)
+        after = component.added(before, receipt)
         if after == before:
             print(f"{harness.name}: {component.path} already has the {component.name}")
         elif dry_run:
@@ -100,7 +104,7 @@ def _install(home: Home, harness: Harness, dry_run: bool) -> None:
         else:
             home.create()
             receipt.made_folders += [str(folder) for folder in component.path.parents if not folder.exists()]
-            write_settings(kept, json.dumps(asdict(receipt)))
+            write_settings(receipt_path, json.dumps(asdict(receipt)))
             write_settings(component.path, after)
             print(f"{harness.name}: added the {component.name} to {component.path}")
 
@@ -108,8 +112,9 @@ def _install(home: Home, harness: Harness, dry_run: bool) -> None:
 def _uninstall(home: Home, harness: Harness, dry_run: bool, *, quiet: bool) -> None:
     # Backwards, since the first of several in one file may have made that file.
     for component in reversed(harness.components(launch(home, harness))):
-        before, kept = component.read(), _receipt_path(home, harness, component)
-        after = component.removed(before, receipt := _receipt(kept))
+        before, receipt_path = component.read(), _receipt_path(home, harness, component)
+        receipt = _receipt(receipt_path)
+        after = component.removed(before, receipt)
         if after == before:
             if not quiet:
                 print(f"{harness.name}: no {component.name} of Holdover's in {component.path}")
@@ -119,7 +124,7 @@ def _uninstall(home: Home, harness: Harness, dry_run: bool, *, quiet: bool) -> N
             write_settings(component.path, after)
             print(f"{harness.name}: removed the {component.name} from {component.path}")
         if not dry_run:
-            kept.unlink(missing_ok=True)
+            receipt_path.unlink(missing_ok=True)
             # Left behind, they would look like the harness's own.
             for folder in map(Path, receipt.made_folders):
                 if folder.is_dir() and not any(folder.iterdir()):

@@ -1,4 +1,4 @@
-"""`status`, `start`, `stop`, `serve` and `hook`."""
+"""The commands that run and inspect the daemon: `status`, `start`, `stop`, `serve` and `hook`."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from holdover.app.home import Home
 from holdover.cli import team
 from holdover.cli.access import AsJson, print_json
 from holdover.daemon import control
-from holdover.daemon import status as standing
+from holdover.daemon import status as daemon_status
 from holdover.errors import HoldoverError
 from holdover.hook import client, error_flags, launch, spool
 from holdover.store import migrate
@@ -31,7 +31,7 @@ def status(as_json: AsJson = False) -> None:
         health["problems"] if health else [error_flags.current(str(home)), process and "the daemon does not answer"]
     )
     # The spool is counted first, since recording it makes jobs.
-    spooled, work = len(spool.listing(str(home))), standing.NO_WORK
+    spooled, work = len(spool.listing(str(home))), daemon_status.NO_WORK
     try:
         work = control.call(home, "status") if health else _work_in_store(home)
     except (HoldoverError, OSError) as error:
@@ -56,10 +56,15 @@ def status(as_json: AsJson = False) -> None:
     print(f"Home: {home}\nPending: {found['pending']}")
     if embeddings := work["embeddings"]:
         state = f"keywords only, since {embeddings['problem']}" if embeddings["problem"] else embeddings["model"]
-        print(f"Search: {state}" + f"; {embeddings['waiting']:,} waiting to be embedded" * bool(embeddings["waiting"]))
-    print(f"Model: {_model_line(model)}" if (model := work.get("model")) else "Model: none; learning is by rules")
-    for start, means in use["starts"].items() if (use := work.get("use")) else ():
-        print(f"{STARTS[start]}: {_use_line(means)}")
+        print(
+            f"Search: {state}"
+            + (f"; {embeddings['waiting']:,} waiting to be embedded" if embeddings["waiting"] else "")
+        )
+    model = work.get("model")
+    print(f"Model: {_model_line(model)}" if model else "Model: none; learning is by rules")
+    if use := work.get("use"):
+        for start, means in use["starts"].items():
+            print(f"{STARTS[start]}: {_use_line(means)}")
     if with_team := work.get("team"):
         print("\n".join(team.lines(with_team)))
     for problem in filter(None, problems):
@@ -73,18 +78,21 @@ def _use_line(means: dict[str, float]) -> str:
     return line.format(**means) + ("" if used is None else f"; {used:.0%} of what was handed over was used")
 
 
-def _model_line(model: standing.Model) -> str:
+def _model_line(model: daemon_status.Model) -> str:
     line = "{provider}/{name}, {tokens_today:,} of {daily_tokens:,} tokens today".format(**model)
-    line += f" in {counted(model['calls_today'], 'call')}" + "; the cap is reached" * model["capped"]
+    line += f" in {counted(model['calls_today'], 'call')}"
+    if model["capped"]:
+        line += "; the cap is reached"
     return f"{line}; the last call failed: {model['problem']}" if model["problem"] else line
 
 
-def _work_in_store(home: Home) -> standing.Standing:
-    migrate.refuse_newer(home.database, found := migrate.revision_of(home.database))
+def _work_in_store(home: Home) -> daemon_status.Standing:
+    found = migrate.revision_of(home.database)
+    migrate.refuse_newer(home.database, found)
     if found != REVISION:
-        return standing.NO_WORK
+        return daemon_status.NO_WORK
     with closing(migrate.connect(home.database)) as database, database.read() as connection:
-        return standing.of(connection, home, settings.load(home.config)[0])
+        return daemon_status.of(connection, home, settings.load(home.config)[0])
 
 
 def start() -> None:

@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""The `mcp` command, which serves the tools on stdio and passes each call to the daemon."""
 
 import os
 from collections.abc import Mapping

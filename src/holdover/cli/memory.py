@@ -1,4 +1,4 @@
-"""`remember`, `recall`, `search` and `show`."""
+"""The `remember`, `recall`, `search` and `show` commands."""
 
 import sys
 from pathlib import Path
@@ -116,7 +116,7 @@ def show(ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Such as
 
 
 def _search(query: list[str], project: str | None, everywhere: bool, given: dict[str, Any]) -> dict[str, Any]:
-    """The daemon searches, since it has the model."""
+    """Run a search in the daemon, which has the embedding model loaded."""
     asked = checked(Search, given | {"query": " ".join(query)})
     with opened() as services:
         chosen = resolve(services, project, allow_all=True)
@@ -129,6 +129,7 @@ def _search(query: list[str], project: str | None, everywhere: bool, given: dict
 
 
 def is_repository(folder: Path) -> bool:
+    """Return whether the folder is inside a git repository."""
     return any((place / ".git").exists() for place in (folder, *folder.parents))
 
 
@@ -138,6 +139,6 @@ def _print(found: dict[str, Any], as_json: str | None) -> None:
     elif found["lines"]:
         print("\n".join(found["lines"]))
     else:
-        tell(format.NOTHING + " --all looks in every project." * found["narrowed"])
+        tell(format.NOTHING + (" --all looks in every project." if found["narrowed"] else ""))
     if found["notice"]:
         tell(found["notice"])

@@ -1,4 +1,4 @@
-"""`message`."""
+"""The `message` commands, which send, list and read messages."""
 
 from typing import Annotated
 
@@ -63,7 +63,9 @@ def _print(found: list[Message], at: int, otherwise: str, as_json: bool, *, with
         print_json([each.shown() for each in found])
         return
     for each in found:
-        state = f", {f'read by {each.read_by}' if each.read_at else 'waiting'}" * with_state
+        state = ""
+        if with_state:
+            state = f", read by {each.read_by}" if each.read_at else ", waiting"
         about = f"From {each.signature} to {each.recipient}, {age(at - each.created_at)}{state}"
         print("\n    ".join([f"[{each.alias}] {clip(about, 300)}", *quoted(each.content)]))
     if not found:

@@ -27,14 +27,16 @@ _CONSIDERED = 50
 
 @dataclass(frozen=True, slots=True)
 class ChosenProject:
+    """The project that a command works on."""
+
     reference: str
     """What the core knows it by: a folder, or else its global id. It may also be `ALL_PROJECTS`."""
     label: str
     """What a message calls it."""
     place: Place = _NOWHERE
-    """Empty for a project that has no folder."""
+    """Where it is on the disk. It is empty for a project that has no folder."""
     project_id: int | None = None
-    """None for a folder in which nothing is recorded yet."""
+    """Its id, or None for a folder in which nothing is recorded yet."""
 
 
 def resolve(services: Services, given: str | None, *, allow_all: bool = False) -> ChosenProject:
@@ -44,7 +46,8 @@ def resolve(services: Services, given: str | None, *, allow_all: bool = False) -
     if allow_all and given == ALL_PROJECTS:
         return ChosenProject(ALL_PROJECTS, ALL_PROJECTS)
     with services.database.read() as connection:
-        project_names.check(connection, name := valid_text(given), caller())
+        name = valid_text(given)
+        project_names.check(connection, name, caller())
         return _by_name(services, connection, name)
 
 

@@ -1,4 +1,4 @@
-"""`project`."""
+"""The `project` command, which switches recording on or off for a project."""
 
 import os
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""`sessions`, `export` and `rebuild`."""
+"""The `sessions`, `export` and `rebuild` commands."""
 
 import sys
 from typing import Annotated
@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from holdover.archive import export as archive
-from holdover.archive import rebuild as rebuilding
+import holdover.archive.export
+import holdover.archive.rebuild
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.cli.project_option import resolve
 from holdover.events import to_iso
@@ -63,7 +63,7 @@ def _described(session: Session, project: str | None) -> dict[str, object]:
 def export() -> None:
     """Print everything as JSON Lines. `holdover import` reads it back."""
     with opened() as services, services.database.read() as connection:
-        for record in archive.export(connection):
+        for record in holdover.archive.export.export(connection):
             sys.stdout.buffer.write(record.model_dump_json().encode() + b"\n")
     sys.stdout.buffer.flush()
 
@@ -71,6 +71,6 @@ def export() -> None:
 def rebuild() -> None:
     """Derive working state, entities and the search index anew, and retry what has failed."""
     with opened() as services:
-        count = rebuilding.rebuild(services.database, services.journal.workspaces, services.clock())
+        count = holdover.archive.rebuild.rebuild(services.database, services.journal.workspaces, services.clock())
         spool.retry_set_aside(str(services.home))
     print(f"Rebuilt {counted(count, 'session')}")

@@ -32,7 +32,10 @@ Project = Annotated[
 
 
 def group(description: str, otherwise: str = "") -> typer.Typer:
-    """Without a subcommand it lists. A first word that is no subcommand goes to `otherwise`."""
+    """Return a group of commands that runs `list` by default.
+
+    A first word that is no subcommand goes to `otherwise`.
+    """
 
     class Group(TyperGroup):
         def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -49,7 +52,7 @@ def group(description: str, otherwise: str = "") -> typer.Typer:
 
 
 def _first_word(args: list[str]) -> int | None:
-    """The index of the first that is neither an option nor an option's value."""
+    """Return the index of the first argument that is neither an option nor an option's value."""
     at = 0
     while at < len(args) and args[at].startswith("--") and args[at] != "--":
         at += 1 if args[at] in _FLAGS or "=" in args[at] else 2
@@ -57,12 +60,16 @@ def _first_word(args: list[str]) -> int | None:
 
 
 def text_of(words: list[str]) -> str:
+    """Return the words as one text, or the text on stdin if they are just `-`."""
     return valid_text(decode_text(sys.stdin.buffer.read(), "stdin") if words == ["-"] else " ".join(words))
 
 
 @contextmanager
 def running(project: str | None) -> Iterator[RequestContext]:
-    """Outside any repository or known project, it is about all of them."""
+    """Open the store for a command, and sync with the team before and after it.
+
+    Outside any repository or known project, the command applies to all projects.
+    """
     with opened() as wired:
         services = replace(wired, team=Direct(wired))
         is_reached = services.team.refresh(PATIENCE_SECONDS)
@@ -77,6 +84,7 @@ def running(project: str | None) -> Iterator[RequestContext]:
 
 @contextmanager
 def acting(project: str | None, *, writes: bool = False) -> Iterator[tuple[Connection, Actor]]:
+    """Yield a transaction and the actor who runs the command."""
     with (
         running(project) as request,
         (request.services.database.write if writes else request.services.database.read)() as connection,

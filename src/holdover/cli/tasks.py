@@ -1,4 +1,4 @@
-"""`task`."""
+"""The `task` commands, which list, add and change tasks."""
 
 from functools import partial
 from typing import Annotated
@@ -69,7 +69,7 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
     _report(found, as_json)
     if not as_json:
         about = f"From {clip(found.signature, 80)}, {age(actor.at - found.created_at)}"
-        test = [f"Test: {clip(found.test, 500)}"] * bool(found.test)
+        test = [f"Test: {clip(found.test, 500)}"] if found.test else []
         print("\n".join([f"{about}; importance {found.shown()['importance']}", *test, *quoted(found.description)]))
 
 
@@ -84,23 +84,26 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Reword or reassign a task."""
-    if (given := _change(title, description, test, to, importance)) == Change():
+    given = _change(title, description, test, to, importance)
+    if given == Change():
         raise HoldoverError("give any of --title, --to, --description, --test and --importance")
     _apply(task_id, given, as_json)
 
 
-def _add_move(name: str, status: Status, description: str) -> None:
+def _add_status_command(name: str, status: Status, description: str) -> None:
+    """Register a command that sets a task's status."""
+
     def move(task_id: Id, as_json: AsJson = False) -> None:
         _apply(task_id, Change(status=status), as_json)
 
     task.command(name, help=description)(move)
 
 
-_add_move("claim", "in_progress", "Take a task, so that nobody else does.")
-_add_move("done", "done", "Mark a task as done.")
-_add_move("block", "blocked", "Mark a task as waiting for something.")
-_add_move("cancel", "cancelled", "Drop a task.")
-_add_move("reopen", "open", "Open a task again, release it, or deny that it is done.")
+_add_status_command("claim", "in_progress", "Take a task, so that nobody else does.")
+_add_status_command("done", "done", "Mark a task as done.")
+_add_status_command("block", "blocked", "Mark a task as waiting for something.")
+_add_status_command("cancel", "cancelled", "Drop a task.")
+_add_status_command("reopen", "open", "Open a task again, release it, or deny that it is done.")
 
 
 def _change(title: str | None, description: str | None, test: str | None, to: str | None, grade: int | None) -> Change:

@@ -1,4 +1,4 @@
-"""`connect`, `disconnect`, `share` and `sync`."""
+"""The commands for a team server: `connect`, `disconnect`, `share` and `sync`."""
 
 import getpass
 import os
@@ -168,21 +168,26 @@ def sync(as_json: AsJson = False) -> None:
         with services.database.read() as connection:
             found = sync_status.of(connection, services.home.path)
     assert found is not None
-    print_json(found) if as_json else print("\n".join(lines(found)))
+    if as_json:
+        print_json(found)
+    else:
+        print("\n".join(lines(found)))
     if problems := sync_status.problems(found):
         raise HoldoverError("\n".join(problems))
 
 
 def lines(found: sync_status.TeamStatus) -> list[str]:
-    return [f"Team: {found['url']}, as {found['member']}" + "; nothing is shared" * (not found["projects"])] + [
-        f"  {each['repository']}: {_LEVELS[each['shares']]}"
-        + f"; {counted(each['waiting'], 'change')} to send" * bool(each["waiting"])
-        for each in found["projects"]
-    ]
+    """Return the lines that describe the connection to the team, and each shared project."""
+    heading = f"Team: {found['url']}, as {found['member']}"
+    shown = [heading if found["projects"] else f"{heading}; nothing is shared"]
+    for each in found["projects"]:
+        waiting = f"; {counted(each['waiting'], 'change')} to send" if each["waiting"] else ""
+        shown.append(f"  {each['repository']}: {_LEVELS[each['shares']]}{waiting}")
+    return shown
 
 
 def send_now(services: Services) -> None:
-    """What cannot be sent now stays in the outbox, for the daemon."""
+    """Exchange changes with the team server now. What cannot be sent stays in the outbox, for the daemon."""
     try:
         if _shared(services):
             _exchange(services)

@@ -1,4 +1,4 @@
-"""`ui`."""
+"""The `ui` command, which opens the viewer in a browser."""
 
 import logging
 import os
@@ -35,6 +35,7 @@ def viewer_url(home: Home) -> str:
 
 
 def show(url: str, opens: bool) -> None:
+    """Print the address and, if `opens` is set, open it in a browser."""
     print(url, flush=True)
     # Without a screen, Python would fall back on a browser in the terminal.
     has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,4 +1,4 @@
-"""`vault`."""
+"""The `vault` commands, which list and create vaults and set their access lists."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from holdover.access import agents, audit, grants
 from holdover.access.grants import ANY, DEFAULT_ROLE, ROLES
 from holdover.cli.access import AsJson, print_json, tell
 from holdover.cli.sharing import Project, acting, group
-from holdover.collab import vaults as holdings
+from holdover.collab import vaults
 from holdover.collab.actors import Actor
 from holdover.collab.records import storable_text
 from holdover.errors import ForbiddenError, HoldoverError
@@ -26,11 +26,12 @@ _UNLISTED = "default"
 def listing(as_json: AsJson = False) -> None:
     """List the vaults, with what they hold and their access lists."""
     with acting(None) as (connection, actor):
-        found, lists = holdings.listing(connection, actor), grants.access_lists(connection)
+        found, lists = vaults.listing(connection, actor), grants.access_lists(connection)
     access = {each.uid: {ANY: DEFAULT_ROLE, **lists.get(each.project_id, {})} for each in found}
     if as_json:
         print_json([each.shown() | {"access": access[each.uid]} for each in found])
-    for each in () if as_json else found:
+        return
+    for each in found:
         holds = (
             counted(each.memories, "memory", "memories"),
             counted(each.notes, "note"),
@@ -38,14 +39,15 @@ def listing(as_json: AsJson = False) -> None:
         )
         roles = ", ".join(f"{clip(agent, 60)}: {role}" for agent, role in access[each.uid].items())
         print(f"{clip(each.name, 80)}  {', '.join(holds)}  ({roles})")
-    if not (found or as_json):
+    if not found:
         tell("There are no vaults yet. Each project gets one.")
 
 
 @vault.command()
 def create(name: Annotated[str, typer.Argument(help="What --project and `project` will call it.")]) -> None:
     """Make a vault that belongs to no repository."""
-    if (name := storable_text("name", name, 100)) == ALL_PROJECTS or "/" in name or name.startswith("~"):
+    name = storable_text("name", name, 100)
+    if name == ALL_PROJECTS or "/" in name or name.startswith("~"):
         raise HoldoverError(f'name: it cannot be "{ALL_PROJECTS}" or a path')
     with acting(ALL_PROJECTS, writes=True) as (connection, actor):
         _needs_a_person(actor)
@@ -70,7 +72,8 @@ def access(
         _needs_a_person(actor)
         if actor.project_id is None:
             raise HoldoverError("project: this folder is in no project. Name one with --project.")
-        if (agent := storable_text("agent", agent, 200)) in actor.harnesses and agent not in agents.known(connection):
+        agent = storable_text("agent", agent, 200)
+        if agent in actor.harnesses and agent not in agents.known(connection):
             raise HoldoverError(f"agent: {agent} is a harness. Your harnesses are all the agent named default.")
         if agent != ANY:
             agents.register(connection, agent)

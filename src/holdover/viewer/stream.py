@@ -69,7 +69,8 @@ class _Watcher:
                 ]
                 said = f"id: {through}\nevent: events\ndata: {json.dumps(shown)}\n\n"
             mark = marks.mark(connection, reader, memory_service.clock())
-        if (state := json.dumps({"pending": self.visitor.daemon.api.pending(), "mark": mark})) != self.state:
+        state = json.dumps({"pending": self.visitor.daemon.api.pending(), "mark": mark})
+        if state != self.state:
             said += f"event: state\ndata: {state}\n\n"
         self.after, self.state, self.is_behind = through, state, through < last
         return said

@@ -1,4 +1,4 @@
-"""Signing in with a token or with a code from `holdover ui`, and out."""
+"""Signs a browser in, with a token or with a code from `holdover ui`, and out again."""
 
 import re
 
