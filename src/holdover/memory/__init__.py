@@ -1,1 +1,1 @@
-"""Memories, entities, search and forgetting."""
+"""Saves, corrects and recalls memories on a caller's behalf, and derives entities from them."""

@@ -26,8 +26,10 @@ _MAX_EVIDENCE = 12
 
 @dataclass(frozen=True, slots=True)
 class Aggregate:
+    """The result of an aggregate recall."""
+
     found: Found
-    """The answer, and then its evidence."""
+    """The answer as the first hit, followed by its evidence."""
     queries: list[str]
     sources: list[Memory]
     saved: Memory | None = None
@@ -35,12 +37,17 @@ class Aggregate:
 
 
 def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budget: str, *, save: bool) -> Aggregate:
+    """Search for the query, its parts and the names that turn up, and quote the evidence in one answer.
+
+    `budget` limits the number of searches. With `save`, the answer is kept as a memory where it belongs to one project.
+    """
     parts = re.split(r"[,;?]| and | or ", asked.query[:2000])
     queries, waiting = list[str](), [asked.query, *(part.strip() for part in parts if terms(part))]
     hits: dict[str, Hit] = {}
-    while (
-        len(queries) < BUDGETS[budget] and (query := next((q for q in waiting if q not in queries), None)) is not None
-    ):
+    while len(queries) < BUDGETS[budget]:
+        query = next((each for each in waiting if each not in queries), None)
+        if query is None:
+            break
         queries.append(query)
         found = memory_service.search(asked.model_copy(update={"query": query}), caller, noted=False)
         for hit in found.hits:
@@ -61,7 +68,8 @@ def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budg
         answer, is_new = _answer(memory_service, asked.query, caller, sources), False
         projects = {memory.project_id for memory in sources} - {None}
         # One memory cannot belong to two projects, and must not carry either's into all.
-        if save := save and len(projects) <= 1 and bool(projects or not caller.confined_to):
+        save = save and len(projects) <= 1 and bool(projects or not caller.confined_to)
+        if save:
             answer, is_new = saving.save(connection, replace(answer, project_id=next(iter(projects), None)))
             for source in sources:
                 memories.link(connection, answer.uid, source.uid, AGGREGATE)
@@ -74,7 +82,7 @@ def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budg
 
 
 def _leads(hits: list[Hit], query: str) -> list[str]:
-    """The names that the evidence keeps mentioning, and the query does not."""
+    """Return the names that the evidence mentions and the query does not, the most frequent first."""
     found = (hit.item.memory for hit in hits if hit.item.memory)
     names = Counter(claim.name for memory in found for claim in entity_names.claims(memory.content, memory.entities))
     return [name for name, _ in names.most_common() if not terms(name) <= terms(query)]

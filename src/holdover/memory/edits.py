@@ -1,4 +1,4 @@
-"""Correcting a memory in place, and pinning one."""
+"""Corrects a memory in place, or pins it."""
 
 from dataclasses import replace
 
@@ -16,7 +16,10 @@ from holdover.store.memories import Memory
 
 
 def can_reword(memory: Memory) -> bool:
-    """The others keep their parts apart from their text, or are also an event, and can only be superseded."""
+    """Return whether a memory's text can be edited.
+
+    One that keeps its parts apart from its text, or is also an event, can only be superseded.
+    """
     has_parts = memory.source_type in (*memories.DERIVED_SOURCES, memories.CHECKPOINT)
     return memory.kind == "memory" and (memory.source_type == memories.SIGNAL or not has_parts)
 
@@ -32,10 +35,14 @@ def pin(memory_service: MemoryService, caller: Caller, name: str, pinned: bool) 
 
 
 def reword(memory_service: MemoryService, caller: Caller, name: str, said: Statement) -> Memory:
-    """What rules found becomes somebody's own words, which no rebuild writes over. Its readers stay the same."""
+    """Replace a memory's text, keeping its readers the same.
+
+    A memory that rules found becomes somebody's own words, which no rebuild writes over.
+    """
     draft = memory_service.draft(said, caller)
     with memory_service.database.write() as connection:
-        if not can_reword(old := current(memory_service, connection, caller, name)):
+        old = current(memory_service, connection, caller, name)
+        if not can_reword(old):
             raise HoldoverError(f"{old.alias} was derived from a session, and cannot be reworded. Supersede it.")
         protection.check_may_change(caller, old, "edit")
         new = replace(old, content=draft.content, type=draft.type, importance=draft.importance, tags=draft.tags)
@@ -61,7 +68,7 @@ def has_other_readers(connection: Connection, memory: Memory) -> bool:
 
 
 def current(memory_service: MemoryService, connection: Connection, caller: Caller, name: str) -> Memory:
-    """One that the caller may change."""
+    """Return the memory with this id, after checking that the caller may change it and that it is not superseded."""
     memory = memory_named(connection, "id", name, memory_service.reader(connection, caller))
     actors.of_agent(connection, caller.agent, 0, person=caller.person).needs("write", memory.project_id)
     if memory.superseded_by:

@@ -42,6 +42,8 @@ _LATEST = (
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
+    """One thing that is known of an entity, scored for a prompt."""
+
     entity: str
     aspect: str
     value: str
@@ -52,6 +54,7 @@ class Attribute:
 
 
 def learn(connection: Connection, memory: Memory) -> None:
+    """Store the entities, aliases and attributes that a memory states."""
     # These retell tools' output, which is evidence and no statement about anything.
     if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW, COMPACTION, AGGREGATE):
         return
@@ -85,11 +88,12 @@ def learn(connection: Connection, memory: Memory) -> None:
 
 
 def uid_of(agent: str, name: str) -> str:
-    """From its name, so that a rebuild gives it the same id."""
+    """Return an entity's global id, derived from its name so that a rebuild gives it the same one."""
     return str(uuid.uuid5(_NAMESPACE, f"{agent}\0{entity_names.phrase(name)}"))
 
 
 def _stated(memory: Memory) -> list[entity_names.Claim]:
+    """Return what a memory that was made through `ontology` states, read from its details."""
     name, alias = (str(memory.details.get(field, "")) for field in ("entity", "alias"))
     if not entity_names.phrase(name):
         return []
@@ -100,7 +104,7 @@ def _stated(memory: Memory) -> list[entity_names.Claim]:
 
 
 def unlearn(connection: Connection, memory: Memory) -> None:
-    """An entity of which nothing is known any more goes too."""
+    """Remove what a memory stated. An entity of which nothing is known any more goes too."""
     removed = delete(attributes).where(attributes.c.memory_id == memory.id).returning(attributes.c.entity_id)
     unnamed = delete(aliases).where(aliases.c.memory_id == memory.id).returning(aliases.c.entity_id)
     for entity in {*connection.scalars(removed), *connection.scalars(unnamed)}:
@@ -117,7 +121,7 @@ def clear(connection: Connection) -> None:
 
 
 def called_for(connection: Connection, agent: str, project_id: int | None, prompt: str) -> list[Attribute]:
-    """The current attributes of each entity that the prompt names without ambiguity, the most relevant first."""
+    """Return the current attributes of each entity that the prompt clearly names, the most relevant first."""
     said = words(prompt[: _PROMPT_WORDS * 12])[:_PROMPT_WORDS]
     if len(said) < 3:
         return []
@@ -128,8 +132,10 @@ def called_for(connection: Connection, agent: str, project_id: int | None, promp
             named.setdefault(phrase, {})[entity] = name
     found = []
     for phrase in sorted(named, key=len, reverse=True)[:_MAX_NAMED]:
+        if f" {phrase} " not in text:
+            continue
         known = {}
-        for entity, name in named[phrase].items() if f" {phrase} " in text else ():
+        for entity, name in named[phrase].items():
             scopes = ({"entity": entity, "project": project} for project in {0, project_id or 0})
             if rows := [row for scope in scopes for row in connection.execute(_LATEST, scope)]:
                 known[name] = sorted(rows, key=lambda row: (row.created_at, row.id))
@@ -149,7 +155,10 @@ def called_for(connection: Connection, agent: str, project_id: int | None, promp
 
 
 def _relevance(asked: set[str], said: set[str], aspect: str) -> float:
-    """One shared word is enough in a short prompt, and not in a long one. Another word for the aspect counts as one."""
+    """Score how well an attribute's words answer the prompt's.
+
+    One shared word is enough in a short prompt, and not in a long one. Another word for the aspect counts as one.
+    """
     if not asked:
         return 0.85  # "What do we know about Atlas?"
     shared = len(asked & said) or min(len(asked & entity_names.ASPECT_TERMS.get(aspect, set())), 1) * 0.8

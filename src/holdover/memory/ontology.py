@@ -19,11 +19,13 @@ from holdover.store.database import new_uid
 from holdover.store.memories import STATED, Memory
 
 ARCHIVED = "archived"
-"""In place of a successor's id."""
+"""What an archived alias has in place of a successor's id."""
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A value that a caller states for one aspect and key of an entity."""
+
     aspect: str
     key: str
     value: str
@@ -35,7 +37,7 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class Ontology:
-    """One agent's, within one transaction."""
+    """Reads and writes one agent's stated entities, within one transaction."""
 
     connection: Connection
     agent: str
@@ -44,6 +46,7 @@ class Ontology:
     project_id: int | None = None
 
     def create(self, name: str, kind: str) -> Memory:
+        """Return the memory that states this entity, adding it if there is none."""
         name = _clean("name", name)
         if known := self.stated(entities.uid_of(self.agent, name), "entity"):
             return known[0]
@@ -54,7 +57,7 @@ class Ontology:
     def claim(
         self, entity: str, kind: str, claim: Claim, *, replaces: bool, force: bool
     ) -> tuple[Memory, list[Memory]]:
-        """Also returns those that it superseded."""
+        """State a claim, and return its memory and the memories that it superseded."""
         name = self.create(self._by_id(entity) or entity, kind).details["entity"]
         slot = {
             key: _clean(key, text)
@@ -99,7 +102,8 @@ class Ontology:
         for alias in self.stated(entity_id, "alias", history=True):
             if alias.uid == alias_id:
                 protection.check_may_change(Caller(self.agent), alias, "archive")
-                saving.change(self.connection, alias, archived := replace(alias, superseded_by=ARCHIVED))
+                archived = replace(alias, superseded_by=ARCHIVED)
+                saving.change(self.connection, alias, archived)
                 return archived
         raise NotFoundError("aliasId: the entity has no such alias")
 
@@ -109,6 +113,7 @@ class Ontology:
         raise NotFoundError("id: there is no such entity")
 
     def stated(self, entity_id: str, what: str, *, history: bool = False) -> list[Memory]:
+        """Return the memories that state an `entity`, a `claim` or an `alias`, with superseded ones if `history`."""
         table = schema.memories.c
         ours = table.project_id.is_not_distinct_from(self.project_id), table.agent == self.agent
         found = memories.where(self.connection, *ours, table.source_type == STATED, table.source_id == entity_id)

@@ -32,7 +32,7 @@ def _valid(value: Any) -> Any:
 
 
 def _split(value: Any) -> Any:
-    """A list may also be one string with commas."""
+    """Split a string at its commas, since a caller may give a list that way."""
     return [part.strip() for part in valid_text(value).split(",") if part.strip()] if isinstance(value, str) else value
 
 
@@ -100,6 +100,7 @@ class Statement(Asked):
 
 
 def checked(model: type[_Model], given: Mapping[str, Any]) -> _Model:
+    """Validate a request, raising a HoldoverError that names each bad field."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -108,7 +109,7 @@ def checked(model: type[_Model], given: Mapping[str, Any]) -> _Model:
 
 
 def period(field: str, text: str, at: int) -> tuple[int, int]:
-    """Its first and its last moment."""
+    """Return the first and the last moment of a period such as `yesterday`."""
     try:
         start, end = read_period(text, at)
     except ValueError as error:
@@ -117,7 +118,10 @@ def period(field: str, text: str, at: int) -> tuple[int, int]:
 
 
 def bounds(since: str, until: str, at: int) -> tuple[int | None, int | None]:
-    """Both ends count: until yesterday takes in all of yesterday."""
+    """Return the first and last moments of a range, each None if not given.
+
+    Both ends count: until yesterday takes in all of yesterday.
+    """
     first, last = period("since", since, at)[0] if since else None, period("until", until, at)[1] if until else None
     if first is not None and last is not None and first > last:
         raise HoldoverError("since: it is later than until")

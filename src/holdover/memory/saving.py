@@ -19,7 +19,9 @@ _CITE = Prepared(upsert(sources).on_conflict_do_nothing())
 
 
 def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] = ()) -> tuple[Memory, bool]:
-    """For a memory that is already scrubbed. Also says whether it is new. `evidence` is the ids of its events.
+    """Save a scrubbed memory, and return it with whether it is new.
+
+    `evidence` is the ids of the events that it comes from.
 
     Saving the same again keeps the first, which gains any new tags, entities, pin or importance. What a person
     wrote or pinned gains nothing from an agent.
@@ -47,6 +49,7 @@ def save(connection: Connection, memory: Memory, evidence: Iterable[int | None] 
 
 
 def add(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> Memory:
+    """Save a memory without looking for a duplicate."""
     memory = memories.add(connection, memory)
     cite(connection, memory, evidence)
     derive(connection, memory)
@@ -54,10 +57,12 @@ def add(connection: Connection, memory: Memory, evidence: Iterable[int | None]) 
 
 
 def cite(connection: Connection, memory: Memory, evidence: Iterable[int | None]) -> None:
+    """Record events as a memory's sources."""
     _CITE.run_many(connection, [{"memory_id": memory.id, "event_id": event} for event in evidence])
 
 
 def change(connection: Connection, old: Memory, new: Memory) -> None:
+    """Store a memory's new values, and renew what is derived from it."""
     if replace(new, details=old.details) == old:
         memories.store(connection, new)  # Nothing is derived from the details.
     else:
@@ -69,6 +74,7 @@ def change(connection: Connection, old: Memory, new: Memory) -> None:
 
 
 def supersede(connection: Connection, old: Memory, by: Memory) -> None:
+    """Mark `old` as replaced by another memory, and erase the aggregates that quote it."""
     if old.uid != by.uid and not by.superseded_by:
         change(connection, old, replace(old, superseded_by=by.uid))
         for aggregate in memories.gathered_from(connection, old):
@@ -107,6 +113,7 @@ def _renew_session_summary(connection: Connection, part: Memory) -> None:
 
 
 def erase(connection: Connection, memory: Memory, how: changes.State = "dropped") -> None:
+    """Delete a memory with its sources, links and all that is derived from it."""
     underive(connection, memory)
     connection.execute(delete(sources).where(sources.c.memory_id == memory.id))
     connection.execute(delete(findings).where(findings.c.memory_id == memory.id))
@@ -116,13 +123,13 @@ def erase(connection: Connection, memory: Memory, how: changes.State = "dropped"
 
 
 def reinstate(connection: Connection, erased: Memory) -> None:
-    """What it had superseded takes its place."""
+    """Let the memories that an erased one had superseded take its place."""
     for old in memories.where(connection, schema.memories.c.superseded_by == erased.uid):
         change(connection, old, replace(old, superseded_by=erased.superseded_by))
 
 
 def derive(connection: Connection, memory: Memory) -> None:
-    """One that is superseded is only history: neither searched nor part of an entity."""
+    """Add a memory to the search index and the entities. A superseded one is only history, and goes in neither."""
     if not is_teammate(memory.agent):
         jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)
     if not memory.superseded_by:
@@ -131,5 +138,6 @@ def derive(connection: Connection, memory: Memory) -> None:
 
 
 def underive(connection: Connection, memory: Memory) -> None:
+    """Remove a memory from the search index and the entities."""
     indexing.remove_memory(connection, memory)
     entities.unlearn(connection, memory)

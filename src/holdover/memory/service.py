@@ -1,4 +1,4 @@
-"""Remembering and searching on a caller's behalf: works out their project and session, and calls the parts."""
+"""Remembers and searches on a caller's behalf, after working out their project and session."""
 
 import os
 import re
@@ -40,16 +40,21 @@ _PREFIX = re.compile(r"(?i)(?P<critical>critical: +)?(?:\[(?P<tags>[^\[\]\n]{1,2
 
 @dataclass(frozen=True, slots=True)
 class MemoryService:
+    """The entry point to memory for routes, tools and commands, which applies the caller's permissions."""
+
     database: Database
     journal: Journal
     policy: Policy
     searcher: Searcher
     clock: Callable[[], int]
     harnesses: tuple[str, ...] = ()
-    """The names of those that a task or a message can be addressed to."""
+    """The names of the harnesses that a task or a message can be addressed to."""
 
     def session_of(self, connection: Connection, caller: Caller) -> Session | None:
-        """By process first: after `/clear` a harness's children still have the old key in their environment."""
+        """Return the caller's session, found by its process or else by its key.
+
+        The process comes first because after `/clear` a harness's children still have the old key in their environment.
+        """
         running = records.of_processes(connection, list(caller.processes)) if caller.processes else []
         for session in sorted(running, key=lambda each: caller.processes.index(each.pid or 0)):
             alive = self.journal.workspaces.is_running(session.pid or 0, session.pid_seen_at)
@@ -58,11 +63,12 @@ class MemoryService:
         return self.session_named(connection, caller, caller.session) if caller.session else None
 
     def session_named(self, connection: Connection, caller: Caller, key: str) -> Session | None:
+        """Return the session with this key or id, if the caller can see it."""
         session = records.named(connection, key, caller.agent)
         return session if session and self.reader(connection, caller).sees_session(session) else None
 
     def reader(self, connection: Connection, caller: Caller, project: str = "") -> Reader:
-        """What the caller can see; with `project`, of that one alone."""
+        """Return what the caller can see, limited to `project` if one is given."""
         within = self.project_of(connection, project, caller, None) if project or caller.confined_to else None
         closed = grants.closed(grants.roles_of(connection, caller.agent))
         return Reader(caller.agent, agents.reads_others(connection, caller.agent), within, closed)
@@ -70,7 +76,10 @@ class MemoryService:
     def actor(
         self, connection: Connection, caller: Caller, project: str, session: Session | None, *, writes: bool = False
     ) -> Actor:
-        """The caller in `project`, or else where it is. One that `writes` is refused where nothing may be kept."""
+        """Return the caller as an actor in `project`, or else where it is.
+
+        With `writes`, it is refused where nothing may be kept.
+        """
         project_id = self.project_of(connection, project, caller, session)
         if writes:
             self._check_is_kept(connection, session)
@@ -116,13 +125,13 @@ class MemoryService:
                 project_names.check(connection, project, caller, only_if_near=only_if_near)
 
     def project_named(self, connection: Connection, project: str) -> int | None:
-        """By a folder, a name or an id."""
+        """Return the id of the project with this folder, name or global id, or None."""
         if folder := as_folder(project):
             return projects.find(connection, self.journal.workspaces.locate(folder))
         return projects.named(connection, project)
 
     def project_of(self, connection: Connection, given: str, caller: Caller, session: Session | None) -> int | None:
-        """The one that a search covers. None for all."""
+        """Return the id of the project that a request covers, or None for all projects."""
         if caller.confined_to:
             own = self.project_named(connection, caller.confined_to)
             if given not in ("", ALL_PROJECTS, caller.confined_to) and self.project_named(connection, given) != own:
@@ -144,7 +153,10 @@ class MemoryService:
         without_session: str = "",
         noted: bool = True,
     ) -> Found:
-        """Unless `noted` is off, the caller's session gets nothing twice in an epoch."""
+        """Search what the caller can see.
+
+        Unless `noted` is off, the caller's session gets nothing twice in an epoch.
+        """
         since, until = requests.bounds(asked.since, asked.until, self.clock())
         with self.database.read() as connection:
             session = self.session_of(connection, caller)
@@ -192,13 +204,16 @@ class MemoryService:
         )
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:
-        """Also says whether it is new."""
+        """Save a statement, and return its memory with whether that is new."""
         memory = self.draft(said, caller)
         with self.database.write() as connection:
             return self.keep(connection, memory, said, caller, self.session_of(connection, caller))
 
     def draft(self, said: Statement, caller: Caller) -> Memory:
-        """Apart from `keep`, so that it is scrubbed before the write lock is taken."""
+        """Build the scrubbed memory for a statement.
+
+        It is apart from `keep`, so that the scrubbing is done before the write lock is taken.
+        """
         memory = replace(_scrubbed(said, self.clock()), agent=caller.agent, origin=self.journal.origin)
         return replace(memory, by_person=caller.person, pinned_by_person=caller.person and memory.pinned)
 
@@ -212,7 +227,10 @@ class MemoryService:
         *,
         dedup: bool = True,
     ) -> tuple[Memory, bool]:
-        """Without `dedup`, only its idempotency key can make it the same as another."""
+        """Save a drafted memory with its supersessions and links, and return it with whether it is new.
+
+        Without `dedup`, only its idempotency key can make it the same as another.
+        """
         self._check_is_kept(connection, session)
         agents.register(connection, caller.agent)
         project_id = self._home_for(connection, said.project, caller, session, everywhere=said.scope == "user")
@@ -258,6 +276,7 @@ class MemoryService:
             raise HoldoverError("this turn is private or its project is off, so nothing was saved")
 
     def _about_files(self, memory: Memory, project: str) -> Memory:
+        """Return the memory with the present state of the files that it names."""
         workspaces = self.journal.workspaces
         place = workspaces.locate(as_folder(project) if memory.project_id else "")
         named = staleness.files_named(workspaces, place.workspace, memory.content) if place.workspace else []
@@ -266,8 +285,11 @@ class MemoryService:
     def _home_for(
         self, connection: Connection, given: str, caller: Caller, session: Session | None, *, everywhere: bool = False
     ) -> int | None:
+        """Return the id of the project to write to, creating it if need be, or None for all projects."""
         is_by_name = session and session.project_id and not session.folder
-        project = given or caller.confined_to or (session.folder if session else "") or caller.folder * (not is_by_name)
+        project = (
+            given or caller.confined_to or (session.folder if session else "") or ("" if is_by_name else caller.folder)
+        )
         if _is_name_to_check(given, caller):
             project_names.check(connection, given, caller)
         named = projects.named(connection, project) if project and not as_folder(project) else None
@@ -281,6 +303,7 @@ class MemoryService:
 
 
 def as_folder(project: str) -> str:
+    """Return the path if a project is given as one, and "" if it is given by name."""
     return os.path.expanduser(project) if project.startswith(("/", "~")) else ""
 
 
@@ -302,6 +325,7 @@ def _who(session: Session | None) -> str:
 
 
 def memory_named(connection: Connection, field: str, name: str, reader: Reader, *, own: bool = True) -> Memory:
+    """Return the memory with this id, or raise NotFoundError. With `own`, it must be the reader's own."""
     memory = memories.named(connection, name)
     if memory is None or not (reader.sees(memory.agent, memory.project_id) if own else reader.sees_memory(memory)):
         raise NotFoundError(f"{field}: there is no memory {name[:80]!r}")
@@ -309,17 +333,22 @@ def memory_named(connection: Connection, field: str, name: str, reader: Reader, 
 
 
 def _scrubbed(said: Statement, at: int) -> Memory:
-    """`critical: ` before the content pins it, and `[a,b]: ` tags it."""
+    """Build a memory from a statement, without secrets or private text.
+
+    `critical: ` before the content pins it, and `[a,b]: ` tags it.
+    """
     if len(said.content) > MAX_CONTENT_CHARS:
         raise HoldoverError(f"content: it is over {MAX_CONTENT_CHARS:,} characters")
     clean = Scrubber().text
     content = clean(said.content).lstrip()
     prefix = _PREFIX.match(content)
     assert prefix is not None
-    if not (content := content[prefix.end() :].strip()):
+    content = content[prefix.end() :].strip()
+    if not content:
         raise HoldoverError(f"content: it is {'wholly private' if '<' in said.content else 'empty'}")
 
-    if (source_type := clean(said.source_type) or "manual") in memories.DERIVED_SOURCES:
+    source_type = clean(said.source_type) or "manual"
+    if source_type in memories.DERIVED_SOURCES:
         source_type = f"given-{source_type}"  # Records of these types have details that a caller's would lack.
 
     def names(given: list[str]) -> tuple[str, ...]:

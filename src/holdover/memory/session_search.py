@@ -21,7 +21,10 @@ class SessionSearch(Asked):
 
 
 def answer(memory_service: MemoryService, asked: SessionSearch, caller: Caller) -> dict[str, Any]:
-    """A sub-agent searches its parent, unless it names a session. Any other caller searches all but its own."""
+    """Run a session search, and return its hits as JSON.
+
+    A sub-agent searches its parent, unless it names a session. Any other caller searches all but its own.
+    """
     caller, within = caller.as_agent(asked.agent_id), asked.session_key
     with memory_service.database.read() as connection:
         if not within and (key := asked.current_session_key):
@@ -32,7 +35,7 @@ def answer(memory_service: MemoryService, asked: SessionSearch, caller: Caller) 
     if is_unknown and asked.query.strip():
         return {"query": asked.query, "hits": [], "count": 0}
     search = Search(
-        query=asked.query, kinds=["turn"], limit=limit, project=asked.project, session=within * (not is_unknown)
+        query=asked.query, kinds=["turn"], limit=limit, project=asked.project, session="" if is_unknown else within
     )
     found = memory_service.search(search, caller, noted=False, without_session=asked.current_session_key)
     hits = [format.as_session_hit(hit, asked.query) for hit in found.hits]

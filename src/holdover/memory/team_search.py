@@ -41,14 +41,18 @@ class Remark:
 
 
 class Team(Protocol):
+    """The connection to a team server, as a request sees it."""
+
     def refresh(self, seconds: float, *, sending: bool = False) -> bool:
-        """Returns whether the store is up to date with the server by then. True where there is none."""
+        """Sync for at most `seconds`, and return whether the store is then up to date. It is if there is no server."""
 
     def search(self, project_id: int | None, asked: Search) -> tuple[list[Remark], str]:
-        """Also a notice, if the server could not be asked."""
+        """Search teammates' sessions, and return the remarks with a notice if the server could not be asked."""
 
 
 class Alone:
+    """The `Team` of a home that has no team server."""
+
     def refresh(self, seconds: float, *, sending: bool = False) -> bool:
         return True
 
@@ -57,7 +61,7 @@ class Alone:
 
 
 def remarks(team: Team, memory_service: MemoryService, asked: Search, caller: Caller) -> tuple[list[Remark], str]:
-    """What teammates' sessions add to a search of the caller's project."""
+    """Return what teammates' sessions add to a search of the caller's project, and any notice."""
     is_of_memories = asked.type or asked.tags or asked.pinned is not None or asked.importance_min is not None
     if is_of_memories or asked.session or asked.scope == "user" or {"turn", "tool"}.isdisjoint(asked.kinds or ["turn"]):
         return [], ""

@@ -28,10 +28,11 @@ class Meaning(Protocol):
     def similarity(self, ids: Collection[int]) -> dict[int, float]: ...
 
     def crowding(self, ids: Collection[int]) -> dict[int, float]:
-        """How much nearer each is to its closest few among these than the others are to theirs."""
+        """Return how much nearer each entry is to its closest few among these than the others are to theirs."""
 
 
 def _neighbour(step: int) -> ScalarSelect[int]:
+    """Return a subquery for the turn that is `step` turns after an entry, or before it if negative."""
     other = entries.alias()
     turns = select(other.c.id).where(other.c.session_id == entries.c.session_id, other.c.kind == "turn")
     if step < 0:
@@ -48,7 +49,7 @@ _AROUND = select(entries.c.id, *map(_neighbour, (-2, -1, 1, 2))).where(among(ent
 def find(
     connection: Connection, text: str, keyword_query: str, scope: Scope, limit: int, meaning: Meaning | None
 ) -> list[tuple[Candidate, float]]:
-    """All that is relevant among the candidates, the best first. `limit` only says how many will be wanted."""
+    """Return all relevant candidates with their scores, the best first. `limit` only says how many will be wanted."""
     asked = query.read(text)
     if not asked.terms and not keyword_query:
         return []
@@ -87,7 +88,7 @@ def find(
 
 
 def _latest(connection: Connection, scope: Scope) -> Sequence[int]:
-    """Of those in a narrow scope, which may hold none of the nearest entries of all."""
+    """Return the latest entries of a narrow scope, which may hold none of the nearest entries of the whole store."""
     key, latest = entries.c.id, select(entries.c.id).where(scope.condition(), entries.c.kind != "tool")
     if scope.projects is not None and is_postgresql(connection):
         # Only the vectors have an index by project. The offset keeps the planner from starting with the entries.

@@ -25,7 +25,7 @@ EMBED = "embed"
 """The job for the entries that wait in `unembedded`."""
 BATCH = 50
 NO_PROJECT = 0
-"""In `entries`, where an index could not serve a NULL as well."""
+"""The project id in `entries` for what belongs to no project. An index could not serve a NULL as well."""
 
 _SHARED_BATCH, _FEW = 400, 100
 _STALE = "index_is_stale"
@@ -82,7 +82,11 @@ def catch_up(database: Database, deadline: float = float("inf")) -> bool:
 
 
 def catch_up_briefly(database: Database, seconds: float) -> None:
-    """For a search. On a busy server the queue is never empty, and all searches would wait for the others' events."""
+    """Index waiting events before a search, for at most `seconds`.
+
+    A long queue on a shared database is left alone: on a busy server it is never empty, and all searches would wait for
+    the others' events.
+    """
     if database.is_shared:
         with database.read() as connection:
             if connection.scalar(select(unindexed.c.event_id).offset(_FEW).limit(1)):
@@ -111,6 +115,7 @@ def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bo
 
 
 def backlog(connection: Connection) -> int:
+    """Count the events that wait to be indexed."""
     return connection.scalar(select(func.count()).select_from(unindexed)) or 0
 
 
@@ -122,6 +127,7 @@ def repair(connection: Connection) -> None:
 
 
 def start_anew(connection: Connection) -> None:
+    """Clear the index, add the current memories, and queue all events again."""
     text_index.clear(connection)
     for table in (entries, entry_counts, unindexed, unembedded, vectors):
         connection.execute(delete(table))
@@ -133,7 +139,7 @@ def start_anew(connection: Connection) -> None:
 
 
 def _memory_text(memory: Memory) -> str:
-    return "\n".join((memory.content, *memory.tags, *memory.entities, memory.type * (memory.type != "fact")))
+    return "\n".join((memory.content, *memory.tags, *memory.entities, "" if memory.type == "fact" else memory.type))
 
 
 def _event_entry(row: Row[*tuple[Any, ...]]) -> Entry | None:
@@ -153,7 +159,7 @@ def _entry(kind: str, speaker: str, said: str, project_id: int | None, **values:
 
 
 def _add(connection: Connection, new: Sequence[Entry]) -> None:
-    """One memory's entry, or any number of events'."""
+    """Add entries to the index: either one memory's, or any number of events'."""
     if not new:
         return
     ids = {row.event_id: row.id for row in connection.execute(_INSERT, [values for values, _ in new])}
@@ -165,6 +171,7 @@ def _add(connection: Connection, new: Sequence[Entry]) -> None:
 
 
 def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, str]) -> None:
+    """Remove entries from the index, given the text that each was indexed with."""
     if not texts:
         return
     rows = connection.execute(delete(entries).where(key.in_(texts)).returning(entries)).all()
@@ -181,6 +188,7 @@ def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, st
 
 
 def _write(connection: Connection, changed: Sequence[Entry], sign: int) -> None:
+    """Add entries to the text index and the counts if `sign` is 1, or take them out if it is -1."""
     groups: dict[tuple[str, int], list[Entry]] = defaultdict(list)
     for entry in sorted(changed, key=lambda entry: entry[0]["id"]):
         groups[entry[0]["kind"], entry[0]["project_id"]].append(entry)

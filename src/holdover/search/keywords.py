@@ -30,18 +30,22 @@ _TIME = Combined("OR", tuple(map(Phrase, TIME_WORDS)))
 
 @dataclass(slots=True)
 class Matches:
+    """The entries that match a query's words."""
+
     weights: list[float] = field(default_factory=list)
-    """For each term: the rarer, the more."""
+    """The weight of each term, which is greater the rarer it is."""
     holders: list[set[int]] = field(default_factory=list)
+    """For each term, the entries that hold it."""
     exact: set[int] = field(default_factory=set)
-    """Those that hold the whole query, in order."""
+    """The entries that hold the whole query, in order."""
     required: set[int] | None = None
-    """Those that satisfy the keyword query, if there is one."""
+    """The entries that satisfy the keyword query, if there is one."""
     timed: set[int] = field(default_factory=set)
     """For a query that asks when: turns that speak of a time."""
     average_length: dict[str, float] = field(default_factory=dict)
 
     def best(self, count: int) -> list[int]:
+        """Return the entries that hold the greatest weight of terms."""
         sums: dict[int, float] = defaultdict(float, dict.fromkeys(self.required or (), 0))
         for weight, holders in zip([*self.weights, sum(self.weights)], [*self.holders, self.exact], strict=True):
             for entry in holders if self.required is None else holders & self.required:
@@ -51,6 +55,7 @@ class Matches:
 
 
 def find(connection: Connection, query: Query, scope: Scope, required: Match | None) -> Matches:
+    """Look up a query's terms in the index of each kind of entry in the scope."""
     found = Matches(holders=[set() for _ in query.terms], required=set() if required else None)
     counts, total = [0.0] * len(query.terms), _PRIOR_ENTRIES
     rows = connection.execute(_COUNTS).all()
@@ -69,6 +74,8 @@ def find(connection: Connection, query: Query, scope: Scope, required: Match | N
 
 
 class _KindSearch:
+    """Searches the index of one kind of entry, adding what it finds to a shared `Matches`."""
+
     def __init__(
         self, connection: Connection, kind: str, projects: list[int] | None, scope: Scope, found: Matches
     ) -> None:
@@ -76,7 +83,7 @@ class _KindSearch:
         self._projects, self._where = projects, scope.narrowing()
 
     def run(self, query: Query, required: Match | None, size: int) -> list[float]:
-        """Returns about how many entries hold each term."""
+        """Run the search, and return about how many entries hold each term."""
         found, terms = self._found, [term.match for term in query.terms]
         if required and found.required is not None:
             found.required.update(self._matching(required, _REQUIRED))
@@ -102,11 +109,13 @@ class _KindSearch:
         common = sorted((n for n in range(len(terms)) if len(lists[n]) == _RARE), key=lambda n: lists[n][-1])
         while sum(len(lists[n]) for n in rare) > _LEADING:
             rare.pop()
-        for n in common if rare else ():
-            led = Combined("AND", (terms[n], Combined("OR", tuple(terms[each] for each in rare))))
-            found.holders[n].update(self._matching(led, _LEADING))
+        if rare:
+            for n in common:
+                led = Combined("AND", (terms[n], Combined("OR", tuple(terms[each] for each in rare))))
+                found.holders[n].update(self._matching(led, _LEADING))
         if query.asks_when and self._kind == "turn":
-            found.timed.update(latest := self._matching(_TIME, _RARE))
+            latest = self._matching(_TIME, _RARE)
+            found.timed.update(latest)
             if rare and len(latest) == _RARE:
                 led = Combined("AND", (_TIME, Combined("OR", tuple(terms[each] for each in rare))))
                 found.timed.update(self._matching(led, _LEADING))

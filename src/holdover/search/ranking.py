@@ -40,6 +40,8 @@ _ROLES = ("user", "assistant", "checkpoint", "summary", "sub-agent")
 
 # Tuples, since a search makes hundreds and a frozen dataclass is slow to make.
 class Candidate(NamedTuple):
+    """An entry of the index that may be relevant."""
+
     id: int
     kind: str
     memory_id: int | None
@@ -56,6 +58,8 @@ Around = tuple[int | None, ...]
 
 
 class _Evidence(NamedTuple):
+    """How well one candidate matches the query."""
+
     own: float
     """The share of the query's weight that it holds itself."""
     coverage: float
@@ -74,13 +78,13 @@ def rank(
     crowding: Mapping[int, float],
     min_similarity: float,
 ) -> list[tuple[Candidate, float]]:
-    """The relevant ones, the best first, each with a score from 0 to 1."""
+    """Return the relevant candidates, the best first, each with a score from 0 to 1."""
     named = _speakers_named(query, candidates)
     nearness = {entry: value - _CROWDING_SHARE * crowding.get(entry, 0) for entry, value in similarity.items()}
     evidence = _evidence(_weights(query, matches, named), matches, candidates, around, nearness)
 
     def is_near(each: Candidate, slack: float = 0) -> bool:
-        return similarity.get(each.id, -1) >= min_similarity + _TURN_MARGIN * (each.kind == "turn") - slack
+        return similarity.get(each.id, -1) >= min_similarity + (_TURN_MARGIN if each.kind == "turn" else 0) - slack
 
     def on_date(each: Candidate) -> float:
         return query.period.nearness(each.at) if query.period else 0
@@ -134,9 +138,9 @@ def _speakers_named(query: Query, candidates: Mapping[int, Candidate]) -> set[st
 
 
 def _weights(query: Query, matches: Matches, named: set[str]) -> list[float]:
-    """They add up to 1. A speaker's name has none: it is mostly the others who say it."""
+    """Return the terms' weights, which add up to 1. A speaker's name has none: it is mostly the others who say it."""
     names = {word for speaker in named for word in words(speaker)}
-    weights = [weight * (term.word not in names) for term, weight in zip(query.terms, matches.weights, strict=True)]
+    weights = [0.0 if term.word in names else weight for term, weight in zip(query.terms, matches.weights, strict=True)]
     weights = weights if any(weights) else matches.weights
     return [weight / sum(weights) for weight in weights]
 
@@ -148,6 +152,7 @@ def _evidence(
     around: Mapping[int, Around],
     similarity: Mapping[int, float],
 ) -> dict[int, _Evidence]:
+    """Measure how well each candidate matches, by itself and with what its neighbours lend."""
     held: dict[int, list[int]] = {entry: [] for entry in candidates}
     for n, holders in enumerate(matches.holders):
         for entry in holders.intersection(held):

@@ -16,13 +16,15 @@ _MIRRORED = select(sessions.c.id).where(sessions.c.id == entries.c.session_id, s
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """The filters of one search, and the limits on what its caller may see."""
+
     agent: str = DEFAULT_AGENT
     reads_others: bool = False
     closed: tuple[int, ...] = ()
     """The projects in which it reads no other agent's memories."""
     kinds: tuple[str, ...] = KINDS
     projects: tuple[int, ...] | None = None
-    """None for all. Among them, 0 stands for what belongs to no project."""
+    """The projects to search, or None for all. Among them, 0 stands for what belongs to no project."""
     session_id: int | None = None
     without_session_id: int | None = None
     since: int | None = None
@@ -36,7 +38,7 @@ class Scope:
     """On a team server: only the sessions that other members share, `agent` being the member who asks."""
 
     def condition(self) -> ColumnElement[bool]:
-        """All of it, as a condition on `entries`."""
+        """Return the whole scope as an SQL condition on `entries`."""
         found = [self._whose(), entries.c.kind.in_(self.kinds)]
         if self.projects is not None:
             # Memories without a project hold everywhere. A conversation without one belongs to none.
@@ -53,7 +55,7 @@ class Scope:
         return own | shared if self.reads_others else own
 
     def narrowing(self) -> ColumnElement[bool] | None:
-        """The part that may rule out most matches, and so has to be applied before the latest are picked."""
+        """Return the conditions that may rule out most matches, and so must apply before the latest are picked."""
         found = [self._whose()] if self.agent != DEFAULT_AGENT or self.teammates else []
         if self.session_id is not None:
             found.append(entries.c.session_id == self.session_id)

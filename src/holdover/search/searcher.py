@@ -33,6 +33,8 @@ _RETOLD = (
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A record that a search found, with its score."""
+
     item: Item
     score: float
     handed: delivered.How | None = None
@@ -41,6 +43,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """The result of a search."""
+
     hits: list[Hit]
     shortfall: str | None
     """Why the search was on keywords alone, if it was."""
@@ -58,6 +62,8 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Searcher:
+    """Runs searches over one database."""
+
     database: Database
     embedder: Embedder
     options: Options
@@ -73,7 +79,10 @@ class Searcher:
         include_recalled: bool = False,
         without: Collection[str] = (),
     ) -> Found:
-        """With a `session`, what it was handed in this epoch is held back, and what it gets now is noted."""
+        """Return the best hits for a query.
+
+        With a `session`, what it was handed in this epoch is held back, and what it gets now is noted.
+        """
         if not (text.strip() or keywords.strip()):
             raise HoldoverError("query: it is empty")
         limit = min(limit, MAX_LIMIT)
@@ -100,7 +109,7 @@ class Searcher:
         )
 
     def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
-        """So that what was said a moment ago is found. A large backlog is left to its job."""
+        """Index what was said a moment ago, so that it is found. A large backlog is left to its job."""
         if "turn" in kinds or "tool" in kinds:
             indexing.catch_up_briefly(self.database, _INDEXING_SECONDS)
 
@@ -114,12 +123,13 @@ class Searcher:
                     with self.embedder.meaning(self.options, text, scope) as meaning:
                         return candidates.find(connection, text, keywords, scope, limit, meaning), None
                 except WorkerError as error:
-                    log.warning("searching on keywords only: %s", shortfall := str(error))
+                    shortfall = str(error)
+                    log.warning("searching on keywords only: %s", shortfall)
             return candidates.find(connection, text, keywords, scope, limit, None), shortfall
 
 
 def _without_retellings(connection: Connection, aliases: list[str], limit: int) -> list[str]:
-    """A summary by rules only quotes its events, so it adds nothing to a hit on one of them."""
+    """Drop the summaries by rules that quote an event among the hits, since they add nothing to it."""
     events = [int(alias[1:]) for alias in aliases[:limit] if alias[0] == "e"]
     retold = {f"m{each}" for each in connection.scalars(_RETOLD, {"events": listed(events)})} if events else set()
     return [alias for alias in aliases if alias not in retold]

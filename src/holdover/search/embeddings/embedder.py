@@ -47,21 +47,26 @@ class _UnavailableError(WorkerError):
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """The settings for embeddings."""
+
     model: str
-    """Empty if embeddings are off."""
+    """The model's name, or "" if embeddings are off."""
     folder: Path
     idle_seconds: float
     min_similarity: float
 
     def understands(self, text: str) -> bool:
-        """To the default model, all text in a script other than Latin means much the same."""
+        """Return whether the model can embed this text usefully.
+
+        To the default model, all text in a script other than Latin means much the same.
+        """
         letters = [character for character in text[:500] if character.isalpha()]
         latin = sum(character < "\u0250" for character in letters)
         return bool(letters) and (self.model != DEFAULT_MODEL or latin * 2 > len(letters))
 
 
 def waiting(connection: Connection, options: Options) -> int:
-    """Entries that are to be embedded. None are, while the model cannot be had."""
+    """Count the entries that wait to be embedded. None count while the model is unavailable."""
     if not options.model:
         return 0
     if fact(connection, _MODEL) != options.model and fact(connection, _READY) != options.model:
@@ -70,7 +75,7 @@ def waiting(connection: Connection, options: Options) -> int:
 
 
 def shortfall(connection: Connection, options: Options) -> str | None:
-    """Why a search would be on keywords alone."""
+    """Return why a search would be on keywords alone, or None if embeddings are ready."""
     if not options.model:
         return "embeddings are switched off"
     if fact(connection, _READY) == options.model:
@@ -81,6 +86,8 @@ def shortfall(connection: Connection, options: Options) -> str | None:
 
 
 class _Process:
+    """The worker process, with one channel for searches and one for bulk work."""
+
     def __init__(self, database: Database, options: Options) -> None:
         (self.searches, theirs), (self.bulk, their_bulk) = Pipe(), Pipe()
         numbers = [theirs.fileno(), their_bulk.fileno()]
@@ -100,7 +107,10 @@ class _Process:
         self._awaited: Future[dict[int, float]] | None = None
 
     def ask(self, name: str, *arguments: Any) -> Future[dict[int, float]]:
-        """Searches take turns question by question, so that a quick one does not wait for the whole of a slow one."""
+        """Send a question to the worker.
+
+        Searches take turns question by question, so that a quick one does not wait for the whole of a slow one.
+        """
         with self._asking:
             self._collect()
             self.send(self.searches, name, *arguments)
@@ -149,7 +159,10 @@ class _Process:
 
 
 class _Meaning:
-    """The nearest entries are asked for at once, and worked out while the keywords are looked up."""
+    """Answers one query's questions about meaning.
+
+    The nearest entries are asked for at once, and worked out while the keywords are looked up.
+    """
 
     def __init__(self, process: _Process, text: str, scope: Scope, min_similarity: float) -> None:
         self._process, self._text, self.min_similarity = process, text, min_similarity
@@ -169,6 +182,8 @@ class _Meaning:
 
 
 class Embedder:
+    """Shares one worker process among searches and the job that embeds new entries."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._process: _Process | None = None
@@ -183,7 +198,7 @@ class Embedder:
             yield _Meaning(process, text, scope, options.min_similarity)
 
     def embed_some(self, options: Options) -> bool:
-        """Returns whether more may be waiting. Fetches the model the first time that there is something to embed."""
+        """Embed one batch, and return whether more may be waiting. The model is fetched when first needed."""
         with self._database.read() as connection:
             is_another = (fact(connection, _MODEL) or "") != options.model
         if is_another:
@@ -201,7 +216,8 @@ class Embedder:
                 process.receive(process.bulk, _BULK_SECONDS)
             problem = ""
         except _UnavailableError as error:
-            log.warning("search is on keywords only: %s", problem := str(error))
+            problem = str(error)
+            log.warning("search is on keywords only: %s", problem)
             self._retry_at, self._keep_until = time.monotonic() + _RETRY_SECONDS, 0
         with self._database.write(key="vectors") as connection:
             set_fact(connection, _PROBLEM, problem)
@@ -238,7 +254,10 @@ class Embedder:
 
 
 def _change_model(connection: Connection, model: str) -> None:
-    """Switching embeddings off keeps the vectors, for when the same model is switched on again."""
+    """Record the model, and queue all entries again if their vectors are from another.
+
+    Switching embeddings off keeps the vectors, for when the same model is switched on again.
+    """
     if model and fact(connection, _READY) != model:
         connection.execute(delete(vectors))
         connection.execute(delete(unembedded))

@@ -19,25 +19,31 @@ _MAX_CHARS = 2000
 
 
 def folder_of(name: str, models: Path) -> Path:
-    """A name such as `owner/model` is kept under the home. What starts like a path is the user's own folder."""
+    """Return a model's folder.
+
+    A name such as `owner/model` is kept under the home. What starts like a path is the user's own folder.
+    """
     return Path(name).expanduser() if name.startswith(("/", "~", ".")) else models / name.replace("/", "--")
 
 
 def weights_in(folder: Path) -> Path | None:
+    """Return the smallest known file of weights in a folder, or None if the folder holds no whole model."""
     found = (path for path in (*(folder / name for name in _WEIGHTS), *sorted(folder.glob("*.onnx"))) if path.is_file())
     return next(found, None) if (folder / _TOKENIZER).is_file() else None
 
 
 def load(name: str, models: Path) -> "Model":
-    """Fetches it first, if it is not there and could be run."""
+    """Load a model, fetching it first if it is not there and could be run."""
     if find_spec("onnxruntime") is None:
         raise HoldoverError("ONNX Runtime is not installed (it has no build for Intel Macs or Python 3.15)")
-    if weights_in(folder := folder_of(name, models)) is None:
+    folder = folder_of(name, models)
+    if weights_in(folder) is None:
         fetch(name, models)
     return Model(folder)
 
 
 def fetch(name: str, models: Path) -> None:
+    """Download a model's tokenizer and weights from Hugging Face."""
     folder = folder_of(name, models)
     if folder.parent != models:
         raise HoldoverError(f"{folder} does not hold an ONNX model and a {_TOKENIZER}")
@@ -61,6 +67,8 @@ def fetch(name: str, models: Path) -> None:
 
 
 class Model:
+    """A loaded model with its tokenizer, which runs on one thread."""
+
     def __init__(self, folder: Path) -> None:
         # ONNX Runtime sends usage data unless this is set before it is imported.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -81,7 +89,10 @@ class Model:
             raise HoldoverError(f"the model in {folder} cannot be run: {str(error)[:200]}") from error
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """Of length 1. Texts go one by one: padding them to a batch is slower, and changes an int8 model's results."""
+        """Return a text's vector, of length 1.
+
+        Texts go one by one: padding them to a batch is slower, and changes an int8 model's results.
+        """
         ids = np.array([self._tokenizer.encode(text[:_MAX_CHARS]).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]

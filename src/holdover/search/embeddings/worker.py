@@ -42,6 +42,8 @@ _WAITING = (
 
 
 class Worker:
+    """The operations that the daemon can ask of the worker, by their names."""
+
     def __init__(self, database: Database, name: str, models: Path) -> None:
         self._database, self._name, self._models = database, name, models
         self._model: model.Model | None = None
@@ -56,7 +58,7 @@ class Worker:
             return self._model
 
     def embed_waiting(self) -> int:
-        """One batch, in one small commit. Returns its size."""
+        """Embed one batch of waiting entries in one small commit, and return its size."""
         loaded = self.load()
         with self._database.read() as connection:
             rows = connection.execute(_WAITING).all()
