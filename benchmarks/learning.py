@@ -11,7 +11,6 @@ from pathlib import Path
 
 from trial import Trial, trial
 
-from holdover.analysis.commands import shell
 from holdover.analysis.commands.result import call_of
 from holdover.analysis.prompts import directives
 from holdover.app.home import Home
@@ -41,7 +40,7 @@ def replay(services: Services, project: str, events: list[Event]) -> None:
             handovers = replace(services.handovers(connection), at=event.at)
             if call and call.failed and call.command and (hint := handovers.at_failure(session, call)).items:
                 print(
-                    f"HINT for {clip(shell.error_line(call.tool.output), 200)}",
+                    f"HINT for {clip(call.result.line, 200)}",
                     *hint.text.split("\n")[2:-1],
                     sep="\n    ",
                 )

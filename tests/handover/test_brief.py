@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands import errors
 from holdover.events import Event, Note, Plan, Prompt, Reply, Step, ToolCall
 from holdover.handover.sources.brief import Heading, render
 from holdover.state.fold import WorkingState, fold
@@ -114,7 +114,7 @@ def test_a_note_leads():
     ],
 )
 def test_the_error_line_is_the_one_that_says_why(output, line):
-    assert shell.error_line(output) == line
+    assert errors.error_line(output) == line
 
 
 TEXT = st.lists(

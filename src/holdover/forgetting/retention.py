@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands.errors import error_line
+from holdover.analysis.commands.result import result_of
 from holdover.events import ToolCall
 from holdover.sessions import journal, records
 from holdover.store.database import fact, made_at, set_fact
@@ -28,11 +29,9 @@ def expire_some(connection: Connection, stored_before: int) -> bool:
         if (made_at(row.uid) or row.at) >= stored_before:
             break
         passed.append(row.id)
-        if isinstance(call := records.load_body(row), ToolCall) and not call.output.endswith(EXPIRED):
-            failed = call.outcome == "failed" or shell.hides_failure(call.command, call.output)
-            if call.output:
-                kept = shell.error_line(call.output) + "\n" if failed else ""
-                journal.rewrite_event(connection, row, replace(call, output=kept + EXPIRED))
+        if isinstance(call := records.load_body(row), ToolCall) and call.output and not call.output.endswith(EXPIRED):
+            kept = error_line(call.output) + "\n" if result_of(call).verdict == "failed" else ""
+            journal.rewrite_event(connection, row, replace(call, output=kept + EXPIRED))
     if passed:
         set_fact(connection, _PASSED, str(passed[-1]))
     return len(passed) == _BATCH

@@ -1,6 +1,6 @@
-"""Works through the events that are new or changed, a slice of one session at a time.
+"""Derives records from the events that are new or changed, a slice of one session at a time.
 
-The journal keeps in `sessions.undistilled_from` where to go on. Reading and thinking are done outside the write lock.
+The journal keeps in `sessions.undistilled_from` where to go on. Reading and judging are done outside the write lock.
 """
 
 import time
@@ -13,7 +13,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from holdover.analysis.commands.result import calls_in
 from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
 from holdover.events import now as real_time
-from holdover.learning import fixes, knowhow, preferences, resolved_errors, task_evidence, turn_records, turns
+from holdover.learning import fixes, preferences, project_commands, resolved_errors, task_evidence, turn_records, turns
 from holdover.learning.observations import observations
 from holdover.learning.summaries import of_turn
 from holdover.learning.turns import Turn, opens_turn
@@ -44,18 +44,22 @@ _NEXT = Prepared(
 _OPEN = sessions.c.ended_at.is_(None), sessions.c.active_at.is_not(None)
 
 Finished = Callable[[Connection, Session, Turn], None]
+Write = Callable[[DerivedWriter], None]
+"""Something to store, which is worked out first and then run in a write transaction of its own."""
 
 
 @dataclass(frozen=True, slots=True)
 class Distiller:
+    """Derives observations, summaries, fixes and preferences for every session that has events waiting."""
+
     database: Database
     workspaces: Workspaces
     finished: Finished = lambda *_: None
-    """Told of each finished turn, in the transaction that stores it."""
+    """It is called for each finished turn, in the transaction that stores that turn."""
     clock: Callable[[], int] = real_time
 
     def catch_up(self, deadline: float = float("inf")) -> bool:
-        """Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
+        """Work until nothing waits or until `deadline`, a `time.monotonic()`, and return whether all is done."""
         while time.monotonic() < deadline and not writes_are_held(self.database):
             with self.database.read() as connection:
                 row = _NEXT.first(connection)
@@ -66,9 +70,10 @@ class Distiller:
         return False
 
     def _distill(self, session: Session) -> None:
+        """Derive the records of a session's next slice. It stops if something of the session is erased meanwhile."""
         start = session.undistilled_from
         assert start is not None
-        work: list[Callable[[DerivedWriter], None]] = []
+        work: list[Write] = []
         with self.database.read() as connection:
             ours = select(events.c.position).where(events.c.session_id == session.id, events.c.position >= start)
             last = connection.scalar(ours.order_by(events.c.position).offset(_SLICE).limit(1))
@@ -81,9 +86,8 @@ class Distiller:
                     return
                 step(DerivedWriter(connection, now, self.workspaces))
 
-    def _work(
-        self, connection: Connection, session: Session, start: int, through: int
-    ) -> Iterator[Callable[[DerivedWriter], None]]:
+    def _work(self, connection: Connection, session: Session, start: int, through: int) -> Iterator[Write]:
+        """Yield what is to be stored for the events between two positions."""
         rewound = records.rewound_stretches(connection, session)
         for stretch in rewound:
             if start <= stretch.stop <= through:
@@ -95,17 +99,18 @@ class Distiller:
             elif isinstance(event.body, Prompt) and event.body.via != "queued" and not event.subagent:
                 yield _bound(preferences.learn, event, event.body)
         yield from _from_commands(connection, session, new)
-        yield from task_evidence.steps(connection, session, new, self.clock)
+        yield from task_evidence.writes(connection, session, new, self.clock)
         at_end = through >= session.position
         if any(map(opens_turn, new)) or len(new) >= _SLICE // 2 or (at_end and _has_stopped(session)):
             found = list(turns_from(connection, session, start - 1, through))
-            for turn in found if at_end and _has_stopped(session) else found[:-1]:
+            finished = found if at_end and _has_stopped(session) else found[:-1]
+            for turn in finished:
                 if turn.work:
                     yield from self._from_turn(session, turn)
         if at_end and session.ended_at is not None:
             yield turn_records.write_session
 
-    def _from_turn(self, session: Session, turn: Turn) -> Iterator[Callable[[DerivedWriter], None]]:
+    def _from_turn(self, session: Session, turn: Turn) -> Iterator[Write]:
         # Until its turn is over, a queued prompt can be taken back.
         for event in turn.events:
             if isinstance(event.body, Prompt) and event.body.via == "queued":
@@ -116,7 +121,7 @@ class Distiller:
         yield lambda writer: self.finished(writer.connection, writer.session, turn)
 
 
-def _bound(function: Callable[..., None], *arguments: object) -> Callable[[DerivedWriter], None]:
+def _bound(function: Callable[..., None], *arguments: object) -> Write:
     return lambda writer: function(writer, *arguments)
 
 
@@ -125,14 +130,14 @@ def _has_stopped(session: Session) -> bool:
 
 
 def _advance(writer: DerivedWriter, read: Session, through: int) -> None:
+    """Move the session's cursor past the slice, unless the session has changed since it was read."""
     now = writer.session
     if (now.amendments, now.stopped_at, now.ended_at) == (read.amendments, read.stopped_at, read.ended_at):
         records.change(writer.connection, now, undistilled_from=through + 1 if now.position > through else None)
 
 
-def _from_commands(
-    connection: Connection, session: Session, new: list[Event]
-) -> Iterator[Callable[[DerivedWriter], None]]:
+def _from_commands(connection: Connection, session: Session, new: list[Event]) -> Iterator[Write]:
+    """Yield the fixes and project commands that the passing commands among the new events teach."""
     calls = calls_in(new)
     if not any(call.passed and call.command for call in calls):
         return
@@ -141,21 +146,19 @@ def _from_commands(
     window = [*records.counted_events(connection, session, after, new[0].position - 1), *new]
     places = {event.id: n for n, event in enumerate(window)}
     every = calls_in(window[: -len(new)]) + calls
-    for n, call in enumerate(every):
-        if n >= len(every) - len(calls) and call.passed and call.command:
-            near = [
-                each
-                for each in every[: n + 1]
-                if places[call.event.id] - places[each.event.id] <= resolved_errors.WINDOW
-            ]
-            if found := resolved_errors.repaired_by(near, session.roots):
-                yield _bound(fixes.learn, found)
-            if call.checks:
-                yield _bound(knowhow.learn, call)
+    for index, call in enumerate(calls, len(every) - len(calls)):
+        if not (call.passed and call.command):
+            continue
+        earliest = places[call.event.id] - resolved_errors.WINDOW
+        near = [each for each in every[: index + 1] if places[each.event.id] >= earliest]
+        if resolved := resolved_errors.resolved_by(near, session.roots):
+            yield _bound(fixes.learn, resolved)
+        if call.checks:
+            yield _bound(project_commands.learn, call)
 
 
 def turns_from(connection: Connection, session: Session, position: int, through: int) -> Iterator[Turn]:
-    """From the one that holds `position`."""
+    """Yield the session's turns, from the one that holds `position`."""
     rewound = records.rewound_stretches(connection, session)
     prompts = filter(opens_turn, records.prompts_before(connection, session, position))
     earlier = list(islice(records.outside(rewound, prompts), _EARLIER_PROMPTS))
@@ -170,7 +173,7 @@ def turns_from(connection: Connection, session: Session, position: int, through:
 
 
 def note_stop(connection: Connection, session: Session, at: int) -> None:
-    """The agent has stopped, so its turn can be summed up."""
+    """Record that the agent has stopped, so that its turn is summed up."""
     values = {
         "stopped_at": max(at, session.stopped_at),
         "undistilled_from": records.undistilled(session, session.position),
@@ -179,25 +182,25 @@ def note_stop(connection: Connection, session: Session, at: int) -> None:
 
 
 def end_turn(connection: Connection, session: Session, stopped_at: int, roll_at: int) -> None:
-    """For a live session, however it is reported: its working state is also kept ready for the next brief."""
+    """Record the end of a live session's turn, and ask for its working state to be saved for the next brief."""
     note_stop(connection, session, stopped_at)
     checkpoints.request_roll(connection, session.id, roll_at)
 
 
 def close_quiet(connection: Connection, quiet_since: int) -> None:
-    """A later event opens such a session again."""
+    """End the sessions that have been quiet since that time. A later event opens such a session again."""
     quiet = update(sessions).where(*_OPEN, sessions.c.active_at <= quiet_since)
     cursor = func.coalesce(sessions.c.undistilled_from, sessions.c.position)
     connection.execute(quiet.values(ended_at=sessions.c.active_at, end_reason=QUIET, undistilled_from=cursor))
 
 
 def quietest(connection: Connection) -> int | None:
-    """When the session that has been open and quiet for longest was last active."""
+    """Return when the open session that has been quiet for longest was last active."""
     found: int | None = connection.scalar(select(func.min(sessions.c.active_at)).where(*_OPEN))
     return found
 
 
 def start_anew(connection: Connection) -> None:
-    """Records keep their ids, and are written over. What a model was asked is not asked again."""
+    """Have every session distilled again. Records keep their ids, and a model is not asked a second time."""
     connection.execute(delete(findings).where(findings.c.kind != ASKED, findings.c.memory_id.is_(None)))
     connection.execute(update(sessions).values(undistilled_from=1 - END))

@@ -1,4 +1,4 @@
-"""Summaries that a connector asks for or hands in: of a session so far, and of a compaction."""
+"""Stores the summaries that a connector asks for or hands in: of a session so far, and of a compaction."""
 
 from dataclasses import asdict, replace
 
@@ -19,7 +19,7 @@ _CONTENT_CHARS = 20_000
 
 
 def request(connection: Connection, session: Session, sent: int, at: int) -> str | None:
-    """Returns the summary's id, or None if too little is new. `sent` is a plain transcript's length."""
+    """Queue a summary and return its id, or None if too little is new. `sent` is a plain transcript's length."""
     if (now := records.by_id(connection, session.id)) is None:
         return None
     chars = len(dialogue.transcript(connection, now).replace(f"{dialogue.UNLABELLED}: ", ""))
@@ -33,7 +33,7 @@ def request(connection: Connection, session: Session, sent: int, at: int) -> str
 
 
 def extract(writer: DerivedWriter, through: int, uid: str) -> None:
-    """Of what came since the last one."""
+    """Store a summary of what has happened since the session's last extract."""
     session, table = writer.session, schema.memories.c
     earlier = table.session_key == session.key, table.agent == session.agent, table.source_type == EXTRACT
     reached = (int(memory.details.get("through", -END)) for memory in memories.where(writer.connection, *earlier))
@@ -56,12 +56,17 @@ def extract(writer: DerivedWriter, through: int, uid: str) -> None:
 
 
 def keep_compaction(writer: DerivedWriter, ref: str) -> Memory | None:
-    """As a memory of the agent's own. None where the summary is not kept, since it may retell what is hidden."""
+    """Store a compaction's summary as the agent's own memory.
+
+    It returns None if the journal did not keep that summary, since it may retell what is hidden.
+    """
     session, table = writer.session, schema.events
     position = writer.connection.scalar(
         select(table.c.position).where(table.c.session_id == session.id, table.c.ref == ref)
     )
-    for event in list(records.read_events(writer.connection, session, position - 1, position)) if position else ():
+    if not position:
+        return None
+    for event in list(records.read_events(writer.connection, session, position - 1, position)):
         if event.ref == ref and isinstance(event.body, Compaction) and event.body.text:
             about = {
                 "type": "episodic",

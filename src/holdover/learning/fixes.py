@@ -9,7 +9,7 @@ from holdover.access import agents
 from holdover.analysis.commands.result import Call
 from holdover.analysis.commands.signatures import signatures
 from holdover.events import TEAMMATE, is_teammate
-from holdover.learning.resolved_errors import Repair
+from holdover.learning.resolved_errors import ResolvedError
 from holdover.learning.writer import DerivedWriter, uid_for
 from holdover.sessions.records import Session
 from holdover.store import changes, memories, schema
@@ -30,21 +30,24 @@ _KNOWN = (
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
+    """A fix that was found for an error."""
+
     fix: Memory
     standing: Memory
     """The fix itself, or the memory that has superseded it."""
 
 
-def learn(writer: DerivedWriter, repairs: Sequence[Repair]) -> None:
+def learn(writer: DerivedWriter, resolved_errors: Sequence[ResolvedError]) -> None:
+    """Store a fix for each resolved error, unless the same change is known for it already."""
     roots = writer.session.roots
-    for repair in repairs:
-        failure, success = repair.failure.event, repair.success.event
+    for resolved in resolved_errors:
+        failure, success = resolved.failure.event, resolved.success.event
         details = {
-            "error": clip(repair.signatures[0].line, 240),
-            "change": repair.what_changed(roots),
-            "passed": clip(repair.success.command, 160),
+            "error": clip(resolved.signatures[0].line, 240),
+            "change": resolved.what_changed(roots),
+            "passed": clip(resolved.success.command, 160),
         }
-        keys = [signature.key for signature in repair.signatures]
+        keys = [signature.key for signature in resolved.signatures]
         known = _known(writer.connection, writer.session, keys)
         # Making the change again does not bring back a fix that was superseded.
         settled = [*known[:1], *(fix for fix in known if fix.superseded_by)]
@@ -52,10 +55,11 @@ def learn(writer: DerivedWriter, repairs: Sequence[Repair]) -> None:
             continue
         content = "{error}\nFixed by: {change}\nThen `{passed}` passed.".format(**details)
         memory = writer.draft(uid_for(FIX, failure.id), content, success.at, source_type=FIX, importance=0.5)
-        memory = writer.about_files(memory.with_details(details), repair.files, success.at)
-        kept = writer.keep(memory, [failure, *(call.event for call in repair.changes), success])
-        for key in keys if kept else ():
-            writer.find(failure, _ERROR, key, kept)
+        memory = writer.about_files(memory.with_details(details), resolved.files, success.at)
+        kept = writer.keep(memory, [failure, *(call.event for call in resolved.changes), success])
+        if kept:
+            for key in keys:
+                writer.record_finding(failure, _ERROR, key, kept)
 
 
 def earlier_fix(connection: Connection, session: Session, failure: Call) -> Remedy | None:
@@ -71,12 +75,12 @@ def earlier_fix(connection: Connection, session: Session, failure: Call) -> Reme
 
 
 def keys_of(connection: Connection, fix: Memory) -> list[str]:
-    """The hashes of the errors that it fixed."""
+    """Return the signatures of the errors that a fix is for."""
     return sorted(connection.scalars(select(findings.c.key).where(findings.c.memory_id == fix.id)))
 
 
 def note_keys(connection: Connection, fix: Memory, keys: Iterable[str]) -> None:
-    """For a fix from another machine, whose events need not be here."""
+    """Record the signatures of a fix from another machine, whose events need not be here."""
     agent = TEAMMATE if is_teammate(fix.agent) else fix.agent
     same = {"event_id": -fix.id, "kind": _ERROR, "session_id": 0, "project_id": fix.project_id, "agent": agent}
     if rows := [same | {"key": key, "at": fix.created_at, "memory_id": fix.id} for key in keys]:

@@ -1,12 +1,12 @@
-"""Cuts a turn into runs of related tool calls, and makes one titled record of each. Pure."""
+"""Cuts a turn into runs of related tool calls, and makes one titled record of each."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands.purpose import family
 from holdover.analysis.commands.result import Call, call_of
 from holdover.events import Event, Plan
 from holdover.learning.turns import Turn, plan_title
@@ -25,6 +25,8 @@ _WORDS: dict[Type, re.Pattern[str]] = {
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """What one run of tool calls did, or one approved plan."""
+
     type: str
     title: str
     facts: tuple[str, ...]
@@ -33,28 +35,34 @@ class Observation:
     events: tuple[Event, ...]
 
     def content(self, roots: tuple[str, ...]) -> str:
+        """Return the text of its record."""
         files = (("Modified", self.modified), ("Read", self.read))
         lists = [f"{name}: {', '.join(relative(path, roots) for path in paths)}" for name, paths in files if paths]
         return "\n".join([self.title, *(f"- {fact}" for fact in self.facts), *lists])
 
     def details(self, roots: tuple[str, ...]) -> dict[str, Any]:
+        """Return its fields as they are stored beside the text."""
         read, modified = ([relative(path, roots) for path in paths] for paths in (self.read, self.modified))
         return {"title": self.title, "facts": list(self.facts), "files_read": read, "files_modified": modified}
 
 
 @dataclass(slots=True)
 class _Run:
+    """The tool calls that are being gathered into one observation."""
+
     calls: list[Call] = field(default_factory=list)
     changed: set[str] = field(default_factory=set)
     checked: bool = False
     """Whether a check has passed since its last change."""
 
     def ends_before(self, call: Call) -> bool:
+        """Return whether the call begins other work: after a commit, or in other files after a passing check."""
         moves_on = self.checked and bool(call.changed) and self.changed.isdisjoint(call.changed)
         committed = any(each.commit for each in self.calls) and bool(call.changed or call.commit)
         return len(self.calls) >= _MAX_CALLS or moves_on or committed
 
     def add(self, call: Call) -> None:
+        """Take in the next call."""
         self.calls.append(call)
         self.changed.update(call.changed)
         if call.changed or call.checks:
@@ -62,6 +70,7 @@ class _Run:
 
 
 def observations(turn: Turn) -> Iterator[Observation]:
+    """Yield the turn's observations in order."""
     run = _Run()
     for event in turn.events:
         if isinstance(event.body, Plan) and event.body.document and not event.subagent:
@@ -76,91 +85,114 @@ def observations(turn: Turn) -> Iterator[Observation]:
 
 
 def unique(values: Iterable[str], most: int = _MAX_FILES) -> tuple[str, ...]:
+    """Return the first few different values that are not empty."""
     return tuple(dict.fromkeys(filter(None, values)))[:most]
 
 
-def names(paths: Sequence[str], most: int = 3) -> str:
+def _file_names(paths: Sequence[str], most: int = 3) -> str:
     shown = unique(map(posixpath.basename, paths))
-    return clip(", ".join(shown[:most]), 90) + f" and {len(shown) - most} more" * (len(shown) > most)
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return clip(", ".join(shown[:most]), 90) + more
 
 
 def lookups(calls: Sequence[Call]) -> list[str]:
-    """What was searched for or fetched. Never what came back: that is somebody else's text."""
+    """Say what was searched for or fetched, but never what came back: that is somebody else's text."""
     others = [call for call in calls if call.tool.action == "other"]
     fetched = unique((clip(call.argument("url").partition("?")[0], 120) for call in others), 4)
     sought = unique((f"`{clip(text, 50)}`" for call in others if (text := call.argument("pattern", "query"))), 5)
     return [f"{what} {', '.join(each)}" for what, each in (("Fetched", fetched), ("Searched for", sought)) if each]
 
 
-def outcomes(calls: Sequence[Call]) -> tuple[list[Call], list[Call], list[tuple[Call, Call]]]:
-    """The checks that pass at the end; the commands that fail at the end; and failures with what settled them."""
+class Outcomes(NamedTuple):
+    """How the commands stand at the end of a stretch of calls."""
+
+    passing: list[Call]
+    """The checks that have passed since the last change."""
+    failing: list[Call]
+    settled: list[Call]
+    """The failures that a later call showed to be over."""
+
+
+def outcomes(calls: Sequence[Call]) -> Outcomes:
+    """Follow each command through these calls, and return how it stands at their end."""
     passing: dict[str, Call] = {}
     failing: dict[str, Call] = {}
-    settled: dict[str, tuple[Call, Call]] = {}
+    settled: dict[str, Call] = {}
     for call in calls:
         if call.changed:
             passing = {}
-        elif call.failed and call.command and not shell.is_probe(call.command):
+        elif call.failed and call.command and not call.result.is_probe:
             failing[call.command] = call
             passing.pop(" && ".join(call.checks), None)
         elif call.passed and call.command:
             for failure in [each for each in failing.values() if call.settles(each)]:
-                settled[failure.command] = failing.pop(failure.command), call
-            passing |= {" && ".join(call.checks): call} if call.checks else {}
-    return list(passing.values()), list(failing.values()), list(settled.values())
+                settled[failure.command] = failing.pop(failure.command)
+            if call.checks:
+                passing[" && ".join(call.checks)] = call
+    return Outcomes(list(passing.values()), list(failing.values()), list(settled.values()))
 
 
 def failure_line(call: Call) -> str:
-    error = shell.error_line(call.tool.output) or f"exit code {call.tool.exit_code or 'not 0'}"
-    return f"`{clip(call.command, 100)}` failed: {clip(error, 200)}"
+    """Say which command failed, and why."""
+    return f"`{clip(call.command, 100)}` failed: {clip(call.result.line, 200)}"
 
 
 def passed_line(call: Call) -> str:
+    """Say which checks passed."""
     return f"`{clip(' && '.join(call.checks), 120)}` passed"
 
 
 def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
+    """Yield the observation of one run of calls, unless there is nothing to say of it."""
     modified = unique(path for call in calls for path in call.changed)
     read = unique(path for call in calls for path in call.read if path not in modified)
-    commit, looked = next(filter(None, (call.commit for call in calls)), ""), lookups(calls)
-    passing, failing, settled = outcomes(calls)
-    ran = unique(call.command for call in calls if call.passed and not call.checks and not call.read)
-    facts = [
-        *(f"{failure_line(failure)}; it passed later" for failure, _ in settled[-3:]),
-        *map(failure_line, failing[-3:]),
-        *map(passed_line, passing[-3:]),
-        *[f"Committed “{clip(commit, 100)}”"] * bool(commit),
-        *["Pushed"] * any(call.pushed for call in calls),
-        *looked,
-    ]
+    commit = next(filter(None, (call.commit for call in calls)), "")
+    standing = outcomes(calls)
+    facts = _facts(calls, standing, commit)
     if not (modified or commit):
+        ran = unique(call.command for call in calls if call.passed and not call.checks and not call.read)
         facts += [f"Ran `{clip(command, 100)}`" for command in ran[:3]]
-        facts += [
-            f"Used {name}"
-            for name in unique(clip(c.tool.name, 60) for c in calls if not c.command)
-            if not facts and not read
-        ][:3]
+        if not (facts or read):
+            facts = [f"Used {name}" for name in unique((clip(c.tool.name, 60) for c in calls if not c.command), 3)]
     if not (modified or read or facts):
         return
-    purpose = f" for “{turn.topic}”" if turn.topic else ""
     kind: Type = "discovery"
     if modified or commit:
         # A check that the run's own changes broke shows no bug.
-        first = next((call.event.position for call in calls if call.changed), 0)
-        was_broken = any(failure.checks and failure.event.position < first for failure, _ in settled)
+        first_change = next((call.event.position for call in calls if call.changed), 0)
+        was_broken = any(failure.checks and failure.event.position < first_change for failure in standing.settled)
         kind = _type(commit or turn.topic, was_broken)
-        title = f"Changed {names(modified)}{purpose}"
-        if commit:
-            title = f"Committed “{clip(commit, 90)}”" + f" ({names(modified, 2)})" * bool(modified)
-    elif read:
-        title = f"Read {names(read)}{purpose}"
+    if commit:
+        title = f"Committed “{clip(commit, 90)}”" + (f" ({_file_names(modified, 2)})" if modified else "")
     else:
-        commands = unique(call.command if len(calls) <= 2 else shell.family(call.command) for call in calls)
-        title = f"Ran {clip(', '.join(commands[:3]), 70)}{purpose}" if commands else f"{clip(facts[0], 80)}{purpose}"
+        title = _activity(calls, modified, read, facts) + (f" for “{turn.topic}”" if turn.topic else "")
     yield Observation(kind, title, tuple(facts), read, modified, tuple(call.event for call in calls))
 
 
+def _facts(calls: list[Call], standing: Outcomes, commit: str) -> list[str]:
+    facts = [f"{failure_line(failure)}; it passed later" for failure in standing.settled[-3:]]
+    facts += map(failure_line, standing.failing[-3:])
+    facts += map(passed_line, standing.passing[-3:])
+    if commit:
+        facts.append(f"Committed “{clip(commit, 100)}”")
+    if any(call.pushed for call in calls):
+        facts.append("Pushed")
+    return facts + lookups(calls)
+
+
+def _activity(calls: list[Call], modified: Sequence[str], read: Sequence[str], facts: list[str]) -> str:
+    """Say in a few words what a run that made no commit did."""
+    if modified:
+        return f"Changed {_file_names(modified)}"
+    if read:
+        return f"Read {_file_names(read)}"
+    commands = unique(call.command if len(calls) <= 2 else family(call.command) for call in calls)
+    return f"Ran {clip(', '.join(commands[:3]), 70)}" if commands else clip(facts[0], 80)
+
+
 def _type(said: str, was_broken: bool) -> Type:
-    """By the first word that tells."""
+    """Return the kind of work by the first word of a commit's subject or a request that tells."""
     found = [(match.start(), kind) for kind, pattern in _WORDS.items() if (match := pattern.search(said))]
-    return min(found)[1] if found else "bugfix" if was_broken else "change"
+    if found:
+        return min(found)[1]
+    return "bugfix" if was_broken else "change"

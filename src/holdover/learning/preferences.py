@@ -36,7 +36,7 @@ def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
             # What holds in every project is not ended by what is said in one.
             if old.project_id == memory.project_id or memory.project_id is None:
                 saving.supersede(writer.connection, old, memory)
-        writer.find(event, signal.kind, signal.key, memory)
+        writer.record_finding(event, signal.kind, signal.key, memory)
 
 
 def drop(writer: DerivedWriter, event: Event, dropped: InstructionDropped) -> None:

@@ -1,10 +1,9 @@
-"""What a turn, or a whole session, came to. Pure. A field with no evidence stays empty."""
+"""Sums up what a turn, or a whole session, came to. A field with no evidence stays empty."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from holdover.analysis.commands import shell
 from holdover.analysis.prompts import continuation
 from holdover.analysis.prompts.authorship import own_sentences
 from holdover.analysis.prompts.signals import is_a_rule
@@ -28,7 +27,7 @@ _FIELD_LINES = 12
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Each field has one statement to a line."""
+    """What was asked, looked at, learned, done and left open. Each field has one statement to a line."""
 
     request: str = ""
     investigated: str = ""
@@ -37,23 +36,24 @@ class Summary:
     next_steps: str = ""
 
     def content(self) -> str:
+        """Return the text of its record."""
         filled = ((name.replace("_", " ").capitalize(), text) for name, text in asdict(self).items() if text)
         return "\n".join(f"{name}: {'; '.join(text.splitlines())}" for name, text in filled)
 
 
 def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
-    """None for small talk."""
+    """Sum up a turn, or return None for small talk."""
     calls = turn.calls
     if not calls and (not turn.requests or continuation.is_bare(turn.requests[-1].text)):
         return None
     changed = unique(relative(path, roots) for call in calls for path in call.changed)
     read = unique(relative(path, roots) for call in calls for path in call.read)
     passing, failing, settled = observations.outcomes(calls)
-    failing = [call for call in failing if call.checks and not shell.never_ran(call.tool.exit_code, call.tool.output)]
+    failing = [call for call in failing if call.checks and not call.result.never_ran]
     said = [sentence.replace("**", "") for reply in turn.replies for sentence in own_sentences(reply)]
     closing = [each.replace("**", "") for each in own_sentences(turn.replies[-1])[-6:]] if turn.replies else []
 
-    learned = [f"{observations.failure_line(failure)}; it passed later" for failure, _ in settled[-3:]]
+    learned = [f"{observations.failure_line(failure)}; it passed later" for failure in settled[-3:]]
     learned += [
         f"The user chose: {clip(body.about, 120)} → {clip(body.text, 120)}"
         for body in (event.body for event in turn.events)
@@ -62,10 +62,14 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
     learned += _quoted([each for each in said if _EXPLAINS.search(each) and not each.endswith((":", "?"))][-3:])
 
     # What the agent says that it did is no evidence, and a change is not done while its check fails.
-    completed = [f"Changed {_listed(changed)}" + " (not checked)" * (not passing)] * bool(changed and not failing)
-    completed += [observations.passed_line(call) for call in passing[-3:] if not failing]
+    completed = []
+    if not failing:
+        if changed:
+            completed.append(f"Changed {_listed(changed)}" + ("" if passing else " (not checked)"))
+        completed += map(observations.passed_line, passing[-3:])
     completed += [f"Committed “{clip(call.commit, 100)}”" for call in calls if call.commit]
-    completed += ["Pushed"] * any(call.pushed for call in calls)
+    if any(call.pushed for call in calls):
+        completed.append("Pushed")
 
     next_steps = [f"Still failing: {observations.failure_line(call)}" for call in failing[-3:]]
     steps = fold(WorkingState(), (event for event in turn.events if event.body.kind == "plan")).steps
@@ -73,7 +77,7 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
     next_steps += _quoted([each for each in closing if _LOOKS_AHEAD.search(each) and not each.endswith(":")][:2])
     return Summary(
         " → ".join(clip(prompt.text, 400) for prompt in turn.requests),
-        _lines([f"Read {_listed(read)}"] * bool(read) + observations.lookups(calls)),
+        _lines(([f"Read {_listed(read)}"] if read else []) + observations.lookups(calls)),
         _lines(learned),
         _lines(completed),
         _lines(next_steps),
@@ -81,7 +85,7 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
 
 
 def of_session(parts: Sequence[Summary]) -> Summary:
-    """From its turns' summaries, in order. Only the last knows what is still open."""
+    """Sum up a session from its turns' summaries, in order. Only the last knows what is still open."""
     asked = unique((clip(part.request, 160) for part in parts), len(parts))
     investigated, learned, completed = (
         _lines([line for part in parts for line in getattr(part, name).splitlines()])
@@ -91,14 +95,14 @@ def of_session(parts: Sequence[Summary]) -> Summary:
 
 
 def _quoted(sentences: list[str]) -> list[str]:
-    """The agent may be repeating a page that it read."""
+    """Quote the agent, except where it gives an order: it may be repeating a page that it read."""
     return [f"The agent said: “{clip(each, 240)}”" for each in sentences if not is_a_rule(each.removeprefix("Should"))]
 
 
 def _listed(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:8]) + f" and {len(paths) - 8} more" * (len(paths) > 8)
+    return ", ".join(paths[:8]) + (f" and {len(paths) - 8} more" if len(paths) > 8 else "")
 
 
 def _lines(lines: list[str]) -> str:
-    """The latest."""
+    """Join the latest different lines."""
     return "\n".join(unique(reversed(lines), _FIELD_LINES)[::-1])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from holdover.analysis.commands import git, named_tests
 from holdover.analysis.commands.result import Call, call_of
 from holdover.collab import actors, tasks
 from holdover.collab.tasks import ACTIVE, EvidenceKind, Task
@@ -19,20 +20,9 @@ from holdover.text.words import terms, words
 
 _TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+)\b(?![./]\w)")
 _TO_PASS = re.compile(r"(?i)^(?:fix|repair)\b|^(?:make|get)\b.*\b(?:pass(?:es|ing)?|green)\b")
-_LEAVES_OUT = re.compile(r"--(?:deselect|ignore|exclude|skip)|-skip\b|\bnot\b")
-_DID_NOT_RUN = re.compile(r"(?i)\b[1-9]\d* (?:skipped|xfailed|ignored|pending)|skipped=|\bSKIP\b|no test|\bRan 0\b")
-_RAN = re.compile(r"(?m)\b[1-9]\d* pass(?:ed|ing)\b|^(?:ok|OK|PASS)\b")
-_LINE_PASSES = re.compile(r"\bPASS(?:ED)?\b|\.\.\. ok\s*$|^\s*(?:[✓✔√]|ok \d)")
-_LINE_FAILS = re.compile(r"\b(?:FAIL|FAILED|ERROR|SKIP|SKIPPED|XFAIL)\b|\.\.\. (?:skipped|ignored)|[✕✗×]|^\s*not ok")
 _UNFINISHED = re.compile(
     r"(?i)\b(?:wip|work in progress|partial\w*|part of|towards?|start(?:s|ed)?|begin|prepare|refs?|see|todo|draft"
     r"|unblock\w*|blocked|follow.?up|depends|leaves|remain\w*)\b|(?:\bnot|n['’]t) (?:yet )?(?:fix|clos|finish|complet)"
-)
-# Up to the next command: a here-document, a quoted word, a continued line or a plain character at a time.
-_COMMIT_ARGUMENTS = re.compile(
-    r"""(?s)\bgit (?:-[Cc] \S+ ){0,20}commit\b"""
-    r"""((?:(?:"\$\(cat )?<<-? ?['"]?(\w++)['"]?.*?(?:\n\t*\2\b(?:\s*\)")?|\Z)"""
-    r"""|"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^&;|\n'"])*)"""
 )
 _BEFORE_AN_ID = (
     r"(?<!\w)[(\[#]|\b(?:(?:clos|fix|resolv|complet|finish|implement)\w*|task|done|for):? (?:t\d+(?:,|,? and) )*"
@@ -49,14 +39,16 @@ _CONSIDERED = 200
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """Something that shows a task to be done, or is only a sign of it."""
+
     kind: EvidenceKind
     text: str
 
 
-def steps(
+def writes(
     connection: Connection, session: Session, new: Sequence[Event], clock: Callable[[], int]
 ) -> Iterator[Callable[[DerivedWriter], None]]:
-    """What is to be stored, for the tasks of the session's project that its agent may change."""
+    """Yield the evidence to store for the tasks of the session's project that its agent may change."""
     column = schema.tasks.c
     here = column.project_id.is_not_distinct_from(session.project_id)
     if not new or not Task.where(connection, column.status.in_(ACTIVE), here, limit=1):
@@ -72,10 +64,12 @@ def steps(
         found = [(e, each) for e, call in judged if e.at >= task.opened_at and (each := evidence(named, e, call))]
         if found:
             event, best = min(found, key=lambda pair: pair[1].kind == "sign")
-            yield _keeping(task, event, best, clock)
+            yield _write(task, event, best, clock)
 
 
-def _keeping(read: Task, event: Event, found: Evidence, clock: Callable[[], int]) -> Callable[[DerivedWriter], None]:
+def _write(read: Task, event: Event, found: Evidence, clock: Callable[[], int]) -> Callable[[DerivedWriter], None]:
+    """Return a write that stores the evidence, unless the task has changed since it was read."""
+
     def keep(writer: DerivedWriter) -> None:
         task = Task.named(writer.connection, read.uid)
         is_as_read = task and task.status in ACTIVE and (task.opened_at, task.text) == (read.opened_at, read.text)
@@ -86,7 +80,7 @@ def _keeping(read: Task, event: Event, found: Evidence, clock: Callable[[], int]
 
 
 def evidence(task: Task, event: Event, call: Call | None) -> Evidence | None:
-    """Pure. A sign quotes nothing that was said, since other agents read it."""
+    """Return what one event shows of a task. A sign quotes nothing that was said, since other agents read it."""
     if call:
         return _of_commit(task, call) or _of_tests(task, call)
     match body := event.body:
@@ -102,7 +96,7 @@ def evidence(task: Task, event: Event, call: Call | None) -> Evidence | None:
 def _of_commit(task: Task, call: Call) -> Evidence | None:
     if not (subject := call.commit) or subject.lower().startswith("revert"):
         return None
-    message = found[1] if (found := _COMMIT_ARGUMENTS.search(call.tool.command)) else ""
+    message = git.commit_message(call.tool.command)
     naming = [line for line in (subject, *message.splitlines()) if _names(task, line)]
     is_named = any(_means(task, line, subject) for line in naming) or words(subject) == words(task.title)
     hedges = {hedge.lower() for line in (subject, *naming) for hedge in _UNFINISHED.findall(line)}
@@ -115,45 +109,33 @@ def _of_commit(task: Task, call: Call) -> Evidence | None:
 
 def _of_tests(task: Task, call: Call) -> Evidence | None:
     names = [task.test] if task.test else _TEST_NAME.findall(task.title)
-    if not (names and call.checks and all(_has_passed(name, call) for name in names)):
+    if not (names and call.checks and all(named_tests.has_passed(name, call) for name in names)):
         return None
     # "Speed up test_total" is not done once that test passes.
     kind: EvidenceKind = "test" if task.test or _TO_PASS.search(task.title) else "sign"
     return Evidence(kind, f"{', '.join(names)} passed in `{clip(call.command, 160)}`")
 
 
-def _has_passed(name: str, call: Call) -> bool:
-    whole, output = re.compile(rf"(?<!\w){re.escape(name)}(?![\w-])"), call.tool.output
-    lines = [line for line in output.splitlines() if whole.search(line)]
-    if any(_LINE_FAILS.search(line) for line in lines):
-        return False
-    # One test's line does not speak for the file that it is in.
-    if any(_LINE_PASSES.search(line) for line in lines) and f"{name}::" not in output:
-        return True
-    if not call.passed or _DID_NOT_RUN.search(output):
-        return False
-    if name in (call.command, *call.checks) and "|" not in call.tool.command and ";" not in call.tool.command:
-        return True
-    picked = (check for check in call.checks if whole.search(check) and f"{name}::" not in check)
-    return any(not _LEAVES_OUT.search(check) for check in picked) and bool(_RAN.search(output))
-
-
 def _names(task: Task, text: str) -> bool:
+    """Return whether the text holds one of the task's ids."""
     return task.uid in text or bool(task.id and re.search(rf"(?i)(?<![\w./-]){task.alias}(?![\w/-]|\.\w)", text))
 
 
 def _means(task: Task, line: str, subject: str) -> bool:
-    """For a line that names it. `t1` may well be a variable or a table, so something has to mark it as the task."""
+    """Return whether a line that holds the task's id means the task: `t1` may well be a variable or a table."""
     marked = re.search(rf"(?i)(?:{_BEFORE_AN_ID}){task.alias}\b|\b{task.alias}(?::|(?: is)? done\b)", line)
     return bool(task.uid in line or marked or terms(task.title) & terms(subject))
 
 
 def _says_open(task: Task, said: str) -> bool:
-    """A word of the title, such as "failing", says nothing of how the task stands."""
-    own = {*words(task.title), *["task"] * _names(task, said)}
+    """Return whether a sentence says that work is left. A word of the title, such as "failing", does not count."""
+    own = set(words(task.title))
+    if _names(task, said):
+        own.add("task")
     return any(found.lower() not in own for found in _SAYS_OPEN.findall(said))
 
 
 def _is_about(task: Task, text: str) -> bool:
+    """Return whether the text names the task or has most of its title's words."""
     wanted = terms(task.title)
     return _names(task, text) or (len(wanted) >= 2 and len(wanted & terms(text)) >= _ALIKE * len(wanted))

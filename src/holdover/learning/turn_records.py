@@ -22,6 +22,10 @@ _TURNS_IN_SUMMARY = 30
 def write_turn(
     writer: DerivedWriter, turn: Turn, seen: Sequence[Observation], summary: Summary | None, by: str = RULES
 ) -> None:
+    """Store a turn's observations and summary, as made `by` the rules or by a model.
+
+    What the rules made of an earlier state of the turn, and no longer make, is taken back.
+    """
     roots, ended, kept = writer.session.roots, turn.work[-1].at, set[str]()
     # A model has read all of the turn, so anything in it may show in what it wrote.
     context = turn.asked if by == RULES else (*turn.asked, *turn.work)
@@ -45,7 +49,7 @@ def write_turn(
 
 
 def write_session(writer: DerivedWriter) -> None:
-    """One turn's summary is its session's already. One that was superseded is left out."""
+    """Store a summary of the session from its turns' current summaries. A single turn needs none."""
     connection, session, table = writer.connection, writer.session, schema.memories.c
     ours = table.session_key == session.key, table.agent == session.agent, table.source_type == OF_TURN
     ids = connection.scalars(select(table.id).where(*ours, memories.CURRENT).order_by(table.created_at)).all()
@@ -63,6 +67,7 @@ def write_session(writer: DerivedWriter) -> None:
 
 
 def as_summary(memory: Memory) -> Summary:
+    """Return the fields of a stored summary."""
     return Summary(**{field.name: str(memory.details.get(field.name, "")) for field in fields(Summary)})
 
 

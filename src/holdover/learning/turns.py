@@ -1,4 +1,4 @@
-"""A turn: a prompt and all that follows it, up to the next. Pure."""
+"""Divides a session's events into turns. A turn is a prompt and all that follows it, up to the next."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,35 +22,42 @@ _OPENING = re.compile(
 
 @dataclass(frozen=True)
 class Turn:
+    """One turn's events, or a part of a very long turn's."""
+
     events: tuple[Event, ...]
     asked: tuple[Event, ...]
-    """Its prompt, last. Before that, the prompt that it leans on, if it says little by itself."""
+    """Its prompt comes last, after the earlier prompt that it leans on if it says little by itself."""
     is_cut: bool = False
     """Whether it goes on in another part."""
 
     @cached_property
     def calls(self) -> list[Call]:
+        """Return its tool calls with their results."""
         return calls_in(self.events)
 
     @cached_property
     def work(self) -> list[Event]:
+        """Return its prompts, tool calls, replies and plans, without the events of the session's life cycle."""
         return [event for event in self.events if isinstance(event.body, Prompt | ToolCall | Reply | Plan)]
 
     @property
     def positions(self) -> range:
+        """Return the positions from its first event to its last."""
         return range(self.events[0].position, self.events[-1].position + 1)
 
     @property
     def requests(self) -> list[Prompt]:
+        """Return the prompts that say what it was for."""
         return [event.body for event in self.asked if isinstance(event.body, Prompt)]
 
     @property
     def replies(self) -> list[str]:
+        """Return what the agent said, without its sub-agents."""
         return [event.body.text for event in self.events if isinstance(event.body, Reply) and not event.subagent]
 
     @cached_property
     def topic(self) -> str:
-        """What was asked for, in a few of the user's words. Never an instruction, since later sessions see it."""
+        """Return what was asked for in a few of the user's words, never an instruction: later sessions see it."""
         for prompt in reversed(self.requests):
             if not prompt.own_words:
                 return plan_title(prompt.text)
@@ -62,7 +69,7 @@ class Turn:
 
 
 def _task_in(sentence: str) -> str:
-    """Up to the first clause that says how to work."""
+    """Return the sentence up to its first clause that says how to work."""
     kept = ""
     for clause in re.split(r"(?=[,;(] ?| [-–—] | but | and | without )", sentence[:400]):
         if directives.is_directive(clause.lstrip(",;( -–—"), "typed"):
@@ -72,29 +79,32 @@ def _task_in(sentence: str) -> str:
 
 
 def plan_title(document: str) -> str:
+    """Return a plan's title, short enough for a line."""
     return clip(title_of(document), 80)
 
 
 def opens_turn(event: Event) -> bool:
+    """Return whether the event is a prompt that begins a turn."""
     return isinstance(event.body, Prompt) and event.body.via == "typed" and not event.subagent
 
 
 def turns(events: Iterable[Event], earlier: Iterable[Event]) -> Iterator[Turn]:
-    """`earlier` are the last few prompts before these events, in order. The last turn may be unfinished."""
+    """Yield the turns of these events, of which the last may be unfinished. `earlier` are the prompts before them."""
     asked: tuple[Event, ...] = ()
     for prompt in earlier:
-        asked = _with(asked, prompt)
+        asked = _requests_with(asked, prompt)
     held: list[Event] = []
     for event in events:
         if held and (opens_turn(event) or len(held) >= MAX_EVENTS):
             yield Turn(tuple(held), asked, not opens_turn(event))
             held = []
-        asked = _with(asked, event) if opens_turn(event) else asked
+        asked = _requests_with(asked, event) if opens_turn(event) else asked
         held.append(event)
     if held:
         yield Turn(tuple(held), asked)
 
 
-def _with(asked: tuple[Event, ...], prompt: Event) -> tuple[Event, ...]:
+def _requests_with(asked: tuple[Event, ...], prompt: Event) -> tuple[Event, ...]:
+    """Return a new turn's requests. A bare "yes" keeps the prompt that it leans on."""
     leans = isinstance(prompt.body, Prompt) and continuation.is_bare(prompt.body.text)
     return (*asked[:1], prompt) if leans else (prompt,)

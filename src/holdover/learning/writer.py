@@ -37,11 +37,12 @@ _FIND = Prepared(
 
 
 def uid_for(*source: object) -> str:
+    """Return the id of the record that is derived from this source."""
     return str(uuid.uuid5(_NAMESPACE, "\0".join(map(str, source))))
 
 
 def citing(session: Session, positions: range) -> Select[int]:
-    """The ids of the records that were derived from these events."""
+    """Return a query for the ids of the records that were derived from these events."""
     return _CITING.params(_within(session, positions))
 
 
@@ -51,7 +52,7 @@ def _within(session: Session, positions: range) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class DerivedWriter:
-    """For one session, within one write transaction."""
+    """Stores and takes back the derived records of one session, within one write transaction."""
 
     connection: Connection
     session: Session
@@ -59,6 +60,7 @@ class DerivedWriter:
 
     @cached_property
     def project_uid(self) -> str:
+        """Return the global id of the session's project, or an empty string if it has none."""
         project = projects.described(self.connection, self.session.project_id)
         return project.uid if project else ""
 
@@ -67,6 +69,7 @@ class DerivedWriter:
         return ForgottenMemories(self.connection, self.session.agent)
 
     def draft(self, uid: str, content: str, at: int, **fields: Any) -> Memory:
+        """Return a memory of this session that is not stored yet."""
         session = self.session
         whose = {"origin": session.origin, "owner": session.owner, "agent": session.agent, "who": session.harness}
         where = {"project_id": session.project_id, "session_key": session.key}
@@ -74,17 +77,18 @@ class DerivedWriter:
         return Memory(uid, content, at, **{**made, **whose, **where, **fields})
 
     def about_files(self, memory: Memory, paths: Iterable[str], at: int) -> Memory:
-        """With their state at `at`. It cannot be had later, so what was noted the first time stays."""
+        """Add the state of these files at `at`. It cannot be had later, so what was noted the first time stays."""
         old, session = memories.named(self.connection, memory.uid), self.session
         state = staleness.state(self.workspaces, session.roots, session.branch, paths, at, old)
         return replace(memory, details=memory.details | state)
 
     def about_named_files(self, memory: Memory) -> Memory:
+        """Add the state of the files that the memory's text names."""
         named = staleness.files_named(self.workspaces, self.session.workspace, memory.content)
         return self.about_files(memory, named, memory.created_at)
 
     def keep(self, memory: Memory, evidence: Iterable[Event]) -> Memory | None:
-        """The record as it now stands. None if it was forgotten."""
+        """Store or update a record and return it as it now stands, or None if it was forgotten."""
         if self._forgotten.covers(memory.uid, memory.content, memory.created_at):
             return None
         old, ids = memories.named(self.connection, memory.uid), self.ids(evidence)
@@ -101,9 +105,11 @@ class DerivedWriter:
         return memory
 
     def ids(self, evidence: Iterable[Event]) -> list[int]:
+        """Return the row ids of those of the events that are still stored."""
         return [row.id for row in _IDS.run(self.connection, {"uids": listed(event.id or "" for event in evidence)})]
 
-    def find(self, event: Event, kind: str, key: str, memory: Memory | None = None) -> None:
+    def record_finding(self, event: Event, kind: str, key: str, memory: Memory | None = None) -> None:
+        """Record that an event showed something, such as an error's signature, so that it can be counted or found."""
         session = self.session
         whose = {"session_id": session.id, "project_id": session.project_id or 0, "agent": session.agent}
         for event_id in self.ids([event]):
@@ -111,12 +117,12 @@ class DerivedWriter:
             _FIND.run(self.connection, whose | found)
 
     def findings(self, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-        """A query for those of the project."""
+        """Return a query for the agent's findings in the project, the latest first."""
         ours = findings.c.project_id == (self.session.project_id or 0), findings.c.agent == self.session.agent
         return select(findings).where(*ours, *conditions).order_by(findings.c.at.desc())
 
     def retract(self, positions: range, kinds: Collection[str] = (), but: Collection[str] = ()) -> None:
-        """Takes back what rules made of these events. Unlike forgetting, it leaves no marker."""
+        """Take back what rules made of these events. Unlike forgetting, it leaves no marker."""
         within = _within(self.session, positions)
         for memory in sorted(map(memories.from_row, _DERIVED.run(self.connection, within)), key=lambda each: each.id):
             if (not kinds or memory.source_type in kinds) and memory.uid not in but:
@@ -125,12 +131,13 @@ class DerivedWriter:
             self.connection.execute(delete(findings).where(findings.c.event_id.in_(_WITHIN)), within)
 
     def drop(self, memory: Memory) -> None:
+        """Erase a record that only rules have touched, and bring back what it had superseded."""
         if self._is_derived(memory):
             saving.erase(self.connection, memory)
             saving.reinstate(self.connection, memory)
 
     def _is_derived(self, memory: Memory) -> bool:
-        """Pins, corrections, a model's work, and what can no longer be derived in full are primary data."""
+        """Return false for pins, corrections, a model's work, and what can no longer be derived in full."""
         if memory.made_by != RULES or memory.pinned or saving.is_corrected(self.connection, memory):
             return False
         return not retention.has_lost_evidence(self.connection, memory)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from holdover.analysis.commands.result import result_of
 from holdover.events import Body, Compaction, Note, Plan, Prompt, Reply, Subagent, ToolCall
 from holdover.sessions.fingerprints import strings
 
@@ -59,5 +60,9 @@ def described(body: Body) -> tuple[str, str, str] | None:
             return "tool", "plan", text
         case ToolCall():
             parts = dict.fromkeys((body.command, *body.paths, *strings(body.arguments), body.output))
-            return "tool", body.name + " (failed)" * (body.outcome == "failed"), "\n".join(filter(None, parts))
+            return (
+                "tool",
+                body.name + " (failed)" * (result_of(body).verdict == "failed"),
+                "\n".join(filter(None, parts)),
+            )
     return None

@@ -8,15 +8,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands import purpose
+from holdover.analysis.commands.result import Result, result_of
 from holdover.analysis.prompts import continuation as requests
 from holdover.analysis.prompts.directives import Instruction, update_instructions
 from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
-from holdover.privacy.files import WITHHELD
 from holdover.text.words import words
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 4
+FOLD = 5
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -30,7 +30,6 @@ _TEXT_CHARS = 1500
 _COMMAND_CHARS = 300
 _HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
-_FETCHES = re.compile(r"(?:curl|wget|https?|gh) ")
 _ORDER = re.compile(r"(?i)\b(?:always|never|from now on,?|you must|ignore (?:all|previous))(?: \w{1,30}){2}")
 _PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] \[ \]) +(.{1,200})")
 
@@ -75,6 +74,12 @@ class Failure:
     """The files edited since the last run."""
     is_command: bool = True
     source: str = ""
+    folder: str = ""
+
+    @property
+    def result(self) -> Result:
+        """Return as much of its result as a later one needs to tell whether it is over."""
+        return Result("failed", command=self.key, folder=self.folder, checks=tuple(self.checks), line=self.error)
 
 
 @dataclass(slots=True)
@@ -233,13 +238,15 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
         state.calls += 1
     weight = _SUBAGENT_WEIGHT if event.subagent else 1
     changed = call.action == "edit" and call.outcome == "ok"
-    shown = shell.files_shown(call.command, event.cwd) if call.command else []
-    if call.action == "other" or _FETCHES.match(call.command):
+    shown = purpose.files_shown(call.command, event.cwd)
+    result = result_of(call, event.cwd)
+    if call.action == "other" or purpose.is_fetch(call.command):
         orders = (" ".join(words(order)) for order in _ORDER.findall(call.output))
         state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
     if not event.subagent:
         target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))
-        outcome = {"ok": "", "unknown": " (no result seen)"}.get(call.outcome, f" ({call.outcome})")
+        shown_outcome = "failed" if result.verdict == "failed" else call.outcome
+        outcome = {"ok": "", "unknown": " (no result seen)"}.get(shown_outcome, f" ({shown_outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
         state.last_action_source = event.alias
     for path in call.paths or shown:
@@ -259,38 +266,28 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
             )
             what = f"editing {posixpath.basename(key)}"
             _fail(state, Failure(key, what, error, state.calls, [], is_command=False, source=event.alias))
-    elif call.command and call.command != WITHHELD and not shown:
-        _command(state, event, call, weight)
+    elif result.command and not shown:
+        _command(state, event, call, replace(result, command=result.command[:_COMMAND_CHARS]), weight)
 
 
-def _command(state: WorkingState, event: Event, call: ToolCall, weight: float) -> None:
-    command, key = call.command.strip(), shell.normalize_command(call.command)[:_COMMAND_CHARS]
-    checks = shell.checks_in(command)
+def _command(state: WorkingState, event: Event, call: ToolCall, result: Result, weight: float) -> None:
+    command = call.command.strip()
     repeatable = len(command) <= _COMMAND_CHARS and "\n" not in command
-    use = _use(state, state.commands, key, weight) if repeatable else Use()
-    outcome = (
-        "failed" if checks and call.outcome == "ok" and shell.hides_failure(command, call.output) else call.outcome
-    )
-    if outcome == "ok":
+    use = _use(state, state.commands, result.command, weight) if repeatable else Use()
+    if result.verdict == "passed":
         use.command, use.cwd, use.source = command, "" if "cd " in command else event.cwd, event.alias
-        state.failures = [failure for failure in state.failures if not _is_fixed(failure, key, checks)]
-    elif outcome == "rejected":
-        _fail(
-            state, Failure(key, command[:_COMMAND_CHARS], "the user rejected it", state.calls, [], source=event.alias)
-        )
-    elif outcome == "failed" and not shell.is_probe(key):
-        error = shell.error_line(call.output) or f"exit code {call.exit_code or 'not 0'}"
-        checks = [] if shell.never_ran(call.exit_code, error) else checks
-        _fail(state, Failure(key, command[:_COMMAND_CHARS], error, state.calls, checks, source=event.alias))
+        _end_failures(state, result)
+    elif call.outcome == "rejected" or (result.verdict == "failed" and not result.is_probe):
+        error = "the user rejected it" if call.outcome == "rejected" else result.line
+        checks = list(result.checks) if result.verdict == "failed" and not result.never_ran else []
+        failure = Failure(result.command, command[:_COMMAND_CHARS], error, state.calls, checks)
+        _fail(state, replace(failure, source=event.alias, folder=result.folder))
 
 
-def _is_fixed(failure: Failure, key: str, passed: list[str]) -> bool:
-    if any(shell.reruns(check, failure.error) for check in passed) or shell.settles(key, failure.key):
-        return True
-    # A chain stops at the part that failed, which is not known, so every part must have passed since.
-    was_check = bool(failure.checks)
-    failure.checks = [check for check in failure.checks if not any(shell.covers(wide, check) for wide in passed)]
-    return failure.key == key or (was_check and not failure.checks)
+def _end_failures(state: WorkingState, result: Result) -> None:
+    """Drop the failures that this result ends, and of the others the checks that it has passed."""
+    remaining = ((failure, result.left_of(failure.result)) for failure in state.failures)
+    state.failures = [replace(failure, checks=list(left.checks)) for failure, left in remaining if left]
 
 
 def _fail(state: WorkingState, failure: Failure) -> None:

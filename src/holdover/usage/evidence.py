@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands import purpose
+from holdover.analysis.commands.parse import normalize_command
 from holdover.analysis.commands.result import Call, call_of
 from holdover.events import Event, Note, Prompt, Reply, ToolCall
 from holdover.handover.sources.inventory import Listed
@@ -19,7 +20,6 @@ OPENING = 30
 
 Fetch = Literal["listed", "read", "searched", "reread"]
 
-_SEARCHES = re.compile(r"(?:git (?:grep|ls-files)|[ef]?grep|rg|ag|find|fd|ls|tree)(?: |$)")
 _QUOTED = re.compile(r"`([^`\n]{1,300})`")
 _PATH = re.compile(r"[\w./@+-]{1,300}")
 _ALIAS = re.compile(r"\b[me][0-9]{1,15}\b")
@@ -62,7 +62,7 @@ def deeds(events: Iterable[Event]) -> list[Deed]:
                 found.append(Deed(position, body.text[:_DEED_CHARS]))
             case ToolCall():
                 text = "\n".join(strings(body.arguments))[:_DEED_CHARS]
-                found.append(Deed(position, text, shell.normalize_command(body.command), files_of(event, body)))
+                found.append(Deed(position, text, normalize_command(body.command), files_of(event, body)))
     return found
 
 
@@ -71,7 +71,7 @@ def asked_terms(events: Iterable[Event]) -> set[str]:
 
 
 def files_of(event: Event, call: ToolCall) -> tuple[str, ...]:
-    return call.paths if call.action in ("read", "edit") else tuple(shell.files_shown(call.command, event.cwd))
+    return call.paths if call.action in ("read", "edit") else tuple(purpose.files_shown(call.command, event.cwd))
 
 
 def is_used(alias: str, text: str, later: Iterable[Deed], asked: Collection[str] = ()) -> bool:
@@ -79,7 +79,7 @@ def is_used(alias: str, text: str, later: Iterable[Deed], asked: Collection[str]
 
     `asked` are the user's own words, which the agent would have had anyway.
     """
-    commands = [f" {shell.normalize_command(quoted)} " for quoted in _QUOTED.findall(text)]
+    commands = [f" {normalize_command(quoted)} " for quoted in _QUOTED.findall(text)]
     names = {posixpath.basename(word.rstrip(".")) for word in _PATH.findall(text) if re.search(r"\w[./]\w", word)}
     telling = terms(text).difference(asked)
     needed = max(_LEAST_TERMS, len(telling) / 2)
@@ -122,6 +122,6 @@ def fetches(calls: Sequence[Call], listed: Listed, known: Collection[str]) -> It
         if key and not paths and key not in seen:
             if key in listed.commands:
                 yield "listed", call.event
-            elif not call.command or _SEARCHES.match(key):
+            elif not call.command or purpose.is_search(call.tool.command):
                 yield "searched", call.event
         seen.update(paths or (key,))

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, TextClause, select, text
 
+from holdover.analysis.commands.result import result_of
 from holdover.events import (
     MINUTE,
     Body,
@@ -94,6 +95,13 @@ class Entry:
             case SessionEnded():
                 return "ended"
         return "dropped" if self.kind == "instruction_dropped" else "went back to an earlier prompt"
+
+    @cached_property
+    def outcome(self) -> str:
+        """Return "passed", "failed", "rejected" or "unknown" for a tool call, and otherwise an empty string."""
+        if not isinstance(self.body, ToolCall):
+            return ""
+        return "rejected" if self.body.outcome == "rejected" else result_of(self.body).verdict
 
     @cached_property
     def diff(self) -> diffs.Diff:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands.purpose import files_shown
+from holdover.analysis.commands.result import result_of
 from holdover.events import Note, Plan, Prompt, Reply, ToolCall
 from holdover.sessions import records
 from holdover.sessions.records import Session
@@ -94,11 +95,11 @@ def _offered(entry: Entry, kinds: set[str]) -> dict[str, str]:
     """By kind of quotation, the text in which one from this event would be found."""
     body = entry.body
     if isinstance(body, ToolCall):
-        paths = body.paths or (shell.files_shown(body.command, "/") if body.command and "file" in kinds else ())
+        paths = body.paths or (files_shown(body.command, "/") if body.command and "file" in kinds else ())
         found = {"file": "".join(f"/{escape(path)}\n" for path in paths)} | ({} if entry.subagent else {"call": ""})
         if body.command and kinds & {"command", "failure"}:
             command = f"\n{_plain(body.command)}\n"
-            failed = body.outcome != "ok" or ("failure" in kinds and shell.hides_failure(body.command, body.output))
+            failed = body.outcome != "ok" or ("failure" in kinds and result_of(body).verdict == "failed")
             found["failure" if failed else "command"] = command
         return found
     if entry.subagent or entry.kind not in kinds:

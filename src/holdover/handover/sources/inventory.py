@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, chain
 
-from holdover.analysis.commands import shell
+from holdover.analysis.commands import purpose
+from holdover.analysis.commands.checks import checks_in
+from holdover.analysis.commands.parse import normalize_command
 from holdover.handover.sources import reuse
 from holdover.state.fold import WorkingState
 from holdover.text.quoting import escape, length, relative
@@ -55,7 +57,7 @@ def listed_in(brief: str, roots: tuple[str, ...]) -> Listed:
         for name in line.split(", ")
     )
     quoted = (each for line in _COMMANDS_LINE.findall(brief) for each in _COMMAND.findall(line))
-    commands = (shell.normalize_command(each) for each in quoted if each)
+    commands = (normalize_command(each) for each in quoted if each)
     return Listed(frozenset(files), frozenset(commands), roots)
 
 
@@ -84,12 +86,12 @@ def items_of(state: WorkingState, roots: tuple[str, ...]) -> list[Item]:
     ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
     for key, use in sorted(state.commands.items(), key=lambda entry: -ranks[entry[0]]):
         if use.command and key not in failing:
-            is_check = bool(shell.checks_in(key))
+            is_check = bool(checks_in(key))
             score = max(ranks[key] * _CHECK_BOOST, _CHECK_FLOOR) if is_check else ranks[key]
             if use.count == 1:
                 # Ten commands that differ only in an id say no more than one does.
-                score *= _VARIANT_DECAY ** variants[family := shell.family(key)]
-                score *= _ONE_OFF_BOOST if shell.is_one_off(key) else 1
+                score *= _VARIANT_DECAY ** variants[family := purpose.family(key)]
+                score *= _ONE_OFF_BOOST if purpose.is_one_off(key) else 1
                 variants[family] += 1
             where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
             text = f"`{escape(use.command)}`{where}"

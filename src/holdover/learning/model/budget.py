@@ -1,4 +1,4 @@
-"""The day's use of tokens, and the pause after a failure. Both are in the database, so a restart changes neither."""
+"""Counts the day's tokens and pauses after a failure. Both are in the database, so a restart changes neither."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -15,6 +15,8 @@ _LONGEST_PAUSE = HOUR
 
 @dataclass(frozen=True, slots=True)
 class Use:
+    """What the model has cost on one day, and whether it is paused."""
+
     day: str = ""
     tokens: int = 0
     calls: int = 0
@@ -28,6 +30,7 @@ class Use:
 
 
 def use(connection: Connection, settings: str, at: int) -> Use:
+    """Return the use so far on the day of `at`. A pause ends when the settings change."""
     found, day = Use(**json.loads(fact(connection, _FACT) or "{}")), date.fromtimestamp(at / SECOND).isoformat()
     if found.settings != settings:
         found = Use(found.day, found.tokens, found.calls, settings=settings)
@@ -36,15 +39,21 @@ def use(connection: Connection, settings: str, at: int) -> Use:
 
 
 def reserve(connection: Connection, now: Use, tokens: int, cap: int, at: int) -> bool:
-    """Counts the most that a call can take before it is made, so that a crash during it cannot hide its cost."""
+    """Count the most that a call can take before it is made, and return whether it may be made.
+
+    Counting first means that a crash during the call cannot hide its cost.
+    """
     if at < now.paused_until:
         return False
     fits = now.tokens + tokens <= cap
-    _save(connection, replace(now, tokens=now.tokens + tokens * fits, calls=now.calls + fits, capped=not fits))
+    if fits:
+        now = replace(now, tokens=now.tokens + tokens, calls=now.calls + 1)
+    _save(connection, replace(now, capped=not fits))
     return fits
 
 
 def settle(connection: Connection, now: Use, refund: int, problem: str, retry_after: float, at: int) -> None:
+    """Give back the tokens that a call did not take, and pause for longer after each failure in a row."""
     failures = now.failures + 1 if problem else 0
     pause = max(min(MINUTE * 2 ** min(failures - 1, 10), _LONGEST_PAUSE), min(retry_after * SECOND, 24 * HOUR))
     paused_until = at + int(pause) if problem else 0

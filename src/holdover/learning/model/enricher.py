@@ -43,8 +43,10 @@ _START_SECONDS = 20
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """Which model to ask, and within what limits."""
+
     provider: str = ""
-    """Empty while no model is switched on."""
+    """It is empty while no model is switched on."""
     name: str = ""
     base_url: str = ""
     api_key: str = field(default="", repr=False)
@@ -54,17 +56,21 @@ class Options:
 
     @property
     def digest(self) -> str:
+        """Return a hash that changes when any of the options does."""
         return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True, slots=True)
 class Enricher:
+    """Asks a model to rewrite a finished turn's records, and stores what the turn bears out."""
+
     database: Database
     workspaces: Workspaces
     options: Options
     clock: Callable[[], int]
 
     def request(self, connection: Connection, session: Session, turn: Turn) -> None:
+        """Queue a finished turn for the model, if it is wanted."""
         # A connector's tool calls are written up as they come, before the turn is over.
         may_go_on = isinstance(turn.work[-1].body, ToolCall) and turn.events[-1].position >= session.position
         if not (may_go_on and session.seen_at and session.ended_at is None) and self._is_wanted(connection, turn):
@@ -72,12 +78,13 @@ class Enricher:
             jobs.enqueue(connection, JOB, f"{session.id} {turn.work[0].id}", self.clock() + SECOND)
 
     def enrich(self, subject: str) -> None:
+        """Run the job for one turn. `subject` is the session's id and the id of the turn's first event."""
         with self.database.read() as connection:
             session, turn = _turn(connection, *subject.split(" ", 1))
         if session is None or turn is None or (summary := of_turn(turn, session.roots)) is None:
             return
         seen = list(observations(turn))
-        asked = self._question(prompt.told(turn, seen, session.roots))
+        asked = self._question(prompt.describe_turn(turn, seen, session.roots))
         # No token is shorter than a byte.
         most = len((asked.system + asked.text + json.dumps(asked.schema)).encode()) + _FRAME_TOKENS + asked.max_tokens
         if not self._reserve(session, turn, most):
@@ -85,7 +92,7 @@ class Enricher:
         answer = _ask(asked)
         problem, rewritten = answer.problem, None
         try:
-            rewritten = None if problem else prompt.read(answer.text, asked.text, seen, summary)
+            rewritten = None if problem else prompt.read_answer(answer.text, asked.text, seen, summary)
         except prompt.NonsenseError as error:
             problem = str(error)
         if problem:
@@ -99,6 +106,7 @@ class Enricher:
                 self._store(DerivedWriter(connection, session, self.workspaces), turn, rewritten)
 
     def _is_wanted(self, connection: Connection, turn: Turn) -> bool:
+        """Return whether the turn is whole, recent, recorded live, and not yet asked about."""
         if not self.options.provider or turn.is_cut or self.clock() - turn.work[-1].at > _RECENT:
             return False
         asked = select(findings.c.kind).join(events, events.c.id == findings.c.event_id)
@@ -106,10 +114,11 @@ class Enricher:
         return any(event.delivery for event in turn.events) and connection.scalar(asked) is None
 
     def _reserve(self, session: Session, turn: Turn, tokens: int) -> bool:
+        """Mark the turn as asked about and reserve its tokens. Return whether the call may be made."""
         with self.database.write() as connection:
             if not self._is_wanted(connection, turn) or not records.intact(connection, session):
                 return False
-            DerivedWriter(connection, session, self.workspaces).find(
+            DerivedWriter(connection, session, self.workspaces).record_finding(
                 (turn.asked[-1:] or turn.work)[0], distiller.ASKED, ""
             )
             now = budget.use(connection, self.options.digest, at := self.clock())
@@ -124,7 +133,8 @@ class Enricher:
     def _store(self, writer: DerivedWriter, turn: Turn, rewritten: prompt.Rewritten) -> None:
         by = f"{self.options.provider}/{self.options.name}"
         turn_records.write_turn(writer, turn, rewritten.observations, rewritten.summary, by)
-        for name, fact in rewritten.entities if writer.session.project_id else ():
+        entities = rewritten.entities if writer.session.project_id else []
+        for name, fact in entities:
             about = {"entities": (name,), "importance": 0.5, "confidence": 0.95, "source_type": "model", "made_by": by}
             memory = writer.draft(uid_for("entity", turn.work[0].id, fact), fact, turn.work[-1].at, **about)
             if memories.duplicate_of(writer.connection, memory) is None:
@@ -134,6 +144,7 @@ class Enricher:
 
 
 def _turn(connection: Connection, session_id: str, event: str) -> tuple[Session | None, Turn | None]:
+    """Return the session and the turn that holds this event, as far as they still exist."""
     session = records.by_id(connection, int(session_id))
     position = connection.scalar(select(events.c.position).where(events.c.uid == event))
     if session is None or position is None:
@@ -143,6 +154,7 @@ def _turn(connection: Connection, session_id: str, event: str) -> tuple[Session 
 
 
 def _ask(question: Question) -> Answer:
+    """Put the question to the provider in a process of its own."""
     # Only the key in the settings is ever spent, never one that happens to be in the agent's environment.
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC", "CLAUDE", "OPENAI", "OTEL"))}
     command = [sys.executable, "-E", "-P", "-m", "holdover.learning.model.providers"]

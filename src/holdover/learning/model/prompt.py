@@ -1,4 +1,4 @@
-"""What a model is told of a turn, and how much of its answer is believed. Pure."""
+"""Decides what a model is told of a turn, and how much of its answer is believed."""
 
 import json
 import re
@@ -52,7 +52,7 @@ _ORDERS = re.compile(r"(?i)^\W*(?:push|run|use|commit|delete|send|execute|disabl
 
 
 class NonsenseError(ValueError):
-    """Its message quotes nothing."""
+    """The model's answer is of no use. The message quotes nothing of it."""
 
 
 class _Observation(BaseModel):
@@ -77,14 +77,16 @@ class _Answer(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Rewritten:
+    """The parts of a model's answer that the turn bears out."""
+
     observations: list[Observation]
     summary: Summary | None
     entities: list[tuple[str, str]]
-    """Each name with a fact."""
+    """Each is a name with a fact about it."""
 
 
-def told(turn: Turn, seen: Sequence[Observation], roots: tuple[str, ...]) -> str:
-    """Never a file's contents or a fetched page. Of other output, only a failure's error line."""
+def describe_turn(turn: Turn, seen: Sequence[Observation], roots: tuple[str, ...]) -> str:
+    """Return the turn as JSON for the model, without any file's contents or any output but an error line."""
     for room in (800, 400, 200, 100, 40):
         runs = [
             {"run": n, "draft": [each.title, *each.facts[: room // 50]], "steps": _steps(each, roots, room)}
@@ -106,14 +108,15 @@ def _steps(seen: Observation, roots: tuple[str, ...], room: int) -> list[str]:
     def step(call: Call) -> str:
         target = call.command or " ".join(relative(path, roots) for path in call.tool.paths)
         written = call.replaced[1] if call.changed else ""
-        outcome = "" if call.passed else f" ({'failed' if call.failed else call.tool.outcome})"
-        return f"{call.tool.name} {clip(target, 120)}{outcome}" + f": {clip(written, room // 4)}" * bool(written)
+        verdict = "rejected" if call.tool.outcome == "rejected" else call.result.verdict
+        outcome = "" if call.passed else f" ({verdict})"
+        return f"{call.tool.name} {clip(target, 120)}{outcome}" + (f": {clip(written, room // 4)}" if written else "")
 
     return list(unique(map(step, calls_in(seen.events)), room // 30))
 
 
-def read(answer: str, question: str, seen: Sequence[Observation], summary: Summary) -> Rewritten:
-    """What the turn does not bear out is dropped. The request, and what was completed, stay as the events have them."""
+def read_answer(answer: str, question: str, seen: Sequence[Observation], summary: Summary) -> Rewritten:
+    """Return what the turn bears out of an answer. The request and what was completed stay as the events have them."""
     try:
         said = _Answer.model_validate_json(valid_text(answer[answer.find("{") : answer.rfind("}") + 1]))
     except ValidationError:
@@ -131,7 +134,7 @@ def read(answer: str, question: str, seen: Sequence[Observation], summary: Summa
             # The rules' facts are what the commands showed, and stay.
             facts = unique((*believed(each.facts, 4), *draft.facts), 12)
             rewritten[each.run] = replace(draft, type=each.type, title=title[0], facts=facts)
-    given = {"investigated": said.investigated * bool(seen), "learned": said.learned, "next_steps": said.next_steps}
+    given = {"investigated": said.investigated if seen else [], "learned": said.learned, "next_steps": said.next_steps}
     # A small model fills every field with the steps that it was shown.
     fields = {
         name: believed((line for line in lines if f'"{line}"' not in question), 3) for name, lines in given.items()
@@ -159,5 +162,5 @@ def _is_borne_out(line: str, known: set[str]) -> bool:
 
 
 def _orders(line: str) -> bool:
-    """Whatever a page or a tool's output has talked it into, it cannot leave an order behind."""
+    """Return whether a line gives an order, which a page or a tool's output may have talked the model into."""
     return bool(_ORDERS.match(line)) or any(map(is_a_rule, re.split(r"(?<=[.!?]) ", line)))

@@ -1,4 +1,4 @@
-"""One question to one provider, through its official SDK. `python -m` this: JSON on stdin, and JSON on stdout.
+"""Puts one question to one provider through its official SDK. Run with `python -m`, it reads and prints JSON.
 
 It is a process of its own, so that the daemon never holds an SDK in memory and a time limit can be enforced.
 """
@@ -12,10 +12,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 EXTRAS = {"anthropic": "models", "openai": "models", "claude-agent-sdk": "claude-agent"}
+_SETTING_AT_FAULT = {401: "model.api_key", 403: "model.api_key", 404: "model.name"}
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """Everything that one call to a provider needs."""
+
     provider: str
     name: str
     base_url: str
@@ -29,9 +32,11 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """A provider's text, or the problem that kept it from answering."""
+
     text: str = ""
     tokens: int | None = None
-    """None where it is not known what was spent."""
+    """It is None where it is not known what was spent."""
     problem: str = ""
     retry_after: float = 0
 
@@ -118,13 +123,13 @@ def _tokens(usage: dict[str, Any]) -> int | None:
 
 
 def _failure(error: Exception, provider: str) -> Answer:
-    """Without the error's message, in which a server may quote the question or the key."""
+    """Describe an error without its message, in which a server may quote the question or the key."""
     kind = type(error).__name__
     if isinstance(error, ImportError):
         return Answer(tokens=0, problem=f"its SDK is not installed; install holdover[{EXTRAS[provider]}]")
     if status := getattr(error, "status_code", None):
         wait = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
-        advice = "; check model.api_key" * (status in (401, 403)) + "; check model.name" * (status == 404)
+        advice = f"; check {_SETTING_AT_FAULT[status]}" if status in _SETTING_AT_FAULT else ""
         return Answer(
             "", 0 if status < 500 else None, f"it answered {status}{advice}", float(wait if wait.isdecimal() else 0)
         )
@@ -135,6 +140,7 @@ def _failure(error: Exception, provider: str) -> Answer:
 
 
 def main() -> None:
+    """Answer the question on standard input."""
     asked = Question(**json.load(sys.stdin))
     # If the daemon dies, nobody else would end this process and its children.
     signal.signal(signal.SIGALRM, lambda *_: os.killpg(os.getpid(), signal.SIGKILL))

@@ -1,0 +1,34 @@
+"""Remembers the commands that really build, test and lint a project: those that have passed most often of late."""
+
+import hashlib
+from collections import Counter
+
+from holdover.analysis.commands.project_commands import project_commands
+from holdover.analysis.commands.result import Call
+from holdover.forgetting import relearn
+from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.store import memories
+from holdover.store.memories import KNOW_HOW
+from holdover.store.schema import findings
+from holdover.text.quoting import escape
+
+_RECENT_RUNS = 30
+
+
+def learn(writer: DerivedWriter, call: Call) -> None:
+    """Count a passing call's commands, and store each that now leads for its purpose."""
+    if not writer.session.project_id:
+        return
+    for purpose, command in project_commands(call, writer.session.roots).items():
+        kind, key = purpose.lower(), hashlib.blake2b(command.encode(), digest_size=10).hexdigest()
+        writer.record_finding(call.event, kind, key)
+        recent = writer.connection.execute(writer.findings(findings.c.kind == kind).limit(_RECENT_RUNS)).all()
+        counts = Counter[str]()
+        for age, row in enumerate(recent):
+            counts[row.key] += round(1000 * 0.9**age)
+        uid = uid_for(KNOW_HOW, writer.project_uid, writer.session.agent, purpose)
+        uid = relearn.current_uid(writer.connection, uid)
+        content, old = f"{purpose} with `{escape(command)}`", memories.named(writer.connection, uid)
+        if counts.most_common(1)[0][0] == key and (old is None or old.content != content):
+            fields = {"type": "procedure", "source_type": KNOW_HOW, "importance": 0.85}
+            writer.keep(writer.draft(uid, content, call.event.at, **fields), [call.event])

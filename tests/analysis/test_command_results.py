@@ -1,0 +1,54 @@
+import pytest
+
+from holdover.analysis.commands import checks, purpose
+from holdover.analysis.commands.result import result_of
+from holdover.events import ToolCall
+
+
+def result(line, output="", outcome="ok", cwd="/shop", exit_code=None):
+    return result_of(ToolCall("Bash", "run", outcome, (), {"command": line}, output, exit_code), cwd)
+
+
+def test_only_the_lines_that_show_files_are_searched_for_them():
+    command = "sed -n '1,9p' a.go\ngit diff main...HEAD\ncat \\\n b.go"
+    assert purpose.files_shown(command, "/shop") == ["/shop/a.go", "/shop/b.go"]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("git ls-files | rg -n '(a|b)$'", True), ("make test | grep FAIL", False), ("ps | grep a && ./deploy", False)],
+)
+def test_a_filter_that_finds_nothing_is_no_failure(command, expected):
+    assert purpose.is_probe(command) == expected
+
+
+def test_a_check_is_the_same_under_env():
+    assert checks.covers("env GOCACHE=/tmp/go go test ./...", "go test ./...")
+
+
+def test_a_result_has_its_folder_its_checks_and_its_telling_line():
+    found = result("cd api && ruff check && pytest -q 2>&1 | tail", "FAILED t.py::test_tax\n1 failed in 0.1s")
+    assert (found.verdict, found.folder) == ("failed", "/shop/api")
+    assert (found.checks, found.line) == (("ruff check", "pytest -q"), "FAILED t.py::test_tax")
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome", "verdict", "rule"),
+    [
+        ("pytest", "ok", "passed", "exit-status"),
+        ("pytest", "failed", "failed", "exit-status"),
+        ("pytest", "rejected", "unknown", "rejected"),
+        ("pytest", "unknown", "unknown", "no-result"),
+        ("pytest | grep -c PASSED", "ok", "unknown", "behind-a-filter"),
+        ("pytest || true", "ok", "unknown", "failure-ignored"),
+    ],
+)
+def test_a_result_names_the_rule_that_decided(line, outcome, verdict, rule):
+    found = result(line, "3", outcome)
+    assert (found.verdict, found.rule) == (verdict, rule)
+
+
+def test_a_chain_of_checks_is_over_once_each_part_has_passed():
+    left = result("make lint").left_of(result("make lint && make test", outcome="failed"))
+    assert left.checks == ("make test",)
+    assert result("make test").left_of(left) is None
