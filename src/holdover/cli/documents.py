@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from holdover.cli.access import AsJson, print_json, tell
-from holdover.cli.sharing import Project, acting, group, text_of
+from holdover.cli.collab import Project, acting, group, text_of
 from holdover.collab import documents
 from holdover.collab.documents import Document
 from holdover.errors import HoldoverError

@@ -7,7 +7,7 @@ import typer
 from holdover.access import agents
 from holdover.access.grants import ANY
 from holdover.cli.access import AsJson, print_json, tell
-from holdover.cli.sharing import Project, acting, group, running, text_of
+from holdover.cli.collab import Project, acting, group, running, text_of
 from holdover.collab import messages
 from holdover.collab.actors import USER
 from holdover.collab.messages import Message

@@ -7,7 +7,7 @@ import typer
 
 from holdover.access.grants import ANY
 from holdover.cli.access import AsJson, print_json, tell
-from holdover.cli.sharing import Project, acting, group, running, text_of
+from holdover.cli.collab import Project, acting, group, running, text_of
 from holdover.collab import tasks
 from holdover.collab.tasks import ACTIVE, STATUSES, Change, Status, Task
 from holdover.compat.agent_protocol.collab_tools import confirmed

@@ -7,7 +7,7 @@ import typer
 from holdover.access import agents, audit, grants
 from holdover.access.grants import ANY, DEFAULT_ROLE, ROLES
 from holdover.cli.access import AsJson, print_json, tell
-from holdover.cli.sharing import Project, acting, group
+from holdover.cli.collab import Project, acting, group
 from holdover.collab import vaults
 from holdover.collab.actors import Actor
 from holdover.collab.records import storable_text

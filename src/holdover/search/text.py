@@ -20,7 +20,7 @@ _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"
 
 
 def spaced(text: str) -> str:
-    """Chinese, Japanese and Korean have a word of each character, so that any two together can be found."""
+    """Normalise a text, making a word of each CJK character so that any two together can be found."""
     if text.isascii():
         return text
     return _NOT_ASCII.sub(_spaced_run, unicodedata.normalize("NFKC", text))
@@ -31,11 +31,12 @@ def _spaced_run(run: re.Match[str]) -> str:
 
 
 def split_identifier(word: str) -> str:
+    """Split a name in camel case into words. Any other word is returned as it is."""
     return " ".join(_PART.findall(word)) if _COMPOUND.fullmatch(word) else word
 
 
 def indexed(text: str) -> str:
-    """With `parse User Config` added for `parseUserConfig`."""
+    """Return a text as it is indexed, with `parse User Config` added for `parseUserConfig`."""
     text = spaced(text)
     # Far quicker than looking for the compounds with their pattern.
     words = dict.fromkeys(text.encode(errors="replace").translate(_ONLY_LETTERS).split())
@@ -44,7 +45,7 @@ def indexed(text: str) -> str:
 
 
 def described(body: Body) -> tuple[str, str, str] | None:
-    """Its kind in search, its speaker and its text. None for an event that there is no reason to find."""
+    """Return an event's kind in search, its speaker and its text, or None if there is no reason to find it."""
     match body:
         case Prompt():
             return "turn", body.speaker or "user", f"{body.about}\n{body.text}".strip()
