@@ -12,12 +12,12 @@ from support.stored import artifact, holding
 from support.viewer import change, links_in, origin_of
 
 from holdover.api.access import Needs
-from holdover.api.app import ROUTERS
+from holdover.daemon.web import ROUTERS
 from holdover.mcp import schemas
 from holdover.viewer import app as viewer
 from holdover.viewer import page
 
-ROUTES = [(method, route) for module in ROUTERS for route in module.router.routes for method in route.methods]
+ROUTES = [(method, route) for router in ROUTERS for route in router.routes for method in route.methods]
 PAGES = [(method, route) for module in viewer.ROUTERS for route in module.router.routes for method in route.methods]
 OPEN = {"/health", "/ready", "/api/health", "/api/readiness", "/api/version", "/v1/health"}
 PLANT = "quokkaberry7719"

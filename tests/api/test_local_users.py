@@ -12,12 +12,12 @@ from starlette.testclient import TestClient
 
 from holdover.access import tokens
 from holdover.api import guard, peers, standalone
-from holdover.api.app import ROUTERS
 from holdover.api.bodies import Limits
 from holdover.api.editor import Editing
 from holdover.api.peers import Peer
 from holdover.cli import ui
 from holdover.daemon import calls, control, web
+from holdover.daemon.web import ROUTERS
 from holdover.editor.operations import Editor
 from holdover.events import MINUTE
 
@@ -94,7 +94,7 @@ def test_another_user_is_refused_even_where_local_users_are_trusted(rig, client,
 def test_without_the_check_every_route_but_health_needs_a_token(unavailable, ends, client, monkeypatch):
     assert peers.identify(*ends) is Peer.UNKNOWN
     monkeypatch.setattr(psutil, "pids", lambda: [os.getpid()])
-    routes = [(method, route.path) for module in ROUTERS for route in module.router.routes for method in route.methods]
+    routes = [(method, route.path) for router in ROUTERS for route in router.routes for method in route.methods]
     for method, path in [*routes, ("POST", "/mcp"), ("GET", "/openapi.json")]:
         answer = client.request(method, path)
         if path in guard.HEALTH_ROUTES:

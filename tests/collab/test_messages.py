@@ -93,7 +93,7 @@ def test_a_connector_that_names_its_harness_after_an_agent_does_not_get_its_mess
     connector = ConnectorSession(rig.services, Caller(agent), name, "other", str(rig.project)).open()
     with rig.services.database.read() as connection:
         handover = connector.desk.handovers(connection).at_start(connector.reader(connection), "startup")
-    assert "Rebase first" not in connector.handed(handover)
+    assert "Rebase first" not in connector.deliver(handover)
     assert [each["content"] for each in rig.call("read_messages", agentId=name)["messages"]] == ["Rebase first"]
 
 

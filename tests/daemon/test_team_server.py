@@ -23,10 +23,10 @@ from support.sandbox import wait_for
 from holdover.access import tokens
 from holdover.access.callers import PERMISSIONS
 from holdover.api import serving
-from holdover.api.app import ROUTERS
 from holdover.app import settings
 from holdover.daemon import calls, control, job_handlers, logs, web
 from holdover.daemon import tcp as listening
+from holdover.daemon.web import ROUTERS
 from holdover.errors import HoldoverError
 from holdover.mcp import schemas
 from holdover.store import jobs
@@ -180,7 +180,7 @@ def walk(rig, server):
     body |= {"tool_name": "Edit", "tool_input": {"file_path": file}, "text": "notes.py", "sessionSummary": "notes.py"}
     body |= {"role": "user", "title": "notes.py", "documentType": "notes", "name": "notes", "to": "any"}
     names = {"key": "k", "session": "1", "session_ref": REF, "record_id": "u1", "name": "s1"}
-    routes = [("", route) for module in ROUTERS for route in module.router.routes]
+    routes = [("", route) for router in ROUTERS for route in router.routes]
     routes += [("/ui", route) for module in viewer.ROUTERS for route in module.router.routes]
     for prefix, route in routes:
         path = prefix + route.path_format.format(**dict.fromkeys(route.param_convertors, 1) | names)

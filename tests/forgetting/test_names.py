@@ -16,6 +16,7 @@ from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError
 from holdover.forgetting import preview, purge, selection
+from holdover.ingest import catch_up
 from holdover.sessions import markers, masks
 from holdover.sessions.lines import Lines
 from holdover.store import files, jobs, scratch
@@ -121,7 +122,7 @@ def test_only_the_parts_that_hold_the_text_are_masked():
 
 def test_jobs_logs_and_the_spools_leftovers_lose_it(rig):
     with rig.services.database.write() as connection:
-        jobs.enqueue(connection, job_handlers.CATCH_UP, f"claude-code /work/{PLANT}/s1.jsonl", rig.clock() * 2)
+        jobs.enqueue(connection, catch_up.JOB, f"claude-code /work/{PLANT}/s1.jsonl", rig.clock() * 2)
     for name, text in {
         "logs/daemon.log.1": f"started\nskipped a line of /work/{PLANT}/s1.jsonl\nstopped\n",
         "spool/1.failed": f'{{"prompt": "to\\n{PLANT}"}}',

@@ -10,6 +10,7 @@ from support.rig import Rig
 from holdover.access import agents, grants
 from holdover.archive import export
 from holdover.archive.rebuild import rebuild
+from holdover.ingest import catch_up
 from holdover.store import files
 
 PLANT = "quokkaberry"
@@ -23,7 +24,7 @@ def share(rig, text=PLANT, run="r"):
 
 def read_back(rig, exported):
     (path := rig.folder / "export.jsonl").write_text(exported)
-    with rig.services.lines(path) as lines:
+    with catch_up.open_lines(rig.services, path) as lines:
         assert export.read_export(rig.services.database, rig.services.journal, lines, lambda _: None).broken == 0
 
 

@@ -25,6 +25,7 @@ from holdover.archive import export
 from holdover.daemon import job_handlers
 from holdover.errors import HoldoverError, TooLargeError
 from holdover.events import SECOND, now
+from holdover.ingest import journal_sync
 from holdover.memory import saving
 from holdover.store import address, jobs, migrate, postgresql, vector_index
 from holdover.store.database import fact, new_uid, set_fact
@@ -243,7 +244,7 @@ def test_a_long_job_keeps_its_lease(database, monkeypatch):
 
 def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, database, monkeypatch):
     ran, stopping = [], threading.Event()
-    monkeypatch.setitem(job_handlers.HANDLERS, job_handlers.FOLLOW, lambda _, subject: ran.append(subject))
+    monkeypatch.setitem(job_handlers.HANDLERS, journal_sync.JOB, lambda _, subject: ran.append(subject))
     with ExitStack() as running:
         for server in (rig, other):
             (thread := threading.Thread(target=server.daemon.work, args=(stopping,))).start()
@@ -252,7 +253,7 @@ def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, dat
         heard = wait_for(other.services.database.changes)
         for n in range(30):
             with database.write() as connection:
-                jobs.enqueue(connection, job_handlers.FOLLOW, str(n), 0)
+                jobs.enqueue(connection, journal_sync.JOB, str(n), 0)
         # Left alone, a runner looks only every half minute.
         wait_for(lambda: len(ran) >= 30, seconds=20)
     assert sorted(map(int, ran)) == list(range(30)) and other.services.database.changes() > heard

@@ -17,6 +17,7 @@ from holdover.events import now
 from holdover.forgetting import erasure, selection
 from holdover.handover import expansion
 from holdover.harnesses.registry import harness_named
+from holdover.ingest import catch_up
 from holdover.mcp import tools
 from holdover.memory.requests import Search, Statement, checked
 from holdover.sessions import records
@@ -70,7 +71,7 @@ class Rig:
             pass
 
     def read(self, path, harness="claude-code"):
-        return self.services.read_transcript(harness_named(harness), path)
+        return catch_up.read_transcript(self.services, harness_named(harness), path)
 
     def session(self, key="s1"):
         with self.services.database.read() as connection:

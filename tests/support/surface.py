@@ -6,9 +6,10 @@ import re
 from pydantic import BaseModel
 from typer.main import get_command
 
-from holdover.api.app import ROUTERS
+from holdover.api import team
 from holdover.app.settings import Settings
 from holdover.cli.app import app
+from holdover.daemon.web import ROUTERS
 from holdover.mcp import schemas
 
 
@@ -36,10 +37,10 @@ def routes():
     """Return the routes, spelled as `GET /api/sessions/*`, without those that only Holdover itself calls."""
     return {
         f"{method} {re.sub(r'{[^}]*}', '*', route.path)}"
-        for module in ROUTERS
-        for route in module.router.routes
+        for router in ROUTERS
+        for route in router.routes
         for method in route.methods
-        if not module.__name__.endswith(".team")
+        if router is not team.router
     }
 
 

@@ -7,18 +7,29 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, RowMapping, insert, select
 
-from holdover.access.callers import Caller
-from holdover.collab.actors import Actor
 from holdover.events import to_iso
 from holdover.store.audit import audit
 from holdover.store.database import new_uid, upsert
 from holdover.store.schema import tokens
 
 MAX_IDS = 100
+
+
+class Author(Protocol):
+    """Whoever makes a change: a caller, or an actor among tasks and documents."""
+
+    @property
+    def token(self) -> str: ...
+
+    @property
+    def agent(self) -> str: ...
+
+    @property
+    def person(self) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +62,7 @@ class Entry:
 
 
 def record(
-    connection: Connection, by: Caller | Actor, action: str, at: int, ids: Iterable[str] = (), **details: int | str
+    connection: Connection, by: Author, action: str, at: int, ids: Iterable[str] = (), **details: int | str
 ) -> None:
     """Log an action, in the transaction that makes the change.
 

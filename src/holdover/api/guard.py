@@ -16,13 +16,12 @@ from holdover.api import peers
 from holdover.api.context import ApiContext
 from holdover.api.exposure import Exposure, is_forwarded, is_same_origin
 from holdover.api.peers import Peer
+from holdover.api.serving import PAGES
 from holdover.events import now
 from holdover.store.database import cause
 
 log = logging.getLogger(__name__)
 
-PAGES = "/ui"
-"""The viewer's paths begin so."""
 HEALTH_ROUTES = ("/health", "/ready", "/api/health", "/api/readiness", "/api/version", "/v1/health")
 OTHER_USER = "the caller is another user"
 TRUST_REMEDY = "set auth.trust_local_users = true in config.toml, which lets in every user of this machine"

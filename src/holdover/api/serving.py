@@ -17,6 +17,9 @@ from holdover import __version__
 from holdover.editor.errors import DamagedError, UnsupportedError
 from holdover.errors import ConflictError, ForbiddenError, HoldoverError, NotFoundError, TooLargeError
 
+PAGES = "/ui"
+"""The viewer's paths begin so."""
+
 _PROXIED_IDLE_SECONDS = 130
 _STATUS = {
     ForbiddenError: 403,

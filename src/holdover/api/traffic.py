@@ -13,7 +13,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from holdover.api import serving
-from holdover.api.guard import PAGES
+from holdover.api.serving import PAGES
 
 log = logging.getLogger(__name__)
 

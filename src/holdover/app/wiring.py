@@ -4,9 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -21,8 +19,6 @@ from holdover.events import DAY, HOUR, now
 from holdover.handover.builder import Handovers
 from holdover.handover.profiles import PROFILES
 from holdover.handover.sources import memories
-from holdover.harnesses import conversation
-from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
 from holdover.learning.distiller import Distiller
 from holdover.learning.model import enricher as enriching
@@ -33,10 +29,8 @@ from holdover.privacy.private_words import PrivateWordFiles
 from holdover.privacy.projects import ProjectRules
 from holdover.search.embeddings.embedder import Embedder, Options
 from holdover.search.searcher import Searcher
-from holdover.sessions import markers, projects
+from holdover.sessions import projects
 from holdover.sessions.journal import Journal
-from holdover.sessions.lines import Lines
-from holdover.sessions.transcripts import Reading, has_cursor, read_transcript
 from holdover.state.checkpoints import Policy
 from holdover.state.notes import Writer
 from holdover.store import jobs
@@ -104,43 +98,6 @@ class Services:
             can_note=lambda: not writes_are_held(self.database),
         )
 
-    def lines(self, path: Path) -> closing[Lines]:
-        limits = self.settings.limits
-        return closing(Lines(path, limits.transcript_line_bytes, limits.json_depth))
-
-    def read_transcript(
-        self,
-        harness: Harness,
-        path: Path,
-        deadline: float = float("inf"),
-        progress: Callable[[int], None] = lambda done: None,
-    ) -> Reading:
-        """Read a transcript from its cursor. A new one may be a fork, so what its parent hid is looked up first."""
-        with self.database.read() as connection:
-            marked = [] if has_cursor(connection, path) else markers.marked_sessions(connection)
-        for parent in harness.possible_parents(path, marked):
-            if not self._read_file(harness, parent, deadline).complete:
-                return Reading(complete=False)
-        return self._read_file(harness, path, deadline, progress)
-
-    def _read_file(
-        self, harness: Harness, path: Path, deadline: float, progress: Callable[[int], None] = lambda done: None
-    ) -> Reading:
-        with self.lines(path) as lines:
-            return read_transcript(
-                self.database,
-                self.journal,
-                lines,
-                lambda state: harness.reader(path, self.skipped_tools, state),
-                deadline,
-                progress,
-            )
-
-    def read_conversation(self, path: Path, progress: Callable[[int], None] = lambda done: None) -> Reading:
-        with self.lines(path) as lines:
-            reader = partial(conversation.ConversationReader, path, conversation.keys(self.database))
-            return read_transcript(self.database, self.journal, lines, reader, progress=progress)
-
 
 def wire(
     home: Home, database: Database | None = None, clock: Callable[[], int] = now, embedder: Embedder | None = None
@@ -185,7 +142,8 @@ def model_options(chosen: Settings) -> enriching.Options:
     return replace(enriching.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
 
 
-def openclaw_state(chosen: Settings) -> Path:
+def editor_state(chosen: Settings) -> Path:
+    """Return the state folder whose conversations the session editor works on."""
     return Path(os.path.expanduser(chosen.editor.state_dir)) if chosen.editor.state_dir else state_folder(os.environ)
 
 

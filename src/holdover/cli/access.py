@@ -15,10 +15,11 @@ from sqlalchemy.exc import DBAPIError
 from holdover.access.callers import Caller
 from holdover.app.home import Home
 from holdover.app.wiring import Services, wire
-from holdover.daemon import control, job_handlers, rescrub
+from holdover.daemon import control, rescrub
 from holdover.errors import HoldoverError
 from holdover.harnesses.registry import HARNESSES
 from holdover.hook import spool
+from holdover.ingest import catch_up
 from holdover.privacy.scrub import valid_text
 from holdover.store import changes, jobs, migrate
 from holdover.store.database import cause
@@ -104,7 +105,7 @@ def _wait_for_daemon(services: Services) -> None:
     def is_behind() -> bool:
         spooled = bool(spool.listing(str(services.home)))
         with services.database.read() as connection:
-            return spooled or jobs.count_pending(connection, job_handlers.CATCH_UP) > 0
+            return spooled or jobs.count_pending(connection, catch_up.JOB) > 0
 
     if not is_behind():
         return

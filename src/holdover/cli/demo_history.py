@@ -32,7 +32,8 @@ from holdover.events import (
 )
 from holdover.harnesses.base import Hooked
 from holdover.harnesses.registry import harness_named
-from holdover.ingest import answer, record
+from holdover.ingest import pipeline
+from holdover.ingest.delivery import Delivery
 from holdover.memory.requests import Statement, checked
 from holdover.store.database import new_uid
 
@@ -65,8 +66,8 @@ class _Days:
         (key, harness, setting), services = self.session, self.daemon.services
         names = {"delivery": new_uid(), "ref": new_uid(), "subagent": self.subagent}
         event = Event(key, harness, self.at, body, cwd=setting.folder, setting=setting, **names)  # type: ignore[arg-type]
-        delivery = record.Delivery(harness_named(harness), Hooked(body.kind, (event,)), time.monotonic() + 60)
-        answer.answer(services, delivery, record.record(services, delivery, spooled=False))
+        delivery = Delivery(harness_named(harness), Hooked(body.kind, (event,)), time.monotonic() + 60)
+        pipeline.process(services, delivery)
         if isinstance(body, Reply | SessionEnded):
             self.at += 3 * SECOND
             while self.daemon.run_next_job() == 0:

@@ -14,7 +14,7 @@ import typer
 
 from holdover.app import settings
 from holdover.app.home import Home
-from holdover.app.wiring import openclaw_state
+from holdover.app.wiring import editor_state
 from holdover.cli import editor_output
 from holdover.cli.access import AsJson, opened, print_json, tell
 from holdover.daemon import control, job_handlers
@@ -262,7 +262,7 @@ def _settings() -> settings.Settings:
 
 
 def _editor(state_dir: Path | None) -> Editor:
-    editor = Editor(state_dir.expanduser() if state_dir else openclaw_state(_settings()), os.environ)
+    editor = Editor(state_dir.expanduser() if state_dir else editor_state(_settings()), os.environ)
     if not (editor.state / "agents").is_dir():
         raise NotFoundError(f"{editor.state} holds no agents/ folder. Name OpenClaw's state folder with --state-dir.")
     return editor

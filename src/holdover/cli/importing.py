@@ -22,6 +22,7 @@ from holdover.errors import HoldoverError
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import HARNESSES
+from holdover.ingest import catch_up
 from holdover.learning import distiller
 from holdover.learning.distiller import Distiller
 from holdover.learning.turns import Turn
@@ -154,7 +155,7 @@ def _read(services: Services, file: Path, progress: Callable[[int], None]) -> Re
 def _read_lines(services: Services, file: Path, progress: Callable[[int], None]) -> Reading:
     """Import a JSON Lines file, telling its format from its first rows."""
     reading = Reading()
-    with services.lines(file) as lines:
+    with catch_up.open_lines(services, file) as lines:
         lines.quiet = True
         first = next(filter(None, map(_format_of, islice(lines.objects(), _SNIFFED_ROWS))), None)
         if first is None and lines.offset + lines.broken > 0:
@@ -169,11 +170,13 @@ def _read_lines(services: Services, file: Path, progress: Callable[[int], None])
             lines.require_utf8()
     if isinstance(first, Harness):
         for part in first.companions(file):
-            reading.add(services.read_transcript(first, part, progress=progress if part == file else lambda _: None))
+            reading.add(
+                catch_up.read_transcript(services, first, part, progress=progress if part == file else lambda _: None)
+            )
     elif first == conversation.NAME:
-        reading = services.read_conversation(file, progress)
+        reading = catch_up.read_conversation(services, file, progress)
     elif first:
-        with services.lines(file) as lines:
+        with catch_up.open_lines(services, file) as lines:
             reading = export.read_export(services.database, services.journal, lines, progress)
     return reading
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from holdover.access.callers import Caller
-from holdover.daemon import job_handlers
 from holdover.daemon import status as standing
 from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
+from holdover.ingest import journal_sync
 from holdover.memory import format, team_search
 from holdover.memory.requests import Search, checked
 
@@ -29,7 +29,7 @@ def on_socket(daemon: Daemon, health: Health) -> Calls:
         }
 
     def edited(given: dict[str, Any]) -> None:
-        job_handlers.request_follow(daemon.services, Path(given["state"]))
+        journal_sync.request(daemon.services, Path(given["state"]))
         daemon.wake()
 
     return {

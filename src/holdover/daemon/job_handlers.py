@@ -1,16 +1,14 @@
 """The kinds of job, and what each does."""
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
-from holdover.app.wiring import Services, openclaw_state
-from holdover.compat.signet.artifacts import backfill, session_files
+from holdover.app.wiring import Services, editor_state
+from holdover.compat.signet.artifacts import backfill
 from holdover.compat.signet.artifacts.folder import ArtifactFolder
 from holdover.compat.signet.artifacts.memory_file import MemoryFile
 from holdover.compat.signet.artifacts.session_files import SessionFiles
@@ -19,21 +17,17 @@ from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
 from holdover.handover import log as copies
-from holdover.harnesses.openclaw import chat_context
-from holdover.harnesses.openclaw import store as openclaw_store
-from holdover.harnesses.openclaw.transcript import NAME as OPENCLAW
-from holdover.harnesses.registry import harness_named
+from holdover.harnesses.registry import withdraw_context
 from holdover.hook import spool
-from holdover.hook.client import PRIVATE_TURNS
-from holdover.ingest import journal_sync
+from holdover.hook.wire import PRIVATE_TURNS
+from holdover.ingest import catch_up, journal_sync
+from holdover.ingest.record import FILE_JOB
 from holdover.learning import distiller, extracts
 from holdover.learning.model import enricher
 from holdover.learning.writer import DerivedWriter
 from holdover.search import indexing
 from holdover.sessions import markers, records, transcripts
 from holdover.sessions.journal import INDEX
-from holdover.sessions.records import Session
-from holdover.sessions.transcripts import Reading
 from holdover.state import checkpoints
 from holdover.store import jobs
 from holdover.store.database import cause
@@ -42,10 +36,8 @@ from holdover.usage import scoring
 
 log = logging.getLogger(__name__)
 
-CATCH_UP = "catch_up"
 MAINTAIN = "maintain"
 EXPIRE = "expire"
-FOLLOW = "follow"
 
 _FLAG_LIFE = 30 * DAY
 _PRIVATE_WORDS_LIFE = 7 * DAY
@@ -53,76 +45,24 @@ _KEPT_READY = 20
 _SLICE_SECONDS = 0.5
 
 
-def request_catch_up(connection: Connection, harness: str, path: str, at: int) -> bool:
-    """A transcript does not exist before the first prompt, and some never do."""
-    if exists := os.path.isfile(path):
-        jobs.enqueue(connection, CATCH_UP, f"{harness} {path}", at)
-    return exists
-
-
-def catch_up_now(services: Services, session: Session, deadline: float) -> None:
-    """Leaves to a job whatever cannot be read by `deadline`, or at all."""
-    if not os.path.isfile(session.transcript):
-        return
-    reading = Reading(complete=False)
-    try:
-        _follow_beside(services, session.harness, Path(session.transcript))
-        reading = services.read_transcript(harness_named(session.harness), Path(session.transcript), deadline)
-    except (OSError, HoldoverError) as error:
-        log.warning("could not read the transcript of session %s: %s", session.key, error)
-    if reading.sessions or not reading.complete:
-        with services.database.write() as connection:
-            if not reading.complete:
-                request_catch_up(connection, session.harness, session.transcript, services.clock())
-            checkpoints.request_roll(connection, session.id, services.clock())
-
-
-def only_opened(services: Services, session: Session) -> list[Session]:
-    """The latest sessions beside this one of which hooks reported only the start. Their transcripts may hold more."""
-    with services.database.read() as connection:
-        return [other for other in records.without_work(connection, session.workspace) if other.id != session.id]
-
-
-def _catch_up(services: Services, subject: str) -> None:
-    name, _, path = subject.partition(" ")
-    if os.path.isfile(path):
-        harness = harness_named(name)
-        _follow_beside(services, name, Path(path))
-        for file in harness.companions(Path(path)):
-            for session_id in services.read_transcript(harness, file).sessions:
-                with services.database.write() as connection:
-                    checkpoints.request_roll(connection, session_id, services.clock())
-
-
-def request_follow(services: Services, state: Path) -> None:
-    with services.database.write() as connection:
-        jobs.enqueue(connection, FOLLOW, str(state), services.clock())
-
-
 def follow_now(services: Services, state: Path) -> None:
-    """The edit is made whatever happens here, so a failure is left to a job."""
-    try:
-        _follow(services, str(state))
-    except (HoldoverError, OSError, DatabaseError) as error:
-        log.warning(
-            "memory has not followed an edit yet: %s", error if isinstance(error, HoldoverError) else cause(error)
-        )
+    """Follow the edits in a state folder at once, and renew what was derived from the old messages."""
+    if journal_sync.try_to_follow(services, state):
         try:
-            request_follow(services, state)
-        except DatabaseError as failure:
-            log.warning("the next maintenance will follow it: %s", cause(failure))
-
-
-def _follow_beside(services: Services, harness: str, transcript: Path) -> None:
-    """An edit may have been made by a server that could not tell us."""
-    if harness == OPENCLAW and (folder := openclaw_store.folder_of(transcript)):
-        follow_now(services, folder.state)
+            _renew_derived(services)
+        except (HoldoverError, OSError, DatabaseError) as error:
+            log.warning("the files have not followed an edit yet: %s", cause(error))
+            journal_sync.try_to_request(services, state)
 
 
 def _follow(services: Services, state: str) -> None:
-    if journal_sync.follow(services, Path(state)):
-        _sweep(services)
-        _again(services, distiller.JOB)
+    journal_sync.follow(services, Path(state))
+    _renew_derived(services)
+
+
+def _renew_derived(services: Services) -> None:
+    _sweep(services)
+    _again(services, distiller.JOB)
 
 
 def _roll(services: Services, subject: str) -> None:
@@ -147,7 +87,7 @@ def _maintain(services: Services, _: str) -> None:
         if rescrub.is_due(connection):
             jobs.enqueue(connection, rescrub.JOB, "", services.clock())
     if not services.settings.is_team_server:
-        follow_now(services, openclaw_state(services.settings))
+        follow_now(services, editor_state(services.settings))
     backfill.backfill(services)
     _drop_private_words(services)
     # Left by sessions long over, and by hooks that were killed while they wrote.
@@ -227,7 +167,7 @@ def _rescrub(services: Services, _: str) -> None:
 
 
 def shred(services: Services, _: str, progress: purge.Progress = lambda _: None) -> None:
-    chat_context.take_back(openclaw_state(services.settings))
+    withdraw_context(editor_state(services.settings))
     _drop_private_words(services)
     folder = services.home.path / spool.FOLDER
     set_aside, partial = (list(folder.glob(f"*{suffix}")) for suffix in (spool.SET_ASIDE, ".partial"))
@@ -250,7 +190,7 @@ def _file(services: Services, subject: str) -> None:
     with services.database.write() as connection:
         session = records.by_id(connection, int(subject))
         if session and session.undistilled_from is not None:
-            jobs.enqueue(connection, session_files.JOB, subject, services.clock())
+            jobs.enqueue(connection, FILE_JOB, subject, services.clock())
             return
     SessionFiles.of(services).file(int(subject), summary=True)
     backfill.backfill(services)
@@ -264,7 +204,7 @@ def _extract(services: Services, subject: str) -> None:
 
 
 HANDLERS: dict[str, Callable[[Services, str], None]] = {
-    CATCH_UP: _catch_up,
+    catch_up.JOB: catch_up.run_job,
     checkpoints.ROLL: _roll,
     checkpoints.JOB: _checkpoint,
     MAINTAIN: _maintain,
@@ -273,18 +213,18 @@ HANDLERS: dict[str, Callable[[Services, str], None]] = {
     distiller.CLOSE: _close,
     scoring.JOB: _score,
     enricher.JOB: lambda services, subject: services.enricher.enrich(subject),
-    session_files.JOB: _file,
+    FILE_JOB: _file,
     extracts.JOB: _extract,
     PROJECT_JOB: lambda services, agent: MemoryFile.of(services).project(agent, services.clock()),
     EXPIRE: _expire,
-    FOLLOW: _follow,
+    journal_sync.JOB: _follow,
     erasure.SHRED: shred,
     rescrub.JOB: _rescrub,
     indexing.EMBED: _embed,
 }
 
 # An import indexes and distils by itself, and keeps making more of this work, which would slow every hook.
-AFTER_IMPORT = (INDEX, distiller.JOB, scoring.JOB, session_files.JOB, PROJECT_JOB)
+AFTER_IMPORT = (INDEX, distiller.JOB, scoring.JOB, FILE_JOB, PROJECT_JOB)
 # What waits for a model has a thread of its own, so that the rest never waits for it.
 SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enricher.JOB,))
 # Where many write at once these never run out, and would keep each other and the rest waiting.

@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from holdover.app.wiring import Services, openclaw_state
+from holdover.app.wiring import Services, editor_state
 from holdover.compat.signet.artifacts import folder as artifact_files
 from holdover.compat.signet.artifacts import session_files
 from holdover.compat.signet.artifacts.folder import ArtifactFolder
@@ -20,7 +20,7 @@ from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import HoldoverError
 from holdover.forgetting import home_files, old_secrets, purge
 from holdover.forgetting.redactor import Redactor
-from holdover.harnesses.openclaw import chat_context
+from holdover.harnesses.registry import withdraw_context
 from holdover.hook import spool, wire
 from holdover.privacy.secrets import VERSION
 from holdover.sessions import records
@@ -60,7 +60,7 @@ def run(services: Services, deadline: float = float("inf"), progress: purge.Prog
             has_found = old_secrets.has_found(connection)
         if has_found:
             progress("Removing secrets that an earlier version had stored")
-            chat_context.take_back(openclaw_state(services.settings))
+            withdraw_context(editor_state(services.settings))
             _renew_artifacts(services)
         _redact_artifacts(services)
         _redact_spool(services.home.path)

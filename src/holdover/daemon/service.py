@@ -20,7 +20,8 @@ from holdover.errors import HoldoverError
 from holdover.events import HOUR, MINUTE, SECOND
 from holdover.hook import error_flags, spool
 from holdover.hook.wire import ANSWERED, FAILED, OK
-from holdover.ingest import answer, record
+from holdover.ingest import answer, pipeline, record
+from holdover.ingest.delivery import unpack
 from holdover.sessions.journal import INDEX
 from holdover.store import import_priority, jobs
 from holdover.store.database import cause
@@ -93,14 +94,14 @@ class Daemon:
         """Record a hook's delivery. Return the status for the hook, and what it should print."""
         services = self.services
         import_priority.note_hook(services.database)
-        delivery = record.unpack(services, head, body)
+        delivery = unpack(services, head, body)
         if delivery is None:
             return OK, ""
         delivery = replace(delivery, is_connected=is_connected)
         if writes_are_held(services.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
-            text = answer.answer_unrecorded(services, delivery)
+            text = answer.without_recording(services, delivery)
             return ANSWERED, delivery.harness.reply(delivery.hooked.name, text, "")
         starts = delivery.hooked.starts_session
         stored, text, has_jobs = True, "", False
@@ -117,7 +118,7 @@ class Daemon:
             try:
                 if starts and receipt.session:
                     self.sync_worker.hear_for(receipt.session, delivery.deadline)
-                text = answer.answer(services, delivery, receipt)
+                text = pipeline.respond(services, delivery, receipt)
             except Exception as error:
                 log_failure("could not build the context", error)
             has_jobs = receipt.has_jobs or starts or bool(text)
@@ -147,7 +148,7 @@ class Daemon:
     def _record_spooled(self, path: Path) -> None:
         services = self.services
         try:
-            if delivery := record.unpack(services, *spool.read(str(path))):
+            if delivery := unpack(services, *spool.read(str(path))):
                 record.record(services, delivery, spooled=True)
                 self._note_success()
         except DatabaseError:

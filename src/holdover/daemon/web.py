@@ -12,12 +12,13 @@ from typing import Any, NoReturn
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp
 
-from holdover.api.app import make_app
+from holdover.api.app import OWN_ROUTERS, make_app
 from holdover.api.context import ApiContext, Rules
 from holdover.api.editor import Editing
 from holdover.api.exposure import Exposure
 from holdover.api.traffic import Served, Traffic
-from holdover.app.wiring import Services, openclaw_state
+from holdover.app.wiring import Services, editor_state
+from holdover.compat.routes import DIALECT_ROUTERS
 from holdover.daemon import calls, job_handlers, lazy_viewer
 from holdover.daemon.service import Daemon
 from holdover.editor.operations import Editor
@@ -27,6 +28,8 @@ from holdover.mcp.endpoint import Endpoint
 from holdover.store.database import cause, fact
 
 log = logging.getLogger(__name__)
+
+ROUTERS = (*OWN_ROUTERS, *DIALECT_ROUTERS)
 
 _THIS_MACHINE = ("127.0.0.0/8", "::1")
 _PROBES = ("/ready", "/api/readiness", "/health", "/metrics")
@@ -43,7 +46,7 @@ def assemble(
         examine = _refusing("`doctor`", "Run it on the server") if api.is_team_server else lazy_viewer.examine
         return app.make_app(page.DaemonAccess(api, lambda: calls.status(daemon), daemon.gauges.unsaved, examine))
 
-    app = make_app(api, lazy_viewer.Lazily(viewer))
+    app = make_app(api, ROUTERS, lazy_viewer.Lazily(viewer))
     if (metrics := api.metrics) is None:
         return Traffic(app, tls=tls)
 
@@ -97,10 +100,10 @@ def _editing(daemon: Daemon) -> Editing:
         return Editor(state, os.environ)
 
     def edited() -> None:
-        job_handlers.follow_now(daemon.services, openclaw_state(daemon.services.settings))
+        job_handlers.follow_now(daemon.services, editor_state(daemon.services.settings))
         daemon.wake()
 
-    return Editing(lambda: editor_of(openclaw_state(daemon.services.settings)), edited)
+    return Editing(lambda: editor_of(editor_state(daemon.services.settings)), edited)
 
 
 def _refusing(what: str, remedy: str) -> Callable[[], Any]:

@@ -12,7 +12,7 @@ from holdover.handover.builder import Handovers
 from holdover.memory import format
 from holdover.memory.requests import Search
 from holdover.memory.service import MemoryService
-from holdover.memory.staleness import Judge
+from holdover.memory.staleness import Judge, judged
 from holdover.search import lookup
 from holdover.sessions.records import Session
 
@@ -26,7 +26,7 @@ def expand(connection: Connection, handovers: Handovers, names: Sequence[str], r
     return "\n\n".join(
         f"[{each.alias}] session\n{handovers.brief(each)}"
         if isinstance(each, Session)
-        else format.whole(connection, lookup.judged([each], judge)[0], reader)
+        else format.whole(connection, judged([each], judge)[0], reader)
         for each in found
     )
 
@@ -48,4 +48,4 @@ def timeline(
         if isinstance(item := lookup.named(connection, name, reader, "anchor"), Session):
             raise NotFoundError("anchor: it is a session; read_memories gives its brief")
         around = lookup.visible(lookup.around(connection, item, *depths), reader)
-    return format.timeline(lookup.judged(around, Judge(memory_service.journal.workspaces)), item)
+    return format.timeline(judged(around, Judge(memory_service.journal.workspaces)), item)

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from holdover.errors import HoldoverError
 from holdover.events import Event, Reply, SessionStarted
@@ -43,6 +43,8 @@ class Hooked:
     """`plugin` or `legacy`, in a harness that has both. Only the one that claims a session records it."""
     is_endless: bool = False
     """Whether the session may never end, and so is summarised as it goes."""
+    is_between_turns: bool = False
+    """Whether a turn of such a session is now known to be over."""
 
     @property
     def starts_session(self) -> bool:
@@ -59,6 +61,29 @@ class Obstacle:
 
     detail: str
     remedy: str
+
+
+class ConversationEdit(Protocol):
+    """A change that was made to a harness's stored conversation after the fact."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def holds(self) -> bool:
+        """False once the harness has gone back to the conversation as it was."""
+
+    @property
+    def row_ids(self) -> set[str]:
+        """The transcript's rows that were changed or deleted."""
+
+    def session_key(self) -> str: ...
+
+    def former_events(self, skipped: frozenset[str]) -> list[Event]:
+        """Return the events of the changed messages as they were before."""
+
+    def present_events(self, skipped: frozenset[str]) -> Iterator[Event]:
+        """Return the events of the whole conversation as it is now."""
 
 
 def _no_reader(path: Path, skipped: frozenset[str], saved: str) -> NoReturn:
@@ -95,6 +120,12 @@ class Harness:
     """Given a transcript and session keys, returns those sessions' transcripts that it may be a fork of."""
     read_store: Callable[[Path, frozenset[str]], Iterator[Event] | None] = lambda path, skipped: None
     """Reads the events of another kind of file, such as a database. Returns None for another harness's file."""
+    state_folder_of: Callable[[Path], Path | None] = lambda transcript: None
+    """Returns the state folder that holds a transcript, for a harness whose conversations can be edited."""
+    edits: Callable[[Path], Iterable[ConversationEdit]] = lambda state: ()
+    """Returns the edits of the conversations in a state folder, each session's oldest first."""
+    withdraw_context: Callable[[Path], None] = lambda state: None
+    """Empties the copies of hand-overs that the harness keeps in its state folder."""
     sent: Callable[[dict[str, Any], Mapping[str, str]], bool] = lambda payload, environment: False
     """Tells whether this harness is what really ran a hook that was installed for another."""
     instruction_files: Callable[[], Sequence[Sequence[str | Path]]] = tuple

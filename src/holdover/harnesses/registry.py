@@ -1,6 +1,7 @@
 """The harnesses that Holdover knows."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from holdover.errors import HoldoverError
@@ -36,3 +37,9 @@ def sender(installed_for: Harness, payload: dict[str, Any], environment: Mapping
     if installed_for is not claude_code.HARNESS:
         return installed_for
     return next((harness for harness in HARNESSES.values() if harness.sent(payload, environment)), installed_for)
+
+
+def withdraw_context(state: Path) -> None:
+    """Empty every copy of a hand-over that a harness keeps in the state folder. One may quote what is now erased."""
+    for harness in HARNESSES.values():
+        harness.withdraw_context(state)

@@ -1,55 +1,21 @@
 """The usual path of a hook: forward the payload's bytes, wait for the commit, print the answer.
 
-Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `detour`.
+Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `slow_path`.
 """
 
 import _signal  # type: ignore[import-not-found]
 import posix
-import time
 
-from holdover import __version__
 from holdover.hook import wire
-
-# Leaves time to spool within the promised 0.8 s.
-WAIT = 0.65
-PRIVATE_TURNS = "private-turns"
+from holdover.hook.wire import PRIVATE_TURNS, Delivery
 
 _STDIN_WAIT = 0.7
 _LARGE = 1 << 20
-# Never the whole environment: it holds tokens.
-FOLDERS = (b"CLAUDE_PROJECT_DIR", b"CURSOR_PROJECT_DIR", b"DEVIN_PROJECT_DIR")
-_FORWARDED = (*FOLDERS, b"CLAUDE_PID", b"CLAUDE_CODE_ENTRYPOINT", b"CLAUDE_CODE_SESSION_ATTENDED")
 _TAGS = (b"<private", b"<claude-mem-context", b"<holdover-context", b"\\u003c")
 
 
-class Delivery:
-    """One run of the hook, stamped so that the daemon knows it again if it also arrives by the spool."""
-
-    def __init__(self, harness: str, home: str, payload: bytes) -> None:
-        self.harness = harness
-        self.home = home
-        self.payload = payload
-        self.id = posix.urandom(16).hex()
-        self.at = time.time_ns() // 1000
-        self.deadline = time.monotonic() + WAIT
-        self.environment = [name + b"=" + posix.environ[name] for name in _FORWARDED if name in posix.environ]
-        # Cascade names the project nowhere, but runs its hooks there.
-        if harness == "windsurf" and b"DEVIN_PROJECT_DIR" not in posix.environ:
-            self.environment.append(b"DEVIN_PROJECT_DIR=" + posix.getcwdb())
-
-    def head(self) -> list[bytes]:
-        wait = max(self.deadline - time.monotonic(), 0)
-        stamp = f"{__version__}\0{self.harness}\0{self.id}\0{self.at}\0{wait:.3f}"
-        return [wire.DELIVER, stamp.encode(errors="replace"), *self.environment]
-
-    def send(self) -> tuple[bytes, bytes]:
-        # A socket's path may have only about 100 bytes, so it is reached from inside the home.
-        posix.chdir(self.home)
-        return wire.exchange(wire.SOCKET, self.head(), self.payload, self.deadline)
-
-
 def main(harness: str = "", home: str = "") -> None:
-    """Never returns, and always exits 0: any other status can block the user's prompt."""
+    """Run the hook and exit, always with 0: any other status can block the user's prompt."""
     try:
         home = find_home(home)
         delivery = Delivery(harness, home, _read_stdin())
@@ -70,7 +36,7 @@ def main(harness: str = "", home: str = "") -> None:
 
 
 def find_home(installed: str = "") -> str:
-    """`HOLDOVER_HOME`, or else the home that the hook was installed with, or else the default."""
+    """Return `HOLDOVER_HOME`, or else the home that the hook was installed with, or else the default."""
     home = posix.environ.get(b"HOLDOVER_HOME", b"").decode(errors="surrogateescape") or installed or "~/.holdover"
     if home.startswith("~/") and (user := posix.environ.get(b"HOME")):
         home = user.decode(errors="surrogateescape") + home[1:]
@@ -82,7 +48,7 @@ def find_home(installed: str = "") -> str:
 
 
 def _read_stdin() -> bytes:
-    """All of it, or what came before a silence: a caller that never closes the pipe must not hang the hook."""
+    """Read all of stdin, or what came before a silence: a caller that never closes the pipe must not hang the hook."""
 
     def give_up(*_: object) -> None:
         raise TimeoutError
@@ -101,6 +67,7 @@ def _read_stdin() -> bytes:
 
 
 def _answer(delivery: Delivery) -> bytes:
+    """Send the payload and return what to print. Anything unusual goes to the slow path."""
     tried: tuple[bytes, bytes] | OSError | None = None
     if _is_plain(delivery):
         try:
@@ -115,7 +82,7 @@ def _answer(delivery: Delivery) -> bytes:
 
 
 def _is_plain(delivery: Delivery) -> bool:
-    """Whether the payload can go as it is: not huge, without a tag, and not part of a private turn."""
+    """Return whether the payload can go as it is: not huge, without a tag, and not part of a private turn."""
     if len(delivery.payload) > _LARGE or b"\0" in delivery.payload:
         return False
     lower = delivery.payload.lower()

@@ -6,7 +6,7 @@ import os
 from typing import Any, NamedTuple
 
 from holdover.hook import error_flags, names
-from holdover.hook.client import PRIVATE_TURNS
+from holdover.hook.wire import PRIVATE_TURNS
 from holdover.privacy import switched
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
 from holdover.privacy.off_files import WITHHELD_AS_OFF, touches_project_that_is_off

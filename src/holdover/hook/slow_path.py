@@ -6,8 +6,8 @@ import os
 import time
 
 from holdover.hook import error_flags, launch, spool, wire
-from holdover.hook.client import FOLDERS, WAIT, Delivery
 from holdover.hook.payload import Payload, Rules, read_rules
+from holdover.hook.wire import FOLDERS, WAIT, Delivery
 from holdover.privacy.decode import UnreadableError, mended
 
 _START_WAIT = 4.6

@@ -1,1 +1,4 @@
-"""Records what arrives by hook, route or replay, catches up on transcripts, and answers."""
+"""Takes in what arrives by hook, route or replay: records it, catches up on transcripts, and answers.
+
+`pipeline.py` puts the steps in order. `connector_session.py` leads the routes' calls through the same steps.
+"""

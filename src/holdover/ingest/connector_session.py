@@ -1,4 +1,8 @@
-"""One session as a connector over HTTP reports it. What hooks get from the daemon's intake, routes get here."""
+"""Leads a connector's calls over HTTP or MCP through the pipeline's steps.
+
+A connector has no transcript with ids and no waiting hook. This makes its events, and `record` and `answer`
+do the rest.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -10,8 +14,9 @@ from holdover.access import agents
 from holdover.access.callers import Caller
 from holdover.app.wiring import Services
 from holdover.errors import ForbiddenError
-from holdover.events import SECOND, Body, Event, Prompt, Reply, SessionEnded, SessionStarted, Setting
+from holdover.events import SECOND, Body, Compaction, Event, Prompt, Reply, SessionEnded, SessionStarted, Setting
 from holdover.handover.builder import Handover
+from holdover.ingest import answer, record
 from holdover.learning import distiller
 from holdover.memory.service import as_folder
 from holdover.privacy.scrub import Scrubber
@@ -21,7 +26,6 @@ from holdover.sessions.dialogue import Said
 from holdover.sessions.journal import Scrubbed, unrecorded
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
-from holdover.state import checkpoints
 from holdover.store import jobs, memories
 from holdover.store.database import new_uid
 
@@ -29,11 +33,13 @@ _BATCH = 50
 # Held while a transcript is compared with its session and recorded, so that a retry adds nothing.
 _MERGING = threading.Lock()
 # A reply as short as "Done." may well be given twice.
-_COURTESY = 40
+_SHORT_REPLY = 40
 
 
 @dataclass(slots=True)
 class ConnectorSession:
+    """One session of one caller, as a route or a tool sees it."""
+
     services: Services
     caller: Caller
     harness: str
@@ -45,7 +51,7 @@ class ConnectorSession:
     bypassed: bool = field(default=False, init=False)
 
     def open(self, runtime_path: str = "", *, create: bool = True) -> "ConnectorSession":
-        """Finds or starts the session, and claims it."""
+        """Find or start the session, and claim it for a runtime path."""
         self.key = self.key.removeprefix("session:")
         self.project = self.project or self.caller.confined_to
         if self.key:
@@ -56,7 +62,7 @@ class ConnectorSession:
     def open_in(
         self, connection: Connection, runtime_path: str = "", *, create: bool = True, ref: str | None = None
     ) -> None:
-        """As part of a larger transaction. `ref` is for the event that starts a new session."""
+        """Do as `open`, as part of a larger transaction. `ref` is for the event that starts a new session."""
         self.session = records.find(connection, self.key, self.caller.agent)
         if self.session is None and create:
             agents.register(connection, self.caller.agent)
@@ -71,32 +77,36 @@ class ConnectorSession:
             known.note_bypassed()
 
     def record_in(self, connection: Connection, event: Event) -> bool:
-        """As part of a larger transaction. Returns whether it was new."""
+        """Record an event as part of a larger transaction. Return whether it was new."""
         return bool(self._record(connection, self.services.journal.scrub([event])))
 
     def stop_in(self, connection: Connection) -> None:
-        """The agent's turn is over."""
+        """Note that the agent's turn is over."""
         if self.session:
             distiller.end_turn(connection, self.session, at := self.services.clock(), at)
 
     @property
     def is_recorded(self) -> bool:
+        """Whether the project is switched on."""
         folder = (self.session and self.session.folder) or as_folder(self.project)
         return self.services.journal.projects.records(folder)
 
     @property
     def is_muted(self) -> bool:
-        """Nothing is recorded and no context is given."""
+        """Whether nothing is recorded and no context is given."""
         return self.bypassed or not self.is_recorded
 
     def record(self, *bodies: Body, ref: str | None = None, subagent: str | None = None, stops: bool = False) -> int:
-        """Returns how many were new. With `stops`, the agent's turn is over."""
+        """Record an event for each body, and return how many were new. With `stops`, the agent's turn is over."""
         events = [replace(self.event(body), ref=ref, subagent=subagent) for body in bodies]
         return self.record_events(events, stops=stops)
 
     def record_events(self, events: Sequence[Event], *, stops: bool = False) -> int:
+        """Do as `record`, for whole events. They go in batches, so that hooks can write in between."""
+        if self.session is None:
+            return 0
         added = 0
-        for start in range(0, len(events) or 1, _BATCH) if self.session else ():
+        for start in range(0, len(events) or 1, _BATCH):
             scrubbed = self.services.journal.scrub(events[start : start + _BATCH])
             with self.services.database.write() as connection:
                 added += self._record(connection, scrubbed)
@@ -106,7 +116,7 @@ class ConnectorSession:
         return added
 
     def record_reply(self, text: str) -> None:
-        """The agent has stopped. A connector sends a reply with the next prompt, and may send it again."""
+        """Record the reply that ended a turn. A connector sends a reply with the next prompt, and may send it again."""
         words = self.services.journal.words_of(self.session)
         reply, is_new = Reply(words.redact(Scrubber().text(text).strip())), False
         with self.services.database.write() as connection:
@@ -114,19 +124,24 @@ class ConnectorSession:
                 turns = list(dialogue.turns(connection, self.session))
                 asked_at = max((event.position for event, said in turns if isinstance(said, Prompt)), default=0)
                 known = SessionMarkers(connection, self.key, self.caller.agent)
-                recent = [said for _, said in turns[-2 if len(reply.text) > _COURTESY else -1 :]]
+                recent = [said for _, said in turns[-2 if len(reply.text) > _SHORT_REPLY else -1 :]]
                 if known.hides_after(asked_at):
                     dialogue.keep_out(connection, self.session, [reply])
                 else:
                     is_new = reply not in recent and not dialogue.is_kept_out(known, reply)
-        self.record(*[Reply(text)] * is_new, stops=True)
+        self.record(*([Reply(text)] if is_new else []), stops=True)
 
     def end(self, reason: str) -> bool:
-        """Returns whether the end was recorded."""
+        """Record the session's end. Return whether it was recorded."""
         return bool(self.record(SessionEnded(reason[:40]), ref=f"ended:{new_uid()}", stops=True))
 
+    def write_checkpoint(self, body: SessionEnded | Compaction) -> None:
+        """Write the checkpoint that an end or a coming compaction calls for."""
+        if self.session:
+            record.write_checkpoint(self.services, self.session, self.event(body))
+
     def merge(self, conversation: Sequence[Said]) -> int:
-        """Records the turns of a transcript that the session lacks."""
+        """Record the turns of a transcript that the session lacks, and return how many those were."""
         if self.session is None or not conversation:
             return 0
         kept, hidden, was_private = dialogue.sifted(self.services.journal, self.session, conversation)
@@ -144,7 +159,7 @@ class ConnectorSession:
             return self.record_events([*events, *(self.event(said) for said in last if is_wholly_private(said.text))])
 
     def reader(self, connection: Connection) -> Session:
-        """Whom context is built for: the session, or one as it would be in the project."""
+        """Return the session to build context for: this one, or else one as it would be in the project."""
         if self.session:
             return self.session
         memory_service = self.services.memory_service
@@ -154,10 +169,17 @@ class ConnectorSession:
         place = memory_service.journal.workspaces.locate(folder)
         return replace(unrecorded(connection, place, self.caller.agent), project_id=project, harness=self.harness)
 
-    def handed(self, handover: Handover) -> str:
+    def build_answer(self, body: Body) -> Handover:
+        """Return the hand-over that a hook would get for such an event."""
+        with self.services.database.read() as connection:
+            return answer.build(self.services, connection, self.reader(connection), self.event(body))
+
+    def deliver(self, handover: Handover) -> str:
+        """Note the hand-over as given, if there is a session to note it in, and return its text."""
         return handover.note(self.services.database, self.session) if self.session else handover.text
 
     def event(self, body: Body) -> Event:
+        """Return an event of this session that happens now."""
         folder = as_folder(self.project)
         cwd = folder or (self.session.folder if self.session else "")
         setting = Setting(folder=folder, project="" if folder else self.project)
@@ -165,17 +187,15 @@ class ConnectorSession:
         return Event(self.key, self.harness, at, body, agent=agent, delivery=new_uid(), setting=setting, cwd=cwd)
 
     def _record(self, connection: Connection, scrubbed: list[Scrubbed]) -> int:
-        memory_service = self.services.memory_service
-        recorded = memory_service.journal.record(connection, scrubbed)
+        recorded = record.store(self.services, connection, scrubbed)
         self.session = records.find(connection, self.key, self.caller.agent)
         if self.session:
             self._check(connection, self.session)
             if recorded.added:
-                jobs.enqueue(connection, memories.PROJECT_JOB, self.caller.agent, memory_service.clock() + SECOND)
-            checkpoints.request_if_due(connection, self.session, memory_service.policy, memory_service.clock())
+                jobs.enqueue(connection, memories.PROJECT_JOB, self.caller.agent, self.services.clock() + SECOND)
         return recorded.added
 
     def _check(self, connection: Connection, session: Session) -> None:
-        """Raising takes the transaction back."""
+        """Refuse a session outside the token's project. Raising takes the transaction back."""
         if not self.services.memory_service.reader(connection, self.caller).sees_session(session):
             raise ForbiddenError("project: the token is for another project")

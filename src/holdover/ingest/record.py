@@ -1,99 +1,56 @@
-"""What happens to a hook's delivery: it is unpacked and recorded. `answers` has the reply."""
+"""Writes events to the journal, and asks for the checkpoints and jobs that follow from them."""
 
-import logging
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
 from holdover.app.wiring import Services
-from holdover.compat.signet.artifacts import session_files
-from holdover.daemon import job_handlers
-from holdover.errors import HoldoverError
-from holdover.events import SECOND, Compaction, Event, Prompt, SessionEnded, SessionStarted
-from holdover.harnesses.base import Harness, Hooked, PayloadError, Stamp
-from holdover.harnesses.registry import harness_named, sender
-from holdover.hook.wire import UNANSWERED
-from holdover.ingest import owed_starts
+from holdover.events import SECOND, Compaction, Event, SessionEnded, SessionStarted
+from holdover.harnesses.base import Hooked
+from holdover.ingest import catch_up, owed
+from holdover.ingest.delivery import Delivery
 from holdover.learning import distiller, extracts
-from holdover.privacy.decode import UnreadableError, decode_object, mended
 from holdover.sessions import fingerprints, liveness, records
-from holdover.sessions.journal import erase_session
+from holdover.sessions.journal import Recorded, Scrubbed, erase_session
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
 from holdover.store import jobs
 from holdover.store.database import set_fact
 
-log = logging.getLogger(__name__)
-
 PROBE = "holdover-doctor-"
 """A session whose key starts so is recorded like any other, noted in the store's facts and erased."""
+FILE_JOB = "file"
+"""The job that writes a session's files into the home."""
 
 # An older delivery waited somewhere, and belongs where its stamp says rather than at the end.
 _FRESH = 2 * SECOND
-# Of the time that a hook will wait, the part that may go to reading transcripts.
-_READING_SHARE = 0.5
 _PROMPTS_PER_EXTRACT = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
-    harness: Harness
-    hooked: Hooked
-    deadline: float
-    """When the hook stops waiting, as a `time.monotonic()`."""
-    went_unanswered: bool = False
-    """Whether it comes from the spool, and its hook gave the agent nothing."""
-    is_connected: Callable[[], bool] = lambda: True
-    """A daemon that was stopped for a while reads the request late, and so cannot tell by the deadline alone."""
-
-    def is_awaited(self) -> bool:
-        """Whether an answer would still reach the agent."""
-        return time.monotonic() <= self.deadline and self.is_connected()
-
-
-@dataclass(frozen=True, slots=True)
 class Receipt:
+    """What recording a delivery came to."""
+
     session: Session | None = None
+    """None if nothing was recorded, as in a project that is switched off."""
     event: Event | None = None
+    """The scrubbed event to answer. None if another hook had reported it already."""
     has_jobs: bool = False
 
 
-def unpack(services: Services, head: list[bytes], body: bytes) -> Delivery | None:
-    """None, with a line in the log, for a payload that no retry would make recordable."""
-    try:
-        name, delivery, at, wait, *variables = (field.decode(errors="replace") for field in head[2:])
-        environment = dict(variable.partition("=")[::2] for variable in variables)
-        harness, stamp, deadline = (
-            harness_named(name),
-            Stamp(delivery, int(at), environment),
-            time.monotonic() + float(wait),
-        )
-    except (ValueError, HoldoverError) as error:
-        log.warning("ignored a delivery: %s", error)
-        return None
-    try:
-        payload = decode_object(mended(body, f"a {name} payload", log.warning), services.settings.limits.json_depth)
-        harness = sender(harness, payload, environment)
-        return Delivery(
-            harness, harness.parse(payload, stamp, services.skipped_tools), deadline, UNANSWERED in environment
-        )
-    except (UnreadableError, PayloadError) as error:
-        log.warning("ignored a %s payload: %s", name, error)
-        return None
-
-
 def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
-    at = services.clock()
-    events = [replace(e, position=e.at) if spooled or at - e.at > _FRESH else e for e in delivery.hooked.events]
+    """Scrub and store a delivery's events, in one transaction with the jobs that they call for."""
+    hooked, at = delivery.hooked, services.clock()
+    events = [
+        replace(event, position=event.at) if spooled or at - event.at > _FRESH else event for event in hooked.events
+    ]
     scrubbed = services.journal.scrub(events)
-    if not (scrubbed or delivery.hooked.catch_up or delivery.hooked.ends_turn):
+    if not (scrubbed or hooked.catch_up or hooked.ends_turn):
         return Receipt()
     with services.database.write() as connection:
-        if _is_outranked(connection, delivery.hooked):
+        if _is_outranked(connection, hooked):
             return Receipt()
-        recorded = services.journal.record(connection, scrubbed)
+        recorded = store(services, connection, scrubbed)
         session = next(iter(recorded.sessions.values()), None)
         if events and events[0].session.startswith(PROBE):
             set_fact(connection, "probe", events[0].session)
@@ -102,32 +59,68 @@ def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
             return Receipt()
         if recorded.switched_off or recorded.bypassed:
             return Receipt()
-        has_jobs = session is not None and checkpoints.request_if_due(connection, session, services.policy, at)
-        has_jobs |= recorded.has_new_job
         if session:
-            liveness.take_over(connection, session, delivery.hooked.runtime_path, at)
-            if delivery.went_unanswered and delivery.hooked.injects and isinstance(events[0].body, SessionStarted):
-                owed_starts.owe(connection, session, events[0].body)
-            if delivery.hooked.is_endless and _is_extract_due(session, delivery.hooked):
-                has_jobs |= extracts.request(connection, session, 0, at) is not None
-        for path in delivery.hooked.catch_up:
-            if not fingerprints.is_in(path, recorded.forgotten_names):  # The job would store the path.
-                has_jobs |= job_handlers.request_catch_up(connection, delivery.harness.name, path, at)
-        if delivery.hooked.ends_turn and (
-            stopped := session or records.find(connection, events[0].session, events[0].agent)
-        ):
-            distiller.end_turn(connection, stopped, events[0].at, at + 1)  # After the transcript is read.
+            liveness.take_over(connection, session, hooked.runtime_path, at)
+            if delivery.went_unanswered and hooked.injects and isinstance(events[0].body, SessionStarted):
+                owed.owe(connection, session, events[0].body)
+        has_jobs = _request_jobs(services, connection, delivery, recorded, at)
+    event = scrubbed[0].event if scrubbed and not recorded.doubled else None
+    if session and event and recorded.added:
+        if _is_before_compaction(event) and services.policy.enabled and not spooled:
+            catch_up.read_in_time(services, [session], delivery.deadline)
+        write_checkpoint(services, session, event)
+    return Receipt(session, event, has_jobs or recorded.has_new_job)
+
+
+def store(services: Services, connection: Connection, scrubbed: list[Scrubbed]) -> Recorded:
+    """Add scrubbed events to the journal, and ask for a periodic checkpoint of each session that is due one."""
+    recorded = services.journal.record(connection, scrubbed)
+    if not (recorded.switched_off or recorded.bypassed):
+        for session in recorded.sessions.values():
+            recorded.has_new_job |= checkpoints.request_if_due(connection, session, services.policy, services.clock())
+    return recorded
+
+
+def record_once(services: Services, event: Event) -> bool:
+    """Store an event that no hook reported. Return False if it is there already."""
+    scrubbed = services.journal.scrub([event])
+    with services.database.write() as connection:
+        return bool(services.journal.record(connection, scrubbed).added)
+
+
+def write_checkpoint(services: Services, session: Session, event: Event) -> None:
+    """Write a checkpoint at once if the scrubbed event ends the session or comes just before a compaction."""
+    if not services.policy.enabled:
+        return
+    match event.body:
+        case SessionEnded():
+            checkpoints.flush(services.database, session, services.policy, services.clock())
+        case Compaction(phase="before", text=text):
+            checkpoints.write(services.database, session.id, "pre_compaction", services.policy, services.clock(), text)
+
+
+def _request_jobs(services: Services, connection: Connection, delivery: Delivery, recorded: Recorded, at: int) -> bool:
+    """Ask for transcripts to be read, a turn to be distilled and files to be written. Return whether any was."""
+    hooked, has_jobs = delivery.hooked, False
+    session = next(iter(recorded.sessions.values()), None)
+    if session and hooked.is_endless and _is_extract_due(session, hooked):
+        has_jobs |= extracts.request(connection, session, 0, at) is not None
+    for path in hooked.catch_up:
+        if not fingerprints.is_in(path, recorded.forgotten_names):  # The job would store the path.
+            has_jobs |= catch_up.request(connection, delivery.harness.name, path, at)
+    if hooked.ends_turn:
+        first = hooked.events[0]
+        if stopped := session or records.find(connection, first.session, first.agent):
+            distiller.end_turn(connection, stopped, first.at, at + 1)  # After the transcript is read.
             has_jobs = True
-        ends = any(isinstance(event.body, SessionEnded | Compaction) for event in events)
-        if session and services.settings.artifacts.native_sessions and (ends or delivery.hooked.ends_turn):
-            has_jobs |= jobs.enqueue(connection, session_files.JOB, str(session.id), at + 2)
-    receipt = Receipt(session, scrubbed[0].event if scrubbed and not recorded.doubled else None, has_jobs)
-    if session and receipt.event and services.policy.enabled and recorded.added:
-        _checkpoint(services, delivery, session, receipt.event, spooled=spooled)
-    return receipt
+    ends_context = any(isinstance(event.body, SessionEnded | Compaction) for event in hooked.events)
+    if session and services.settings.artifacts.native_sessions and (ends_context or hooked.ends_turn):
+        has_jobs |= jobs.enqueue(connection, FILE_JOB, str(session.id), at + 2)
+    return has_jobs
 
 
 def _is_outranked(connection: Connection, hooked: Hooked) -> bool:
+    """Return whether another of the harness's runtime paths records this session."""
     if not (hooked.runtime_path and hooked.events):
         return False
     event = hooked.events[0]
@@ -135,29 +128,11 @@ def _is_outranked(connection: Connection, hooked: Hooked) -> bool:
 
 
 def _is_extract_due(session: Session, hooked: Hooked) -> bool:
-    """Before each compaction, and every so many turns."""
-    if any(isinstance(event.body, Compaction) and event.body.phase == "before" for event in hooked.events):
+    """Return whether to summarise an endless session now: before each compaction, and every so many turns."""
+    if any(map(_is_before_compaction, hooked.events)):
         return True
-    # The legacy hook learns that a turn is over only from the next prompt.
-    is_prompt = any(isinstance(event.body, Prompt) for event in hooked.events)
-    is_between_turns = is_prompt if hooked.runtime_path == "legacy" else hooked.ends_turn
-    return is_between_turns and session.prompts % _PROMPTS_PER_EXTRACT == 0
+    return hooked.is_between_turns and session.prompts % _PROMPTS_PER_EXTRACT == 0
 
 
-def _checkpoint(services: Services, delivery: Delivery, session: Session, event: Event, *, spooled: bool) -> None:
-    if isinstance(event.body, SessionEnded):
-        checkpoints.flush(services.database, session, services.policy, services.clock())
-    elif isinstance(event.body, Compaction) and event.body.phase == "before":
-        if not spooled:
-            catch_up(services, delivery, [session])
-        checkpoints.write(
-            services.database, session.id, "pre_compaction", services.policy, services.clock(), event.body.text
-        )
-
-
-def catch_up(services: Services, delivery: Delivery, sessions: list[Session]) -> None:
-    """Reads what the hook has time for. A job reads the rest."""
-    deadline = time.monotonic() + (delivery.deadline - time.monotonic()) * _READING_SHARE
-    for session in sessions:
-        if session.transcript:
-            job_handlers.catch_up_now(services, session, deadline)
+def _is_before_compaction(event: Event) -> bool:
+    return isinstance(event.body, Compaction) and event.body.phase == "before"

@@ -16,6 +16,7 @@ from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
 from holdover.memory import protection, requests, saving, staleness
 from holdover.memory.requests import ALL_PROJECTS, Search, Statement
+from holdover.memory.staleness import judged
 from holdover.privacy.private_words import PrivateWords
 from holdover.privacy.scrub import Scrubber
 from holdover.search import lookup
@@ -196,11 +197,12 @@ class MemoryService:
         is_ours = bool(folder) and (not asked.project or bool(as_folder(asked.project)))
         workspaces = self.journal.workspaces
         judge = staleness.Judge(workspaces, project, workspaces.locate(folder).workspace if is_ours and project else "")
-        judged = {
-            item.alias: item for item in lookup.judged(lookup.visible((hit.item for hit in found.hits), reader), judge)
+        remarked = {
+            item.alias: item for item in judged(lookup.visible((hit.item for hit in found.hits), reader), judge)
         }
         return replace(
-            found, hits=[replace(hit, item=judged[hit.item.alias]) for hit in found.hits if hit.item.alias in judged]
+            found,
+            hits=[replace(hit, item=remarked[hit.item.alias]) for hit in found.hits if hit.item.alias in remarked],
         )
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:

@@ -5,11 +5,12 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from holdover.events import SECOND
 from holdover.privacy.files import is_secret_file
+from holdover.search.lookup import Item
 from holdover.store.memories import Memory
 from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
@@ -125,3 +126,8 @@ def _digest(workspaces: Workspaces, path: str) -> str:
 
 def _names(paths: list[str]) -> str:
     return clip(", ".join(map(posixpath.basename, paths[:2])), 80) + f" and {len(paths) - 2} more" * (len(paths) > 2)
+
+
+def judged(found: Iterable[Item], judge: Judge) -> list[Item]:
+    """Return the items, each memory with a remark if its files have changed since it was saved."""
+    return [replace(item, stale=judge.remark(item.memory)) if item.memory else item for item in found]

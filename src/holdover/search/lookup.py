@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from holdover.access.readers import Reader
 from holdover.errors import NotFoundError
 from holdover.events import IMPORTED_ID
-from holdover.memory.staleness import Judge
 from holdover.search.text import described
 from holdover.sessions import records
 from holdover.sessions.records import Session
@@ -82,10 +81,6 @@ def visible(found: Iterable[Item], reader: Reader) -> list[Item]:
         for item in found
         if (reader.sees_memory(item.memory) if item.memory else reader.sees(item.agent, item.project_id))
     ]
-
-
-def judged(found: Iterable[Item], judge: Judge) -> list[Item]:
-    return [replace(item, stale=judge.remark(item.memory)) if item.memory else item for item in found]
 
 
 def alias_of(memory_id: int | None, event_id: int | None) -> str:

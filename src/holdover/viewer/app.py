@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from holdover.api import serving
-from holdover.api.guard import PAGES
+from holdover.api.serving import PAGES
 from holdover.errors import HoldoverError
 from holdover.viewer import rendering, stream
 from holdover.viewer.links import Links

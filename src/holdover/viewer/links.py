@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlunsplit
 
-from holdover.api.guard import PAGES
+from holdover.api.serving import PAGES
 
 _PLACES = {
     "m": "/memory/{}",

@@ -11,14 +11,14 @@ from holdover.api import memory
 from holdover.api.access import From, Recalls, Remembers
 from holdover.api.context import Api
 from holdover.app.wiring import Services
-from holdover.compat.signet.artifacts import session_files
 from holdover.compat.signet.artifacts.folder import token
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import ForbiddenError, HoldoverError
-from holdover.events import Compaction, Prompt, Reply, SessionStarted, Subagent
+from holdover.events import Compaction, Prompt, Reply, SessionEnded, SessionStarted, Subagent
 from holdover.handover.sources import sections
 from holdover.harnesses import staged
 from holdover.ingest.connector_session import ConnectorSession
+from holdover.ingest.record import FILE_JOB
 from holdover.learning import extracts
 from holdover.learning.writer import DerivedWriter
 from holdover.memory import format
@@ -29,7 +29,6 @@ from holdover.search import lookup
 from holdover.search.searcher import Found
 from holdover.sessions import lineage, liveness, records
 from holdover.sessions.dialogue import Said
-from holdover.state import checkpoints
 from holdover.store import jobs
 from holdover.store.database import new_uid
 
@@ -87,16 +86,16 @@ class CheckpointExtract(WithTranscript):
 
 
 @dataclass(frozen=True, slots=True)
-class _Door:
-    """What each hook does first."""
+class _HookContext:
+    """What the hooks' routes need of the request's headers and the settings."""
 
     services: Services
     staging: staged.Staging | None
     runtime_path: str
     is_internal: bool
 
-    def enter(self, hook: Hook, caller: Caller, key: str = "") -> tuple[ConnectorSession, Answer]:
-        """The flags say why the call is to do nothing, if it is."""
+    def open_session(self, hook: Hook, caller: Caller, key: str = "") -> tuple[ConnectorSession, Answer]:
+        """Open the hook's session. Also return the reply's flags that say why the call is to do nothing, if it is."""
         caller = hook.caller(caller)
         connector = ConnectorSession(
             self.services, caller, hook.harness, key or caller.session, hook.cwd or hook.project
@@ -107,6 +106,7 @@ class _Door:
         return connector, {"bypassed": True} if connector.is_muted else {}
 
     def transcript(self, hook: WithTranscript) -> str:
+        """Return the transcript that the hook sent, or the staged file that it named."""
         if hook.transcript or not hook.transcript_path:
             return hook.transcript
         if self.staging is None:
@@ -114,23 +114,23 @@ class _Door:
         return self.staging.read(hook.transcript_path)
 
 
-async def _door(
+async def _hook_context(
     api: Api,
     x_signet_runtime_path: Annotated[str, Header()] = "",
     x_signet_no_hooks: Annotated[str, Header()] = "",
-) -> _Door:
-    return _Door(api.services(), api.rules().staging, x_signet_runtime_path, x_signet_no_hooks in ("1", "true"))
+) -> _HookContext:
+    return _HookContext(api.services(), api.rules().staging, x_signet_runtime_path, x_signet_no_hooks in ("1", "true"))
 
 
-Door = Annotated[_Door, Depends(_door)]
+HookContext = Annotated[_HookContext, Depends(_hook_context)]
 
 
 @router.post("/session-start")
-def session_start(door: Door, caller: Remembers, hook: SessionStart) -> Answer:
-    connector, flags = door.enter(hook, caller)
+def session_start(context: HookContext, caller: Remembers, hook: SessionStart) -> Answer:
+    connector, flags = context.open_session(hook, caller)
     if flags:
         return {"inject": "", "memories": [], **flags}
-    services, parent = door.services, _note_lineage(connector, hook)
+    services, parent = context.services, _note_lineage(connector, hook)
     with services.database.read() as connection:
         previous = services.memory_service.session_named(connection, connector.caller, hook.previous_session_key)
     if connector.session and (connector.session.has_ended or previous):
@@ -146,7 +146,7 @@ def session_start(door: Door, caller: Remembers, hook: SessionStart) -> Answer:
             handover = handovers.at_start(session, "compact" if session.active_at else "startup")
         handed = [item.memory for item in lookup.load(connection, handover.items) if item.memory]
     answer = {"identity": {"name": connector.caller.agent}, "memories": list(map(format.as_memory, handed))}
-    return answer | {"inject": connector.handed(handover)} | ({"parentSessionKey": parent} if parent else {})
+    return answer | {"inject": connector.deliver(handover)} | ({"parentSessionKey": parent} if parent else {})
 
 
 def _note_lineage(connector: ConnectorSession, hook: SessionStart) -> str | None:
@@ -165,11 +165,12 @@ def _note_lineage(connector: ConnectorSession, hook: SessionStart) -> str | None
 
 
 @router.post("/user-prompt-submit")
-def user_prompt_submit(door: Door, caller: Remembers, hook: PromptSubmit) -> Answer:
-    earlier = staged.conversation(door.transcript(hook))
-    connector, flags = door.enter(hook, caller)
+def user_prompt_submit(context: HookContext, caller: Remembers, hook: PromptSubmit) -> Answer:
+    earlier = staged.conversation(context.transcript(hook))
+    connector, flags = context.open_session(hook, caller)
     prompt = Prompt((hook.user_message or hook.user_prompt).strip())
-    reply: list[Said] = [Reply(hook.last_assistant_message.strip())] * bool(hook.last_assistant_message.strip())
+    last_reply = hook.last_assistant_message.strip()
+    reply: list[Said] = [Reply(last_reply)] if last_reply else []
     if flags:
         connector.merge([*earlier, *reply, prompt] if connector.bypassed else [])
         return {"inject": "", "memoryCount": 0, **flags}
@@ -183,106 +184,89 @@ def user_prompt_submit(door: Door, caller: Remembers, hook: PromptSubmit) -> Ans
     is_merged = is_last and (earlier[-1] == prompt or bool(connector.session and connector.session.prompts > before))
     if not is_merged or is_wholly_private(prompt.text):
         connector.record(prompt)
-    with door.services.database.read() as connection:
-        handover = door.services.handovers(connection).at_prompt(
-            connector.reader(connection), Scrubber().text(prompt.text)
-        )
-    return {"inject": connector.handed(handover), "memoryCount": len(handover.items), "sessionKnown": known}
+    handover = connector.build_answer(Prompt(Scrubber().text(prompt.text)))
+    return {"inject": connector.deliver(handover), "memoryCount": len(handover.items), "sessionKnown": known}
 
 
 @router.post("/session-end")
-def session_end(door: Door, caller: Remembers, hook: SessionEnd) -> Answer:
-    text = door.transcript(hook)
+def session_end(context: HookContext, caller: Remembers, hook: SessionEnd) -> Answer:
+    text = context.transcript(hook)
     # Without a key, the same transcript is the same session.
     key = hook.session_key or hook.session_id or caller.session or (token(text) if text else "")
-    connector, flags = door.enter(hook, caller, key)
-    added, services = (
-        connector.merge(staged.conversation(text) if connector.bypassed or not flags else []),
-        door.services,
-    )
+    connector, flags = context.open_session(hook, caller, key)
+    services = context.services
+    added = connector.merge(staged.conversation(text) if connector.bypassed or not flags else [])
     if (session := connector.session) is None:
         return {"memoriesSaved": 0, **flags}
     is_repeat = session.has_ended and not added
     if not flags and not is_repeat:
         connector.end(hook.reason)
-        checkpoints.flush(services.database, session, services.policy, services.clock())
+        connector.write_checkpoint(SessionEnded())
         SessionFiles.of(services).file(session.id)
     with services.database.write() as connection:
         liveness.release(connection, session)
         if flags or is_repeat:
             return {"memoriesSaved": 0, **(flags or {"skipped": True, "duplicateSessionEnd": True})}
-        jobs.enqueue(connection, session_files.JOB, str(session.id), services.clock())
+        jobs.enqueue(connection, FILE_JOB, str(session.id), services.clock())
     services.wake()
     return {"memoriesSaved": 0, "queued": True, "jobId": session.uid}
 
 
 @router.post("/remember")
-def remember(door: Door, caller: Remembers, hook: HookRemember) -> Answer:
-    connector, flags = door.enter(hook, caller)
+def remember(context: HookContext, caller: Remembers, hook: HookRemember) -> Answer:
+    connector, flags = context.open_session(hook, caller)
     if flags:
         return {"success": True, "memories": [], **flags}
     said = hook.model_copy(update={"who": hook.who or hook.harness})
-    return {"saved": True, **memory.remembered(door.services, said, connector.caller)}
+    return {"saved": True, **memory.remembered(context.services, said, connector.caller)}
 
 
 @router.post("/recall")
-def recall(door: Door, caller: Recalls, hook: HookRecall) -> Answer:
-    connector, flags = door.enter(hook, caller)
-    found = Found([], None)
-    answer, found = (
-        (memory.as_recall(hook.query, found), found)
-        if flags
-        else memory.recalled(door.services, hook, connector.caller)
-    )
+def recall(context: HookContext, caller: Recalls, hook: HookRecall) -> Answer:
+    connector, flags = context.open_session(hook, caller)
+    if flags:
+        found = Found([], None)
+        answer = memory.as_recall(hook.query, found)
+    else:
+        answer, found = memory.recalled(context.services, hook, connector.caller)
     message = "\n".join(format.lines(found, hook.query)) or "No matching memories found."
     return answer | {"memories": answer["results"], "count": len(found.hits), "message": message, **flags}
 
 
 @router.post("/pre-compaction")
-def pre_compaction(door: Door, caller: Remembers, hook: PreCompaction) -> Answer:
-    connector, flags = door.enter(hook, caller)
+def pre_compaction(context: HookContext, caller: Remembers, hook: PreCompaction) -> Answer:
+    connector, flags = context.open_session(hook, caller)
     if flags:
         return {"instructions": "", "summaryPrompt": "", "guidelines": "", **flags}
-    memory_service, context = door.services.memory_service, Scrubber().text(hook.session_context)
-    if (
-        connector.record(Compaction("before", text=hook.session_context), ref=new_uid())
-        and memory_service.policy.enabled
-    ):
-        assert connector.session is not None
-        context = memory_service.journal.words_of(connector.session).redact(context)
-        checkpoints.write(
-            memory_service.database,
-            connector.session.id,
-            "pre_compaction",
-            memory_service.policy,
-            memory_service.clock(),
-            context,
-        )
-    return {"summaryPrompt": f"Summarise this session so that its work can go on.\n{sections.SUMMARISER}"} | {
-        "guidelines": sections.SUMMARISER
-    }
+    if connector.record(Compaction("before", text=hook.session_context), ref=new_uid()):
+        words = context.services.journal.words_of(connector.session)
+        connector.write_checkpoint(Compaction("before", text=words.redact(Scrubber().text(hook.session_context))))
+    prompt = f"Summarise this session so that its work can go on.\n{sections.SUMMARISER}"
+    return {"summaryPrompt": prompt, "guidelines": sections.SUMMARISER}
 
 
 @router.post("/compaction-complete")
-def compaction_complete(door: Door, caller: Remembers, hook: CompactionComplete) -> Answer:
-    connector, flags = door.enter(hook, caller, hook.session_key or caller.session or f"compaction-{new_uid()}")
+def compaction_complete(context: HookContext, caller: Remembers, hook: CompactionComplete) -> Answer:
+    connector, flags = context.open_session(
+        hook, caller, hook.session_key or caller.session or f"compaction-{new_uid()}"
+    )
     if flags:
         return {"success": True, **flags}
     connector.record(Compaction("after", text=hook.summary), ref=(ref := new_uid()))
     if (session := connector.session) is None:
         raise HoldoverError("sessionKey: the session cannot be recorded")
-    with door.services.database.write() as connection:
-        kept = extracts.keep_compaction(DerivedWriter(connection, session, door.services.journal.workspaces), ref)
-    SessionFiles.of(door.services).file(session.id)
-    door.services.wake()
+    with context.services.database.write() as connection:
+        kept = extracts.keep_compaction(DerivedWriter(connection, session, context.services.journal.workspaces), ref)
+    SessionFiles.of(context.services).file(session.id)
+    context.services.wake()
     return {"success": True, "memoryId": kept and kept.uid, "contextEpoch": session.epoch}
 
 
 @router.post("/session-checkpoint-extract")
-def checkpoint_extract(door: Door, caller: Remembers, hook: CheckpointExtract) -> Answer:
-    text = door.transcript(hook)
-    connector, flags = door.enter(hook, caller)
-    conversation, services = staged.conversation(text), door.services
+def checkpoint_extract(context: HookContext, caller: Remembers, hook: CheckpointExtract) -> Answer:
+    text = context.transcript(hook)
+    connector, flags = context.open_session(hook, caller)
+    conversation, services = staged.conversation(text), context.services
     connector.merge(conversation if connector.bypassed or not flags else [])
     if flags or connector.session is None:
         return {"skipped": True, **flags}

@@ -17,7 +17,7 @@ from holdover.handover.sources import memory_lines, sections
 from holdover.handover.sources.memory_lines import Group, Line, Section
 from holdover.learning import fixes, writer
 from holdover.memory import entities
-from holdover.memory.staleness import Judge
+from holdover.memory.staleness import Judge, judged
 from holdover.search import lookup
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
@@ -127,7 +127,7 @@ class Remembered:
         if not (found := [each for each in found if each.score >= self.options.min_score][:_ATTRIBUTES]):
             return Section()
         sources = lookup.load(self.connection, [f"m{each.memory_id}" for each in found])
-        remarks = {item.id: item.stale for item in lookup.judged(sources, self._judge(session))}
+        remarks = {item.id: item.stale for item in judged(sources, self._judge(session))}
         found = [replace(each, remark=remarks.get(each.memory_id, "")) for each in found]
         had = delivered.already(self.connection, session)
         return memory_lines.about_entities(found, had, frame.room(memory_lines.PROMPT_CHARS))

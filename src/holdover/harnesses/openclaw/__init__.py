@@ -2,7 +2,7 @@
 
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, is_installed
-from holdover.harnesses.openclaw import hooks, installation, store, transcript
+from holdover.harnesses.openclaw import chat_context, edits, hooks, installation, store, transcript
 
 HARNESS = Harness(
     name=transcript.NAME,
@@ -21,6 +21,9 @@ HARNESS = Harness(
     reader=transcript.CurrentReader,
     companions=store.companions,
     read_store=transcript.read_store,
+    state_folder_of=edits.state_folder_of,
+    edits=edits.in_state_folder,
+    withdraw_context=chat_context.take_back,
     shell_variable="OPENCLAW_SHELL",
     instruction_files=lambda: [["AGENTS.md"]],  # Its project is the agent's workspace, and each agent has its own.
 )

@@ -35,6 +35,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
     hooked = _DIALECT.parse(own, stamp, skipped, Setting(transcript=str(found.transcript or ""), parent=parent))
     path = id_at(payload, "runtime_path")
     # The legacy hook has no event for the end of a turn.
+    has_prompt = any(isinstance(event.body, Prompt) for event in hooked.events)
     is_behind = path == "legacy" and name == "UserPromptSubmit" and found.transcript
     return replace(
         hooked,
@@ -44,6 +45,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
         injects=name in _ANSWERED and payload.get("is_group") is not True,
         runtime_path=path,
         is_endless=True,
+        is_between_turns=has_prompt if path == "legacy" else hooked.ends_turn,
     )
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 from holdover.access.readers import Reader
 from holdover.errors import NotFoundError
 from holdover.memory.requests import Name
-from holdover.memory.staleness import Judge
+from holdover.memory.staleness import Judge, judged
 from holdover.search import lookup
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.viewer.page import Number, Opened
@@ -49,7 +49,7 @@ def entity(page: Opened, uid: Name, skip: Number = 0) -> Response:
         entity=found,
         attributes=known[:_PAGE],
         by_agent={each.id for each in sources if each.memory and each.memory.by_agent},
-        stale={each.id: each.stale for each in lookup.judged(sources, Judge(page.memory_service.journal.workspaces))},
+        stale={each.id: each.stale for each in judged(sources, Judge(page.memory_service.journal.workspaces))},
         aliases=connection.scalars(
             told.where(aliases.c.entity_id == found.id, reader.memories_seen()).limit(_PAGE)
         ).all(),

@@ -12,7 +12,7 @@ from holdover.errors import HoldoverError, NotFoundError
 from holdover.memory import edits, format, requests, staleness
 from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
 from holdover.memory.service import MemoryService, memory_named
-from holdover.memory.staleness import Judge
+from holdover.memory.staleness import Judge, judged
 from holdover.search import lookup
 from holdover.search.lookup import Item
 from holdover.sessions import projects, records
@@ -125,7 +125,7 @@ def _browsed(page: Page, asked: Filters) -> _Results:
     )
     aliases = [f"m{each}" for each in page.connection.scalars(query)]
     found = lookup.visible(lookup.load(page.connection, aliases[:_PAGE]), page.within)
-    return _Results(lookup.judged(found, Judge(page.memory_service.journal.workspaces)), len(aliases) > _PAGE)
+    return _Results(judged(found, Judge(page.memory_service.journal.workspaces)), len(aliases) > _PAGE)
 
 
 @router.get("/{name}")

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from holdover.access import tokens
 from holdover.api.context import Api, ApiContext
-from holdover.api.guard import PAGES, cookie_name
+from holdover.api.guard import cookie_name
+from holdover.api.serving import PAGES
 from holdover.errors import ForbiddenError
 from holdover.memory.requests import Name
 from holdover.viewer import rendering

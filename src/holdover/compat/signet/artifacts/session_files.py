@@ -27,7 +27,6 @@ from holdover.store.storage import Files
 
 log = logging.getLogger(__name__)
 
-JOB = "file"
 LEGACY = "*--transcript.md"
 _TRANSCRIPTS, _MARKDOWN = "memory/*/transcripts/transcript.jsonl", "memory/*--*--*.md"
 

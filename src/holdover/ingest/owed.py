@@ -1,4 +1,4 @@
-"""The starts that a session has had no context for: its harness could not inject there, or the daemon was late."""
+"""Tracks the hand-overs that a session missed, because its harness could not inject or the daemon was late."""
 
 from dataclasses import replace
 
@@ -24,8 +24,8 @@ def settle(connection: Connection, session: Session) -> bool:
     return bool(connection.execute(owing.values(owed_start="")).rowcount)
 
 
-def unanswered(connection: Connection, session: Session, event: Event) -> Event | None:
-    """The start that `event` is the first prompt of, or the one that a compaction lacks, which is not yet stored."""
+def unanswered_start(connection: Connection, session: Session, event: Event) -> Event | None:
+    """Return the start whose first prompt is `event`, or a new one, not yet stored, for a compaction that has none."""
     if session.epoch_opened_by == Compaction.kind:
         body, ref = SessionStarted("compact"), f"compacted:{session.epoch}"
         return replace(event, body=body, ref=ref, position=0, had_private=False)
@@ -42,7 +42,7 @@ def unanswered(connection: Connection, session: Session, event: Event) -> Event 
 
 
 def active_before(connection: Connection, session: Session, start: Event) -> int | None:
-    """When work was last done before it."""
+    """Return when work was last done in the session before `start`."""
     earlier = events.c.session_id == session.id, events.c.kind.in_(_WORK), events.c.position < start.position
     at: int | None = connection.scalar(select(events.c.at).where(*earlier).order_by(events.c.position.desc()).limit(1))
     return at

@@ -1,0 +1,93 @@
+"""The steps that a delivery goes through: record it, catch up on transcripts, build the answer, note it as given."""
+
+from dataclasses import replace
+
+from holdover.app.wiring import Services
+from holdover.events import Event, Plan, Prompt, SessionStarted, ToolCall
+from holdover.handover import frame, triggers
+from holdover.handover.builder import Handover
+from holdover.ingest import answer, catch_up, owed, record
+from holdover.ingest.delivery import Delivery
+from holdover.ingest.record import Receipt
+from holdover.sessions import records
+from holdover.sessions.records import Session
+
+# With less room than this left beside an owed hand-over, the event itself gets no answer.
+_LEAST_BYTES = 1000
+
+
+def process(services: Services, delivery: Delivery) -> str:
+    """Record a delivery and return the text for the agent.
+
+    The daemon calls the two halves itself, since it treats their failures differently.
+    """
+    return respond(services, delivery, record.record(services, delivery, spooled=False))
+
+
+def respond(services: Services, delivery: Delivery, receipt: Receipt) -> str:
+    """Return the text for the agent: any hand-over that the session missed, and then the answer to this event."""
+    session, event = receipt.session, receipt.event
+    if session is None or event is None or not delivery.hooked.injects:
+        return ""
+    text = ""
+    if delivery.hooked.makes_up and not event.subagent:
+        text = _make_up_start(services, delivery, session, event)
+    if session.owed_start and not text and not event.subagent and isinstance(event.body, Prompt | ToolCall | Plan):
+        start = replace(event, body=SessionStarted(session.owed_start), position=session.position)
+        text = _hand_over(services, delivery, session, start, is_owed=True)
+        with services.database.read() as connection:
+            session = records.by_id(connection, session.id) or session
+    room = frame.MAX_BYTES - frame.size(text)
+    if triggers.is_answered(event) and room > _LEAST_BYTES:
+        text = f"{text}\n{_hand_over(services, delivery, session, event, room)}".strip()
+    return text
+
+
+def _make_up_start(services: Services, delivery: Delivery, session: Session, event: Event) -> str:
+    """Return the hand-over of a start at which the harness could not inject, if there was one."""
+    catch_up.read_in_time(services, [session], delivery.deadline)  # Only the transcript may tell of a compaction.
+    with services.database.read() as connection:
+        start = owed.unanswered_start(connection, records.by_id(connection, session.id) or session, event)
+    if start is None or not isinstance(start.body, SessionStarted) or start.body.source not in delivery.hooked.makes_up:
+        return ""
+    if start.id is None and not record.record_once(services, start):
+        return ""  # The hook of a parallel tool call was first.
+    return _hand_over(services, delivery, session, start)
+
+
+def _hand_over(
+    services: Services,
+    delivery: Delivery,
+    session: Session,
+    event: Event,
+    room: int = frame.MAX_BYTES,
+    *,
+    is_owed: bool = False,
+) -> str:
+    """Catch up, build and deliver the hand-over for one event. With `is_owed`, an earlier hook should have had it."""
+    catch_up.before_answering(services, session, event, delivery.deadline)
+    body, makes_up = event.body, bool(delivery.hooked.makes_up)
+    with services.database.read() as connection:
+        if makes_up or not isinstance(body, Prompt | ToolCall):
+            session = records.by_id(connection, session.id) or session
+        if (is_owed or makes_up) and isinstance(body, SessionStarted) and body.source != "compact":
+            session.active_at = owed.active_before(connection, session, event)
+        handover = answer.build(services, connection, session, event, room)
+    return _deliver(services, delivery, session, event, handover, is_owed=is_owed)
+
+
+def _deliver(
+    services: Services, delivery: Delivery, session: Session, event: Event, handover: Handover, *, is_owed: bool
+) -> str:
+    """Note the hand-over as given and return its text. If the hook has stopped waiting, a start's is owed instead."""
+    body = event.body
+    if not delivery.is_awaited():
+        if isinstance(body, SessionStarted):
+            with services.database.write() as connection:
+                owed.owe(connection, session, body)
+        return ""
+    if isinstance(body, SessionStarted) and (is_owed or session.owed_start):
+        with services.database.write() as connection:
+            if not owed.settle(connection, session) and is_owed:
+                return ""
+    return handover.note(services.database, session)
