@@ -62,7 +62,7 @@ def test_a_change_and_its_entry_are_made_together_or_not_at_all(rig, ann, monkey
     monkeypatch.setattr(audit, "record", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         edits.pin(rig.services.memory_service, ann, memory.alias, True)
-    assert entries(rig) == [] and not rig.search("herons").hits[0].item.memory.pinned
+    assert entries(rig) == [] and not rig.search("herons").hits[0].record.memory.pinned
 
 
 def test_the_command_lists_access_changes_and_a_forgotten_project_without_its_name(box):

@@ -88,7 +88,7 @@ def test_bad_input_changes_nothing(box, arguments, message):
 def test_it_is_unreachable_before_the_bytes_are_gone_and_the_rest_stays(rig):
     work(rig.chat())
     rig.run_jobs()
-    event = rig.search(f'"I found {PLANT}"', kinds="turn").hits[0].item
+    event = rig.search(f'"I found {PLANT}"', kinds="turn").hits[0].record
     rig.forget(ids=[event.alias])
     assert rig.found(f'"I found {PLANT}"') == [] and rig.found("changelog")
     with pytest.raises(HoldoverError, match="nothing has the id"):

@@ -186,8 +186,10 @@ def test_a_memory_about_a_file_says_when_it_has_changed_gone_or_is_of_another_br
 
     def remark():
         handed, (hit,) = rig.chat(f"s{rig.clock()}").start(), rig.search("tax rate").hits
-        assert (f"[may be stale: {hit.item.stale}]" in handed) == ("stale" in rig.show("m1")) == bool(hit.item.stale)
-        return hit.item.stale
+        assert (
+            (f"[may be stale: {hit.record.stale}]" in handed) == ("stale" in rig.show("m1")) == bool(hit.record.stale)
+        )
+        return hit.record.stale
 
     cart.write_text("RATE = 1")
     assert remark() == ""
@@ -215,4 +217,4 @@ def test_an_observation_goes_stale_with_its_file(rig):
 def test_nothing_is_marked_for_a_workspace_on_another_machine(rig):
     fix_the_cart(rig.chat("a", "/elsewhere/shop"))
     rig.run_jobs()
-    assert [hit.item.stale for hit in rig.search("rounding", kinds="observation", project="all").hits] == [""]
+    assert [hit.record.stale for hit in rig.search("rounding", kinds="observation", project="all").hits] == [""]

@@ -65,7 +65,7 @@ def test_turns_and_tool_calls_are_found_at_once_with_their_kind(rig):
     chat.prompt("Why is the webhook flaky?")
     chat.run("pytest", error="Exit code 1\nTimeoutError: webhook took 31 s")
     chat.reply("The webhook waits for DNS.")
-    assert sorted(hit.item.kind for hit in rig.search("webhook", kinds="turn,tool").hits) == ["tool", "turn", "turn"]
+    assert sorted(hit.record.kind for hit in rig.search("webhook", kinds="turn,tool").hits) == ["tool", "turn", "turn"]
     assert "31 s" in rig.found('"TimeoutError: webhook took 31 s"', kinds="tool")[0]
 
 

@@ -100,7 +100,7 @@ class Rig:
 
     def found(self, query, caller="", **fields):
         """Return the texts that a search finds, best first."""
-        return [hit.item.text for hit in self.search(query, caller, **fields).hits]
+        return [hit.record.text for hit in self.search(query, caller, **fields).hits]
 
     def show(self, *ids):
         with self.services.database.read() as connection:

@@ -60,7 +60,7 @@ def test_a_members_machines_learn_no_folder_from_a_memory_and_forget_what_had_no
     team.sync()
     assert str(desk.project) not in rows_of(team.server) + rows_of(laptop)
     (here,), (there,) = (each.search("totals").hits for each in (desk, laptop))
-    assert here.item.memory.pinned and here.item.memory.details == memory.details and "gone" in there.item.stale
+    assert here.record.memory.pinned and here.record.memory.details == memory.details and "gone" in there.record.stale
 
     desk.chat().prompt(f"Pick the {PLANT}")
     desk.remember(f"The {PLANT} is ripe")
@@ -89,9 +89,9 @@ def test_a_teammates_memory_is_theirs_to_reword_and_can_be_forgotten_by_its_id(t
     alice.chat().prompt("From now on, never commit generated files.")
     team.sync()
     (hit,) = bob.search("generated files", kinds=["memory"]).hits
-    assert format.as_hit(hit)["speaker"] == format.as_memory(hit.item.memory)["who"] == "@alice"
+    assert format.as_hit(hit)["speaker"] == format.as_memory(hit.record.memory)["who"] == "@alice"
     edits.reword(
-        alice.services.memory_service, Caller(person=True), hit.item.uid, Statement(content="Never commit lockfiles")
+        alice.services.memory_service, Caller(person=True), hit.record.uid, Statement(content="Never commit lockfiles")
     )
     team.sync()
     assert bob.found("lockfiles") == ["Never commit lockfiles"]

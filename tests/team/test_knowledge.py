@@ -157,7 +157,7 @@ def test_an_edit_and_a_replacement_follow(team):
     new = alice.remember("Deploys go out on Friday", supersedes=[old.uid])
     edits.pin(alice.services.memory_service, Caller(person=True), new.uid, True)
     team.sync()
-    assert [(hit.item.text, hit.item.memory.pinned) for hit in bob.search("deploys").hits] == [(new.content, True)]
+    assert [(hit.record.text, hit.record.memory.pinned) for hit in bob.search("deploys").hits] == [(new.content, True)]
 
 
 @pytest.mark.parametrize("where", ["desk", "laptop", "server"])
@@ -216,7 +216,7 @@ def test_a_wrong_clock_does_not_date_a_memory_for_the_team(team):
     bob.time -= 5 * HOUR
     alice.remember("Prices are kept in cents")
     team.sync()
-    assert abs(bob.search("prices").hits[0].item.at - bob.time) < MINUTE
+    assert abs(bob.search("prices").hits[0].record.at - bob.time) < MINUTE
 
 
 @pytest.mark.parametrize(("spelling", "name"), [each[2:] for each in repositories.SPELLINGS])

@@ -172,4 +172,4 @@ def test_a_server_that_went_back_unawares_gets_all_again_and_forgets_again(team)
     team.sync()
     assert "kept in cents" in (held := rows_of(team.server)) and PLANT not in held
     assert bob.found("nuts") and not bob.found(PLANT)
-    assert "by the window" not in held and alice.search("window").hits[0].item.memory.private
+    assert "by the window" not in held and alice.search("window").hits[0].record.memory.private

@@ -24,7 +24,7 @@ def on_socket(daemon: Daemon, health: Health) -> Calls:
         return {
             "lines": [*format.lines(found, asked.query), *(remark.line for remark in remarks)],
             "hits": [*map(format.as_hit, found.hits), *(remark.shown() for remark in remarks)],
-            "memories": [format.as_recalled(hit, found.method) for hit in found.hits if hit.item.memory],
+            "memories": [format.as_recalled(hit, found.method) for hit in found.hits if hit.record.memory],
             "notice": "\n".join(filter(None, (found.notice, notice))),
         }
 

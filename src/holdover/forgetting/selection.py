@@ -78,7 +78,7 @@ class Selection:
         counts = (connection.scalar(select(func.count()).where(self.in_stretch(each))) for each in self.stretches)
         return len(self.events) + sum(count or 0 for count in counts)
 
-    def sample(self, connection: Connection, count: int) -> list[lookup.Item]:
+    def sample(self, connection: Connection, count: int) -> list[lookup.Record]:
         """Load up to `count` of the selected memories and events, for a preview."""
         chosen = self.events[:count]
         for session_id in list(self.stretches)[:count]:

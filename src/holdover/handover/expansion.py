@@ -42,7 +42,7 @@ def timeline(
     if not name:
         if not (hits := memory_service.search(Search(query=query, limit=1, project=project), caller, noted=False).hits):
             return format.NOTHING
-        name = hits[0].item.alias
+        name = hits[0].record.alias
     with memory_service.database.read() as connection:
         reader = memory_service.reader(connection, caller)
         if isinstance(item := lookup.named(connection, name, reader, "anchor"), Session):

@@ -51,17 +51,17 @@ def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budg
         queries.append(query)
         found = memory_service.search(asked.model_copy(update={"query": query}), caller, noted=False)
         for hit in found.hits:
-            if hit.item.memory and hit.item.memory.source_type != AGGREGATE:
-                hits.setdefault(hit.item.alias, hit)
+            if hit.record.memory and hit.record.memory.source_type != AGGREGATE:
+                hits.setdefault(hit.record.alias, hit)
         waiting += _leads(list(hits.values()), asked.query)
     with memory_service.database.write() as connection:
         session = memory_service.session_of(connection, caller)
         had = delivered.received(connection, session)
         held = [] if asked.include_recalled else [hit for alias, hit in hits.items() if alias in had]
         # Read again, in case one has been forgotten meanwhile.
-        still = {item.alias for item in lookup.load(connection, list(hits))}
+        still = {record.alias for record in lookup.load(connection, list(hits))}
         evidence = [hit for alias, hit in hits.items() if hit not in held and alias in still][:_MAX_EVIDENCE]
-        sources = [hit.item.memory for hit in evidence if hit.item.memory]
+        sources = [hit.record.memory for hit in evidence if hit.record.memory]
         found = replace(found, hits=[], held_back=held, epoch=session.epoch if session else None)
         if not sources:
             return Aggregate(found, queries, [])
@@ -75,15 +75,15 @@ def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budg
                 memories.link(connection, answer.uid, source.uid, AGGREGATE)
         if session:
             delivered.note(connection, session, [memory.alias for memory in sources], "recalled")
-    first = evidence[0].item
-    item = replace(first, alias=answer.alias, uid=answer.uid, text=answer.content, memory=answer, stale="")
-    found = replace(found, hits=[Hit(item, evidence[0].score), *evidence[: asked.limit - 1]])
+    first = evidence[0].record
+    record = replace(first, alias=answer.alias, uid=answer.uid, text=answer.content, memory=answer, stale="")
+    found = replace(found, hits=[Hit(record, evidence[0].score), *evidence[: asked.limit - 1]])
     return Aggregate(found, queries, sources, answer if save else None, is_new)
 
 
 def _leads(hits: list[Hit], query: str) -> list[str]:
     """Return the names that the evidence mentions and the query does not, the most frequent first."""
-    found = (hit.item.memory for hit in hits if hit.item.memory)
+    found = (hit.record.memory for hit in hits if hit.record.memory)
     names = Counter(claim.name for memory in found for claim in entity_names.claims(memory.content, memory.entities))
     return [name for name, _ in names.most_common() if not terms(name) <= terms(query)]
 

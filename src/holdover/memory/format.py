@@ -11,7 +11,7 @@ from holdover.access.readers import Reader
 from holdover.events import SECOND, is_teammate, to_iso
 from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.staleness import marked
-from holdover.search.lookup import Item
+from holdover.search.lookup import Record
 from holdover.search.searcher import Found, Hit
 from holdover.store import memories
 from holdover.store.schema import findings, sources
@@ -51,23 +51,23 @@ def agent_mark(memory: memories.Memory | None) -> str:
     return f"({AGENT_LABEL}) " if memory and memory.by_agent else ""
 
 
-def line(item: Item, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
-    text = excerpt(item.text, query, chars or (_MEMORY_CHARS if item.memory else _HIT_CHARS))
-    return f"[{item.alias}] {_about(item, with_project)}: {text}{marked(item.stale)}"
+def line(record: Record, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
+    text = excerpt(record.text, query, chars or (_MEMORY_CHARS if record.memory else _HIT_CHARS))
+    return f"[{record.alias}] {_about(record, with_project)}: {text}{marked(record.stale)}"
 
 
 def lines(found: Found, query: str) -> list[str]:
-    several = len({hit.item.project_id for hit in found.hits} - {None}) > 1
-    return [line(hit.item, query, with_project=several) for hit in found.hits]
+    several = len({hit.record.project_id for hit in found.hits} - {None}) > 1
+    return [line(hit.record, query, with_project=several) for hit in found.hits]
 
 
 def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = "") -> str:
     shown = [*lines(found, query), *more]
     # It may not have noticed what came unasked, so those get a few words.
     held = [
-        f"[{hit.item.alias}] {agent_mark(hit.item.memory)}{clip(hit.item.text, 100)}"
+        f"[{hit.record.alias}] {agent_mark(hit.record.memory)}{clip(hit.record.text, 100)}"
         if hit.handed == "injected"
-        else f"[{hit.item.alias}]"
+        else f"[{hit.record.alias}]"
         for hit in found.held_back
     ]
     if held:
@@ -75,30 +75,32 @@ def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = ""
     return "\n".join(filter(None, [*(shown or [NOTHING]), found.notice, notice]))
 
 
-def whole(connection: Connection, item: Item, reader: Reader) -> str:
-    facts = [_about(item, with_project=True), f"session {clip(item.session, 80)}" if item.session else ""]
+def whole(connection: Connection, record: Record, reader: Reader) -> str:
+    facts = [_about(record, with_project=True), f"session {clip(record.session, 80)}" if record.session else ""]
     notes = []
-    if memory := item.memory:
+    if memory := record.memory:
         facts += [f"importance {memory.importance:g}", f"confidence {memory.confidence:g}", "pinned" * memory.pinned]
         facts += [f"made by {memory.made_by}" if memory.made_by else f"source {escape(memory.source_type)}"]
         lists = (
             ("Tags", memory.tags),
             ("Entities", memory.entities),
-            ("From", _sources(connection, item) * (item.agent == reader.agent)),
+            ("From", _sources(connection, record) * (record.agent == reader.agent)),
         )
         notes = [f"{name}: {escape(', '.join(values))}" for name, values in lists if values]
         for relation, other in memories.linked(connection, memory):
             if reader.sees_memory(other):
                 notes.append(f"{relation.capitalize()}: [{other.alias}] {agent_mark(other)}{clip(other.content, 120)}")
-    elif item.kind == "turn":
-        flags = select(findings.c.kind).where(findings.c.event_id == item.id, findings.c.kind != "asked").distinct()
+    elif record.kind == "turn":
+        flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
-    text = item.text[:_WHOLE_CHARS] + "\n[… cut …]" * (len(item.text) > _WHOLE_CHARS)
-    return "\n".join([f"[{item.alias}] {', '.join(filter(None, facts))}{marked(item.stale)}", *quoted(text), *notes])
+    text = record.text[:_WHOLE_CHARS] + "\n[… cut …]" * (len(record.text) > _WHOLE_CHARS)
+    return "\n".join(
+        [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(text), *notes]
+    )
 
 
-def timeline(found: Sequence[Item], anchor: Item) -> str:
-    return "\n".join(("→ " if item.alias == anchor.alias else "  ") + line(item, chars=240) for item in found)
+def timeline(found: Sequence[Record], anchor: Record) -> str:
+    return "\n".join(("→ " if record.alias == anchor.alias else "  ") + line(record, chars=240) for record in found)
 
 
 def quoted(text: str) -> list[str]:
@@ -106,27 +108,27 @@ def quoted(text: str) -> list[str]:
     return [each[: len(each) - len(each.lstrip(" \t"))] + escape(each) for each in text.splitlines()]
 
 
-def _sources(connection: Connection, item: Item) -> list[str]:
-    query = select(sources.c.event_id).where(sources.c.memory_id == item.id).order_by(sources.c.event_id).limit(30)
+def _sources(connection: Connection, record: Record) -> list[str]:
+    query = select(sources.c.event_id).where(sources.c.memory_id == record.id).order_by(sources.c.event_id).limit(30)
     return [f"e{each}" for each in connection.scalars(query)]
 
 
-def _about(item: Item, with_project: bool) -> str:
-    moment = datetime.fromtimestamp(min(max(item.at // SECOND, 0), 1 << 36))
-    what = item.speaker if not item.memory else item.kind if item.kind == "summary" else item.memory.type
-    place = (item.project or ("all projects" if item.memory else "")) if with_project else ""
-    saver = AGENT_LABEL if item.memory and item.memory.by_agent else ""
-    whose = f"from {clip(item.agent, 40)}" * is_teammate(item.agent)
+def _about(record: Record, with_project: bool) -> str:
+    moment = datetime.fromtimestamp(min(max(record.at // SECOND, 0), 1 << 36))
+    what = record.speaker if not record.memory else record.kind if record.kind == "summary" else record.memory.type
+    place = (record.project or ("all projects" if record.memory else "")) if with_project else ""
+    saver = AGENT_LABEL if record.memory and record.memory.by_agent else ""
+    whose = f"from {clip(record.agent, 40)}" * is_teammate(record.agent)
     return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), saver, whose, clip(place, 40))))
 
 
 def as_hit(hit: Hit) -> dict[str, Any]:
-    item = hit.item
-    about = {"session": item.session, "project": item.project, "speaker": item.speaker, "time": to_iso(item.at)}
-    derived = {"made_by": (item.memory and item.memory.made_by) or None, "stale": item.stale or None}
-    derived["saved_by"] = item.memory.saved_by if item.memory else None
-    names = {"kind": item.kind, "id": item.uid, "short_id": item.alias, "source_id": item.source_id}
-    return {**names, **about, "text": item.text, "score": hit.score, **derived}
+    record = hit.record
+    about = {"session": record.session, "project": record.project, "speaker": record.speaker, "time": to_iso(record.at)}
+    derived = {"made_by": (record.memory and record.memory.made_by) or None, "stale": record.stale or None}
+    derived["saved_by"] = record.memory.saved_by if record.memory else None
+    names = {"kind": record.kind, "id": record.uid, "short_id": record.alias, "source_id": record.source_id}
+    return {**names, **about, "text": record.text, "score": hit.score, **derived}
 
 
 def as_memory(memory: memories.Memory) -> dict[str, Any]:
@@ -144,23 +146,23 @@ def as_memory(memory: memories.Memory) -> dict[str, Any]:
 
 
 def as_recalled(hit: Hit, method: str) -> dict[str, Any]:
-    assert hit.item.memory is not None
-    content = hit.item.text
-    return as_memory(hit.item.memory) | {
+    assert hit.record.memory is not None
+    content = hit.record.text
+    return as_memory(hit.record.memory) | {
         "content": content[:_RECALLED_CHARS],
         "content_length": len(content),
         "truncated": len(content) > _RECALLED_CHARS,
         "score": hit.score,
         "source": method,
-        "project": hit.item.project,
-        "stale": hit.item.stale or None,
+        "project": hit.record.project,
+        "stale": hit.record.stale or None,
         "already_recalled": hit.handed is not None,
     }
 
 
 def as_session_hit(hit: Hit, query: str) -> dict[str, Any]:
     """A lower rank is better, as in FTS5."""
-    item = hit.item
-    about = {"id": item.alias, "sessionKey": item.session, "project": item.folder or item.project}
-    said = {"speaker": item.speaker, "excerpt": excerpt(item.text, query, _HIT_CHARS)}
-    return {**about, "updatedAt": to_iso(item.at), **said, "rank": -hit.score}
+    record = hit.record
+    about = {"id": record.alias, "sessionKey": record.session, "project": record.folder or record.project}
+    said = {"speaker": record.speaker, "excerpt": excerpt(record.text, query, _HIT_CHARS)}
+    return {**about, "updatedAt": to_iso(record.at), **said, "rank": -hit.score}

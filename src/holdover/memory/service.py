@@ -198,11 +198,13 @@ class MemoryService:
         workspaces = self.journal.workspaces
         judge = staleness.Judge(workspaces, project, workspaces.locate(folder).workspace if is_ours and project else "")
         remarked = {
-            item.alias: item for item in judged(lookup.visible((hit.item for hit in found.hits), reader), judge)
+            record.alias: record for record in judged(lookup.visible((hit.record for hit in found.hits), reader), judge)
         }
         return replace(
             found,
-            hits=[replace(hit, item=remarked[hit.item.alias]) for hit in found.hits if hit.item.alias in remarked],
+            hits=[
+                replace(hit, record=remarked[hit.record.alias]) for hit in found.hits if hit.record.alias in remarked
+            ],
         )
 
     def remember(self, said: Statement, caller: Caller) -> tuple[Memory, bool]:

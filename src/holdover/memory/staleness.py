@@ -10,7 +10,7 @@ from typing import Any
 
 from holdover.events import SECOND
 from holdover.privacy.files import is_secret_file
-from holdover.search.lookup import Item
+from holdover.search.lookup import Record
 from holdover.store.memories import Memory
 from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
@@ -22,6 +22,7 @@ WRITE_LAG = SECOND // 10
 
 
 def files_named(workspaces: Workspaces, workspace: str, text: str) -> list[str]:
+    """Return the paths of the workspace's existing files that a text names."""
     paths = (os.path.normpath(os.path.join(workspace, name)) for name in dict.fromkeys(_PATH.findall(text[:2000])))
     return [path for path in paths if path.startswith(f"{workspace}/") and workspaces.modified_at(path) is not None]
 
@@ -34,12 +35,17 @@ def state(
     at: int,
     old: Memory | None = None,
 ) -> dict[str, Any]:
-    """For a memory's details: the files as they were at `at`. Of one written since, only that is known."""
+    """Return the details that record the files as they were at `at`.
+
+    Of a file that was written since, nothing is recorded but that it has changed.
+    """
     workspace, known = roots[0], {file["path"]: file for file in _state_of(old).get("files", ())} if old else {}
     names = (path[len(root) + 1 :] for path in paths for root in roots if root and path.startswith(f"{root}/"))
     files = []
-    for name in list(dict.fromkeys(names))[:_MAX_FILES] if workspaces.modified_at(workspace) else ():
-        modified = workspaces.modified_at(path := f"{workspace}/{name}")
+    watched = list(dict.fromkeys(names))[:_MAX_FILES] if workspaces.modified_at(workspace) else []
+    for name in watched:
+        path = f"{workspace}/{name}"
+        modified = workspaces.modified_at(path)
         if modified is not None and modified <= at + WRITE_LAG:
             files.append({"path": name, "modified": modified, "digest": _digest(workspaces, path)})
         else:
@@ -59,8 +65,9 @@ class Judge:
     workspace: str = ""
 
     def remark(self, memory: Memory) -> str:
-        """Empty if it is fresh, and where its workspace is not on this machine."""
-        if not (then := _state_of(memory)):
+        """Return why a memory may be stale, or "" if it is fresh or its workspace is not on this machine."""
+        then = _state_of(memory)
+        if not then:
             return ""
         ours = self.workspace and memory.project_id == self.project_id
         workspace = self.workspace if ours else then["workspace"]
@@ -68,7 +75,8 @@ class Judge:
             return ""
         gone, changed = [], []
         for file in then["files"]:
-            modified = self.workspaces.modified_at(path := f"{workspace}/{file['path']}")
+            path = f"{workspace}/{file['path']}"
+            modified = self.workspaces.modified_at(path)
             if modified is None:
                 gone.append(file["path"])
             elif modified != file["modified"] and (
@@ -77,31 +85,34 @@ class Judge:
                 changed.append(file["path"])
         branch = self.workspaces.branch(workspace)
         notes = [f"{_names(paths)} {what}" for paths, what in ((changed, "changed since"), (gone, "gone")) if paths]
-        notes += [f"from branch {clip(then['branch'], 60)}"] * bool(branch and then["branch"] not in ("", branch))
+        if branch and then["branch"] not in ("", branch):
+            notes.append(f"from branch {clip(then['branch'], 60)}")
         return "; ".join(notes)
 
 
 def files_of(memory: Memory) -> list[str]:
-    """Those whose change makes it stale."""
+    """Return the files whose change makes a memory stale."""
     return [file["path"] for file in _state_of(memory).get("files", ())]
 
 
 def workspace_of(memory: Memory) -> str:
-    """Where its files were looked at."""
+    """Return the workspace in which a memory's files were looked at."""
     return str(_state_of(memory).get("workspace", ""))
 
 
 def placed(memory: Memory, workspace: str) -> Memory:
-    """With none, it can be judged only where a reader works."""
-    return memory.with_details({"state": then | {"workspace": workspace}}) if (then := _state_of(memory)) else memory
+    """Return the memory with its files in another workspace. With "", it is judged only where a reader works."""
+    then = _state_of(memory)
+    return memory.with_details({"state": then | {"workspace": workspace}}) if then else memory
 
 
 def marked(remark: str) -> str:
+    """Format a remark on staleness as a suffix for a line."""
     return f" [may be stale: {remark}]" if remark else ""
 
 
 def is_state(value: Any) -> bool:
-    """Whether an export's is of the shape that `state` gives, and names only files within its workspace."""
+    """Return whether a value has the shape that `state` gives, and names only files within its workspace."""
     shapes = (("path", str), ("modified", int), ("digest", str))
     return (
         isinstance(value, dict)
@@ -116,18 +127,22 @@ def is_state(value: Any) -> bool:
 
 
 def _state_of(memory: Memory) -> dict[str, Any]:
-    return found if is_state(found := memory.details.get("state", {})) else {}
+    found: dict[str, Any] = memory.details.get("state", {})
+    return found if is_state(found) else {}
 
 
 def _digest(workspaces: Workspaces, path: str) -> str:
-    """Of a secret file not even a hash is kept, so for that the time alone tells."""
+    """Return a hash of a file. Of a secret file not even that is kept, so its time alone tells of a change."""
     return "" if is_secret_file(path) else hashlib.blake2b(workspaces.read(path).encode(), digest_size=8).hexdigest()
 
 
 def _names(paths: list[str]) -> str:
-    return clip(", ".join(map(posixpath.basename, paths[:2])), 80) + f" and {len(paths) - 2} more" * (len(paths) > 2)
+    return clip(", ".join(map(posixpath.basename, paths[:2])), 80) + (
+        f" and {len(paths) - 2} more" if len(paths) > 2 else ""
+    )
 
 
-def judged(found: Iterable[Item], judge: Judge) -> list[Item]:
+def judged(found: Iterable[Record], judge: Judge) -> list[Record]:
+    """Return the records with each memory's remark on staleness filled in."""
     """Return the items, each memory with a remark if its files have changed since it was saved."""
-    return [replace(item, stale=judge.remark(item.memory)) if item.memory else item for item in found]
+    return [replace(record, stale=judge.remark(record.memory)) if record.memory else record for record in found]

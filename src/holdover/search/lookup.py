@@ -1,4 +1,4 @@
-"""Memories, events and sessions as things that can be shown, by their short ids: `m12`, `e345` and `s6`."""
+"""Loads memories, events and sessions for showing, by their short ids: `m12`, `e345` and `s6`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,9 @@ _PROJECTS = select(projects.c.id, projects.c.name).where(among(projects.c.id, bi
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class Record:
+    """A memory or an event, in the one shape in which searches and timelines show both."""
+
     alias: str
     kind: str
     uid: str
@@ -49,8 +51,8 @@ class Item:
         return int(self.alias[1:])
 
 
-def load(connection: Connection, aliases: Sequence[str]) -> list[Item]:
-    """In the order given, without those that are gone."""
+def load(connection: Connection, aliases: Sequence[str]) -> list[Record]:
+    """Load the records with these short ids, in the order given, leaving out those that are gone."""
 
     def ids(letter: str) -> dict[str, str]:
         return {"ids": listed(int(alias[1:]) for alias in aliases if alias[0] == letter)}
@@ -63,23 +65,23 @@ def load(connection: Connection, aliases: Sequence[str]) -> list[Item]:
     for each in kept:
         place = each.session_key, each.project_id, names.get(each.project_id)
         said = each.content, each.created_at, each.who, each.agent
-        found[each.alias] = Item(each.alias, each.kind, each.uid, *said, *place, each.source_id, each)
+        found[each.alias] = Record(each.alias, each.kind, each.uid, *said, *place, each.source_id, each)
     for row in rows:
         kind, speaker, text = described(records.load_body(row)) or (row.kind, "", "")
         source = row.ref.removeprefix(IMPORTED_ID) if row.ref and row.ref.startswith(IMPORTED_ID) else None
         place = row.key, row.project_id, names.get(row.project_id)
-        found[f"e{row.id}"] = Item(
+        found[f"e{row.id}"] = Record(
             f"e{row.id}", kind, row.uid, text, row.at, speaker, row.agent, *place, source, None, row.workspace
         )
     return [found[alias] for alias in aliases if alias in found]
 
 
-def visible(found: Iterable[Item], reader: Reader) -> list[Item]:
-    """Another agent's memory comes without the session that it is from."""
+def visible(found: Iterable[Record], reader: Reader) -> list[Record]:
+    """Return the records that the reader may see. Another agent's memory comes without the session that it is from."""
     return [
-        item if item.agent == reader.agent else replace(item, session=None)
-        for item in found
-        if (reader.sees_memory(item.memory) if item.memory else reader.sees(item.agent, item.project_id))
+        record if record.agent == reader.agent else replace(record, session=None)
+        for record in found
+        if (reader.sees_memory(record.memory) if record.memory else reader.sees(record.agent, record.project_id))
     ]
 
 
@@ -87,8 +89,8 @@ def alias_of(memory_id: int | None, event_id: int | None) -> str:
     return f"m{memory_id}" if memory_id else f"e{event_id}"
 
 
-def named(connection: Connection, name: str, reader: Reader, field: str = "id") -> Item | Session:
-    """By its short id, its global id, or a session's key."""
+def named(connection: Connection, name: str, reader: Reader, field: str = "id") -> Record | Session:
+    """Return the record or session with this short id, global id or session key, or raise NotFoundError."""
     name = name.strip().strip("[]")
     aliases = [name.lower()] if re.fullmatch(r"[meME][0-9]{1,15}", name) else []
     for letter, table in (("m", schema.memories), ("e", events)):
@@ -100,19 +102,22 @@ def named(connection: Connection, name: str, reader: Reader, field: str = "id") 
     raise NotFoundError(f"{field}: nothing has the id {name[:80]!r}")
 
 
-def around(connection: Connection, item: Item, before: int, after: int) -> list[Item]:
-    """An event among those of its session; a memory among what was said and kept in its project. Oldest first."""
+def around(connection: Connection, record: Record, before: int, after: int) -> list[Record]:
+    """Return a record among its neighbours, the oldest first.
+
+    An event's neighbours are in its session; a memory's are what was said and kept in its project.
+    """
     beside: ColumnElement[bool]
-    if item.memory:
-        order, point = entries.c.at, item.at
-        beside = (entries.c.project_id == (item.project_id or 0)) & (entries.c.kind != "tool")
-        beside &= (entries.c.agent == item.agent) & entries.c.memory_id.is_distinct_from(item.id)
+    if record.memory:
+        order, point = entries.c.at, record.at
+        beside = (entries.c.project_id == (record.project_id or 0)) & (entries.c.kind != "tool")
+        beside &= (entries.c.agent == record.agent) & entries.c.memory_id.is_distinct_from(record.id)
     else:
-        row = connection.execute(select(events).where(events.c.id == item.id)).one()
+        row = connection.execute(select(events).where(events.c.id == record.id)).one()
         order, point = entries.c.position, row.position
-        beside = (entries.c.session_id == row.session_id) & (entries.c.event_id != item.id)
+        beside = (entries.c.session_id == row.session_id) & (entries.c.event_id != record.id)
     query = select(entries.c.memory_id, entries.c.event_id).where(beside)
     earlier = connection.execute(query.where(order <= point).order_by(order.desc()).limit(before)).all()
     later = connection.execute(query.where(order > point).order_by(order).limit(after)).all()
-    aliases = [*(alias_of(*row) for row in reversed(earlier)), item.alias, *(alias_of(*row) for row in later)]
+    aliases = [*(alias_of(*row) for row in reversed(earlier)), record.alias, *(alias_of(*row) for row in later)]
     return load(connection, aliases)

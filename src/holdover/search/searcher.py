@@ -10,7 +10,7 @@ from holdover.errors import HoldoverError
 from holdover.search import candidates, indexing, lookup
 from holdover.search.embeddings import embedder
 from holdover.search.embeddings.embedder import Embedder, Options, WorkerError
-from holdover.search.lookup import Item
+from holdover.search.lookup import Record
 from holdover.search.ranking import Candidate
 from holdover.search.scope import Scope
 from holdover.sessions import delivered
@@ -35,7 +35,7 @@ _RETOLD = (
 class Hit:
     """A record that a search found, with its score."""
 
-    item: Item
+    record: Record
     score: float
     handed: delivered.How | None = None
     """How the session has had it already, if it has."""
@@ -102,9 +102,9 @@ class Searcher:
             with self.database.write(key=f"handed to {session.id}") as connection:
                 delivered.note(connection, session, fresh + held, "recalled")
         return Found(
-            [hit for hit in hits if hit.item.alias in fresh],
+            [hit for hit in hits if hit.record.alias in fresh],
             shortfall,
-            [hit for hit in hits if hit.item.alias in held],
+            [hit for hit in hits if hit.record.alias in held],
             session.epoch if session else None,
         )
 

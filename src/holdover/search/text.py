@@ -63,7 +63,7 @@ def described(body: Body) -> tuple[str, str, str] | None:
             parts = dict.fromkeys((body.command, *body.paths, *strings(body.arguments), body.output))
             return (
                 "tool",
-                body.name + " (failed)" * (result_of(body).verdict == "failed"),
+                f"{body.name} (failed)" if result_of(body).verdict == "failed" else body.name,
                 "\n".join(filter(None, parts)),
             )
     return None

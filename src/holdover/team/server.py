@@ -121,9 +121,9 @@ class Hub:
         for hit in memory_service.searcher.search(
             search.query, scope, search.limit, keywords=search.keyword_query
         ).hits:
-            item, text = hit.item, format.excerpt(hit.item.text, search.query, _SAID_CHARS)
-            about = {"id": item.uid, "kind": item.kind, "agent": item.agent, "speaker": item.speaker}
-            said.append(wire.Said(at=item.at, text=text, score=hit.score, **about))
+            record, text = hit.record, format.excerpt(hit.record.text, search.query, _SAID_CHARS)
+            about = {"id": record.uid, "kind": record.kind, "agent": record.agent, "speaker": record.speaker}
+            said.append(wire.Said(at=record.at, text=text, score=hit.score, **about))
         return wire.Answer(hits=said)
 
     def _withdraw_again(self, asked: wire.Hello) -> dict[str, str]:

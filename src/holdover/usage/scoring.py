@@ -18,7 +18,7 @@ from holdover.events import CLAUDE_MEM, LOCAL_OWNER, Event, Prompt, ToolCall
 from holdover.handover import log
 from holdover.handover.sources import inventory
 from holdover.search import candidates, lookup
-from holdover.search.lookup import Item
+from holdover.search.lookup import Record
 from holdover.search.scope import Scope
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
@@ -241,7 +241,7 @@ class _Scorer:
         return Session(*row) if row and session.workspace else None
 
 
-def _as_shown(item: Item, use: Use) -> str:
+def _as_shown(item: Record, use: Use) -> str:
     """A start lists only an observation's title."""
     is_title = use.how == "injected" and item.kind == "observation"
     return item.text.partition("\n")[0] if is_title else item.text[:_SHOWN_CHARS]

@@ -43,9 +43,10 @@ def search_memories(request: RequestContext, asked: Find) -> dict[str, Any]:
         search, replace(request.caller, session=session.key) if session else request.caller, noted=False
     )
     hits = [
-        shapes.of_memory(hit.item.memory, summary_only=asked.summary_only, stale=hit.item.stale) | {"score": hit.score}
+        shapes.of_memory(hit.record.memory, summary_only=asked.summary_only, stale=hit.record.stale)
+        | {"score": hit.score}
         for hit in found.hits
-        if hit.item.memory
+        if hit.record.memory
     ]
     return {"memories": hits, "method": found.method, "notice": found.notice}
 

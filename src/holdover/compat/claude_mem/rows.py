@@ -171,7 +171,7 @@ def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[
                     **given,
                 }
             )
-            ids[group] = [hit.item.id for hit in memory_service.search(one, caller, noted=False).hits]
+            ids[group] = [hit.record.id for hit in memory_service.search(one, caller, noted=False).hits]
     found: dict[str, list[Row]] = {group: [] for group in groups}
     with memory_service.database.read() as connection:
         catalogue = Catalogue(connection, memory_service.reader(connection, caller, asked.project))

@@ -14,7 +14,7 @@ from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Sh
 from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge, judged
 from holdover.search import lookup
-from holdover.search.lookup import Item
+from holdover.search.lookup import Record
 from holdover.sessions import projects, records
 from holdover.store import memories, schema
 from holdover.store.memories import DEFAULT_IMPORTANCE, TYPES, MemoryType
@@ -53,7 +53,7 @@ class Pin(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class _Results:
-    items: list[Item]
+    records: list[Record]
     has_more: bool = False
     notice: str = ""
     problem: str = ""
@@ -70,14 +70,18 @@ def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
         found = _searched(page, asked) if asked.q.strip() else _browsed(page, asked)
     except HoldoverError as error:
         found = _Results([], problem=str(error))
-    shown = [(item, format.excerpt(_on_a_line(item), asked.q, _EXCERPT)) for item in found.items]
+    shown = [(record, format.excerpt(_on_a_line(record), asked.q, _EXCERPT)) for record in found.records]
     paging = asked.skip, _PAGE, found.has_more
     return page.render("memory", asked=asked, found=found, shown=shown, types=TYPES, paging=paging)
 
 
-def _on_a_line(item: Item) -> str:
+def _on_a_line(record: Record) -> str:
     """Join a memory's lines with dots, since each line of a derived record is a statement of its own."""
-    return " · ".join(line.removeprefix("- ") for line in item.text.splitlines() if line) if item.memory else item.text
+    return (
+        " · ".join(line.removeprefix("- ") for line in record.text.splitlines() if line)
+        if record.memory
+        else record.text
+    )
 
 
 def _searched(page: Page, asked: Filters) -> _Results:
@@ -94,7 +98,7 @@ def _searched(page: Page, asked: Filters) -> _Results:
         limit=asked.skip + _PAGE + 1,
     )
     found = page.memory_service.search(search, page.caller, noted=False)
-    hits = [hit.item for hit in found.hits[asked.skip :]]
+    hits = [hit.record for hit in found.hits[asked.skip :]]
     return _Results(hits[:_PAGE], len(hits) > _PAGE, found.notice or "")
 
 
