@@ -1,1 +1,1 @@
-"""What must never be kept. Standard library only, since the hook uses it too."""
+"""Removes what must never be kept. It uses only the standard library, since the hook imports it too."""

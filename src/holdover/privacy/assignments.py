@@ -1,4 +1,4 @@
-"""The rules for secrets that are known by their name: the forms in which a name is given a value, and what counts."""
+"""Finds the secrets that are known by their name, in each form in which a name is given a value."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,6 +18,8 @@ from holdover.privacy.values import (
 
 
 class Assignment(NamedTuple):
+    """A name and its value as they were found in a text, with what surrounds them."""
+
     name: Name
     value: str
     """Its start, if it is long."""
@@ -94,6 +96,7 @@ def _is_noise(value: str) -> bool:
 
 
 def _is_bare_secret(found: Assignment) -> bool:
+    """True if a value without quotation marks is a credential, and neither code nor prose."""
     value, name, is_password = found.value, found.name.text, found.name.kind is Kind.PASSWORD
     in_shell = found.operator == "=" and (name.isupper() or name.startswith("-"))
     is_call = compiled(_CODE).match(value) and re.search(r"[(\[<{]|::|->", value)
@@ -146,6 +149,7 @@ def _is_delimited_secret(found: Assignment) -> bool:
 
 
 def _is_paired_secret(found: Assignment) -> bool:
+    """True for a secret that is given as a `name` field and a `value` field."""
     if found.quoted or not found.after.startswith((",", " }", "}")):
         return _is_delimited_secret(found) and (found.quoted or not compiled(_ATTRIBUTE).fullmatch(found.value))
     return _is_unmistakable(found)
@@ -385,9 +389,10 @@ def is_secret_field(name: str, value: str, *, guess: bool) -> bool:
 
 
 def _secret_after(text: str, name: Name, *, guess: bool) -> Span | None:
-    for form in FORMS if name.kind >= Kind.SECRET else ():
-        if span := _value_in(form, text, name, form.accept):
-            return span
+    if name.kind >= Kind.SECRET:
+        for form in FORMS:
+            if span := _value_in(form, text, name, form.accept):
+                return span
     if not guess or not compiled(_LONG_RUN).search(text, name.end, name.end + JUDGED_CHARS):
         return None
     for form in (*FORMS, GUESS):

@@ -1,4 +1,4 @@
-"""Words that give nothing away, and so are not redacted after they have stood in a private span."""
+"""Lists the words that give nothing away, and so are not redacted after they have stood in a private span."""
 
 _ENGLISH = """
     able about above accept access account across act action active actual actually add additional address admin after
@@ -63,7 +63,7 @@ _ENDINGS = ("s", "es", "d", "ed", "ing", "ly")
 
 
 def is_common(word: str) -> bool:
-    """Whether a word in lower case is an everyday one, or a plain inflection of one."""
+    """True if a word in lower case is an everyday one, or a plain inflection of one."""
     if word in COMMON_WORDS:
         return True
     stems = [word.removesuffix(ending) for ending in _ENDINGS if word.endswith(ending)]

@@ -39,6 +39,7 @@ def mended(data: bytes, source: str, warn: Callable[[str], None]) -> bytes:
 
 
 def decode_object(data: bytes, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
+    """Parse bytes as a JSON object of bounded depth, or raise `UnreadableError`."""
     text = decode_text(data).strip("\0 \t\r\n")
     if not text:
         raise UnreadableError("the input is empty")
@@ -58,7 +59,7 @@ def decode_object(data: bytes, max_depth: int = MAX_DEPTH) -> dict[str, Any]:
 
 
 def decoded(value: Any) -> Any:
-    """JSON that came inside a string. Anything else stays as it is."""
+    """Parse a string that holds a JSON object or array. Return any other value as it is."""
     try:
         return json.loads(value, strict=False) if isinstance(value, str) and value.startswith(("{", "[")) else value
     except (ValueError, RecursionError):

@@ -57,6 +57,8 @@ _DIFF_START = re.compile(r"(?m)^(?=diff --git )")
 
 
 class Exposure(IntEnum):
+    """How much of a shell call may show a secret file's contents."""
+
     NONE = 0
     OUTPUT = 1
     COMMAND = 2
@@ -64,6 +66,10 @@ class Exposure(IntEnum):
 
 
 def is_secret_file(path: str, *, surely_a_file: bool = True) -> bool:
+    """True if the path names a `.env` or key file, and not a template of one.
+
+    Without `surely_a_file`, a name that could also be an attribute in code, such as `item.key`, does not count.
+    """
     path = path[-500:].replace("\\", "/")
     name = path.rpartition("/")[2]
     if _TEMPLATE.search(name):
@@ -72,27 +78,30 @@ def is_secret_file(path: str, *, surely_a_file: bool = True) -> bool:
 
 
 def patched_files(patch: str) -> list[str]:
-    """Of a patch in the format of `apply_patch`."""
+    """List the files that a patch in the format of `apply_patch` touches."""
     return _PATCHED.findall(patch)
 
 
 def exposure(command: str) -> Exposure:
-    """What a shell command may reveal. A program that is not known to be harmless is taken to reveal the file."""
-    if not _may_name_one(command):
+    """Work out what a shell command may reveal of a secret file.
+
+    A program that is not known to be harmless is taken to reveal the file.
+    """
+    if not _may_name_secret_file(command):
         return Exposure.NONE
     if any(is_secret_file(target) for target in _WRITE_TARGET.findall(command) + patched_files(command)):
         return Exposure.COMMAND
-    rest = compiled(_LOADED).sub(lambda match: "" if _names_one(match[0]) else match[0], command)
+    rest = compiled(_LOADED).sub(lambda match: "" if _names_secret_file(match[0]) else match[0], command)
     found, is_loaded = Exposure.NONE, rest != command
     writes = re.search(r"\b(?:write|append)\w*\(", command)
     for part in re.split(r"[;&|\n`]|\$\(", rest):
         part = re.sub(r"^(?:sudo |then |do |if |\()+", "", part.strip())
         reads = bool(_READERS.fullmatch(part.partition(" ")[0]))
-        if not _names_one(part):
+        if not _names_secret_file(part):
             continue
         unused = compiled(_PATTERN if reads else _USED).sub(r"\1 ", compiled(_EXCLUDED).sub("", part))
-        is_loaded |= part.startswith(("source ", ". ")) or not (reads or _names_one(unused))
-        if not _names_one(unused, surely_a_file=reads):
+        is_loaded |= part.startswith(("source ", ". ")) or not (reads or _names_secret_file(unused))
+        if not _names_secret_file(unused, surely_a_file=reads):
             continue
         if re.match(r"(?:sed|perl) .{0,200}-\w?i", part) or writes:
             return Exposure.COMMAND
@@ -101,13 +110,13 @@ def exposure(command: str) -> Exposure:
     return Exposure.OUTPUT if is_loaded and compiled(_PRINTS_VARIABLES).search(rest) else found
 
 
-def _names_one(words: str, *, surely_a_file: bool = True) -> bool:
+def _names_secret_file(words: str, *, surely_a_file: bool = True) -> bool:
     return any(is_secret_file(word, surely_a_file=surely_a_file) for word in re.split(r"""[\s"'<>(),=:|]+""", words))
 
 
 def without_secret_files(output: str) -> str:
-    """Withholds what a search or a diff over many files shows of the secret ones."""
-    if not _may_name_one(output):
+    """Withhold what a search or a diff over many files shows of the secret ones."""
+    if not _may_name_secret_file(output):
         return output
     if "diff --git " in output:
         output = "".join(_diff_section(section) for section in _DIFF_START.split(output))
@@ -128,6 +137,6 @@ def _diff_section(section: str) -> str:
     return section
 
 
-def _may_name_one(text: str) -> bool:
+def _may_name_secret_file(text: str) -> bool:
     lower = text.lower().replace("\\", "/")
     return any(hint in lower for hint in _HINTS + _HINTS_OF_FOLDERS)

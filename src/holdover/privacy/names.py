@@ -21,6 +21,8 @@ class Kind(IntEnum):
 
 
 class Name(NamedTuple):
+    """A name that tells of a secret, and where it stands in the text."""
+
     text: str
     kind: Kind
     start: int

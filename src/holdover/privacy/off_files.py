@@ -23,7 +23,7 @@ _SHOWN_FILE = re.compile(r"(?m)^(?:diff --git a/|\+\+\+ b/|==> |File: )?([^\s:]{
 def touches_project_that_is_off(
     rules: ProjectRules, cwd: str, arguments: Any, output: Any, paths: tuple[str, ...] = ()
 ) -> bool:
-    """Whether a tool call names a file of such a project, or shows one under its name as a search does."""
+    """True if a tool call names a file of a project that is off, or shows one as a search does."""
     if not rules.off:
         return False
     # In opt-in mode every other folder is off, and a look at one from a project that is on is part of the work there.
@@ -46,6 +46,7 @@ def touches_project_that_is_off(
 
 
 def _named_in(arguments: Any) -> Iterator[str]:
+    """Yield every word of a tool's arguments that may be a path."""
     yield from _places(arguments)
     for script in _scripts(arguments):
         yield from patched_files(script)
@@ -54,15 +55,20 @@ def _named_in(arguments: Any) -> Iterator[str]:
 
 
 def _places(arguments: Any) -> list[str]:
-    fields = arguments.items() if isinstance(arguments, dict) else ()
+    if not isinstance(arguments, dict):
+        return []
     return [
-        text.removeprefix("file://") for name, value in fields if _PLACE_FIELD.search(name) for text in _strings(value)
+        text.removeprefix("file://")
+        for name, value in arguments.items()
+        if _PLACE_FIELD.search(name)
+        for text in _strings(value)
     ]
 
 
 def _scripts(arguments: Any) -> list[str]:
-    fields = _SCRIPT_FIELDS if isinstance(arguments, dict) else ()
-    return [text for name in fields for text in _strings(arguments.get(name))]
+    if not isinstance(arguments, dict):
+        return []
+    return [text for name in _SCRIPT_FIELDS for text in _strings(arguments.get(name))]
 
 
 def _resolved(folder: str, name: str) -> str:
@@ -73,7 +79,7 @@ def _resolved(folder: str, name: str) -> str:
 
 
 def _existing(folder: str, name: str) -> str:
-    """Like `_resolved`, but a bare word that names no file is taken to be no path."""
+    """Return the path as `_resolved` does, or "" for a bare word that names no file."""
     path = _resolved(folder, name)
     return path if "/" in name or os.path.lexists(path) else ""
 

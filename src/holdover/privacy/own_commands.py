@@ -34,6 +34,8 @@ _RUNNER_STARTS = (
 
 
 class Call(NamedTuple):
+    """What may be kept of a shell call that runs one of Holdover's commands."""
+
     command: str
     """The command line, with `…` for what Holdover was given."""
     keep: Callable[[str], str] | None

@@ -1,4 +1,4 @@
-"""The rules for secrets that are known by where they stand: in a header, a URL, a command, a statement or a table."""
+"""Defines the rules for secrets that are known by where they stand: a header, URL, command, statement or table."""
 
 import re
 from collections.abc import Iterator

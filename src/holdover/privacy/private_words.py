@@ -59,7 +59,9 @@ def spans_in(value: Any, *, typed: bool) -> list[str]:
     """
     if isinstance(value, str):
         return [span for span in private_spans(value, unclosed=typed) if typed or len(span) <= _MAX_UNTYPED_SPAN]
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    if not isinstance(value, dict | list | tuple):
+        return []
+    items = value.values() if isinstance(value, dict) else value
     return [span for item in items for span in spans_in(item, typed=typed)]
 
 
@@ -81,7 +83,7 @@ class PrivateWords:
     """The digests of one session's private words, ready to redact with. It is false if there are none."""
 
     def __init__(self, digests: Iterable[tuple[str, int, str]] = (), folder: str = "") -> None:
-        """Each digest comes as its key, the length of its word, and itself.
+        """Take each digest as its key, the length of its word, and the digest itself.
 
         The session's `folder` is recorded in any case, and stays whole so that the paths below it can be found.
         """
@@ -139,7 +141,7 @@ class PrivateWords:
                 yield start, words[index][2]
 
     def _ends_with_one(self, joined: str, first_length: int) -> bool:
-        """Whether a private word begins inside the first word of `joined`, and runs to its end."""
+        """True if a private word begins inside the first word of `joined`, and runs to its end."""
         lengths = (length for length in self._by_length if length >= _JOINED_LENGTH)
         return any(self._holds(joined[-length:]) for length in lengths if 0 < len(joined) - length < first_length)
 

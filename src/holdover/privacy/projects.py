@@ -1,4 +1,4 @@
-"""Which folders are recorded."""
+"""Decides which folders are recorded."""
 
 import os
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ _NAME_SEPARATORS = ("-", "_", ".")
 
 
 class ProjectRules(NamedTuple):
+    """The settings that switch projects off and on, and the questions that they answer."""
+
     off: tuple[str, ...] = ()
     on: tuple[str, ...] = ()
     opt_in: bool = False

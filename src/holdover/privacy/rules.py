@@ -1,4 +1,4 @@
-"""What a rule for secrets is made of.
+"""Defines what a rule for secrets is made of.
 
 Every repeat in a pattern is bounded, or is possessive and cannot be entered again from within, so that redaction takes
 linear time. Patterns are compiled when they are first needed, which keeps the hook's start short.

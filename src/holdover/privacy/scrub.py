@@ -21,7 +21,7 @@ _PATH_FIELD = re.compile(r"(?i)(?:path|paths|file|files|filename|glob|include)$"
 
 
 def valid_text(text: str) -> str:
-    """Without NUL, terminal colours and lone surrogates."""
+    """Return the text without NUL characters, terminal colours and lone surrogates."""
     text = text.replace("\0", "")
     if "\x1b" in text:
         text = _ANSI.sub("", text)
@@ -39,6 +39,7 @@ class Scrubber:
         self.saw_private = False
 
     def text(self, text: str) -> str:
+        """Return the text without private spans and secrets, cut in the middle if it is over the limit."""
         stripped = strip_tags(valid_text(text))
         self.saw_private |= stripped.private
         self._unclosed |= stripped.unclosed
@@ -51,6 +52,7 @@ class Scrubber:
         return _cut(head + _CUT + tail, self._limit)
 
     def json(self, value: Any) -> Any:
+        """Scrub every string of a JSON value, including its keys."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
@@ -60,7 +62,7 @@ class Scrubber:
         return value
 
     def tool(self, arguments: Any, output: Any) -> tuple[Any, Any]:
-        """A tool's arguments and output, without the contents of a secret file that the arguments name."""
+        """Scrub a tool's arguments and output, and withhold the contents of a secret file that the arguments name."""
         if isinstance(arguments, dict):
             paths = {name: item for name, item in arguments.items() if _PATH_FIELD.search(name)}
             command = arguments.get("command")
@@ -88,7 +90,7 @@ class Scrubber:
         return REDACTED if isinstance(item, str) and self.is_secret(name, item) else self.json(item)
 
     def _items(self, items: list[Any]) -> list[Any]:
-        """A span or a key can run over several items, since lists often hold the lines or blocks of one text."""
+        """Scrub a list. A span or a key can run over several items, which are often the lines or blocks of one text."""
         if len(items) > 1 and all(isinstance(item, str) for item in items):
             joined = "\n".join(items)
             scrubbed = self.text(joined)
@@ -122,6 +124,7 @@ def _redact(text: str) -> str:
 
 
 def _cut(text: str, limit: int) -> str:
+    """Drop the middle of a text that is longer than `limit` bytes."""
     if len(text) * 4 <= limit or len(data := text.encode()) <= limit:
         return text
     half = (limit - len(_CUT.encode())) // 2

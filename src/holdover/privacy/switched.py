@@ -1,7 +1,7 @@
-"""Notes on the repositories that `projects.off` and `projects.on` name.
+"""Keeps notes on the repositories that `projects.off` and `projects.on` name.
 
-An entry is a path, which says nothing once its repository is renamed or one of its worktrees is removed. The notes
-are kept in a file beside the settings, since the hook cannot read the database.
+An entry is a path, which says nothing once its repository is renamed or one of its worktrees is removed. The notes are
+kept in a file beside the settings, since the hook cannot read the database.
 """
 
 import contextlib

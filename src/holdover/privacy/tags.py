@@ -16,6 +16,8 @@ _PLACEHOLDER = "\0"
 
 
 class Stripped(NamedTuple):
+    """A text without its private spans and injected context, and what was found in it."""
+
     text: str
     private: bool = False
     """Whether a `<private>` span was removed."""
@@ -24,7 +26,10 @@ class Stripped(NamedTuple):
 
 
 def strip_tags(text: str) -> Stripped:
-    """Spans nest. An unclosed tag, or the span after the hundredth, hides the rest."""
+    """Remove private spans and injected context.
+
+    Spans nest. An unclosed tag, or the span after the hundredth, hides the rest.
+    """
     if "<" not in text:
         return Stripped(text)
     first = _strip_once(text)
@@ -35,7 +40,7 @@ def strip_tags(text: str) -> Stripped:
 
 
 def is_wholly_private(text: str) -> bool:
-    """Whether a prompt has a private span and nothing else, apart from what a harness puts around what was typed."""
+    """True if a prompt has a private span and nothing else, apart from what a harness puts around it."""
     stripped = strip_tags(text)
     if not stripped.private or not stripped.text.strip():
         return stripped.private
@@ -47,9 +52,11 @@ def is_wholly_private(text: str) -> bool:
 
 def private_spans(text: str, *, unclosed: bool = True) -> list[str]:
     """Return the text inside each outermost `<private>` span. With `unclosed`, one may run to the end of the text."""
+    if "<" not in text:
+        return []
     spans: list[str] = []
     depth = start = 0
-    for tag in _TAG.finditer(text) if "<" in text else ():
+    for tag in _TAG.finditer(text):
         if tag[2].lower() != "private":
             continue
         if not tag[1]:
@@ -79,7 +86,7 @@ def _without_harness_elements(text: str) -> str:
 
 
 def _strip_once(text: str, placeholder: str = "") -> Stripped:
-    """Leave `placeholder` where a private span began."""
+    """Remove the tagged spans in one pass, leaving `placeholder` where a private one began."""
     kept: list[str] = []
     depth: dict[str, int] = {}
     start = opened = 0

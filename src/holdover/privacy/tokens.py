@@ -1,4 +1,4 @@
-"""The rules for keys and tokens whose issuer gives them a shape of their own."""
+"""Defines the rules for keys and tokens whose issuer gives them a shape of their own."""
 
 import re
 

@@ -34,7 +34,7 @@ def is_path(value: str) -> bool:
 
 
 def looks_generated(value: str) -> bool:
-    """Tell `Bearer 3fa9Kx…` from `Bearer authentication`."""
+    """True if the value seems made by a machine, as in `Bearer 3fa9Kx…` and unlike `Bearer authentication`."""
     value = value[:JUDGED_CHARS]
     humps = len(re.findall(r"[a-z][A-Z]", value))
     return is_literal(value) and (any(c.isdigit() for c in value) or value.endswith("=") or humps * 6 > len(value))

@@ -1,1 +1,1 @@
-"""The database: schema, migrations, transactions and the job table. SQLite and PostgreSQL differ here alone."""
+"""Holds the database: its schema, migrations, transactions and jobs. Only here do SQLite and PostgreSQL differ."""

@@ -1,4 +1,4 @@
-"""Where a store is: a file, or a database on a PostgreSQL server."""
+"""Parses and formats the address of a store, which is a file or a database on a PostgreSQL server."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,12 @@ _WRONG = (
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Server:
+    """The URL of a PostgreSQL database. Printing it never shows the password."""
+
     url: URL
 
     def __repr__(self) -> str:
-        """Without the password, which may also be among the options."""
+        """Return the URL without its password, and without its options, which may hold one too."""
         url = self.url
         return URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
 
@@ -31,7 +33,7 @@ Address = Path | Server
 
 
 def read(url: str) -> Address:
-    """An error never quotes it, since no part of a wrong URL is known not to be the password."""
+    """Parse a database URL. An error never quotes it, since any part of a wrong URL may be the password."""
     if url.startswith("sqlite:////"):
         return Path(url.removeprefix("sqlite:///"))
     try:
@@ -45,7 +47,7 @@ def read(url: str) -> Address:
 
 
 def spelled(address: Address) -> str:
-    """With the password: for another process's environment, never for its arguments or a message."""
+    """Return the URL with its password. Use it for another process's environment, never in arguments or a message."""
     if isinstance(address, Path):
         return f"sqlite:///{address.absolute()}"
     return address.url.render_as_string(hide_password=False)

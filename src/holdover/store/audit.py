@@ -1,4 +1,4 @@
-"""The table of who forgot or changed what. It points at nothing, so that it outlasts what it tells of."""
+"""Defines the table of who forgot or changed what. It has no foreign keys, so it outlasts the records that it names."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text
 

@@ -1,8 +1,8 @@
-"""The projects that are shared with a team, and which of their records have changed.
+"""Logs which records have changed in the projects that are shared with a team.
 
-On a user's machine the changes are the outbox, and go once the server has them. On a server they stay, as the feed
-that machines read. A change names its record and holds none of its text. Each project numbers its own under the lock
-of its row in `shares`, so numbers commit in order on any database.
+On a user's machine the changes are the outbox, and go once the server has them. On a server they stay, as the feed that
+machines read. A change names its record and holds none of its text. Each project numbers its own under the lock of its
+row in `shares`, so numbers commit in order on any database.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -79,6 +79,8 @@ Index(
 
 @dataclass(frozen=True, slots=True)
 class Share:
+    """A project that is shared, and how far its syncing has got."""
+
     project_id: int
     repository: str
     """The name that it has on every machine."""
@@ -93,6 +95,8 @@ class Share:
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """The latest change to one record of a shared project."""
+
     uid: str
     project_id: int
     kind: Kind
@@ -124,11 +128,13 @@ _AS_READ = [changes.c[name] == bindparam(f"its_{name}") for name in ("uid", "pro
 
 
 def share_of(connection: Connection, project_id: int | None) -> Share | None:
+    """Return a project's share, or None if it is not shared."""
     row = _SHARE.first(connection, {"project": project_id}) if project_id else None
     return Share(*row) if row else None
 
 
 def shared(connection: Connection, *conditions: ColumnElement[bool]) -> list[Share]:
+    """List the shares that meet the conditions, by repository."""
     return [Share(*row) for row in connection.execute(select(shares).where(*conditions).order_by(shares.c.repository))]
 
 
@@ -142,11 +148,14 @@ def note(
     *,
     personal: bool = False,
 ) -> None:
-    """Call it in the transaction that changes them. What is `personal` goes only to its owner's other machines."""
+    """Log that these records changed, if their project is shared. Call it in the transaction that changes them.
+
+    What is `personal` goes only to its owner's other machines.
+    """
     if not uids or (share := share_of(connection, project_id)) is None:
         return
     origin, member = connection.info.get(_ORIGIN, ""), agent.partition("/")[0]
-    audience = member * personal
+    audience = member if personal else ""
     if share.level != "served":
         # Of a teammate's records, only how a task or a message stands can be changed from here.
         is_theirs = is_teammate(agent) and (kind in ("event", "memory") or state != "changed")
@@ -163,7 +172,7 @@ def note(
 
 @contextmanager
 def coming_from(connection: Connection, origin: str) -> Iterator[None]:
-    """What changes meanwhile is known in that store, and is not sent back to it."""
+    """Attribute the changes made within the block to the store `origin`, so that they are not sent back to it."""
     before, connection.info[_ORIGIN] = connection.info.get(_ORIGIN, ""), origin
     try:
         yield
@@ -174,24 +183,26 @@ def coming_from(connection: Connection, origin: str) -> Iterator[None]:
 def after(
     connection: Connection, share: Share, number: int, limit: int, audience: str = "", *conditions: ColumnElement[bool]
 ) -> list[Change]:
-    """In order, up to the last that `share` knows of."""
+    """List an audience's changes after `number` in order, up to the last that `share` knows of."""
     query = select(changes).where(changes.c.project_id == share.project_id, changes.c.audience == audience)
     query = query.where(changes.c.number > number, changes.c.number <= share.last, *conditions)
     return [Change(*row) for row in connection.execute(query.order_by(changes.c.number).limit(limit))]
 
 
 def named(connection: Connection, project_id: int, uids: Iterable[str]) -> dict[str, Change]:
+    """Return the logged changes of these records, by id."""
     query = select(changes).where(changes.c.project_id == project_id, among(changes.c.uid, bindparam("uids")))
     return {row.uid: Change(*row) for row in connection.execute(query, {"uids": listed(uids)})}
 
 
 def settle(connection: Connection, sent: Iterable[Change]) -> None:
-    """Takes them out of the outbox, but for those that have changed again since."""
+    """Take sent changes out of the outbox, except those whose record has changed again since."""
     if rows := [_as_read(change) for change in sent]:
         connection.execute(delete(changes).where(*_AS_READ), rows)
 
 
 def set_aside(connection: Connection, change: Change, refusal: str) -> None:
+    """Mark a change as refused by the server, so that it is not sent again until `retry_refused`."""
     connection.execute(update(changes).where(*_AS_READ).values(refusal=refusal), _as_read(change))
 
 
@@ -200,12 +211,13 @@ def retry_refused(connection: Connection) -> None:
 
 
 def outbox(connection: Connection, share: Share) -> dict[str, int]:
-    """How many wait, under the empty string, and how many were refused, by the reason."""
+    """Count the outbox's changes by the reason for their refusal. Those that wait are under the empty string."""
     query = select(changes.c.refusal, func.count()).where(changes.c.project_id == share.project_id)
     return dict(connection.execute(query.group_by(changes.c.refusal)).all())
 
 
 def has_waiting(connection: Connection) -> bool:
+    """True if any project has a change that waits to be sent."""
     ours = select(shares.c.project_id).where(shares.c.level != "served")
     query = select(changes.c.uid).where(changes.c.project_id.in_(ours), changes.c.refusal == "")
     return connection.scalar(query.limit(1)) is not None

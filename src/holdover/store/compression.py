@@ -1,4 +1,4 @@
-"""A column of text whose long values SQLite keeps compressed, as PostgreSQL does by itself."""
+"""Defines a text column whose long values are compressed on SQLite. PostgreSQL compresses them by itself."""
 
 import zlib
 from typing import Any
@@ -15,10 +15,12 @@ _LONG = 2000
 
 
 def unpacked(stored: str | bytes | None) -> str | None:
+    """Return the text of a stored value, decompressing it if it is bytes."""
     return zlib.decompress(stored).decode() if isinstance(stored, bytes) else stored
 
 
 def is_sound(stored: bytes) -> bool:
+    """True if the bytes decompress to some text."""
     try:
         return bool(unpacked(stored))
     except (zlib.error, UnicodeDecodeError):
@@ -38,11 +40,13 @@ def _spell(element: _Unpacked, compiler: SQLCompiler, **options: Any) -> str:
 
 
 class Packed(TypeDecorator[str]):
+    """A column type that compresses long text on the way into SQLite, and decompresses it on the way out."""
+
     impl, cache_ok = Text, True
 
     class comparator_factory(TypeDecorator.Comparator[str], Text.Comparator[str]):
         def operate(self, op: OperatorType, *other: Any, **options: Any) -> ColumnElement[Any]:
-            """A condition is on the text, or forgetting would overlook what is compressed."""
+            """Apply a condition to the decompressed text, or forgetting would overlook what is compressed."""
             return _Unpacked(self.expr).operate(op, *other, **options)
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | bytes | None:

@@ -23,6 +23,8 @@ _LOG_STARTS = (b"", b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", bytes(4))  # The l
 
 
 class SetAsideError(DamagedError):
+    """The database was found damaged and taken out of use."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(
             f"the database is damaged, and was set aside as {aside(path)}. New events wait in the spool."
@@ -31,22 +33,28 @@ class SetAsideError(DamagedError):
 
 
 def aside(path: Path) -> Path:
+    """Return the path to which a damaged database is renamed."""
     return Path(f"{path}.damaged")
 
 
 def is_aside(path: Path) -> bool:
+    """True if the database has been set aside, and no other has taken its place."""
     return not path.exists() and aside(path).exists()
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[IO[bytes]]:
-    """For making, migrating or moving the database. The lock's file is not empty once there has been a store."""
+    """Hold the lock for making, migrating or moving the database.
+
+    The lock's file is not empty once there has been a store.
+    """
     with Path(f"{path}.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield lock
 
 
 def has_bad_log(path: Path) -> bool:
+    """True if the write-ahead log does not begin as one should."""
     try:
         with Path(f"{path}-wal").open("rb") as file:
             return file.read(4) not in _LOG_STARTS
@@ -55,7 +63,10 @@ def has_bad_log(path: Path) -> bool:
 
 
 def revision_of(path: Path) -> str | None:
-    """Also raises for what SQLite would take for a new database, or for an empty log, and write over."""
+    """Return the schema's revision, or None for a new database.
+
+    It raises `DamagedError` also for what SQLite would take for a new database or an empty log, and write over.
+    """
     if is_aside(path):
         raise SetAsideError(path)
     lock = Path(f"{path}.lock")
@@ -68,7 +79,10 @@ def revision_of(path: Path) -> str | None:
 
 
 def set_aside(path: Path, why: str, inode: int | None = None) -> bool:
-    """Whether it is aside now. `inode` tells the damaged file from one that has taken its place."""
+    """Rename a damaged database, and return whether it is aside now.
+
+    `inode` tells the damaged file from one that has taken its place.
+    """
     with locked(path):
         if path.exists() and not aside(path).exists() and inode in (None, os.stat(path).st_ino):
             log.error("setting the database aside: %s", why)
@@ -78,6 +92,7 @@ def set_aside(path: Path, why: str, inode: int | None = None) -> bool:
 
 @contextmanager
 def setting_aside(path: Path) -> Iterator[None]:
+    """Set the database aside if the block finds it damaged, and raise `SetAsideError` instead."""
     try:
         yield
     except SetAsideError:
@@ -89,6 +104,6 @@ def setting_aside(path: Path) -> Iterator[None]:
 
 
 def put_away(path: Path, backups: Path) -> Path:
-    """Moves what was set aside to the backups, where forgetting reaches it."""
+    """Move a database that was set aside to the backups, where forgetting reaches it, and return its new path."""
     files.move(aside(path), kept := files.unused(backups, BACKUP_PREFIX))
     return kept

@@ -23,10 +23,12 @@ class DamagedIndexError(HoldoverError):
 
 
 def code_of(error: BaseException) -> int:
+    """Return an error's primary SQLite result code, or 0 if it has none."""
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 def is_damage(error: BaseException) -> bool:
+    """True if the error says that the file is damaged, beyond its search index."""
     in_index = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT_VTAB
     in_header = str(error) == "unsupported file format"
     return in_header or (code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) and not in_index)
@@ -37,7 +39,7 @@ def _read_only(path: Path) -> closing[sqlite3.Connection]:
 
 
 def revision_of(path: Path) -> str | None:
-    """None for a database that is missing or empty."""
+    """Return the schema's revision, or None for a database that is missing or empty."""
     if not path.exists():
         return None
     try:
@@ -62,7 +64,7 @@ def _failure(path: Path, error: Exception) -> HoldoverError:
 
 
 def verify(path: Path) -> None:
-    """Reads every page, and every word of the search index."""
+    """Read every page and every word of the search index, and raise if either is damaged."""
     if path.stat().st_size < HEADER_BYTES:
         raise DamagedError(f"{path} is damaged: it has been emptied")
     problem = None
@@ -82,6 +84,7 @@ def verify(path: Path) -> None:
 
 
 def _index_problem(connection: sqlite3.Connection) -> str | None:
+    """Describe what is wrong with the search index, or return None if it is sound."""
     for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5(%'").fetchall():
         try:
             connection.execute(f'CREATE VIRTUAL TABLE temp."words_{name}" USING fts5vocab(main, "{name}", row)')
@@ -97,7 +100,7 @@ def _index_problem(connection: sqlite3.Connection) -> str | None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """A consistent copy, also of a database in use. `target` appears whole or not at all."""
+    """Make a consistent copy, also of a database in use. `target` appears whole or not at all."""
     partial = target.with_name(target.name + ".partial")
     try:
         target.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -117,7 +120,7 @@ def copy(source: Path, target: Path) -> None:
 
 
 def move(source: Path, target: Path) -> None:
-    """With its write-ahead log."""
+    """Move a database with its write-ahead log."""
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
     for suffix in _PARTS:
         old, new = Path(f"{source}{suffix}"), Path(f"{target}{suffix}")
@@ -128,11 +131,13 @@ def move(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
+    """Delete a database with its write-ahead log and its lock."""
     for suffix in (*_PARTS, ".lock"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def unused(folder: Path, stem: str) -> Path:
+    """Return a free path in the folder for a backup, named by `stem` and the time."""
     stamp = time.strftime("%Y%m%d-%H%M%S")
     names = (folder / f"{stem}-{stamp}{f'-{n}' if n else ''}.db" for n in range(1000))
     return next(name for name in names if not name.exists())

@@ -1,4 +1,4 @@
-"""An import runs in a process of its own, beside the daemon, and hooks come first.
+"""Lets hooks go first while an import runs in its own process beside the daemon.
 
 They meet at one empty file. A lock on it says that an import is running, and its time when the last hook came.
 """
@@ -23,7 +23,7 @@ def _flag(database: Database) -> str:
 
 @contextmanager
 def giving_way(database: Database) -> Iterator[None]:
-    """While an agent is at work, each write is followed by a rest. SQLite has no queue for its lock."""
+    """Rest after each write in the block while an agent is at work, since SQLite has no queue for its lock."""
     if database.is_shared:
         yield
         return
@@ -45,10 +45,12 @@ def giving_way(database: Database) -> Iterator[None]:
 
 
 def note_hook(database: Database) -> None:
+    """Tell a running import that a hook has just come."""
     if not database.is_shared:
         with suppress(OSError):  # Mostly there is no import, and so no file.
             os.utime(_flag(database))
 
 
 def is_going_on(database: Database) -> bool:
+    """True while an import is running."""
     return not database.is_shared and is_locked(_flag(database), fcntl.LOCK_EX)

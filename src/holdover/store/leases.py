@@ -1,4 +1,4 @@
-"""One runner's hold on the jobs that it runs."""
+"""Manages one runner's leases on the jobs that it runs."""
 
 import hashlib
 import logging
@@ -20,6 +20,8 @@ _RENEWALS = 4
 
 
 class Leases:
+    """Leases jobs for one runner, renews the leases while they run, and gives the jobs back when it stops."""
+
     def __init__(self, database: Database, home: str, clock: Callable[[], int]) -> None:
         self._database, self._clock = database, clock
         # A home has one daemon at a time, so a lease under this name at the start is a dead predecessor's.
@@ -28,12 +30,16 @@ class Leases:
         self._changed, self._turns, self._is_closed = threading.Condition(), 0, False
 
     def take_over(self) -> None:
+        """Release the leases that a dead predecessor left."""
         with self._database.write(key=jobs.KEY) as connection:
             jobs.release_leases(connection, self._holder if self._database.is_shared else None)
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
-        """From before a job is claimed until its outcome is stored. False once no job may be begun."""
+        """Count a job as running, from before it is leased until its outcome is stored.
+
+        Yield False once none may begin.
+        """
         with self._changed:
             self._turns += 1
         try:
@@ -44,7 +50,7 @@ class Leases:
                 self._changed.notify_all()
 
     def close(self, seconds: float) -> None:
-        """Waits for the jobs that are running, and leaves those that take longer to other servers."""
+        """Wait up to `seconds` for the running jobs, and leave those that take longer to other servers."""
         with self._changed:
             self._is_closed = True
             if self._changed.wait_for(lambda: not self._turns, seconds) or not self._database.is_shared:
@@ -55,13 +61,14 @@ class Leases:
         except DBAPIError as error:
             log.warning("could not give back its jobs, whose leases will run out: %s", cause(error))
 
-    def claim(self, at: int, kinds: Collection[str] | None) -> Job | None:
+    def lease_next(self, at: int, kinds: Collection[str] | None) -> Job | None:
+        """Lease the next due job of these kinds, if there is one."""
         with self._database.write(key=f"claims of {self._holder}") as connection:
-            return jobs.claim(connection, at, kinds, self._holder, self._lease)
+            return jobs.lease_next(connection, at, kinds, self._holder, self._lease)
 
     @contextmanager
     def kept(self, job: Job) -> Iterator[None]:
-        """Renews its lease meanwhile, where another server would otherwise take it."""
+        """Renew a job's lease during the block, where another server would otherwise take it."""
         done = threading.Event()
         if self._database.is_shared:
             threading.Thread(target=self._renew, args=(job, done), name="lease", daemon=True).start()

@@ -1,4 +1,4 @@
-"""Daily numbers about the daemon itself. They hold nothing of the user's."""
+"""Keeps daily numbers about the daemon itself. They hold nothing of the user's."""
 
 import math
 from collections import Counter, defaultdict
@@ -24,33 +24,41 @@ _ADD = _NEW.on_conflict_do_update(
 
 
 def day_of(at: int) -> str:
+    """Return the local date of a time, in ISO form."""
     return date.fromtimestamp(at / SECOND).isoformat()
 
 
 def bucket_of(microseconds: int) -> int:
+    """Return the histogram bucket of a duration."""
     return round(math.log(max(microseconds, 1), _STEP))
 
 
 def quantile(histogram: Mapping[int, int], share: float) -> float:
-    """In microseconds, to within 5%."""
+    """Return a quantile of a histogram of durations in microseconds, to within 5%."""
     left = share * sum(histogram.values())
     for bucket in sorted(histogram):
-        if (left := left - histogram[bucket]) <= 0:
+        left -= histogram[bucket]
+        if left <= 0:
             return float(_STEP**bucket)
     return 0
 
 
 def put(connection: Connection, name: str, day: str, value: int) -> None:
+    """Set a day's plain number."""
     connection.execute(_SET, {"name": name, "day": day, "bucket": 0, "value": value})
 
 
 def add(connection: Connection, name: str, day: str, histogram: Mapping[int, int]) -> None:
+    """Add counts to a day's histogram."""
     for bucket, count in histogram.items():
         connection.execute(_ADD, {"name": name, "day": day, "bucket": bucket, "value": count})
 
 
 def by_day(connection: Connection, name: str) -> dict[str, Counter[int]]:
-    """A plain number is in bucket 0. A day without any has an empty histogram."""
+    """Return a measure's histogram for each day.
+
+    A plain number is in bucket 0. A day without any has an empty histogram.
+    """
     found: dict[str, Counter[int]] = defaultdict(Counter)
     for row in connection.execute(select(measures).where(measures.c.name == name)):
         found[row.day][row.bucket] = row.value
@@ -58,4 +66,5 @@ def by_day(connection: Connection, name: str) -> dict[str, Counter[int]]:
 
 
 def prune(connection: Connection, at: int) -> None:
+    """Delete the numbers that are too old to keep."""
     connection.execute(delete(measures).where(measures.c.day < day_of(at - _KEPT)))

@@ -1,4 +1,4 @@
-"""Memories: saving one, superseding one, linking two."""
+"""Stores and queries memories and the links between them."""
 
 import hashlib
 import json
@@ -45,6 +45,8 @@ PROJECT_JOB = "project"
 
 @dataclass(frozen=True, slots=True)
 class Memory:
+    """A row of `memories`: something saved or learned, an observation of a run, or a summary."""
+
     uid: str
     content: str
     created_at: int
@@ -95,7 +97,10 @@ class Memory:
 
     @property
     def is_shared(self) -> bool:
-        """What was derived from a session retells it, and stays with its agent, unless its owner gave it to a team."""
+        """True if other agents may read it.
+
+        What was derived from a session retells it, and stays with its agent, unless its owner gave it to a team.
+        """
         is_given = self.owner != LOCAL_OWNER and self.kind != "observation"
         return not self.private and (is_given or (self.kind == "memory" and not self.made_by))
 
@@ -164,19 +169,22 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Memory:
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool] | TextClause) -> list[Memory]:
-    """The first to be stored first. Asking the database for that order might keep it from the best index."""
+    """List the memories that meet the conditions, in the order of their ids.
+
+    They are sorted here, since asking the database for that order might keep it from the best index.
+    """
     return sorted(map(from_row, connection.execute(MEMORIES.where(*conditions))), key=lambda memory: memory.id)
 
 
 def named(connection: Connection, name: str) -> Memory | None:
-    """By its global id, or by its alias, `m12`."""
+    """Find a memory by its global id, or by its alias, `m12`."""
     by_alias = name[:1] == "m" and name[1:].isdecimal() and len(name) < 18
     row = _BY["id" if by_alias else "uid"].first(connection, {"value": int(name[1:]) if by_alias else name})
     return from_row(row) if row else None
 
 
 def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
-    """A current one that says the same in the same scope, or any that was saved under the same idempotency key."""
+    """Find a current memory that says the same in the same scope, or any with the same idempotency key."""
     if earlier := keyed(connection, memory.agent, memory.idempotency_key):
         return earlier
     # The same work can be done twice.
@@ -186,11 +194,13 @@ def duplicate_of(connection: Connection, memory: Memory) -> Memory | None:
 
 
 def keyed(connection: Connection, agent: str, key: str | None) -> Memory | None:
+    """Find the memory that an agent saved under this idempotency key."""
     found = where(connection, memories.c.agent == agent, memories.c.idempotency_key == key) if key else []
     return next(iter(found), None)
 
 
 def add(connection: Connection, memory: Memory) -> Memory:
+    """Insert a memory, and return it with its new id."""
     values = {name: value for name, value in _values(memory).items() if name != "id"}
     if not memory.private:
         note_change(connection, memory)
@@ -198,17 +208,19 @@ def add(connection: Connection, memory: Memory) -> Memory:
 
 
 def store(connection: Connection, memory: Memory) -> None:
+    """Overwrite a memory's row."""
     connection.execute(update(memories).where(memories.c.id == memory.id), _values(memory))
     note_change(connection, memory)
 
 
 def note_change(connection: Connection, memory: Memory, state: changes.State = "changed") -> None:
-    """For the team, if its project is shared."""
+    """Log the memory's change for the team, if its project is shared."""
     personal = memory.kind == "observation"
     changes.note(connection, memory.project_id, "memory", [memory.uid], memory.agent, state, personal=personal)
 
 
 def link(connection: Connection, source: str, target: str, relation: str) -> None:
+    """Link two records by their global ids. A link from a record to itself is ignored."""
     if source != target:
         connection.execute(
             upsert(links).values(source=source, target=target, relation=relation).on_conflict_do_nothing()
@@ -216,7 +228,7 @@ def link(connection: Connection, source: str, target: str, relation: str) -> Non
 
 
 def linked(connection: Connection, memory: Memory) -> list[tuple[str, Memory]]:
-    """Each with how it stands to this one. What it supersedes, and what supersedes it, are among them."""
+    """List the memories that are linked to this one, each with its relation, including those of supersession."""
     rows = connection.execute(select(links).where(or_(links.c.source == memory.uid, links.c.target == memory.uid)))
     ends = [(row.relation, row.target if row.source == memory.uid else row.source) for row in rows]
     ends += [("superseded by", memory.superseded_by)] if memory.superseded_by else []
@@ -246,7 +258,7 @@ def pinned(connection: Connection, project_id: int | None) -> list[Memory]:
 
 
 def gathered_from(connection: Connection, memory: Memory) -> list[Memory]:
-    """The aggregates that quote it."""
+    """List the aggregates that quote this memory."""
     quoting = select(links.c.source).where(links.c.target == memory.uid, links.c.relation == AGGREGATE)
     return where(connection, memories.c.uid.in_(quoting))
 
@@ -259,14 +271,17 @@ def foremost(
     limit: int,
     among: Among = "all",
 ) -> list[Memory]:
-    """The project's and the user's: the pinned, then the most important, then the latest. None is the whole team."""
+    """List the project's and the user's top memories: the pinned, then the most important, then the latest.
+
+    An `agent` of None stands for the whole team.
+    """
     asked = {"agent": agent, "project": project_id, "limit": limit}
     return [from_row(row) for row in _foremost(types, agent is None, among).run(connection, asked)]
 
 
 @cache
 def _foremost(types: tuple[str, ...], of_team: bool, among: Among) -> Prepared:
-    """Asked for type by type, each is a short walk of an index."""
+    """Return the statement for `foremost`. It asks type by type, since each is then a short walk of an index."""
     rank = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc()
     scopes = memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None)
     tops = (
@@ -283,7 +298,7 @@ def _foremost(types: tuple[str, ...], of_team: bool, among: Among) -> Prepared:
 
 
 def teammates_summaries(connection: Connection, project_id: int | None, limit: int) -> list[Memory]:
-    """The latest of each kind, the best kind first: in an agent's own words, of a session, and of a turn."""
+    """List teammates' latest summaries, the best kind first: in an agent's own words, of a session, of a turn."""
     theirs = MEMORIES.where(memories.c.project_id == project_id, memories.c.agent.startswith(TEAMMATE), CURRENT)
     latest = theirs.order_by(memories.c.created_at.desc()).limit(limit)
     queries = (latest.where(memories.c.source_type == each) for each in (CHECKPOINT, OF_SESSION, OF_TURN))
@@ -291,12 +306,13 @@ def teammates_summaries(connection: Connection, project_id: int | None, limit: i
 
 
 def latest(connection: Connection, agent: str, project_id: int | None, source_type: str, limit: int) -> list[Memory]:
+    """List an agent's latest current memories of one source type in a project."""
     asked = {"agent": agent, "project": project_id, "source": source_type, "limit": limit}
     return [from_row(row) for row in _LATEST.run(connection, asked)]
 
 
 def written_episodes(connection: Connection, agent: str, project_id: int | None, limit: int) -> list[Memory]:
-    """The latest episodic memories that somebody wrote, of the project or of none."""
+    """List the latest episodic memories that somebody wrote, of the project or of none."""
     # An index has their times but not who made them, so all are read only if the newest do not suffice.
     for among in (4 * limit, 2**31 - 1):
         rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit, "among": among})

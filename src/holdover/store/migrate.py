@@ -23,13 +23,13 @@ BACKUP_PREFIX = "before-migration-"
 
 
 def open_database(address: Address, backups: Path | None) -> Database:
-    """`backups` is None for a database that is itself a copy."""
+    """Migrate a database if it needs it, and open it. `backups` is None for a database that is itself a copy."""
     migrate(address, backups)
     return connect(address, is_copy=backups is None)
 
 
 def connect(address: Address, *, is_copy: bool = False) -> Database:
-    """To a database that is known to be at the current schema."""
+    """Open a database that is known to be at the current schema."""
     try:
         return SqliteDatabase(address, is_copy) if isinstance(address, Path) else postgresql.connect(address)
     except DBAPIError as error:
@@ -37,7 +37,7 @@ def connect(address: Address, *, is_copy: bool = False) -> Database:
 
 
 def revision_of(address: Address) -> str | None:
-    """None for a database that is missing or empty."""
+    """Return the schema's revision, or None for a database that is missing or empty."""
     if isinstance(address, Path):
         try:
             return damage.revision_of(address)
@@ -55,7 +55,7 @@ def needs_upgrade(address: Address) -> bool:
 
 
 def migrate(address: Address, backups: Path | None, head: str = REVISION, scripts: Path = SCRIPTS) -> None:
-    """Creates or upgrades the database in one transaction, so that a crash leaves it as it was."""
+    """Create or upgrade the database in one transaction, so that a crash leaves it as it was."""
     if isinstance(address, Path):
         with damage.setting_aside(address) if backups else nullcontext():
             _migrate_file(address, backups, head, scripts)
@@ -74,6 +74,7 @@ def migrate(address: Address, backups: Path | None, head: str = REVISION, script
 
 
 def refuse_newer(address: Address, found: str | None, head: str = REVISION) -> None:
+    """Raise `HoldoverError` if the revision `found` is one that this version does not know."""
     if found is not None and found != head and not _is_older(found, head):
         raise HoldoverError(
             f"{address} was written by a newer Holdover (schema {found}; this one knows {head})."
@@ -87,7 +88,7 @@ def _migrate_file(path: Path, backups: Path | None, head: str, scripts: Path) ->
         found = damage.revision_of(path)
         if backups and damage.aside(path).exists():
             damage.put_away(path, backups)  # The user has put another in its place.
-        lock.truncate(found is not None)
+        lock.truncate(0 if found is None else 1)  # A lock that is not empty says that there has been a store.
         if found == head:
             return
         refuse_newer(path, found, head)
@@ -131,7 +132,7 @@ def _is_older(found: str, head: str) -> bool:
 
 
 def _back_up(path: Path, backups: Path, revision: str) -> None:
-    """Named by revision, so that a migration which keeps failing does not fill the disk."""
+    """Copy the database before a migration. The copy is named by revision, so repeated failures fill no disk."""
     files.copy(path, backups / f"{BACKUP_PREFIX}{revision}.db")
     for old in sorted(backups.glob(f"{BACKUP_PREFIX}*.db"), key=lambda p: p.stat().st_mtime_ns)[:-KEPT_BACKUPS]:
         old.unlink()

@@ -1,4 +1,4 @@
-"""The statements that every hook and every imported event runs.
+"""Runs quickly the statements that every hook and every imported event needs.
 
 SQLAlchemy takes several times as long over a small statement as SQLite does. So here it compiles each once, and the
 driver runs it. The results and the errors are the same. On PostgreSQL, where the round trip counts, nothing differs.
@@ -19,7 +19,10 @@ _Conversions = list[tuple[int, Callable[[Any], Any]]]
 
 
 class Prepared:
-    """Takes a list of values through `among`, and not through `in_`, whose SQL depends on their number."""
+    """A statement that is compiled once and run many times.
+
+    Give it a list of values through `among`, and not through `in_`, whose SQL depends on their number.
+    """
 
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
@@ -27,7 +30,7 @@ class Prepared:
         self._by_names: dict[tuple[str, ...], _Compiled] = {}
 
     def run(self, connection: Connection, values: Values | None = None) -> Sequence[Found]:
-        """Returns all its rows, if it has any."""
+        """Run the statement, and return all its rows, if it has any."""
         values = values or {}
         if connection.dialect.name != "sqlite":
             result = connection.execute(self.statement, values)
@@ -36,7 +39,7 @@ class Prepared:
         return [compiled.row(row) for row in run_directly(connection, compiled.sql, compiled.parameters(values))]
 
     def run_many(self, connection: Connection, rows: Sequence[Values]) -> None:
-        """Once for each of `rows`, which have the same names."""
+        """Run the statement once for each of `rows`, which must have the same names."""
         if rows and connection.dialect.name != "sqlite":
             connection.execute(self.statement, rows)
         elif rows:
@@ -44,10 +47,12 @@ class Prepared:
             run_directly(connection, compiled.sql, [compiled.parameters(row) for row in rows], many=True)
 
     def first(self, connection: Connection, values: Values | None = None) -> Found | None:
+        """Run the statement, and return its first row or None."""
         rows = self.run(connection, values)
         return rows[0] if rows else None
 
     def scalar(self, connection: Connection, values: Values | None = None) -> Any:
+        """Run the statement, and return the first value of its first row, or None."""
         rows = self.run(connection, values)
         return rows[0][0] if rows else None
 
@@ -58,7 +63,7 @@ class Prepared:
 
 
 def run_directly(connection: Connection, sql: str, parameters: Sequence[Any] = (), *, many: bool = False) -> list[Any]:
-    """For SQLite only."""
+    """Run SQL on SQLite's own driver, and raise its errors as SQLAlchemy would."""
     driver: Any = connection.connection.dbapi_connection
     try:
         return list((driver.executemany if many else driver.execute)(sql, parameters))
@@ -68,6 +73,8 @@ def run_directly(connection: Connection, sql: str, parameters: Sequence[Any] = (
 
 
 class _Compiled:
+    """A statement's SQL for one set of parameter names, with the conversions of its values in both directions."""
+
     def __init__(self, statement: Statement, names: Sequence[str], dialect: Dialect) -> None:
         compiled = statement.compile(dialect=dialect, column_keys=list(names))
         assert isinstance(compiled, SQLCompiler)

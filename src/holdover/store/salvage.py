@@ -25,7 +25,10 @@ _FAR = 1 << 40
 
 
 def salvage(source: Path, target: Path, only: Sequence[str] = ()) -> list[str]:
-    """Returns the tables of which some part was lost. `target` is new, and ends at the current schema."""
+    """Copy the readable rows of every table, or of `only` those, and return the tables of which a part was lost.
+
+    `target` must be new, and ends at the current schema.
+    """
     work = target.with_name(f"{target.name}.source")
     try:
         _copy_with_header(source, work)
@@ -50,7 +53,7 @@ def keep_ids_unused(source: Path, target: Path) -> None:
 
 
 def _copy_with_header(source: Path, work: Path) -> None:
-    """The header says nothing that a store does not always say."""
+    """Copy the file with a fresh header in place of its own, which is the same for every store."""
     with closing(sqlite3.connect(work, isolation_level=None)) as blank:
         blank.execute("PRAGMA journal_mode=WAL")
         blank.execute("CREATE TABLE blank (x)")
@@ -75,6 +78,7 @@ def _tables(new: sqlite3.Connection) -> list[str]:
 
 
 def _select(old: sqlite3.Connection, query: str, *parameters: object) -> list[Row] | None:
+    """Return a query's rows, or None if damage keeps them from being read."""
     try:
         return old.execute(query, parameters).fetchall()
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
@@ -86,7 +90,7 @@ def _select(old: sqlite3.Connection, query: str, *parameters: object) -> list[Ro
 
 
 def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> bool:
-    """Whether it is whole."""
+    """Copy a table's readable rows, and return whether that was all of them."""
     had = {row[1] for row in _select(old, f'PRAGMA table_info("{table}")') or ()}
     kinds = {row[1]: row[2] for row in new.execute(f'PRAGMA table_info("{table}")') if row[1] in had}
     if not kinds:
@@ -103,6 +107,7 @@ def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) ->
 
 
 def _fits(value: object, kind: str) -> bool:
+    """True if a value is of a type that its column can hold."""
     if kind == "TEXT" and isinstance(value, bytes):
         return compression.is_sound(value)
     expected = {"TEXT": str, "BLOB": str | bytes}.get(kind, int | float)
@@ -110,7 +115,7 @@ def _fits(value: object, kind: str) -> bool:
 
 
 def _rows(old: sqlite3.Connection, table: str, columns: str) -> Iterator[Row | None]:
-    """None stands for a stretch that cannot be read, which is crossed in steps that grow slowly."""
+    """Yield a table's rows, and None for a stretch that cannot be read, which is crossed in slowly growing steps."""
     query = f'SELECT rowid, {columns} FROM "{table}" NOT INDEXED WHERE rowid >= ? ORDER BY rowid LIMIT ?'
     start = gap = 0
     limit = _BATCH
@@ -127,6 +132,7 @@ def _rows(old: sqlite3.Connection, table: str, columns: str) -> Iterator[Row | N
 
 
 def _copy_from_indexes(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> None:
+    """Put a table's lost rows together from what its indexes hold, with placeholders for the rest."""
     known: dict[int, dict[str, Any]] = {}
     for _, index, *_ in _select(old, f'PRAGMA index_list("{table}")') or ():
         names = [row[2] for row in _select(old, f'PRAGMA index_info("{index}")') or ()]
@@ -146,13 +152,14 @@ def _copy_from_indexes(old: sqlite3.Connection, new: sqlite3.Connection, table: 
 
 
 def _keep_ids_unused(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
-    """What still names a lost row must not come to name a new one."""
+    """Carry over the id counters, so that what still names a lost row does not come to name a new one."""
     for name, last in _select(old, "SELECT name, seq FROM sqlite_sequence") or ():
         if not new.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (last, name)).rowcount:
             new.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
 
 
 def _drop_orphans(new: sqlite3.Connection) -> set[str]:
+    """Delete the rows whose parent was lost, and return their tables."""
     tables = set()
     while orphans := new.execute("PRAGMA foreign_key_check").fetchall():
         for table, row_id, *_ in orphans:

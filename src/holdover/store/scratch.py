@@ -1,4 +1,7 @@
-"""The files beside the database in which a restore or a repair makes the new store. A killed one leaves them behind."""
+"""Manages the files beside the database in which a restore or a repair makes the new store.
+
+A killed one leaves them behind.
+"""
 
 import fcntl
 from collections.abc import Iterator
@@ -25,6 +28,7 @@ def making(database: Path, purpose: Purpose) -> Iterator[Path]:
 
 
 def is_scratch(path: Path) -> bool:
+    """True for a file of a restore or a repair."""
     return path.name.startswith(_STARTS) and (path.parent / _LOCK).exists()
 
 

@@ -20,7 +20,7 @@ def _flag(database: Database) -> str:
 
 @contextmanager
 def holding_writes(database: Database) -> Iterator[None]:
-    """Announces a long write. The announcement ends with this process, however that ends."""
+    """Announce a long write for the length of the block. The announcement also ends if this process dies."""
     if database.is_shared:
         yield  # Servers have no file in common. Their writers wait, and are told to try again.
         return
@@ -30,10 +30,12 @@ def holding_writes(database: Database) -> Iterator[None]:
 
 
 def writes_are_held(database: Database) -> bool:
+    """True while some process is within `holding_writes`."""
     return not database.is_shared and is_locked(_flag(database), fcntl.LOCK_SH)
 
 
 def is_locked(path: str, against: int) -> bool:
+    """True if the file exists, and another lock on it blocks the `flock` mode `against`."""
     try:
         with open(path, "rb", buffering=0) as flag:
             fcntl.flock(flag, against | fcntl.LOCK_NB)
@@ -43,7 +45,10 @@ def is_locked(path: str, against: int) -> bool:
 
 
 def shred(database: Database, progress: Callable[[str], None]) -> None:
-    """SQLite needs as much free disk as the database takes."""
+    """Rewrite the database so that no deleted text is left in it.
+
+    SQLite needs as much free disk as the database takes.
+    """
     if database.is_shared:
         # Rewriting the tables would lock out every server. ANALYZE replaces the values that statistics have sampled.
         progress("Vacuuming the database")

@@ -1,4 +1,4 @@
-"""The store in a file."""
+"""Implements `Database` on an SQLite file."""
 
 import sqlite3
 import threading
@@ -18,7 +18,7 @@ from holdover.store.prepared import run_directly
 
 
 def require_features() -> None:
-    """Python uses the system's SQLite, which on a long-lived Linux is older than Python."""
+    """Raise `HoldoverError` if SQLite is too old or lacks FTS5, as a long-lived Linux's own may be."""
     with closing(sqlite3.connect(":memory:")) as connection:
         (has_fts,) = connection.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()
     if sqlite3.sqlite_version_info < (3, 35) or not has_fts:
@@ -29,6 +29,7 @@ def require_features() -> None:
 
 
 def make_engine(path: Path) -> Engine:
+    """Create an engine whose connections have Holdover's pragmas and SQL function."""
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": BUSY_SECONDS, "isolation_level": None, "check_same_thread": False},
@@ -50,6 +51,8 @@ def make_engine(path: Path) -> Engine:
 
 
 class SqliteDatabase(Database):
+    """A store in one file, with one connection for writing and a pool for reading."""
+
     def __init__(self, path: Path, is_copy: bool = False) -> None:
         self.address = self.path = path
         self._inode, self._is_copy = path.stat().st_ino, is_copy
@@ -63,7 +66,7 @@ class SqliteDatabase(Database):
             self.origin = fact(connection, "origin") or ""
 
     def _never_create(self, _: object, __: object, arguments: list[Any], options: dict[str, Any]) -> None:
-        """Once the file has gone, a further connection would leave an empty one in its place."""
+        """Keep a new connection from creating an empty file once the database's own has gone."""
         arguments[0], options["uri"] = f"{self.path.absolute().as_uri()}?mode=rw", True
 
     def _notice_damage(self, context: ExceptionContext) -> None:
@@ -103,7 +106,7 @@ class SqliteDatabase(Database):
             return connection.scalar(select(func.max(ids))) or 0
 
     def size(self) -> int:
-        """In bytes, with what is yet to be moved from the log into the file."""
+        """Return the size in bytes, with what is yet to be moved from the log into the file."""
         with self.read() as connection:
             pages, each = (connection.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size"))
         return int(pages * each)

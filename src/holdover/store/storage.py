@@ -1,4 +1,4 @@
-"""Where artifacts are kept: as files of the home, or as rows where servers share the store."""
+"""Stores artifacts: as files of the home, or as rows where servers share the store."""
 
 import fcntl
 import os
@@ -19,31 +19,39 @@ _PARTS_AT_ONCE = 200
 
 
 class Shelf(ABC):
-    """Paths are under the home, also where they name rows. It is changed only while it is `locked`."""
+    """Storage for text files. Change it only while it is `locked`.
+
+    Paths are under the home, also where they name rows.
+    """
 
     @abstractmethod
-    def locked(self) -> AbstractContextManager[object]: ...
+    def locked(self) -> AbstractContextManager[object]:
+        """Hold the lock that keeps other writers out."""
 
     @abstractmethod
     def paths(self, pattern: str) -> list[Path]:
-        """In order. `pattern` is relative to the home, and its only wildcard is `*`."""
+        """List the paths that match a pattern, in order.
+
+        `pattern` is relative to the home, and its only wildcard is `*`.
+        """
 
     @abstractmethod
     def has(self, path: Path) -> bool: ...
 
     @abstractmethod
     def lines(self, path: Path) -> Iterator[str]:
-        """With their ends. None for what is not there."""
+        """Yield a file's lines with their line ends. A missing file has none."""
 
     @abstractmethod
     def write(self, path: Path, text: str, *, is_final: bool = False) -> None:
-        """Whole or not at all."""
+        """Write a file atomically. With `is_final`, a file on disk is made read-only."""
 
     @abstractmethod
     def append(self, path: Path, lines: str) -> None: ...
 
     @abstractmethod
-    def keep_lines(self, path: Path, stands: Callable[[str], bool]) -> None: ...
+    def keep_lines(self, path: Path, keep: Callable[[str], bool]) -> None:
+        """Drop the lines of a file for which `keep` is false."""
 
     @abstractmethod
     def remove(self, path: Path) -> None: ...
@@ -56,16 +64,20 @@ class Shelf(ABC):
 
 
 def shelf_of(database: Database, home: Path) -> Shelf:
+    """Return the storage that suits the database: rows on PostgreSQL, and files otherwise."""
     return Rows(database, home) if isinstance(database, PostgresDatabase) else Files(home)
 
 
 @dataclass(frozen=True)
 class Files(Shelf):
+    """Keeps artifacts as files in the home."""
+
     home: Path
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        (folder := self.home / "memory").mkdir(0o700, exist_ok=True)
+        folder = self.home / "memory"
+        folder.mkdir(0o700, exist_ok=True)
         with (folder / ".lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
@@ -83,7 +95,8 @@ class Files(Shelf):
 
     def write(self, path: Path, text: str, *, is_final: bool = False) -> None:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        (partial := _partial(path)).write_text(text, encoding="utf-8")
+        partial = _partial(path)
+        partial.write_text(text, encoding="utf-8")
         os.replace(partial, path)
         if is_final:
             path.chmod(0o400)
@@ -93,22 +106,23 @@ class Files(Shelf):
         with path.open("a", encoding="utf-8") as file:
             file.write(lines)
 
-    def keep_lines(self, path: Path, stands: Callable[[str], bool]) -> None:
-        with (partial := _partial(path)).open("w", encoding="utf-8") as kept:
-            kept.writelines(filter(stands, self.lines(path)))
+    def keep_lines(self, path: Path, keep: Callable[[str], bool]) -> None:
+        partial = _partial(path)
+        with partial.open("w", encoding="utf-8") as kept:
+            kept.writelines(filter(keep, self.lines(path)))
         partial.replace(path)
 
     def remove(self, path: Path) -> None:
         path.unlink(missing_ok=True)
 
     def copy(self, source: Path, target: Path) -> None:
-        """Byte for byte, since somebody may have edited it in another encoding."""
+        """Copy a file byte for byte, since somebody may have edited it in another encoding."""
         target.write_bytes(source.read_bytes())
 
 
 @dataclass(frozen=True)
 class Rows(Shelf):
-    """What is done while it is locked, here and in the store, is one transaction."""
+    """Keeps artifacts as rows in PostgreSQL. All that is done while it is locked is one transaction."""
 
     database: PostgresDatabase
     home: Path
@@ -139,9 +153,10 @@ class Rows(Shelf):
         with self.database.held() as connection:
             connection.execute(insert(artifacts).values(path=self._name(path), part=part, content=lines))
 
-    def keep_lines(self, path: Path, stands: Callable[[str], bool]) -> None:
+    def keep_lines(self, path: Path, keep: Callable[[str], bool]) -> None:
         for part, content in self._parts(path):
-            if (kept := "".join(filter(stands, _lines(content)))) != content:
+            kept = "".join(filter(keep, _lines(content)))
+            if kept != content:
                 with self.database.held() as connection:
                     its = update(artifacts).where(self._of(path), artifacts.c.part == part)
                     connection.execute(its.values(content=kept))
@@ -173,5 +188,5 @@ def _partial(path: Path) -> Path:
 
 
 def _lines(text: str) -> list[str]:
-    """Only at a line feed, as a file is read."""
+    """Split text into lines only at line feeds, as reading a file does."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -1,7 +1,7 @@
-"""The full-text index: one table for each kind, so that finding a memory costs nothing for a million events.
+"""Keeps the full-text index: one table for each kind, so that a million events do not slow the search for a memory.
 
-It answers only which entries match. FTS5's own ranking counts every match of every word, which is too slow for
-common words, so ranking is done by `search`. This is SQLite's; PostgreSQL's is in `postgresql.words`.
+It answers only which entries match. FTS5's own ranking counts every match of every word, which is too slow for common
+words, so ranking is done by `search`. This is SQLite's; PostgreSQL's is in `postgresql.words`.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ KINDS = ("memory", "turn", "tool", "observation", "summary")
 
 
 def create(connection: Connection) -> None:
+    """Create SQLite's index tables."""
     for kind in KINDS:
         connection.exec_driver_sql(
             f"CREATE VIRTUAL TABLE text_{kind} USING fts5(body, project, content='', columnsize=0,"
@@ -25,6 +26,7 @@ def create(connection: Connection) -> None:
 
 
 def add(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
+    """Index these rows as entries of one kind."""
     if is_postgresql(connection):
         words.add(connection, kind, rows)
         return
@@ -32,11 +34,12 @@ def add(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
 
 
 def removes_by_text(connection: Connection) -> bool:
-    """Whether each row given to `remove` must be exactly as it was added."""
+    """True if each row given to `remove` must be exactly as it was added."""
     return not is_postgresql(connection)
 
 
 def remove(connection: Connection, kind: str, rows: Sequence[Row]) -> None:
+    """Take these rows out of the index. See `removes_by_text`."""
     if is_postgresql(connection):
         words.remove(connection, kind, rows)
         return
@@ -52,7 +55,7 @@ def clear(connection: Connection) -> None:
 
 
 def merge(connection: Connection) -> None:
-    """Until this, a removed word is still in the file, under a mark that says so."""
+    """Rewrite SQLite's index. Until then, a removed word is still in the file, under a mark that says so."""
     _command(connection, "optimize")
 
 
@@ -64,7 +67,7 @@ def matching(
     limit: int,
     where: ColumnElement[bool] | None = None,
 ) -> list[int]:
-    """The latest `limit` entries that match, the latest first. `where` is a condition on `entries`."""
+    """Return the latest `limit` entries that match, the latest first. `where` is a condition on `entries`."""
     if is_postgresql(connection):
         return words.matching(connection, kind, match, projects, limit, where)
     query, name = _spelled(match), f"text_{kind}"
@@ -87,7 +90,7 @@ def _command(connection: Connection, command: str) -> None:
 
 
 def _project(project_id: int) -> str:
-    """A token that starts with a private-use character, which no indexed word or query has."""
+    """Return a token that starts with a private-use character, which no indexed word or query has."""
     return f"\ue000{max(project_id, 0)}"
 
 
@@ -96,7 +99,7 @@ def _tokens(rows: Sequence[Row]) -> list[tuple[int, str, str]]:
 
 
 def _spelled(match: Match) -> str:
-    """Quoted throughout, so that no text is ever syntax."""
+    """Write a query in FTS5's syntax. It is quoted throughout, so that no text is ever syntax."""
     if isinstance(match, Phrase):
-        return '"' + match.text.replace('"', " ") + '"' + " *" * match.prefix
+        return '"' + match.text.replace('"', " ") + '"' + (" *" if match.prefix else "")
     return "(" + f" {match.operator} ".join(map(_spelled, match.parts)) + ")"

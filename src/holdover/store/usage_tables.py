@@ -1,4 +1,7 @@
-"""The tables of use. They hold ids and counts but no text, and a row goes with whatever it points at."""
+"""Defines the tables that record what sessions made use of.
+
+They hold ids and counts but no text, and a row goes with whatever it points at.
+"""
 
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text
 

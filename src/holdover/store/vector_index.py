@@ -1,4 +1,4 @@
-"""Vectors, and which of them are near a query.
+"""Stores vectors, and finds those that are near a query.
 
 SQLite stores one byte for each dimension. Only their signs are held in memory, to pick the few to read. PostgreSQL's
 are in `postgresql.vectors`.
@@ -25,7 +25,7 @@ _AFTER = select(vectors).where(vectors.c.id > bindparam("after")).order_by(vecto
 
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    """Rows of `vectors`, each with its `vector` as the model gave it."""
+    """Insert rows of `vectors`, each with its `vector` as the model gave it."""
     if is_postgresql(connection):
         pgvector.add(connection, [row | {"vector": row["vector"].tolist()} for row in rows])
     else:
@@ -33,10 +33,12 @@ def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def packed(vector: NDArray[np.float32]) -> bytes:
+    """Quantise a vector to one signed byte for each dimension."""
     return bytes(np.round(vector * 127 / max(float(np.abs(vector).max()), 1e-9)).astype(np.int8).tobytes())
 
 
 def similarity(connection: Connection, query: NDArray[np.float32], ids: Collection[int]) -> dict[int, float]:
+    """Return the query's similarity to each of these entries that has a vector."""
     if is_postgresql(connection):
         return pgvector.similarity(connection, query.tolist(), ids)
     found, matrix = _read(connection, ids)
@@ -44,7 +46,7 @@ def similarity(connection: Connection, query: NDArray[np.float32], ids: Collecti
 
 
 def crowding(connection: Connection, ids: Collection[int]) -> dict[int, float]:
-    """The mean cosine of each to its closest few among these, less the mean of that over all of them."""
+    """Return each entry's mean cosine to its closest few among these, less the mean of that over all of them."""
     found, matrix = _read(connection, ids)
     if len(found) <= _CLOSEST:
         return {}
@@ -54,7 +56,7 @@ def crowding(connection: Connection, ids: Collection[int]) -> dict[int, float]:
 
 
 def _read(connection: Connection, ids: Collection[int]) -> tuple[list[int], NDArray[np.float32]]:
-    """Those that have a vector, and their vectors at length 1."""
+    """Return the entries that have a vector, and their vectors scaled to length 1."""
     if is_postgresql(connection):
         rows, number = pgvector.read(connection, ids), pgvector.NUMBER
     else:
@@ -68,6 +70,8 @@ def _read(connection: Connection, ids: Collection[int]) -> tuple[list[int], NDAr
 
 
 class Finder:
+    """Searches for the nearest vectors. On SQLite it keeps their signs in memory, to pick the few to read."""
+
     def __init__(self) -> None:
         self._loaded = 0
         self._about = np.zeros((3, 0), np.int64)
@@ -83,6 +87,7 @@ class Finder:
         projects: Sequence[int] | None,
         count: int,
     ) -> dict[int, float]:
+        """Return the `count` nearest entries of these kinds and projects, each with its similarity to the query."""
         if is_postgresql(connection):
             return pgvector.nearest(connection, query.tolist(), kinds, projects, count)
         self.refresh(connection)
@@ -100,7 +105,10 @@ class Finder:
         return {entry: found[entry] for entry in sorted(found, key=found.__getitem__, reverse=True)[:count]}
 
     def refresh(self, connection: Connection) -> None:
-        """SQLite commits in the order of its ids. A removed entry's signs stay, and find no vector."""
+        """Load the signs of the vectors that were added since the last call.
+
+        SQLite commits in the order of its ids. A removed entry's signs stay, and find no vector.
+        """
         about, signs = [self._about], [self._signs] if self._loaded else []
         while rows := connection.execute(_AFTER, {"after": self._loaded}).all():
             about.append(np.array([(row.entry_id, row.project_id, KINDS.index(row.kind)) for row in rows], np.int64).T)

@@ -1,4 +1,4 @@
-"""The store on a PostgreSQL server. The driver and the dialect are imported only when there is one to reach."""
+"""Opens a store on a PostgreSQL server. The driver and the dialect are imported only when there is one to reach."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ def connect(server: Server) -> Database:
 
 @contextmanager
 def connector(server: Server) -> Iterator[Connection]:
-    """One connection, outside any transaction."""
+    """Open one connection, outside any transaction. If that fails, the error names the remedy."""
     engine = _engine(server)
     try:
         try:
@@ -43,6 +43,7 @@ def connector(server: Server) -> Iterator[Connection]:
 
 
 def revision_of(connection: Connection, server: Server) -> str | None:
+    """Return the schema's revision, or None for an empty database. Refuse one that another program uses."""
     tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
     if not (found := set(connection.exec_driver_sql(tables).scalars())):
         return None
@@ -52,18 +53,21 @@ def revision_of(connection: Connection, server: Server) -> str | None:
 
 
 def begin_alone(connection: Connection) -> None:
-    """Waits for every other writer, however long another server's migration takes."""
+    """Begin a transaction that waits for every other writer, however long another server's migration takes."""
     connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0; SELECT {ALONE}")
 
 
 def add_pgvector(connection: Connection, server: Server) -> None:
+    """Add the pgvector extension, after checking the server's encoding and the extension's version."""
     if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":
         raise HoldoverError(f"{server} is not in UTF-8. Make it with `createdb --encoding UTF8 --template template0`.")
     known = "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'"
     version = connection.exec_driver_sql(known).scalar()
     if version is None or tuple(map(int, version.split(".")[:2])) < _PGVECTOR:
         has = f"pgvector {version}" if version else "no pgvector"
-        remedy = "Install pgvector 0.8 or later there" + ", and run `ALTER EXTENSION vector UPDATE`" * bool(version)
+        remedy = "Install pgvector 0.8 or later there"
+        if version:
+            remedy += ", and run `ALTER EXTENSION vector UPDATE`"
         raise HoldoverError(f"the server of {server} has {has}. {remedy}.")
     try:
         connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")

@@ -1,4 +1,4 @@
-"""Transactions among several servers. Advisory locks stand in for SQLite's one writer."""
+"""Implements `Database` on PostgreSQL, for several servers at once. Advisory locks stand in for SQLite's one writer."""
 
 import hashlib
 import threading
@@ -29,6 +29,8 @@ class _Thread(threading.local):
 
 
 class PostgresDatabase(Database):
+    """A store that several servers share, whose writes are ordered by advisory locks."""
+
     is_shared = True
 
     def __init__(self, server: Server, engine: Engine) -> None:
@@ -55,7 +57,7 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def holding(self, name: str) -> Iterator[Connection]:
-        """A lock among all servers, and a transaction of which this thread's writes meanwhile are part."""
+        """Hold a lock among all servers, in a transaction that this thread's writes join until the block ends."""
         with self._transaction(_lock("hold", name), is_alone=False) as connection:
             self._thread.connection = connection
             try:
@@ -64,7 +66,7 @@ class PostgresDatabase(Database):
                 self._thread.connection = None
 
     def held(self) -> AbstractContextManager[Connection]:
-        """The transaction that this thread is `holding`, or else one to read in."""
+        """Return the transaction that this thread is `holding`, or else one to read in."""
         return nullcontext(self._thread.connection) if self._thread.connection else self.read()
 
     @contextmanager
@@ -77,7 +79,8 @@ class PostgresDatabase(Database):
                 yield connection
                 for _, (_, step) in sorted((notes[AT_COMMIT] or {}).items()):
                     step()
-                news, wrote = JOBS * notes[HAS_JOBS], "pg_current_xact_id_if_assigned() IS NOT NULL"
+                news = JOBS if notes[HAS_JOBS] else ""
+                wrote = "pg_current_xact_id_if_assigned() IS NOT NULL"
                 connection.exec_driver_sql(f"SELECT pg_notify('{CHANNEL}', '{news}') WHERE {wrote}")
                 connection.commit()
             finally:
@@ -99,7 +102,10 @@ class PostgresDatabase(Database):
             yield connection
 
     def settled(self, ids: Column[int]) -> int:
-        """Whoever has drawn a smaller id has ended, or holds a lock on the table. No writer waits for this."""
+        """Return the greatest id, after waiting for the table's current writers.
+
+        Whoever has drawn a smaller id has ended, or holds a lock on the table. No writer waits for this.
+        """
         deadline = time.monotonic() + BUSY_SECONDS
         with self.apart() as connection:
 

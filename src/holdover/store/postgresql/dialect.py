@@ -38,13 +38,16 @@ class _Types(PGTypeCompiler):
         return "BIGINT"
 
     def visit_text(self, type_: Any, **options: Any) -> str:
-        """By code point, and so the same whatever the server's locale."""
+        """Collate text by code point, so that its order is the same whatever the server's locale."""
         return 'TEXT COLLATE "C"'
 
 
 class _Definitions(PGDDLCompiler):
     def visit_create_index(self, create: Any, **options: Any) -> str:  # type: ignore[override]
-        """Saying `postgresql_where` in the schema would import this dialect for SQLite too."""
+        """Give an index the `sqlite_where` of the schema.
+
+        Saying `postgresql_where` in the schema would import this dialect for SQLite too.
+        """
         given = create.element.dialect_options
         if given["postgresql"]["where"] is None:
             given["postgresql"]["where"] = given["sqlite"]["where"]
@@ -53,13 +56,13 @@ class _Definitions(PGDDLCompiler):
 
 class _Statements(PGCompiler_psycopg):
     def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
-        """The driver gives a whole number the size that it needs."""
+        """Leave a whole number uncast, since the driver gives it the size that it needs."""
         if dbapi_type.__visit_name__ == "integer":
             return sqltext
         return str(super().render_bind_cast(type_, dbapi_type, sqltext))  # type: ignore[no-untyped-call]
 
     def _on_conflict_target(self, clause: Any, **options: Any) -> str:
-        """`upsert` makes SQLite's clause, which lacks only this."""
+        """Accept SQLite's ON CONFLICT clause, which `upsert` makes, and which lacks only `constraint_target`."""
         clause = copy.copy(clause)
         clause.constraint_target = None
         return str(super()._on_conflict_target(clause, **options))  # type: ignore[no-untyped-call]
@@ -74,7 +77,7 @@ class _Statements(PGCompiler_psycopg):
         return f'lower({self.process(function.clauses, **options)} COLLATE "C")'
 
     def visit_is_not_distinct_from_binary(self, binary: Any, operator: Any, **options: Any) -> str:
-        """No index serves IS NOT DISTINCT FROM. As a condition, this is the same."""
+        """Spell IS NOT DISTINCT FROM as an equivalent condition that an index can serve."""
         left, right = self.process(binary.left, **options), self.process(binary.right, **options)
         return f"({left} = {right} OR {left} IS NULL AND {right} IS NULL)"
 
@@ -87,6 +90,8 @@ def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
 
 
 class Dialect(PGDialect_psycopg):
+    """The psycopg dialect with the compilers above."""
+
     supports_statement_cache = True
     statement_compiler, ddl_compiler, type_compiler_cls = _Statements, _Definitions, _Types
 
@@ -95,14 +100,14 @@ registry.register("postgresql.holdover", __name__, Dialect.__name__)
 
 
 class _WithoutNul(StrDumperUnknown):
-    """PostgreSQL's text cannot hold it. Scrubbing takes it out of what is stored; this, out of what is looked up."""
+    """Replaces NUL, which PostgreSQL's text cannot hold, in what is looked up. Scrubbing covers what is stored."""
 
     def dump(self, obj: str) -> Any:
         return super().dump(obj.replace("\0", "\ufffd"))
 
 
 def make_engine(server: Server) -> Engine:
-    """Its connections are in no transaction until they are told BEGIN."""
+    """Create an engine whose connections are in no transaction until they are told BEGIN."""
     engine = create_engine(
         server.url.set(drivername="postgresql+holdover", query={**_OPTIONS, **server.url.query}),
         # A plan that was made for any values, or for a table when it was empty, may read all of it.
@@ -123,7 +128,7 @@ def make_engine(server: Server) -> Engine:
 
     @event.listens_for(engine, "handle_error")
     def refuse(context: ExceptionContext) -> None:
-        """Trying these again would not help, so they must not pass for the database's failure."""
+        """Raise a user's error for a value that PostgreSQL cannot take, since trying again would not help."""
         error = context.original_exception
         if isinstance(error, psycopg.errors.ProgramLimitExceeded):
             raise TooLargeError("a name, key or id is too long for PostgreSQL's index. Keep it under 2,000 bytes.")

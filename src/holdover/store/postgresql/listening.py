@@ -19,7 +19,7 @@ _PAUSE_SECONDS = 1.0
 
 
 class Listener:
-    """Its thread and its connection begin with the first question."""
+    """Counts commits and reports new jobs. Its thread and its connection start when it is first asked."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -28,10 +28,12 @@ class Listener:
         self._started, self._closed = threading.Lock(), threading.Event()
 
     def changes(self) -> int | None:
+        """Return a number that grows with each commit, or None while it is not listening."""
         self._start()
         return self._count if self._is_listening else None
 
     def on_jobs(self, wake: Callable[[], None]) -> None:
+        """Have `wake` called after each commit that queued a job."""
         self._wakes.append(wake)
         self._start()
 
@@ -66,5 +68,6 @@ class Listener:
 
     def _hear(self, news: str) -> None:
         self._count += 1
-        for wake in self._wakes if news == JOBS else ():
-            wake()
+        if news == JOBS:
+            for wake in self._wakes:
+                wake()

@@ -1,4 +1,4 @@
-"""Vectors in pgvector, with an HNSW index."""
+"""Stores and searches vectors with pgvector, in an HNSW index."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -20,7 +20,10 @@ _ADD = text(
 
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    """Each `vector` is a list. There is an index for each number of dimensions, so a change of model needs no other."""
+    """Insert rows of `vectors`, creating their index if it is missing.
+
+    Each `vector` is a list. There is an index for each number of dimensions, so a change of model needs no other.
+    """
     size = len(rows[0]["vector"])
     name = f"vectors_near_{size}"
     if size <= _MOST_DIMENSIONS and connection.scalar(select(func.to_regclass(name))) is None:
@@ -32,7 +35,7 @@ def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def read(connection: Connection, ids: Collection[int]) -> Sequence[Row[int, bytes]]:
-    """Each entry with its vector's bytes, without their header."""
+    """Return each entry with its vector's bytes, without their header."""
     query = "SELECT entry_id, substr(halfvec_send(vector), 5) FROM vectors WHERE entry_id = ANY (%(ids)s::bigint[])"
     return connection.exec_driver_sql(query, {"ids": list(ids)}).all()
 
@@ -44,8 +47,11 @@ def similarity(connection: Connection, query: list[float], ids: Collection[int])
 def nearest(
     connection: Connection, query: list[float], kinds: Sequence[str], projects: Sequence[int] | None, count: int
 ) -> dict[int, float]:
+    """Return the `count` nearest entries with their cosines. The index is used only when there are many to search."""
     given = {"kinds": [kind for kind in kinds if kind != "tool"], "projects": list(projects or ()), "count": count}
-    among = "kind = ANY (%(kinds)s)" + " AND project_id = ANY (%(projects)s::bigint[])" * (projects is not None)
+    among = "kind = ANY (%(kinds)s)"
+    if projects is not None:
+        among += " AND project_id = ANY (%(projects)s::bigint[])"
     size = connection.exec_driver_sql(f"SELECT sum(entries) FROM {entry_counts.name} WHERE {among}", given).scalar()
     if (size or 0) > FEW and len(query) <= _MOST_DIMENSIONS:
         # The index knows nothing of the filter, so its scan must go on past the rows that fail it.

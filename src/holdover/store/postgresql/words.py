@@ -1,4 +1,4 @@
-"""The text index on PostgreSQL: a tsvector for each entry.
+"""Implements the text index on PostgreSQL, with a tsvector for each entry.
 
 PostgreSQL's parser keeps a path or an address as one word, so text is split here, as FTS5 splits it.
 """
@@ -54,7 +54,7 @@ def matching(
 
 
 def _project(project_id: int) -> str:
-    """No word has this character."""
+    """Return a project's token, which starts with a character that no word has."""
     return f"#{max(project_id, 0)}"
 
 
@@ -63,13 +63,15 @@ def _words(text: str) -> list[str]:
 
 
 def _spaced(text: str) -> str:
+    """Return a text's words joined by spaces, cut to what a tsvector can hold."""
     found = _words(text)
     kept = " ".join([*found[:_POSITIONS], *dict.fromkeys(found[_POSITIONS:])])
     return kept.encode()[:_MOST_BYTES].decode(errors="ignore")
 
 
 def _spelled(match: Match) -> str:
-    """Words are letters and digits only, so no text is ever syntax."""
+    """Write a query in the syntax of `to_tsquery`. Words are letters and digits only, so no text is ever syntax."""
     if isinstance(match, Phrase):
-        return "(" + " <-> ".join(f"'{word}'" for word in _words(match.text) or [_NOWHERE]) + ":*" * match.prefix + ")"
+        phrase = " <-> ".join(f"'{word}'" for word in _words(match.text) or [_NOWHERE])
+        return f"({phrase}:*)" if match.prefix else f"({phrase})"
     return "(" + {"AND": " & ", "OR": " | ", "NOT": " & !"}[match.operator].join(map(_spelled, match.parts)) + ")"
