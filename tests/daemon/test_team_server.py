@@ -261,7 +261,7 @@ def test_stopping_lets_a_job_finish_or_gives_it_back(rig, monkeypatch, in_time):
     rig.daemon.finish_jobs(30 if in_time else 0)
     assert rig.daemon.run_next_job(("slow",)) > 0
     with rig.services.database.write() as connection:
-        taken = jobs.claim(connection, rig.clock(), ("slow",), "another server")
+        taken = jobs.lease_next(connection, rig.clock(), ("slow",), "another server")
         assert not jobs.is_waiting(connection, "slow", "") if in_time else taken.attempts == 1
     may_end.set()
     running.join()

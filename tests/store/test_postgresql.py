@@ -31,7 +31,7 @@ from holdover.store import address, jobs, migrate, postgresql, vector_index
 from holdover.store.database import fact, new_uid, set_fact
 from holdover.store.leases import Leases
 from holdover.store.memories import Memory
-from holdover.store.postgresql import vectors
+from holdover.store.postgresql import pgvector
 from holdover.store.schema import REVISION, entities, entry_counts, memories, metadata
 
 pytestmark = pytest.mark.databases("postgresql")
@@ -170,7 +170,9 @@ def test_writes_with_different_keys_run_side_by_side_and_share_their_jobs(databa
             for subject in subjects:
                 jobs.enqueue(connection, "job", subject, at)
     with database.write() as connection:
-        assert [jobs.claim(connection, at).subject for at in (3, 5)] == ["y", "x"] and not jobs.claim(connection, 9)
+        assert [jobs.lease_next(connection, at).subject for at in (3, 5)] == ["y", "x"] and not jobs.claim(
+            connection, 9
+        )
 
 
 def test_two_projects_learn_of_one_entity_at_once(postgres, database, pool):
@@ -209,7 +211,7 @@ def test_a_job_that_another_is_claiming_is_skipped(database):
         for subject in "xy":
             jobs.enqueue(connection, "job", subject, 0)
     with database.write("a") as one, database.write("b") as two:
-        assert [jobs.claim(connection, 1).subject for connection in (one, two)] == ["x", "y"]
+        assert [jobs.lease_next(connection, 1).subject for connection in (one, two)] == ["x", "y"]
 
 
 def test_a_lease_outlasts_another_servers_start_and_lapses_when_its_holder_dies(database):
@@ -341,7 +343,7 @@ def test_long_and_odd_values_are_kept_or_refused_plainly(rig, database):
 
 
 def test_the_hnsw_index_finds_within_a_project_and_after_a_change_of_model(database, monkeypatch):
-    monkeypatch.setattr(vectors, "FEW", 0)
+    monkeypatch.setattr(pgvector, "FEW", 0)
     random = np.random.default_rng(1)
     with database.write() as connection:
         connection.execute(insert(entry_counts).values(kind="memory", project_id=3, entries=30, length=30))

@@ -6,14 +6,14 @@ from pathlib import Path
 from support.claude import files_holding
 
 from holdover.store import migrate
-from holdover.store.storage import shelf_of
+from holdover.store.storage import storage_of
 
 
 def artifacts(home, pattern):
     """Return the text of each artifact that matches the pattern, by its path under the home."""
     with closing(migrate.connect(home.database)) as database:
-        shelf = shelf_of(database, home.path)
-        return {str(path.relative_to(home.path)): shelf.read(path) for path in shelf.paths(pattern)}
+        storage = storage_of(database, home.path)
+        return {str(path.relative_to(home.path)): storage.read(path) for path in storage.paths(pattern)}
 
 
 def artifact(home, pattern):

@@ -254,7 +254,7 @@ def test_health_has_hook_times_and_retries_a_failed_job(world, pages):
     world.chat("timed").prompt("Tick")
     with closing((services := wire(world.home)).database), services.database.write() as connection:
         jobs.enqueue(connection, "broken", "", 0)
-        job = jobs.claim(connection, now(), ["broken"])
+        job = jobs.lease_next(connection, now(), ["broken"])
         jobs.fail(connection, jobs.Job(job.id, "", "", 0, jobs.MAX_ATTEMPTS, None), "the disk was full", now())
         connection.exec_driver_sql("UPDATE jobs SET kind = 'roll', subject = '0' WHERE kind = 'broken'")
     page = text_of(pages.get("/ui/health"))

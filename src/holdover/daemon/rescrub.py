@@ -28,7 +28,7 @@ from holdover.store import files, migrate, shredding
 from holdover.store.database import cause, fact, set_fact
 from holdover.store.memories import PROJECT_JOB
 from holdover.store.schema import jobs
-from holdover.store.storage import Files, Shelf
+from holdover.store.storage import Files, Storage
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ def _alone(home: Path) -> Iterator[None]:
 
 def _renew_artifacts(services: Services) -> None:
     """Write anew the files that were made from rewritten rows. They may quote a secret without its name."""
-    shelf = ArtifactFolder.of(services).shelf
+    storage = ArtifactFolder.of(services).storage
     with services.database.read() as connection:
         agents = connection.scalars(select(jobs.c.subject).where(jobs.c.kind == PROJECT_JOB)).all()
     for agent in agents:
@@ -97,13 +97,13 @@ def _renew_artifacts(services: Services) -> None:
     outdated = set()
     with ArtifactFolder.of(services).locked():
         with services.database.read() as connection:
-            for path in shelf.paths("memory/*--*--*.md"):
-                fields, _ = artifact_files.front_matter(shelf.read(path))
+            for path in storage.paths("memory/*--*--*.md"):
+                fields, _ = artifact_files.front_matter(storage.read(path))
                 session = records.find(connection, *session_files.session_named(fields, path))
                 if session and fields.get("erasures", str(session.erasures)) != str(session.erasures):
                     outdated.add((session.id, path))
         for _, path in outdated:
-            shelf.remove(path)
+            storage.remove(path)
     for session_id in {session_id for session_id, _ in outdated}:
         SessionFiles.of(services).file(session_id, summary=True)
 
@@ -112,18 +112,18 @@ def _redact_artifacts(services: Services) -> None:
     folder = ArtifactFolder.of(services)
     with folder.locked():
         # What another program left is in the home, wherever ours are kept.
-        for shelf in {folder.shelf, Files(folder.home)}:
-            for path in (path for pattern in _ARTIFACTS for path in shelf.paths(pattern)):
-                _redact_artifact(shelf, path)
+        for storage in {folder.storage, Files(folder.home)}:
+            for path in (path for pattern in _ARTIFACTS for path in storage.paths(pattern)):
+                _redact_artifact(storage, path)
 
 
-def _redact_artifact(shelf: Shelf, path: Path) -> None:
+def _redact_artifact(storage: Storage, path: Path) -> None:
     redactor = Redactor()
     if ".jsonl" in path.suffixes:
-        if any(redactor.encoded(line) != line for line in shelf.lines(path)):
-            shelf.write(path, "".join(redactor.encoded(line).rstrip("\n") + "\n" for line in shelf.lines(path)))
-    elif (redacted := redactor.text(text := shelf.read(path))) != text:
-        shelf.write(path, redacted)
+        if any(redactor.encoded(line) != line for line in storage.lines(path)):
+            storage.write(path, "".join(redactor.encoded(line).rstrip("\n") + "\n" for line in storage.lines(path)))
+    elif (redacted := redactor.text(text := storage.read(path))) != text:
+        storage.write(path, redacted)
 
 
 def _redact_spool(home: Path) -> None:

@@ -243,7 +243,7 @@ class Daemon:
         if due is None or due > at:
             return _IDLE_SECONDS if due is None else min((due - at) / SECOND, _IDLE_SECONDS)
         with self._leases.turn() as may_begin:
-            if may_begin and (job := self._leases.claim(at, kinds)):
+            if may_begin and (job := self._leases.lease_next(at, kinds)):
                 self._run(services, job)
         return 0 if may_begin else _IDLE_SECONDS
 

@@ -17,8 +17,7 @@ from holdover.search import lookup
 from holdover.sessions import forks, records
 from holdover.sessions.fingerprints import said_in, strings
 from holdover.sessions.records import END, Session
-from holdover.store.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row
-from holdover.store.memories import named as named_memory
+from holdover.store.memories import DERIVED_SOURCES, MEMORIES, Memory, from_row, named
 from holdover.store.schema import checkpoints, events, memories, projects, sessions
 
 
@@ -143,7 +142,7 @@ def _reader_of(connection: Connection, name: str, choice: Choice) -> Reader | No
 
     Whoever may forget every agent's may also name what has come from a member's machine.
     """
-    memory = named_memory(connection, name) if choice.agent is None else None
+    memory = named(connection, name) if choice.agent is None else None
     return Reader(memory.agent, project_id=choice.confined_to) if memory and memory.owner != LOCAL_OWNER else None
 
 

@@ -14,8 +14,8 @@ from holdover.search.english import TIME_WORDS
 from holdover.search.query import Query
 from holdover.search.scope import Scope
 from holdover.store import text_index
-from holdover.store.matches import Combined, Match, Phrase
 from holdover.store.schema import entry_counts
+from holdover.store.text_query import Combined, Match, Phrase
 
 _COUNTS = select(entry_counts).where(entry_counts.c.entries > 0)
 _RARE = 600

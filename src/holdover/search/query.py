@@ -9,7 +9,7 @@ from itertools import pairwise
 from holdover.events import DAY, SECOND
 from holdover.search import english
 from holdover.search.text import CJK, spaced, split_identifier
-from holdover.store.matches import Combined, Match, Phrase
+from holdover.store.text_query import Combined, Match, Phrase
 from holdover.text.words import STOP_WORDS
 
 _MAX_TERMS = 16

@@ -18,7 +18,7 @@ from holdover.store.schema import artifacts
 _PARTS_AT_ONCE = 200
 
 
-class Shelf(ABC):
+class Storage(ABC):
     """Storage for text files. Change it only while it is `locked`.
 
     Paths are under the home, also where they name rows.
@@ -63,13 +63,13 @@ class Shelf(ABC):
         self.write(target, self.read(source))
 
 
-def shelf_of(database: Database, home: Path) -> Shelf:
+def storage_of(database: Database, home: Path) -> Storage:
     """Return the storage that suits the database: rows on PostgreSQL, and files otherwise."""
     return Rows(database, home) if isinstance(database, PostgresDatabase) else Files(home)
 
 
 @dataclass(frozen=True)
-class Files(Shelf):
+class Files(Storage):
     """Keeps artifacts as files in the home."""
 
     home: Path
@@ -121,7 +121,7 @@ class Files(Shelf):
 
 
 @dataclass(frozen=True)
-class Rows(Shelf):
+class Rows(Storage):
     """Keeps artifacts as rows in PostgreSQL. All that is done while it is locked is one transaction."""
 
     database: PostgresDatabase

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, column, select, table
 
 from holdover.store.database import is_postgresql
-from holdover.store.matches import Match, Phrase, Row
 from holdover.store.postgresql import words
 from holdover.store.schema import entries
+from holdover.store.text_query import Match, Phrase, Row
 
 KINDS = ("memory", "turn", "tool", "observation", "summary")
 

@@ -1,7 +1,7 @@
 """Stores vectors, and finds those that are near a query.
 
 SQLite stores one byte for each dimension. Only their signs are held in memory, to pick the few to read. PostgreSQL's
-are in `postgresql.vectors`.
+are in `postgresql.pgvector`.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, insert, select
 
 from holdover.store.database import among, is_postgresql, listed
-from holdover.store.postgresql import vectors as pgvector
+from holdover.store.postgresql import pgvector
 from holdover.store.schema import vectors
 from holdover.store.text_index import KINDS
 

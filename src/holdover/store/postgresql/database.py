@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection, Engine, exc, func, select
 
 from holdover.store.address import Server
 from holdover.store.database import AT_COMMIT, BUSY_SECONDS, HAS_JOBS, Database, fact
-from holdover.store.postgresql.listening import CHANNEL, JOBS, Listener
+from holdover.store.postgresql.listener import CHANNEL, JOBS, Listener
 
 # Locks of two numbers are apart from those of one, which the keys take.
 ALONE = "pg_advisory_xact_lock(1752132708, 0)"

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, column, func, literal_column, select, table
 
-from holdover.store.matches import Match, Phrase, Row
 from holdover.store.schema import entries
+from holdover.store.text_query import Match, Phrase, Row
 from holdover.text.words import words
 
 # A tsvector knows this many positions, and holds a megabyte.

@@ -16,13 +16,13 @@ _PAGE, _MOST_CHARS = 40, 100_000
 @router.get("")
 def head(page: Opened) -> Response:
     """Show `MEMORY.md`. The agent's file covers all its projects, so for one project the text is rendered anew."""
-    shelf, path, reader = (
-        ArtifactFolder.of(page.services).shelf,
+    storage, path, reader = (
+        ArtifactFolder.of(page.services).storage,
         ArtifactFolder.of(page.services).head(page.reader.agent),
         page.within,
     )
-    is_file = reader.project_id is None and shelf.has(path)
-    text = shelf.read(path) if is_file else projection.render(page.connection, reader, page.at).text
+    is_file = reader.project_id is None and storage.has(path)
+    text = storage.read(path) if is_file else projection.render(page.connection, reader, page.at).text
     tree = Tree(page.connection, reader)
     months = tree.periods("epoch")[:_PAGE]
     return page.render(

@@ -12,7 +12,7 @@ from typing import Any
 
 from holdover.app.wiring import Services
 from holdover.events import DEFAULT_AGENT, to_iso
-from holdover.store.storage import Shelf, shelf_of
+from holdover.store.storage import Storage, storage_of
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +37,11 @@ def stamp(at: int) -> str:
 @dataclass(frozen=True, slots=True)
 class ArtifactFolder:
     home: Path
-    shelf: Shelf
+    storage: Storage
 
     @classmethod
     def of(cls, services: Services) -> "ArtifactFolder":
-        return cls(services.home.path, shelf_of(services.database, services.home.path))
+        return cls(services.home.path, storage_of(services.database, services.home.path))
 
     @property
     def memory(self) -> Path:
@@ -55,7 +55,7 @@ class ArtifactFolder:
 
     def locked(self) -> AbstractContextManager[object]:
         """Read the store inside this, so that nothing forgotten is written after the sweep for it."""
-        return self.shelf.locked()
+        return self.storage.locked()
 
 
 def with_front_matter(fields: Mapping[str, Any], body: str) -> str:

@@ -57,7 +57,7 @@ class MemoryFile:
             if writer and state.leased_until > at and state.holder != token(writer):
                 raise ConflictError("another writer holds the lease on this agent's MEMORY.md")
             self._back_up(agent, at)
-            self.folder.shelf.write(self.folder.head(agent), text)
+            self.folder.storage.write(self.folder.head(agent), text)
             _save(connection, agent, _State(kept_until=at + KEPT))
 
     def project(self, agent: str, at: int) -> None:
@@ -65,49 +65,49 @@ class MemoryFile:
             with self.database.read() as connection:
                 state = _state(connection, agent)
             if max(state.kept_until, state.leased_until) <= at:
-                shelf, path = self.folder.shelf, self.folder.head(agent)
-                if shelf.has(path) and token(shelf.read(path)) != state.projected:
+                storage, path = self.folder.storage, self.folder.head(agent)
+                if storage.has(path) and token(storage.read(path)) != state.projected:
                     self._back_up(agent, at)
                 self._project(agent, at)
 
     def sweep(self, at: int) -> None:
         """After forgetting. Nothing says what a caller's text or a backup was made from, so the agent's all go."""
-        shelf = self.folder.shelf
+        storage = self.folder.storage
         with self.database.write(key=KEY) as connection:
             known, touched = (_agents_in(connection, prefix) for prefix in (_FACT, FORGOT))
-            heads = (*shelf.paths("MEMORY.md*"), *shelf.paths("agents/*/MEMORY.md*"))
-            owners = dict.fromkeys((*heads, *shelf.paths("memory/MEMORY.backup-*")), EVERYWHERE)
+            heads = (*storage.paths("MEMORY.md*"), *storage.paths("agents/*/MEMORY.md*"))
+            owners = dict.fromkeys((*heads, *storage.paths("memory/MEMORY.backup-*")), EVERYWHERE)
             for agent in known | touched:
                 owners |= dict.fromkeys((self.folder.head(agent), *self._backups(agent)), agent)
             for path, agent in owners.items():
-                text = shelf.read(path)
+                text = storage.read(path)
                 if (
                     agent in touched
                     or path.suffix == ".partial"
                     or ForgottenMemories(connection, agent).covers("", text, 0)
                 ):
-                    shelf.remove(path)
+                    storage.remove(path)
             connection.execute(delete(facts).where(facts.c.name.startswith(FORGOT)))
         for agent in known:
-            if not shelf.has(self.folder.head(agent)):
+            if not storage.has(self.folder.head(agent)):
                 self._project(agent, at)
 
     def _backups(self, agent: str) -> list[Path]:
-        return self.folder.shelf.paths(f"memory/MEMORY.backup-{token(agent)}-*")
+        return self.folder.storage.paths(f"memory/MEMORY.backup-{token(agent)}-*")
 
     def _project(self, agent: str, at: int) -> None:
         with self.database.read() as connection:
             text = projection.render(connection, Reader(agent), at).text
-        self.folder.shelf.write(self.folder.head(agent), text)
+        self.folder.storage.write(self.folder.head(agent), text)
         with self.database.write(key=KEY) as connection:
             _save(connection, agent, replace(_state(connection, agent), projected=token(text), kept_until=0))
 
     def _back_up(self, agent: str, at: int) -> None:
-        shelf = self.folder.shelf
-        if shelf.has(path := self.folder.head(agent)):
-            shelf.copy(path, self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md")
+        storage = self.folder.storage
+        if storage.has(path := self.folder.head(agent)):
+            storage.copy(path, self.folder.memory / f"MEMORY.backup-{token(agent)}-{stamp(at)}.md")
             for old in self._backups(agent)[:-_BACKUPS]:
-                shelf.remove(old)
+                storage.remove(old)
 
 
 def _agents_in(connection: Connection, prefix: str) -> set[str]:

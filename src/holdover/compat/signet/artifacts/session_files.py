@@ -56,31 +56,31 @@ class SessionFiles:
 
     def read(self, agent: str, name: str, key: str) -> str | None:
         """The agent's file of that name, or its session's manifest, or its `MEMORY.md`. Of a transcript, its turns."""
-        shelf, head = self.folder.shelf, self.folder.head(agent)
+        storage, head = self.folder.storage, self.folder.head(agent)
         if key and not name:
-            return next(map(shelf.read, self._named(files.token(agent, key), "manifest")), None)
+            return next(map(storage.read, self._named(files.token(agent, key), "manifest")), None)
         if name in ("", self._relative(head)):
-            return shelf.read(head) if shelf.has(head) else None
+            return storage.read(head) if storage.has(head) else None
         # Only what is listed can be named, so no name leads out of the home.
-        if (path := self.folder.home / name) in shelf.paths(_TRANSCRIPTS):
-            return "".join(line for line in shelf.lines(path) if _is_of(line, agent, key)) or None
-        if path in shelf.paths(_MARKDOWN):
-            return text if files.front_matter(text := shelf.read(path))[0].get("agent_id") == agent else None
+        if (path := self.folder.home / name) in storage.paths(_TRANSCRIPTS):
+            return "".join(line for line in storage.lines(path) if _is_of(line, agent, key)) or None
+        if path in storage.paths(_MARKDOWN):
+            return text if files.front_matter(text := storage.read(path))[0].get("agent_id") == agent else None
         return None
 
     def sweep(self) -> None:
         """After forgetting: takes out all that the store no longer bears out."""
-        shelf, changed = self.folder.shelf, dict[int, Session]()
+        storage, changed = self.folder.storage, dict[int, Session]()
         for path in self.folder.memory.rglob("*.partial"):
             path.unlink()
         renamed: dict[int, Session] = {}
         with self.database.read() as connection:
-            for path in shelf.paths(_TRANSCRIPTS):
-                shelf.keep_lines(path, partial(_line_stands, connection, path, renamed))
+            for path in storage.paths(_TRANSCRIPTS):
+                storage.keep_lines(path, partial(_line_stands, connection, path, renamed))
             for each_renamed in renamed.values():
                 self._append_turns(connection, replace(each_renamed, filed_through=0), each_renamed.filed_through)
             # What an older Signet left is in the home, wherever ours are kept.
-            for each in {shelf, Files(self.folder.home)}:
+            for each in {storage, Files(self.folder.home)}:
                 for path in each.paths(_MARKDOWN):
                     fields, body = files.front_matter(each.read(path))
                     session = records.find(connection, *session_named(fields, path))
@@ -103,7 +103,7 @@ class SessionFiles:
         ]
         if lines:
             text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-            self.folder.shelf.append(self.folder.transcript(session.harness), text)
+            self.folder.storage.append(self.folder.transcript(session.harness), text)
         return max([session.filed_through, *new.values()])
 
     def _write_compactions(self, connection: Connection, session: Session) -> None:
@@ -120,11 +120,11 @@ class SessionFiles:
             self._write_once(session, "summary", session.ended_at or 0, text, records=made_from)
 
     def _write_once(self, session: Session, kind: str, at: int, text: str, **sources: str) -> None:
-        if not self.folder.shelf.has(path := self._path(session, kind, at)):
+        if not self.folder.storage.has(path := self._path(session, kind, at)):
             fields = {"kind": kind, **_about(session), "captured_at": to_iso(at), "erasures": session.erasures}
             manifest = self._relative(self._manifest(session))
             text = files.with_front_matter(fields | sources | {"manifest_path": manifest}, text)
-            self.folder.shelf.write(path, text, is_final=True)
+            self.folder.storage.write(path, text, is_final=True)
 
     def _write_manifest(self, session: Session) -> None:
         links: dict[str, object] = {}
@@ -136,13 +136,13 @@ class SessionFiles:
         text = files.with_front_matter(
             fields | {"parent_session_key": session.parent_key} | links, "# Session manifest"
         )
-        self.folder.shelf.write(self._manifest(session), text)
+        self.folder.storage.write(self._manifest(session), text)
 
     def _manifest(self, session: Session) -> Path:
         return next(iter(self._named(_token(session), "manifest")), self._path(session, "manifest", session.started_at))
 
     def _named(self, token: str, kind: str) -> list[Path]:
-        return self.folder.shelf.paths(f"memory/*--{token}--{kind}.md")
+        return self.folder.storage.paths(f"memory/*--{token}--{kind}.md")
 
     def _path(self, session: Session, kind: str, at: int) -> Path:
         return self.folder.memory / f"{files.stamp(at)}--{_token(session)}--{kind}.md"
