@@ -144,5 +144,4 @@ def _names(paths: list[str]) -> str:
 
 def judged(found: Iterable[Record], judge: Judge) -> list[Record]:
     """Return the records with each memory's remark on staleness filled in."""
-    """Return the items, each memory with a remark if its files have changed since it was saved."""
     return [replace(record, stale=judge.remark(record.memory)) if record.memory else record for record in found]
