@@ -14,12 +14,12 @@ def test_requests_merge_and_never_delay(connection):
     jobs.enqueue(connection, "a", "x", 10)
     jobs.enqueue(connection, "a", "x", 20)
     assert jobs.count_pending(connection) == 1
-    assert jobs.lease_next(connection, 9) is None and jobs.claim(connection, 10)
+    assert jobs.lease_next(connection, 9) is None and jobs.lease_next(connection, 10)
 
 
 def test_a_leased_job_is_given_out_again_only_when_the_lease_is_over(connection):
     jobs.enqueue(connection, "a", "x", 0)
-    assert jobs.lease_next(connection, 1) and jobs.claim(connection, 2) is None
+    assert jobs.lease_next(connection, 1) and jobs.lease_next(connection, 2) is None
     assert jobs.lease_next(connection, jobs.LEASE + 1)
 
 

@@ -170,7 +170,7 @@ def test_writes_with_different_keys_run_side_by_side_and_share_their_jobs(databa
             for subject in subjects:
                 jobs.enqueue(connection, "job", subject, at)
     with database.write() as connection:
-        assert [jobs.lease_next(connection, at).subject for at in (3, 5)] == ["y", "x"] and not jobs.claim(
+        assert [jobs.lease_next(connection, at).subject for at in (3, 5)] == ["y", "x"] and not jobs.lease_next(
             connection, 9
         )
 
@@ -218,15 +218,15 @@ def test_a_lease_outlasts_another_servers_start_and_lapses_when_its_holder_dies(
     one, two = (Leases(database, home, now) for home in ("one", "two"))
     with database.write() as connection:
         jobs.enqueue(connection, "job", "", 0)
-    lost = one.claim(1, None)
+    lost = one.lease_next(1, None)
     two.take_over()
-    assert two.claim(2, None) is None
-    taken = two.claim(1 + jobs.SHARED_LEASE, None)
+    assert two.lease_next(2, None) is None
+    taken = two.lease_next(1 + jobs.SHARED_LEASE, None)
     with database.write() as connection:
         jobs.finish(connection, lost)
         assert jobs.is_waiting(connection, "job", "")
     two.take_over()
-    assert two.claim(2, None).id == taken.id
+    assert two.lease_next(2, None).id == taken.id
 
 
 def test_a_long_job_keeps_its_lease(database, monkeypatch):
@@ -239,9 +239,9 @@ def test_a_long_job_keeps_its_lease(database, monkeypatch):
         with database.read() as connection:
             return jobs.next_due(connection)
 
-    with one.kept(one.claim(1, None)):
+    with one.kept(one.lease_next(1, None)):
         wait_for(lambda: due() > 60 * SECOND)
-        assert two.claim(60 * SECOND, None) is None
+        assert two.lease_next(60 * SECOND, None) is None
 
 
 def test_servers_are_woken_by_each_others_jobs_and_run_each_once(rig, other, database, monkeypatch):

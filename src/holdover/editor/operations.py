@@ -82,7 +82,7 @@ class _Plan:
 
 
 class _NothingToRepairError(Exception):
-    pass
+    """Ends a repair early, because the transcript is sound."""
 
 
 class Editor:

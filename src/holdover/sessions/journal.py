@@ -359,7 +359,7 @@ def add_session(connection: Connection, session: Session) -> Session:
 
 
 def tally(session: Session, event: Event) -> None:
-    """Brings the session's counts and times up to date with one more event, in whatever order they come."""
+    """Bring the session's counts and times up to date with one more event, in whatever order events come."""
     body = event.body
     session.position = max(session.position, event.position)
     session.started_at = min(session.started_at, event.at)

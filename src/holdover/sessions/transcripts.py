@@ -96,6 +96,7 @@ def read_transcript(
     forgotten: set[str] = set()
 
     def commit(stamp: str) -> None:
+        """Record the batch and save the cursor. `stamp` is empty until the whole file has been read."""
         nonlocal offset, state, batch_start
         if (saved := reader.state()) is not None:
             offset, state = lines.offset, saved

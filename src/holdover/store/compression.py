@@ -28,6 +28,8 @@ def is_sound(stored: bytes) -> bool:
 
 
 class _Unpacked(FunctionElement[str]):
+    """The SQL expression for a `Packed` column's text."""
+
     type, inherit_cache = Text(), True
 
 

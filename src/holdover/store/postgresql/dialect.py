@@ -34,6 +34,8 @@ _SETTINGS = {"lock_timeout": f"{BUSY_SECONDS}s", "jit": "off", "max_parallel_wor
 
 
 class _Types(PGTypeCompiler):
+    """Spells column types so that they hold and sort what SQLite's do."""
+
     def visit_integer(self, type_: Any, **options: Any) -> str:
         return "BIGINT"
 
@@ -43,6 +45,8 @@ class _Types(PGTypeCompiler):
 
 
 class _Definitions(PGDDLCompiler):
+    """Compiles the schema's DDL."""
+
     def visit_create_index(self, create: Any, **options: Any) -> str:  # type: ignore[override]
         """Give an index the `sqlite_where` of the schema.
 
@@ -55,6 +59,8 @@ class _Definitions(PGDDLCompiler):
 
 
 class _Statements(PGCompiler_psycopg):
+    """Compiles statements with SQLite's meaning, such as a LIKE that ignores case."""
+
     def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
         """Leave a whole number uncast, since the driver gives it the size that it needs."""
         if dbapi_type.__visit_name__ == "integer":

@@ -43,6 +43,7 @@ def matching(
     limit: int,
     where: ColumnElement[bool] | None,
 ) -> list[int]:
+    """Return the latest `limit` entries that match, as `text_index.matching` does."""
     index = table(f"text_{kind}", column("id"), column("project_id"), column("words"))
     query = func.to_tsquery(literal_column("'holdover'"), _spelled(match))
     statement = select(index.c.id).where(index.c.words.bool_op("@@")(query))
