@@ -11,7 +11,7 @@ from support.openclaw_state import REF, State, assistant, user
 from support.stored import artifact, holding
 from support.viewer import change, links_in, origin_of
 
-from holdover.api.access import Needs
+from holdover.api.access import RequiresPermission
 from holdover.daemon.web import ROUTERS
 from holdover.mcp import schemas
 from holdover.viewer import app as viewer
@@ -243,7 +243,9 @@ def test_the_viewer_needs_a_sign_in_and_each_change_its_permission(box, routes):
 
 def test_every_route_asks_for_a_permission():
     def is_checked(dependant):
-        return isinstance(dependant.call, Needs | page.Needs) or any(map(is_checked, dependant.dependencies))
+        return isinstance(dependant.call, RequiresPermission | page.RequiresPermission) or any(
+            map(is_checked, dependant.dependencies)
+        )
 
     assert {route.path for _, route in ROUTES if not is_checked(route.dependant)} == OPEN | {"/metrics"}
     assert {route.path for _, route in PAGES if not is_checked(route.dependant)} == {"/sign-in", "/sign-out"}

@@ -13,7 +13,7 @@ from starlette.testclient import TestClient
 from holdover.access import tokens
 from holdover.api import guard, peers, standalone
 from holdover.api.bodies import Limits
-from holdover.api.editor import Editing
+from holdover.api.editor import EditorContext
 from holdover.api.peers import Peer
 from holdover.cli import ui
 from holdover.daemon import calls, control, web
@@ -137,7 +137,7 @@ def test_a_code_works_once_and_not_for_long(unavailable, rig, client, viewer_url
 @pytest.mark.parametrize(("trusts", "status"), [(False, 403), (True, 200)])
 def test_without_the_check_the_editors_own_server_needs_the_setting(unavailable, tmp_path, trusts, status):
     (tmp_path / "agents").mkdir()
-    editing = Editing(lambda: Editor(tmp_path, {}), lambda: None)
+    editing = EditorContext(lambda: Editor(tmp_path, {}), lambda: None)
     app = standalone.make_app(editing, Limits(1024, 10), None, trust_local_users=trusts)
     client = TestClient(app, ORIGIN["Origin"], client=("127.0.0.1", 50000))
     assert client.get("/health").status_code == 200

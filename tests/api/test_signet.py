@@ -7,7 +7,7 @@ from support.stored import artifact, artifacts, holding
 from holdover.access.callers import Caller
 from holdover.access.readers import Reader
 from holdover.compat.signet.artifacts.folder import front_matter
-from holdover.compat.signet.artifacts.tree import Tree
+from holdover.compat.signet.artifacts.tree import SummaryTree
 from holdover.errors import ConflictError
 from holdover.events import DAY, HOUR, from_iso
 from holdover.ingest.connector_session import ConnectorSession
@@ -244,7 +244,7 @@ def test_a_month_is_drilled_into_from_one_node(rig):
         rig.time += DAY
     rig.run_jobs()
     with rig.services.database.read() as connection:
-        tree = Tree(connection, Reader())
+        tree = SummaryTree(connection, Reader())
         (month,) = nodes = tree.periods("epoch")
         for _ in range(3):
             nodes = [child for node in nodes for child in tree.children(tree.find(node.id))]

@@ -1,4 +1,4 @@
-"""The caller of a route: who the guard let in, acting as the agent that the request names."""
+"""Gives a route its caller: who the guard let in, acting as the agent that the request names."""
 
 from typing import Annotated
 
@@ -8,7 +8,9 @@ from holdover.access.callers import Caller, Permission
 from holdover.memory.requests import Asked, Name
 
 
-class From(Asked):
+class CallerFields(Asked):
+    """The fields by which a request's body names its agent and its session."""
+
     agent_id: Name = ""
     session_key: Name = ""
 
@@ -16,7 +18,9 @@ class From(Asked):
         return caller.as_agent(self.agent_id).in_session(self.session_key.removeprefix("session:"))
 
 
-class Needs:
+class RequiresPermission:
+    """A route's dependency that returns the caller, or refuses one who lacks the permission."""
+
     def __init__(self, permission: Permission) -> None:
         self.permission = permission
 
@@ -33,6 +37,6 @@ class Needs:
         return caller.needs(self.permission).in_session(x_signet_session_key)
 
 
-Recalls = Annotated[Caller, Depends(Needs("recall"))]
-Remembers = Annotated[Caller, Depends(Needs("remember"))]
-Modifies = Annotated[Caller, Depends(Needs("modify"))]
+Recalls = Annotated[Caller, Depends(RequiresPermission("recall"))]
+Remembers = Annotated[Caller, Depends(RequiresPermission("remember"))]
+Modifies = Annotated[Caller, Depends(RequiresPermission("modify"))]

@@ -1,4 +1,4 @@
-"""The HTTP application."""
+"""Makes the HTTP application."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp
 
 from holdover.api import checkpoints, editor, health, memory, serving, team
-from holdover.api.bodies import Bodies
+from holdover.api.bodies import JsonBodyMiddleware
 from holdover.api.context import ApiContext
 from holdover.api.guard import Guard
 from holdover.api.serving import PAGES
@@ -21,7 +21,7 @@ def make_app(api: ApiContext, routers: Sequence[APIRouter], viewer: ASGIApp) -> 
     """Return the application: the given routes, MCP and the viewer, behind the guard."""
     app = serving.bare_app("Holdover")
     app.state.api, app.state.editing = api, api.editing
-    app.add_middleware(Bodies, limits=api.rules)
+    app.add_middleware(JsonBodyMiddleware, limits=api.rules)
     app.add_middleware(Guard, api=api)
     for router in routers:
         app.include_router(router, responses=serving.REFUSALS)

@@ -14,11 +14,15 @@ from holdover.privacy.decode import UnreadableError, decode_object
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The largest and the deepest body that is accepted."""
+
     request_bytes: int
     json_depth: int
 
 
-class Bodies:
+class JsonBodyMiddleware:
+    """Middleware that refuses a body over the limits, and hands any other on as JSON."""
+
     def __init__(self, app: ASGIApp, limits: Callable[[], Limits]) -> None:
         self._app, self._limits = app, limits
 

@@ -1,4 +1,4 @@
-"""Checkpoints, read-only, in the continuity protocol's shape."""
+"""Serves checkpoints, read-only, in the continuity protocol's shape."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -20,6 +20,8 @@ _MAX_LIMIT = 100
 
 
 class Checkpoint(BaseModel):
+    """One saved state of a session."""
+
     id: str
     session_key: str
     harness: str
@@ -34,6 +36,8 @@ class Checkpoint(BaseModel):
 
 
 class Checkpoints(BaseModel):
+    """A list of checkpoints, the latest first."""
+
     checkpoints: list[Checkpoint]
     count: int
 

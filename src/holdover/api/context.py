@@ -1,4 +1,4 @@
-"""What the routes are handed."""
+"""Defines what the daemon hands to the HTTP routes."""
 
 import logging
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from holdover.access.sign_ins import SignIns
 from holdover.api.bodies import Limits
-from holdover.api.editor import Editing
+from holdover.api.editor import EditorContext
 from holdover.api.exposure import Exposure
 from holdover.app.wiring import Services
 from holdover.harnesses.staged import Staging
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Rules(Limits):
+class RequestRules(Limits):
     """The settings that bear on requests."""
 
     require_token: bool
@@ -39,13 +39,15 @@ class Rules(Limits):
 
 @dataclass(frozen=True, slots=True)
 class ApiContext:
+    """The routes' way to the services, the settings and the running daemon."""
+
     services: Callable[[], Services]
     """With the settings as they are now."""
     health: Callable[[], dict[str, Any]]
-    rules: Callable[[], Rules]
+    rules: Callable[[], RequestRules]
     pending: Callable[[], int]
     mcp: ASGIApp
-    editing: Editing
+    editing: EditorContext
     is_ready: Callable[[], bool]
     sign_ins: SignIns
     exposure: Exposure | None = None
@@ -57,14 +59,18 @@ class ApiContext:
         return self.exposure is not None
 
     def public_health(self) -> dict[str, Any]:
-        """For routes that need no token. A problem's text may name a path or a database's host."""
+        """Return the health for routes that need no token. A problem's text may name a path or a database's host."""
         return self.health() | ({"problems": [], "pid": 0, "url": ""} if self.is_team_server else {})
 
     def public_path(self, path: object) -> str:
+        """Return a path to show, or nothing on a team server."""
         return "" if self.is_team_server else str(path)
 
     def told_of(self, error: OperationalError) -> str:
-        """The cause may name the database's host and user, so a team server keeps it for its log."""
+        """Log a database's failure, and return what to tell the caller.
+
+        The cause may name the database's host and user, so a team server keeps it for its log.
+        """
         log.error("a request failed in the database: %s", cause(error))
         return f"the database failed: {'see the log of the server' if self.is_team_server else cause(error)}"
 

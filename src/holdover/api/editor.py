@@ -1,4 +1,4 @@
-"""The container session API: OpenClaw's sessions, and edits of their messages."""
+"""Serves the container session API: OpenClaw's sessions, and edits of their messages."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -19,37 +19,42 @@ from holdover.events import DEFAULT_AGENT
 
 
 @dataclass(frozen=True, slots=True)
-class Editing:
-    """What the routes are handed, as `app.state.editing`."""
+class EditorContext:
+    """What the editor's routes are handed, as `app.state.editing`."""
 
     editor: Callable[[], Editor]
     edited: Callable[[], None]
     """Is called after each edit, so that memory can follow it."""
 
 
-def _for(caller: Caller, request: Request) -> Editing:
-    """OpenClaw's conversations are the default agent's, and are not divided by project."""
+def _for(caller: Caller, request: Request) -> EditorContext:
+    """Return the editor if the caller may use it.
+
+    OpenClaw's conversations are the default agent's, and are not divided by project.
+    """
     if caller.token and (caller.confined_to or caller.agent != DEFAULT_AGENT):
         raise ForbiddenError("the editor needs a token of the default agent that is not for one project")
-    editing: Editing = request.app.state.editing
+    editing: EditorContext = request.app.state.editing
     return editing
 
 
-async def _reading(caller: Recalls, request: Request) -> Editing:
+async def _reading(caller: Recalls, request: Request) -> EditorContext:
     return _for(caller, request)
 
 
-async def _writing(caller: Modifies, request: Request) -> Editing:
+async def _writing(caller: Modifies, request: Request) -> EditorContext:
     return _for(caller, request)
 
 
-Reads = Annotated[Editing, Depends(_reading)]
-Writes = Annotated[Editing, Depends(_writing)]
+Reads = Annotated[EditorContext, Depends(_reading)]
+Writes = Annotated[EditorContext, Depends(_writing)]
 
 router = APIRouter(prefix="/v1")
 
 
 class Liveness(BaseModel):
+    """The answer of the health route."""
+
     ok: Literal[True] = True
     service: str = "container-session-api"
 
@@ -59,11 +64,13 @@ def _is_empty(value: object) -> bool:
 
 
 def _beyond_the_specification() -> Any:
-    """A field that is left out unless there is something to say."""
+    """Return a field that is left out unless there is something to say."""
     return Field(default=None, exclude_if=_is_empty)
 
 
 class Session(BaseModel):
+    """One conversation in a list."""
+
     session_ref: str
     active_session_id: str
     display_name: str | None
@@ -74,18 +81,26 @@ class Session(BaseModel):
 
 
 class _Warned(BaseModel):
+    """An answer that may carry warnings."""
+
     warnings: list[str] | None = _beyond_the_specification()
 
 
 class Sessions(_Warned):
+    """A list of conversations."""
+
     sessions: list[Session]
 
 
 class SessionDetail(_Warned, Session):
+    """One conversation, with the file that holds it."""
+
     session_file: str | None
 
 
 class Message(BaseModel):
+    """One message of a conversation."""
+
     record_id: str
     parent_id: str | None
     role: str
@@ -95,12 +110,16 @@ class Message(BaseModel):
 
 
 class Messages(_Warned):
+    """A conversation's messages, in order."""
+
     session_ref: str
     active_session_id: str
     messages: list[Message]
 
 
 class _Write(BaseModel):
+    """The fields that all edits have."""
+
     expected_session_id: str | None = None
     actor: str | None = None
     reason: str | None = None
@@ -111,31 +130,43 @@ class _Write(BaseModel):
 
 
 class Place(BaseModel):
+    """Where a message is to be inserted."""
+
     position: Position
     anchor_record_id: str | None = None
 
 
 class NewMessage(BaseModel):
+    """A message to insert."""
+
     role: Role
     content: str
 
 
 class Insertion(_Write):
+    """A request to insert a message."""
+
     insert: Place
     message: NewMessage
 
 
 class Rewording(_Write):
+    """A request to change a message's text."""
+
     content: str
     role: str | None = None
     """It cannot be changed, but a client may send back the message that it read."""
 
 
 class Deletion(_Write):
+    """A request to delete a message."""
+
     cascade: Cascade = "dependent"
 
 
 class _Written(_Warned):
+    """The fields that the answers to all edits have."""
+
     ok: Literal[True] = True
     session_ref: str
     previous_session_id: str
@@ -146,14 +177,20 @@ class _Written(_Warned):
 
 
 class Inserted(_Written):
+    """The answer to an insertion."""
+
     created_record_id: str
 
 
 class Reworded(_Written):
+    """The answer to a change of text."""
+
     updated_record_id: str
 
 
 class Deleted(_Written):
+    """The answer to a deletion."""
+
     deleted_record_ids: list[str]
 
 
@@ -194,8 +231,9 @@ def edit_message(
     editing: Writes, session_ref: str, record_id: str, asked: Rewording, dry_run: bool = False
 ) -> Reworded:
     editor, intent = editing.editor(), asked.intent(dry_run)
-    for message in views.conversation(editor.session(session_ref)).messages if asked.role else ():
-        if message.record_id == record_id and message.role != asked.role:
+    if asked.role:
+        messages = views.conversation(editor.session(session_ref)).messages
+        if any(message.record_id == record_id and message.role != asked.role for message in messages):
             raise HoldoverError("role: it cannot be changed. Delete the message and insert another.")
     edit = editor.edit(session_ref, record_id, asked.content, intent)
     return Reworded(**_written(editing, edit, intent), updated_record_id=record_id)
@@ -219,8 +257,8 @@ def delete_message(
     return Deleted(**_written(editing, edit, intent), deleted_record_ids=edit.deleted_record_ids)
 
 
-def _written(editing: Editing, edit: Edit, intent: Intent) -> dict[str, Any]:
-    """What the answers to all writes have in common."""
+def _written(editing: EditorContext, edit: Edit, intent: Intent) -> dict[str, Any]:
+    """Return the common fields of an edit's answer, and have memory follow an edit that was really made."""
     common = {
         "session_ref": edit.session_ref,
         "previous_session_id": edit.previous_session_id,

@@ -1,4 +1,4 @@
-"""What a team server, which other machines reach, demands of a request before it looks at the token."""
+"""Checks what a team server, which other machines reach, demands of a request before it looks at the token."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -12,17 +12,21 @@ _OF_PROXIES = ("x-forwarded-for", "x-forwarded-proto", "forwarded")
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
+    """The settings of a team server that say how it may be reached."""
+
     names: tuple[str, ...] = ()
     """The domain names by which it is known."""
     allow_plain_http: bool = False
     open_metrics: bool = False
 
     def host_refusal(self, headers: Headers) -> str | None:
+        """Return why the Host header is refused, or None."""
         if is_known_host(headers, self.names):
             return None
         return "the Host header is a domain name that is not in server.names; add it there, or with --allow-host"
 
     def transport_refusal(self, scope: Scope) -> str | None:
+        """Return why a token may not travel over this connection, or None."""
         if self.allow_plain_http or scope["scheme"] == "https" or _is_from_this_machine(scope):
             return None
         return (
@@ -32,7 +36,10 @@ class Exposure:
 
 
 def is_known_host(headers: Headers, names: tuple[str, ...]) -> bool:
-    """An address, or a name without a dot, cannot be a web page's own domain that it has pointed here."""
+    """Return whether the Host header is safe.
+
+    An address, or a name without a dot, cannot be a web page's own domain that it has pointed here.
+    """
     try:
         host = urlsplit(f"//{headers.get('host', '')}").hostname or ""
         if "." in host and host not in map(str.lower, names):
@@ -43,7 +50,10 @@ def is_known_host(headers: Headers, names: tuple[str, ...]) -> bool:
 
 
 def is_same_origin(scope: Scope) -> bool:
-    """A page may be on https while its request arrives on http: a proxy has ended TLS."""
+    """Return whether the Origin is this server.
+
+    A page may be on https while its request arrives on http, if a proxy has ended TLS.
+    """
     headers = Headers(scope=scope)
     ours = (f"{scheme}://{headers.get('host', '')}".lower() for scheme in ("https", scope.get("scheme", "http")))
     return headers.get("origin", "").lower() in ours
@@ -54,7 +64,10 @@ def is_forwarded(headers: Headers) -> bool:
 
 
 def _is_from_this_machine(scope: Scope) -> bool:
-    """Behind a trusted proxy, `client` is who the proxy says it is. One that does not say may speak for anyone."""
+    """Return whether the client is on loopback.
+
+    Behind a trusted proxy, `client` is who the proxy says it is. A proxy that does not say may speak for anyone.
+    """
     headers = Headers(scope=scope)
     if is_forwarded(headers) and "x-forwarded-for" not in headers:
         return False

@@ -1,4 +1,4 @@
-"""Who may call over TCP: no web page, no other machine or user without a token, and nobody too often."""
+"""Decides who may call over TCP: no web page, no other machine or user without a token, and nobody too often."""
 
 import logging
 
@@ -38,7 +38,7 @@ _HOOKS = (
 
 
 class Guard:
-    """Leaves the caller in the scope, for routes and tools to check their permissions on."""
+    """Middleware that admits a request and leaves its caller in the scope, where routes check permissions."""
 
     def __init__(self, app: ASGIApp, api: ApiContext) -> None:
         self._app, self._api, self._rates = app, api, RateLimiter()
@@ -52,6 +52,7 @@ class Guard:
         await (refused or self._app)(scope, receive, send)
 
     async def _admit(self, scope: Scope) -> JSONResponse | None:
+        """Return the refusal, or None if the request may go on."""
         rules, shown = self._api.rules(), Headers(scope=scope).get("authorization", "")
         is_open, is_page = self._is_open(scope), scope["path"] in ("/", PAGES) or scope["path"].startswith(f"{PAGES}/")
         if exposure := self._api.exposure:
@@ -86,11 +87,13 @@ class Guard:
         return None
 
     def _is_open(self, scope: Scope) -> bool:
+        """Return whether the path needs no token."""
         if scope["path"] == "/metrics" and (exposure := self._api.exposure):
             return exposure.open_metrics and not is_forwarded(Headers(scope=scope))
         return scope["path"] in HEALTH_ROUTES
 
     def _bearer(self, shown: str) -> Caller | None:
+        """Return the holder of the token in an Authorization header, if it is valid."""
         scheme, _, secret = shown.partition(" ")
         with self._api.database.read() as connection:
             return tokens.caller_for_secret(connection, secret.strip()) if scheme.lower() == "bearer" else None
@@ -99,6 +102,7 @@ class Guard:
         return self._api.sign_ins.accepts(Request(scope).cookies.get(cookie_name(scope), ""))
 
     def _signed_in(self, scope: Scope) -> Caller | None:
+        """Return the holder of the token in the viewer's cookie, if it is valid."""
         if not (shown := Request(scope).cookies.get(cookie_name(scope))):
             return None
         with self._api.database.read() as connection:
@@ -106,7 +110,11 @@ class Guard:
 
 
 def cookie_name(scope: Scope) -> str:
-    """Daemons of two homes share a host, and so its cookies. The port is the browser's, which a proxy's is not."""
+    """Return the name of the viewer's cookie.
+
+    Daemons of two homes share a host, and so its cookies. The name has the port that the browser used, which a proxy's
+    is not.
+    """
     port = Headers(scope=scope).get("host", "").rpartition(":")[2]
     return f"holdover-{port}" if port.isascii() and port.isdigit() else "holdover"
 

@@ -1,4 +1,4 @@
-"""Whether Holdover is really recording, whether it should be sent requests, and its metrics."""
+"""Tells whether Holdover is really recording and should be sent requests, and serves its metrics."""
 
 from typing import Literal
 
@@ -15,6 +15,8 @@ router = APIRouter()
 
 
 class Health(BaseModel):
+    """Whether the daemon is recording, and what is wrong if it is not."""
+
     status: Literal["ok", "degraded", "failing"]
     problems: list[str]
     version: str
@@ -43,6 +45,8 @@ def health(api: Api, response: Response) -> Health:
 
 
 class Readiness(BaseModel):
+    """Whether a load balancer should send requests here."""
+
     status: Literal["ready", "unready"]
     mcpReady: bool
 

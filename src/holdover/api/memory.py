@@ -1,31 +1,33 @@
-"""Remembering, recall and search."""
+"""Serves the routes for remembering, recall and search."""
 
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
 from holdover.access.callers import Caller
-from holdover.api.access import From, Recalls, Remembers
+from holdover.api.access import CallerFields, Recalls, Remembers
 from holdover.api.context import Api
 from holdover.app.wiring import Services
 from holdover.ingest.connector_session import ConnectorSession
-from holdover.memory import aggregate as aggregating
 from holdover.memory import format
+from holdover.memory.aggregate import aggregate
 from holdover.memory.requests import Count, Name, Search, Statement, Text
 from holdover.search.searcher import Found
 
 router = APIRouter(prefix="/api")
 
 
-class Remember(Statement, From):
-    pass
+class Remember(Statement, CallerFields):
+    """A request to save a memory."""
 
 
-class SearchAll(Search, From):
-    pass
+class SearchAll(Search, CallerFields):
+    """A search of everything that is recorded."""
 
 
 class Recall(SearchAll):
+    """A search of memories, which may ask for them to be condensed into one."""
+
     aggregate: bool = False
     aggregate_budget: Literal["small", "medium", "large"] = "small"
     save_aggregate: bool = True
@@ -38,6 +40,7 @@ def remember(api: Api, caller: Remembers, said: Remember) -> dict[str, Any]:
 
 
 def remembered(services: Services, said: Statement, caller: Caller) -> dict[str, Any]:
+    """Save a memory, and return it as the routes show it."""
     memory, is_new = services.memory_service.remember(said, caller)
     services.wake()
     # It is embedded a moment later, in the background.
@@ -68,14 +71,13 @@ def search(api: Api, caller: Recalls, asked: SearchAll) -> dict[str, Any]:
 
 
 def recalled(services: Services, asked: Recall, caller: Caller) -> tuple[dict[str, Any], Found]:
+    """Search the memories. Return the route's answer, and the hits that it was made from."""
     services.memory_service.check_project(asked.project, caller, only_if_near=True)
     asked = asked.model_copy(update={"kinds": ["memory"]})
     if not asked.aggregate:
         return as_recall(asked.query, found := services.memory_service.search(asked, caller)), found
     caller = caller.needs("remember") if asked.save_aggregate else caller
-    made = aggregating.aggregate(
-        services.memory_service, asked, caller, asked.aggregate_budget, save=asked.save_aggregate
-    )
+    made = aggregate(services.memory_service, asked, caller, asked.aggregate_budget, save=asked.save_aggregate)
     services.wake()
     about = {
         "savedMemoryId": made.saved and made.saved.uid,
@@ -90,6 +92,7 @@ def recalled(services: Services, asked: Recall, caller: Caller) -> tuple[dict[st
 
 
 def as_recall(query: str, found: Found) -> dict[str, Any]:
+    """Return hits in the shape of a recall's answer."""
     dedupe = {
         "enabled": found.epoch is not None,
         "contextEpoch": found.epoch,
@@ -111,8 +114,8 @@ def as_recall(query: str, found: Found) -> dict[str, Any]:
 
 
 def _open_ledger(services: Services, caller: Caller, project: str) -> None:
-    """A session that no hook has told of still gets nothing twice."""
+    """Start the caller's session if no hook has told of it, so that it too is handed nothing twice."""
     with services.database.read() as connection:
         is_new = bool(caller.session) and services.memory_service.session_of(connection, caller) is None
     if is_new:
-        ConnectorSession(services, caller, "api", caller.session, project * project.startswith("/")).open()
+        ConnectorSession(services, caller, "api", caller.session, project if project.startswith("/") else "").open()

@@ -1,4 +1,4 @@
-"""A team server's Prometheus metrics. They hold no name of a person, a project or a session."""
+"""Keeps a team server's Prometheus metrics. They hold no name of a person, a project or a session."""
 
 import logging
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.responses import Response
 
 from holdover import __version__
-from holdover.api.traffic import Served
+from holdover.api.traffic import FinishedRequest
 from holdover.store.database import Database, cause
 from holdover.store.schema import jobs
 
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class Metrics:
+    """Counts requests and received records, and reads the store's figures at each scrape."""
+
     def __init__(self, database: Database) -> None:
         self._database, self._registry = database, CollectorRegistry()
         ours = self._registry
@@ -34,20 +36,23 @@ class Metrics:
         ProcessCollector(registry=ours)
         ours.register(self)
 
-    def note(self, served: Served) -> None:
+    def note(self, served: FinishedRequest) -> None:
         self._requests.labels(served.method, served.route, served.status).inc()
         if not served.is_stream:
             self._seconds.labels(served.route).observe(served.seconds)
 
     def count_received(self, kind: str, outcome: str, count: int = 1) -> None:
-        """Both are words of ours, never a caller's: each pair is a series for good."""
+        """Count records from a machine.
+
+        Both labels are words of ours, never a caller's, since each pair is a series for good.
+        """
         self._received.labels(kind, outcome).inc(count)
 
     def response(self) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def collect(self) -> Iterator[Metric]:
-        """What is read at each scrape. While the database is away, the rest is still told."""
+        """Yield what is read at each scrape. While the database is away, the rest is still told."""
         about = GaugeMetricFamily("holdover_info", "The version that is running.", labels=("version",))
         about.add_metric((__version__,), 1)
         yield about

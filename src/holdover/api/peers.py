@@ -23,6 +23,8 @@ _recent_callers: deque[int] = deque(maxlen=8)
 
 
 class Peer(Enum):
+    """Whose process is at the other end of a connection."""
+
     SAME_USER = auto()
     OTHER_USER = auto()
     UNKNOWN = auto()
@@ -92,7 +94,7 @@ def _owner(client: End, server: End) -> int | None:
 
 
 def _asked_owner(client: End, server: End) -> int | None:
-    """By sock_diag(7)."""
+    """Ask the kernel for the socket's user, by sock_diag(7)."""
     family = socket.AF_INET6 if ":" in client[0] else socket.AF_INET
     ends = struct.pack("!HH16s16s", client[1], server[1], ip_address(client[0]).packed, ip_address(server[0]).packed)
     asked = struct.pack("=BBxxI", family, socket.IPPROTO_TCP, 1 << _ESTABLISHED) + ends + bytes(4) + b"\xff" * 8
@@ -106,6 +108,7 @@ def _asked_owner(client: End, server: End) -> int | None:
 
 
 def _listed_owner(client: End, port: int) -> int | None:
+    """Find the socket's user in the tables of `/proc/net`."""
     address = "".join(f"{word:08X}" for (word,) in struct.iter_unpack("=I", ip_address(client[0]).packed))
     for table in filter(Path.exists, _TABLES):
         with table.open() as lines:

@@ -1,4 +1,4 @@
-"""What the daemon's application and the editor's own have in common: how they refuse, and how they are run."""
+"""Holds what the daemon's application and the editor's own have in common: how they refuse, and how they run."""
 
 import socket
 import ssl
@@ -32,6 +32,8 @@ _STATUS = {
 
 
 class Refusal(BaseModel):
+    """The body of every error."""
+
     error: str
 
 
@@ -39,6 +41,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal}}
 
 
 def bare_app(title: str) -> FastAPI:
+    """Return an application with no routes, which turns Holdover's errors into refusals."""
     # The documentation pages would load scripts from a CDN, and telemetry could be turned on by the environment.
     app = FastAPI(
         title=title,
@@ -58,7 +61,7 @@ def bare_app(title: str) -> FastAPI:
 
 
 def explained(error: Exception) -> tuple[int, str]:
-    """A refusal's status and its reason."""
+    """Return a refusal's status and its reason."""
     if isinstance(error, RequestValidationError):
         problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors())
         return 400, "; ".join(problems)
@@ -69,7 +72,7 @@ def explained(error: Exception) -> tuple[int, str]:
 
 
 def configured(app: ASGIApp, proxies: Sequence[str] = (), tls: ssl.SSLContext | None = None) -> uvicorn.Config:
-    """`proxies` are believed when they say who called, and whether over TLS."""
+    """Return uvicorn's configuration. `proxies` are believed when they say who called, and whether over TLS."""
     # On a socket for both kinds of address, an IPv4 peer has an IPv6 one.
     mapped = [_as_ipv6(proxy) for proxy in proxies if ":" not in proxy]
     return uvicorn.Config(

@@ -1,4 +1,4 @@
-"""The editor's routes alone, for a machine or a container with no daemon and no database."""
+"""Serves the editor's routes alone, for a machine or a container with no daemon and no database."""
 
 from collections.abc import Collection
 
@@ -9,15 +9,18 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from holdover.access.callers import Caller
 from holdover.api import editor, exposure, guard, serving
-from holdover.api.bodies import Bodies, Limits
-from holdover.api.editor import Editing
+from holdover.api.bodies import JsonBodyMiddleware, Limits
+from holdover.api.editor import EditorContext
 from holdover.api.peers import Peer
 
 LOOPBACK = "127.0.0.1"
 
 
 class _Guard:
-    """`names` are the domain names of a public server, and None for one that is not public."""
+    """Middleware that admits requests without tokens.
+
+    `names` are the domain names of a public server, and None for one that is not public.
+    """
 
     def __init__(self, app: ASGIApp, names: Collection[str] | None, trust_local_users: bool) -> None:
         self._app, self._names, self._trust_local_users = app, names, trust_local_users
@@ -44,7 +47,10 @@ class _Guard:
 
 
 def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
-    """Any program may call, but no web page: it would send an Origin, or its own domain's name after rebinding it."""
+    """Refuse a web page, though any program may call.
+
+    A page would send an Origin, or its own domain's name after rebinding it.
+    """
     if "origin" in headers:
         return "requests from web pages are refused"
     if not exposure.is_known_host(headers, tuple(names)):
@@ -52,10 +58,12 @@ def _public_refusal(headers: Headers, names: Collection[str]) -> str | None:
     return None
 
 
-def make_app(editing: Editing, limits: Limits, names: Collection[str] | None, *, trust_local_users: bool) -> FastAPI:
+def make_app(
+    editing: EditorContext, limits: Limits, names: Collection[str] | None, *, trust_local_users: bool
+) -> FastAPI:
     app = serving.bare_app("Holdover's session editor")
     app.state.editing = editing
-    app.add_middleware(Bodies, limits=lambda: limits)
+    app.add_middleware(JsonBodyMiddleware, limits=lambda: limits)
     app.add_middleware(_Guard, names=names, trust_local_users=trust_local_users)
     app.include_router(editor.router, responses=serving.REFUSALS)
     app.add_api_route("/health", editor.health)

@@ -1,4 +1,4 @@
-"""What members' machines call on a team server."""
+"""Serves the routes that members' machines call on a team server."""
 
 from typing import Annotated
 

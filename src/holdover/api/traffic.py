@@ -1,4 +1,4 @@
-"""Runs the daemon's application: it sees each request come and go, and so can stop without cutting one off."""
+"""Runs the daemon's application, and watches requests come and go so that it can stop without cutting one off."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
 @dataclass(frozen=True, slots=True)
-class Served:
+class FinishedRequest:
     """A request that is over. Nothing here is text that a caller chose."""
 
     method: str
@@ -33,11 +33,13 @@ class Served:
     is_stream: bool
 
 
-class Traffic:
+class HttpServer:
+    """The HTTP server around the application. It reports each finished request to `observe`."""
+
     def __init__(
         self,
         app: ASGIApp,
-        observe: Callable[[Served], None] | None = None,
+        observe: Callable[[FinishedRequest], None] | None = None,
         proxies: Sequence[str] = (),
         tls: ssl.SSLContext | None = None,
     ) -> None:
@@ -51,7 +53,7 @@ class Traffic:
         self._server.run([listening])
 
     def close(self, seconds: float) -> None:
-        """From another thread. Takes no new connection, ends the streams, and waits for the other requests."""
+        """Take no new connection, end the streams, and wait for the other requests. Call it from another thread."""
         deadline = time.monotonic() + seconds
         self._is_closing = self._server.should_exit = True
         if self._loop:
@@ -62,7 +64,7 @@ class Traffic:
             log.warning("requests cut short after %g s: %d", seconds, self._in_flight)
 
     def _is_busy(self) -> bool:
-        """A slow client's answer may still be in a buffer."""
+        """Return whether a request is still running, or a slow client's answer is still in a buffer."""
         connections = list(self._server.server_state.connections)
         return bool(self._in_flight) or any(each.transport.get_write_buffer_size() for each in connections)
 
@@ -104,15 +106,18 @@ class Traffic:
                 self._observe(_served(scope, status, time.monotonic() - began, is_stream))
 
 
-def _served(scope: Scope, status: int, seconds: float, is_stream: bool) -> Served:
+def _served(scope: Scope, status: int, seconds: float, is_stream: bool) -> FinishedRequest:
     method = scope["method"] if scope["method"] in _METHODS else "other"
-    return Served(method, _template(scope), status, seconds, getattr(scope.get("caller"), "token", ""), is_stream)
+    return FinishedRequest(
+        method, _template(scope), status, seconds, getattr(scope.get("caller"), "token", ""), is_stream
+    )
 
 
 def _template(scope: Scope) -> str:
+    """Return the template of the request's route, which holds nothing that the caller chose."""
     if scope["path"] == "/mcp":
         return "/mcp"
     template: str = getattr(scope.get("route"), "path_format", "")
     # A page's route does not know the prefix under which it is served.
     is_page = scope["path"].startswith(f"{PAGES}/") and not template.startswith(PAGES)
-    return PAGES * is_page + template or "none"
+    return (PAGES + template if is_page else template) or "none"

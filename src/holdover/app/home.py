@@ -1,4 +1,4 @@
-"""Where things are in a home."""
+"""Says where things are in a home."""
 
 import os
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ from holdover.store import address
 
 @dataclass(frozen=True, slots=True)
 class Home:
+    """The folder that holds one user's database, settings, logs and socket."""
+
     path: Path
     database_url: str = field(default="", repr=False)
     """By default, the environment's."""
@@ -25,6 +27,7 @@ class Home:
         return str(self.path)
 
     def create(self) -> None:
+        """Make the folder if it is missing, and close it to other users."""
         try:
             launch.make_home(str(self))
             if self.path.stat().st_mode & 0o077:
@@ -57,4 +60,5 @@ class Home:
 
     @property
     def receipts(self) -> Path:
+        """The folder in which `install` notes what it has put where."""
         return self.path / "installed"

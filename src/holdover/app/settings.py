@@ -21,12 +21,14 @@ from holdover.search.embeddings.embedder import DEFAULT_MODEL
 
 
 class _Section(BaseModel):
+    """One table of `config.toml`."""
+
     model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
     @classmethod
     def _in_either_spelling(cls, given: Any) -> Any:
-        """The environment's names come in lower case, so `minScore` is `minscore` there."""
+        """Accept `minScore` for `min_score`. The environment's names come in lower case, as `minscore`."""
         return _recognised(given, cls, "", []) if given and isinstance(given, dict) else given
 
 
@@ -68,7 +70,7 @@ class Server(_Section):
     @field_validator("trusted_proxies")
     @classmethod
     def _as_networks(cls, proxies: tuple[str, ...]) -> tuple[str, ...]:
-        """uvicorn would take a mistyped one for a name, and trust nobody without a word."""
+        """Check each proxy's address. uvicorn would take a mistyped one for a name, and silently trust nobody."""
         return tuple(str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies)
 
     @model_validator(mode="after")
@@ -261,7 +263,7 @@ class Settings(BaseSettings):
 
 
 def load(path: Path) -> tuple[Settings, list[str]]:
-    """The settings, and the keys in the file that mean nothing."""
+    """Return the settings, and the keys in the file that mean nothing."""
     try:
         written = tomllib.loads(decode_text(path.read_bytes(), "the file")) if path.exists() else {}
     except (OSError, ValueError) as error:
@@ -280,7 +282,10 @@ def load(path: Path) -> tuple[Settings, list[str]]:
 
 
 def _recognised(written: dict[str, Any], model: type[BaseModel], prefix: str, unknown: list[str]) -> dict[str, Any]:
-    """Also takes `promptInterval` for `prompt_interval`, as the continuity protocol spells it."""
+    """Return the known keys under their own names, and add the rest to `unknown`.
+
+    `promptInterval` is taken for `prompt_interval`, as the continuity protocol spells it.
+    """
     names = {name.replace("_", ""): name for name in model.model_fields}
     known = {}
     for key, value in written.items():

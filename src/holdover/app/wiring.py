@@ -1,4 +1,4 @@
-"""The one place that turns settings into the parts that do the work. The daemon and the commands both start here."""
+"""Turns the settings into the parts that do the work. The daemon and the commands both start here."""
 
 import logging
 import os
@@ -21,7 +21,8 @@ from holdover.handover.profiles import PROFILES
 from holdover.handover.sources import memories
 from holdover.harnesses.registry import HARNESSES
 from holdover.learning.distiller import Distiller
-from holdover.learning.model import enricher as enriching
+from holdover.learning.model import enricher
+from holdover.learning.model.enricher import Enricher
 from holdover.memory.service import MemoryService
 from holdover.memory.team_search import Alone, Team
 from holdover.privacy import switched
@@ -69,8 +70,8 @@ class Services:
         return Writer(self.database, self.journal, self.policy)
 
     @property
-    def enricher(self) -> enriching.Enricher:
-        return enriching.Enricher(self.database, self.journal.workspaces, model_options(self.settings), self.clock)
+    def enricher(self) -> Enricher:
+        return Enricher(self.database, self.journal.workspaces, model_options(self.settings), self.clock)
 
     @property
     def distiller(self) -> Distiller:
@@ -88,6 +89,7 @@ class Services:
         return False
 
     def handovers(self, connection: Connection) -> Handovers:
+        """Return the builder of hand-overs, which reads through this connection as of now."""
         return Handovers(
             connection,
             self.journal.workspaces,
@@ -102,7 +104,7 @@ class Services:
 def wire(
     home: Home, database: Database | None = None, clock: Callable[[], int] = now, embedder: Embedder | None = None
 ) -> Services:
-    """Reads the settings as they are now. What outlives a change of them may be given."""
+    """Make the services from the settings as they are now. What outlives a change of settings may be passed in."""
     home.create()
     chosen, _ = settings.load(home.config)
     database = database or open_database(home.database, home.backups)
@@ -138,8 +140,8 @@ def embedding_options(home: Home, chosen: Settings) -> Options:
     return Options(given.model if given.enabled else "", home.models, given.idle_seconds, given.min_similarity)
 
 
-def model_options(chosen: Settings) -> enriching.Options:
-    return replace(enriching.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
+def model_options(chosen: Settings) -> enricher.Options:
+    return replace(enricher.Options(**chosen.model.model_dump()), name=chosen.model.name or DEFAULT_CLAUDE)
 
 
 def editor_state(chosen: Settings) -> Path:

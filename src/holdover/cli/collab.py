@@ -17,7 +17,7 @@ from holdover.cli.project_option import resolve
 from holdover.collab.actors import Actor
 from holdover.compat.agent_protocol.requests import Where
 from holdover.compat.agent_protocol.runs import RequestContext
-from holdover.daemon.sync_worker import Direct
+from holdover.daemon.sync_worker import DirectTeam
 from holdover.memory.requests import ALL_PROJECTS
 from holdover.memory.team_search import PATIENCE_SECONDS
 from holdover.privacy.decode import decode_text
@@ -71,7 +71,7 @@ def running(project: str | None) -> Iterator[RequestContext]:
     Outside any repository or known project, the command applies to all projects.
     """
     with opened() as wired:
-        services = replace(wired, team=Direct(wired))
+        services = replace(wired, team=DirectTeam(wired))
         is_reached = services.team.refresh(PATIENCE_SECONDS)
         chosen = resolve(services, project, allow_all=True)
         is_nowhere = project is None and chosen.project_id is None and not is_repository(Path.cwd())

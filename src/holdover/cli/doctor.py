@@ -151,7 +151,7 @@ def _daemon(home: Home) -> Check:
             "daemon", False, f"waits for a database; {counted(len(spool.listing(str(home))), 'event')} spooled"
         )
     health = control.start(home)
-    return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, {control.url(health)}")
+    return Check("daemon", True, f"version {health['version']}, pid {health['pid']}, {health['url']}")
 
 
 def _is_wired(home: Home, harness: Harness) -> bool:

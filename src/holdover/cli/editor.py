@@ -240,7 +240,7 @@ def serve(
     """Serve the /v1 routes alone, with no daemon and no database."""
     from holdover.api import serving, standalone
     from holdover.api.bodies import Limits
-    from holdover.api.editor import Editing
+    from holdover.api.editor import EditorContext
 
     if not public and (allow_host or host not in (None, standalone.LOOPBACK)):
         raise HoldoverError("that would let other machines read and edit every session. Add --public to do it.")
@@ -251,7 +251,7 @@ def serve(
         address, port = listening.getsockname()[:2]
         tell(f"Serving the sessions in {editor.state}{', to anyone' if public else ''}")
         print(f"http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
-        editing = Editing(lambda: editor, lambda: _tell_daemon(editor))
+        editing = EditorContext(lambda: editor, lambda: _tell_daemon(editor))
         names = tuple(allow_host or ()) if public else None
         routes = standalone.make_app(editing, limits, names, trust_local_users=chosen.auth.trust_local_users)
         serving.serve(routes, listening)

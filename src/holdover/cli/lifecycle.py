@@ -40,7 +40,7 @@ def status(as_json: AsJson = False) -> None:
     found = {
         "running": bool(health or process),
         "pid": health["pid"] if health else process and process.pid,
-        "url": control.url(health) if health else None,
+        "url": health["url"] if health else None,
         **work,
         "pending": spooled + work["pending"],
         "version": health and health["version"],
@@ -86,7 +86,7 @@ def _model_line(model: daemon_status.Model) -> str:
     return f"{line}; the last call failed: {model['problem']}" if model["problem"] else line
 
 
-def _work_in_store(home: Home) -> daemon_status.Standing:
+def _work_in_store(home: Home) -> daemon_status.Status:
     found = migrate.revision_of(home.database)
     migrate.refuse_newer(home.database, found)
     if found != REVISION:
@@ -98,7 +98,7 @@ def _work_in_store(home: Home) -> daemon_status.Standing:
 def start() -> None:
     """Start the daemon in the background. The first hook does this too."""
     health = control.start(Home.from_environment())
-    print(f"Running, pid {health['pid']}, at {control.url(health)}")
+    print(f"Running, pid {health['pid']}, at {health['url']}")
 
 
 def stop() -> None:

@@ -25,7 +25,7 @@ def ui(opens: Opens = True) -> None:
 
 def viewer_url(home: Home) -> str:
     """Start the daemon and return the viewer's address, which signs the browser in where that is needed."""
-    address = control.url(control.start(home))
+    address = control.start(home)["url"]
     try:
         code = control.call(home, "sign_in_code")
     except HoldoverError as error:

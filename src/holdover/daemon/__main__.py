@@ -1,4 +1,4 @@
-"""What `hook.launch` runs. The argument is the descriptor of the lock that it took."""
+"""Runs the daemon for `hook.launch`. The argument is the descriptor of the lock that it took."""
 
 import gc
 import os

@@ -1,11 +1,11 @@
-"""What commands and the MCP server ask of the daemon over its socket."""
+"""Answers what commands and the MCP server ask of the daemon over its socket."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from holdover.access.callers import Caller
-from holdover.daemon import status as standing
+from holdover.daemon import status
 from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
@@ -17,6 +17,8 @@ Health = Callable[[], dict[str, Any]]
 
 
 def on_socket(daemon: Daemon, health: Health) -> Calls:
+    """Return the calls that the socket offers, by name."""
+
     def search(given: dict[str, Any]) -> dict[str, Any]:
         asked = checked(Search, given)
         found = daemon.services.memory_service.search(asked, Caller())
@@ -36,7 +38,7 @@ def on_socket(daemon: Daemon, health: Health) -> Calls:
         "edited": edited,
         "health": lambda _: health(),
         "wake": lambda _: daemon.wake(),
-        "status": lambda _: status(daemon),
+        "status": lambda _: read_status(daemon),
         "search": search,
         "sign_in_code": lambda _: _sign_in_code(daemon),
         "tool": lambda given: tool(daemon, given["name"], given["arguments"], Caller(**given["caller"])),
@@ -53,13 +55,14 @@ def _sign_in_code(daemon: Daemon) -> str | None:
     return None if peers.is_reliable() else daemon.sign_ins.new_code()
 
 
-def status(daemon: Daemon) -> standing.Standing:
+def read_status(daemon: Daemon) -> status.Status:
     services = daemon.services
     with services.database.read() as connection:
-        return standing.of(connection, services.home, services.settings)
+        return status.of(connection, services.home, services.settings)
 
 
 def tool(daemon: Daemon, name: str, arguments: Mapping[str, Any], caller: Caller) -> str:
+    """Run an MCP tool. An unexpected failure is logged, and reaches the caller without its message."""
     from holdover.mcp import tools
 
     try:

@@ -21,7 +21,7 @@ _STOP_SECONDS = 5
 
 
 def call(home: Home, name: str, arguments: dict[str, Any] | None = None, seconds: float = 3) -> Any:
-    """Raises `OSError` if the daemon does not answer."""
+    """Make a call over the daemon's socket. Raise `OSError` if it does not answer."""
     head, body = [wire.CALL, __version__.encode(), name.encode()], json.dumps(arguments or {}).encode()
     path = str(home.path / wire.SOCKET)
     too_long = len(os.fsencode(path)) > 100
@@ -33,6 +33,7 @@ def call(home: Home, name: str, arguments: dict[str, Any] | None = None, seconds
 
 
 def health(home: Home, seconds: float = 3) -> dict[str, Any] | None:
+    """Return the daemon's health, or None if it does not answer."""
     try:
         return dict(call(home, "health", seconds=seconds))
     except OSError as error:
@@ -40,13 +41,11 @@ def health(home: Home, seconds: float = 3) -> dict[str, Any] | None:
         return None
 
 
-def url(found: dict[str, Any]) -> str:
-    """From its health. An older daemon does not tell it."""
-    return str(found.get("url") or f"http://127.0.0.1:{found['port']}")
-
-
 def process(home: Home) -> psutil.Process | None:
-    """The daemon, answering or not. The id in the lock file counts only while that process has the file open."""
+    """Return the daemon's process, answering or not.
+
+    The id in the lock file counts only while that process has the file open.
+    """
     lock = home.path / launch.LOCK
     try:
         found = psutil.Process(int(lock.read_text()))
@@ -57,6 +56,7 @@ def process(home: Home) -> psutil.Process | None:
 
 
 def is_locked(home: Home) -> bool:
+    """Return whether any process holds the home's lock."""
     if not (home.path / launch.LOCK).exists():
         return False
     if (lock := launch.take_lock(str(home))) is not None:
@@ -65,7 +65,7 @@ def is_locked(home: Home) -> bool:
 
 
 def start(home: Home) -> dict[str, Any]:
-    """Returns its health once it answers. An older version that is running is replaced."""
+    """Start the daemon if need be, and return its health once it answers. An older version is replaced."""
     home.create()
     child, deadline = None, time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
@@ -85,7 +85,7 @@ def start(home: Home) -> dict[str, Any]:
 
 
 def stop(home: Home) -> bool:
-    """Whether there was one. It is killed if it will not go, which loses nothing."""
+    """Stop the daemon, and return whether there was one. It is killed if it will not go, which loses nothing."""
     deadline, asked = time.monotonic() + _STOP_SECONDS + _time_to_finish(home), False
     while is_locked(home):
         if time.monotonic() > deadline + _STOP_SECONDS:
@@ -104,7 +104,7 @@ def stop(home: Home) -> bool:
 
 
 def _time_to_finish(home: Home) -> float:
-    """A team server lets its requests and jobs end."""
+    """Return the seconds that the daemon needs to stop. A team server lets its requests and jobs end."""
     try:
         return float(call(home, "stop_seconds", seconds=0.3))
     except (OSError, HoldoverError) as error:

@@ -12,22 +12,24 @@ _STAMP = 4
 
 
 class Gauges:
-    """A hook's time is counted in memory, and written with others' by the job runner."""
+    """Counts hooks' times in memory, for the job runner to write with the other measures."""
 
     def __init__(self) -> None:
         self._lock, self._waits, self._saved_at = threading.Lock(), Counter[int](), 0
 
     def note_wait(self, head: list[bytes]) -> None:
-        """From the hook's stamp until now, when its answer is ready."""
+        """Count the time from the hook's stamp until now, when its answer is ready."""
         if len(head) > _STAMP and head[_STAMP].isdigit() and 0 < (waited := now() - int(head[_STAMP][:20])) < MINUTE:
             with self._lock:
                 self._waits[measures.bucket_of(waited)] += 1
 
     def unsaved(self) -> Counter[int]:
+        """Return the counts that are not in the store yet."""
         with self._lock:
             return self._waits.copy()
 
     def save_if_due(self, services: Services) -> None:
+        """Write the measures every minute while hooks come, and otherwise every hour."""
         at, waits = services.clock(), self.unsaved()
         if abs(at - self._saved_at) < (MINUTE if waits else HOUR):
             return

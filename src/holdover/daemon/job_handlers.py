@@ -1,4 +1,4 @@
-"""The kinds of job, and what each does."""
+"""Lists the kinds of background job, with the function that runs each."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ from holdover.daemon import rescrub
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
-from holdover.handover import log as copies
+from holdover.handover.log import expire
 from holdover.harnesses.registry import withdraw_context
 from holdover.hook import spool
 from holdover.hook.wire import PRIVATE_TURNS
@@ -66,6 +66,7 @@ def _renew_derived(services: Services) -> None:
 
 
 def _roll(services: Services, subject: str) -> None:
+    """Renew a session's rolling checkpoint."""
     checkpoints.roll(services.database, int(subject), services.clock())
     _again(services, distiller.JOB)
     _again(services, scoring.JOB)
@@ -76,6 +77,7 @@ def _checkpoint(services: Services, subject: str) -> None:
 
 
 def _maintain(services: Services, _: str) -> None:
+    """Do the hourly housekeeping: prune, ask for the recurring jobs, and remove stale files."""
     with services.database.write() as connection:
         checkpoints.prune(connection, services.policy, services.clock())
         # After an upgrade, so that no session start has to fold one of these from its beginning.
@@ -110,7 +112,7 @@ def _drop_private_words(services: Services) -> None:
 
 
 def _again(services: Services, kind: str) -> None:
-    """Long work goes in slices, with other jobs between them."""
+    """Ask for a job of this kind. Long work goes in slices, with other jobs between them."""
     with services.database.write(key=jobs.KEY) as connection:
         jobs.enqueue(connection, kind, "", services.clock())
 
@@ -130,6 +132,7 @@ def _distill(services: Services, _: str) -> None:
 
 
 def _close(services: Services, _: str) -> None:
+    """Close the sessions that have been quiet for long enough, so that they are summarised."""
     with services.database.write() as connection:
         distiller.close_quiet(connection, services.clock() - quiet_time(services))
     _again(services, distiller.JOB)
@@ -142,6 +145,7 @@ def _score(services: Services, _: str) -> None:
 
 
 def quiet_time(services: Services) -> int:
+    """Return how long a session has to be quiet to count as over."""
     return int(services.settings.learning.quiet_minutes * MINUTE)
 
 
@@ -152,9 +156,10 @@ def _embed(services: Services, _: str) -> None:
 
 
 def _expire(services: Services, _: str) -> None:
+    """Remove tool output and copies of hand-overs that are older than the retention allows."""
     if days := services.settings.retention.tool_output_days:
         with services.database.write() as connection:
-            copies.expire(connection, before := services.clock() - int(days * DAY))
+            expire(connection, before := services.clock() - int(days * DAY))
             more = retention.expire_some(connection, before)
             indexing.index_events(connection, 1000, only_changed=True)
         if more:
@@ -167,6 +172,7 @@ def _rescrub(services: Services, _: str) -> None:
 
 
 def shred(services: Services, _: str, progress: purge.Progress = lambda _: None) -> None:
+    """Remove what was forgotten from the database's free pages, the backups, the logs and all other files."""
     withdraw_context(editor_state(services.settings))
     _drop_private_words(services)
     folder = services.home.path / spool.FOLDER
@@ -179,13 +185,14 @@ def shred(services: Services, _: str, progress: purge.Progress = lambda _: None)
 
 
 def _sweep(services: Services) -> None:
+    """Remove from the sessions' files and `MEMORY.md` what the store no longer holds."""
     with ArtifactFolder.of(services).locked():
         SessionFiles.of(services).sweep()
         MemoryFile.of(services).sweep(services.clock())
 
 
 def _file(services: Services, subject: str) -> None:
-    """The summary's file cannot be changed, so it waits until the session has been distilled."""
+    """Write a session's files. The summary's cannot be changed, so this waits until the session is distilled."""
     services.distiller.catch_up(time.monotonic() + _SLICE_SECONDS)
     with services.database.write() as connection:
         session = records.by_id(connection, int(subject))
@@ -197,6 +204,7 @@ def _file(services: Services, subject: str) -> None:
 
 
 def _extract(services: Services, subject: str) -> None:
+    """Summarise a stretch of a session that is still going on."""
     session_id, through, uid = subject.split()
     with services.database.write() as connection:
         if session := records.by_id(connection, int(session_id)):

@@ -1,4 +1,4 @@
-"""The daemon's rotating log, as text or as JSON Lines."""
+"""Sets up the daemon's rotating log, as text or as JSON Lines."""
 
 import json
 import logging
@@ -15,17 +15,19 @@ NAME = "daemon.log"
 
 
 class _Text(logging.Formatter):
-    """Nothing logs content on purpose. The scrubbing is for a library that does."""
+    """Formats a line and scrubs it. Holdover logs no content, but a library might."""
 
     def format(self, record: logging.LogRecord) -> str:
         return Scrubber().text(super().format(record))
 
     def formatException(self, ei: Any) -> str:
-        """Without the exception's message, which could quote a request."""
+        """Format a traceback without the exception's message, which could quote a request."""
         return "".join(traceback.format_tb(ei[2])) + getattr(ei[0], "__name__", "")
 
 
 class _Json(_Text):
+    """Formats a line as one JSON object."""
+
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

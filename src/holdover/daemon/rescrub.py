@@ -12,9 +12,8 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
 from holdover.app.wiring import Services, editor_state
-from holdover.compat.signet.artifacts import folder as artifact_files
 from holdover.compat.signet.artifacts import session_files
-from holdover.compat.signet.artifacts.folder import ArtifactFolder
+from holdover.compat.signet.artifacts.folder import ArtifactFolder, front_matter
 from holdover.compat.signet.artifacts.memory_file import MemoryFile
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import HoldoverError
@@ -40,7 +39,7 @@ _ARTIFACTS = ("MEMORY.md*", "agents/*/MEMORY.md*", "memory/*.md*", "memory/*/tra
 
 
 def is_due(connection: Connection) -> bool:
-    """True until the whole home has been through today's rules."""
+    """Return True until the whole home has been through today's rules."""
     return int(fact(connection, _DONE) or 0) < VERSION or old_secrets.is_due(connection)
 
 
@@ -98,7 +97,7 @@ def _renew_artifacts(services: Services) -> None:
     with ArtifactFolder.of(services).locked():
         with services.database.read() as connection:
             for path in storage.paths("memory/*--*--*.md"):
-                fields, _ = artifact_files.front_matter(storage.read(path))
+                fields, _ = front_matter(storage.read(path))
                 session = records.find(connection, *session_files.session_named(fields, path))
                 if session and fields.get("erasures", str(session.erasures)) != str(session.erasures):
                     outdated.add((session.id, path))
@@ -169,7 +168,7 @@ def _rescrub_backups(services: Services, progress: purge.Progress, *, has_found:
 
 
 def _may_work_later(error: Exception) -> bool:
-    """True if the disk was at fault, and not the backup."""
+    """Return whether the disk was at fault, and not the backup."""
     reason = error.orig if isinstance(error, DBAPIError) else error.__cause__
     if isinstance(reason, DBAPIError):
         reason = reason.orig

@@ -1,4 +1,4 @@
-"""The daemon's life, from taking the home's lock to exit."""
+"""Runs the daemon's process, from taking the home's lock to exit."""
 
 import gc
 import logging
@@ -17,8 +17,7 @@ from holdover.app import settings
 from holdover.app.home import Home
 from holdover.app.settings import Settings
 from holdover.app.wiring import wire
-from holdover.daemon import calls
-from holdover.daemon import tcp as listening
+from holdover.daemon import calls, tcp
 from holdover.daemon.logs import start_logging
 from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Listener
@@ -32,7 +31,7 @@ _GRACE_SECONDS = 1.0
 
 
 def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) -> None:
-    """Runs until it is stopped. `lock` is the home's lock, already taken."""
+    """Run until stopped. `lock` is the home's lock, already taken."""
     os.umask(0o077)
     os.set_inheritable(lock, False)
     home.create()
@@ -45,11 +44,11 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
         os.pwrite(lock, str(os.getpid()).encode(), 0)
         chosen = _fixed_settings(home)
         start_logging(home.logs, also_to_stderr=foreground, as_json=chosen.logs.format == "json")
-        is_team, tls = chosen.is_team_server, listening.tls_context(chosen.server)
+        is_team, tls = chosen.is_team_server, tcp.tls_context(chosen.server)
         drain, grace = (chosen.server.drain_seconds, chosen.server.shutdown_seconds) if is_team else (0, _GRACE_SECONDS)
         daemon = Daemon(wire(home))
-        tcp = listening.bind(chosen, exactly=exact_port or is_team)
-        (host, port), url = tcp.getsockname()[:2], listening.url(tcp, tls=bool(tls))
+        listening = tcp.bind(chosen, exactly=exact_port or is_team)
+        (host, port), url = listening.getsockname()[:2], tcp.url(listening, tls=bool(tls))
 
         def health() -> dict[str, Any]:
             problems = daemon.problems()
@@ -80,19 +79,19 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     def serve_http() -> None:
         # The web framework is a third of the daemon's memory, and hooks, commands and MCP do without it.
         if not is_team:
-            _wait_for_a_caller(tcp)
+            _wait_for_a_caller(listening)
         from holdover.daemon import web
 
         traffic = web.assemble(daemon, health, stopping, tls)
         closers.append(traffic.close)
         gc.freeze()
-        traffic.run(tcp)
+        traffic.run(listening)
 
     # A hook's thread should not wait the default 5 ms for a job's.
     sys.setswitchinterval(0.0005)
     gc.freeze()
     gc.enable()
-    role = f", as a team server on {host}" * is_team
+    role = f", as a team server on {host}" if is_team else ""
     log.info("Holdover %s is listening at %s%s, pid %d", __version__, url, role, os.getpid())
     threading.Thread(target=work, name="jobs", daemon=True).start()
     threading.Thread(target=serve_http, name="http", daemon=True).start()
@@ -110,15 +109,19 @@ def serve(home: Home, lock: int, *, foreground: bool, exact_port: bool = False) 
     log.info("stopped")
 
 
-def _wait_for_a_caller(tcp: socket.socket) -> None:
-    """It stays in the backlog."""
+def _wait_for_a_caller(listening: socket.socket) -> None:
+    """Block until somebody connects. The connection stays in the backlog."""
     with selectors.DefaultSelector() as selector:
-        selector.register(tcp, selectors.EVENT_READ)
+        selector.register(listening, selectors.EVENT_READ)
         selector.select()
 
 
 def _set_on_signals(stopping: threading.Event) -> None:
-    """By a pipe: a signal may land on any thread, and the main one, which runs Python's handlers, would sleep on."""
+    """Set `stopping` when a signal arrives.
+
+    This goes by a pipe: a signal may land on any thread, and the main one, which runs Python's handlers, would sleep
+    on.
+    """
     reading, writing = os.pipe()
     os.set_blocking(writing, False)
     signal.set_wakeup_fd(writing)
@@ -133,7 +136,10 @@ def _set_on_signals(stopping: threading.Event) -> None:
 
 
 def _fixed_settings(home: Home) -> Settings:
-    """The file is read again when it changes, but no edit may take the tokens off a socket that is open."""
+    """Load the settings, and pin the host and the role.
+
+    The file is read again when it changes, but no edit may take the tokens off a socket that is open.
+    """
     chosen, _ = settings.load(home.config)
     os.environ.update(HOLDOVER_DAEMON__HOST=chosen.daemon.host, HOLDOVER_SERVER__TEAM=str(chosen.is_team_server))
     return chosen

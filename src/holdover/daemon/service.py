@@ -1,4 +1,4 @@
-"""The running daemon's work: deliveries from the socket and the spool, jobs, and knowing when any of it fails."""
+"""Does the running daemon's work: deliveries from the socket and the spool, and background jobs."""
 
 import logging
 import os
@@ -39,7 +39,10 @@ _PROJECTING_REST = 4
 
 
 def log_failure(what: str, error: BaseException) -> str:
-    """Logs where it failed, but not an unknown exception's message, which could quote text that is not yet scrubbed."""
+    """Log where it failed, and return the cause.
+
+    An unknown exception's message is left out, since it could quote text that is not yet scrubbed.
+    """
     why = str(error) if isinstance(error, HoldoverError) else cause(error)
     expected = isinstance(error, HoldoverError | OSError | DatabaseError)
     log.error("%s: %s%s", what, why, "" if expected else "\n" + "".join(traceback.format_tb(error.__traceback__)))
@@ -47,6 +50,8 @@ def log_failure(what: str, error: BaseException) -> str:
 
 
 class Daemon:
+    """Takes deliveries to the ingest pipeline, runs the jobs, and keeps track of what is going wrong."""
+
     def __init__(self, services: Services) -> None:
         self._home, self._config = str(services.home), str(services.home.config)
         self._config_stamp = self._stamp()
@@ -54,9 +59,8 @@ class Daemon:
         self._write_problem: str | None = None
         self._draining = threading.Lock()
         self._work = threading.Event()
-        self._lanes = {
-            kinds: threading.Event() for kinds in job_handlers.SLOW + job_handlers.BUSY * services.database.is_shared
-        }
+        lanes = job_handlers.SLOW + (job_handlers.BUSY if services.database.is_shared else ())
+        self._lanes = {kinds: threading.Event() for kinds in lanes}
         self._quick = tuple(kind for kind in job_handlers.HANDLERS if not any(kind in lane for lane in self._lanes))
         self._maintained_at = self._looked_at = 0
         self._leases = Leases(services.database, self._home, services.clock)
@@ -67,7 +71,7 @@ class Daemon:
 
     @property
     def services(self) -> Services:
-        """With the settings as they are now. While the file is broken, the last good ones hold."""
+        """The services with the settings as they are now. While the file is broken, the last good ones hold."""
         if (stamp := self._stamp()) != self._config_stamp:
             try:
                 old = self._services
@@ -86,6 +90,7 @@ class Daemon:
         return replace(services, wake=self.wake, team=self.sync_worker)
 
     def wake(self) -> None:
+        """Tell the job runner that there may be work."""
         self._work.set()
 
     def deliver(
@@ -130,7 +135,7 @@ class Daemon:
         return OK if stored else FAILED, reply
 
     def drain(self, deadline: float = float("inf")) -> None:
-        """Records what is in the spool. Raises if the store refuses; the spool then keeps the rest."""
+        """Record what is in the spool. Raise if the store refuses; the spool then keeps the rest."""
         if not spool.listing(self._home):
             return
         wait = max(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), 0)
@@ -163,7 +168,7 @@ class Daemon:
             path.unlink(missing_ok=True)
 
     def work(self, stopping: threading.Event) -> None:
-        """Runs the spool and the jobs until `stopping`. Sleeps until it is woken or a job is due."""
+        """Run the spool and the quick jobs until `stopping`, sleeping until woken or a job is due."""
         started = False
         while not stopping.is_set() and self._services.database.is_in_place():
             self._work.clear()
@@ -188,6 +193,7 @@ class Daemon:
                     self._work.wait(pause)
 
     def _quick_now(self) -> tuple[str, ...]:
+        """Return the kinds of quick job that may run now. Some wait for an import to end."""
         left = job_handlers.AFTER_IMPORT if import_priority.is_going_on(self._services.database) else ()
         return tuple(kind for kind in self._quick if kind not in left)
 
@@ -196,13 +202,17 @@ class Daemon:
             woken.set()
 
     def _try_again(self) -> None:
-        """A server may never hear from a hook, whose event would show that the database is back."""
+        """Try a write after a failure.
+
+        A server may never hear from a hook, whose event would show that the database is back.
+        """
         if self._write_problem and self._services.database.is_shared:
             with self._services.database.write(key=jobs.KEY) as connection:
                 jobs.enqueue(connection, INDEX, "", self._services.clock())
             self._note_success()
 
     def _start_lanes(self, stopping: threading.Event) -> None:
+        """Start a thread for each group of jobs that must not hold up the quick ones."""
         self._leases.take_over()
         for wake in (self.wake, self._wake_lanes):
             self._services.database.on_jobs(wake)
@@ -210,7 +220,7 @@ class Daemon:
             threading.Thread(target=self._work_slowly, args=(kinds, stopping), name=kinds[0], daemon=True).start()
 
     def _work_slowly(self, kinds: tuple[str, ...], stopping: threading.Event) -> None:
-        """Woken whenever the quick jobs are done, since they make its work."""
+        """Run one lane's jobs. It is woken whenever the quick jobs are done, since they make its work."""
         while not stopping.is_set():
             self._lanes[kinds].clear()
             try:
@@ -227,7 +237,7 @@ class Daemon:
             self._lanes[kinds].wait(pause)
 
     def run_next_job(self, kinds: tuple[str, ...] | None = None) -> float:
-        """Returns the seconds until there may be another."""
+        """Run a job if one is due, and return the seconds until there may be another."""
         services = self.services
         at = services.clock()
         was_set_back, self._looked_at = at < self._looked_at - MINUTE, at
@@ -248,6 +258,7 @@ class Daemon:
         return 0 if may_begin else _IDLE_SECONDS
 
     def finish_jobs(self, seconds: float) -> None:
+        """Give the running jobs this long to end, and begin no more."""
         self._leases.close(seconds)
 
     def _run(self, services: Services, job: jobs.Job) -> None:
@@ -267,7 +278,7 @@ class Daemon:
         return self._write_problem is None and self._services.database.is_in_place()
 
     def problems(self) -> list[str]:
-        """The worst first."""
+        """List what is going wrong, the worst first."""
         found = [self._write_problem, None if self.services.database.is_in_place() else "its database file was removed"]
         try:
             with self._services.database.read() as connection:
@@ -297,5 +308,6 @@ class Daemon:
             error_flags.clear(self._home)
 
     def _stamp(self) -> tuple[int, int] | None:
+        """Return the settings file's time and size, by which a change is noticed."""
         status = os.stat(self._config) if os.path.exists(self._config) else None
         return (status.st_mtime_ns, status.st_size) if status else None

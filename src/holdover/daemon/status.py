@@ -1,4 +1,4 @@
-"""How far the background work has got, and how sessions have started, for `status`."""
+"""Reports how far the background work has got, and how sessions have started, for `holdover status`."""
 
 from typing import Any, TypedDict
 
@@ -18,6 +18,8 @@ from holdover.usage import scores
 
 
 class Model(TypedDict):
+    """The optional language model, and its use today."""
+
     provider: str
     name: str
     tokens_today: int
@@ -29,18 +31,22 @@ class Model(TypedDict):
 
 
 class Embeddings(TypedDict):
+    """The embedding model, and how many entries wait for it."""
+
     model: str
     waiting: int
     problem: str | None
 
 
 class Use(TypedDict):
+    """What sessions were handed at their starts, and what they used of it."""
+
     starts: dict[scores.Start, dict[str, float]]
     latest: list[dict[str, Any]]
 
 
-class Standing(TypedDict):
-    """As `status --json` prints it."""
+class Status(TypedDict):
+    """The daemon's work, as `status --json` prints it."""
 
     pending: int
     team: sync_status.TeamStatus | None
@@ -49,10 +55,11 @@ class Standing(TypedDict):
     use: Use | None
 
 
-NO_WORK = Standing(pending=0, team=None, model=None, embeddings=None, use=None)
+NO_WORK = Status(pending=0, team=None, model=None, embeddings=None, use=None)
 
 
-def of(connection: Connection, home: Home, settings: Settings) -> Standing:
+def of(connection: Connection, home: Home, settings: Settings) -> Status:
+    """Read the status from the store."""
     options = embedding_options(home, settings)
     waiting = embedder.waiting(connection, options)
     # One stands for the entries that wait, and the other is only a timer.

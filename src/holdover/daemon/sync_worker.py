@@ -38,7 +38,7 @@ _SLICE_SECONDS = 2
 
 @contextmanager
 def connected(services: Services, to: link.Link | None = None, seconds: float = 60) -> Iterator["Sync"]:
-    """For a command. The HTTP client is imported only by a home that has a team."""
+    """Open a link to the team server for a command. Only a home that has a team imports the HTTP client."""
     from holdover.team.client import Client
     from holdover.team.sync_client import Sync
 
@@ -51,7 +51,7 @@ def connected(services: Services, to: link.Link | None = None, seconds: float = 
 def exchange(
     services: Services, sync: "Sync", deadline: float, *, with_members: bool, heard: Callable[[], None] = lambda: None
 ) -> bool:
-    """As `Sync.run`, by one process at a time, and noting how it went."""
+    """Do as `Sync.run`, in one process at a time, and note how it went."""
     from filelock import FileLock, Timeout
 
     problem = ""
@@ -74,8 +74,8 @@ def exchange(
 
 
 @dataclass(frozen=True, slots=True)
-class Direct:
-    """The team as a command reaches it, with no daemon between."""
+class DirectTeam:
+    """Reaches the team server for a command, with no daemon between."""
 
     services: Services
 
@@ -95,6 +95,8 @@ class Direct:
 
 @dataclass(slots=True)
 class SyncWorker:
+    """Exchanges records with the team server in the background, and lets callers wait for news."""
+
     services: Callable[[], Services]
     wake_jobs: Callable[[], None]
     _turn: threading.Condition = field(default_factory=threading.Condition)
@@ -115,7 +117,7 @@ class SyncWorker:
     _active_at: float = 0
 
     def nudge(self) -> None:
-        """The outbox may have gained something."""
+        """Tell the thread that the outbox may have gained something."""
         if self._thread is None and not link.exists(self.services().home.path):
             return
         with self._turn:
@@ -126,7 +128,7 @@ class SyncWorker:
             self._turn.notify_all()
 
     def refresh(self, seconds: float, *, sending: bool = False) -> bool:
-        """Waits for the team's news, and with `sending` for the outbox too, unless the server is known to be away."""
+        """Wait for the team's news, and with `sending` for the outbox too, unless the server is known to be away."""
         self._active_at = time.monotonic()
         if not link.exists(self.services().home.path):
             return True
@@ -139,7 +141,7 @@ class SyncWorker:
             return (self._sent if sending else self._heard) >= ticket
 
     def hear_for(self, session: Session, deadline: float) -> None:
-        """At its start, within a part of the time that its hook will wait."""
+        """Pull the team's changes before a session starts, in at most half the hook's remaining time."""
         if link.exists((services := self.services()).home.path):
             with services.database.read() as connection:
                 is_shared = changes.share_of(connection, session.project_id) is not None
@@ -161,7 +163,7 @@ class SyncWorker:
         return [], "Teammates' sessions were not searched: the team server did not answer."
 
     def close(self) -> None:
-        """What is cut short is sent again."""
+        """End the thread. What is cut short is sent again later."""
         with self._turn:
             self._closed = True
             self._turn.notify_all()
@@ -206,16 +208,18 @@ class SyncWorker:
                 self._turn.notify_all()
             self.wake_jobs()
             is_active = time.monotonic() - self._active_at < _ACTIVE_SECONDS
-            pause = (_POLL_SECONDS if is_active else _IDLE_POLL_SECONDS) * is_done
+            poll = _POLL_SECONDS if is_active else _IDLE_POLL_SECONDS
+            pause = poll if is_done else 0
             due = time.monotonic() + (min(2.0 ** min(failures - 2, 9), _MAX_RETRY_SECONDS) if failures else pause)
 
     def _tell(self, ticket: int) -> None:
+        """Wake those who wait for news, up to this ticket."""
         with self._turn:
             self._heard, self._is_away = ticket, False
             self._turn.notify_all()
 
     def _wait(self, due: float) -> int | None:
-        """Until it is time, somebody asks, or something waits. Returns how many have asked, or None to end."""
+        """Block until it is time, somebody asks, or something waits. Return how many have asked, or None to end."""
         with self._turn:
             while (left := due - time.monotonic()) > 0 and self._asked == self._tried and not self._closed:
                 if self._nudged and not self._failures and self._has_waiting():

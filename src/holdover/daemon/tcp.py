@@ -16,11 +16,12 @@ log = logging.getLogger(__name__)
 
 
 def bind(settings: Settings, *, exactly: bool) -> socket.socket:
+    """Listen at the address in the settings."""
     return listen(settings.daemon.host, settings.daemon.port, exactly=exactly)
 
 
 def listen(host: str, port: int, *, exactly: bool = True) -> socket.socket:
-    """Unless `exactly`, a port that is taken gives way to a free one."""
+    """Listen at an address. Unless `exactly`, a port that is taken gives way to a free one."""
     try:
         return _listen(host, port)
     except OSError as error:
@@ -43,7 +44,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def url(listening: socket.socket, *, tls: bool) -> str:
-    """Where this machine reaches it."""
+    """Return the URL at which this machine reaches the socket."""
     host, port = listening.getsockname()[:2]
     if ipaddress.ip_address(host).is_unspecified:
         host = "::1" if ":" in host else "127.0.0.1"
@@ -51,7 +52,7 @@ def url(listening: socket.socket, *, tls: bool) -> str:
 
 
 def tls_context(server: Server) -> "ssl.SSLContext | None":
-    """Made before anything listens, so that a bad certificate stops the start."""
+    """Load the certificate, if there is one. Do so before anything listens, so that a bad one stops the start."""
     if not server.certificate:
         return None
     import ssl

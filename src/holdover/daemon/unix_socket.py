@@ -24,7 +24,10 @@ _READ_SECONDS = 2
 
 
 class Listener:
-    """Binds in the current folder, the home, because a socket's path may have only about 100 bytes."""
+    """Answers the socket from a few threads.
+
+    It binds in the current folder, the home, because a socket's path may have only about 100 bytes.
+    """
 
     def __init__(self, daemon: Daemon, calls: Calls, stopping: threading.Event) -> None:
         self._daemon, self._calls, self._stopping = daemon, calls, stopping
@@ -38,7 +41,7 @@ class Listener:
             threading.Thread(target=self._serve, name="socket", daemon=True).start()
 
     def close(self) -> None:
-        """Hooks spool from here on."""
+        """Remove the socket, so that hooks spool from here on."""
         if os.path.lexists(wire.SOCKET):
             os.unlink(wire.SOCKET)
 
@@ -59,6 +62,7 @@ class Listener:
                     log.debug("the caller did not wait: %s", error)
 
     def _answer(self, connection: socket.socket) -> tuple[bytes, str]:
+        """Read one request, a hook's delivery or a call, and return the answer's status and body."""
         limit = self._daemon.services.settings.limits.request_bytes
         try:
             head, body = wire.receive(connection, time.monotonic() + _READ_SECONDS, limit)
@@ -85,7 +89,10 @@ class Listener:
 
 
 def _is_open(connection: socket.socket) -> bool:
-    """Whether the caller still waits. It sends nothing after its request, so anything readable is its leaving."""
+    """Return whether the caller still waits.
+
+    It sends nothing after its request, so anything readable is its leaving.
+    """
     poller = select.poll()
     poller.register(connection, select.POLLIN)
     return not poller.poll(0)

@@ -1,28 +1,33 @@
-"""The daemon's HTTP side. Importing this loads the web framework, so it waits until hooks are being answered."""
+"""Puts the daemon's HTTP side together. It loads the web framework, so it is imported only when first needed."""
 
+import json
 import logging
 import os
 import ssl
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
+import anyio
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.types import ASGIApp
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from holdover.api.app import OWN_ROUTERS, make_app
-from holdover.api.context import ApiContext, Rules
-from holdover.api.editor import Editing
+from holdover.api.context import ApiContext, RequestRules
+from holdover.api.editor import EditorContext
 from holdover.api.exposure import Exposure
-from holdover.api.traffic import Served, Traffic
+from holdover.api.traffic import FinishedRequest, HttpServer
 from holdover.app.wiring import Services, editor_state
 from holdover.compat.routes import DIALECT_ROUTERS
-from holdover.daemon import calls, job_handlers, lazy_viewer
+from holdover.daemon import calls, job_handlers
 from holdover.daemon.service import Daemon
 from holdover.editor.operations import Editor
-from holdover.errors import ForbiddenError
+from holdover.errors import ForbiddenError, HoldoverError
 from holdover.harnesses.staged import Staging
 from holdover.mcp.endpoint import Endpoint
 from holdover.store.database import cause, fact
@@ -31,31 +36,33 @@ log = logging.getLogger(__name__)
 
 ROUTERS = (*OWN_ROUTERS, *DIALECT_ROUTERS)
 
+_DOCTOR_SECONDS = 600
 _THIS_MACHINE = ("127.0.0.0/8", "::1")
 _PROBES = ("/ready", "/api/readiness", "/health", "/metrics")
 
 
 def assemble(
     daemon: Daemon, health: calls.Health, stopping: threading.Event, tls: ssl.SSLContext | None = None
-) -> Traffic:
+) -> HttpServer:
+    """Return the HTTP server, not yet running, with its routes, MCP and the viewer."""
     api = _api_context(daemon, health, stopping)
 
     def viewer() -> ASGIApp:
         from holdover.viewer import app, page
 
-        examine = _refusing("`doctor`", "Run it on the server") if api.is_team_server else lazy_viewer.examine
-        return app.make_app(page.DaemonAccess(api, lambda: calls.status(daemon), daemon.gauges.unsaved, examine))
+        examine = _refusing("`doctor`", "Run it on the server") if api.is_team_server else _run_doctor
+        return app.make_app(page.DaemonAccess(api, lambda: calls.read_status(daemon), daemon.gauges.unsaved, examine))
 
-    app = make_app(api, ROUTERS, lazy_viewer.Lazily(viewer))
+    app = make_app(api, ROUTERS, _LazyApp(viewer))
     if (metrics := api.metrics) is None:
-        return Traffic(app, tls=tls)
+        return HttpServer(app, tls=tls)
 
-    def observe(served: Served) -> None:
+    def observe(served: FinishedRequest) -> None:
         metrics.note(served)
         if served.route not in _PROBES:
             _log_request(served)
 
-    return Traffic(app, observe, (*_THIS_MACHINE, *daemon.services.settings.server.trusted_proxies), tls)
+    return HttpServer(app, observe, (*_THIS_MACHINE, *daemon.services.settings.server.trusted_proxies), tls)
 
 
 def _api_context(daemon: Daemon, health: calls.Health, stopping: threading.Event) -> ApiContext:
@@ -70,9 +77,9 @@ def _api_context(daemon: Daemon, health: calls.Health, stopping: threading.Event
         lambda: daemon.services,
         health,
         lambda: _rules(daemon.services),
-        lambda: int(calls.status(daemon)["pending"]),
+        lambda: int(calls.read_status(daemon)["pending"]),
         Endpoint(lambda *call: calls.tool(daemon, *call), is_local=not is_team),
-        Editing(no_editor, no_editor) if is_team else _editing(daemon),
+        EditorContext(no_editor, no_editor) if is_team else _editing(daemon),
         lambda: not stopping.is_set() and _has_database(daemon),
         daemon.sign_ins,
         exposure,
@@ -80,9 +87,9 @@ def _api_context(daemon: Daemon, health: calls.Health, stopping: threading.Event
     )
 
 
-def _rules(services: Services) -> Rules:
+def _rules(services: Services) -> RequestRules:
     limits, signet = services.settings.limits, services.settings.signet
-    return Rules(
+    return RequestRules(
         limits.request_bytes,
         limits.json_depth,
         services.settings.auth.require_token,
@@ -94,7 +101,7 @@ def _rules(services: Services) -> Rules:
     )
 
 
-def _editing(daemon: Daemon) -> Editing:
+def _editing(daemon: Daemon) -> EditorContext:
     @lru_cache(1)
     def editor_of(state: Path) -> Editor:
         return Editor(state, os.environ)
@@ -103,10 +110,12 @@ def _editing(daemon: Daemon) -> Editing:
         job_handlers.follow_now(daemon.services, editor_state(daemon.services.settings))
         daemon.wake()
 
-    return Editing(lambda: editor_of(editor_state(daemon.services.settings)), edited)
+    return EditorContext(lambda: editor_of(editor_state(daemon.services.settings)), edited)
 
 
 def _refusing(what: str, remedy: str) -> Callable[[], Any]:
+    """Return a function that refuses a feature which a team server does not have."""
+
     def refuse() -> NoReturn:
         raise ForbiddenError(f"{what} is off on a team server, since it works on the server's own files. {remedy}")
 
@@ -114,7 +123,10 @@ def _refusing(what: str, remedy: str) -> Callable[[], Any]:
 
 
 def _has_database(daemon: Daemon) -> bool:
-    """Asked afresh. A write that once failed would keep a server unready for good, as no request would come."""
+    """Return whether the database answers now.
+
+    Going by a write that once failed would keep a server unready for good, as no request would come.
+    """
     database = daemon.services.database
     try:
         with database.read() as connection:
@@ -125,7 +137,35 @@ def _has_database(daemon: Daemon) -> bool:
     return database.is_in_place()
 
 
-def _log_request(served: Served) -> None:
+def _log_request(served: FinishedRequest) -> None:
     fields = {"method": served.method, "route": served.route, "status": served.status}
     fields |= {"ms": round(served.seconds * 1000, 1), "token_id": served.token}
     log.info("%s %s %d", served.method, served.route, served.status, extra={"fields": fields})
+
+
+class _LazyApp:
+    """An application that is made at its first request, so that the viewer costs nothing until it is used."""
+
+    def __init__(self, make: Callable[[], ASGIApp]) -> None:
+        self._make, self._making = make, anyio.Lock()
+        self._app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._making:
+            self._app = self._app or await run_in_threadpool(self._make)
+        await self._app(scope, receive, send)
+
+
+def _run_doctor() -> list[dict[str, Any]]:
+    """Run `doctor` in a process of its own: it reads the whole database, and calls this daemon as a hook does."""
+    command = [sys.executable, "-E", "-P", "-m", "holdover", "doctor", "--json"]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_DOCTOR_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise HoldoverError(f"`holdover doctor` did not finish: {error}") from error
+    try:
+        return list(json.loads(done.stdout))
+    except ValueError as error:
+        raise HoldoverError(f"`holdover doctor` failed: {done.stderr.strip()[-300:]}") from error

@@ -1,4 +1,4 @@
-"""The usual path of a hook: forward the payload's bytes, wait for the commit, print the answer.
+"""Runs the usual path of a hook: forward the payload's bytes, wait for the commit, print the answer.
 
 Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `slow_path`.
 """

@@ -1,4 +1,4 @@
-"""How trouble gets noticed when the daemon or its database cannot be relied on: plain files in the home."""
+"""Notes trouble in plain files in the home, for when the daemon or its database cannot be relied on."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ _RETRY_AFTER = 5
 
 
 def log(home: str, message: str) -> None:
+    """Append a line to the hook's log, or else write it to stderr."""
     line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}\n"
     path = os.path.join(home, "logs", "hook.log")
     try:
@@ -26,7 +27,7 @@ def log(home: str, message: str) -> None:
 
 
 def report(home: str, problem: str) -> None:
-    """Leaves the reason why nothing is being recorded for hooks and `doctor` to find."""
+    """Leave the reason why nothing is being recorded for hooks and `doctor` to find."""
     try:
         _write(os.path.join(home, _PROBLEM), problem)
     except OSError as error:
@@ -40,16 +41,17 @@ def clear(home: str) -> None:
 
 
 def current(home: str) -> str | None:
+    """Return the problem that was reported, if there is one."""
     return _read(os.path.join(home, _PROBLEM), float("inf"))
 
 
 def failed_just_now(home: str) -> bool:
-    """So that a daemon which cannot start is not started again by every tool call."""
+    """Return whether a problem is seconds old, so that a failing daemon is not started by every tool call."""
     return _read(os.path.join(home, _PROBLEM), _RETRY_AFTER) is not None
 
 
 def tell_once(home: str, problem: str) -> str | None:
-    """The notice for the user, unless they have had it in the last day."""
+    """Return the notice for the user, unless they have had it in the last day."""
     told = os.path.join(home, _TOLD)
     if _read(told, _REMIND_AFTER) == problem:
         return None

@@ -19,7 +19,7 @@ def make_home(home: str) -> None:
 
 
 def take_lock(home: str, patience: float = 0, name: str = LOCK) -> int | None:
-    """The locked file's descriptor, or None if another process holds it for longer than `patience` seconds."""
+    """Return the locked file's descriptor, or None if another process holds it for over `patience` seconds."""
     deadline = time.monotonic() + patience
     descriptor = os.open(os.path.join(home, name), os.O_RDWR | os.O_CREAT, 0o600)
     while True:
@@ -34,7 +34,7 @@ def take_lock(home: str, patience: float = 0, name: str = LOCK) -> int | None:
 
 
 def start(home: str, patience: float = 0) -> subprocess.Popen[bytes] | None:
-    """The new daemon, or None if one is running or starting."""
+    """Start the daemon and return its process. Return None if one is running or starting."""
     lock = take_lock(home, patience)
     if lock is None:
         return None

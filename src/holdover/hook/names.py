@@ -1,4 +1,4 @@
-"""What harnesses call the few fields and hooks that privacy cannot do without.
+"""Lists what harnesses call the few fields and hooks that privacy cannot do without.
 
 They are here and not in `harnesses` because the hook must scrub a payload by itself when the daemon is down.
 """
@@ -31,7 +31,7 @@ _GEMINI_EXIT = re.compile(r"\nExit Code: ([0-9]{1,3})(?:\n[A-Z][\w ]+: .*+){0,20
 
 
 def flattened(payload: dict[str, Any]) -> dict[str, Any]:
-    """With what is scrubbed, and what must outlive that, where the others have it. Doing it twice changes nothing."""
+    """Move a payload's fields to where Claude Code has them, for scrubbing. Doing it twice changes nothing."""
     flat = dict(payload)
     if "cursor_version" in flat or "conversation_id" in flat:
         _flatten_cursor(flat)
@@ -43,7 +43,7 @@ def flattened(payload: dict[str, Any]) -> dict[str, Any]:
 
 
 def typed_in_gemini(prompt: str) -> str:
-    """Without what hooks printed, which stands before it, and the files that it names, which follow."""
+    """Return a Gemini prompt without what hooks printed before it, and the named files that follow it."""
     while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
         prompt = prompt.partition("</hook_context>")[2].lstrip()
     return prompt.partition("--- Content from referenced files ---")[0].strip()

@@ -26,6 +26,8 @@ _FIXED_FIELDS = (*names.IDS, *names.PLACES, *_LIFECYCLE_FIELDS, "tool_name", "to
 
 
 class Rules(NamedTuple):
+    """The few settings that the hook needs when it cannot ask the daemon."""
+
     projects: ProjectRules | None
     """None where the settings may switch a project off, but cannot be read."""
     tool_bytes: int = TOOL_BYTES
@@ -33,7 +35,7 @@ class Rules(NamedTuple):
 
 
 def read_rules(home: str) -> Rules:
-    """The few settings that the hook needs when it cannot ask the daemon."""
+    """Read those settings from `config.toml` and the environment."""
     text = ""
     try:
         sections: dict[str, Any] = {}
@@ -67,6 +69,8 @@ def read_rules(home: str) -> Rules:
 
 
 class Payload:
+    """A parsed payload, which its methods scrub in place."""
+
     def __init__(self, data: bytes, rules: Rules) -> None:
         self._fields = names.flattened(decode_object(data, rules.json_depth))
         self._rules = rules
@@ -90,7 +94,7 @@ class Payload:
         ).encode()
 
     def hide_private_turn(self, home: str) -> None:
-        """Drops the content of a wholly private prompt and of all that follows it, until the user's next turn.
+        """Drop the content of a wholly private prompt and of all that follows it, until the user's next turn.
 
         Flag files carry that from one hook to the next, so it holds whether or not the daemon is up.
         """
@@ -115,6 +119,7 @@ class Payload:
                     _set(_flag(home, "t", subagent))
 
     def scrubbed(self, home: str) -> bytes:
+        """Return the payload without private spans and secrets, and with long tool output cut."""
         fields = _without_bulk(self._fields)
         tool, scrubber = Scrubber(self._rules.tool_bytes), Scrubber()
         arguments = fields.pop("tool_input", None)
@@ -134,7 +139,7 @@ class Payload:
         return self._dump()
 
     def for_spool(self, home: str, folders: list[str]) -> bytes | None:
-        """What may be written to disk before the daemon has judged it. None if that cannot be known."""
+        """Return what may be written to disk before the daemon has judged it, or None if that cannot be known."""
         if self._rules.projects is None:
             return None
         folders = [*folders, self._text("cwd"), self._text("workspace")]
@@ -164,6 +169,7 @@ class Payload:
         return self._dump()
 
     def _hide(self, reason: str) -> None:
+        """Drop everything but the ids and places, and say why for the daemon."""
         lifecycle = self._event in names.LIFECYCLE
         kept = names.IDS + names.PLACES + (_LIFECYCLE_FIELDS if lifecycle else ())
         self._fields = {name: self._fields[name] for name in kept if name in self._fields}
@@ -183,13 +189,17 @@ def _without_bulk(value: Any) -> Any:
 
 
 def _outcome(result: Any) -> Any:
+    """Return the fields of a tool's result that say how it ended."""
     if not isinstance(result, dict):
         return result if isinstance(result, int) or (isinstance(result, str) and len(result) < 20) else None
     return {name: _outcome(item) for name, item in result.items() if name in names.OUTCOME}
 
 
 def _flag(home: str, kind: str, key: str) -> str:
-    """`t`: this session or sub-agent is in a private turn. `s`: this session has held private text."""
+    """Return a flag file's path.
+
+    Kind `t` says that a session or sub-agent is in a private turn, and `s` that a session has held private text.
+    """
     return os.path.join(home, PRIVATE_TURNS, f"{kind}-{key.encode()[:100].hex()}")
 
 

@@ -1,4 +1,4 @@
-"""What a harness's settings name: `python -S -I run.py HARNESS [HOME]`. Tiny, since every run compiles it."""
+"""Is what a harness's settings name: `python -S -I run.py HARNESS [HOME]`. It is tiny, as every run compiles it."""
 
 import sys
 

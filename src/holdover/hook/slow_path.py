@@ -1,4 +1,4 @@
-"""The unusual paths of a hook: a payload that must be scrubbed first, and a daemon that did not take it."""
+"""Runs the unusual paths of a hook: a payload that must be scrubbed first, and a daemon that did not take it."""
 
 import contextlib
 import json
@@ -16,7 +16,10 @@ Attempt = tuple[bytes, bytes] | OSError
 
 
 def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
-    """Returns what to print. `tried` is how sending the payload as it came ended, if that was tried."""
+    """Scrub, send or spool the payload, and return what to print.
+
+    `tried` is how sending it as it came ended, if that was tried.
+    """
     home = delivery.home
     rules = read_rules(home)
     try:
@@ -92,7 +95,7 @@ def _send(delivery: Delivery) -> Attempt:
 
 
 def _spool(delivery: Delivery, payload: Payload, *, is_answered: bool) -> str | None:
-    """Returns the problem, if there is one."""
+    """Write the delivery to the spool. Return the problem if that fails."""
     folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(FOLDERS)]
     try:
         if data := payload.for_spool(delivery.home, [os.fsdecode(folder) for folder in folders]):
@@ -109,7 +112,7 @@ def _spool(delivery: Delivery, payload: Payload, *, is_answered: bool) -> str | 
 
 
 def _wake(home: str, patience: float) -> None:
-    """Starts the daemon, or tells the running one that the spool has something. Waits for neither."""
+    """Start the daemon, or tell the running one that the spool has something. Wait for neither."""
     if error_flags.failed_just_now(home):
         return
     try:
@@ -123,6 +126,7 @@ def _wake(home: str, patience: float) -> None:
 
 
 def _start_and_send(delivery: Delivery) -> tuple[bytes, bytes] | None:
+    """Start the daemon and wait a few seconds for its answer, as only a session's start may."""
     delivery.deadline += _START_WAIT - WAIT
     child = None
     while time.monotonic() < delivery.deadline:

@@ -1,4 +1,4 @@
-"""Deliveries that wait for the daemon: one scrubbed frame to a file, named so that they sort by time."""
+"""Keeps the deliveries that wait for the daemon: one scrubbed frame to a file, named so that they sort by time."""
 
 import contextlib
 import os
@@ -28,18 +28,20 @@ def withdraw(home: str, name: str) -> None:
 
 
 def read(path: str) -> tuple[list[bytes], bytes]:
-    """The frame's head and body."""
+    """Return a spooled frame's head and body."""
     with open(path, "rb") as file:
         head, body = map(int, file.readline(32).split())
         return file.read(head).split(b"\0"), file.read(body)
 
 
 def retry_set_aside(home: str) -> None:
+    """Put the deliveries that could not be recorded back among those that wait."""
     for path in listing(home, SET_ASIDE):
         os.rename(path, path.removesuffix(SET_ASIDE) + WAITING)
 
 
 def listing(home: str, suffix: str = WAITING) -> list[str]:
+    """Return the paths of the spooled deliveries, the oldest first."""
     folder = os.path.join(home, FOLDER)
     if not os.path.isdir(folder):
         return []

@@ -1,4 +1,4 @@
-"""The protocol of the daemon's Unix socket: one framed request and one framed answer for each connection.
+"""Defines the protocol of the daemon's Unix socket: one framed request and one framed answer for each connection.
 
 A frame is `<head length> <body length>\\n`, a head of NUL-separated fields, and a body. It is not HTTP because
 parsing that, on either side, would cost more than the rest of a hook.

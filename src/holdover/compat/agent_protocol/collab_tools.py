@@ -1,4 +1,4 @@
-"""The operations on tasks, messages and documents."""
+"""Runs the protocol's operations on tasks, messages and documents."""
 
 from functools import partial
 from typing import Any
@@ -32,7 +32,7 @@ def update_task(request: RequestContext, asked: requests.TaskUpdate) -> dict[str
 
 
 def confirmed(request: RequestContext, task: Task) -> Task:
-    """A claim is the team server's to decide, if it can be reached."""
+    """Return a claimed task once the team server has agreed, if it can be reached. Raise if it has not."""
     if task.status != "in_progress":
         return task
     # The first exchange sends the claim, and the second brings the verdict.
@@ -68,7 +68,7 @@ def send_message(request: RequestContext, asked: requests.NewMessage) -> dict[st
 
 
 def read_messages(request: RequestContext, asked: requests.Inbox) -> dict[str, Any]:
-    """Looking back marks nothing as read."""
+    """Return the waiting messages and mark them as read. Looking back marks nothing."""
     with request.services.database.write() as connection:
         actor = request.reading(connection)
         found = (messages.listing if asked.include_read else messages.take)(connection, actor, asked.limit)

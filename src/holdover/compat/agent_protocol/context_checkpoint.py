@@ -1,4 +1,4 @@
-"""`context_checkpoint`: its memories, its summary and the checkpoint, in one transaction."""
+"""Runs `context_checkpoint`, which saves memories, a summary and a checkpoint in one transaction."""
 
 import json
 from collections.abc import Iterator
@@ -65,7 +65,10 @@ def context_checkpoint(request: RequestContext, asked: Checkpoint) -> dict[str, 
 
 
 def _messages(request: RequestContext, connection: Connection, session: Session) -> list[messages.Message]:
-    """They count as read at the time of the checkpoint, so that its retry has those of the reply that was lost."""
+    """Take the waiting messages.
+
+    They count as read at the time of the checkpoint, so that its retry has those of the reply that was lost.
+    """
     actor = replace(request.actor(connection, session), at=checkpointed_at(connection, session))
     again = messages.taken(connection, actor) if request.asked.agent_run_id else []
     return again + messages.take(connection, actor)
@@ -73,6 +76,7 @@ def _messages(request: RequestContext, connection: Connection, session: Session)
 
 @contextmanager
 def _blaming(field: str) -> Iterator[None]:
+    """Name the request's field in any error that is raised inside."""
     try:
         yield
     except HoldoverError as error:
@@ -88,17 +92,23 @@ def _keep(
     draft: Memory,
     said: Statement,
 ) -> tuple[Memory, bool]:
-    """A summary is known again by its session even without a run id. Two sessions may well have the same one."""
+    """Save one of the checkpoint's memories, and say whether it is new.
+
+    A summary is known again by its session even without a run id, since two sessions may well have the same one.
+    """
     if is_summary := field == "sessionSummary":
         draft = replace(draft, source_type=CHECKPOINT)
-    if name := Scrubber().text(asked.agent_run_id or session.key * (is_summary and asked.dedup)):
+    if name := Scrubber().text(asked.agent_run_id or (session.key if is_summary and asked.dedup else "")):
         index = "summary" if is_summary else field.partition(".")[2]
         draft = replace(draft, idempotency_key=_key(connection, draft, f"checkpoint:{name}:{index}"))
     return request.memory_service.keep(connection, draft, said, request.caller, session, dedup=asked.dedup)
 
 
 def _key(connection: Connection, draft: Memory, first: str) -> str:
-    """A later checkpoint of the run has other memories at the same indexes. Those get `:2`, `:3` and so on."""
+    """Return a memory's idempotency key.
+
+    A later checkpoint of the run has other memories at the same indexes, which get `:2`, `:3` and so on.
+    """
     key, later = first, count(2)
     while (held := memories.keyed(connection, draft.agent, key)) and held.content != draft.content:
         key = f"{first}:{next(later)}"
@@ -106,7 +116,10 @@ def _key(connection: Connection, draft: Memory, first: str) -> str:
 
 
 def _note(connection: Connection, connector: ConnectorSession, summary: Memory) -> None:
-    """It leads the session's next brief. The memory cites it, so that forgetting either reaches the other."""
+    """Record the summary as a note, which leads the session's next brief.
+
+    The memory cites it, so that forgetting either reaches the other.
+    """
     ref, events = f"checkpoint:{summary.uid}", schema.events.c
     if (
         not connector.record_in(connection, replace(connector.event(Note(summary.content)), ref=ref))
@@ -120,7 +133,10 @@ def _note(connection: Connection, connector: ConnectorSession, summary: Memory) 
 def _mark(
     request: RequestContext, connection: Connection, session: Session, summary: Memory | None, new: list[Memory]
 ) -> None:
-    """The checkpoint has a digest and no fold, which a job adds: folding would hold the write lock for too long."""
+    """Store the checkpoint, with a digest and no fold.
+
+    A job adds the fold, which would hold the write lock for too long here.
+    """
     at, table = request.memory_service.clock(), schema.checkpoints
     digest = summary.content if summary else f"Saved {counted(len(new), 'memory', 'memories')}."
     remembers = json.dumps([clip(memory.content, 200) for memory in new], ensure_ascii=False) if new else None

@@ -1,4 +1,4 @@
-"""`write_memory`, `search_memories`, `read_memories` and `add_link`."""
+"""Runs `write_memory`, `search_memories`, `read_memories` and `add_link`."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,12 +16,14 @@ from holdover.store.memories import Memory
 
 
 def statement(entry: Entry, project: str) -> Statement:
+    """Turn one of the protocol's memories into a request to the memory service."""
     same = entry.model_dump(include={"content", "entities", "tags", "scope", "visibility", "supersedes"})
     grades: dict[str, Any] = {"importance": share(entry.importance), "confidence": share(entry.confidence)}
     return Statement(**same, **grades, type=entry.memory_type, project=project, source_type="agent")
 
 
 def saved(memory: Memory, is_new: bool) -> dict[str, Any]:
+    """Return the reply for a memory that was saved, or found to be there already."""
     return {"id": memory.uid, "shortId": memory.alias, "memoryType": memory.type, "deduped": not is_new}
 
 
@@ -34,7 +36,7 @@ def write_memory(request: RequestContext, asked: Write) -> dict[str, Any]:
 
 
 def search_memories(request: RequestContext, asked: Find) -> dict[str, Any]:
-    """It holds nothing back, since it is how an agent checks for a duplicate."""
+    """Search the memories. Nothing is held back, since this is how an agent checks for a duplicate."""
     with request.services.database.read() as connection:
         session = request.find(connection)
     types: list[str] = [asked.memory_type] if asked.memory_type else []

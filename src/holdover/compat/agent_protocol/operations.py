@@ -1,4 +1,4 @@
-"""Every operation of the protocol, with its request and the permission that it needs. Tools and routes read this."""
+"""Lists the protocol's operations, with the request and the permission of each. Tools and routes read this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ from holdover.memory.team_search import PATIENCE_SECONDS
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """One operation, which checks its caller and then runs."""
+
     does: Callable[[RequestContext, Any], dict[str, Any]]
     request: type[requests.Where]
     permission: Permission

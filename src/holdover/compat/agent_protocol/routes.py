@@ -1,11 +1,11 @@
-"""The agent session protocol: one route for each of its tools, with the same fields."""
+"""Serves the agent session protocol: one route for each of its tools, with the same fields."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
 from holdover.access.callers import Caller
-from holdover.api.access import Needs
+from holdover.api.access import RequiresPermission
 from holdover.api.context import Api
 from holdover.compat.agent_protocol.budget import serialised
 from holdover.compat.agent_protocol.operations import OPERATIONS, Operation
@@ -22,7 +22,10 @@ def _add(name: str, operation: Operation) -> None:
         return Response(serialised(reply), media_type="application/json")
 
     # FastAPI learns from these what to check.
-    checked = {"caller": Annotated[Caller, Depends(Needs(operation.permission))], "asked": operation.request}
+    checked = {
+        "caller": Annotated[Caller, Depends(RequiresPermission(operation.permission))],
+        "asked": operation.request,
+    }
     route.__annotations__.update(checked)
     router.add_api_route(f"/{name}", route, methods=["POST"], name=name)
 

@@ -1,4 +1,4 @@
-"""A caller's run: which session a request belongs to, and where it acts."""
+"""Works out which session a request of the protocol belongs to, and where it acts."""
 
 from dataclasses import dataclass, replace
 
@@ -26,6 +26,8 @@ _CONSIDERED = 50
 
 @dataclass(frozen=True, slots=True)
 class RequestContext:
+    """One request with its caller. What the protocol calls a run is a session here."""
+
     services: Services
     caller: Caller
     asked: Where
@@ -35,7 +37,7 @@ class RequestContext:
         return self.services.memory_service
 
     def find(self, connection: Connection, *, guess: bool = True) -> Session | None:
-        """The one that the run's id names; or the one whose hooks call; or, as a guess, the agent's latest."""
+        """Return the session that the run id names, or the one whose hooks call, or as a guess the agent's latest."""
         memory_service, caller, key = self.memory_service, self.caller, self.asked.agent_run_id
         if named := records.find(connection, key, caller.agent) if key else None:
             if not memory_service.reader(connection, caller).sees_session(named):
@@ -45,7 +47,7 @@ class RequestContext:
         return calling or (self._latest(connection) if guess and not (key or caller.session) else None)
 
     def connector(self, session: Session | None) -> ConnectorSession:
-        """Not yet opened. Without a session it will start one."""
+        """Return the session's connector, not yet opened. Without a session, opening it will start one."""
         asked, caller = self.asked, self.caller
         if session:
             return ConnectorSession(self.services, caller, session.harness, session.key, session.folder)
@@ -54,7 +56,7 @@ class RequestContext:
         return ConnectorSession(self.services, caller, asked.harness or _HARNESS, key, project)
 
     def enter(self, connection: Connection, *, guess: bool = True) -> tuple[ConnectorSession, Session]:
-        """Finds or starts its session, in the caller's transaction."""
+        """Find or start the request's session, in the caller's transaction."""
         connector = self.connector(self.find(connection, guess=guess))
         if connector.is_recorded:
             connector.open_in(connection, ref=_OPENED)
@@ -65,7 +67,10 @@ class RequestContext:
         return connector, connector.session
 
     def session_to_write_in(self, connection: Connection) -> Session | None:
-        """A run that has an id gets a session, so that forgetting the run reaches what it wrote."""
+        """Return the session to write in.
+
+        A run that has an id gets one, so that forgetting the run reaches what it wrote.
+        """
         return self.enter(connection)[1] if self.asked.agent_run_id else self.find(connection)
 
     def actor(self, connection: Connection, session: Session | None, *, writes: bool = False) -> Actor:
@@ -73,13 +78,18 @@ class RequestContext:
         return actor if session else replace(actor, harness=self.asked.harness)
 
     def reading(self, connection: Connection) -> Actor:
+        """Return the caller as an actor that only reads."""
         return self.actor(connection, self.find(connection))
 
     def writing(self, connection: Connection) -> Actor:
+        """Return the caller as an actor that writes, or refuse where nothing may be kept."""
         return self.actor(connection, self.session_to_write_in(connection), writes=True)
 
     def is_at_work(self, connection: Connection, task: Task) -> bool:
-        """Whether the session that holds the task is still going. A checkpoint may be the last that is heard of one."""
+        """Return whether the session that holds the task is still going.
+
+        A checkpoint may be the last that is heard of one.
+        """
         session = records.find(connection, task.holder_session, task.holder_agent)
         if session is None or session.has_ended:
             return False
@@ -91,7 +101,7 @@ class RequestContext:
         )
 
     def _latest(self, connection: Connection) -> Session | None:
-        """Two windows of one agent are told apart by their projects."""
+        """Return the agent's latest live run. Two windows of one agent are told apart by their projects."""
         memory_service, caller, given = self.memory_service, self.caller, self.asked.project
         project = memory_service.project_of(connection, given, caller, None)
         opened = select(events.c.id).where(events.c.session_id == sessions.c.id, events.c.ref == _OPENED).exists()
@@ -105,6 +115,6 @@ class RequestContext:
 
 
 def checkpointed_at(connection: Connection, session: Session) -> int:
-    """When its agent last wrote a checkpoint, or 0."""
+    """Return when the session's agent last wrote a checkpoint, or 0."""
     its = checkpoints.c.session_id == session.id, checkpoints.c.trigger == "agent"
     return connection.scalar(select(func.max(checkpoints.c.created_at)).where(*its)) or 0

@@ -1,4 +1,4 @@
-"""Memories and tasks in the protocol's words."""
+"""Shapes memories and tasks in the protocol's words."""
 
 from typing import Any
 

@@ -53,13 +53,15 @@ def read(path: Path, database: Database, journal: Journal, skipped: frozenset[st
             if not {"sdk_sessions", "observations"} <= theirs.tables:
                 raise HoldoverError(f"{path} is not a claude-mem database. For a backup, use `holdover restore`.")
             for row in list(theirs.rows("sdk_sessions")):
-                _Mover(theirs, row, database, journal, skipped, reading).move()
+                _SessionImporter(theirs, row, database, journal, skipped, reading).move()
     except sqlite3.Error as error:
         raise HoldoverError(f"{path} cannot be read: {error}") from error
     return reading
 
 
 class _Source:
+    """A claude-mem database of any release, read under today's column names."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
@@ -69,13 +71,15 @@ class _Source:
             return
         columns = [name for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")]
         where = f"WHERE {key if key in columns else _KEYS[key]} = ?" if key else ""
-        for values in self._connection.execute(f"SELECT * FROM {table} {where} ORDER BY id", [value] * bool(key)):
+        for values in self._connection.execute(f"SELECT * FROM {table} {where} ORDER BY id", [value] if key else []):
             row = dict(zip(columns, values, strict=True))
             yield {new: row.get(old) for new, old in _KEYS.items()} | row
 
 
 @dataclass
-class _Mover:
+class _SessionImporter:
+    """Imports one session, with its observations and summaries."""
+
     source: _Source
     row: Row
     database: Database
@@ -112,7 +116,7 @@ class _Mover:
         return all(map(self.journal.projects.records, folders))
 
     def _hooked_prompts(self) -> list[tuple[str, int]]:
-        """Those that Holdover's own hooks recorded while both were installed, each by its digest and time."""
+        """Return the digest and time of each prompt that Holdover's own hooks recorded while both were installed."""
         with self.database.read() as connection:
             session = records.find(connection, self.key)
             return [
@@ -148,6 +152,7 @@ class _Mover:
                 )
 
     def _keep(self, connection: Connection, table: str, row: Row) -> bool:
+        """Store an observation or a summary, and return whether it was new."""
         at, session = _time(row, "created_at"), records.find(connection, self.key)
         uid = uid_for(CLAUDE_MEM, self.key, table, row["id"], at)
         hidden = SessionMarkers(connection, self.key, "default")
@@ -182,9 +187,9 @@ def _observation(row: Row) -> tuple[str, Row]:
 def _summary(row: Row) -> tuple[str, Row]:
     names = ("request", "investigated", "learned", "completed", "next_steps")
     details: Row = Scrubber().json({name: _text(row, name) for name in (*names, "notes")})
-    content = Summary(*(details[name] for name in names)).content() + f"\nNotes: {details['notes']}" * bool(
-        details["notes"]
-    )
+    content = Summary(*(details[name] for name in names)).content()
+    if details["notes"]:
+        content += f"\nNotes: {details['notes']}"
     details |= Scrubber().json({name: _list(row, name) for name in ("files_read", "files_edited")})
     return content.strip(), {"kind": "summary", "source_type": OF_TURN, "type": "episodic", "details": details}
 
@@ -213,4 +218,6 @@ def _json(row: Row, name: str) -> Any:
 
 def _list(row: Row, name: str) -> list[str]:
     found = _json(row, name)
-    return [str(each) for each in found] if isinstance(found, list) else [str(found)] * bool(found)
+    if isinstance(found, list):
+        return [str(each) for each in found]
+    return [str(found)] if found else []

@@ -1,4 +1,4 @@
-"""Context, search and rows."""
+"""Serves claude-mem's routes for context, search and rows, and its route that saves a memory."""
 
 import json
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from pydantic import Field
 from holdover.access.callers import Caller
 from holdover.api.access import Recalls, Remembers
 from holdover.api.context import Api, ApiContext
-from holdover.compat.claude_mem import rows as catalogue
-from holdover.compat.claude_mem.rows import MAX_ROWS, OBSERVATIONS, SUMMARIES, Catalogue, Id, Limit, Offset, Row
+from holdover.compat.claude_mem import rows
+from holdover.compat.claude_mem.rows import MAX_ROWS, OBSERVATIONS, SUMMARIES, Id, Limit, Offset, Row, RowReader
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.handover import expansion
 from holdover.ingest.connector_session import ConnectorSession
-from holdover.memory import format as showing
+from holdover.memory.format import lines
 from holdover.memory.requests import ALL_PROJECTS, Asked, Filled, Name, Search, Statement, Text
 from holdover.store.schema import events, memories
 from holdover.text.quoting import clip
@@ -27,11 +27,15 @@ Depth = Annotated[int, Query(ge=0, le=50)]
 PathId = Annotated[int, Path(ge=0, lt=1 << 62)]
 
 
-class Formatted(catalogue.Query):
+class Formatted(rows.Query):
+    """A search, with the format of its answer."""
+
     format: Name = ""
 
 
 class Batch(Asked):
+    """A request for rows by their ids."""
+
     ids: Annotated[list[Id], Field(max_length=MAX_ROWS)]
     order_by: Literal["date_desc", "date_asc"] = "date_desc"
     limit: Limit = MAX_ROWS
@@ -39,30 +43,35 @@ class Batch(Asked):
 
 
 class Semantic(Asked):
+    """A request for the context that bears on a question."""
+
     q: Text
     project: Name = ""
 
 
 class Save(Asked):
+    """A request to save a memory."""
+
     text: Annotated[Text, Field(pattern=r"\S")]
     title: Name = ""
     project: Name = ""
 
 
 @contextmanager
-def _opened(api: ApiContext, caller: Caller, project: str = "") -> Iterator[Catalogue]:
+def _opened(api: ApiContext, caller: Caller, project: str = "") -> Iterator[RowReader]:
     memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
-        yield Catalogue(connection, memory_service.reader(connection, caller, project))
+        yield RowReader(connection, memory_service.reader(connection, caller, project))
 
 
 def _envelope(text: str) -> Row:
+    """Wrap a text as an MCP tool's result, as claude-mem's routes do."""
     return {"content": [{"type": "text", "text": text}]}
 
 
 @router.get("/context/inject", response_class=PlainTextResponse)
 def inject(api: Api, caller: Recalls, project: Name = "", projects: Name = "") -> str:
-    """All that a new session in the project would get. Of several names, the first that is known counts."""
+    """Return all that a new session in the project would get. Of several names, the first known one counts."""
     services, names = api.services(), [project] if project else list(filter(None, projects.split(",")))
     if not names:
         raise HoldoverError("project: it is missing")
@@ -79,11 +88,11 @@ def inject(api: Api, caller: Recalls, project: Name = "", projects: Name = "") -
 @router.get("/context/recent")
 def recent(api: Api, caller: Recalls, project: Name = "", limit: Limit = 3) -> Row:
     with _opened(api, caller, project) as opened:
-        rows = opened.records(SUMMARIES, limit=min(limit, MAX_ROWS))
+        found_rows = opened.records(SUMMARIES, limit=min(limit, MAX_ROWS))
     fields = ("request", "investigated", "learned", "completed", "next_steps")
     blocks = (
         "\n".join([f"## {row['created_at'][:16]}", *(f"{n}: {clip(row[n], 600)}" for n in fields if row[n])])
-        for row in rows
+        for row in found_rows
     )
     return _envelope("\n\n".join(blocks) or "No earlier sessions.")
 
@@ -92,35 +101,35 @@ def recent(api: Api, caller: Recalls, project: Name = "", limit: Limit = 3) -> R
 def semantic(api: Api, caller: Recalls, asked: Semantic) -> Row:
     search = Search(query=asked.q, project=asked.project, kinds=["memory", "observation"], limit=5)
     found = api.services().memory_service.search(search, caller, noted=False)
-    return {"context": "\n".join(showing.lines(found, asked.q)), "count": len(found.hits)}
+    return {"context": "\n".join(lines(found, asked.q)), "count": len(found.hits)}
 
 
 @router.get("/search", response_model=None)
 def search_rows(api: Api, caller: Recalls, asked: Annotated[Formatted, Query()]) -> Row | JSONResponse:
     if asked.is_empty:
         return JSONResponse({"error": "query: give it, or a filter", "code": "INVALID_SEARCH_REQUEST"}, 400)
-    found = catalogue.search(api.services().memory_service, asked, caller)
+    found = rows.search(api.services().memory_service, asked, caller)
     if asked.format == "json":
         return {**found, "totalResults": sum(map(len, found.values())), "query": asked.query}
-    return _envelope(catalogue.table(found))
+    return _envelope(rows.table(found))
 
 
 @router.get("/search/observations")
 def search_observations(api: Api, caller: Recalls, query: Filled, limit: Limit = 20, project: Name = "") -> Row:
-    asked = catalogue.Query(query=query, limit=limit, project=project, type=["observations"])
-    return _envelope(catalogue.table(catalogue.search(api.services().memory_service, asked, caller)))
+    asked = rows.Query(query=query, limit=limit, project=project, type=["observations"])
+    return _envelope(rows.table(rows.search(api.services().memory_service, asked, caller)))
 
 
 @router.get("/search/by-file")
 def search_by_file(
     api: Api, caller: Recalls, path: Annotated[Filled, Query(alias="filePath")], limit: Limit = 20
 ) -> Row:
-    return _envelope(catalogue.table({"observations": by_file(api, caller, path, limit)["observations"]}))
+    return _envelope(rows.table({"observations": by_file(api, caller, path, limit)["observations"]}))
 
 
 @router.get("/observations/by-file")
 def by_file(api: Api, caller: Recalls, path: Filled, limit: Limit = 20, projects: Name = "") -> Row:
-    """Records hold paths relative to their workspace, and a caller may give an absolute one."""
+    """Return the observations that name a file. Records hold relative paths, and a caller may give an absolute one."""
 
     def names_it(row: Row) -> bool:
         known = (*json.loads(row["files_read"]), *json.loads(row["files_modified"]))
@@ -130,8 +139,8 @@ def by_file(api: Api, caller: Recalls, path: Filled, limit: Limit = 20, projects
 
     mentions = memories.c.content.contains(path.rpartition("/")[2][:200], autoescape=True)
     with _opened(api, caller, projects.partition(",")[0]) as opened:
-        rows = list(filter(names_it, opened.records(OBSERVATIONS, mentions)))[:limit]
-    return {"observations": rows, "count": len(rows)}
+        found_rows = list(filter(names_it, opened.records(OBSERVATIONS, mentions)))[:limit]
+    return {"observations": found_rows, "count": len(found_rows)}
 
 
 @router.get("/timeline")
@@ -151,8 +160,8 @@ def timeline(
     return _envelope(expansion.timeline(memory_service, caller, anchor, query, project, (depth_before, depth_after)))
 
 
-def _page(rows: list[Row], offset: int, limit: int) -> Row:
-    return {"items": rows[:limit], "hasMore": len(rows) > limit, "offset": offset, "limit": limit}
+def _page(found_rows: list[Row], offset: int, limit: int) -> Row:
+    return {"items": found_rows[:limit], "hasMore": len(found_rows) > limit, "offset": offset, "limit": limit}
 
 
 @router.get("/observations")
@@ -175,20 +184,20 @@ def prompts(api: Api, caller: Recalls, offset: Offset = 0, limit: Limit = 20, pr
         return _page(opened.prompts(offset=offset, limit=(most := min(limit, MAX_ROWS)) + 1), offset, most)
 
 
-def _one(rows: list[Row]) -> Row:
-    if not rows:
+def _one(found_rows: list[Row]) -> Row:
+    if not found_rows:
         raise NotFoundError("id: there is no such row")
-    return rows[0]
+    return found_rows[0]
 
 
 @router.get("/observation/{row}")
 def observation(api: Api, caller: Recalls, row: PathId) -> Row:
-    return _one(catalogue.by_ids(api.services().memory_service, caller, [row]))
+    return _one(rows.by_ids(api.services().memory_service, caller, [row]))
 
 
 @router.get("/session/{row}")
 def summary(api: Api, caller: Recalls, row: PathId) -> Row:
-    """A summary, despite its name."""
+    """Return a summary, despite the route's name."""
     with _opened(api, caller) as opened:
         return _one(opened.records(memories.c.id == row, memories.c.kind == "summary"))
 
@@ -201,18 +210,16 @@ def prompt(api: Api, caller: Recalls, row: PathId) -> Row:
 
 @router.post("/observations/batch")
 def observations_by_id(api: Api, caller: Recalls, asked: Batch) -> list[Row]:
-    return catalogue.by_ids(api.services().memory_service, caller, asked.ids, asked.project, asked.order_by)[
-        : asked.limit
-    ]
+    return rows.by_ids(api.services().memory_service, caller, asked.ids, asked.project, asked.order_by)[: asked.limit]
 
 
 @router.get("/tool-uses")
 def tool_uses(api: Api, caller: Recalls, project: Name = "", limit: Limit = 50) -> Row:
     with _opened(api, caller, project) as opened:
-        rows = opened.tool_uses(limit=min(limit, MAX_ROWS))
-    for row in rows:
+        found_rows = opened.tool_uses(limit=min(limit, MAX_ROWS))
+    for row in found_rows:
         row |= {f"{name}_bytes": len(row.pop(name).encode()) for name in ("tool_input", "tool_response")}
-    return {"count": len(rows), "toolUses": rows}
+    return {"count": len(found_rows), "toolUses": found_rows}
 
 
 @router.post("/tool-uses/batch")
@@ -227,7 +234,7 @@ def save(api: Api, caller: Remembers, said: Save) -> Row:
     content = f"{said.title}\n{said.text}" if said.title.strip() else said.text
     memory_service, statement = (
         services.memory_service,
-        Statement(content=content, project=said.project, source_type=catalogue.SAVED),
+        Statement(content=content, project=said.project, source_type=rows.SAVED),
     )
     # claude-mem's clients know projects by name only, so a name that is like no other begins one.
     memory_service.check_project(said.project, caller, only_if_near=True)

@@ -1,4 +1,4 @@
-"""Observations, summaries, prompts and tool calls as claude-mem's rows, for its routes and its tools."""
+"""Shapes observations, summaries, prompts and tool calls as claude-mem's rows, for its routes and its tools."""
 
 import json
 from collections.abc import Sequence
@@ -38,6 +38,8 @@ SUMMARIES = (_TABLE.kind == "summary") & (_TABLE.source_type == memories.OF_TURN
 
 
 class Query(Asked):
+    """A search, as claude-mem's clients spell it."""
+
     query: Text = ""
     limit: Limit = 20
     offset: Offset = 0
@@ -56,13 +58,16 @@ class Query(Asked):
 
 
 @dataclass(frozen=True, slots=True)
-class Catalogue:
+class RowReader:
+    """Reads the rows that one caller may see."""
+
     connection: Connection
     reader: Reader
 
     def records(
         self, *conditions: ColumnElement[bool], offset: int = 0, limit: int = MAX_ROWS, ascending: bool = False
     ) -> list[Row]:
+        """Return observations or summaries, the latest first unless `ascending`."""
         order = _by_time(_TABLE.created_at, _TABLE.id, ascending)
         query = memories.MEMORIES.where(*self.reader.own(schema.memories), memories.CURRENT, *conditions)
         found = self.connection.execute(query.order_by(*order).offset(offset).limit(limit)).all()
@@ -71,7 +76,7 @@ class Catalogue:
     def prompts(
         self, *conditions: ColumnElement[bool], offset: int = 0, limit: int = MAX_ROWS, order: Order | None = None
     ) -> list[Row]:
-        """Without an order, the latest to arrive come first."""
+        """Return prompts. Without an order, the latest to arrive come first."""
         query = self._events(Prompt.kind, *conditions)
         if order:
             query = query.order_by(None).order_by(*_by_time(events.c.at, events.c.id, order == "date_asc"))
@@ -96,7 +101,7 @@ class Catalogue:
         return self.connection.scalar(select(func.count()).where(*self.reader.own(schema.memories), condition)) or 0
 
     def sources(self) -> list[tuple[str, str]]:
-        """Each project's name with each platform that has worked in it."""
+        """Return each project's name with each platform that has worked in it."""
         query = select(projects.c.name, sessions.c.harness).join(projects).where(*self.reader.own(sessions)).distinct()
         return sorted((name, platform(harness)) for name, harness in self.connection.execute(query))
 
@@ -145,11 +150,12 @@ class Catalogue:
 
 
 def platform(harness: str) -> str:
+    """Return claude-mem's name for a harness."""
     return _PLATFORMS.get(harness, harness)
 
 
 def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[str, list[Row]]:
-    """By the one search where there is a query, and otherwise the latest that pass the filters."""
+    """Return the matching rows by group. Without a query, they are the latest that pass the filters."""
     since, until = requests.bounds(_date(asked.date_start), _date(asked.date_end), memory_service.clock())
     groups = ("observations", "sessions", "prompts")
     types = [*asked.obs_type, *(name for name in asked.type if name not in groups)]
@@ -160,7 +166,7 @@ def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[
             given = {
                 "since": _date(asked.date_start),
                 "until": _date(asked.date_end),
-                "who": "user" * (group == "prompts"),
+                "who": "user" if group == "prompts" else "",
             }
             one = Search.model_validate(
                 {
@@ -174,7 +180,7 @@ def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[
             ids[group] = [hit.record.id for hit in memory_service.search(one, caller, noted=False).hits]
     found: dict[str, list[Row]] = {group: [] for group in groups}
     with memory_service.database.read() as connection:
-        catalogue = Catalogue(connection, memory_service.reader(connection, caller, asked.project))
+        row_reader = RowReader(connection, memory_service.reader(connection, caller, asked.project))
         for group in wanted:
             table = events if group == "prompts" else schema.memories
             when = table.c.at if group == "prompts" else table.c.created_at
@@ -183,12 +189,14 @@ def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[
             conditions += [_of_platform(asked.platform_source, group)] if asked.platform_source else []
             most = 100 if group in ids else limit
             if group == "prompts":
-                rows = catalogue.prompts(*conditions, limit=most, order=asked.order_by)
+                rows = row_reader.prompts(*conditions, limit=most, order=asked.order_by)
             else:
                 # A hit among the memories is worth showing, whichever dialect saved it.
-                conditions += [SUMMARIES] if group == "sessions" else [OBSERVATIONS] * (group not in ids)
-                conditions += [_TABLE.type.in_(types)] * bool(types and group == "observations")
-                rows = catalogue.records(*conditions, limit=most, ascending=asked.order_by == "date_asc")
+                if group == "sessions" or group not in ids:
+                    conditions.append(SUMMARIES if group == "sessions" else OBSERVATIONS)
+                if types and group == "observations":
+                    conditions.append(_TABLE.type.in_(types))
+                rows = row_reader.records(*conditions, limit=most, ascending=asked.order_by == "date_asc")
             if group in ids and asked.order_by == "relevance":
                 rows.sort(key=lambda row, order=ids[group]: order.index(row["id"]))  # type: ignore[misc]
             else:
@@ -198,6 +206,7 @@ def search(memory_service: MemoryService, asked: Query, caller: Caller) -> dict[
 
 
 def table(found: dict[str, list[Row]]) -> str:
+    """Render rows as the Markdown table that claude-mem's search returns."""
     prefixes = {"observations": "#", "sessions": "#S", "prompts": "#P"}
     lines = [
         f"| {prefixes[group]}{row['id']} | {row['created_at'][:16]} | {row.get('type', group[:-1])} | "
@@ -214,8 +223,8 @@ def by_ids(
     memory_service: MemoryService, caller: Caller, ids: Sequence[int], project: str = "", order: str = ""
 ) -> list[Row]:
     with memory_service.database.read() as connection:
-        catalogue = Catalogue(connection, memory_service.reader(connection, caller, project))
-        return catalogue.records(_TABLE.id.in_(ids), _TABLE.kind != "summary", ascending=order == "date_asc")
+        row_reader = RowReader(connection, memory_service.reader(connection, caller, project))
+        return row_reader.records(_TABLE.id.in_(ids), _TABLE.kind != "summary", ascending=order == "date_asc")
 
 
 def _by_time(at: ColumnElement[int], row: ColumnElement[int], ascending: bool) -> tuple[ColumnElement[int], ...]:
@@ -231,7 +240,7 @@ def _of_platform(name: str, group: str) -> ColumnElement[bool]:
 
 
 def _date(text: str) -> str:
-    """It may be in milliseconds since 1970."""
+    """Return a date as text. It may be given in milliseconds since 1970."""
     return to_iso(int(text) * 1000) if text.isascii() and text.isdecimal() and 12 <= len(text) <= 13 else text
 
 

@@ -1,4 +1,4 @@
-"""The worker's own state, and its stream of what is new."""
+"""Serves the state of claude-mem's worker, and its stream of what is new."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ from holdover import __version__
 from holdover.access.callers import Caller
 from holdover.api.access import Recalls
 from holdover.api.context import Api, ApiContext
-from holdover.compat.claude_mem.rows import OBSERVATIONS, SUMMARIES, Catalogue, Row
+from holdover.compat.claude_mem.rows import OBSERVATIONS, SUMMARIES, Row, RowReader
 from holdover.events import SessionEnded
 from holdover.sessions import liveness
 from holdover.store.schema import events, memories, sessions
@@ -49,7 +49,7 @@ def processing_status(api: Api, _: Recalls) -> Row:
 def projects(api: Api, caller: Recalls) -> Row:
     memory_service = api.services().memory_service
     with memory_service.database.read() as connection:
-        pairs = Catalogue(connection, memory_service.reader(connection, caller)).sources()
+        pairs = RowReader(connection, memory_service.reader(connection, caller)).sources()
     by_source = {source: [name for name, other in pairs if other == source] for _, source in pairs}
     return {
         "projects": sorted({name for name, _ in pairs}),
@@ -62,7 +62,7 @@ def projects(api: Api, caller: Recalls) -> Row:
 def stats(api: Api, caller: Recalls) -> Row:
     memory_service, found = api.services().memory_service, api.health()
     with memory_service.database.read() as connection:
-        opened = Catalogue(connection, reader := memory_service.reader(connection, caller))
+        opened = RowReader(connection, reader := memory_service.reader(connection, caller))
         live = liveness.count_live(connection, memory_service.clock(), *reader.own(sessions))
         first = opened.records(OBSERVATIONS, limit=1, ascending=True)
         database = {
@@ -79,6 +79,8 @@ def stats(api: Api, caller: Recalls) -> Row:
 
 @dataclass
 class _Watcher:
+    """Keeps one stream's place, and finds what has happened since."""
+
     api: ApiContext
     caller: Caller
     marks: tuple[int, int] | None = None
@@ -89,7 +91,7 @@ class _Watcher:
         memory_service = self.api.services().memory_service
         reached = memory_service.database.settled(events.c.id), memory_service.database.settled(memories.c.id)
         with memory_service.database.read() as connection:
-            opened = Catalogue(connection, memory_service.reader(connection, self.caller))
+            opened = RowReader(connection, memory_service.reader(connection, self.caller))
             found = list(self._since(opened, self.marks, reached)) if self.marks and self.marks != reached else []
         if self.marks is None:
             found = [{"type": "connected"}, {"type": "initial_load", **projects(self.api, self.caller)}]
@@ -98,7 +100,7 @@ class _Watcher:
         self.marks, self.status = reached, status
         return found
 
-    def _since(self, opened: Catalogue, marks: tuple[int, int], reached: tuple[int, int]) -> Iterator[Row]:
+    def _since(self, opened: RowReader, marks: tuple[int, int], reached: tuple[int, int]) -> Iterator[Row]:
         new_event = events.c.id.between(marks[0] + 1, reached[0])
         new_memory = memories.c.id.between(marks[1] + 1, reached[1])
         yield from ({"type": "new_prompt", "prompt": row} for row in reversed(opened.prompts(new_event)))
@@ -111,7 +113,7 @@ class _Watcher:
 
 @router.get("/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 def stream(api: Api, caller: Recalls) -> StreamingResponse:
-    """Server-sent events, each with a JSON object. It ends after ten minutes."""
+    """Stream server-sent events, each with a JSON object. The stream ends after ten minutes."""
 
     async def messages() -> AsyncIterator[str]:
         watcher, deadline = _Watcher(api, caller), time.monotonic() + _STREAM_SECONDS

@@ -1,4 +1,4 @@
-"""What claude-mem's hooks send. Its `agentId` is a harness's sub-agent: lineage, and never whose memory it is."""
+"""Records what claude-mem's hooks send. Its `agentId` is a harness's sub-agent, and never whose memory it is."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -26,7 +26,9 @@ Answer = dict[str, Any]
 _RETRY = 10 * SECOND
 
 
-class Asks(Asked):
+class PromptFields(Asked):
+    """A prompt, and where it was typed."""
+
     project: Name = ""
     cwd: Name = ""
     platform_source: Name = ""
@@ -34,7 +36,9 @@ class Asks(Asked):
     prompt_number: int | None = None
 
 
-class OfSession(Asks):
+class OfSession(PromptFields):
+    """A request that names its session."""
+
     content_session_id: Annotated[
         Filled, Field(validation_alias=AliasChoices("contentSessionId", "claudeSessionId", "sessionId", "session_id"))
     ]
@@ -48,6 +52,8 @@ class OfSession(Asks):
 
 
 class ToolUse(OfSession):
+    """A finished tool call."""
+
     tool_name: Filled
     tool_input: Any = None
     tool_response: Any = None
@@ -55,15 +61,21 @@ class ToolUse(OfSession):
 
 
 class Stop(OfSession):
+    """The end of a turn."""
+
     last_user_message: Text = ""
     last_assistant_message: Text = ""
 
 
 class End(OfSession):
+    """The end of a session."""
+
     reason: Name = ""
 
 
 class Processing(Asked):
+    """The client's word on whether work is going on."""
+
     is_processing: bool = False
 
 
@@ -74,8 +86,8 @@ def init(api: Api, caller: Remembers, asked: OfSession) -> Answer:
 
 
 @router.post("/sessions/{session}/init")
-def init_by_id(api: Api, caller: Remembers, session: Name, asked: Asks) -> Answer:
-    """By the `sessionDbId` that `init` gave."""
+def init_by_id(api: Api, caller: Remembers, session: Name, asked: PromptFields) -> Answer:
+    """Record a prompt in the session with the `sessionDbId` that `init` gave."""
     services = api.services()
     with services.database.read() as connection:
         known = (
@@ -89,7 +101,8 @@ def init_by_id(api: Api, caller: Remembers, session: Name, asked: Asks) -> Answe
     return _prompted(ConnectorSession(services, caller, known.harness, known.key, asked.project).open(), asked)
 
 
-def _prompted(connector: ConnectorSession, asked: Asks) -> Answer:
+def _prompted(connector: ConnectorSession, asked: PromptFields) -> Answer:
+    """Record a prompt, unless it is a retry, and return the answer."""
     session, text = connector.session, asked.prompt.strip()
     if session is None or connector.is_muted:
         return {"sessionDbId": session.id if session else 0, "promptNumber": 0, "skipped": True, "reason": "bypassed"}
@@ -152,14 +165,14 @@ def end(api: Api, caller: Remembers, ended: End) -> Answer:
 
 @router.post("/api/processing")
 def processing(_: Remembers, said: Processing) -> Answer:
-    """Accepted, and not needed: whether work is going on is known from the jobs."""
+    """Accept the client's word and ignore it, since the jobs tell whether work is going on."""
     return {"status": "ok", "isProcessing": said.is_processing}
 
 
 def _why_not(connector: ConnectorSession) -> str:
+    """Return why nothing of the session is recorded just now, or an empty string."""
     if connector.is_muted:
         return "bypassed"
     with connector.services.database.read() as connection:
-        return "private" * SessionMarkers(connection, connector.key, connector.caller.agent).hides(
-            connector.services.clock()
-        )
+        known = SessionMarkers(connection, connector.key, connector.caller.agent)
+        return "private" if known.hides(connector.services.clock()) else ""

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 
 from holdover.access.callers import Caller
-from holdover.api.access import From, Modifies, Recalls
+from holdover.api.access import CallerFields, Modifies, Recalls
 from holdover.api.context import Api
 from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts import memory_file, projection
@@ -24,7 +24,7 @@ router = APIRouter()
 def artifact(
     api: Api, caller: Recalls, path: Annotated[Name, Query()] = "", session_key: Annotated[Name, Query()] = ""
 ) -> str:
-    """`MEMORY.md`; with a `session_key`, that session's manifest; with a `path` from a manifest, that file."""
+    """Return `MEMORY.md`; with a `session_key`, that session's manifest; with a `path` from a manifest, that file."""
     if caller.confined_to:
         raise ForbiddenError("these files cover every project, and the token is for one")
     if (text := SessionFiles.of(api.services()).read(caller.agent, path, session_key.removeprefix("session:"))) is None:
@@ -32,7 +32,9 @@ def artifact(
     return text
 
 
-class Complete(From):
+class Complete(CallerFields):
+    """A `MEMORY.md` that the caller has synthesised."""
+
     content: Text
 
 
@@ -49,7 +51,7 @@ def config(_: Recalls) -> dict[str, Any]:
 
 
 @router.post("/api/hooks/synthesis")
-def synthesis(api: Api, caller: Recalls, asked: From) -> dict[str, Any]:
+def synthesis(api: Api, caller: Recalls, asked: CallerFields) -> dict[str, Any]:
     services, caller = api.services(), asked.caller(caller)
     if _is_bypassed(services, caller):
         return {"harness": "daemon", "model": "projection", "prompt": "", "indexBlock": "", "bypassed": True}

@@ -1,4 +1,4 @@
-"""`/api/hooks/`: a session's life, as a connector reports it."""
+"""Serves `/api/hooks/`, by which a connector reports a session's life."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from holdover.access.callers import Caller
 from holdover.api import memory
-from holdover.api.access import From, Recalls, Remembers
+from holdover.api.access import CallerFields, Recalls, Remembers
 from holdover.api.context import Api
 from holdover.app.wiring import Services
 from holdover.compat.signet.artifacts.folder import token
@@ -36,7 +36,9 @@ router = APIRouter(prefix="/api/hooks")
 Answer = dict[str, Any]
 
 
-class Hook(From):
+class Hook(CallerFields):
+    """The fields that every hook sends."""
+
     harness: Filled
     project: Name = ""
     cwd: Name = ""
@@ -44,44 +46,58 @@ class Hook(From):
 
 
 class WithTranscript(Hook):
+    """A hook that may bring the conversation so far."""
+
     transcript: Text = ""
     transcript_path: Name = ""
 
 
 class SessionStart(Hook):
+    """The start of a session, or of a sub-agent."""
+
     harness_agent_id: Name = ""
     parent_session_key: Name = ""
     previous_session_key: Name = ""
 
 
 class PromptSubmit(WithTranscript):
+    """A prompt, with the reply before it."""
+
     user_message: Text = ""
     user_prompt: Text = ""
     last_assistant_message: Text = ""
 
 
 class SessionEnd(WithTranscript):
+    """The end of a session."""
+
     session_id: Name = ""
     reason: Name = ""
 
 
 class HookRemember(Statement, Hook):
-    pass
+    """A memory to save."""
 
 
 class HookRecall(memory.Recall, Hook):
-    pass
+    """A search of memories."""
 
 
 class PreCompaction(Hook):
+    """The notice that a compaction is coming."""
+
     session_context: Text = ""
 
 
 class CompactionComplete(Hook):
+    """A compaction's summary."""
+
     summary: Annotated[Text, Field(pattern=r"\S")]
 
 
 class CheckpointExtract(WithTranscript):
+    """A request to summarise a session that goes on."""
+
     session_key: Filled
 
 
@@ -150,6 +166,7 @@ def session_start(context: HookContext, caller: Remembers, hook: SessionStart) -
 
 
 def _note_lineage(connector: ConnectorSession, hook: SessionStart) -> str | None:
+    """Record which session a sub-agent belongs to, and return that session's key."""
     session = connector.session
     parent = hook.parent_session_key.removeprefix("session:") or lineage.parent_by_key(connector.key)
     if session and hook.harness_agent_id and parent in (None, connector.key) and session.active_at:

@@ -1,4 +1,4 @@
-"""Entities, their claims and their aliases."""
+"""Serves Signet's routes for entities, their claims and their aliases."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from holdover.access import audit
 from holdover.access.callers import Caller
-from holdover.api.access import From, Modifies, Recalls
+from holdover.api.access import CallerFields, Modifies, Recalls
 from holdover.api.context import Api, ApiContext
 from holdover.errors import HoldoverError
 from holdover.events import to_iso
@@ -23,35 +23,47 @@ EntityType = Literal["person", "project", "system", "tool", "concept", "skill", 
 
 
 class Operation(Asked):
+    """One change to the ontology."""
+
     operation: Literal["create_entity", "set_claim_value", "add_claim_value"]
     payload: dict[str, Any]
 
 
-class Options(From):
+class Options(CallerFields):
+    """The fields that say how changes are applied."""
+
     dry_run: bool = False
     propose: bool = False
 
 
 class Apply(Operation, Options):
-    pass
+    """A request for one change."""
 
 
 class Batch(Options):
+    """A request for several changes."""
+
     operations: Annotated[list[Operation], Field(min_length=1, max_length=500)]
 
 
-class NewAlias(From):
+class NewAlias(CallerFields):
+    """Another name for an entity."""
+
     alias: Filled
     confidence: Share = 1
     source: Name = ""
 
 
 class _Entity(Asked):
+    """The payload of `create_entity`."""
+
     name: Filled
     entity_type: EntityType = "unknown"
 
 
 class _Claim(Asked):
+    """The payload that sets or adds a claim."""
+
     entity: Filled
     aspect: Filled
     claim_key: Filled
@@ -84,7 +96,7 @@ def apply(api: Api, caller: Modifies, asked: Apply) -> dict[str, Any]:
 
 @router.post("/operations/batch")
 def batch(api: Api, caller: Modifies, asked: Batch) -> dict[str, Any]:
-    """All of them, or none."""
+    """Apply all of the changes, or none."""
     return {"items": (done := _applied(api, caller, asked, asked.operations)), "count": len(done)}
 
 

@@ -1,18 +1,21 @@
-"""Live sessions, their transcripts and bypass switches, and presence across agents."""
+"""Serves Signet's routes for sessions: their state, transcripts and summaries, and presence across agents."""
 
+import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
+from pydantic.alias_generators import to_camel
 from sqlalchemy import Connection
 
 from holdover.access.callers import Caller
-from holdover.api.access import From, Modifies, Recalls, Remembers
+from holdover.api.access import CallerFields, Modifies, Recalls, Remembers
 from holdover.api.context import Api
+from holdover.compat.signet.artifacts.tree import Node, SummaryTree
 from holdover.errors import NotFoundError
 from holdover.events import SessionStarted, to_iso
 from holdover.ingest.connector_session import ConnectorSession
-from holdover.memory import session_search
+from holdover.memory import format, session_search
 from holdover.memory.requests import Filled, Name
 from holdover.memory.service import MemoryService
 from holdover.sessions import dialogue, liveness, markers, projects, records
@@ -21,16 +24,75 @@ from holdover.store import schema
 
 router = APIRouter(prefix="/api")
 
+_LINKED = 50
 
-class Bypass(From):
+
+class Bypass(CallerFields):
+    """A request to stop or resume the recording of a session."""
+
     enabled: StrictBool
 
 
-class Present(From):
+class Present(CallerFields):
+    """An agent's word that it is at work."""
+
     harness: Filled
     project: Name = ""
     runtime_path: Name = ""
     provider: Name = ""
+
+
+class Expand(CallerFields):
+    """A request for one node of the summary tree, with its neighbours."""
+
+    id: Filled
+    include_transcript: bool = True
+    transcript_char_limit: Annotated[int, Field(ge=0)] = 2000
+
+
+@router.get("/sessions/summaries")
+def summaries(
+    api: Api,
+    caller: Recalls,
+    project: Name = "",
+    depth: Annotated[int | None, Query(ge=0, le=2)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> dict[str, Any]:
+    """List sessions with their compactions and checkpoints, then days, then months. Turns are reached by expanding."""
+    memory_service = api.services().memory_service
+    with memory_service.database.read() as connection:
+        tree = SummaryTree(connection, memory_service.reader(connection, caller, project))
+        nodes = [
+            node
+            for session in (tree.sessions[:limit] if not depth else ())
+            for node in (tree.of_session(session), *tree.leaves(session))
+            if node.source_type != "chunk"
+        ][:limit]
+        nodes += [
+            node for kind in ("arc", "epoch") for node in tree.periods(kind)[:limit] if depth in (None, node.depth)
+        ]
+        return {"summaries": [_row(tree, node) for node in nodes]}
+
+
+@router.post("/sessions/summaries/expand")
+def expand(api: Api, caller: Recalls, asked: Expand) -> dict[str, Any]:
+    memory_service = api.services().memory_service
+    with memory_service.database.read() as connection:
+        tree = SummaryTree(connection, memory_service.reader(connection, asked.caller(caller)))
+        if (node := tree.find(asked.id)) is None:
+            raise NotFoundError("id: there is no such node")
+        session = node.sessions[0]
+        kept = [] if node.depth else [memory for memory in tree.records_of(session) if memory.kind != "summary"]
+        answer: dict[str, Any] = {
+            "node": _camel(_row(tree, node)),
+            "parents": [_camel(_row(tree, each)) for each in tree.parents(node)],
+            "children": [_camel(_row(tree, each)) for each in tree.children(node)],
+            "linkedMemories": [format.as_memory(memory) for memory in kept if not memory.superseded_by][-_LINKED:],
+        }
+        if asked.include_transcript and not node.depth:
+            excerpt = dialogue.transcript(connection, session)[: asked.transcript_char_limit]
+            answer["transcript"] = {"sessionKey": session.key, "excerpt": excerpt}
+        return answer
 
 
 @router.get("/sessions")
@@ -86,12 +148,13 @@ def presence(
     include_self: bool = False,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> dict[str, Any]:
-    """Who is at work where. An isolated agent sees only its own sessions."""
+    """List who is at work where. An isolated agent sees only its own sessions."""
     memory_service, table = api.services().memory_service, schema.sessions.c
     with memory_service.database.read() as connection:
         reader = memory_service.reader(connection, caller, project)
         conditions = [] if reader.reads_others else [table.agent == reader.agent]
-        conditions += [table.project_id == reader.project_id] * (reader.project_id is not None)
+        if reader.project_id is not None:
+            conditions.append(table.project_id == reader.project_id)
         if not include_self and (own := (session_key or caller.session).removeprefix("session:")):
             conditions.append(~((table.agent == reader.agent) & (table.key == own)))
         live = liveness.live(connection, memory_service.clock(), *conditions, limit=limit)
@@ -150,3 +213,22 @@ def _presence(connection: Connection, session: Session) -> dict[str, Any]:
         "startedAt": to_iso(session.started_at),
         "lastSeenAt": to_iso(liveness.seen_at(session)),
     }
+
+
+def _row(tree: SummaryTree, node: Node) -> dict[str, Any]:
+    session, (earliest, latest) = node.sessions[0], node.span
+    source = "summary-worker" if node.source_type == "summary" else node.source_type
+    same = {name: getattr(node, name) for name in ("id", "kind", "depth", "source_type", "source_ref", "score")}
+    return same | {
+        "content": tree.content(node),
+        "agent_id": session.agent,
+        "project": session.folder or tree.project_names.get(session.project_id),
+        "session_key": None if node.depth else session.key,
+        "earliest_at": to_iso(earliest),
+        "latest_at": to_iso(latest),
+        "meta_json": json.dumps({"source": source}, separators=(",", ":")),
+    }
+
+
+def _camel(row: dict[str, Any]) -> dict[str, Any]:
+    return {to_camel(name): value for name, value in row.items()}

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from holdover.api.editor import Editing, Reads, Writes
+from holdover.api.editor import EditorContext, Reads, Writes
 from holdover.editor import views
 from holdover.editor.history import Edit
 from holdover.editor.operations import Intent
@@ -119,6 +119,6 @@ def undo(_: Modifies, editing: Writes, form: UndoForm) -> ChangeResult:
     return _done(editing, editing.editor().undo(form.ref, form.edit, form.intent), "Undone.")
 
 
-def _done(editing: Editing, edit: Edit, notice: str, location: str = "") -> ChangeResult:
+def _done(editing: EditorContext, edit: Edit, notice: str, location: str = "") -> ChangeResult:
     editing.edited()
     return ChangeResult(notice=notice, location=location, warnings=edit.warnings)

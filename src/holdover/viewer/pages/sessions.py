@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from holdover.compat.signet.artifacts.tree import Tree
+from holdover.compat.signet.artifacts.tree import SummaryTree
 from holdover.errors import NotFoundError
 from holdover.events import Compaction
 from holdover.handover import log
@@ -80,7 +80,7 @@ def session(
         follows=show == "last" or how == "last",
         around=around,
         count=connection.scalar(select(func.count()).where(events.c.session_id == found.id)),
-        summary=Tree(connection, page.reader, most=0).summary(found),
+        summary=SummaryTree(connection, page.reader, most=0).summary(found),
         kin=[Session(*row) for row in connection.execute(kin.order_by(sessions.c.started_at).limit(_LISTED))],
         handed=log.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
         compactions=[e for e in compactions if isinstance(e.body, Compaction) and e.body.phase == "after"],

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from holdover.compat.signet.artifacts import projection
 from holdover.compat.signet.artifacts.folder import ArtifactFolder
-from holdover.compat.signet.artifacts.tree import Tree
+from holdover.compat.signet.artifacts.tree import SummaryTree
 from holdover.errors import NotFoundError
 from holdover.memory.requests import Name
 from holdover.viewer.page import Number, Opened
@@ -23,7 +23,7 @@ def head(page: Opened) -> Response:
     )
     is_file = reader.project_id is None and storage.has(path)
     text = storage.read(path) if is_file else projection.render(page.connection, reader, page.at).text
-    tree = Tree(page.connection, reader)
+    tree = SummaryTree(page.connection, reader)
     months = tree.periods("epoch")[:_PAGE]
     return page.render(
         "summaries", text=text[:_MOST_CHARS], is_cut=len(text) > _MOST_CHARS, is_file=is_file, months=months
@@ -33,7 +33,7 @@ def head(page: Opened) -> Response:
 @router.get("/{uid}")
 def node(page: Opened, uid: Name, skip: Number = 0) -> Response:
     """Show one summary, with the summaries above and below it."""
-    tree = Tree(page.connection, page.reader)
+    tree = SummaryTree(page.connection, page.reader)
     if (found := tree.find(uid)) is None:
         raise NotFoundError("there is no such summary")
     above = [found]

@@ -27,6 +27,8 @@ _FACT = "head:"
 
 @dataclass(frozen=True, slots=True)
 class _State:
+    """What is known of one agent's `MEMORY.md`."""
+
     projected: str = ""
     """A hash of the file, if it was last written as a projection. That needs no backup."""
     kept_until: int = 0
@@ -36,6 +38,8 @@ class _State:
 
 @dataclass(frozen=True, slots=True)
 class MemoryFile:
+    """Writes each agent's `MEMORY.md`, and keeps its backups."""
+
     database: Database
     folder: ArtifactFolder
 
@@ -44,12 +48,13 @@ class MemoryFile:
         return cls(services.database, ArtifactFolder.of(services))
 
     def lease(self, agent: str, writer: str, at: int) -> None:
-        """For a writer that is about to synthesise. One that comes second gets none."""
+        """Reserve the file for a writer that is about to synthesise. One that comes second gets no lease."""
         with self.database.write(key=KEY) as connection:
             if (state := _state(connection, agent)).leased_until <= at or state.holder == token(writer):
                 _save(connection, agent, replace(state, holder=token(writer), leased_until=at + LEASE))
 
     def complete(self, agent: str, writer: str, content: str, at: int) -> None:
+        """Write a caller's text, unless another writer holds the lease."""
         if not (text := Scrubber().text(content)).strip():
             raise HoldoverError("content: it is empty")
         with self.folder.locked(), self.database.write(key=KEY) as connection:
@@ -61,6 +66,7 @@ class MemoryFile:
             _save(connection, agent, _State(kept_until=at + KEPT))
 
     def project(self, agent: str, at: int) -> None:
+        """Write the file from the store, unless a caller's text or lease still stands."""
         with self.folder.locked():
             with self.database.read() as connection:
                 state = _state(connection, agent)
@@ -71,7 +77,10 @@ class MemoryFile:
                 self._project(agent, at)
 
     def sweep(self, at: int) -> None:
-        """After forgetting. Nothing says what a caller's text or a backup was made from, so the agent's all go."""
+        """Remove the files that may hold what was forgotten.
+
+        Nothing says what a caller's text or a backup was made from, so all of the agent's go.
+        """
         storage = self.folder.storage
         with self.database.write(key=KEY) as connection:
             known, touched = (_agents_in(connection, prefix) for prefix in (_FACT, FORGOT))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from holdover.access.readers import Reader
-from holdover.compat.signet.artifacts.tree import Tree
+from holdover.compat.signet.artifacts.tree import SummaryTree
 from holdover.events import DAY, to_iso
 from holdover.memory import format
 from holdover.sessions.records import Session
@@ -23,6 +23,8 @@ _INDEXED_SESSIONS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Projection:
+    """The text of a `MEMORY.md`, and the number of recent sessions behind it."""
+
     text: str
     index: str
     """Its last section."""
@@ -30,7 +32,7 @@ class Projection:
 
 
 def render(connection: Connection, reader: Reader, at: int) -> Projection:
-    tree = Tree(connection, reader, most=_INDEXED_SESSIONS)
+    tree = SummaryTree(connection, reader, most=_INDEXED_SESSIONS)
     recent = [session for session in tree.sessions if (session.active_at or session.started_at) > at - _LEDGER]
     threads = list({session.project_id: session for session in reversed(recent)}.values())
     threads = sorted(threads, key=lambda session: -session.position)[:_THREADS]

@@ -1,4 +1,4 @@
-"""The temporal DAG: month → day → session → its compactions, checkpoints and turns.
+"""Builds the tree of summaries: month → day → session → its compactions, checkpoints and turns.
 
 Only the leaves are stored. The nodes above are condensed as they are read, so they are never behind, and hold nothing
 that has been forgotten.
@@ -34,6 +34,8 @@ _TURNS = 30
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """One summary in the tree: of a month, a day, a session or a part of one."""
+
     id: str
     kind: str
     """`session` for a session and what is in it, `arc` for a day, `epoch` for a month. Both are in UTC."""
@@ -55,7 +57,9 @@ class Node:
         return min(s.started_at for s in self.sessions), max(s.active_at or s.started_at for s in self.sessions)
 
 
-class Tree:
+class SummaryTree:
+    """The summaries that one reader may see."""
+
     def __init__(
         self, connection: Connection, reader: Reader, since: int = -records.END, most: int | None = None
     ) -> None:
@@ -74,7 +78,7 @@ class Tree:
         return Node(session.uid, "session", 0, "summary", session.key, [session])
 
     def periods(self, kind: str, within: Sequence[Session] | None = None) -> list[Node]:
-        """One for each project that was worked on in it."""
+        """Return the days or the months, with a node for each project that was worked on in each."""
         depth, chars = _PERIODS[kind]
         groups: dict[tuple[int | None, str], list[Session]] = defaultdict(list)
         for session in self.sessions if within is None else within:
@@ -134,6 +138,7 @@ class Tree:
         return f"{name}, {node.source_ref}: {counted(len(node.sessions), 'session')}"
 
     def summary(self, session: Session) -> summaries.Summary:
+        """Return the session's summary, put together from its turns' if it has none of its own yet."""
         table = schema.memories.c
         ours = table.session_key == session.key, table.agent.concat("") == session.agent, table.kind == "summary"
         stored = self._connection.execute(
