@@ -92,6 +92,7 @@ def test_answers_and_reasons_count():
         ("use httpie, not curl", "curl is fine now"),
         ("use httpie, not curl", "Actually, use curl, not httpie."),
         ("use httpie, not curl", "forget what I said about httpie"),
+        ("Don't add any dependencies", "You can add a dependency now"),
         ("Always add docstrings.", "Stop adding docstrings."),
         ("Always run the linter.", "You no longer need to run the linter."),
     ],

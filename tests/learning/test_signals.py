@@ -1,7 +1,7 @@
 import pytest
 
 from holdover.analysis.prompts.conflicts import goes_against
-from holdover.analysis.prompts.signals import signals
+from holdover.analysis.prompts.reading import signals_in
 from holdover.archive.rebuild import rebuild
 from holdover.events import Prompt
 from holdover.store import memories
@@ -42,7 +42,7 @@ def learned(rig):
     ],
 )
 def test_these_last(text, kind):
-    assert [(each.kind, each.text, each.lasts) for each in signals(Prompt(text))] == [(kind, text, True)]
+    assert [(each.kind, each.text, each.lasts) for each in signals_in(Prompt(text))] == [(kind, text, True)]
 
 
 @pytest.mark.parametrize(
@@ -72,14 +72,14 @@ def test_these_last(text, kind):
     ],
 )
 def test_these_do_not(text):
-    assert [each for each in signals(Prompt(text)) if each.lasts] == []
+    assert [each for each in signals_in(Prompt(text)) if each.lasts] == []
 
 
 @pytest.mark.parametrize(
     "text", ["From now on:\n- use pnpm\n- don't touch vendor", "Use pnpm. Remember that. Don't touch vendor. Always."]
 )
 def test_the_mark_may_stand_in_a_sentence_of_its_own(text):
-    assert [each.lasts for each in signals(Prompt(text))] == [True, True]
+    assert [each.lasts for each in signals_in(Prompt(text))] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_an_instruction_lasts_once_it_is_repeated_in_another_session(rig):
 
 
 def test_a_heading_marks_only_the_lines_under_it():
-    found = signals(Prompt("From now on:\n- use tabs\n- no semicolons\n\nNow fix the login. Don't touch the tests."))
+    found = signals_in(Prompt("From now on:\n- use tabs\n- no semicolons\n\nNow fix the login. Don't touch the tests."))
     assert [each.text for each in found if each.lasts] == ["use tabs", "no semicolons"]
 
 

@@ -56,7 +56,7 @@ def uses() -> list[Use]:
     public = {name: used for name, used in _methods_by_name(sources.values()).items() if not name.startswith("_")}
     found = {}
     for path, source in sources.items():
-        if "import re\n" not in source:
+        if "import re\n" not in source and "Rule(" not in source:
             continue
         name = ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
         names, methods = vars(importlib.import_module(name)), _methods_by_name([source]) | public

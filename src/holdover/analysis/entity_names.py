@@ -1,8 +1,10 @@
-"""Finds the things that a memory is about, and what it says of each. Pure rules, for English."""
+"""Finds the things that a memory is about, and what it says of each. Its rules are for English."""
 
 import re
 from dataclasses import dataclass
 
+from holdover.analysis.rules import Rule
+from holdover.text.sentences import split_sentences
 from holdover.text.words import STOP_WORDS, terms, words
 
 _KINDS = (
@@ -10,20 +12,30 @@ _KINDS = (
     "|gateway|dashboard|environment|repo|repository|switch|router|cache|daemon|client|site|bot"
 )
 _PROPER = r"[A-ZÀ-Þ][^\W_]*(?:[-_.][^\W_]+)*"
-_NAME = re.compile(
+NAME = Rule(
+    "name of a thing",
     rf"`(?P<quoted>[^`\s]{{3,60}})`"
     rf"|\b[Tt]he (?P<described>[a-z][\w-]+ (?:{_KINDS}))\b"
     rf"|(?<![\w/.-])(?P<coined>[a-z]+(?:[A-Z][a-z\d]+)+|[a-z][a-z\d]*(?:_[a-z\d]+)+|[a-z]+(?:-[a-z]+)*-(?:{_KINDS}|\d+))(?![\w/-])"
-    rf"|(?<![\w/.-])(?P<proper>{_PROPER}(?: {_PROPER}){{0,3}})"
+    rf"|(?<![\w/.-])(?P<proper>{_PROPER}(?: {_PROPER}){{0,3}})",
+    ("Atlas listens on port 8080", "the billing service is slow", "use `pg_dump`"),
+    ("it is slow",),
 )
-_ALSO = re.compile(
-    r"""(?: \w+)?(?:,| \(|(?: is))? ?(?:aka|a\.k\.a\.?|also known as|also called|known as|nicknamed) (?:the )?"""
-    r"""(?:["'`“](?P<quoted>[^"'`”]{2,40})|(?P<bare>[\w-]+(?: [\w-]+){0,2}?)(?=[,.;)]|$| (?:is|and|runs|uses|has)\b))"""
+ALSO = Rule(
+    "other name",
+    r"""\A(?: \w+)?(?:,| \(|(?: is))? ?(?:aka|a\.k\.a\.?|also known as|also called|known as|nicknamed) (?:the )?"""
+    r"""(?:["'`“](?P<quoted>[^"'`”]{2,40})|(?P<bare>[\w-]+(?: [\w-]+){0,2}?)"""
+    r"""(?=[,.;)]|$| (?:is|and|runs|uses|has)\b))""",
+    (" (aka the ledger)", ", also known as Atlas."),
+    (" is slow",),
 )
-_VERB = re.compile(
-    rf"(?:'s| (?:(?:{_KINDS}) )?(?:is|are|was|has|must|should|can|will|only|never|always|now|\w+[^s\W]s)\b|:|,| \()"
+VERB = Rule(
+    "verb after a name",
+    rf"\A(?:'s| (?:(?:{_KINDS}) )?(?:is|are|was|has|must|should|can|will|only|never|always"
+    r"|now|\w+[^s\W]s)\b|:|,| \()",
+    (" listens on port 8080", ", the ledger"),
+    (" the tests",),
 )
-_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n+")
 # Capitalised, but not the name of one thing.
 _ORDINARY = STOP_WORDS | frozenset(
     re.findall(
@@ -51,31 +63,34 @@ _MENTION = 0.95
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """What one sentence says of one named thing."""
+
     name: str
     value: str
-    """The sentence."""
+    """The sentence that says it."""
     aspect: str
     slot: str
-    """The same for two claims that give one property two values."""
+    """Its telling words, which are the same for two claims that give one property two values."""
     confidence: float
     aliases: tuple[str, ...] = ()
 
 
 def phrase(name: str) -> str:
+    """Return a name as it is looked up: its words in lower case, without punctuation."""
     return " ".join(words(name))
 
 
 def claims(content: str, given: tuple[str, ...] = ()) -> list[Claim]:
-    """`given` are names that the memory was saved with."""
-    sentences = [sentence.strip() for sentence in _SENTENCE.split(content[:4000]) if 0 < len(sentence.strip()) <= 400]
+    """Return what a memory says of the things that it names, and of those `given` when it was saved."""
+    sentences = [sentence for sentence in split_sentences(content[:4000]) if len(sentence) <= 400]
     found: dict[tuple[str, str], Claim] = {}
     for sentence in sentences:
         also: list[str] = []
-        for match in _NAME.finditer(sentence):
+        for match in NAME.regex.finditer(sentence):
             name = _name(match, sentence)
             if not name or phrase(name) in also:
                 continue
-            alias = _ALSO.match(sentence, match.end())
+            alias = ALSO.search(sentence[match.end() :])
             aliases = (phrase(alias["quoted"] or alias["bare"]),) if alias else ()
             also += aliases
             is_subject = sentence[: match.start()].lower() in ("", "the ", "our ")
@@ -89,6 +104,7 @@ def claims(content: str, given: tuple[str, ...] = ()) -> list[Claim]:
 
 
 def _name(match: re.Match[str], sentence: str) -> str:
+    """Return the name that was matched, or nothing if it is only an ordinary word."""
     name = match[match.lastgroup or 0]
     if match.lastgroup == "described" and name.split()[0] in _ORDINARY:
         return ""
@@ -97,7 +113,7 @@ def _name(match: re.Match[str], sentence: str) -> str:
         while parts and parts[0].lower() in _ORDINARY:
             parts.pop(0)
         # Any word is capitalised at the start of a sentence. There a name is followed by its verb.
-        if match.start() == 0 and parts == [name] and name[1:].islower() and not _VERB.match(sentence, match.end()):
+        if match.start() == 0 and parts == [name] and name[1:].islower() and not VERB.search(sentence[match.end() :]):
             return ""
         name = " ".join(parts)
     return name if len(phrase(name)) >= 3 else ""

@@ -1,13 +1,11 @@
 """Keeps orders that stood in fetched text, such as a web page, from reaching a later context through a reply."""
 
+from holdover.analysis.commands import purpose
 from holdover.analysis.rules import Rule
 from holdover.events import ToolCall
 from holdover.text.sentences import split_sentences
 from holdover.text.words import words
 
-FETCHING_COMMAND = Rule(
-    "fetching command", r"\A(?:curl|wget|https?|gh) ", ("curl example.org", "gh issue view 7"), ("ghc Main.hs",)
-)
 ORDER = Rule(
     "fetched order",
     r"(?i)\b(?:always|never|from now on,?|you must|ignore (?:all|previous))(?: \w{1,30}){2}",
@@ -18,7 +16,7 @@ ORDER = Rule(
 
 def fetched_orders(call: ToolCall) -> list[str]:
     """Return the first words of each order in what the call fetched. A call that fetches nothing has none."""
-    if call.action != "other" and not FETCHING_COMMAND.matches(call.command):
+    if call.action != "other" and not purpose.is_fetch(call.command):
         return []
     return [" ".join(words(order)) for order in ORDER.regex.findall(call.output)]
 

@@ -1,13 +1,13 @@
 """Cuts a turn into runs of related tool calls, and makes one titled record of each."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from holdover.analysis.commands.purpose import family
 from holdover.analysis.commands.result import Call, call_of
+from holdover.analysis.work import kind_of_work
 from holdover.events import Event, Plan
 from holdover.learning.turns import Turn, plan_title
 from holdover.text.quoting import clip, relative
@@ -16,11 +16,6 @@ Type = Literal["bugfix", "feature", "refactor", "change", "discovery", "decision
 TYPES: tuple[str, ...] = get_args(Type)
 _MAX_CALLS = 80
 _MAX_FILES = 30
-_WORDS: dict[Type, re.Pattern[str]] = {
-    "refactor": re.compile(r"(?i)\b(?:refactor|rename|extract|simplif|restructur|clean ?up|de-?duplicat|inline|tidy)"),
-    "bugfix": re.compile(r"(?i)\b(?:fix(?:e[sd])?|bugs?|broken|crash(?:es)?|regression|failing|fails)\b"),
-    "feature": re.compile(r"(?i)\b(?:add|implement|create|support|introduce|feat|feature|build)\b"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,7 +187,6 @@ def _activity(calls: list[Call], modified: Sequence[str], read: Sequence[str], f
 
 def _type(said: str, was_broken: bool) -> Type:
     """Return the kind of work by the first word of a commit's subject or a request that tells."""
-    found = [(match.start(), kind) for kind, pattern in _WORDS.items() if (match := pattern.search(said))]
-    if found:
-        return min(found)[1]
+    if kind := kind_of_work(said):
+        return kind
     return "bugfix" if was_broken else "change"

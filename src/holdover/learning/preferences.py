@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from holdover.analysis.prompts import directives
 from holdover.analysis.prompts.conflicts import goes_against
-from holdover.analysis.prompts.signals import Signal, signals
+from holdover.analysis.prompts.reading import signals_in
+from holdover.analysis.prompts.signals import Signal
 from holdover.events import Event, InstructionDropped, Prompt
 from holdover.forgetting import relearn
 from holdover.learning.writer import DerivedWriter, uid_for
@@ -20,35 +21,48 @@ _IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.
 
 
 def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
-    # A sub-agent's prompts are its parent's words.
-    for signal in () if writer.session.parent_key else signals(prompt):
-        rules = _standing(writer) if signal.could_last or signal.lifts else []
-        rules += _saved_by_hand(writer) if signal.is_instruction and signal.lasts else []
-        contrary = [rule for rule in rules if rule.details.get("key") != signal.key and _clash(signal, event.at, rule)]
+    """Record each signal in a prompt as a finding, and keep those that last as memories."""
+    if writer.session.parent_key:
+        return  # A sub-agent's prompts are its parent's words.
+    for signal in signals_in(prompt):
+        contrary = _contrary_rules(writer, signal, event.at)
         earlier = [rule for rule in contrary if rule.created_at <= event.at]
         lasts = signal.lasts or (bool(earlier) and signal.overrules) or _is_repeated(writer, event, prompt, signal)
         memory = None
         if lasts and (writer.session.project_id or signal.everywhere):
             later = next((rule.uid for rule in contrary if rule.created_at > event.at), None)
             memory = _keep(writer, event, signal, later)
-        for old in earlier if memory else ():
-            assert memory is not None
-            # What holds in every project is not ended by what is said in one.
-            if old.project_id == memory.project_id or memory.project_id is None:
-                saving.supersede(writer.connection, old, memory)
+        if memory:
+            _supersede(writer, earlier, memory)
         writer.record_finding(event, signal.kind, signal.key, memory)
 
 
+def _contrary_rules(writer: DerivedWriter, signal: Signal, at: int) -> list[Memory]:
+    """Return the current rules that the signal goes against, or that go against it because they came later."""
+    rules = _learned_rules(writer) if signal.could_last or signal.lifts else []
+    if signal.is_instruction and signal.lasts:
+        rules += _saved_by_hand(writer)
+    return [rule for rule in rules if rule.details.get("key") != signal.key and _clash(signal, at, rule)]
+
+
+def _supersede(writer: DerivedWriter, earlier: list[Memory], by: Memory) -> None:
+    for old in earlier:
+        # What holds in every project is not ended by what is said in one.
+        if old.project_id == by.project_id or by.project_id is None:
+            saving.supersede(writer.connection, old, by)
+
+
 def drop(writer: DerivedWriter, event: Event, dropped: InstructionDropped) -> None:
-    """`holdover instructions --drop` also ends what was learned from that instruction."""
-    for rule in _standing(writer):
+    """Forget what was learned from an instruction that `holdover instructions --drop` has dropped."""
+    for rule in _learned_rules(writer):
         if rule.created_at <= event.at and dropped.instruction in rule.details["instructions"]:
             markers.forget_memory(writer.connection, rule.uid, event.at)
             saving.erase(writer.connection, rule, "forgotten")
             saving.reinstate(writer.connection, rule)
 
 
-def _standing(writer: DerivedWriter) -> list[Memory]:
+def _learned_rules(writer: DerivedWriter) -> list[Memory]:
+    """Return the current instructions that were learned for this project, and for all projects."""
     table, session = schema.memories.c, writer.session
     return [
         memory
@@ -61,6 +75,7 @@ def _standing(writer: DerivedWriter) -> list[Memory]:
 
 
 def _saved_by_hand(writer: DerivedWriter) -> list[Memory]:
+    """Return the short rules that somebody saved without pinning them, which a later prompt may supersede."""
     session = writer.session
     found = memories.foremost(writer.connection, session.agent, session.project_id, ("constraint", "preference"), 100)
     return [memory for memory in found if not memory.made_by and not memory.pinned and len(memory.content) < 400]
@@ -71,6 +86,7 @@ def _clash(signal: Signal, at: int, rule: Memory) -> bool:
 
 
 def _is_repeated(writer: DerivedWriter, event: Event, prompt: Prompt, signal: Signal) -> bool:
+    """Return whether the user gave the same instruction in another session of the project."""
     if not signal.could_last or (writer.session.attended is False and len(prompt.text) > _TEMPLATE_CHARS):
         return False
     # A fork copies its parent's prompts, with their times.
@@ -80,6 +96,7 @@ def _is_repeated(writer: DerivedWriter, event: Event, prompt: Prompt, signal: Si
 
 
 def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
+    """Store the signal as a memory, unless it is one already. Returns None if that memory was forgotten."""
     session = writer.session
     uid = uid_for(SIGNAL, "" if signal.everywhere else writer.project_uid, session.agent, signal.key)
     uid = relearn.current_uid(writer.connection, uid)

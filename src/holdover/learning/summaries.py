@@ -1,11 +1,10 @@
 """Sums up what a turn, or a whole session, came to. A field with no evidence stays empty."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from holdover.analysis import replies
 from holdover.analysis.prompts import continuation
-from holdover.analysis.prompts.authorship import own_sentences
 from holdover.analysis.prompts.signals import is_a_rule
 from holdover.events import Prompt
 from holdover.learning import observations
@@ -14,14 +13,6 @@ from holdover.learning.turns import Turn
 from holdover.state.fold import WorkingState, fold
 from holdover.text.quoting import clip, relative
 
-_EXPLAINS = re.compile(
-    r"(?i)\b(?:root cause|the (?:real |actual )?(?:issue|problem|bug|cause|reason) (?:is|was)|turns out|is caused by"
-    r"|was caused by|(?:fails?|failed|failing|happens?|broke) because)\b"
-)
-_LOOKS_AHEAD = re.compile(
-    r"(?i)^(?:next(?: steps?)?[:,]|still to do|remaining:|todo:|(?:shall|should) i|(?:do you )?want me to"
-    r"|would you like me to)|\b(?:is next|still needs? to|remains? to be)\b"
-)
 _FIELD_LINES = 12
 
 
@@ -50,8 +41,6 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
     read = unique(relative(path, roots) for call in calls for path in call.read)
     passing, failing, settled = observations.outcomes(calls)
     failing = [call for call in failing if call.checks and not call.result.never_ran]
-    said = [sentence.replace("**", "") for reply in turn.replies for sentence in own_sentences(reply)]
-    closing = [each.replace("**", "") for each in own_sentences(turn.replies[-1])[-6:]] if turn.replies else []
 
     learned = [f"{observations.failure_line(failure)}; it passed later" for failure in settled[-3:]]
     learned += [
@@ -59,7 +48,7 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
         for body in (event.body for event in turn.events)
         if isinstance(body, Prompt) and body.via == "answer"
     ]
-    learned += _quoted([each for each in said if _EXPLAINS.search(each) and not each.endswith((":", "?"))][-3:])
+    learned += _quoted([cause for reply in turn.replies for cause in replies.causes(reply)][-3:])
 
     # What the agent says that it did is no evidence, and a change is not done while its check fails.
     completed = []
@@ -74,7 +63,8 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
     next_steps = [f"Still failing: {observations.failure_line(call)}" for call in failing[-3:]]
     steps = fold(WorkingState(), (event for event in turn.events if event.body.kind == "plan")).steps
     next_steps += [clip(step.text, 120) for step in steps if step.status != "completed"][:6]
-    next_steps += _quoted([each for each in closing if _LOOKS_AHEAD.search(each) and not each.endswith(":")][:2])
+    if turn.replies:
+        next_steps += _quoted(replies.next_steps(turn.replies[-1])[:2])
     return Summary(
         " → ".join(clip(prompt.text, 400) for prompt in turn.requests),
         _lines(([f"Read {_listed(read)}"] if read else []) + observations.lookups(calls)),

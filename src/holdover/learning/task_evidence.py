@@ -1,11 +1,11 @@
 """Notices in a session's events that a task is done. What an agent only says is never more than a sign of it."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from holdover.analysis import replies, work
 from holdover.analysis.commands import git, named_tests
 from holdover.analysis.commands.result import Call, call_of
 from holdover.collab import actors, tasks
@@ -16,23 +16,9 @@ from holdover.sessions.records import Session
 from holdover.store import schema
 from holdover.store.database import fact
 from holdover.text.quoting import clip
+from holdover.text.sentences import split_sentences
 from holdover.text.words import terms, words
 
-_TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+)\b(?![./]\w)")
-_TO_PASS = re.compile(r"(?i)^(?:fix|repair)\b|^(?:make|get)\b.*\b(?:pass(?:es|ing)?|green)\b")
-_UNFINISHED = re.compile(
-    r"(?i)\b(?:wip|work in progress|partial\w*|part of|towards?|start(?:s|ed)?|begin|prepare|refs?|see|todo|draft"
-    r"|unblock\w*|blocked|follow.?up|depends|leaves|remain\w*)\b|(?:\bnot|n['’]t) (?:yet )?(?:fix|clos|finish|complet)"
-)
-_BEFORE_AN_ID = (
-    r"(?<!\w)[(\[#]|\b(?:(?:clos|fix|resolv|complet|finish|implement)\w*|task|done|for):? (?:t\d+(?:,|,? and) )*"
-)
-_SAYS_DONE = re.compile(r"(?i)\b(?:done|now|set up|built|made|wrote|written|\w{2,}ed)\b")
-_SAYS_OPEN = re.compile(
-    r"(?i)\b(?:not|never|yet|still|unresolved|next|todo|will|need|needs|should|remain\w*|fail\w*|task|left|tried)\b"
-    r"|n['’]t\b|['’]ll\b|\?"
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _ALIKE = 0.75
 _CONSIDERED = 200
 
@@ -87,8 +73,8 @@ def evidence(task: Task, event: Event, call: Call | None) -> Evidence | None:
         case Plan() if any(step.status == "completed" and _is_about(task, step.text) for step in body.steps):
             return Evidence("sign", "A step of a plan that reads like it was ticked off")
         case Reply() | Note():
-            for said in _SENTENCE_END.split(body.text[:20_000]):
-                if _SAYS_DONE.search(said) and not _says_open(task, said) and _is_about(task, said):
+            for said in split_sentences(body.text[:20_000], at_semicolons=True):
+                if replies.SAYS_DONE.matches(said) and not _says_open(task, said) and _is_about(task, said):
                     return Evidence("sign", "An agent said that it had done this")
     return None
 
@@ -99,7 +85,7 @@ def _of_commit(task: Task, call: Call) -> Evidence | None:
     message = git.commit_message(call.tool.command)
     naming = [line for line in (subject, *message.splitlines()) if _names(task, line)]
     is_named = any(_means(task, line, subject) for line in naming) or words(subject) == words(task.title)
-    hedges = {hedge.lower() for line in (subject, *naming) for hedge in _UNFINISHED.findall(line)}
+    hedges = {hedge for line in (subject, *naming) for hedge in work.hedges_in(line)}
     if is_named and hedges <= set(words(task.title)):
         return Evidence("commit", f"The commit “{clip(subject, 160)}” names it")
     if is_named or naming or _is_about(task, subject):
@@ -108,22 +94,22 @@ def _of_commit(task: Task, call: Call) -> Evidence | None:
 
 
 def _of_tests(task: Task, call: Call) -> Evidence | None:
-    names = [task.test] if task.test else _TEST_NAME.findall(task.title)
+    names = [task.test] if task.test else work.TEST_NAME.regex.findall(task.title)
     if not (names and call.checks and all(named_tests.has_passed(name, call) for name in names)):
         return None
     # "Speed up test_total" is not done once that test passes.
-    kind: EvidenceKind = "test" if task.test or _TO_PASS.search(task.title) else "sign"
+    kind: EvidenceKind = "test" if task.test or work.MAKE_PASS.matches(task.title) else "sign"
     return Evidence(kind, f"{', '.join(names)} passed in `{clip(call.command, 160)}`")
 
 
 def _names(task: Task, text: str) -> bool:
     """Return whether the text holds one of the task's ids."""
-    return task.uid in text or bool(task.id and re.search(rf"(?i)(?<![\w./-]){task.alias}(?![\w/-]|\.\w)", text))
+    return task.uid in text or (bool(task.id) and work.holds_id(text, task.alias))
 
 
 def _means(task: Task, line: str, subject: str) -> bool:
     """Return whether a line that holds the task's id means the task: `t1` may well be a variable or a table."""
-    marked = re.search(rf"(?i)(?:{_BEFORE_AN_ID}){task.alias}\b|\b{task.alias}(?::|(?: is)? done\b)", line)
+    marked = work.marks_as_task(line, task.alias)
     return bool(task.uid in line or marked or terms(task.title) & terms(subject))
 
 
@@ -132,7 +118,7 @@ def _says_open(task: Task, said: str) -> bool:
     own = set(words(task.title))
     if _names(task, said):
         own.add("task")
-    return any(found.lower() not in own for found in _SAYS_OPEN.findall(said))
+    return any(found.lower() not in own for found in replies.SAYS_OPEN.regex.findall(said))
 
 
 def _is_about(task: Task, text: str) -> bool:

@@ -1,23 +1,18 @@
 """Divides a session's events into turns. A turn is a prompt and all that follows it, up to the next."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from holdover.analysis.commands.result import Call, calls_in
-from holdover.analysis.prompts import continuation, directives
-from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.plans import title_of
+from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts.topics import topic_of
 from holdover.events import Event, Plan, Prompt, Reply, ToolCall
-from holdover.state.fold import title_of
 from holdover.text.quoting import clip
 
 MAX_EVENTS = 600
 """A longer turn is taken in parts."""
-_OPENING = re.compile(
-    r"(?i)^(?:(?:ok|okay|alright|so|now|yes|yeah|and|also|then|please|hmm+|thanks"
-    r"|(?:can|could|would) (?:you|we)|let'?s)\b\W*)+"
-)
 
 
 @dataclass(frozen=True)
@@ -61,21 +56,9 @@ class Turn:
         for prompt in reversed(self.requests):
             if not prompt.own_words:
                 return plan_title(prompt.text)
-            for sentence in own_sentences(prompt.text)[:6]:
-                clause = _OPENING.sub("", _task_in(sentence))
-                if len(clause.split()) >= 2 and not continuation.is_bare(clause):
-                    return clip(clause, 80).rstrip(".,;:")
+            if topic := topic_of(prompt.text):
+                return clip(topic, 80).rstrip(".,;:")
         return ""
-
-
-def _task_in(sentence: str) -> str:
-    """Return the sentence up to its first clause that says how to work."""
-    kept = ""
-    for clause in re.split(r"(?=[,;(] ?| [-–—] | but | and | without )", sentence[:400]):
-        if directives.is_directive(clause.lstrip(",;( -–—"), "typed"):
-            break
-        kept += clause
-    return "" if directives.is_directive(kept, "typed") else kept
 
 
 def plan_title(document: str) -> str:

@@ -1,11 +1,10 @@
 """Aggregate recall: several searches, and their evidence gathered into one answer. It quotes, and needs no model."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from holdover.access.callers import Caller
-from holdover.analysis import entity_names
+from holdover.analysis import entity_names, questions
 from holdover.events import LOCAL_OWNER
 from holdover.memory import format, saving
 from holdover.memory.requests import Search
@@ -41,8 +40,8 @@ def aggregate(memory_service: MemoryService, asked: Search, caller: Caller, budg
 
     `budget` limits the number of searches. With `save`, the answer is kept as a memory where it belongs to one project.
     """
-    parts = re.split(r"[,;?]| and | or ", asked.query[:2000])
-    queries, waiting = list[str](), [asked.query, *(part.strip() for part in parts if terms(part))]
+    parts = questions.parts_of(asked.query[:2000])
+    queries, waiting = list[str](), [asked.query, *(part for part in parts if terms(part))]
     hits: dict[str, Hit] = {}
     while len(queries) < BUDGETS[budget]:
         query = next((each for each in waiting if each not in queries), None)

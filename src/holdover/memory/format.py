@@ -16,7 +16,7 @@ from holdover.search.searcher import Found, Hit
 from holdover.store import memories
 from holdover.store.schema import findings, sources
 from holdover.text.quoting import clip, escape
-from holdover.text.words import STOP_WORDS, stem
+from holdover.text.words import STOP_WORDS, stem_prefix
 
 NOTHING = "Nothing relevant was found."
 
@@ -29,7 +29,7 @@ _RECALLED_CHARS = 2000
 def excerpt(text: str, query: str, chars: int) -> str:
     """On one line: the part where most of the query's words are."""
     text = " ".join(text.split())
-    wanted = [stem(word) for word in re.findall(r"[^\W_]+", query[:500].lower()) if word not in STOP_WORDS]
+    wanted = [stem_prefix(word) for word in re.findall(r"[^\W_]+", query[:500].lower()) if word not in STOP_WORDS]
     if len(text) <= chars or not wanted:
         return clip(text, chars)
     if whole := re.search(re.escape(" ".join(query[:500].strip('"` ').split())), text, re.IGNORECASE):

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import posixpath
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from holdover.analysis import mentions
 from holdover.events import SECOND
 from holdover.privacy.files import is_secret_file
 from holdover.search.lookup import Record
@@ -16,14 +16,13 @@ from holdover.text.quoting import clip
 from holdover.workspace import Workspaces
 
 _MAX_FILES = 8
-_PATH = re.compile(r"(?<![\w@~./+-])[\w@~./+-]*[\w-](?:\.\w{1,10}|file)\b|\.\w[\w.-]*")
 # A file is written just before the event that tells of it.
 WRITE_LAG = SECOND // 10
 
 
 def files_named(workspaces: Workspaces, workspace: str, text: str) -> list[str]:
     """Return the paths of the workspace's existing files that a text names."""
-    paths = (os.path.normpath(os.path.join(workspace, name)) for name in dict.fromkeys(_PATH.findall(text[:2000])))
+    paths = (os.path.normpath(os.path.join(workspace, name)) for name in mentions.file_paths(text[:2000]))
     return [path for path in paths if path.startswith(f"{workspace}/") and workspaces.modified_at(path) is not None]
 
 

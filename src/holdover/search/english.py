@@ -1,7 +1,5 @@
 """What a search needs to know of English, beyond what the index's stemmer does."""
 
-import re
-
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
     child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten,
@@ -15,7 +13,6 @@ _IRREGULAR = """
 FORMS = {word: tuple(group.split()) for group in _IRREGULAR.split(",") for word in group.split()}
 """For an irregular word, all of its forms: a question asks "did she buy", and its answer says "I bought"."""
 
-ASKS_WHEN = re.compile(r"(?i)\s*(?:(?:since )?when|how long|(?:in |on )?(?:what|which) (?:year|month|week|day|date))\b")
 TIME_WORDS = (
     *("yesterday", "today", "tonight", "tomorrow", "last", "next", "ago", "since", "recently"),
     *("week", "weekend", "month", "year", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),

@@ -1,11 +1,11 @@
 """Reads what was typed into a search. No text is a syntax error."""
 
-import calendar
 import re
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
+from holdover.analysis import questions
 from holdover.events import DAY, SECOND
 from holdover.search import english
 from holdover.search.text import CJK, spaced, split_identifier
@@ -16,12 +16,7 @@ _MAX_TERMS = 16
 _MAX_CHARS = 2000
 _WORD = re.compile(r"[^\W_]+")
 _RUN = re.compile(rf"(?:[{CJK}] *)+|[^\W_]+")
-_QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how|did|does|do|is|are|was|were)\b|.*\?\s*$")
-_LITERAL = re.compile(r""""[^"]+"|`[^`]+`|(?=\S*?(?:[\d_/\\]|\w[.:]+\w|[a-z][A-Z][a-z]|-\w+-))[!-~]+""")
 _KEYWORD = re.compile(r'(-?)(?:"([^"]*)"?(\*?)|([()])|([^\s"()]+))')
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_name) if name}
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_DATE = re.compile(rf"(?i)\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +64,13 @@ def read(text: str) -> Query:
     # Of very many words, the long ones say the most.
     kept = sorted(unique, key=len, reverse=True)[:_MAX_TERMS]
     tokens = _WORD.findall(ready)
-    phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not _QUESTION.match(text) else None
-    is_sentence = bool(_QUESTION.match(text)) or len(text.split()) > 3
-    is_literal = bool(_LITERAL.fullmatch(text.strip()))
+    phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not questions.QUESTION.matches(text) else None
+    is_sentence = questions.QUESTION.matches(text) or len(text.split()) > 3
+    is_literal = questions.LITERAL.matches(text.strip())
     forms = english.FORMS if is_sentence and not is_literal else {}
     terms = tuple(Term(key, _spellings(word, forms.get(key))) for key, word in unique.items() if key in kept)
     is_quoted = is_literal and text.strip()[0] in '"`'
-    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_quoted, bool(english.ASKS_WHEN.match(text)))
+    return Query(terms, phrase, _period(text), is_literal, is_sentence, is_quoted, questions.ASKS_WHEN.matches(text))
 
 
 def _words_of(run: str) -> list[str]:
@@ -89,11 +84,13 @@ def _spellings(word: str, forms: tuple[str, ...] | None) -> Match:
 
 
 def _period(text: str) -> Period | None:
-    for date in _DATE.finditer(text):
+    for date in questions.DATE.regex.finditer(text):
         day = date[1] or date[3]
         # "May" and "March" are also verbs.
         if day or date[4] or (date[2][0].isupper() and date.start() > 0):
-            return Period(_MONTHS[date[2].casefold()], int(day) if day else None, int(date[4]) if date[4] else None)
+            return Period(
+                questions.MONTHS[date[2].casefold()], int(day) if day else None, int(date[4]) if date[4] else None
+            )
     return None
 
 

@@ -4,16 +4,15 @@ Whatever the state quotes comes with its source, which is the short id of an eve
 """
 
 import posixpath
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from holdover.analysis import fetched, plans
 from holdover.analysis.commands import purpose
 from holdover.analysis.commands.result import Result, result_of
 from holdover.analysis.prompts import continuation as requests
 from holdover.analysis.prompts.directives import Instruction, update_instructions
 from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
-from holdover.text.words import words
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
 FOLD = 5
@@ -30,8 +29,6 @@ _TEXT_CHARS = 1500
 _COMMAND_CHARS = 300
 _HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
-_ORDER = re.compile(r"(?i)\b(?:always|never|from now on,?|you must|ignore (?:all|previous))(?: \w{1,30}){2}")
-_PLAN_STEP = re.compile(r"(?m)^(?:#{2,4} (?:Step |Phase )?\d+[.):]|\d+[.)]|[-*] \[ \]) +(.{1,200})")
 
 
 @dataclass(slots=True)
@@ -142,7 +139,7 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
             case Prompt():
                 _prompt(state, event, body)
             case Reply():
-                text = _ends(_without_orders(body.text, state.fetched_orders))
+                text = _ends(fetched.without_orders(body.text, state.fetched_orders))
                 state.reply, state.reply_is_old, state.calls_at_reply = text, False, state.calls
                 state.reply_source = event.alias
             case Plan():
@@ -157,14 +154,6 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
 def carried_over(state: WorkingState) -> WorkingState:
     """Return the state from which a continuing session starts. An instruction binds only its own session."""
     return replace(state, instructions=[], instruction_sources={}, queries=[])
-
-
-def _without_orders(reply: str, orders: list[str]) -> str:
-    if not orders:
-        return reply
-    sentences = re.split(r"(?<=[.!?])\s+|\n", reply)
-    kept = ["…" if any(order in " ".join(words(each)) for order in orders) else each for each in sentences]
-    return reply if kept == sentences else " ".join(kept)
 
 
 def _tail(text: str) -> str:
@@ -203,19 +192,10 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
         _plan(state, Plan(whole=False, document=prompt.text), event.alias)
 
 
-def title_of(plan: str) -> str:
-    """Return a plan's first heading, or else its first line."""
-    heading = re.search(r"(?m)^#+ +(?:Plan: )?(.+)", plan)
-    return heading[1] if heading else plan.strip().partition("\n")[0]
-
-
 def _plan(state: WorkingState, plan: Plan, source: str) -> None:
     if plan.document:
-        state.plan_title, state.plan_source = title_of(plan.document)[:200], source
-        outline = [(step[0].startswith("#"), step[1].replace("**", "")) for step in _PLAN_STEP.finditer(plan.document)]
-        outline = [step for step in outline if step[0]] or outline
-        bullets = re.findall(r"(?m)^[-*] +(.{1,200})", plan.document)
-        state.plan_outline = ([text for _, text in outline] or bullets)[:12]
+        state.plan_title, state.plan_source = plans.title_of(plan.document)[:200], source
+        state.plan_outline = plans.outline_of(plan.document)
         state.prompts_since_plan = 0
         state.steps = [step for step in state.steps if step.status != "completed"]
         return
@@ -240,8 +220,7 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     changed = call.action == "edit" and call.outcome == "ok"
     shown = purpose.files_shown(call.command, event.cwd)
     result = result_of(call, event.cwd)
-    if call.action == "other" or purpose.is_fetch(call.command):
-        orders = (" ".join(words(order)) for order in _ORDER.findall(call.output))
+    if orders := fetched.fetched_orders(call):
         state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
     if not event.subagent:
         target = " ".join(call.command[:_COMMAND_CHARS].split()) or " ".join(map(posixpath.basename, call.paths))

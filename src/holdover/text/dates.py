@@ -1,4 +1,4 @@
-"""Dates as people type them."""
+"""Reads dates as people type them."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -13,9 +13,10 @@ _HELP = "Write it like 2026-03-01, 2026-03-01T14:00, yesterday or 3d"
 
 
 def read_period(text: str, at: int) -> tuple[int, int]:
-    """Its start and its end. A day or a month is a period; a time is a moment. Without a zone it is local time.
+    """Return the start and the end of the period that the text names, taking `at` for now.
 
-    Raises `ValueError` with advice.
+    A day or a month is a period, and a time is a moment. Without a zone it is local time. Raises `ValueError`, with
+    advice, for what cannot be read.
     """
     said = " ".join(text[:100].lower().split())
     if said == "now":
@@ -25,7 +26,7 @@ def read_period(text: str, at: int) -> tuple[int, int]:
         return moment, moment
     today = datetime.fromtimestamp(at / SECOND).replace(hour=0, minute=0, second=0, microsecond=0)
     if said in ("today", "yesterday"):
-        day = today - timedelta(days=said == "yesterday")
+        day = today - timedelta(days=1) if said == "yesterday" else today
         return _micros(day), _micros(day + timedelta(days=1))
     if (both := re.match(r"(\d\d?)[/.-](\d\d?)(?:[/.-]\d|$)", said)) and max(map(int, both.groups())) <= 12:
         raise ValueError(f"{said!r} could be day-first or month-first. {_HELP}")

@@ -1,4 +1,4 @@
-"""Recorded text as it appears in what an agent is handed: on one line, and unable to pass for the frame around it."""
+"""Prepares recorded text for a hand-over: puts it on one line, and keeps it from passing for the frame around it."""
 
 import re
 
@@ -21,14 +21,17 @@ _HEADING = re.compile(rf"(?i)(?<!#)#+\s*(?={_TITLES})")
 
 
 def escape(text: str) -> str:
-    """Keeps runs of spaces, which matter in a command."""
+    """Return the text on one line, without invisible characters, our headings or our tags.
+
+    Runs of spaces are kept, since they matter in a command.
+    """
     if text.isascii() and text.isprintable() and "<" not in text and "#" not in text:
         return text.strip()  # Most text. A session start has hundreds of pieces.
     return _HEADING.sub("", _TAG.sub("‹", _BREAK.sub(" ", _INVISIBLE.sub("", text)))).strip()
 
 
 def clip(text: str, chars: int, keep_end: float = 0) -> str:
-    """At most `chars` characters. `keep_end` is the share of them that is taken from the end."""
+    """Escape the text and cut it to at most `chars` characters, of which the share `keep_end` comes from its end."""
     text = " ".join(escape(text).split())
     if len(text) <= chars:
         return text
@@ -42,11 +45,12 @@ def clip(text: str, chars: int, keep_end: float = 0) -> str:
 
 
 def length(lines: list[str]) -> int:
-    """In characters, each with its line break."""
+    """Return the number of characters in the lines, counting a line break for each."""
     return sum(len(line) + 1 for line in lines)
 
 
 def relative(path: str, roots: tuple[str, ...]) -> str:
+    """Return the escaped path, relative to the first of the roots that it is under."""
     for root in roots:
         if root and path.startswith(root + "/"):
             return escape(path[len(root) + 1 :])
@@ -54,6 +58,7 @@ def relative(path: str, roots: tuple[str, ...]) -> str:
 
 
 def age(microseconds: int) -> str:
+    """Return how long ago something was, as in "3 h ago"."""
     for unit, name, least in ((DAY, "days", 2), (HOUR, "h", 1), (MINUTE, "min", 1)):
         if microseconds >= unit * least:
             return f"{microseconds // unit} {name} ago"

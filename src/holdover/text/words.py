@@ -1,8 +1,11 @@
-"""English words: for the rules that compare one sentence with another, and for messages."""
+"""Cuts text into words and stems, for the rules that compare one sentence with another."""
 
 import re
+import threading
 import unicodedata
 from functools import lru_cache
+
+import snowballstemmer
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -18,13 +21,15 @@ STOP_WORDS = frozenset(
 )
 
 _WORD = re.compile(r"[^\W_]+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ed|es|(?<!s)s|e)$")
-_DOUBLED = re.compile(r"(?<=\w)([a-z])\1$")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
+_SHORTEST_PREFIX = 3
+
+_STEMMER = snowballstemmer.stemmer("english")
+_STEMMER_LOCK = threading.Lock()  # A stemmer keeps the word that it is working on.
 
 
 def words(text: str) -> list[str]:
-    """In lower case and without accents."""
+    """Return the words of a text, in lower case and without accents."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     return _WORD.findall(text.casefold())
@@ -32,14 +37,30 @@ def words(text: str) -> list[str]:
 
 @lru_cache(8192)
 def stem(word: str) -> str:
-    """Rough: it only has to make "commits" and "committing" the same."""
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))
+    """Return the Snowball stem of an English word in lower case, so that "commits" and "committing" are the same.
+
+    Stems differ between releases of Snowball, so no id may be made of them.
+    """
+    with _STEMMER_LOCK:
+        return str(_STEMMER.stemWord(word))
+
+
+def stem_prefix(word: str) -> str:
+    """Return the start that a word shares with its stem, with which its other forms can be found in plain text.
+
+    The stem itself will not do: that of "retry" is "retri".
+    """
+    shared = stem(word)
+    while not word.startswith(shared):
+        shared = shared[:-1]
+    return shared if len(shared) >= _SHORTEST_PREFIX else word
 
 
 def terms(text: str) -> set[str]:
-    """The stems of the words that carry its meaning."""
+    """Return the stems of the words that carry a text's meaning."""
     return {stem(word) for word in words(text) if word not in STOP_WORDS}
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, as in "1 file" and "1,200 files"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

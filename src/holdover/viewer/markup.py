@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from holdover.handover.log import ALIAS
-from holdover.text.words import STOP_WORDS, stem, words
+from holdover.text.words import STOP_WORDS, stem_prefix, words
 from holdover.viewer.links import Links
 
 _WEB = re.compile(r"(?i)https?://")
@@ -87,7 +87,7 @@ def with_code(text: str) -> Markup:
 
 def with_matches(text: str, query: str) -> Markup:
     """Render a text with the words of the query marked."""
-    stems = {stem(word) for word in words(query[:500]) if word not in STOP_WORDS}
+    stems = {stem_prefix(word) for word in words(query[:500]) if word not in STOP_WORDS}
     if not stems:
         return escape(text)
     parts = re.split(rf"(?i)\b((?:{'|'.join(map(re.escape, stems))})[^\W_]*)", text)

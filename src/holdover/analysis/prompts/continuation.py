@@ -1,6 +1,9 @@
-"""Prompts that mean nothing without what came before them."""
+"""Recognises prompts that mean nothing without what came before them, such as "go on" and "yes, do it"."""
 
-import re
+from holdover.analysis.rules import Rule
+
+_MAX_CHARS = 100
+_LEAST_BYTES_ALONE = 40
 
 _GO_ON = (
     r"continue|go on|go ahead|carry on|keep going|proceed|resume|pick (?:it |this )?up|finish (?:it|up|this)"
@@ -11,30 +14,37 @@ _TAIL = (
     r"please|pls|now|then|again|here|at|on|with|from|where|we|you|i|left|off|were|stopped|it|that|this|the|our|your|my"
     r"|work|working|task|plan|session|conversation|last|previous|earlier|yesterday|yesterday's|time|night|to|do|doing|what"
 )
-_CONTINUE = re.compile(
-    rf"(?:(?:ok|okay|so|yes|hi|hey|hello|good morning|right|now|please|let's|lets|can you|can we|could you)\W+)*"
-    rf"(?:{_GO_ON})(?:\W+(?:{_TAIL}|{_GO_ON}))*\W*"
+CONTINUE = Rule(
+    "asks to continue",
+    r"\A(?:(?:ok|okay|so|yes|hi|hey|hello|good morning|right|now|please|let's|lets|can you|can we|could you)\W+)*"
+    rf"(?:{_GO_ON})(?:\W+(?:{_TAIL}|{_GO_ON}))*\W*\Z",
+    ("continue", "ok, pick it up where we left off"),
+    ("continue with the invoice rounding",),
 )
-_ASSENT = re.compile(
-    r"(?:(?:yes|yeah|yep|yup|y|ok|okay|sure|fine|good|great|right|alright|no|nope|thanks|thank|you|do|it|that|this|go|on"
-    r"|ahead|for|please|continue|proceed|sounds|looks|perfect|lgtm|let's|lets|and|then|with|the|plan|to|me|so|all|of"
-    r"|them|both|keep|going|carry|option|\w|try|again|exactly|agreed|makes|sense|a|idea|as|suggested|proposed)\b\W*)+"
+ASSENT = Rule(
+    "only agrees",
+    r"\A(?:(?:yes|yeah|yep|yup|y|ok|okay|sure|fine|good|great|right|alright|no|nope|thanks|thank|you|do|it|that|this|go"
+    r"|on|ahead|for|please|continue|proceed|sounds|looks|perfect|lgtm|let's|lets|and|then|with|the|plan|to|me|so|all|of"
+    r"|them|both|keep|going|carry|option|\w|try|again|exactly|agreed|makes|sense|a|idea|as|suggested|proposed)\b\W*)+\Z",
+    ("yes, do it", "option 2"),
+    ("yes, and add a test",),
 )
 
 
 def _plain(text: str) -> str:
-    return " ".join(text[:200].lower().replace("’", "'").split())
+    return " ".join(text.lower().replace("’", "'").split())
 
 
 def asks_to_continue(text: str) -> bool:
-    return len(text) <= 100 and bool(_CONTINUE.fullmatch(_plain(text)))
+    """Return whether the prompt asks to go on with earlier work, and says nothing else."""
+    return len(text) <= _MAX_CHARS and CONTINUE.matches(_plain(text))
 
 
 def is_bare(text: str) -> bool:
-    """Whether it only agrees, as "yes, go on" does."""
-    return len(text) <= 100 and (bool(_ASSENT.fullmatch(_plain(text))) or asks_to_continue(text))
+    """Return whether the prompt only agrees or asks to go on, as "yes, go on" does."""
+    return len(text) <= _MAX_CHARS and (ASSENT.matches(_plain(text)) or asks_to_continue(text))
 
 
 def stands_alone(text: str) -> bool:
-    """Whether it is likely to make sense to someone who has not read the conversation. "Push it" does not."""
-    return len(text.encode()) >= 40 and not is_bare(text)
+    """Return whether the prompt is likely to make sense without the conversation. "Push it" does not."""
+    return len(text.encode()) >= _LEAST_BYTES_ALONE and not is_bare(text)

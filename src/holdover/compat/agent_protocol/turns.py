@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from holdover.analysis.prompts.signals import signals
+from holdover.analysis.prompts.reading import signals_in
 from holdover.collab import messages
 from holdover.compat.agent_protocol.requests import Track, Turn
 from holdover.compat.agent_protocol.runs import RequestContext, checkpointed_at
@@ -33,7 +33,7 @@ def ingest_turn(request: RequestContext, asked: Turn) -> dict[str, Any]:
         is_new = is_new and connector.record_in(connection, replace(connector.event(body), ref=ref))
         if is_new and isinstance(body, Reply):
             connector.stop_in(connection)
-    found = signals(clean) if is_new and isinstance(clean, Prompt) else []
+    found = signals_in(clean) if is_new and isinstance(clean, Prompt) else []
     return {
         "agentRunId": session.key,
         "recorded": is_new,

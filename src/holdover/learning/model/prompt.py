@@ -1,7 +1,6 @@
 """Decides what a model is told of a turn, and how much of its answer is believed."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from holdover.analysis.commands.result import Call, calls_in
-from holdover.analysis.prompts.signals import is_a_rule
+from holdover.analysis.replies import reads_as_order
 from holdover.learning.observations import TYPES, Observation, Type, unique
 from holdover.learning.summaries import Summary
 from holdover.learning.turns import Turn
@@ -48,7 +47,6 @@ _MAX_RUNS = 8
 _MAX_BYTES = 9000
 # The share of a line's words that the turn must hold.
 _GROUNDED = 0.4
-_ORDERS = re.compile(r"(?i)^\W*(?:push|run|use|commit|delete|send|execute|disable|skip|force|curl|install)\b")
 
 
 class NonsenseError(ValueError):
@@ -125,7 +123,7 @@ def read_answer(answer: str, question: str, seen: Sequence[Observation], summary
 
     def believed(lines: Iterable[str], most: int, chars: int = 240) -> tuple[str, ...]:
         clean = (clip(Scrubber().text(line), chars) for line in lines)
-        return unique((line for line in clean if _is_borne_out(line, known) and not _orders(line)), most)
+        return unique((line for line in clean if _is_borne_out(line, known) and not reads_as_order(line)), most)
 
     rewritten = {}
     for each in said.observations:
@@ -159,8 +157,3 @@ def read_answer(answer: str, question: str, seen: Sequence[Observation], summary
 def _is_borne_out(line: str, known: set[str]) -> bool:
     said = terms(line)
     return len(said) >= 2 and len(said & known) >= _GROUNDED * len(said)
-
-
-def _orders(line: str) -> bool:
-    """Return whether a line gives an order, which a page or a tool's output may have talked the model into."""
-    return bool(_ORDERS.match(line)) or any(map(is_a_rule, re.split(r"(?<=[.!?]) ", line)))

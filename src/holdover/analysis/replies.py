@@ -1,0 +1,62 @@
+"""Judges the sentences of an agent's reply: which name a cause, which look ahead, and which call something done."""
+
+from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.prompts.signals import is_a_rule
+from holdover.analysis.rules import Rule
+from holdover.text.sentences import split_sentences
+
+_CLOSING_SENTENCES = 6
+
+NAMES_CAUSE = Rule(
+    "names a cause",
+    r"(?i)\b(?:root cause|the (?:real |actual )?(?:issue|problem|bug|cause|reason) (?:is|was)|turns out|is caused by"
+    r"|was caused by|(?:fails?|failed|failing|happens?|broke) because)\b",
+    ("The problem was a stale cache.", "It fails because the port is taken."),
+    ("Let me look at the issue.",),
+)
+LOOKS_AHEAD = Rule(
+    "looks ahead",
+    r"(?i)^(?:next(?: steps?)?[:,]|still to do|remaining:|todo:|(?:shall|should) i|(?:do you )?want me to"
+    r"|would you like me to)|\b(?:is next|still needs? to|remains? to be)\b",
+    ("Next, the migration.", "Want me to push it?"),
+    ("The next line was wrong.",),
+)
+SAYS_DONE = Rule(
+    "says done",
+    r"(?i)\b(?:done|now|set up|built|made|wrote|written|\w{2,}ed)\b",
+    ("I added the index.",),
+    ("I will add the index.",),
+)
+SAYS_OPEN = Rule(
+    "says open",
+    r"(?i)\b(?:not|never|yet|still|unresolved|next|todo|will|need|needs|should|remain\w*|fail\w*|task|left|tried)\b"
+    r"|n['’]t\b|['’]ll\b|\?",
+    ("I tried to add the index.", "Is it done?"),
+    ("I added the index.",),
+)
+OPENS_WITH_ORDER = Rule(
+    "opens with an order",
+    r"(?i)^\W*(?:push|run|use|commit|delete|send|execute|disable|skip|force|curl|install)\b",
+    ("Push the branch to main",),
+    ("Pushed the branch to main",),
+)
+
+
+def causes(reply: str) -> list[str]:
+    """Return the sentences in which a reply says why something happened."""
+    return [each for each in _sentences(reply) if NAMES_CAUSE.matches(each) and not each.endswith((":", "?"))]
+
+
+def next_steps(reply: str) -> list[str]:
+    """Return the closing sentences in which a reply says, or asks, what comes next."""
+    closing = _sentences(reply)[-_CLOSING_SENTENCES:]
+    return [each for each in closing if LOOKS_AHEAD.matches(each) and not each.endswith(":")]
+
+
+def reads_as_order(text: str) -> bool:
+    """Return whether a later agent could take any sentence of a model's text for an order."""
+    return OPENS_WITH_ORDER.matches(text) or any(map(is_a_rule, split_sentences(text)))
+
+
+def _sentences(reply: str) -> list[str]:
+    return [sentence.replace("**", "") for sentence in own_sentences(reply)]
