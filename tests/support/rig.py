@@ -3,6 +3,7 @@
 import json
 import uuid
 from contextlib import contextmanager
+from dataclasses import replace
 
 from support.claude import Chat, repository
 from support.shortcuts import write_empty_store
@@ -20,6 +21,7 @@ from holdover.harnesses.registry import harness_named
 from holdover.ingest import catch_up
 from holdover.mcp import tools
 from holdover.memory.requests import Search, Statement, checked
+from holdover.memory.team_search import Alone
 from holdover.sessions import records
 
 
@@ -112,8 +114,9 @@ class Rig:
             )
 
     def call(self, tool, /, caller=None, **arguments):
-        """Call a tool of the agent session protocol, as a client in the project's folder."""
-        return json.loads(tools.call(self.services, tool, arguments, caller or Caller(folder=str(self.project))))
+        """Call a tool of the agent session protocol, as a client in the project's folder. No sync is run."""
+        services = replace(self.services, team=Alone())
+        return json.loads(tools.call(services, tool, arguments, caller or Caller(folder=str(self.project))))
 
     @contextmanager
     def person(self, project=None):
