@@ -1,4 +1,4 @@
-"""Hits, records and timelines as text, for an agent or a terminal, and as JSON."""
+"""Formats hits, records and timelines as text, for an agent or a terminal, and as JSON."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _RECALLED_CHARS = 2000
 
 
 def excerpt(text: str, query: str, chars: int) -> str:
-    """On one line: the part where most of the query's words are."""
+    """Return, on one line, the part of a text that has most of the query's words."""
     text = " ".join(text.split())
     wanted = [stem_prefix(word) for word in re.findall(r"[^\W_]+", query[:500].lower()) if word not in STOP_WORDS]
     if len(text) <= chars or not wanted:
@@ -52,16 +52,19 @@ def agent_mark(memory: memories.Memory | None) -> str:
 
 
 def line(record: Record, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
+    """Format a record on one line, with its id and an excerpt."""
     text = excerpt(record.text, query, chars or (_MEMORY_CHARS if record.memory else _HIT_CHARS))
     return f"[{record.alias}] {_about(record, with_project)}: {text}{marked(record.stale)}"
 
 
 def lines(found: Found, query: str) -> list[str]:
+    """Format each hit on one line, naming projects only if the hits come from several."""
     several = len({hit.record.project_id for hit in found.hits} - {None}) > 1
     return [line(hit.record, query, with_project=several) for hit in found.hits]
 
 
 def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = "") -> str:
+    """Format a search's result for an agent, including the ids of the hits that it has had already."""
     shown = [*lines(found, query), *more]
     # It may not have noticed what came unasked, so those get a few words.
     held = [
@@ -76,15 +79,20 @@ def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = ""
 
 
 def whole(connection: Connection, record: Record, reader: Reader) -> str:
+    """Format a record in full, with its sources and links."""
     facts = [_about(record, with_project=True), f"session {clip(record.session, 80)}" if record.session else ""]
     notes = []
     if memory := record.memory:
-        facts += [f"importance {memory.importance:g}", f"confidence {memory.confidence:g}", "pinned" * memory.pinned]
+        facts += [
+            f"importance {memory.importance:g}",
+            f"confidence {memory.confidence:g}",
+            "pinned" if memory.pinned else "",
+        ]
         facts += [f"made by {memory.made_by}" if memory.made_by else f"source {escape(memory.source_type)}"]
         lists = (
             ("Tags", memory.tags),
             ("Entities", memory.entities),
-            ("From", _sources(connection, record) * (record.agent == reader.agent)),
+            ("From", _sources(connection, record) if record.agent == reader.agent else []),
         )
         notes = [f"{name}: {escape(', '.join(values))}" for name, values in lists if values]
         for relation, other in memories.linked(connection, memory):
@@ -93,18 +101,19 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
     elif record.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
-    text = record.text[:_WHOLE_CHARS] + "\n[… cut …]" * (len(record.text) > _WHOLE_CHARS)
+    text = record.text[:_WHOLE_CHARS] + ("\n[… cut …]" if len(record.text) > _WHOLE_CHARS else "")
     return "\n".join(
         [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(text), *notes]
     )
 
 
 def timeline(found: Sequence[Record], anchor: Record) -> str:
+    """Format records one to a line, with an arrow at the anchor."""
     return "\n".join(("→ " if record.alias == anchor.alias else "  ") + line(record, chars=240) for record in found)
 
 
 def quoted(text: str) -> list[str]:
-    """Line by line, with its indentation."""
+    """Escape a text line by line, keeping its indentation."""
     return [each[: len(each) - len(each.lstrip(" \t"))] + escape(each) for each in text.splitlines()]
 
 
@@ -118,7 +127,7 @@ def _about(record: Record, with_project: bool) -> str:
     what = record.speaker if not record.memory else record.kind if record.kind == "summary" else record.memory.type
     place = (record.project or ("all projects" if record.memory else "")) if with_project else ""
     saver = AGENT_LABEL if record.memory and record.memory.by_agent else ""
-    whose = f"from {clip(record.agent, 40)}" * is_teammate(record.agent)
+    whose = f"from {clip(record.agent, 40)}" if is_teammate(record.agent) else ""
     return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), saver, whose, clip(place, 40))))
 
 
@@ -146,6 +155,7 @@ def as_memory(memory: memories.Memory) -> dict[str, Any]:
 
 
 def as_recalled(hit: Hit, method: str) -> dict[str, Any]:
+    """Return a hit on a memory as JSON, in the shape of the recall route."""
     assert hit.record.memory is not None
     content = hit.record.text
     return as_memory(hit.record.memory) | {
@@ -161,7 +171,7 @@ def as_recalled(hit: Hit, method: str) -> dict[str, Any]:
 
 
 def as_session_hit(hit: Hit, query: str) -> dict[str, Any]:
-    """A lower rank is better, as in FTS5."""
+    """Return a hit on a turn as JSON, in the shape of session search. A lower rank is better, as in FTS5."""
     record = hit.record
     about = {"id": record.alias, "sessionKey": record.session, "project": record.folder or record.project}
     said = {"speaker": record.speaker, "excerpt": excerpt(record.text, query, _HIT_CHARS)}

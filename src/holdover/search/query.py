@@ -21,6 +21,8 @@ _KEYWORD = re.compile(r'(-?)(?:"([^"]*)"?(\*?)|([()])|([^\s"()]+))')
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One word of a query, and the match for all its spellings."""
+
     word: str
     match: Match
 
@@ -34,7 +36,7 @@ class Period:
     year: int | None
 
     def nearness(self, at: int) -> float:
-        """1 within it. People also tell of things in the days after."""
+        """Return 1 for a time within the period, fading to 0 after it, since people also tell of things later."""
         moment = datetime.fromtimestamp(max(min(at // SECOND, 1 << 36), 0))
         start = datetime(self.year or moment.year, self.month, 1).timestamp() * SECOND + ((self.day or 1) - 1) * DAY
         days_past = (at - start) / DAY - (1 if self.day else 30.5)
@@ -43,19 +45,22 @@ class Period:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """A parsed query."""
+
     terms: tuple[Term, ...]
     phrase: Phrase | None
-    """All of it in order, unless it is a question or one word."""
+    """The whole query as a phrase, unless it is a question or one word."""
     period: Period | None
     is_literal: bool
-    """Quoted, or one name, path or number: what lacks any of it is no match, however near in meaning."""
+    """Whether it is quoted, or one name, path or number. What lacks any of it is then no match."""
     is_sentence: bool
     is_quoted: bool
-    """Its words must also stand in order."""
+    """Whether it is in quotes, so that its words must also stand in order."""
     asks_when: bool
 
 
 def read(text: str) -> Query:
+    """Parse a query in natural language."""
     text = text[:_MAX_CHARS]
     ready = spaced(text)
     found = [word for run in _RUN.findall(ready) for word in _words_of(run)]
@@ -74,6 +79,7 @@ def read(text: str) -> Query:
 
 
 def _words_of(run: str) -> list[str]:
+    """Return a word as it is, or each pair of neighbours in a run of CJK characters."""
     characters = run.split()
     return [" ".join(pair) for pair in pairwise(characters)] or characters
 
@@ -95,13 +101,17 @@ def _period(text: str) -> Period | None:
 
 
 def read_keywords(text: str) -> Match | None:
-    """Words, "phrases", prefix*, AND, OR, NOT or a minus, and brackets. What makes no sense is left out."""
+    """Parse a keyword query: words, "phrases", prefix*, AND, OR, NOT or a minus, and brackets.
+
+    What makes no sense is left out.
+    """
     tokens = _KEYWORD.findall(text[:_MAX_CHARS])[: _MAX_TERMS * 4]
     tokens.reverse()
     return _any_of(tokens, 0)
 
 
 def _any_of(tokens: list[tuple[str, ...]], depth: int) -> Match | None:
+    """Parse the alternatives up to a closing bracket, taking tokens from the end of the list."""
     branches: list[tuple[list[Match], list[Match]]] = [([], [])]
     negated = False
     while tokens:
@@ -113,8 +123,11 @@ def _any_of(tokens: list[tuple[str, ...]], depth: int) -> Match | None:
         elif word not in ("AND", "NOT"):
             said = " ".join(_WORD.findall(spaced(quoted or word)))
             part = _any_of(tokens, depth + 1) if bracket == "(" and depth < 5 else None
-            if part := Phrase(said, bool(star) or word.endswith("*")) if said else part:
-                branches[-1][negated or bool(minus)].append(part)
+            if said:
+                part = Phrase(said, bool(star) or word.endswith("*"))
+            if part:
+                wanted, unwanted = branches[-1]
+                (unwanted if negated or minus else wanted).append(part)
         negated = word == "NOT"
     parts = [Combined("NOT", (Combined("AND", tuple(wanted)), *unwanted)) for wanted, unwanted in branches if wanted]
     return Combined("OR", tuple(parts)) if parts else None
