@@ -38,16 +38,16 @@ def replay(services: Services, project: str, events: list[Event]) -> None:
         call, prompt = call_of(event), event.body if isinstance(event.body, Prompt) else None
         with services.database.write() as connection:
             handovers = replace(services.handovers(connection), at=event.at)
-            if call and call.failed and call.command and (hint := handovers.at_failure(session, call)).items:
+            if call and call.failed and call.command and (hint := handovers.at_failure(session, call)).memories:
                 print(
                     f"HINT for {clip(call.result.line, 200)}",
                     *hint.text.split("\n")[2:-1],
                     sep="\n    ",
                 )
-                delivered.note(connection, session, hint.items, "injected")
-            if prompt and prompt.via == "typed" and (known := handovers.at_prompt(session, prompt.text)).items:
+                delivered.note(connection, session, hint.memories, "injected")
+            if prompt and prompt.via == "typed" and (known := handovers.at_prompt(session, prompt.text)).memories:
                 print(f"ENTITY for {clip(prompt.text, 200)}", *known.text.split("\n")[2:-1], sep="\n    ")
-                delivered.note(connection, session, known.items, "injected")
+                delivered.note(connection, session, known.memories, "injected")
         for each in directives.heard([], prompt, session.key, event.at) if prompt else ():
             print(f"INSTRUCTION for the session: {each.text}" + f" (about: {clip(each.about, 80)})" * bool(each.about))
         if prompt or (call and call.command):

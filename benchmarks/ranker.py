@@ -20,9 +20,10 @@ from trial import trial
 from holdover.app.home import Home
 from holdover.app.wiring import Services, wire
 from holdover.events import HOUR, Compaction, Event, Prompt
-from holdover.handover import log
+from holdover.handover.items import Section
+from holdover.handover.packer import pack
 from holdover.handover.sources import inventory, reuse
-from holdover.handover.sources.inventory import Inventory, Item
+from holdover.handover.sources.inventory import Candidate
 from holdover.learning import distiller
 from holdover.sessions import projects, records
 from holdover.state.fold import WorkingState, fold
@@ -66,14 +67,15 @@ def of_lists(project: str, events: list[Event]) -> Iterator[Cut]:
         fold(state, events[start:end])
         calls = evidence.opening(events[end:])
         wanted = {each for call in calls for each in evidence.files_of(call.event, call.tool) or (call.command,)}
-        items = inventory.items_of(state, roots)
+        items = inventory.candidates(state, roots)
         if not (again := [item for item in items if item.key in wanted]):
             continue
 
-        def held(chances: Iterable[float], items: list[Item] = items, again: list[Item] = again) -> int:
+        def held(chances: Iterable[float], items: list[Candidate] = items, again: list[Candidate] = again) -> int:
             for item, chance in zip(items, chances, strict=True):
                 item.chance = chance
-            listed = inventory.listed_in("\n".join(Inventory(items, lambda _: False).lines(ROOM)), roots)
+            lists = pack(Section(inventory.sections(items, spare_chars=ROOM)), ROOM, len).content
+            listed = evidence.Listed.of(lists.items(), roots)
             return sum(listed.has_file(item.path) if item.path else item.key in listed.commands for item in again)
 
         features = [dict(zip(reuse.WEIGHTS, item.features, strict=True)) for item in items]
@@ -100,7 +102,8 @@ def of_memories(
         at, column = events[end].at, schema.memories.c
         with services.database.read() as connection:
             handovers = replace(services.handovers(connection), at=at)
-            shown = log.cited(handovers.at_start(session, "compact" if start else "clear").text)
+            handed = handovers.at_start(session, "compact" if start else "clear").content
+            shown = {alias for item in handed.items() for alias in item.sources}
             found = memories.where(connection, column.project_id == session.project_id, column.superseded_by.is_(None))
         found.sort(key=lambda memory: -memory.created_at)
         observed = list({m.content.partition("\n")[0]: m for m in found[::-1] if m.kind == "observation"}.values())

@@ -6,8 +6,8 @@ from support.claude import repository
 
 from holdover.access.callers import Caller
 from holdover.collab import messages
-from holdover.handover import log
 from holdover.ingest.connector_session import ConnectorSession
+from holdover.sessions import delivered
 from holdover.store.shredding import holding_writes
 
 
@@ -76,14 +76,17 @@ def test_of_two_hooks_that_saw_a_message_only_one_hands_it_over(rig):
     second = built("b")
     assert all("Rebase first" in each.text for each in (first, second, third))
     handed = [
-        each.note(rig.services.database, rig.session(key))
+        each.deliver(rig.services.database, rig.session(key))
         for key, each in {"a": first, "b": second, "c": third}.items()
     ]
     assert handed[0] == first.text and handed[2] == ""
     assert handed[1].splitlines() == [line for line in second.text.splitlines() if "Rebase first" not in line]
     assert "Then push" in handed[1] and "8080" in handed[1]
     with rig.services.database.read() as connection:
-        assert [copy.text for copy in log.where(connection) if copy.occasion == "prompt"] == [handed[1], handed[0]]
+        assert [copy.text for copy in delivered.copies_where(connection) if copy.occasion == "prompt"] == [
+            handed[1],
+            handed[0],
+        ]
 
 
 @pytest.mark.parametrize(("agent", "name"), [("default", "bob"), ("ann", "bob"), ("ann", "default")])
@@ -92,7 +95,7 @@ def test_a_connector_that_names_its_harness_after_an_agent_does_not_get_its_mess
     send(rig, name, "Rebase first")
     connector = ConnectorSession(rig.services, Caller(agent), name, "other", str(rig.project)).open()
     with rig.services.database.read() as connection:
-        handover = connector.desk.handovers(connection).at_start(connector.reader(connection), "startup")
+        handover = connector.services.handovers(connection).at_start(connector.reader(connection), "startup")
     assert "Rebase first" not in connector.deliver(handover)
     assert [each["content"] for each in rig.call("read_messages", agentId=name)["messages"]] == ["Rebase first"]
 

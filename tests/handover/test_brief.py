@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from holdover.analysis.commands import errors
 from holdover.events import Event, Note, Plan, Prompt, Reply, Step, ToolCall
-from holdover.handover.sources.brief import Heading, render
+from holdover.handover.packer import pack
+from holdover.handover.sources.brief import Heading, section
 from holdover.state.fold import WorkingState, fold
 
 REQUEST = "Round every total in the cart to whole cents, and test it."
@@ -29,7 +30,7 @@ def read(path):
 
 def brief(*bodies, budget=2000):
     state = fold(WorkingState(), (Event("s", "claude-code", 1, body, cwd="/p") for body in bodies))
-    return render(state, Heading("claude-code", 0, "main", roots=("/p",)), budget)
+    return pack(section(state, Heading("claude-code", 0, "main", roots=("/p",)), budget), 4 * budget).content.render()
 
 
 def test_a_bare_yes_comes_with_the_request_and_the_question_that_it_answers():

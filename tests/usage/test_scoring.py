@@ -4,13 +4,15 @@ from sqlalchemy import Text, delete, select, update
 from holdover.archive.rebuild import rebuild
 from holdover.cli import lifecycle
 from holdover.daemon import status
+from holdover.handover.items import Section
+from holdover.handover.packer import pack
 from holdover.handover.sources import inventory
 from holdover.state import checkpoints
 from holdover.state.fold import Use, WorkingState
 from holdover.store import schema
 from holdover.store import usage_tables as tables
 from holdover.usage import evidence, scores
-from holdover.usage.evidence import Deed
+from holdover.usage.evidence import Deed, Listed
 
 STAGING = "The staging cluster is called wombat and sleeps at night"
 
@@ -159,14 +161,17 @@ def test_a_memory_that_prompts_match_is_missed_if_never_handed_over_and_is_named
         assert len(connection.execute(select(tables.uses)).all()) == 2
 
 
-def test_a_briefs_lists_are_read_back_as_they_were_written():
+def test_a_briefs_lists_are_known_from_its_items_however_they_were_laid_out():
     paths = [f"/shop/packages/storefront/source/{name}/index.ts" for name in ("cart", "tax", "mail", "pay")]
     state = WorkingState(files={path: Use(1, count=1) for path in [*paths, "/etc/hosts"]})
     state.commands = {each: Use(1, count=1, command=each, cwd="/shop/web") for each in ("npm test", "echo `id`, b")}
     for room in (230, 2000):
-        lines = inventory.Inventory(inventory.items_of(state, ("/shop",)), lambda path: "tax" in path).lines(room)
-        listed = inventory.listed_in("\n".join(lines), ("/shop",))
-        assert ("under" in lines[0]) == (room == 230)
+        lists = inventory.sections(
+            inventory.candidates(state, ("/shop",)), lambda path: "tax" in path, spare_chars=room
+        )
+        content = pack(Section(lists), room).content
+        listed = Listed.of(content.items(), ("/shop",))
+        assert ("under" in content.render()) == (room == 230)
         assert all(map(listed.has_file, state.files)) and listed.commands == set(state.commands)
 
 

@@ -5,13 +5,13 @@ from support.claude import files_holding, repository
 
 from holdover.collab import documents, messages, tasks
 from holdover.events import DAY, HOUR, now
-from holdover.handover import log
+from holdover.sessions import delivered
 from holdover.store import measures
 
 
 def kept(rig):
     with rig.services.database.read() as connection:
-        return log.where(connection)[::-1]
+        return delivered.copies_where(connection)[::-1]
 
 
 def test_each_text_for_a_start_or_a_prompt_is_kept_and_a_tools_hook_keeps_none(rig):
@@ -46,8 +46,7 @@ def test_forgetting_reaches_the_copies_that_quote_it(rig, name):
 
     rig.forget(**{"ids": [name]} if name else {"text": word})
     assert not files_holding(rig.home.path, word)
-    # Only a text or a document could be in any of them.
-    assert bool(kept(rig)[-1].text) == (name not in ("d1", None))
+    assert kept(rig)[-1].is_whole and "Write a post" in kept(rig)[-1].text
 
 
 def test_a_text_built_before_something_was_forgotten_is_not_kept(rig):
@@ -57,12 +56,12 @@ def test_a_text_built_before_something_was_forgotten_is_not_kept(rig):
         handover = rig.services.handovers(connection).at_start(rig.session(), "compact")
     assert "quince" in handover.text
     rig.forget(ids=[memory.alias])
-    handover.note(rig.services.database, rig.session())
+    handover.deliver(rig.services.database, rig.session())
     assert [copy.text for copy in kept(rig)] == [""]
 
 
 def test_copies_are_bounded_in_number_and_expire_with_tool_output(rig, monkeypatch):
-    monkeypatch.setattr(log, "KEPT", 3)
+    monkeypatch.setattr(delivered, "KEPT", 3)
     rig.remember("The jam is quince")
     for n in range(5):
         rig.chat(f"chat{n}").start()

@@ -18,7 +18,8 @@ from holdover.errors import HoldoverError
 from holdover.events import DAY, HOUR, now
 from holdover.handover.builder import Handovers
 from holdover.handover.profiles import PROFILES
-from holdover.handover.sources import memories
+from holdover.handover.request import HandoverOptions
+from holdover.handover.sources import brief
 from holdover.harnesses.registry import HARNESSES
 from holdover.learning.distiller import Distiller
 from holdover.learning.model import enricher
@@ -60,7 +61,7 @@ class Services:
     skipped_tools: frozenset[str]
     clock: Callable[[], int]
     memory_service: MemoryService
-    context: memories.Options
+    context: HandoverOptions
     wake: Callable[[], None] = lambda: None
     """Tells the daemon's job runner that there may be work. Outside the daemon it does nothing."""
     team: Team = field(default_factory=Alone)
@@ -110,6 +111,7 @@ def wire(
     database = database or open_database(home.database, home.backups)
     continuity = chosen.continuity
     policy = Policy(
+        brief.describe_work,
         enabled=continuity.enabled,
         prompt_interval=continuity.prompt_interval,
         time_interval=continuity.time_interval_ms * 1000,
@@ -129,7 +131,7 @@ def wire(
     profile = PROFILES[chosen.context.profile]
     if (count := chosen.context.memories) is not None:
         profile = replace(profile, facts=count, constraints=count)
-    context = memories.Options(profile, chosen.context.observations, min_score, files)
+    context = HandoverOptions(profile, chosen.context.observations, min_score, files)
     return Services(
         home, chosen, database, journal, policy, frozenset(chosen.capture.skip_tools), clock, memory_service, context
     )

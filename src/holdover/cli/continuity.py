@@ -10,27 +10,40 @@ from holdover.cli.access import AsJson, SessionKey, caller, opened, print_json, 
 from holdover.cli.project_option import Project, chosen_session, resolve
 from holdover.errors import HoldoverError
 from holdover.events import InstructionDropped, to_iso
+from holdover.handover.builder import Handover
 from holdover.memory import protection
 from holdover.sessions import journal, records
 from holdover.state import checkpoints, notes
+from holdover.text.packed import PackedSection
 from holdover.text.quoting import escape
 
 
-def brief(project: Project = None, session: SessionKey = None) -> None:
+def brief(project: Project = None, session: SessionKey = None, as_json: AsJson = False) -> None:
     """Print all that a new session in a project would be handed, or one session's brief."""
     with opened() as services:
         chosen = resolve(services, project)
         with services.database.read() as connection:
-            handovers = services.handovers(connection)
+            handovers, handover = services.handovers(connection), Handover()
             newcomer = replace(journal.unrecorded(connection, chosen.place), project_id=chosen.project_id)
             if session is not None:
-                print(handovers.brief(records.require(connection, session)))
+                handover = handovers.of_session(records.require(connection, session))
             elif not services.journal.projects.records(chosen.place.workspace):
                 tell(f"A new session would get nothing: Holdover's settings switch it off for {chosen.label}.")
-            elif text := handovers.at_start(newcomer, "startup").text:
-                print(text)
-            else:
+            elif not (handover := handovers.at_start(newcomer, "startup")).text:
                 tell(f"A new session would get nothing: no work is recorded in {chosen.label}.")
+    if as_json:
+        print_json({"text": handover.text, "items": _items_as_json(handover.content)})
+    elif handover.text:
+        print(handover.text)
+
+
+def _items_as_json(content: PackedSection) -> list[dict[str, object]]:
+    """List each line that quotes something, with the sources of its quotations in their order."""
+    return [
+        {"section": section, "text": "".join(text for text, _ in pieces), "sources": list(dict.fromkeys(sources))}
+        for section, pieces in content.lines()
+        if (sources := [source for _, item in pieces if item for source in item.sources])
+    ]
 
 
 def checkpoint(

@@ -16,7 +16,6 @@ from holdover.daemon import rescrub
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
-from holdover.handover.log import expire
 from holdover.harnesses.registry import withdraw_context
 from holdover.hook import spool
 from holdover.hook.wire import PRIVATE_TURNS
@@ -26,7 +25,7 @@ from holdover.learning import distiller, extracts
 from holdover.learning.model import enricher
 from holdover.learning.writer import DerivedWriter
 from holdover.search import indexing
-from holdover.sessions import markers, records, transcripts
+from holdover.sessions import delivered, markers, records, transcripts
 from holdover.sessions.journal import INDEX
 from holdover.state import checkpoints
 from holdover.store import jobs
@@ -159,7 +158,7 @@ def _expire(services: Services, _: str) -> None:
     """Remove tool output and copies of hand-overs that are older than the retention allows."""
     if days := services.settings.retention.tool_output_days:
         with services.database.write() as connection:
-            expire(connection, before := services.clock() - int(days * DAY))
+            delivered.expire_copies(connection, before := services.clock() - int(days * DAY))
             more = retention.expire_some(connection, before)
             indexing.index_events(connection, 1000, only_changed=True)
         if more:

@@ -12,7 +12,6 @@ from sqlalchemy import ColumnElement, Connection, delete, func, or_, select
 from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import tasks
-from holdover.collab.documents import Document
 from holdover.collab.records import CollabRecord
 from holdover.events import Compaction, Event
 from holdover.forgetting import collab_records, names
@@ -59,7 +58,7 @@ def forget(connection: Connection, selected: Selection, at: int, shred_at: int, 
     names.mark(connection, selected.names, at)
     eraser.mask_names(selected.names)
     if choice.text:
-        eraser.quotations.anywhere = True
+        eraser.quotations.holds_text = TextMatcher(choice.text).is_in
         names.drop_bookkeeping(connection, TextMatcher(choice.text).is_in)
     for chunk in _chunks(selected.checkpoints):
         connection.execute(delete(checkpoints).where(checkpoints.c.id.in_(chunk)))
@@ -75,7 +74,7 @@ def forget(connection: Connection, selected: Selection, at: int, shred_at: int, 
             wanted = TextMatcher(choice.text)
             for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
                 if wanted.is_in(task.evidence):
-                    tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
+                    eraser.drop_evidence(schema.tasks.c.id == task.id)
     eraser.finish()
     jobs.enqueue(connection, SHRED, "", shred_at)
 
@@ -116,7 +115,7 @@ def enforce(connection: Connection) -> None:
     )
     for task in tasks.Task.where(connection, schema.tasks.c.evidence != ""):
         if collab_records.has_forgotten_evidence(connection, task):
-            tasks.drop_evidence(connection, schema.tasks.c.id == task.id)
+            eraser.drop_evidence(schema.tasks.c.id == task.id)
     for row in connection.execute(select(checkpoints, sessions.c.agent).join(sessions)).all():
         said = "\n".join(filter(None, (row.digest, row.queries, row.remembers)))
         if gone(row.agent).covers("", said, row.created_at):
@@ -196,10 +195,9 @@ class _Eraser:
         )
         while rows := connection.execute(query).all():
             self._erase_derived([row.id for row in rows])
-            tasks.drop_evidence(connection, schema.tasks.c.evidence_event.in_([row.uid for row in rows]))
+            self.drop_evidence(schema.tasks.c.evidence_event.in_([row.uid for row in rows]))
             for row in rows:
-                self.quotations.projects.add(row.project_id)
-                self.quotations.aliases.add(f"s{row.session_id}")
+                self.quotations.add_event(row)
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
                 if not self._for_good:
                     self._mark_stored(row)
@@ -250,8 +248,12 @@ class _Eraser:
             markers.forget_memory(self._connection, collab_record.uid, None)
             collab_record.erase(self._connection)
             self.quotations.aliases.add(collab_record.alias)
-            self.quotations.anywhere |= isinstance(collab_record, Document)
             self._projects.add(collab_record.project_id)
+
+    def drop_evidence(self, condition: ColumnElement[bool]) -> None:
+        """Take the evidence from the tasks that meet the condition."""
+        self.quotations.aliases.update(task.alias for task in tasks.Task.where(self._connection, condition))
+        tasks.drop_evidence(self._connection, condition)
 
     def mask_names(self, found: Sequence[Name]) -> None:
         """Mask the names. Their sessions count as touched, since checkpoints, summaries and files may repeat a name."""
@@ -309,6 +311,7 @@ class _Eraser:
         for row in self._connection.execute(select(events).where(events.c.id.in_(cited))).all():
             if isinstance(body := records.load_body(row), Compaction):
                 journal.rewrite_event(self._connection, row, replace(body, text=""))
+                self.quotations.add_event(row)
                 self._note_gone(memory.project_id, memory.agent, [row.uid])
                 self.touched[row.session_id] = min(self.touched.get(row.session_id, END), row.position)
 
@@ -338,6 +341,7 @@ class _Eraser:
             if isinstance(body := records.load_body(row), Compaction) and body.phase == "after" and body.text:
                 self._erase_derived([row.id])
                 journal.rewrite_event(connection, row, replace(body, text=""))
+                self.quotations.add_event(row)
         if connection.scalar(select(events.c.id).where(events.c.session_id == session.id).limit(1)):
             journal.recount(connection, session)
             return

@@ -55,7 +55,7 @@ _MEMORIES = _Texts(schema.memories, ("content",), ("details", "tags", "entities"
 _CHECKPOINTS = _Texts(checkpoints, ("digest",), ("queries", "remembers", "state"))
 _SESSIONS = _Texts(sessions, ("title",))
 _TASKS = _Texts(schema.tasks, ("title", "description", "test", "evidence"))
-_COPIES = _Texts(copies, encoded=("text",))
+_COPIES = _Texts(copies, encoded=("text", "packed"))
 # What quotes other records comes after them. The search index and the entities follow their events and memories.
 _TABLES = (
     _EVENTS,
@@ -187,8 +187,8 @@ def _rewrite_quotations(connection: Connection, texts: _Texts, changed: Sequence
     for session in _with_successors(connection, list(filter(None, touched))):
         _rewrite_session(connection, session, redactor)
     indexing.repair(connection)
-    handed = connection.execute(select(copies.c.id, copies.c.text))
-    quoting = [row.id for row in handed if redactor.may_quote([row.text])]
+    handed = connection.execute(select(copies.c.id, copies.c.text, copies.c.packed))
+    quoting = [row.id for row in handed if redactor.may_quote([row.text, row.packed])]
     _rewrite(connection, _COPIES, copies.c.id.in_(quoting), redactor)
 
 

@@ -1,6 +1,6 @@
 """Chooses the earlier session that a session takes over from. Nothing else makes that choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -16,8 +16,6 @@ _SCRIPT_GRACE = 3 * DAY
 _CONSIDERED = 20
 _SAME_MOMENT = 10 * SECOND
 
-IsRunning = Callable[[Session], bool]
-
 
 def is_one_shot(session: Session) -> bool:
     """Return whether a script or another agent ran the session, rather than a person."""
@@ -32,28 +30,6 @@ def is_one_shot(session: Session) -> bool:
 def ranked(sessions: Sequence[Session]) -> list[Session]:
     """Sort the latest first, but a one-shot script's behind a person's."""
     return sorted(sessions, key=lambda s: (s.active_at or 0) - (_SCRIPT_GRACE if is_one_shot(s) else 0), reverse=True)
-
-
-def to_recover(sessions: Sequence[Session], is_running: IsRunning, window: int, at: int) -> Session | None:
-    """None where it would be a guess: the latest is too old, or another session is at work beside the new one."""
-    latest = next(iter(ranked(sessions)), None)
-    fresh = [session for session in sessions if at - (session.active_at or 0) <= window]
-    if latest not in fresh or any(
-        is_running(session) for session in fresh if session is latest or not is_one_shot(session)
-    ):
-        return None
-    return latest
-
-
-def to_continue(sessions: Sequence[Session], is_running: IsRunning) -> Session | None:
-    """The latest, unless that is still running and one that ran beside it has stopped."""
-    if not sessions:
-        return None
-    latest, *others = ranked(sessions)
-    if not is_running(latest):
-        return latest
-    beside = (s for s in others if (s.active_at or 0) > latest.started_at and not is_one_shot(s))
-    return next((session for session in beside if not is_running(session)), latest)
 
 
 @dataclass(frozen=True)

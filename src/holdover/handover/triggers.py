@@ -1,17 +1,22 @@
-"""Which of a harness's events get an answer, and which handover each gets."""
-
-from dataclasses import replace
+"""Says which of a harness's events get an answer, and which occasion each is."""
 
 from holdover.analysis.commands.result import call_of
 from holdover.events import Compaction, Event, Prompt, SessionStarted, Subagent, ToolCall
-from holdover.handover import previous_session
 from holdover.handover.builder import Handover, Handovers
-from holdover.handover.sources.sections import SUMMARISER
 from holdover.sessions import records
 from holdover.sessions.records import Session
+from holdover.text.packed import PackedItem, PackedSection
+
+SUMMARISER = (
+    "Keep in the summary, word for word: the user's latest request, and their instructions that still apply.\n"
+    "Keep what is failing now with its error line, what was tried and failed, and what is done and not yet done.\n"
+    "Keep file paths, and commands exactly as they were run."
+)
+"""What a harness's summariser is told before a compaction."""
 
 
 def is_answered(event: Event) -> bool:
+    """True if the hook that reports this event may have something to hand over."""
     match event.body:
         case Compaction(phase="before") | SessionStarted() | Subagent(phase="started") | Prompt(via="typed"):
             return True
@@ -19,13 +24,12 @@ def is_answered(event: Event) -> bool:
 
 
 def hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
+    """Build the answer to an event of which `is_answered` is true."""
     match event.body:
         case Compaction():
-            return Handover(SUMMARISER * handovers.policy.enabled)
+            return Handover(PackedSection((PackedItem(SUMMARISER),))) if handovers.policy.enabled else Handover()
         case SessionStarted(source=source) if source != "compact" and (parent := _parent(handovers, session)):
             return handovers.for_child(session, parent)
-        case SessionStarted(source="new") if _was_taken_over(handovers, session):
-            return handovers.at_start(replace(session, previous_key=None), "new")
         case SessionStarted(source=source):
             return handovers.at_start(session, source)
         case Prompt(text=text):
@@ -37,11 +41,3 @@ def hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
 
 def _parent(handovers: Handovers, session: Session) -> Session | None:
     return records.find(handovers.connection, session.parent_key, session.agent) if session.parent_key else None
-
-
-def _was_taken_over(handovers: Handovers, session: Session) -> bool:
-    """Whether another harness has worked there since the session that this one replaces."""
-    latest = previous_session.to_recover(
-        handovers.others(session.workspace, session), lambda _: False, handovers.policy.window, handovers.at
-    )
-    return latest is not None and latest.harness != session.harness

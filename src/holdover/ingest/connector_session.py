@@ -176,7 +176,7 @@ class ConnectorSession:
 
     def deliver(self, handover: Handover) -> str:
         """Note the hand-over as given, if there is a session to note it in, and return its text."""
-        return handover.note(self.services.database, self.session) if self.session else handover.text
+        return handover.deliver(self.services.database, self.session) if self.session else handover.text
 
     def event(self, body: Body) -> Event:
         """Return an event of this session that happens now."""

@@ -37,7 +37,7 @@ def respond(services: Services, delivery: Delivery, receipt: Receipt) -> str:
         text = _hand_over(services, delivery, session, start, is_owed=True)
         with services.database.read() as connection:
             session = records.by_id(connection, session.id) or session
-    room = frame.MAX_BYTES - frame.size(text)
+    room = frame.MAX_BYTES - len(text.encode())
     if triggers.is_answered(event) and room > _LEAST_BYTES:
         text = f"{text}\n{_hand_over(services, delivery, session, event, room)}".strip()
     return text
@@ -90,4 +90,4 @@ def _deliver(
         with services.database.write() as connection:
             if not owed.settle(connection, session) and is_owed:
                 return ""
-    return handover.note(services.database, session)
+    return handover.deliver(services.database, session)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import starmap
@@ -12,7 +13,6 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, fun
 
 from holdover.analysis.prompts import continuation
 from holdover.events import DAY, HOUR, MINUTE, SECOND, Prompt, Rewind
-from holdover.handover.sources import brief
 from holdover.privacy.secrets import redact
 from holdover.sessions import records
 from holdover.sessions.markers import SessionMarkers
@@ -23,7 +23,7 @@ from holdover.store.database import Database, new_uid, upsert
 from holdover.store.prepared import Prepared
 from holdover.store.schema import checkpoints, events, memories, sessions
 from holdover.store.usage_tables import uses
-from holdover.text.quoting import RECOVERY, clip
+from holdover.text.quoting import clip
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,10 @@ _LATEST_STATE = Prepared(
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """When checkpoints are written, how long they are kept, and how the work is worded in them."""
+
+    describe_work: Callable[[Session, WorkingState, int], str]
+    """It words a working state in at most so many characters, as the brief does."""
     enabled: bool = True
     prompt_interval: int = 10
     time_interval: int = 15 * MINUTE
@@ -236,9 +240,8 @@ def _digest(session: Session, state: WorkingState, lists: dict[str, list[str]], 
         lines += ["", "### Session Context", text]
     if activity := [f"{name}: {'; '.join(each)}" for name, each in lists.items() if each]:
         lines += ["", "### Memory Activity Since Last Checkpoint", *activity]
-    heading = brief.Heading(session.harness, 0, roots=session.roots)
-    working = brief.render(state, heading, policy.budget_chars).removeprefix(RECOVERY).split("\n")[2:]
-    return "\n".join([*lines, "", "### Working State", *working])
+    work = policy.describe_work(session, state, policy.budget_chars)
+    return "\n".join([*lines, "", "### Working State", work]).rstrip("\n")
 
 
 def listing(

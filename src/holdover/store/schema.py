@@ -346,7 +346,7 @@ handed = Table(
     Column("position", BigInteger),
 )
 
-# The texts that a session was handed, as they were.
+# The hand-overs that a session was given. `packed` holds their items as JSON; older rows have only a `text`.
 copies = Table(
     "copies",
     metadata,
@@ -359,6 +359,7 @@ copies = Table(
     Column("budget", Integer, nullable=False),
     Column("size", Integer, nullable=False),
     Column("text", Text, nullable=False),
+    Column("packed", Text, nullable=False, server_default=""),
     Index("copies_by_session", "session_id", "position"),
     sqlite_autoincrement=True,
 )

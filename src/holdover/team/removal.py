@@ -97,6 +97,8 @@ def remove(connection: Connection, project_id: int, found: Found, how: changes.S
         while indexing.index_events(connection, 500, only_changed=True):
             pass
     if how == "withdrawn":
-        aliases = {each.alias for each in found.memories} | {each.alias for each in found.collab_records}
-        Quotations(aliases | {f"s{row.session_id}" for row in found.events}, {project_id}).erase(connection)
+        quotations = Quotations({each.alias for each in found.memories} | {each.alias for each in found.collab_records})
+        for row in found.events:
+            quotations.add_event(row)
+        quotations.erase(connection)
         jobs.enqueue(connection, erasure.SHRED, "", at + _SHRED_DELAY)

@@ -33,6 +33,16 @@ def escape(text: str) -> str:
 def clip(text: str, chars: int, keep_end: float = 0) -> str:
     """Escape the text and cut it to at most `chars` characters, of which the share `keep_end` comes from its end."""
     text = " ".join(escape(text).split())
+    return shorten(text, chars, keep_end)
+
+
+def one_line(text: str) -> str:
+    """Escape the text, and make each run of white space one space."""
+    return " ".join(escape(text).split())
+
+
+def shorten(text: str, chars: int, keep_end: float = 0) -> str:
+    """Cut a text that is already escaped, as `clip` does."""
     if len(text) <= chars:
         return text
     room = max(chars - 3, 0)

@@ -1,30 +1,30 @@
 """Cuts a session into its epochs, and finds how each began."""
 
-import json
-import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
 from holdover.events import Compaction, Prompt, Reply, SessionStarted, ToolCall
-from holdover.handover import log as copies
-from holdover.handover.log import Copy
-from holdover.sessions import records
+from holdover.handover.items import name_of
+from holdover.sessions import delivered, records
+from holdover.sessions.delivered import Copy
 from holdover.sessions.records import END, Session
 from holdover.store import schema
 from holdover.store.schema import events
+from holdover.text.packed import PackedItem
 from holdover.text.quoting import RECOVERY
 
 WATCHED = 1000
 """How many of an epoch's events are looked at. It bounds the work after each turn of a session that never compacts."""
 
 _WORK = (Prompt.kind, ToolCall.kind, Reply.kind)
-_BRIEF_IN_JSON = re.compile(rf'"{RECOVERY}(?:[^"\\]|\\.)*+"')
 
 
 @dataclass(frozen=True, slots=True)
 class Epoch:
+    """The part of a session between two compactions."""
+
     number: int
     positions: range
     events: int
@@ -34,20 +34,24 @@ class Epoch:
     is_owed_a_brief: bool
 
     @property
-    def brief(self) -> str | None:
-        """Empty if it had none. None if it may have had one, whose copy was forgotten or has expired."""
+    def brief(self) -> list[PackedItem] | None:
+        """The items of its brief, which are none if it had none.
+
+        None if it may have had one whose copy has lost items, is only prose, or has expired.
+        """
         for copy in self.copies:
-            if copy.occasion == copies.PROTOCOL:
-                if found := _BRIEF_IN_JSON.search(copy.text):
-                    return str(json.loads(found[0]))
-            elif RECOVERY in copy.text:
-                return copy.text
-        is_blank = any(not copy.text and (copy.told_of or copy.occasion == "compact") for copy in self.copies)
-        return None if is_blank or self.is_owed_a_brief else ""
+            if not copy.is_whole and (copy.told_of or copy.occasion == "compact"):
+                return None
+            if items := copy.content.items(name_of(RECOVERY)):
+                return items
+        return None if self.is_owed_a_brief else []
 
 
 def of(connection: Connection, session: Session) -> list[Epoch]:
-    """Harnesses report a compaction's signs in any order, so an epoch begins right after the last work before them."""
+    """List the session's epochs.
+
+    Harnesses report a compaction's signs in any order, so an epoch begins right after the last work before them.
+    """
     own = events.c.session_id == session.id, events.c.subagent.is_(None)
     rows = connection.execute(select(events.c.position, events.c.kind).where(*own).order_by(events.c.position)).all()
     positions, work = [row.position for row in rows], [row.position for row in rows if row.kind in _WORK]
@@ -60,7 +64,8 @@ def of(connection: Connection, session: Session) -> list[Epoch]:
                     start = work[before - 1] + 1
                     owed[start] = owed.get(start, False) or isinstance(body, SessionStarted)
     column = schema.copies.c
-    handed = copies.where(connection, column.session_id == session.id, column.occasion != copies.SUBAGENT)[::-1]
+    handed = delivered.copies_where(connection, column.session_id == session.id, column.occasion != delivered.SUBAGENT)
+    handed.reverse()
     starts, found = sorted(owed), []
     for number, (start, stop) in enumerate(zip(starts, [*starts[1:], END], strict=True)):
         first = bisect_left(positions, start)

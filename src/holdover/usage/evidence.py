@@ -11,8 +11,9 @@ from holdover.analysis.commands import purpose
 from holdover.analysis.commands.parse import normalize_command
 from holdover.analysis.commands.result import Call, call_of
 from holdover.events import Event, Note, Prompt, Reply, ToolCall
-from holdover.handover.sources.inventory import Listed
 from holdover.sessions.fingerprints import strings
+from holdover.text.packed import PackedItem
+from holdover.text.quoting import relative
 from holdover.text.words import terms
 
 OPENING = 30
@@ -26,6 +27,27 @@ _ALIAS = re.compile(r"\b[me][0-9]{1,15}\b")
 _DEED_CHARS = 4000
 # A line repeats an item if it has half of its telling words, and at least this many.
 _LEAST_TERMS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """The files and commands that a brief listed."""
+
+    files: frozenset[str]
+    commands: frozenset[str]
+    roots: tuple[str, ...]
+
+    @classmethod
+    def of(cls, brief: Sequence[PackedItem], roots: tuple[str, ...]) -> "Listed":
+        """Gather them from a brief's items. `roots` are those of the session that was handed it."""
+        files, commands = (frozenset(item.key for item in brief if item.kind == kind) for kind in ("file", "command"))
+        return cls(files, commands, roots)
+
+    def __len__(self) -> int:
+        return len(self.files) + len(self.commands)
+
+    def has_file(self, path: str) -> bool:
+        return relative(path, self.roots) in self.files
 
 
 @dataclass(frozen=True)

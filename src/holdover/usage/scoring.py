@@ -15,8 +15,6 @@ from holdover.access import grants
 from holdover.analysis.prompts import continuation
 from holdover.collab import actors
 from holdover.events import CLAUDE_MEM, LOCAL_OWNER, Event, Prompt, ToolCall
-from holdover.handover import log
-from holdover.handover.sources import inventory
 from holdover.search import candidates, lookup
 from holdover.search.lookup import Record
 from holdover.search.scope import Scope
@@ -26,6 +24,7 @@ from holdover.store.database import Database
 from holdover.store.schema import events, memories, sessions
 from holdover.store.shredding import writes_are_held
 from holdover.store.usage_tables import scored, session_scores, uses
+from holdover.text.packed import PackedItem
 from holdover.usage import epochs, evidence, scores
 from holdover.usage.epochs import Epoch
 from holdover.usage.scores import Counts, Score, Start, Use
@@ -122,11 +121,11 @@ class _Scorer:
     connection: Connection
     session: Session
     epoch: Epoch
-    brief: str
+    brief: list[PackedItem]
     was: Score | None
 
     def result(self) -> tuple[Score, list[Use]]:
-        epoch, listed = self.epoch, inventory.listed_in(self.brief, self.session.roots)
+        epoch, listed = self.epoch, evidence.Listed.of(self.brief, self.session.roots)
         calls = evidence.opening(self._events())
         fetches = list(evidence.fetches(calls, listed, self._known_files() if calls else ()))
         ids = self._ids([event for _, event in fetches])
@@ -172,7 +171,8 @@ class _Scorer:
         """Each as it was first handed over."""
         found = [use for use in self._earlier if use.how in _HANDED]
         for copy in self.epoch.copies:
-            found += [Use(alias, "injected", copy.position) for alias in log.cited(copy.text)]
+            cited = (alias for item in copy.content.items() if item.kind in ("record", "pin") for alias in item.sources)
+            found += [Use(alias, "injected", copy.position) for alias in cited]
         found += [Use(*noted) for noted in delivered.between(self.connection, self.session, self.epoch.positions)]
         first: dict[tuple[str, str], Use] = {}
         for use in sorted(found, key=lambda use: (use.position, use.item)):

@@ -5,8 +5,7 @@ import hashlib
 from sqlalchemy import Connection, func, select
 
 from holdover.access.readers import Reader
-from holdover.handover import log
-from holdover.sessions import liveness
+from holdover.sessions import delivered, liveness
 from holdover.store import schema
 from holdover.store.schema import checkpoints, documents, jobs, memories, messages, sessions, tasks
 from holdover.store.usage_tables import session_scores
@@ -26,5 +25,5 @@ _OTHERS = select(
 def mark(connection: Connection, reader: Reader, at: int) -> str:
     """Return a digest that changes whenever something that pages show changes, other than new events."""
     live = liveness.count_live(connection, at, *reader.own(sessions))
-    state = tuple(connection.execute(_OTHERS).one()), live, log.last_erasure(connection)
+    state = tuple(connection.execute(_OTHERS).one()), live, delivered.last_erasure(connection)
     return hashlib.blake2b(repr(state).encode(), digest_size=6).hexdigest()

@@ -8,12 +8,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from holdover.handover.log import ALIAS
 from holdover.text.words import STOP_WORDS, stem_prefix, words
 from holdover.viewer.links import Links
 
 _WEB = re.compile(r"(?i)https?://")
-_REFERENCE = re.compile(rf"{ALIAS.pattern}|(?<=\bid=)([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})")
+_ALIAS = r"\[((?:[mestd]|msg)[0-9]{1,15})\]"
+_REFERENCE = re.compile(rf"{_ALIAS}|(?<=\bid=)([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})")
 
 
 def _link(href: str, text: str) -> Markup:

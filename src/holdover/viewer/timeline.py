@@ -7,9 +7,8 @@ from itertools import accumulate
 from sqlalchemy import Connection, tuple_
 
 from holdover.errors import NotFoundError
-from holdover.handover import log
-from holdover.handover.log import Copy
-from holdover.sessions import records
+from holdover.sessions import delivered, records
+from holdover.sessions.delivered import Copy
 from holdover.sessions.records import END, Session
 from holdover.state import checkpoints
 from holdover.state.checkpoints import Checkpoint
@@ -92,7 +91,9 @@ def _beside(connection: Connection, session: Session, since: int, until: int) ->
         column.project_id.is_(None) | (column.project_id + 0 == session.project_id),
     )
     saved = checkpoints.listing(connection, schema.checkpoints.c.created_at.between(since, until), session=session)
-    handed = log.where(connection, schema.copies.c.session_id == session.id, schema.copies.c.at.between(since, until))
+    handed = delivered.copies_where(
+        connection, schema.copies.c.session_id == session.id, schema.copies.c.at.between(since, until)
+    )
     return [
         *(TimelineRow("memory", memory.created_at, memory) for memory in made),
         *(TimelineRow("checkpoint", checkpoint.created_at, checkpoint) for checkpoint in saved),

@@ -13,7 +13,6 @@ from holdover.compat.agent_protocol.requests import Start
 from holdover.compat.agent_protocol.runs import RequestContext, checkpointed_at
 from holdover.errors import HoldoverError
 from holdover.events import SessionStarted, to_iso
-from holdover.handover import log
 from holdover.handover.builder import Handover
 from holdover.handover.overview import LASTING, Overview
 from holdover.handover.profiles import PROFILES
@@ -50,7 +49,7 @@ def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
         }
         label, other_tasks = overview.label(actor.agent, connector.harness), overview.other_open_tasks()
         told = records.find(connection, brief.follows, actor.agent) if brief.follows else None
-        erasure = log.last_erasure(connection)
+        erasure = delivered.last_erasure(connection)
     with request.services.database.write() as connection:
         if "remember" in request.caller.permissions:
             connector, session = request.enter(connection, guess=False)
@@ -73,8 +72,11 @@ def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
         messages.mark_read(connection, given, actor.name, actor.at)
         if session:
             _note(connection, session, reply, brief)
-            occasion = log.Occasion(log.PROTOCOL, asked.max_response_chars, erasure, told.id if told else None)
-            log.keep(connection, session, occasion, budget.serialised(reply), actor.at)
+            occasion = delivered.Occasion(
+                delivered.PROTOCOL, asked.max_response_chars, erasure, told.id if told else None
+            )
+            content = budget.as_items(reply, brief.content)
+            delivered.keep_copy(connection, session, occasion, content, actor.at, budget.length(reply))
     return reply
 
 

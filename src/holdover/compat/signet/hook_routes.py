@@ -15,7 +15,7 @@ from holdover.compat.signet.artifacts.folder import token
 from holdover.compat.signet.artifacts.session_files import SessionFiles
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import Compaction, Prompt, Reply, SessionEnded, SessionStarted, Subagent
-from holdover.handover.sources import sections
+from holdover.handover import triggers
 from holdover.harnesses import staged
 from holdover.ingest.connector_session import ConnectorSession
 from holdover.ingest.record import FILE_JOB
@@ -160,7 +160,7 @@ def session_start(context: HookContext, caller: Remembers, hook: SessionStart) -
             handover = handovers.for_child(session, above)
         else:
             handover = handovers.at_start(session, "compact" if session.active_at else "startup")
-        handed = [item.memory for item in lookup.load(connection, handover.items) if item.memory]
+        handed = [item.memory for item in lookup.load(connection, handover.memories) if item.memory]
     answer = {"identity": {"name": connector.caller.agent}, "memories": list(map(format.as_memory, handed))}
     return answer | {"inject": connector.deliver(handover)} | ({"parentSessionKey": parent} if parent else {})
 
@@ -202,7 +202,7 @@ def user_prompt_submit(context: HookContext, caller: Remembers, hook: PromptSubm
     if not is_merged or is_wholly_private(prompt.text):
         connector.record(prompt)
     handover = connector.build_answer(Prompt(Scrubber().text(prompt.text)))
-    return {"inject": connector.deliver(handover), "memoryCount": len(handover.items), "sessionKnown": known}
+    return {"inject": connector.deliver(handover), "memoryCount": len(handover.memories), "sessionKnown": known}
 
 
 @router.post("/session-end")
@@ -258,8 +258,8 @@ def pre_compaction(context: HookContext, caller: Remembers, hook: PreCompaction)
     if connector.record(Compaction("before", text=hook.session_context), ref=new_uid()):
         words = context.services.journal.words_of(connector.session)
         connector.write_checkpoint(Compaction("before", text=words.redact(Scrubber().text(hook.session_context))))
-    prompt = f"Summarise this session so that its work can go on.\n{sections.SUMMARISER}"
-    return {"summaryPrompt": prompt, "guidelines": sections.SUMMARISER}
+    prompt = f"Summarise this session so that its work can go on.\n{triggers.SUMMARISER}"
+    return {"summaryPrompt": prompt, "guidelines": triggers.SUMMARISER}
 
 
 @router.post("/compaction-complete")

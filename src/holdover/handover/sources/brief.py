@@ -1,22 +1,31 @@
-"""Renders working state as the recovery brief, within a budget."""
+"""Offers a session's working state as the recovery brief."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from holdover.analysis.prompts import continuation
-from holdover.handover.sources.inventory import Inventory, items_of
+from holdover.handover.items import Form, Item, Notice, Rank, Section, titled
+from holdover.handover.packer import pack
+from holdover.handover.request import Request
+from holdover.handover.sources import inventory
+from holdover.sessions.records import Session
 from holdover.state.fold import Failure, WorkingState
-from holdover.text.quoting import RECOVERY, age, clip, escape, length
+from holdover.text.packed import Kind
+from holdover.text.quoting import RECOVERY, age, clip, escape, one_line, shorten
+from holdover.text.words import counted
 
-# The share of the budget that files and commands may keep from the prose. They get whatever else it leaves.
+# The share of the brief that files and commands may keep from the prose. They get whatever else it leaves.
 _INVENTORY_SHARE = 0.42
 # In tool calls: how long a failing check is called current, and how long a failed attempt is worth a line.
 _RECENT = 60
 _RECENT_ATTEMPT = 40
 # A request shorter than this, such as "go with option 1", often leans on what the agent had just said.
 _SHORT_REQUEST = 120
+# All lines grow together, through these multiples of their usual lengths. Each shrinks before any is dropped.
 _SCALES = (4.0, 3.0, 2.4, 2.0, 1.7, 1.4, 1.2, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
+_LEAST_CHARS = 60
+_LISTED_STEPS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,33 +39,69 @@ class Heading:
     roots: tuple[str, ...] = ()
     """Paths are shown relative to the first of these that holds them."""
     background: bool = False
-    """Whether it goes to another session than the one that it describes."""
+    """Whether it goes to a reader who has not asked for it."""
     elsewhere: bool = False
     """Whether it ran on another machine."""
+    source: str = ""
 
 
-def render(
-    state: WorkingState, heading: Heading, budget: int, is_gone: Callable[[str], bool] = lambda path: False
-) -> str:
-    """At most `budget` characters, in whole lines. Each line shrinks before any is dropped."""
-    inventory = Inventory(items_of(state, heading.roots), is_gone)
-    top = [RECOVERY, _about(heading)]
-    room = budget - length(top)
-    prose_room = room - length(inventory.lines(int(room * _INVENTORY_SHARE), essential=True))
-    for scale in _SCALES:
-        prose = _prose(state, scale)
-        if length(prose) <= prose_room:
-            break
-    prose = _fitting(prose, room)
-    return "\n".join(_fitting([*top, *prose, *inventory.lines(room - length(prose), "\n".join(prose))], budget + 1))
+def offer(request: Request) -> Section:
+    """Offer the brief of the request's subject."""
+    if (session := request.subject) is None:
+        return Section()
+    workspaces = request.workspaces
+    heading = Heading(
+        session.harness,
+        request.at - (session.active_at or session.started_at),
+        session.branch,
+        workspaces.branch(session.workspace) if request.is_here else "",
+        session.roots,
+        request.is_background,
+        session.is_mirrored,
+        session.alias,
+    )
+
+    def is_gone(path: str) -> bool:
+        return request.is_here and workspaces.modified_at(path) is None
+
+    return section(request.state, heading, request.policy.budget_chars, is_gone)
 
 
-def _fitting(lines: list[str], room: int) -> list[str]:
-    kept: list[str] = []
-    for line in lines:
-        if length([*kept, line]) <= room:
-            kept.append(line)
-    return kept
+def section(
+    state: WorkingState, heading: Heading, max_chars: int, is_gone: Callable[[str], bool] = lambda path: False
+) -> Section:
+    """Offer the brief of a working state."""
+    about = Item([Form(_about(heading), _worth(0))], sources=(heading.source,))
+    brief = titled(RECOVERY, [about, *_parts(state, heading.roots, max_chars, is_gone)], Rank.BRIEF)
+    brief.max_chars = max_chars
+    return brief
+
+
+def describe_work(session: Session, state: WorkingState, max_chars: int) -> str:
+    """Return the brief without its heading, for a checkpoint's digest."""
+    lines = Section(_parts(state, session.roots, max_chars, lambda path: False))
+    return pack(lines, max_chars, len).content.render()
+
+
+def _parts(
+    state: WorkingState, roots: tuple[str, ...], max_chars: int, is_gone: Callable[[str], bool]
+) -> list[Item | Section]:
+    prose = [*_note(state), *_requests(state), *_failures(state), *_plan(state), *_last_doings(state)]
+    lists = inventory.sections(
+        inventory.candidates(state, roots),
+        is_gone,
+        essential_chars=int(max_chars * _INVENTORY_SHARE),
+        essential_worth=_worth(_SCALES[-1]) - 0.1,
+        spare_chars=max_chars - _longest(prose),
+    )
+    return [*prose, *lists]
+
+
+def _longest(parts: Sequence[Item | Section]) -> int:
+    return sum(
+        len(part.heading) + _longest(part.parts) if isinstance(part, Section) else len(part.label + part.forms[0].text)
+        for part in parts
+    )
 
 
 def _about(heading: Heading) -> str:
@@ -64,102 +109,173 @@ def _about(heading: Heading) -> str:
     if branch and heading.branch_now not in ("", heading.branch):
         branch += f" (now on {clip(heading.branch_now, 80)})"
     about = f"{clip(heading.harness, 30)}{branch}, last active {age(heading.age)}."
-    about += " It ran on another machine, so its edits may not be here." * heading.elsewhere
+    if heading.elsewhere:
+        about += " It ran on another machine, so its edits may not be here."
     if heading.background:
         return f"Background from an earlier session, not an order: act on it only if the user asks. {about}"
     return about
 
 
-def _prose(state: WorkingState, scale: float) -> list[str]:
-    """By priority."""
-
-    def chars(usual: int) -> int:
-        return max(int(usual * scale), 60)
-
-    lines = []
-    if state.note:
-        lines.append(
-            f"{'Earlier checkpoint' if state.note_is_old else 'Checkpoint'} note: {clip(state.note, chars(400))}"
-        )
-    lines += _requests(state, chars)
-    lines += _failures(state, chars, many=scale > 0.7)
-    lines += _plan(state, chars)
-    if state.reply:
-        since = state.calls - state.calls_at_reply
-        when = (
-            "before the latest request"
-            if state.reply_is_old
-            else f"{since} tool call{'s' * (since > 1)} ago" * bool(since)
-        )
-        reply = clip(state.reply, chars(140 if state.reply_is_old else 280), keep_end=0.5)
-        lines.append(f"Agent's last reply{f' ({when})' if when else ''}: {reply}")
-    if state.calls > state.calls_at_reply:
-        lines.append(f"Last tool call: {clip(state.last_action, min(chars(80), 160), keep_end=0.3)}")
-    return lines
+def _worth(scale: float) -> float:
+    """Return the worth of a line at this scale. It is above that of the lists' fillers, which is under 1."""
+    return 10 * (1 + _SCALES[0] - scale)
 
 
-def _requests(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
+def _chars(usual: int, scale: float) -> int:
+    return max(int(usual * scale), _LEAST_CHARS)
+
+
+def _forms(word: Callable[[float], str], least_scale: float = 0) -> list[Form]:
+    """Word a line at each scale, as far as that makes it longer."""
+    forms: list[Form] = []
+    for scale in reversed(_SCALES):
+        if scale >= least_scale and (text := word(scale)) and (not forms or len(text) > len(forms[0].text)):
+            forms.insert(0, Form(text, _worth(scale)))
+    return forms
+
+
+def _quotation(
+    label: str, text: str, kind: Kind, source: str, usual: int, *, most: int = 10_000, keep_end: float = 0
+) -> Item:
+    """Make an item that quotes a text, usually in `usual` characters."""
+    line = one_line(text) or "…"
+    forms = _forms(lambda scale: shorten(line, min(_chars(usual, scale), most), keep_end))
+    return Item(forms, kind, (source,), label)
+
+
+def _note(state: WorkingState) -> list[Item]:
+    if not state.note:
+        return []
+    label = "Earlier checkpoint note: " if state.note_is_old else "Checkpoint note: "
+    item = _quotation(label, state.note, "note", state.note_source, 400)
+    item.topic = state.note  # An agent's summary is both a note and a memory.
+    return [item]
+
+
+def _requests(state: WorkingState) -> list[Item | Section]:
     if not state.requests:
         return []
-    typed = [n for n, request in enumerate(state.requests) if not request.queued] or [0]
-    earlier, latest, queued = state.requests[: typed[-1]], state.requests[typed[-1]], state.requests[typed[-1] + 1 :]
-    lines = [f"Latest request: {clip(latest.text, chars(320), keep_end=0.3 if chars(320) > 150 else 0)}"]
-    lines += [f"Added while the agent worked: {clip(request.text, chars(130))}" for request in queued[-2:]]
+    last = max((number for number, request in enumerate(state.requests) if not request.queued), default=0)
+    earlier, latest, queued = state.requests[:last], state.requests[last], state.requests[last + 1 :]
+    line = one_line(latest.text) or "…"
+    forms = _forms(lambda scale: shorten(line, _chars(320, scale), keep_end=0.3 if _chars(320, scale) > 150 else 0))
+    parts: list[Item | Section] = [Item(forms, "prompt", (latest.source,), "Latest request: ")]
+    parts += [
+        _quotation("Added while the agent worked: ", each.text, "prompt", each.source, 130) for each in queued[-2:]
+    ]
     if latest.answers and len(latest.text) < _SHORT_REQUEST and not state.reply_is_old:
-        lines.append(f"It followed the agent's words: {clip(latest.answers, chars(150), keep_end=1)}")
+        label = "It followed the agent's words: "
+        parts.append(_quotation(label, latest.answers, "reply", latest.answers_source, 150, keep_end=1))
     # The first stands alone; the rest are the short steps from there.
     earlier = earlier[:1] + [request for request in earlier[1:] if not continuation.is_bare(request.text)][-3:]
-    if earlier:
-        texts = (clip(request.text, chars(90 if n else 200)) for n, request in enumerate(earlier))
-        lines.append(f"Before that: {' → '.join(texts)}")
+    steps = [_quotation("", each.text, "prompt", each.source, 90 if n else 200) for n, each in enumerate(earlier)]
+    parts.append(Section(steps, heading="Before that: ", separator=" → "))
     if state.goal and all(state.goal != request.text for request in (*earlier, latest)):
-        lines.append(f"Session goal (first request): {clip(state.goal, min(chars(150), 300))}")
-    return lines
+        parts.append(
+            _quotation("Session goal (first request): ", state.goal, "prompt", state.goal_source, 150, most=300)
+        )
+    return parts
 
 
-def _failures(state: WorkingState, chars: Callable[[int], int], many: bool) -> list[str]:
-    def described(failure: Failure, room: int) -> str:
-        command = escape(failure.command) if len(failure.command) <= room else clip(failure.command, room)
-        return f"{f'`{command}`' if failure.is_command else command} → {clip(failure.error, room + 60)}"
-
-    def names(paths: list[str]) -> str:
-        return clip(", ".join(map(posixpath.basename, paths)), chars(70))
-
-    short = min(chars(70), 110)
-    lines: list[str] = []
-    for failure in [failure for failure in reversed(state.failures) if failure.checks][: 3 if many else 2]:
-        if state.calls - failure.call > _RECENT:
-            if not lines:
-                lines.append(
-                    f"Failed {state.calls - failure.call} tool calls ago, not run since: {described(failure, short)}"
-                )
-            continue
-        line = f"Failing: {described(failure, max(chars(160), 120))}"
-        if failure.tried:
-            line += f" (the same after edits to {names(failure.tried)})"
-        lines.append(line + (f" (not run again since editing {names(failure.edited)})" if failure.edited else ""))
+def _failures(state: WorkingState) -> list[Item]:
+    """Offer the failing checks and the failed attempts. The third check, and attempts after the first, need room."""
+    items: list[Item] = []
+    for failure in [failure for failure in reversed(state.failures) if failure.checks][:3]:
+        if (ago := state.calls - failure.call) <= _RECENT:
+            items.append(_failing(state, failure, least_scale=0.8 if len(items) == 2 else 0))
+        elif not items:
+            items.append(_failed(f"Failed {ago} tool calls ago, not run since: ", failure))
     attempts = [f for f in reversed(state.failures) if not f.checks and state.calls - f.call <= _RECENT_ATTEMPT]
-    return lines + [f"Tried and failed: {described(failure, short)}" for failure in attempts[: 3 if many else 1]]
+    return items + [_failed("Tried and failed: ", each, 0.8 if n else 0) for n, each in enumerate(attempts[:3])]
 
 
-def _plan(state: WorkingState, chars: Callable[[int], int]) -> list[str]:
-    lines = []
+def _failing(state: WorkingState, failure: Failure, least_scale: float) -> Item:
+    describe = _describer(failure)
+    tried, edited = (one_line(", ".join(map(posixpath.basename, each))) for each in (failure.tried, failure.edited))
+
+    def word(scale: float) -> str:
+        line = describe(max(_chars(160, scale), 120))
+        if tried:
+            line += f" (the same after edits to {shorten(tried, _chars(70, scale))})"
+        if edited:
+            line += f" (not run again since editing {shorten(edited, _chars(70, scale))})"
+        return line
+
+    edits = (state.files[path].source for path in (*failure.tried, *failure.edited) if path in state.files)
+    return Item(_forms(word, least_scale), "failure", (failure.source, *edits), "Failing: ", failure.key)
+
+
+def _failed(label: str, failure: Failure, least_scale: float = 0) -> Item:
+    describe = _describer(failure)
+    forms = _forms(lambda scale: describe(min(_chars(70, scale), 110)), least_scale)
+    return Item(forms, "failure", (failure.source,), label, failure.key)
+
+
+def _describer(failure: Failure) -> Callable[[int], str]:
+    """Return a function that words the command in so many characters, and its error."""
+    exact, line, error = escape(failure.command), one_line(failure.command), one_line(failure.error)
+
+    def describe(chars: int) -> str:
+        command = exact if len(failure.command) <= chars else shorten(line, chars)
+        return f"{f'`{command}`' if failure.is_command else command} → {shorten(error, chars + 60)}"
+
+    return describe
+
+
+def _plan(state: WorkingState) -> list[Item | Section]:
+    parts: list[Item | Section] = []
     open_steps = [step for step in state.steps if step.status != "completed"]
     done = len(state.steps) - len(open_steps)
     if state.plan_title and (open_steps or (not done and state.prompts_since_plan <= 2)):
-        outline = "" if open_steps else _listed(state.plan_outline, chars(60), chars(220))
-        earlier = " (before the latest request)" if state.prompts_since_plan and not open_steps else ""
-        lines.append(f"Approved plan{earlier}: {clip(state.plan_title, chars(90))}{outline and ': '}{outline}")
-    if open_steps:
-        texts = [("[in progress] " if step.status == "in_progress" else "") + step.text for step in open_steps]
-        lines.append(f"Open plan ({done} of {len(state.steps)} done): {_listed(texts, chars(90), chars(300))}")
-    return lines
+        title = one_line(state.plan_title)
+        outline = [] if open_steps else [one_line(step) for step in state.plan_outline]
+
+        def word(scale: float) -> str:
+            listed = _listed(outline, _chars(60, scale), _chars(220, scale))
+            return shorten(title, _chars(90, scale)) + (f": {listed}" if listed else "")
+
+        is_earlier = state.prompts_since_plan and not open_steps
+        label = "Approved plan (before the latest request): " if is_earlier else "Approved plan: "
+        parts.append(Item(_forms(word) or [Form("…")], "plan", (state.plan_source,), label))
+    steps: list[Item] = []
+    before = 0
+    for step in open_steps:
+        text = one_line(f"[in progress] {step.text}" if step.status == "in_progress" else step.text)
+        # A step bids once the list has grown long enough to reach it.
+        least_scale = min((before + min(len(text), 90)) / 300, _SCALES[0]) if steps else 0
+        forms = _step_forms(text, least_scale) if len(steps) < _LISTED_STEPS else [Form(text)]
+        steps.append(Item(forms, "plan", (state.step_sources[step.id],)))
+        before += min(len(text), 90) + 1
+    heading = f"Open plan ({done} of {len(state.steps)} done): "
+    return [*parts, Section(steps, heading=heading, separator="; ", notice=Notice(_count_left_out, room=12))]
+
+
+def _step_forms(text: str, least_scale: float) -> list[Form]:
+    return _forms(lambda scale: shorten(text, _chars(90, scale)) or "…", least_scale)
+
+
+def _count_left_out(left_out: Sequence[Item], shortened: Sequence[Item]) -> str:
+    return f"and {len(left_out)} more" if left_out else ""
 
 
 def _listed(texts: list[str], each: int, total: int) -> str:
     shown: list[str] = []
     for text in texts:
-        if shown and length(shown) + min(len(text), each) > total:
+        if shown and sum(len(line) + 1 for line in shown) + min(len(text), each) > total:
             return "; ".join(shown) + f"; and {len(texts) - len(shown)} more"
-        shown.append(clip(text, each))
+        shown.append(shorten(text, each))
     return "; ".join(shown)
+
+
+def _last_doings(state: WorkingState) -> list[Item]:
+    items = []
+    since = state.calls - state.calls_at_reply
+    if state.reply:
+        when = f" ({counted(since, 'tool call')} ago)" if since else ""
+        label = f"Agent's last reply{' (before the latest request)' if state.reply_is_old else when}: "
+        usual = 140 if state.reply_is_old else 280
+        items.append(_quotation(label, state.reply, "reply", state.reply_source, usual, keep_end=0.5))
+    if since > 0:
+        action, source = state.last_action, state.last_action_source
+        items.append(_quotation("Last tool call: ", action, "call", source, 80, most=160, keep_end=0.3))
+    return items

@@ -1,22 +1,19 @@
-"""The brief's lists: the files and commands that the agent is most likely to go back to, as many as fit.
+"""Offers the brief's lists: the files and commands that the agent is most likely to go back to.
 
-A fixed score says which are worth a mention, and how much room the lists may take. `reuse` says which get that room.
+A fixed score says which are worth a mention, and which are essential. `reuse` says which get the room first.
 """
 
-import re
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 
 from holdover.analysis.commands import purpose
 from holdover.analysis.commands.checks import checks_in
-from holdover.analysis.commands.parse import normalize_command
+from holdover.handover.items import Form, Item, Section
 from holdover.handover.sources import reuse
-from holdover.state.fold import WorkingState
-from holdover.text.quoting import escape, length, relative
+from holdover.state.fold import Use, WorkingState
+from holdover.text.quoting import escape, relative
 
 _CHANGED, _READ, _COMMANDS = "Files changed", "Files read", "Commands that worked"
 # An agent goes back more to what it changed and to its checks, and seldom repeats a `git commit` or an `rm`.
@@ -29,58 +26,37 @@ _VARIANT_DECAY = 0.6
 _ESSENTIAL = 0.15
 _TRIVIAL = 0.02
 _CONSIDERED = 80
-_TOP_UPS = 6
-_FILES_LINE = re.compile(rf"(?m)^(?:{_CHANGED}|{_READ})(?:, under (.+?/))?: (.+)")
-_COMMANDS_LINE = re.compile(rf"(?m)^{_COMMANDS}: (.+)")
-# The last alternative takes the rest of a line that has no further command, so that it is read only once.
-_COMMAND = re.compile(r"`(.+?)`(?: \(in [^`]*\))?(?:, (?=`)|$)|`.*")
+_LEAST_SAVING = 30
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
-    files: frozenset[str]
-    commands: frozenset[str]
-    roots: tuple[str, ...]
+class Candidate:
+    """A file or a command that might be listed."""
 
-    def __len__(self) -> int:
-        return len(self.files) + len(self.commands)
+    __slots__ = ("chance", "cost", "features", "key", "list", "path", "score", "source", "text", "worth")
 
-    def has_file(self, path: str) -> bool:
-        return relative(path, self.roots) in self.files
-
-
-def listed_in(brief: str, roots: tuple[str, ...]) -> Listed:
-    """Reads the lists back out of a brief."""
-    files = (
-        folder + name.removesuffix(" (gone)")
-        for folder, line in _FILES_LINE.findall(brief)
-        for name in line.split(", ")
-    )
-    quoted = (each for line in _COMMANDS_LINE.findall(brief) for each in _COMMAND.findall(line))
-    commands = (normalize_command(each) for each in quoted if each)
-    return Listed(frozenset(files), frozenset(commands), roots)
-
-
-class Item:
-    __slots__ = ("chance", "cost", "features", "key", "list", "path", "score", "text", "worth")
-
-    def __init__(self, of_list: str, text: str, score: float, key: str, features: tuple[float, ...]) -> None:
+    def __init__(self, of_list: str, text: str, score: float, key: str, use: Use, features: tuple[float, ...]) -> None:
         """`key` is the file's or the command's in the working state."""
-        self.list, self.text, self.score, self.key = of_list, text, score, key
+        self.list, self.text, self.score, self.key, self.source = of_list, text, score, key, use.source
         self.path = "" if of_list == _COMMANDS else key
         self.cost = len("/".join(text.rsplit("/", 2)[-2:]) if self.path else text)
         """The least room that it can take."""
         self.worth = score * 40 / (self.cost + 20)
-        """1 for a short item that was used once, just now. What takes more room has to be used more."""
+        """1 for a short one that was used once, just now. What takes more room has to be used more."""
         self.features, self.chance = features, reuse.chance(features)
 
+    @property
+    def bid(self) -> float:
+        """Its chance of being used again, for the room that it takes. It is under 1."""
+        return self.chance / (self.cost + 20)
 
-def items_of(state: WorkingState, roots: tuple[str, ...]) -> list[Item]:
-    items = []
+
+def candidates(state: WorkingState, roots: tuple[str, ...]) -> list[Candidate]:
+    """List the state's files, and its commands that worked and are not failing now."""
+    found = []
     for path, use in state.files.items():
         score = use.rank(state.calls) * (_CHANGED_BOOST if use.changed else 1)
         features = reuse.features(score, use, state.calls)
-        items.append(Item(_CHANGED if use.changed else _READ, relative(path, roots), score, path, features))
+        found.append(Candidate(_CHANGED if use.changed else _READ, relative(path, roots), score, path, use, features))
     failing = {failure.key for failure in state.failures}
     variants: Counter[str] = Counter()
     ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
@@ -96,62 +72,63 @@ def items_of(state: WorkingState, roots: tuple[str, ...]) -> list[Item]:
             where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
             text = f"`{escape(use.command)}`{where}"
             features = reuse.features(score, use, state.calls, len(text), is_check=is_check)
-            items.append(Item(_COMMANDS, text, score, key, features))
-    return items
+            found.append(Candidate(_COMMANDS, text, score, key, use, features))
+    return found
 
 
-class Inventory:
-    def __init__(self, items: list[Item], is_gone: Callable[[str], bool]) -> None:
-        worthy = (item for item in items if item.path or item.worth > _TRIVIAL)
-        self._items = sorted(worthy, key=lambda item: -item.chance / (item.cost + 20))[:_CONSIDERED]
-        # Each list as it would be shown whole. Finding what fits takes dozens of layouts.
-        self._lists: dict[str, dict[Item, str]] = {name: {} for name in (_CHANGED, _READ, _COMMANDS)}
-        for item in sorted(self._items, key=lambda item: -item.score):
-            self._lists[item.list][item] = item.text + (" (gone)" if item.path and is_gone(item.path) else "")
+def sections(
+    found: Sequence[Candidate],
+    is_gone: Callable[[str], bool] = lambda path: False,
+    *,
+    essential_chars: int = 0,
+    essential_worth: float = 0,
+    spare_chars: int = 0,
+) -> list[Section]:
+    """Offer a line for each list.
 
-    def lines(self, room: int, elsewhere: str = "", *, essential: bool = False) -> list[str]:
-        """`elsewhere` is the rest of the brief, whose commands are not repeated. `essential` leaves out fillers."""
-        items = [item for item in self._items if item.path or item.text not in elsewhere]
-        items = [item for item in items if item.worth > _ESSENTIAL] if essential else items
-        if (
-            sum(len(item.text) for item in items) < room
-            and length(whole := self._layout(items, fold_folders=False)) <= room
-        ):
-            return whole
+    The best, as far as `essential_chars` would hold them, bid with `essential_worth`. If the lists are longer than
+    `spare_chars`, the folder that most of a list's files share is named only once.
+    """
+    worthy = (each for each in found if each.path or each.worth > _TRIVIAL)
+    best = sorted(worthy, key=lambda each: -each.bid)[:_CONSIDERED]
+    texts = {each: f"{each.text} (gone)" if each.path and is_gone(each.path) else each.text for each in best}
+    folders = dict.fromkeys((_CHANGED, _READ, _COMMANDS), "")
+    if sum(len(text) + 2 for text in texts.values()) > spare_chars:
+        ends = accumulate(each.cost + 12 for each in best)
+        likely = [each for each, end in zip(best, ends, strict=True) if end < max(essential_chars, spare_chars)]
+        for name in (_CHANGED, _READ):
+            folders[name] = _shared_folder([each.text for each in likely if each.list == name])
+    lines: dict[str, list[tuple[float, Item]]] = {
+        heading: [] for name, folder in folders.items() for heading in (_heading(name, folder), _heading(name, ""))
+    }
+    for each in best:
+        folder = folders[each.list] if each.path and folders[each.list] in _outer_folders(each.text) else ""
+        text, heading, worth = texts[each].removeprefix(folder), _heading(each.list, folder), each.bid
+        chars = len(text) + (2 if lines[heading] else len(heading) + 1)
+        if each.worth > _ESSENTIAL and chars <= essential_chars:
+            essential_chars -= chars
+            worth += essential_worth
+        key = each.text if each.path else each.key
+        item = Item([Form(text, worth)], "file" if each.path else "command", (each.source,), key=key)
+        lines[heading].append((each.score, item))
+    return [
+        Section([item for _, item in sorted(scored, key=lambda pair: -pair[0])], heading=heading, separator=", ")
+        for heading, scored in lines.items()
+    ]
 
-        def fits(chosen: list[Item]) -> bool:
-            return length(self._layout(chosen, fold_folders=True)) <= room
 
-        count = bisect_left(range(1, len(items) + 1), True, key=lambda count: not fits(items[:count]))
-        chosen = items[:count]
-        # What did not fit may have been long, and left room for the next few.
-        for item in items[count + 1 : count + 1 + _TOP_UPS]:
-            if fits([*chosen, item]):
-                chosen.append(item)
-        return self._layout(chosen, fold_folders=True)
-
-    def _layout(self, items: list[Item], *, fold_folders: bool) -> list[str]:
-        lines, chosen = [], set(items)
-        for name, whole in self._lists.items():
-            texts = [text for item, text in whole.items() if item in chosen]
-            folder = _shared_folder(texts) if fold_folders and name != _COMMANDS else ""
-            if folder:
-                under = [text[len(folder) :] for text in texts if folder in _outer_folders(text)]
-                lines.append(f"{name}, under {folder}: {', '.join(under)}")
-                texts = [text for text in texts if folder not in _outer_folders(text)]
-            if texts:
-                lines.append(f"{name}: {', '.join(texts)}")
-        return lines
+def _heading(name: str, folder: str) -> str:
+    return f"{name}, under {folder}: " if folder else f"{name}: "
 
 
 def _shared_folder(paths: list[str]) -> str:
-    """The folder that saves the most by being named once. Each file still shows its own folder's name."""
+    """Return the folder that saves the most by being named once. Each file still shows its own folder's name."""
     counts = Counter(chain.from_iterable(map(_outer_folders, paths)))
     saving, folder = max(((len(folder) * (count - 1), folder) for folder, count in counts.items()), default=(0, ""))
-    return folder if saving > 30 else ""
+    return folder if saving > _LEAST_SAVING else ""
 
 
 @lru_cache(2 * _CONSIDERED)
 def _outer_folders(path: str) -> tuple[str, ...]:
-    """`a/` and `a/b/` for `a/b/c/file`."""
+    """Return `a/` and `a/b/` for `a/b/c/file`."""
     return tuple(accumulate(f"{part}/" for part in path.split("/")[:-2]))

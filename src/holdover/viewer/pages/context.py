@@ -1,6 +1,6 @@
 """Context: what agents were handed, and what a new session would be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
@@ -8,19 +8,18 @@ from sqlalchemy import select
 
 from holdover.errors import NotFoundError
 from holdover.events import MINUTE, Compaction
-from holdover.handover import log
 from holdover.handover.builder import Handover
-from holdover.handover.log import Copy
 from holdover.ingest.connector_session import ConnectorSession
 from holdover.memory.requests import Name
-from holdover.sessions import records
-from holdover.sessions.records import END, Session
+from holdover.sessions import delivered, records
+from holdover.sessions.delivered import Copy
+from holdover.sessions.records import Session
 from holdover.store import schema
 from holdover.store.schema import events, sessions
+from holdover.text.packed import PackedSection
 from holdover.usage import scores
-from holdover.viewer import entries, handed, tracing
+from holdover.viewer import entries, sheets
 from holdover.viewer.entries import Entry
-from holdover.viewer.handed import Section
 from holdover.viewer.page import Number, Opened, Page
 from holdover.viewer.pages.sessions import entry_named
 
@@ -30,26 +29,10 @@ _PAGE = 15
 _BESIDE = 2 * MINUTE
 
 
-@dataclass(frozen=True, slots=True)
-class Sheet:
-    """A text, taken apart and traced."""
-
-    sections: list[Section]
-    size: int
-    budget: int
-    origins: dict[str, str]
-    unit: str = "bytes"
-
-    @property
-    def shares(self) -> list[tuple[str, int]]:
-        frame = sum(section.size for section in self.sections if not section.title)
-        return [*((each.title, each.size) for each in self.sections if each.title), *[("", frame)] * bool(frame)]
-
-
 @router.get("")
 def overview(page: Opened, skip: Number = 0) -> Response:
     connection, ours = page.connection, page.within.own(sessions)
-    found = log.where(connection, *ours, limit=_PAGE + 1, skip=skip)
+    found = delivered.copies_where(connection, *ours, limit=_PAGE + 1, skip=skip)
     latest = records.SESSIONS.where(*ours, sessions.c.project_id.is_not(None)).order_by(sessions.c.position.desc())
     last = connection.execute(latest.limit(1)).first()
     project = page.project or (page.projects.get(last.project_id) if last else None)
@@ -61,9 +44,7 @@ def overview(page: Opened, skip: Number = 0) -> Response:
         is_off = bool(folder) and not page.memory_service.journal.projects.records(folder)
         handover = Handover() if is_off else handovers.at_start(reader, "startup")
         unfit_pins = handover.unfit_pins
-        if handover.text and handover.occasion:
-            told = records.by_id(connection, handover.occasion.told_of or 0)
-            sheet = _sheet(page, reader, handover.text, handovers.max_bytes, told, END)
+        sheet = sheets.lay_out(connection, handover.content, handovers.max_bytes)
     compacted = select(events).join(sessions).where(*ours, sessions.c.epoch > 0, entries.COMPACTIONS)
     rows = connection.execute(compacted.order_by(events.c.position.desc()).limit(_PAGE)).all()
     ids = {copy.session_id for copy in found} | {row.session_id for row in rows}
@@ -87,7 +68,7 @@ def overview(page: Opened, skip: Number = 0) -> Response:
 
 @router.get("/{number}")
 def handover(page: Opened, number: Annotated[int, Path(ge=1, le=10**15)]) -> Response:
-    found = log.where(page.connection, schema.copies.c.id == number, *page.reader.own(sessions))
+    found = delivered.copies_where(page.connection, schema.copies.c.id == number, *page.reader.own(sessions))
     if not found or (session := records.by_id(page.connection, found[0].session_id)) is None:
         raise NotFoundError("there is no such copy; it may have expired")
     copy, summary = found[0], None
@@ -96,7 +77,7 @@ def handover(page: Opened, number: Annotated[int, Path(ge=1, le=10**15)]) -> Res
         beside = entries.read(page.connection, session, entries.COMPACTIONS, near, limit=50)
         ends = (entry for entry in beside if _summary_in(entry) is not None)
         summary = min(ends, key=lambda entry: abs(entry.position - copy.position), default=None)
-    return _render(page, session, copy, _of_copy(page, session, copy), summary)
+    return _render(page, session, copy, copy.content, copy.budget, summary)
 
 
 @router.get("/compactions/{name}")
@@ -106,44 +87,25 @@ def compaction(page: Opened, name: Name) -> Response:
     if _summary_in(entry) is None:
         raise NotFoundError(f"{entry.alias} is not the end of a compaction")
     session, near = entry.session, column.position.between(entry.position - _BESIDE, entry.position + _BESIDE)
-    found = log.where(page.connection, column.session_id == session.id, column.occasion == "compact", near)
+    found = delivered.copies_where(page.connection, column.session_id == session.id, column.occasion == "compact", near)
     if copy := min(found, key=lambda each: abs(each.position - entry.position), default=None):
-        return _render(page, session, copy, _of_copy(page, session, copy), entry)
+        return _render(page, session, copy, copy.content, copy.budget, entry)
     handovers = replace(page.services.handovers(page.connection), at=entry.at)
-    sheet = _sheet(
-        page, session, handovers.as_of(session, entry.position), handovers.max_bytes, session, entry.position
-    )
-    return _render(page, session, None, sheet, entry)
+    return _render(page, session, None, handovers.as_of(session, entry.position).content, handovers.max_bytes, entry)
 
 
-def _render(page: Page, session: Session, copy: Copy | None, sheet: Sheet | None, end: Entry | None) -> Response:
+def _render(
+    page: Page, session: Session, copy: Copy | None, content: PackedSection, budget: int, end: Entry | None
+) -> Response:
+    chars = copy.size if copy and copy.occasion == delivered.PROTOCOL else None
+    sheet = sheets.lay_out(page.connection, content, budget, chars)
     summary = _summary_in(end) if end else None
-    comparison = handed.compared(sheet.sections, summary) if sheet and summary else None
+    comparison = sheets.compare(content, summary) if summary else None
+    if comparison and not (comparison.dropped or comparison.in_both):
+        comparison = None
     return page.render("handover", session=session, copy=copy, sheet=sheet, end=end, comparison=comparison)
 
 
 def _summary_in(entry: Entry) -> str | None:
     body = entry.body
     return body.text if isinstance(body, Compaction) and body.phase == "after" else None
-
-
-def _of_copy(page: Page, session: Session, copy: Copy) -> Sheet | None:
-    if not copy.text:
-        return None
-    told = records.by_id(page.connection, copy.told_of) if copy.told_of else session
-    position = copy.at if copy.told_of else copy.position
-    if copy.occasion != log.PROTOCOL:
-        return _sheet(page, session, copy.text, copy.budget, told, position)
-    return Sheet(
-        parts := handed.of_reply(copy.text), copy.size, copy.budget, _traced(page, parts, told, position), "characters"
-    )
-
-
-def _sheet(page: Page, to: Session, text: str, budget: int, told: Session | None, position: int) -> Sheet | None:
-    tracing.trace_documents(page.connection, parts := handed.sections(text), to.project_id)
-    return Sheet(parts, len(text.encode()), budget, _traced(page, parts, told, position)) if text else None
-
-
-def _traced(page: Page, parts: list[Section], told: Session | None, position: int) -> dict[str, str]:
-    tracing.trace(page.connection, parts, told if told and page.reader.sees_session(told) else None, position)
-    return tracing.origins(page.connection, parts)

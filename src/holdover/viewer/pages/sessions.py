@@ -11,9 +11,8 @@ from sqlalchemy import func, select
 from holdover.compat.signet.artifacts.tree import SummaryTree
 from holdover.errors import NotFoundError
 from holdover.events import Compaction
-from holdover.handover import log
 from holdover.memory.requests import Name
-from holdover.sessions import liveness, records
+from holdover.sessions import delivered, liveness, records
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
 from holdover.store import schema
@@ -82,7 +81,7 @@ def session(
         count=connection.scalar(select(func.count()).where(events.c.session_id == found.id)),
         summary=SummaryTree(connection, page.reader, most=0).summary(found),
         kin=[Session(*row) for row in connection.execute(kin.order_by(sessions.c.started_at).limit(_LISTED))],
-        handed=log.where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
+        handed=delivered.copies_where(connection, schema.copies.c.session_id == found.id, limit=_LISTED),
         compactions=[e for e in compactions if isinstance(e.body, Compaction) and e.body.phase == "after"],
         scores=[score for score in scores.of_session(connection, found.id) if score.counts.calls][-_SCORED:],
         is_bypassed=SessionMarkers(connection, found.key, found.agent).is_bypassed,

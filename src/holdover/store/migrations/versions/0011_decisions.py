@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.create_index("memories_pinned", "memories", ["project_id"], sqlite_where=sa.text("pinned"))
     _attribute_memories()
     op.add_column("sessions", sa.Column("owed_start", sa.Text(), nullable=False, server_default=""))
+    op.add_column("copies", sa.Column("packed", sa.Text(), nullable=False, server_default=""))
     # Reading these transcripts again marks their hidden rows, so that no fork brings them back.
     op.execute("""
         UPDATE cursors SET stamp = '', fingerprint = '' WHERE EXISTS (

@@ -1,0 +1,29 @@
+"""Which sources each occasion gets, in the order in which their sections are printed."""
+
+from holdover.handover.request import Source
+from holdover.handover.sources import (
+    brief,
+    changes,
+    entities,
+    fixes,
+    instructions,
+    memories,
+    messages,
+    recent_sessions,
+    tasks,
+)
+
+Sources = tuple[Source, ...]
+
+NEW_SESSION: Sources = (brief.offer, recent_sessions.offer, messages.offer_at_start, tasks.offer, memories.offer)
+COMPACTED: Sources = (brief.offer, instructions.offer, messages.offer_at_start, tasks.offer, memories.offer_own)
+RESUMED: Sources = (changes.offer, messages.offer_at_start, memories.offer_newer)
+GOING_ON: Sources = (brief.offer, messages.offer)
+PROMPT: Sources = (messages.offer, entities.offer)
+FAILURE: Sources = (fixes.offer,)
+SUBAGENT: Sources = (instructions.offer,)
+CHILD: Sources = (brief.offer, instructions.offer, memories.offer_own)
+"""For a connector's sub-agent, which has a session of its own."""
+RECOVERY: Sources = (brief.offer, instructions.offer)
+"""Where the work stands, and nothing from memory."""
+BRIEF: Sources = (brief.offer,)

@@ -1,0 +1,84 @@
+"""All that a source is given: who is to be told, of what, and where to read it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from holdover.analysis.commands.result import Call
+from holdover.collab import actors
+from holdover.handover.items import Section
+from holdover.handover.overview import Overview
+from holdover.handover.profiles import PROFILES, Profile
+from holdover.memory.staleness import Judge
+from holdover.sessions.records import END, Session
+from holdover.state.checkpoints import Policy, working_state
+from holdover.state.fold import WorkingState
+from holdover.workspace import Workspaces
+
+
+@dataclass(frozen=True, slots=True)
+class HandoverOptions:
+    """The settings that say how much of memory is handed over."""
+
+    profile: Profile = PROFILES["default"]
+    observations: int = 8
+    min_score: float = 0.8
+    instruction_files: Mapping[str, Sequence[Sequence[str | Path]]] = field(default_factory=dict)
+    """By harness, as `Harness.instruction_files` gives them."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One request for a hand-over. What several sources need is read once."""
+
+    connection: Connection
+    workspaces: Workspaces
+    policy: Policy
+    options: HandoverOptions
+    at: int
+    max_bytes: int
+    can_note: Callable[[], bool]
+    """It returns False while the store cannot be written."""
+    session: Session
+    """The session that is to be told. It need not be stored."""
+    subject: Session | None = None
+    """The session whose work is to be told of, which may be the same one."""
+    is_background: bool = False
+    """Whether the reader has not asked for the subject's work, and must not take it for an order."""
+    through: int = END
+    """The last of the subject's positions that counts."""
+    listed: Sequence[tuple[Session, bool]] = ()
+    """Other sessions to name, each with whether it is running."""
+    covered: Collection[int] = ()
+    """The ids of the sessions that the subject and the list stand for, which need no further mention."""
+    prompt: str = ""
+    failure: Call | None = None
+
+    @cached_property
+    def state(self) -> WorkingState:
+        """The subject's working state."""
+        return working_state(self.connection, self.subject, self.through) if self.subject else WorkingState()
+
+    @cached_property
+    def is_here(self) -> bool:
+        """Whether the subject's folder is on this machine."""
+        if self.subject is None or self.subject.is_mirrored:
+            return False
+        return self.workspaces.modified_at(self.subject.workspace) is not None
+
+    @cached_property
+    def overview(self) -> Overview:
+        return Overview(
+            self.connection, actors.of_session(self.connection, self.session, self.at), self.options.profile
+        )
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.workspaces, self.session.project_id, self.session.workspace)
+
+
+Source = Callable[[Request], Section]
+"""A source only reads. With nothing to say, it returns a section without items."""
