@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from holdover.analysis import mentions
 from holdover.analysis.commands import purpose
 from holdover.analysis.commands.parse import normalize_command
 from holdover.analysis.commands.result import Call, call_of
@@ -21,8 +22,6 @@ OPENING = 30
 
 Fetch = Literal["listed", "read", "searched", "reread"]
 
-_QUOTED = re.compile(r"`([^`\n]{1,300})`")
-_PATH = re.compile(r"[\w./@+-]{1,300}")
 _ALIAS = re.compile(r"\b[me][0-9]{1,15}\b")
 _DEED_CHARS = 4000
 # A line repeats an item if it has half of its telling words, and at least this many.
@@ -101,8 +100,8 @@ def is_used(alias: str, text: str, later: Iterable[Deed], asked: Collection[str]
 
     `asked` are the user's own words, which the agent would have had anyway.
     """
-    commands = [f" {normalize_command(quoted)} " for quoted in _QUOTED.findall(text)]
-    names = {posixpath.basename(word.rstrip(".")) for word in _PATH.findall(text) if re.search(r"\w[./]\w", word)}
+    commands = [f" {normalize_command(quoted)} " for quoted in mentions.code_spans(text)]
+    names = mentions.base_names(text)
     telling = terms(text).difference(asked)
     needed = max(_LEAST_TERMS, len(telling) / 2)
     return any(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from holdover.analysis.restating import is_said_in
 from holdover.handover import previous_session
 from holdover.handover.items import Item, Notice, Rank, Section, titled
 from holdover.handover.request import Request
@@ -127,7 +128,7 @@ class _Chooser:
     def _is_news(self, memory: Memory) -> bool:
         if memory.alias in self._had or memory.alias in self._pinned or memory.created_at <= self._since:
             return False
-        return not memory_lines.is_said_in(self._instruction_files, memory.content)
+        return not is_said_in(self._instruction_files, memory.content)
 
     def _items(self, found: Iterable[Memory]) -> list[Item]:
         return [self._item(memory, _worth(number)) for number, memory in enumerate(found)]

@@ -1,9 +1,6 @@
 """Words a memory as an item of a hand-over."""
 
-import re
 import sys
-from collections.abc import Sequence
-from functools import lru_cache
 
 from holdover.events import is_teammate
 from holdover.handover.items import Form, Item
@@ -11,12 +8,8 @@ from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.staleness import marked
 from holdover.store.memories import Memory
 from holdover.text.quoting import age, clip
-from holdover.text.words import terms
 
 _LINE_CHARS = 200
-_SAID_ALREADY = 0.8
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no|avoid|without)\b|n['’]t\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n(?=[^\S\n]*(?:[-*#>]|\d+\.|\n|[A-Z]))")
 
 
 def memory_item(memory: Memory, reader: str, staleness: str, worth: float) -> Item:
@@ -56,34 +49,3 @@ def _line(memory: Memory, reader: str, staleness: str, chars: int) -> str:
     elif memory.by_agent:
         label = f"({AGENT_LABEL}) {label}"
     return f"[{memory.alias}] {label}{clip(memory.content, chars)}{marked(staleness)}"
-
-
-def is_said_in(documents: Sequence[str], content: str) -> bool:
-    """Whether one sentence of the agent's instruction files says the same, in much the same words."""
-    if not documents:
-        return False
-    wanted, negated = _terms(content), bool(_NEGATION.search(content))
-    numbers = {term for term in wanted if term[0].isdecimal()}
-    return bool(wanted) and any(
-        _plain(content) in _plain(document)
-        or any(
-            len(wanted & said) >= _SAID_ALREADY * len(wanted) and numbers <= said and negated == denies
-            for said, denies in _sentences(document)
-        )
-        for document in documents
-    )
-
-
-@lru_cache(256)
-def _plain(text: str) -> str:
-    return " ".join(re.sub(r"[`*_]", "", text).casefold().split()).rstrip(".")
-
-
-@lru_cache(1024)
-def _terms(content: str) -> set[str]:
-    return terms(content)
-
-
-@lru_cache(16)
-def _sentences(document: str) -> list[tuple[set[str], bool]]:
-    return [(terms(sentence), bool(_NEGATION.search(sentence))) for sentence in _SENTENCE_END.split(document)]
