@@ -41,9 +41,6 @@ class Rig:
     def services(self):
         return self.daemon.services
 
-    core = services
-    service = property(lambda self: self.daemon)
-
     def clock(self):
         """Advance the time by a millisecond and return it."""
         self.time += 1000

@@ -1,4 +1,4 @@
-"""`session_start`."""
+"""Runs `session_start`, which gives an agent its context as JSON."""
 
 import time
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from holdover.collab import documents, messages, vaults
+from holdover.collab.actors import Actor
 from holdover.collab.documents import PROTECTED
 from holdover.compat.agent_protocol import budget, shapes
 from holdover.compat.agent_protocol.requests import Start
@@ -28,7 +29,10 @@ _GUIDANCE = "This is your first connection. Introduce yourself, as the soul docu
 
 
 def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
-    """It reads without the write lock. A refusal takes back the session, and leaves the messages waiting."""
+    """Build the context without the write lock, and then note it as given.
+
+    A refusal takes back the session, and leaves the messages waiting.
+    """
     # So that a test which passed a moment ago has completed its task.
     request.services.distiller.catch_up(time.monotonic() + _DISTILLING_SECONDS)
     with request.services.database.read() as connection:
@@ -45,7 +49,7 @@ def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
             brief = request.services.handovers(connection).recovery(reader, overview.previous)
         judge = Judge(request.memory_service.journal.workspaces, reader.project_id, reader.workspace)
         sections = _sections(overview, asked, judge, is_first=is_first) | {
-            "recoveryBrief": [brief.text] * bool(brief.text)
+            "recoveryBrief": [brief.text] if brief.text else []
         }
         label, other_tasks = overview.label(actor.agent, connector.harness), overview.other_open_tasks()
         told = records.find(connection, brief.follows, actor.agent) if brief.follows else None
@@ -59,9 +63,7 @@ def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
         actor = request.actor(connection, session)
         waiting = messages.waiting(connection, actor)
         sections["pendingMessages"] = [message.shown() for message in waiting]
-        sections["vaults"] = sections["vaults"] or [
-            vault.shown() for vault in vaults.listing(connection, actor)[:_VAULTS]
-        ]
+        sections["vaults"] = sections["vaults"] or _vaults(connection, actor)
         fixed = {"agentLabel": label, "agentRunId": session and session.key, "mode": asked.mode}
         reply = budget.fit(
             fixed | {"isFirstConnection": is_first, "otherOpenTaskCount": other_tasks},
@@ -80,8 +82,12 @@ def session_start(request: RequestContext, asked: Start) -> dict[str, Any]:
     return reply
 
 
+def _vaults(connection: Connection, actor: Actor) -> list[dict[str, Any]]:
+    return [vault.shown() for vault in vaults.listing(connection, actor)[:_VAULTS]]
+
+
 def _is_first(connection: Connection, agent: str, session: Session | None) -> bool:
-    """A retry of the first start is still the first."""
+    """Return whether this is the agent's first connection. A retry of the first start is still the first."""
     others = select(sessions.c.id).where(sessions.c.agent == agent, sessions.c.id != (session.id if session else 0))
     return not connection.scalar(others.limit(1)) and not (session and checkpointed_at(connection, session))
 
@@ -107,11 +113,11 @@ def _sections(overview: Overview, asked: Start, judge: Judge, *, is_first: bool)
     return {
         **{name: [shapes.of_task(task, summary_only=short) for task in found] for name, found in of_tasks.items()},
         **{name: list(map(shown, found)) for name, found in _memories(overview).items()},
-        "guidance": [_GUIDANCE] * is_first,
+        "guidance": [_GUIDANCE] if is_first else [],
         "documents": [documents.read(connection, actor, name).shown() for name in wanted if name in available],
         "availableDocuments": available,
         # A project that is new has no vault until the session is recorded.
-        "vaults": [each.shown() for each in vaults.listing(connection, actor)[:_VAULTS]] * (actor.project_id != -1),
+        "vaults": _vaults(connection, actor) if actor.project_id != -1 else [],
         "recentAgents": [
             {
                 "agentId": peer.agent,
@@ -151,7 +157,7 @@ def _memories(overview: Overview) -> dict[str, list[Memory]]:
 
 
 def _note(connection: Connection, session: Session, reply: dict[str, Any], brief: Handover) -> None:
-    """What was clipped does not count as handed over."""
+    """Note what the session was handed. What was clipped does not count."""
     context = reply["sessionContext"]
     given = (each for name in budget.OF_MEMORIES for each in context[name])
     delivered.note(connection, session, [each["shortId"] for each in given if "clipped" not in each], "injected")

@@ -1,4 +1,4 @@
-"""`ingest_turn` and `session_track`."""
+"""Runs `ingest_turn` and `session_track`."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ _PROMPTS_BETWEEN_CHECKPOINTS = 15
 
 
 def ingest_turn(request: RequestContext, asked: Turn) -> dict[str, Any]:
-    """Signals are what the user says, so the agent's own turns have none. A job keeps those that last."""
+    """Record a turn, and return the signals in it. Only the user's turns have any, and a job keeps those that last."""
     if not asked.content.strip():
         raise HoldoverError("content: it is empty")
     body = Prompt(asked.content) if asked.role == "user" else Reply(asked.content)
@@ -43,6 +43,7 @@ def ingest_turn(request: RequestContext, asked: Turn) -> dict[str, Any]:
 
 
 def _came_by_hook(connection: Connection, session: Session, said: Prompt | Reply) -> bool:
+    """Return whether a hook has just recorded these very words."""
     its = select(events).where(events.c.session_id == session.id, events.c.kind == said.kind)
     last = connection.execute(its.order_by(events.c.position.desc()).limit(1)).first()
     if last is None or (last.ref or "").startswith("turn:"):
