@@ -1,3 +1,3 @@
 """Memory and continuity for AI coding agents. Every hook imports this module, so it stays empty."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -1,5 +1,6 @@
 """Converts memories and their links to the records of an export, and back."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any, Literal, Self
@@ -18,7 +19,7 @@ from holdover.sessions.exchange import InProject, Text, Time
 from holdover.sessions.journal import Journal
 from holdover.sessions.markers import ForgottenMemories, SessionMarkers
 from holdover.store import memories, schema
-from holdover.store.memories import DEFAULT_IMPORTANCE, RULES, Memory
+from holdover.store.memories import DEFAULT_IMPORTANCE, RULES, SIGNAL, Memory
 from holdover.store.schema import events, links, sources
 
 
@@ -98,6 +99,9 @@ def as_memory(record: MemoryRecord) -> Memory:
     """Convert an exported record to a scrubbed memory that is in no project yet."""
     given = record.model_dump(mode="json", include=_SHARED)
     given |= {name: Scrubber().json(given[name]) for name in _WRITTEN}
+    # A learned rule's `key` is Holdover's own hash of its words, which looks like a secret.
+    if record.source_type == SIGNAL and re.fullmatch(r"[0-9a-f]{1,40}", str(key := record.details.get("key"))):
+        given["details"]["key"] = key
     given |= {"tags": tuple(given["tags"]), "entities": tuple(given["entities"]), "created_at": record.created_at}
     return Memory(record.id, **given)
 

@@ -1,6 +1,5 @@
 """The `ui` command, which opens the viewer in a browser."""
 
-import logging
 import os
 import sys
 import webbrowser
@@ -11,9 +10,6 @@ import typer
 from holdover.app.home import Home
 from holdover.cli.access import tell
 from holdover.daemon import control
-from holdover.errors import HoldoverError
-
-log = logging.getLogger(__name__)
 
 Opens = Annotated[bool, typer.Option("--open/--no-open", help="Open it in a browser.")]
 
@@ -26,11 +22,7 @@ def ui(opens: Opens = True) -> None:
 def viewer_url(home: Home) -> str:
     """Start the daemon and return the viewer's address, which signs the browser in where that is needed."""
     address = control.start(home)["url"]
-    try:
-        code = control.call(home, "sign_in_code")
-    except HoldoverError as error:
-        log.debug("a daemon from before an upgrade gives no codes: %s", error)
-        code = None
+    code = control.call(home, "sign_in_code")
     return f"{address}/ui/sign-in?code={code}" if code else f"{address}/ui/"
 
 

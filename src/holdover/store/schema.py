@@ -1,4 +1,4 @@
-"""The tables as they are now. A change here needs a migration and a new `REVISION`.
+"""Defines the tables of the current schema. A change here needs a migration and a new `REVISION`.
 
 `uid` is a record's global id and `id` its local alias. Times are microseconds since 1970, UTC.
 A table whose ids people see has `sqlite_autoincrement`, so that none is given to a second row.
@@ -447,7 +447,7 @@ grants = Table(
 )
 
 
-def _posted() -> list[Column[Any]]:
+def _collab_columns() -> list[Column[Any]]:
     """What tasks, messages and documents have in common: who wrote it, where and when."""
     return [
         Column("id", _Id, primary_key=True),
@@ -463,7 +463,7 @@ def _posted() -> list[Column[Any]]:
 tasks = Table(
     "tasks",
     metadata,
-    *_posted(),
+    *_collab_columns(),
     *(Column(name, Text, nullable=False) for name in ("title", "description", "test", "assignee", "status")),
     Column("importance", Float, nullable=False),
     Column("opened_at", BigInteger, nullable=False),
@@ -481,7 +481,7 @@ tasks = Table(
 messages = Table(
     "messages",
     metadata,
-    *_posted(),
+    *_collab_columns(),
     *(Column(name, Text, nullable=False) for name in ("recipient", "content", "read_by")),
     Column("read_at", BigInteger),
     Index("messages_waiting", "recipient", sqlite_where=text("read_at IS NULL")),
@@ -492,7 +492,7 @@ messages = Table(
 documents = Table(
     "documents",
     metadata,
-    *_posted(),
+    *_collab_columns(),
     Column("name", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("content", Text, nullable=False),

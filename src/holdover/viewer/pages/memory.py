@@ -1,5 +1,6 @@
 """Memory: searching and browsing, one record with its sources, and correcting it."""
 
+import json
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -117,7 +118,7 @@ def _browsed(page: Page, asked: Filters) -> _Results:
     if asked.type:
         conditions.append(column.type == asked.type)
     if asked.tag:
-        conditions.append(column.tags.contains(f'"{asked.tag.lower()}"', autoescape=True))
+        conditions.append(column.tags.contains(json.dumps(asked.tag.lower(), ensure_ascii=False), autoescape=True))
     if since is not None:
         conditions.append(column.created_at >= since)
     query = (
