@@ -14,7 +14,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # Without bytecode, each of the tests' many processes would compile every module again.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2
 
-.PHONY: docs install demo test test-slow test-all lint lint-js wheel vsix harnesses bench python node postgres fuzz
+.PHONY: docs install demo test test-slow test-all lint lint-js wheel vsix harnesses bench eval python node postgres fuzz
 
 install: python
 	@$(PYTHON) scripts/install.py $(EXTRAS)
@@ -69,6 +69,11 @@ harnesses: tests/harnesses/node_modules/.installed
 bench: .venv/.product
 	@$(BIN)/python benchmarks/goals.py $(if $(FULL),--full) $(if $(KEEP),--keep "$(KEEP)") \
 		$(if $(TRANSCRIPTS),--transcripts "$(TRANSCRIPTS)") $(if $(LOCOMO),--locomo "$(LOCOMO)")
+
+# What agents are handed, scored on DATA=folder. docs/evaluation.md has the options for ARGS.
+eval: .venv/.product
+	@test -n "$(DATA)" || { echo "Name a folder of transcripts: make eval DATA=folder" >&2; exit 1; }
+	@$(BIN)/python -m evaluation "$(DATA)" $(ARGS)
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }

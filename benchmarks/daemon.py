@@ -1,4 +1,4 @@
-"""The session start that has to launch the daemon, and what the daemon takes once a session's work is done.
+"""Measures the session start that has to launch the daemon, and what the daemon uses once it is idle.
 
 It also shows whether the daemon's memory stays flat over bursts of parallel sessions.
 """
@@ -13,15 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 from figures import Figure, median_ms, show
+from homes import Api, ThrowawayHome, throwaway_home
 from hooks import BASELINE, START, Session
-from trial import Api, Trial, trial
 
 from holdover.harnesses.installing import Launch
 
 BURST_SESSIONS = 25
 
 
-def memory_after_burst(home: Trial, daemon: psutil.Process, name: str) -> float:
+def memory_after_burst(home: ThrowawayHome, daemon: psutil.Process, name: str) -> float:
     """Run many short sessions at once, each with a compaction, and return the daemon's resident megabytes."""
     steps = (
         {"hook_event_name": "UserPromptSubmit", "prompt": "Round the totals"},
@@ -43,7 +43,7 @@ def memory_after_burst(home: Trial, daemon: psutil.Process, name: str) -> float:
 
 
 def measure(starts: int, idle_seconds: int) -> Iterator[Figure]:
-    with trial() as home:
+    with throwaway_home() as home:
         session = Session(home)
         home.run("start")
         session.turn()

@@ -1,4 +1,4 @@
-"""An edit of a large OpenClaw transcript against a plain parse and copy of it, and listing many sessions twice."""
+"""Times an edit of a large OpenClaw transcript against a plain parse and copy, and a repeated listing of sessions."""
 
 import argparse
 import json
@@ -21,7 +21,7 @@ USAGE = {"input": 100, "output": 5, "totalTokens": 105, "cost": {"input": 0, "ou
 
 
 def write_transcript(path: Path, size: int, result_words: int) -> int:
-    """Turns of a request, a tool call, its result and a reply. Returns how many records there are."""
+    """Write turns of a request, a tool call, its result and a reply. Return the number of records."""
     chance = random.Random(1)
     words = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(5000)]
 

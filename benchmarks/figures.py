@@ -1,4 +1,4 @@
-"""A measured figure with its baseline and its goal, and the table that shows them."""
+"""Shows measured figures in a table, with their baselines and goals."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -9,11 +9,13 @@ _ROW = "{:58}{:>11}{:>11}  {:24}{:>6}  {:9}{}"
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure is one row of the table."""
+
     name: str
     value: float
     unit: str = ""
     baseline: float | None = None
-    """From the same run, in the same unit. Where there is one, the goal is for the ratio."""
+    """It is from the same run and in the same unit. Where there is one, the goal is for the ratio."""
     against: str = ""
     at_most: float | None = None
     at_least: float | None = None
@@ -36,7 +38,7 @@ class Figure:
 
 
 def show(figures: Iterable[Figure]) -> None:
-    """Each row as soon as it is measured."""
+    """Print each row as soon as it is measured."""
     print(_ROW.format("Figure", "Measured", "Baseline", "", "Ratio", "Goal", "").rstrip(), flush=True)
     for figure in figures:
         print(figure.row(), flush=True)

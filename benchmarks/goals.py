@@ -1,4 +1,4 @@
-"""Every goal for speed, size and quality in one table, each timing beside its baseline from the same run."""
+"""Measures every goal for speed, size and search in one table, each timing beside its baseline from the same run."""
 
 import argparse
 import json
@@ -8,35 +8,25 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import continuity_score
 import daemon
 import editor
 import hooks
-import importing
+import import_speed
+import large_store
 import locomo
-import scale
 import viewer
 from figures import Figure, show
-from trial import HOLDOVER, transcripts_in
-
-
-def of_brief(folder: Path) -> Iterator[Figure]:
-    found = continuity_score.score(transcripts_in(folder), HOLDOVER)["holdover"]
-    yield Figure(f"Brief at {found['cuts']} cuts, reuse", found["reuse"], at_least=0.88)
-    yield Figure("  request", found["request"], at_least=0.97)
 
 
 def measure(full: bool, transcripts: Path | None, conversations: Path | None, stores: Path) -> Iterator[Figure]:
     events = 1_000_000 if full else 20_000
     yield from hooks.measure(rounds=200 if full else 60)
     yield from daemon.measure(starts=9 if full else 3, idle_seconds=35 if full else 10)
-    yield from importing.of_transcripts(transcripts) if transcripts else importing.of_made_up(5000)
-    yield from importing.measure(calls=10_000 if full else 500)
-    yield from scale.measure(stores, events, rounds=300 if full else 60, hurry=True)
+    yield from import_speed.of_transcripts(transcripts) if transcripts else import_speed.of_made_up(5000)
+    yield from import_speed.measure(calls=10_000 if full else 500)
+    yield from large_store.measure(stores, events, rounds=300 if full else 60, hurry=True)
     yield viewer.slowest(viewer.measure(stores, events, runs=30 if full else 5, hurry=True))
     yield max(editor.edits(50 if full else 10, 300, rounds=5), key=lambda figure: figure.judged)
-    if transcripts:
-        yield from of_brief(transcripts)
     if conversations:
         shares = locomo.shares_found(json.loads(conversations.read_text()), "hybrid").values()
         yield Figure("LoCoMo recall@10", statistics.mean(share for each in shares for share in each), at_least=0.83)
@@ -45,7 +35,7 @@ def measure(full: bool, transcripts: Path | None, conversations: Path | None, st
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true", help="at the sizes that the goals are for")
-    parser.add_argument("--transcripts", type=Path, help="a folder of real ones, for import, the store and the brief")
+    parser.add_argument("--transcripts", type=Path, help="a folder of real ones, for import and the store")
     parser.add_argument("--locomo", type=Path, help="locomo10.json, or a part of it")
     parser.add_argument("--keep", type=Path, help="keep the large stores in this folder, for the next run")
     given = parser.parse_args()

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from figures import Figure, median_ms, p95_ms, show
-from trial import HOLDOVER, SOURCE, Trial, trial, write_transcript
+from homes import HOLDOVER, SOURCE, ThrowawayHome, throwaway_home, write_transcript
 
 from holdover.store.database import new_uid
 
@@ -23,9 +23,9 @@ PROMPT, TOOL, START, COMPACT = "Prompt hook", "Tool hook", "Session start", "Sta
 
 
 class Session:
-    """One of 1,000 tool calls, which goes on through the hooks."""
+    """This session starts with 1,000 tool calls and goes on through the hooks, which it times."""
 
-    def __init__(self, home: Trial, project: Path | None = None) -> None:
+    def __init__(self, home: ThrowawayHome, project: Path | None = None) -> None:
         self._home, self._project, self._key = home, project or home.folder / "shop", new_uid()
         self._transcript, self._turns = home.folder / f"{self._key}.jsonl", 0
         self.times: dict[str, list[float]] = defaultdict(list)
@@ -85,8 +85,8 @@ def _turns(session: Session, when: str, rounds: int, is_going_on: Callable[[], b
     return [*medians, Figure("  p95 of both", slow, "ms", usual, "its p95")]
 
 
-def _during_import(home: Trial, session: Session, rounds: int) -> Iterator[Figure]:
-    """Many files, so that reading, distilling and indexing take turns throughout."""
+def _during_import(home: ThrowawayHome, session: Session, rounds: int) -> Iterator[Figure]:
+    """Time the hooks during an import of many files, in which reading, distilling and indexing take turns."""
     (folder := home.folder / "old").mkdir()
     for n in range(rounds):
         write_transcript(folder / f"{n}.jsonl", f"old{n}", folder, calls=400)
@@ -101,7 +101,7 @@ def _during_import(home: Trial, session: Session, rounds: int) -> Iterator[Figur
             importing.terminate()
 
 
-def _during_embedding(home: Trial, session: Session, rounds: int) -> Iterator[Figure]:
+def _during_embedding(home: ThrowawayHome, session: Session, rounds: int) -> Iterator[Figure]:
     def embeddings() -> dict[str, int]:
         return dict(json.loads(home.run("status", "--json"))["embeddings"])
 
@@ -117,7 +117,7 @@ def _during_embedding(home: Trial, session: Session, rounds: int) -> Iterator[Fi
 
 
 def measure(rounds: int) -> Iterator[Figure]:
-    with trial() as home:
+    with throwaway_home() as home:
         session = Session(home)
         home.run("start")
         home.settle()
@@ -129,7 +129,7 @@ def measure(rounds: int) -> Iterator[Figure]:
             session.compact()
         yield from (session.figure(name, ", on a small store") for name in (START, COMPACT))
         yield from _during_embedding(home, session, rounds)
-    with trial(EMBEDDINGS__ENABLED="false") as home:
+    with throwaway_home(EMBEDDINGS__ENABLED="false") as home:
         session = Session(home)
         home.run("start")
         home.settle()

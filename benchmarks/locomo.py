@@ -1,4 +1,4 @@
-"""Turn-level recall@10 on LoCoMo, through `holdover import` and `POST /api/search`.
+"""Measures turn-level recall@10 on LoCoMo, through `holdover import` and `POST /api/search`.
 
 The figure is the mean share of a question's evidence turns among the ten turns returned, over categories 1 to 4, each
 conversation searched alone. The data set (Maharana et al., snap-research/LoCoMo, CC BY-NC 4.0) is not included.
@@ -16,7 +16,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from trial import Api, trial
+from homes import Api, throwaway_home
 
 
 def turns(sample: dict[str, Any]) -> Iterator[dict[str, str]]:
@@ -30,8 +30,8 @@ def turns(sample: dict[str, Any]) -> Iterator[dict[str, str]]:
 
 
 def shares_found(samples: list[dict[str, Any]], method: str, database_url: str = "") -> dict[str, list[float]]:
-    """Of each question's evidence, by conversation."""
-    with trial(EMBEDDINGS__ENABLED=str(method == "hybrid"), DATABASE_URL=database_url) as home:
+    """Return the share of each question's evidence that was found, by conversation."""
+    with throwaway_home(EMBEDDINGS__ENABLED=str(method == "hybrid"), DATABASE_URL=database_url) as home:
         path = home.folder / "turns.jsonl"
         path.write_text("".join(json.dumps(turn) + "\n" for sample in samples for turn in turns(sample)))
         home.run("import", path)

@@ -1,4 +1,4 @@
-"""Parallel sessions through the installed hook and the real daemon, under one fault after another.
+"""Runs parallel sessions through the installed hook and the real daemon, under one fault after another.
 
 Linux only. It needs `cc`, and `unshare` for a small disk of its own. Exits 1 if a promise is broken.
 """
@@ -22,7 +22,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
-from trial import SOURCE, Trial, trial
+from homes import SOURCE, ThrowawayHome, throwaway_home
 
 from holdover.app.home import Home
 from holdover.daemon import control
@@ -41,18 +41,20 @@ KILLING = 0.4
 GROWTH = 1.1
 
 
-def queued(process: int | str) -> float:
-    """The seconds for which it has waited for a processor."""
+def queued_seconds(process: int | str) -> float:
+    """Return the seconds for which a process has waited for a processor."""
     return int(Path(f"/proc/{process}/schedstat").read_text().split()[1]) / 1e9
 
 
 class Soak:
-    def __init__(self, home: Trial, events: int, at_once: int) -> None:
-        self.trial, self.events, self.disk = home, events, home.folder / "disk"
+    """Sends the sessions, causes the faults and keeps what it observes."""
+
+    def __init__(self, home: ThrowawayHome, events: int, at_once: int) -> None:
+        self.user, self.events, self.disk = home, events, home.folder / "disk"
         self.home, self.project = Home(self.disk / "home"), repository(home.folder / "shop")
-        self.turns, self.fault = threading.Semaphore(at_once), ""
+        self.slots, self.fault = threading.Semaphore(at_once), ""
         self.sent: dict[str, bool] = {}
-        """Each event's word, and whether its hook took it on: it did unless it said that it could not spool."""
+        """This maps each event's word to whether its hook took it on, which it did unless it could not spool."""
         self.hooks: list[tuple[str, str, float, float]] = []
         self.failed: list[str] = []
         self.faults: Counter[str] = Counter()
@@ -74,24 +76,24 @@ class Soak:
         return now() + struct.unpack("q", self.offset)[0] * SECOND
 
     def hook(self, payload: dict) -> tuple[str, bool]:
-        """What it printed, and whether it took the event on."""
+        """Run the hook. Return what it printed, and whether it took the event on."""
         name, pipes = payload["hook_event_name"], dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with nullcontext() if self.fault else self.turns:
-            fault, waited = self.fault, queued("thread-self")
-            with subprocess.Popen(Launch("claude-code").hook, env=self.trial.environment, text=True, **pipes) as hook:
+        with nullcontext() if self.fault else self.slots:
+            fault, waited = self.fault, queued_seconds("thread-self")
+            with subprocess.Popen(Launch("claude-code").hook, env=self.user.environment, text=True, **pipes) as hook:
                 started = time.monotonic()
                 hook.stdin.write(json.dumps(payload))
                 hook.stdin.close()
                 printed, said = hook.stdout.read(), hook.stderr.read()
                 took = time.monotonic() - started
-                waited = queued("thread-self") - waited + queued(hook.pid)
+                waited = queued_seconds("thread-self") - waited + queued_seconds(hook.pid)
         self.hooks.append((name, fault or self.fault or "none", took, took - waited))
         if hook.returncode or "the hook failed" in said or not (printed.startswith("{") or name == "PreCompact"):
             self.failed.append(f"{name} exited {hook.returncode}: {said}")
         return printed, "could not spool" not in said
 
     def session(self, number: int, events: int, deadline: float) -> Chat:
-        """Every other one has no transcript, from which a lost event could come back."""
+        """Play a session. Every other one has no transcript, from which a lost event could come back."""
         word = ""
 
         def send(payload: dict, _: object) -> dict:
@@ -100,7 +102,7 @@ class Soak:
                 self.sent[word] = self.sent.get(word) or taken or not number % 2
             return json.loads(printed) if printed.startswith("{") else {}
 
-        chat = Chat(send, f"soak-{number}", self.project, self.clock, self.trial.folder / "transcripts")
+        chat = Chat(send, f"soak-{number}", self.project, self.clock, self.user.folder / "transcripts")
         if number % 2:
             chat.row = lambda *_, **__: None
         chat.start()
@@ -123,7 +125,7 @@ class Soak:
         return chat
 
     def daemon(self) -> psutil.Process:
-        """The next hook that finds none starts one."""
+        """Wait for the daemon and return its process. The next hook that finds none starts one."""
         deadline = time.monotonic() + 120
         while not (control.health(self.home) and (process := control.process(self.home))):
             assert time.monotonic() < deadline, "no hook has brought the daemon back"
@@ -140,7 +142,7 @@ class Soak:
         process.resume()
 
     def lock(self) -> None:
-        """By turns for less and for more than a writer waits."""
+        """Hold the write lock, by turns for less and for more time than a writer waits."""
         with closing(sqlite3.connect(self.home.database, isolation_level=None, timeout=120)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             time.sleep(12 if self.faults["locked database"] % 2 else 2)
@@ -172,7 +174,7 @@ class Soak:
             filling.result()
 
     def disturb(self, rounds: int, done: threading.Event) -> None:
-        """At even distances in the stream of events, each once the spool of the last has been recorded."""
+        """Cause the faults at even distances in the stream of events, each once the spool has nearly emptied."""
         gentle = {"SIGSTOP": self.suspend, "locked database": self.lock, "full disk": self.fill, "clock": self.jump}
         deadly = {"SIGKILL": self.kill, "SIGKILL on a full disk": self.kill_on_full_disk}
         plan = [fault for n in range(rounds) for fault in (deadly | gentle if n < rounds * KILLING else gentle).items()]
@@ -196,7 +198,7 @@ class Soak:
 
     def stored(self) -> Counter[str]:
         found: Counter[str] = Counter()
-        for record in map(json.loads, self.trial.run("export").splitlines()):
+        for record in map(json.loads, self.user.run("export").splitlines()):
             if record["record"] == "event":
                 said = json.dumps(record["body"]).replace('"', " ").split()
                 found.update({word for word in said if word in self.sent})
@@ -204,15 +206,15 @@ class Soak:
 
     def settles(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while (status := json.loads(self.trial.run("status", "--json")))["pending"] and time.monotonic() < deadline:
+        while (status := json.loads(self.user.run("status", "--json")))["pending"] and time.monotonic() < deadline:
             time.sleep(3)
         print(f"pending at the end: {status['pending']}; problems: {status['problems']}")
         return not (status["pending"] or status["problems"])
 
 
 @contextmanager
-def soaking(events: int, at_once: int, logs: Path | None):
-    with trial(EMBEDDINGS__ENABLED="false") as home:
+def open_soak(events: int, at_once: int, logs: Path | None):
+    with throwaway_home(EMBEDDINGS__ENABLED="false") as home:
         soak = Soak(home, events, at_once)
         try:
             yield soak
@@ -238,7 +240,7 @@ def report_hooks(soak: Soak) -> bool:
 
 
 def report_daemon(soak: Soak) -> bool:
-    """The first quarter warms it up."""
+    """Print the daemon's use of resources, and return whether it stayed flat after its first quarter."""
     life = [sample[1:] for sample in soak.samples if sample[0] == soak.samples[-1][0]]
     quarters = [life[len(life) * n // 4 : len(life) * (n + 1) // 4] or life for n in range(4)]
     flat = True
@@ -250,7 +252,7 @@ def report_daemon(soak: Soak) -> bool:
 
 
 def main(sessions: int, events: int, rounds: int, at_once: int, minutes: float, logs: Path | None) -> bool:
-    with soaking(events, at_once, logs) as soak, ThreadPoolExecutor(sessions + 1) as pool:
+    with open_soak(events, at_once, logs) as soak, ThreadPoolExecutor(sessions + 1) as pool:
         started, done = time.monotonic(), threading.Event()
         disturbing = pool.submit(soak.disturb, rounds, done)
         try:
@@ -269,7 +271,7 @@ def main(sessions: int, events: int, rounds: int, at_once: int, minutes: float, 
         lost = [word for word, taken in soak.sent.items() if taken and not stored[word]]
         doubled = [word for word, count in stored.items() if count > 1]
         dropped = sum(not stored[word] for word in soak.sent) - len(lost)
-        stale = [c.key for c in chats if f"request: Wrap up {c.key}" not in soak.trial.run("brief", "--session", c.key)]
+        stale = [c.key for c in chats if f"request: Wrap up {c.key}" not in soak.user.run("brief", "--session", c.key)]
         print(f"lost: {len(lost)} {lost[:9]}; doubled: {len(doubled)} {doubled[:9]}; stale briefs: {len(stale)}")
         print(f"refused on a full disk, with no transcript to fall back on: {dropped}")
         with closing(sqlite3.connect(soak.home.database)) as connection:

@@ -1,11 +1,11 @@
-"""How much shorter `summaryOnly` makes the reply of `session_start`, in a store built from transcripts."""
+"""Measures how much shorter `summaryOnly` makes the reply of `session_start`, in a store built from transcripts."""
 
 import argparse
 import json
 from itertools import product
 from pathlib import Path
 
-from trial import Api, trial
+from homes import Api, throwaway_home
 
 from holdover.compat.agent_protocol.budget import length
 from holdover.compat.agent_protocol.requests import DEFAULT_CHARS
@@ -14,7 +14,7 @@ NO_LIMIT = 10_000_000
 
 
 def sizes(api: Api, vault: str, mode: str, budget: int) -> list[int]:
-    """Whole, and clipped."""
+    """Return the reply's length without `summaryOnly`, and with it."""
     asked = {"project": vault, "agentRunId": f"benchmark-{vault}", "mode": mode, "maxResponseChars": budget}
     return [length(api.post("/api/protocol/session_start", summaryOnly=short, **asked)) for short in (False, True)]
 
@@ -22,7 +22,7 @@ def sizes(api: Api, vault: str, mode: str, budget: int) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of transcripts, at any depth")
-    with trial(EMBEDDINGS__ENABLED="false") as home:
+    with throwaway_home(EMBEDDINGS__ENABLED="false") as home:
         print(home.run("import", parser.parse_args().folder.resolve()).strip())
         api = Api(home.run("start").split()[-1])
         home.settle()

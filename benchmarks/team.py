@@ -1,8 +1,9 @@
-"""A team server on PostgreSQL under 50 agents, at several sizes of its store.
+"""Measures a team server on PostgreSQL under 50 agents, at several sizes of its store.
 
 The store is filled through the route that members' machines use, and indexed and embedded by the server. The text is
-that of `scale.py`, in ten projects, with a memory for every 50 events. Each agent has a token and a connection of its
-own. Everything runs on this machine, the agents too, so processor time is also given: it is what a larger one scales.
+that of `large_store.py`, in ten projects, with a memory for every 50 events. Each agent has a token and a connection of
+its own. Everything runs on this machine, the agents too, so processor time is also given: it is what a larger one
+scales.
 """
 
 import argparse
@@ -20,10 +21,10 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from multiplying import multiply
-from scale import SESSION_EVENTS, Corpus
+from grow_store import multiply
+from homes import Api, ThrowawayHome, throwaway_home
+from large_store import SESSION_EVENTS, Corpus
 from sqlalchemy import func, select
-from trial import Api, Trial, trial
 
 from holdover.access import tokens
 from holdover.access.callers import PERMISSIONS
@@ -44,6 +45,8 @@ TUNED = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 
 
 class Agent:
+    """An agent sends the requests of one member's machine."""
+
     def __init__(self, number: int, url: str, token: str, corpus: Corpus) -> None:
         self.name, self.project, self.corpus = f"member{number}", f"project{number % PROJECTS}", corpus
         self.url, self.token, self.head = url, token, {"protocol": PROTOCOL, "origin": new_uid()}
@@ -94,7 +97,7 @@ def count_events(database: Database) -> int:
         return connection.scalar(select(func.count()).select_from(events)) or 0
 
 
-def everyone(agents: list[Agent], work: Callable[[Agent], None]) -> None:
+def run_for_each(agents: list[Agent], work: Callable[[Agent], None]) -> None:
     def begun(agent: Agent) -> None:
         agent.begin()
         work(agent)
@@ -112,13 +115,13 @@ def fill(agents: list[Agent], missing: int) -> None:
         list(pool.map(work, itertools.islice(itertools.cycle(agents), max(missing, 0) // 200)))
 
 
-def paced(agents: list[Agent], seconds: float, every: dict[str, float]) -> dict[str, list[float]]:
-    """Each agent does each thing at random, so many seconds apart on average. Times count from when it was due."""
+def work_at_pace(agents: list[Agent], seconds: float, every: dict[str, float]) -> dict[str, list[float]]:
+    """Have each agent do each thing at random, `every` so many seconds. Return the times from when each was due."""
     times, start = defaultdict(list), time.perf_counter() + 1
 
     def work(agent: Agent) -> None:
-        dice, doing = random.Random(agent.name), {"push": lambda: agent.push(1)}
-        plan = [(dice.uniform(0, seconds), name) for name, gap in every.items() for _ in range(round(seconds / gap))]
+        chance, doing = random.Random(agent.name), {"push": lambda: agent.push(1)}
+        plan = [(chance.uniform(0, seconds), name) for name, gap in every.items() for _ in range(round(seconds / gap))]
         for due, name in sorted(plan):
             if (idle := start + due - time.perf_counter()) > 0:
                 time.sleep(idle)
@@ -127,18 +130,18 @@ def paced(agents: list[Agent], seconds: float, every: dict[str, float]) -> dict[
             doing.get(name, getattr(agent, name))()
             times[name].append(time.perf_counter() - start - due)
 
-    everyone(agents, work)
+    run_for_each(agents, work)
     return times
 
 
-def flood(agents: list[Agent], seconds: float, parcel: int) -> int:
+def flood(agents: list[Agent], seconds: float, batch: int) -> int:
     before, end = sum(agent.sent for agent in agents), time.monotonic() + seconds
 
     def work(agent: Agent) -> None:
         while time.monotonic() < end:
-            agent.push(parcel)
+            agent.push(batch)
 
-    everyone(agents, work)
+    run_for_each(agents, work)
     return sum(agent.sent for agent in agents) - before
 
 
@@ -147,7 +150,7 @@ def processor_seconds(pids: list[int]) -> float:
     return sum(sum(each.cpu_times()[:4]) for each in processes if each.is_running())
 
 
-def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float) -> None:
+def measure(server: ThrowawayHome, agents: list[Agent], pids: list[int], seconds: float) -> None:
     def spent(work: Callable[[], int]) -> tuple[int, float, float, float]:
         used, started = processor_seconds(pids), time.monotonic()
         count, taken = work(), time.monotonic() - started
@@ -155,18 +158,18 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
             time.sleep(0.2)
         return count, taken, time.monotonic() - started, processor_seconds(pids) - used
 
-    spent(lambda: everyone(agents, Agent.recall) or 0)  # It loads the model.
+    spent(lambda: run_for_each(agents, Agent.recall) or 0)  # It loads the model.
     assert sum(agent.found for agent in agents) > AGENTS / 2, "recall finds too little to be worth timing"
-    for parcel in (1, 50):
-        count, taken, settled, used = spent(lambda parcel=parcel: flood(agents, seconds / 3, parcel))
+    for batch in (1, 50):
+        count, taken, settled, used = spent(lambda batch=batch: flood(agents, seconds / 3, batch))
         rates = f"{count / taken:,.0f} events/s taken, {count / settled:,.0f}/s also indexed and embedded"
-        print(f"  as fast as they can, {parcel} to a request: {rates}; {used / count * 1000:.1f} ms of processor each")
+        print(f"  as fast as they can, {batch} to a request: {rates}; {used / count * 1000:.1f} ms of processor each")
     for name in ("recall", "search", "poll"):
         agents[0].begin()
         getattr(agents[0], name)()
         count, _, _, used = spent(lambda name=name: len([getattr(agents[0], name)() for _ in range(100)]))
         print(f"  one {name}: {used / count * 1000:.1f} ms of processor")
-    times = paced(agents, seconds, {"push": 5, "poll": 5, "recall": 20, "search": 60})
+    times = work_at_pace(agents, seconds, {"push": 5, "poll": 5, "recall": 20, "search": 60})
     for name, samples in times.items():
         median, slow = statistics.median(samples) * 1000, statistics.quantiles(samples, n=20)[-1] * 1000
         print(f"  at work, {len(samples) / seconds:.1f} {name}/s: median {median:.0f} ms, p95 {slow:.0f} ms")
@@ -175,8 +178,8 @@ def measure(server: Trial, agents: list[Agent], pids: list[int], seconds: float)
 
 
 @contextmanager
-def serving(url: str) -> Iterator[tuple[Trial, dict[str, Any]]]:
-    with trial(DATABASE_URL=url, SERVER__TEAM="true", LIMITS__TOKEN_REQUESTS_PER_MINUTE="0") as server:
+def serving(url: str) -> Iterator[tuple[ThrowawayHome, dict[str, Any]]]:
+    with throwaway_home(DATABASE_URL=url, SERVER__TEAM="true", LIMITS__TOKEN_REQUESTS_PER_MINUTE="0") as server:
         server.run("start")
         yield server, server.settle()
 

@@ -1,7 +1,7 @@
-"""The time that each of the viewer's pages takes on a large store, from the request to the last byte.
+"""Times each of the viewer's pages on a large store, from the request to the last byte.
 
-The store is that of `scale.py`. One more session is added to it, as long as a very long day's, with Markdown replies,
-edits and a compaction, and so are tasks, messages, a document and an OpenClaw conversation.
+The store is that of `large_store.py`. One more session is added to it, as long as a very long day's, with Markdown
+replies, edits and a compaction, and so are tasks, messages, a document and an OpenClaw conversation.
 """
 
 import html
@@ -17,9 +17,9 @@ from urllib.parse import urlencode
 
 import psutil
 from figures import Figure, median_ms, p95_ms, show
+from homes import Api
 from hooks import Session
-from scale import Corpus, large, parser_for, skip_backlog
-from trial import Api
+from large_store import Corpus, large_store, parser_for, skip_backlog
 
 from holdover.app.home import Home
 from holdover.app.wiring import wire
@@ -98,7 +98,7 @@ class Pages:
 
 
 def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
-    """A query of `?` stands for another one each time."""
+    """Yield each page's name and address. A query of `?` stands for another one each time."""
     long = f"sessions/{LONG}"
     project = pages.link("", r"\?project=")
     month = pages.link(f"summaries{project}", r"summaries/[\w-]{36}").partition("?")[0]
@@ -127,13 +127,13 @@ def addresses(pages: Pages) -> Iterator[tuple[str, str]]:
 
 
 def processor_time(daemon: psutil.Process) -> float:
-    """With that of the model's worker. Unlike the time on the clock, it hardly depends on the machine's other work."""
+    """Return the seconds used by the daemon and the model's worker, which hardly depend on the machine's load."""
     return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
 
 
 def measure(stores: Path, events: int, runs: int, hurry: bool) -> Iterator[Figure]:
     corpus = Corpus()
-    with large(stores, events, hurry) as (home, project):
+    with large_store(stores, events, hurry) as (home, project):
         add_long_session(home.database.parent, corpus, str(project), min(LONG_EVENTS, events // 10))
         skip_backlog(home.database.parent)
         add_conversation(home.folder, corpus)

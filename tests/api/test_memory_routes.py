@@ -110,7 +110,7 @@ def test_keys_reach_no_file_and_no_web_page_reaches_memory(box, api):
 
 
 def test_a_big_store_and_a_huge_output_keep_the_injection_small_and_health_answering(box, api):
-    """`benchmarks/scale.py` has the times, at 100,000 memories."""
+    """`benchmarks/large_store.py` has the times, at 100,000 memories."""
     services = wire(box.home)
     for first in range(0, 3000, 300):
         with services.database.write() as connection:

@@ -1,6 +1,6 @@
 """How likely the agent is to go back to a file or a command soon: a logistic regression on what sessions used.
 
-`benchmarks/ranker.py` fits the weights. Whether a file was changed is left to the fixed score, since the agent should
+`evaluation/ranker.py` fits the weights. Whether a file was changed is left to the fixed score, since the agent should
 hear of a changed file even if it will not open it again.
 """
 

@@ -1,4 +1,4 @@
-"""What the benchmarks share: a throwaway home, and made-up sessions."""
+"""Gives the benchmarks a throwaway home, a client of its HTTP API, and made-up sessions."""
 
 import http.client
 import json
@@ -23,7 +23,9 @@ SOURCE = "def total(items):\n    return sum(price * count for price, count in it
 
 
 @dataclass(frozen=True)
-class Trial:
+class ThrowawayHome:
+    """This is a user's home folder, with the environment that makes Holdover use it."""
+
     folder: Path
     environment: dict[str, str]
 
@@ -37,14 +39,14 @@ class Trial:
         ).stdout
 
     def settle(self) -> dict[str, Any]:
-        """Waits until nothing is pending, and returns the status."""
+        """Wait until nothing is pending, and return the status."""
         while (status := json.loads(self.run("status", "--json")))["pending"]:
             time.sleep(min(0.5 + status["pending"] / 1000, 20))
         return status
 
 
 class Api:
-    """One connection, kept open."""
+    """Sends requests to the HTTP API over one connection, which it keeps open."""
 
     def __init__(self, url: str, token: str = "") -> None:
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
@@ -59,12 +61,12 @@ class Api:
 
 
 @contextmanager
-def trial(**settings: str) -> Iterator[Trial]:
-    """`settings` are environment variables, without their `HOLDOVER_`."""
+def throwaway_home(**settings: str) -> Iterator[ThrowawayHome]:
+    """Yield a new home, and stop its daemon afterwards. `settings` are variables without their `HOLDOVER_`."""
     environment = {name: value for name, value in os.environ.items() if _NETWORK.search(name)}
     environment |= {f"HOLDOVER_{name}": value for name, value in {"PORT": "0", **settings}.items()}
     with tempfile.TemporaryDirectory() as folder:
-        started = Trial(Path(folder), {"HOME": folder, "PATH": os.defpath, **environment})
+        started = ThrowawayHome(Path(folder), {"HOME": folder, "PATH": os.defpath, **environment})
         try:
             yield started
         finally:
@@ -77,7 +79,7 @@ def transcripts_in(folder: Path) -> list[Path]:
 
 
 def write_transcript(path: Path, session: str, cwd: Path, calls: int) -> None:
-    """One Claude Code session: a prompt and a reply around every 20 tool calls, each with 3 KB of output."""
+    """Write a Claude Code session with a prompt and a reply around every 20 tool calls, each of 3 KB of output."""
     start, count = now() - calls * 3000, 0
     with path.open("w") as file:
 

@@ -1,4 +1,4 @@
-"""`holdover import`, from its start to its exit: against `json.loads`, at ten times the size, and what it stores.
+"""Times `holdover import` against `json.loads` and at ten times the size, and measures what it stores.
 
 It records, indexes and distils. Embedding is left to the daemon, which is not running meanwhile.
 """
@@ -16,11 +16,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from figures import Figure, show
-from trial import HOLDOVER, Trial, transcripts_in, trial, write_transcript
+from homes import HOLDOVER, ThrowawayHome, throwaway_home, transcripts_in, write_transcript
 
 
-def _import(home: Trial, *paths: Path) -> tuple[float, float]:
-    """Its seconds, and its peak memory in MB."""
+def _import(home: ThrowawayHome, *paths: Path) -> tuple[float, float]:
+    """Run an import, and return its seconds and its peak memory in MB."""
     started, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     _, status, usage = os.wait4(subprocess.Popen([*HOLDOVER, "import", *paths], env=home.environment, **quiet).pid, 0)
     assert status == 0
@@ -38,14 +38,14 @@ def _parse(paths: list[Path]) -> float:
     return seconds
 
 
-def _against_parsing(home: Trial, paths: list[Path], what: str) -> Figure:
+def _against_parsing(home: ThrowawayHome, paths: list[Path], what: str) -> Figure:
     before, (seconds, _) = [_parse(paths), _parse(paths)], _import(home, *paths)
     name = f"Import of {sum(path.stat().st_size for path in paths) / 1e6:.0f} MB, {what}"
     return Figure(name, seconds, "s", statistics.median([*before, _parse(paths)]), "json.loads of its lines", 15)
 
 
 def of_transcripts(folder: Path) -> Iterator[Figure]:
-    with trial() as home:
+    with throwaway_home() as home:
         paths = []
         for n, path in enumerate(transcripts_in(folder)):
             paths.append(home.folder / f"{n}.jsonl")
@@ -60,10 +60,10 @@ def of_transcripts(folder: Path) -> Iterator[Figure]:
 
 
 def measure(calls: int) -> Iterator[Figure]:
-    """One made-up transcript, and another that is ten times as long."""
+    """Compare the import of a made-up transcript with that of one ten times as long."""
     found = []
     for count in (calls, 10 * calls):
-        with trial() as home:
+        with throwaway_home() as home:
             write_transcript(path := home.folder / "long.jsonl", "long", home.folder, count)
             found.append((*_import(home, path), path.stat().st_size / 1e6))
     (few_seconds, few_peak, _), (seconds, peak, size) = found
@@ -72,8 +72,8 @@ def measure(calls: int) -> Iterator[Figure]:
 
 
 def of_made_up(calls: int) -> Iterator[Figure]:
-    """For want of real ones."""
-    with trial() as home:
+    """Compare an import with parsing on a made-up transcript, for when there are no real ones."""
+    with throwaway_home() as home:
         write_transcript(path := home.folder / "long.jsonl", "long", home.folder, calls)
         yield _against_parsing(home, [path], "made up")
 

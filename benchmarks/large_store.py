@@ -1,4 +1,4 @@
-"""Recall, session start and memory on a large store, beside one of a tenth the size in the same run.
+"""Measures recall, session start and memory on a large store, beside one of a tenth the size in the same run.
 
 The store is filled through the journal and embedded by the daemon. Its prose is the docstrings of Python's standard
 library and its tool output is their source, so that words are as unevenly common as in real work. Half of it is one
@@ -21,9 +21,9 @@ from pathlib import Path
 
 import psutil
 from figures import Figure, p95_ms, show
+from homes import Api, ThrowawayHome, throwaway_home
 from hooks import START, Session
 from sqlalchemy import delete, func, insert, select, update
-from trial import Api, Trial, trial
 
 from holdover.app.home import Home
 from holdover.app.wiring import wire
@@ -47,12 +47,14 @@ _SEARCHES = (
 
 
 class Corpus:
+    """Makes up prose, queries and events from Python's standard library."""
+
     def __init__(self) -> None:
         self.random, self.sentences, self.code = random.Random(1), list[str](), list[tuple[str, list[str]]]()
-        memory_service = Path(sysconfig.get_path("stdlib"))
-        for path in sorted((*memory_service.glob("*.py"), *memory_service.glob("[a-h]*/*.py"))):
+        library = Path(sysconfig.get_path("stdlib"))
+        for path in sorted((*library.glob("*.py"), *library.glob("[a-h]*/*.py"))):
             source = path.read_text(errors="replace")
-            self.code.append((str(path.relative_to(memory_service)), source.splitlines() or [""]))
+            self.code.append((str(path.relative_to(library)), source.splitlines() or [""]))
             for node in ast.walk(ast.parse(source)):
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):
                     sentences = re.split(r"(?<=\.) ", " ".join((ast.get_docstring(node) or "").split()))
@@ -92,21 +94,20 @@ def fill(home: Path, root: Path, corpus: Corpus, memories: int, events: int) -> 
             for n in range(SESSION_EVENTS)
         ]
         with services.database.write() as connection:
-            (recorded,) = services.journal.record(
-                connection, map(Scrubbed, made)
-            ).sessions.values()  # It has no secrets.
+            # The corpus has no secrets, so it need not be scrubbed.
+            (recorded,) = services.journal.record(connection, map(Scrubbed, made)).sessions.values()
             project = projects.find(connection, services.journal.workspaces.locate(folder))
             for _ in range(memories // count):
                 kind, importance = corpus.random.choice(TYPES), corpus.random.random()
                 memory = Memory(new_uid(), corpus.prose(2), start, project_id=project, type=kind, importance=importance)
                 saving.save(connection, memory)
             indexing.index_events(connection, SESSION_EVENTS)
-        checkpoints.roll(services.database, recorded.id, now())  # As the end of a turn does.
+        checkpoints.roll(services.database, recorded.id, now())  # The end of a turn does the same.
     services.database.close()
 
 
 def skip_backlog(home: Path) -> None:
-    """Only the latest twentieth is distilled. A random vector takes a search as long as the model's does."""
+    """Distil only the latest twentieth of a store, and give it random vectors, which take as long to search."""
     with closing((services := wire(Home(home))).database):
         earlier = sessions.c.id < select(func.max(sessions.c.id) * 19 // 20).scalar_subquery()
         with services.database.write() as connection:
@@ -123,32 +124,35 @@ def skip_backlog(home: Path) -> None:
 
 
 @contextmanager
-def large(stores: Path, events: int, hurry: bool) -> Iterator[tuple[Trial, Path]]:
-    """A home with a copy of the store, which is made if `stores` lacks it, and the folder of its largest project."""
-    root = (stores / f"{events}{'-hurried' * hurry}").resolve()
+def large_store(stores: Path, events: int, hurry: bool) -> Iterator[tuple[ThrowawayHome, Path]]:
+    """Yield a home with a copy of the store, which is made if `stores` lacks it, and its largest project's folder."""
+    root = (stores / f"{events}-hurried" if hurry else str(events)).resolve()
     if not (project := root / "project0").exists():
         shutil.rmtree(root, ignore_errors=True)
         fill(root / "home", root, Corpus(), events // 10, events)
         if hurry:
             skip_backlog(root / "home")
         else:
-            with trial(HOME=str(root / "home")) as making:
+            with throwaway_home(HOME=str(root / "home")) as making:
                 making.run("start")
                 making.settle()
         project.mkdir()
-    with trial() as home:
+    with throwaway_home() as home:
         home.database.parent.mkdir(0o700)
         shutil.copy(root / "home" / home.database.name, home.database)
         yield home, project
 
 
-def resident(status: dict[str, int]) -> float:
+def resident_megabytes(status: dict[str, int]) -> float:
     daemon = psutil.Process(status["pid"])
     return sum(process.memory_info().rss for process in (daemon, *daemon.children())) / 1e6
 
 
 def measure(stores: Path, events: int, rounds: int, hurry: bool) -> Iterator[Figure]:
-    with large(stores, events, hurry) as (home, project), large(stores, events // 10, hurry) as (tenth, its_project):
+    with (
+        large_store(stores, events, hurry) as (home, project),
+        large_store(stores, events // 10, hurry) as (tenth, its_project),
+    ):
         session = Session(home, project)
         for each in (home, tenth):
             each.run("start")
@@ -173,7 +177,7 @@ def measure(stores: Path, events: int, rounds: int, hurry: bool) -> Iterator[Fig
         for name, _, _, goal in _SEARCHES:
             ours, baseline = (p95_ms(times[name, folder]) for folder in apis)
             yield Figure(f"{name}, p95, at {events:,} events", ours, "ms", baseline, "a tenth of them", goal)
-        yield Figure("Daemon and model", resident(status), "MB", at_most=350)
+        yield Figure("Daemon and model", resident_megabytes(status), "MB", at_most=350)
         yield Figure("Its database", home.database.stat().st_size / 1e6, "MB")
 
 

@@ -1,4 +1,4 @@
-"""Grows a store on PostgreSQL by copying what it holds under new ids: far quicker than sending and embedding."""
+"""Grows a store on PostgreSQL by copying its rows under new ids, which is far quicker than embedding new ones."""
 
 from sqlalchemy import Connection
 
@@ -10,7 +10,7 @@ _IDS, _NAMES = ("id", "session_id", "event_id", "memory_id", "entry_id"), ("uid"
 
 
 def multiply(connection: Connection, times: int) -> None:
-    """Each copy of a vector is mixed with another one, so that the index has no twins to merge."""
+    """Grow the store so many times. Each copied vector is mixed with another, so that the index has no twins."""
     run = connection.exec_driver_sql
     name, definition = run(_VECTOR_INDEX).one()
     run(f"DROP INDEX {name}")

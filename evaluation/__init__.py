@@ -1,0 +1,1 @@
+"""Measures what Holdover hands to an agent, by replaying transcripts through it. See `docs/evaluation.md`."""
