@@ -197,6 +197,13 @@ class SessionEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class Interrupted:
+    """The agent's turn was cut off, by the user or by an error such as a rate limit. Only its time is stored."""
+
+    kind: ClassVar[str] = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
 class Hidden:
     """Stands in for what must not be kept. It becomes a marker, never an event."""
 
@@ -223,6 +230,7 @@ Body = (
     | Note
     | InstructionDropped
     | SessionEnded
+    | Interrupted
     | Hidden
     | Withdrawn
 )

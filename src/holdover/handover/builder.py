@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from holdover.analysis.commands.result import Call
-from holdover.analysis.prompts import continuation
 from holdover.collab import actors, messages
 from holdover.handover import frame, occasions
 from holdover.handover.items import Section
@@ -19,6 +18,7 @@ from holdover.handover.previous_session import PreviousSessions
 from holdover.handover.request import HandoverOptions, Request
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
+from holdover.state import checkpoints
 from holdover.state.checkpoints import Policy
 from holdover.store.database import Database
 from holdover.text.packed import PackedItem, PackedSection
@@ -56,6 +56,7 @@ class Handover:
             content = self._without_taken_messages(connection, session)
             if self.follows:
                 records.change(connection, session, previous_key=self.follows, briefed=True)
+                checkpoints.discard_folds(connection, session)  # One from after a greeting lacks what it inherits.
             if self.occasion and content.parts:
                 delivered.keep_copy(connection, session, self.occasion, content, self.at)
         return content.render()
@@ -92,17 +93,16 @@ class Handovers:
             return self._build(occasions.RESUMED, self._for_resumed(session), source)
         return self._build(occasions.NEW_SESSION, self._for_new(session, source), source)
 
-    def at_prompt(self, session: Session, prompt: str) -> Handover:
-        """Build what comes with a prompt."""
-        sources, request = occasions.PROMPT, replace(self._about(None, session), prompt=prompt)
-        if (
-            self.policy.enabled
-            and session.prompts == 1
-            and not session.briefed
-            and continuation.asks_to_continue(prompt)
-        ):
-            sources, request = occasions.GOING_ON, self._about(self.previous_sessions(session).to_continue(), session)
-        return self._build(sources, request, delivered.PROMPT)
+    def at_prompt(self, session: Session, prompt: str, position: int = records.END) -> Handover:
+        """Build what comes with a prompt. `position` is the prompt's, where it is not the session's latest."""
+        previous = self.previous_sessions(session)
+        meant = previous.meant_by(prompt, position) if self.policy.enabled else None
+        if meant is None:
+            return self._build(occasions.PROMPT, replace(self._about(None, session), prompt=prompt), delivered.PROMPT)
+        sources = occasions.GOING_ON_AFTER_BRIEF if previous.was_briefed_on(meant) else occasions.GOING_ON
+        handover = self._build(sources, self._about(meant, session), delivered.PROMPT)
+        # A session that has work of its own is told of the other, and does not become its successor.
+        return handover if previous.is_opening(prompt, position) else replace(handover, follows=None)
 
     def at_failure(self, session: Session, failure: Call) -> Handover:
         """Build what comes with the result of a command that failed."""

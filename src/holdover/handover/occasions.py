@@ -19,6 +19,8 @@ NEW_SESSION: Sources = (brief.offer, recent_sessions.offer, messages.offer_at_st
 COMPACTED: Sources = (brief.offer, instructions.offer, messages.offer_at_start, tasks.offer, memories.offer_own)
 RESUMED: Sources = (changes.offer, messages.offer_at_start, memories.offer_newer)
 GOING_ON: Sources = (brief.offer, messages.offer)
+GOING_ON_AFTER_BRIEF: Sources = tuple(source for source in GOING_ON if source is not brief.offer)
+"""For a session that got the brief at its start."""
 PROMPT: Sources = (messages.offer, entities.offer)
 FAILURE: Sources = (fixes.offer,)
 SUBAGENT: Sources = (instructions.offer,)

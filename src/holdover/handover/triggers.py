@@ -33,7 +33,7 @@ def hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
         case SessionStarted(source=source):
             return handovers.at_start(session, source)
         case Prompt(text=text):
-            return handovers.at_prompt(session, text)
+            return handovers.at_prompt(session, text, event.position or records.END)
     if failure := call_of(event):
         return handovers.at_failure(session, failure)
     return handovers.for_subagent(session)

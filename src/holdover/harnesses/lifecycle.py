@@ -10,6 +10,7 @@ from holdover.events import (
     Compaction,
     Event,
     Hidden,
+    Interrupted,
     Prompt,
     Reply,
     SessionEnded,
@@ -23,7 +24,7 @@ from holdover.harnesses.fields import id_at, text_at
 from holdover.hook import names
 from holdover.hook.payload import HAD_PRIVATE, HIDDEN
 
-_READS_TRANSCRIPT = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
+_READS_TRANSCRIPT = ("SessionStart", "Stop", "StopFailure", "PreCompact", "SessionEnd")
 
 
 def typed(text: str) -> Prompt | None:
@@ -85,7 +86,10 @@ class Dialect:
         said, role, subagent = text_at(payload, *names.REPLY), id_at(payload, "agent_type"), id_at(payload, "agent_id")
         match occasion:
             case "PostToolUse" | "PostToolUseFailure":
-                return self.tool(payload, cwd, skipped)
+                found = self.tool(payload, cwd, skipped)
+                return (
+                    [*found, (None, Interrupted())] if payload.get("is_interrupt") is True and not subagent else found
+                )
             case "SubagentStart":
                 return [(f"started:{subagent}" if subagent else None, Subagent("started", role))]
             case "SubagentStop" if role:  # Without a type it is the summariser of a compaction.
@@ -97,6 +101,8 @@ class Dialect:
                 body = self.prompt(text_at(payload, *names.PROMPT))
             case "Stop":
                 body = Reply(said)
+            case "StopFailure" if not subagent:
+                body = Interrupted()
             case "PreCompact":
                 asked = text_at(payload, "custom_instructions", "sessionContext")
                 body = Compaction("before", id_at(payload, "trigger"), asked)

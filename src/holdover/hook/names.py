@@ -25,7 +25,16 @@ OUTCOME = ("exitCode", "success", "isError", "interrupted", "details", "status")
 
 STARTS = ("SessionStart", "sessionStart")
 PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt", "pre_user_prompt")
-LIFECYCLE = (*STARTS, "SessionEnd", "sessionEnd", "PreCompact", "preCompact", "PostCompact", "PostCompaction")
+LIFECYCLE = (
+    *STARTS,
+    "SessionEnd",
+    "sessionEnd",
+    "PreCompact",
+    "preCompact",
+    "PostCompact",
+    "PostCompaction",
+    "StopFailure",
+)
 
 _GEMINI_EXIT = re.compile(r"\nExit Code: ([0-9]{1,3})(?:\n[A-Z][\w ]+: .*+){0,20}(?:\n</untrusted_context>)?\s*\Z")
 

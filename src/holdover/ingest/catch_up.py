@@ -10,9 +10,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from holdover.analysis.prompts import continuation
 from holdover.app.wiring import Services
 from holdover.errors import HoldoverError
-from holdover.events import Event, SessionStarted, Subagent
+from holdover.events import Event, Prompt, SessionStarted, Subagent
 from holdover.handover.previous_session import PreviousSessions
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
@@ -49,6 +50,14 @@ def before_answering(services: Services, session: Session, event: Event, hook_de
                 latest = previous.ranked[:_SESSIONS_READ_AT_START]
                 only_opened = [s for s in records.without_work(connection, session.workspace) if s.id != session.id]
             read_in_time(services, latest + only_opened, hook_deadline)
+        case Prompt(text=text):
+            # What the agent said in a turn that was cut off, and that it was cut off, may be only in the transcript.
+            if continuation.wish_to_go_on(text):
+                with services.database.read() as connection:
+                    previous = PreviousSessions(connection, services.journal.workspaces, session, services.clock())
+                    meant = previous.meant_by(text, event.position or records.END)
+                    sessions = [meant, *previous.ranked[:_SESSIONS_READ_AT_START]] if meant else []
+                read_in_time(services, {each.id: each for each in sessions}.values(), hook_deadline)
 
 
 def read_in_time(services: Services, sessions: Iterable[Session], hook_deadline: float) -> None:

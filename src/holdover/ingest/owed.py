@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select, update
 
+from holdover.analysis.prompts import continuation
 from holdover.events import Compaction, Event, Prompt, Reply, SessionStarted, ToolCall
 from holdover.sessions import records
 from holdover.sessions.records import Session
@@ -12,16 +13,41 @@ from holdover.store.schema import events, sessions
 _WORK = (Prompt.kind, ToolCall.kind, Reply.kind)
 
 
-def owe(connection: Connection, session: Session, start: SessionStarted) -> None:
-    """Note that the session's next hook has to bring what this start did not get."""
-    records.change(connection, session, owed_start=start.source)
+def owe(connection: Connection, session: Session, event: Event) -> None:
+    """Note that the session's next hook has to bring what this event did not get, if it is a start or asks to go on."""
+    if isinstance(event.body, SessionStarted):
+        records.change(connection, session, owed_start=event.body.source)
+    elif is_worth_owing(event):
+        records.change(connection, session, owed_prompt=event.at)
 
 
-def settle(connection: Connection, session: Session) -> bool:
-    """Note that nothing is owed any more. Return False if the hook of a parallel tool call was first."""
-    owing = update(sessions).where(sessions.c.id == session.id, sessions.c.owed_start != "")
-    session.owed_start = ""
-    return bool(connection.execute(owing.values(owed_start="")).rowcount)
+def is_worth_owing(event: Event) -> bool:
+    """Return whether the event's hand-over is still of use at a later hook."""
+    if isinstance(event.body, Prompt):
+        return event.body.via == "typed" and continuation.wish_to_go_on(event.body.text) is not None
+    return isinstance(event.body, SessionStarted)
+
+
+def debts(connection: Connection, session: Session, event: Event) -> list[Event]:
+    """Return the events whose hand-overs the session is owed, in order. `event` is the one that can bring them."""
+    found = []
+    if session.owed_start:
+        found.append(replace(event, body=SessionStarted(session.owed_start), position=session.position))
+    if session.owed_prompt:
+        prompts = records.prompts_before(connection, session, records.END)
+        found += [prompt for prompt in prompts if prompt.at == session.owed_prompt][:1]
+    return found
+
+
+def settle(connection: Connection, session: Session, event: Event) -> bool:
+    """Note that this start or prompt is owed no more. Return False if the hook of a parallel tool call was first."""
+    if isinstance(event.body, SessionStarted):
+        column, session.owed_start = sessions.c.owed_start, ""
+    else:
+        column, session.owed_prompt = sessions.c.owed_prompt, 0
+    nothing = getattr(session, column.name)
+    owing = update(sessions).where(sessions.c.id == session.id, column != nothing)
+    return bool(connection.execute(owing.values({column: nothing})).rowcount)
 
 
 def unanswered_start(connection: Connection, session: Session, event: Event) -> Event | None:

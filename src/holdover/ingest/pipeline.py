@@ -1,7 +1,5 @@
 """The steps that a delivery goes through: record it, catch up on transcripts, build the answer, note it as given."""
 
-from dataclasses import replace
-
 from holdover.app.wiring import Services
 from holdover.events import Event, Plan, Prompt, SessionStarted, ToolCall
 from holdover.handover import frame, triggers
@@ -32,15 +30,23 @@ def respond(services: Services, delivery: Delivery, receipt: Receipt) -> str:
     text = ""
     if delivery.hooked.makes_up and not event.subagent:
         text = _make_up_start(services, delivery, session, event)
-    if session.owed_start and not text and not event.subagent and isinstance(event.body, Prompt | ToolCall | Plan):
-        start = replace(event, body=SessionStarted(session.owed_start), position=session.position)
-        text = _hand_over(services, delivery, session, start, is_owed=True)
+    if (session.owed_start or session.owed_prompt) and not text and _can_bring_debts(event):
+        with services.database.read() as connection:
+            debts = owed.debts(connection, session, event)
+        for debt in debts:
+            if (room := frame.MAX_BYTES - len(text.encode())) > _LEAST_BYTES:
+                text = f"{text}\n{_hand_over(services, delivery, session, debt, room - 1, is_owed=True)}".strip()
         with services.database.read() as connection:
             session = records.by_id(connection, session.id) or session
     room = frame.MAX_BYTES - len(text.encode())
     if triggers.is_answered(event) and room > _LEAST_BYTES:
         text = f"{text}\n{_hand_over(services, delivery, session, event, room)}".strip()
     return text
+
+
+def _can_bring_debts(event: Event) -> bool:
+    """Return whether the answer to this event goes to the session's own agent, in the middle of its work."""
+    return not event.subagent and isinstance(event.body, Prompt | ToolCall | Plan)
 
 
 def _make_up_start(services: Services, delivery: Delivery, session: Session, event: Event) -> str:
@@ -68,7 +74,7 @@ def _hand_over(
     catch_up.before_answering(services, session, event, delivery.deadline)
     body, makes_up = event.body, bool(delivery.hooked.makes_up)
     with services.database.read() as connection:
-        if makes_up or not isinstance(body, Prompt | ToolCall):
+        if is_owed or makes_up or not isinstance(body, Prompt | ToolCall):
             session = records.by_id(connection, session.id) or session
         if (is_owed or makes_up) and isinstance(body, SessionStarted) and body.source != "compact":
             session.active_at = owed.active_before(connection, session, event)
@@ -79,15 +85,14 @@ def _hand_over(
 def _deliver(
     services: Services, delivery: Delivery, session: Session, event: Event, handover: Handover, *, is_owed: bool
 ) -> str:
-    """Note the hand-over as given and return its text. If the hook has stopped waiting, a start's is owed instead."""
-    body = event.body
+    """Note the hand-over as given and return its text. If the hook has stopped waiting, it may be owed instead."""
     if not delivery.is_awaited():
-        if isinstance(body, SessionStarted):
+        if owed.is_worth_owing(event):
             with services.database.write() as connection:
-                owed.owe(connection, session, body)
+                owed.owe(connection, session, event)
         return ""
-    if isinstance(body, SessionStarted) and (is_owed or session.owed_start):
+    if is_owed or (session.owed_start and isinstance(event.body, SessionStarted)):
         with services.database.write() as connection:
-            if not owed.settle(connection, session) and is_owed:
+            if not owed.settle(connection, session, event) and is_owed:
                 return ""
     return handover.deliver(services.database, session)

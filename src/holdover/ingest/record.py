@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from holdover.app.wiring import Services
-from holdover.events import SECOND, Compaction, Event, SessionEnded, SessionStarted
+from holdover.events import SECOND, Compaction, Event, SessionEnded
 from holdover.harnesses.base import Hooked
 from holdover.ingest import catch_up, owed
 from holdover.ingest.delivery import Delivery
@@ -61,8 +61,8 @@ def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
             return Receipt()
         if session:
             liveness.take_over(connection, session, hooked.runtime_path, at)
-            if delivery.went_unanswered and hooked.injects and isinstance(events[0].body, SessionStarted):
-                owed.owe(connection, session, events[0].body)
+            if delivery.went_unanswered and hooked.injects:
+                owed.owe(connection, session, scrubbed[0].event)
         has_jobs = _request_jobs(services, connection, delivery, recorded, at)
     event = scrubbed[0].event if scrubbed and not recorded.doubled else None
     if session and event and recorded.added:

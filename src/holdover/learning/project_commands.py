@@ -11,6 +11,7 @@ from holdover.store import memories
 from holdover.store.memories import KNOW_HOW
 from holdover.store.schema import findings
 from holdover.text.quoting import escape
+from holdover.workspace import other_worktree
 
 _RECENT_RUNS = 30
 
@@ -19,7 +20,10 @@ def learn(writer: DerivedWriter, call: Call) -> None:
     """Count a passing call's commands, and store each that now leads for its purpose."""
     if not writer.session.project_id:
         return
-    for purpose, command in project_commands(call, writer.session.roots).items():
+    # The session may have left the worktree in which it ran the command, and the command must not depend on that.
+    worktree = other_worktree(writer.workspaces, writer.session.workspace, call.event.cwd) if call.passed else ""
+    roots = (worktree, *writer.session.roots) if worktree else writer.session.roots
+    for purpose, command in project_commands(call, roots).items():
         kind, key = purpose.lower(), hashlib.blake2b(command.encode(), digest_size=10).hexdigest()
         writer.record_finding(call.event, kind, key)
         recent = writer.connection.execute(writer.findings(findings.c.kind == kind).limit(_RECENT_RUNS)).all()

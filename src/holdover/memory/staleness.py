@@ -13,7 +13,7 @@ from holdover.privacy.files import is_secret_file
 from holdover.search.lookup import Record
 from holdover.store.memories import Memory
 from holdover.text.quoting import clip
-from holdover.workspace import Workspaces
+from holdover.workspace import Workspaces, other_worktree
 
 _MAX_FILES = 8
 # A file is written just before the event that tells of it.
@@ -39,7 +39,7 @@ def state(
     Of a file that was written since, nothing is recorded but that it has changed.
     """
     workspace, known = roots[0], {file["path"]: file for file in _state_of(old).get("files", ())} if old else {}
-    names = (path[len(root) + 1 :] for path in paths for root in roots if root and path.startswith(f"{root}/"))
+    names = filter(None, (_name_in(workspaces, roots, path) for path in paths))
     files = []
     watched = list(dict.fromkeys(names))[:_MAX_FILES] if workspaces.modified_at(workspace) else []
     for name in watched:
@@ -53,6 +53,14 @@ def state(
         return {"state": _state_of(old)} if old and known else {}
     branch = _state_of(old).get("branch", branch) if old else branch
     return {"state": {"workspace": workspace, "branch": branch, "files": files}}
+
+
+def _name_in(workspaces: Workspaces, roots: tuple[str, ...], path: str) -> str:
+    """Return a file's path within the workspace. It is empty for one outside, or in a worktree that lies within."""
+    root = next((root for root in roots if root and path.startswith(f"{root}/")), None)
+    if root is None or other_worktree(workspaces, roots[0], posixpath.dirname(path)).startswith(f"{root}/"):
+        return ""
+    return path[len(root) + 1 :]
 
 
 @dataclass(frozen=True, slots=True)

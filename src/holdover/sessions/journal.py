@@ -16,6 +16,7 @@ from holdover.events import (
     Compaction,
     Event,
     Hidden,
+    Interrupted,
     Note,
     Plan,
     Prompt,
@@ -140,6 +141,7 @@ class _SessionWriter:
         self._markers = SessionMarkers(connection, key, agent)
         self._earliest_change = records.END
         self._changed: list[str] = []
+        self._places: dict[str, Place] = {}
         self._recorded_places: dict[tuple[str, str, Setting], bool] = {}
 
     def add(self, arrived: Event) -> None:
@@ -169,6 +171,10 @@ class _SessionWriter:
         if isinstance(event.body, Withdrawn):
             self._withdraw(session, event)
             return
+        if isinstance(event.body, Interrupted):
+            session.interrupted_at = max(session.interrupted_at, event.at)
+            return
+        self._follow_into_worktree(session, event)
         digest = matching.digest(event)
         if stored := matching.find(self._connection, session.id, event, digest):
             self._amend(session, stored, event)
@@ -264,6 +270,20 @@ class _SessionWriter:
         if projects.follow(self._connection, self._journal.workspaces.locate(folder), at):
             stored = records.by_id(self._connection, session.id) or session
             session.folder, session.workspace = stored.folder, stored.workspace
+
+    def _follow_into_worktree(self, session: Session, event: Event) -> None:
+        """Make another worktree of the session's repository its workspace, if its latest work took place there."""
+        is_latest = event.at >= (session.active_at or 0) and not (event.subagent or event.id)
+        if not is_latest or event.cwd in ("", session.workspace) or masks.is_masked(session.workspace):
+            return
+        there = self._locate(event.cwd)
+        if there.workspace != session.workspace and there.repository == self._locate(session.folder).repository:
+            session.workspace = there.workspace
+
+    def _locate(self, folder: str) -> Place:
+        if folder not in self._places:
+            self._places[folder] = self._journal.workspaces.locate(folder)
+        return self._places[folder]
 
     def _insert(self, session: Session, event: Event, digest: str | None) -> None:
         values = row_of(session, event, digest)

@@ -17,7 +17,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select
 
-from holdover.events import Compaction, Event, Hidden, Note, Prompt, SessionEnded, SessionStarted, ToolCall
+from holdover.events import Compaction, Event, Hidden, Interrupted, Note, Prompt, SessionEnded, SessionStarted, ToolCall
 from holdover.privacy.off_files import WITHHELD_AS_OFF
 from holdover.sessions import fingerprints, forks, masks, matching, records
 from holdover.sessions.records import Session
@@ -338,7 +338,7 @@ class SessionMarkers:
             return event  # The agent's tools go on working.
         if reason == BYPASSED:
             self.note_bypassed()
-        if isinstance(body, SessionStarted | SessionEnded | Compaction):
+        if isinstance(body, SessionStarted | SessionEnded | Compaction | Interrupted):
             # That these happened gives nothing away, and recovery needs them.
             if reason in ("off", BYPASSED):
                 return None

@@ -81,11 +81,20 @@ class Session:
     """The id of the last event that has been considered for `transcript.jsonl`."""
     owed_start: str = ""
     """The source of a start whose hand-over never reached the agent."""
+    owed_prompt: int = 0
+    """The time of a prompt that asked to go on, and whose hand-over never reached the agent."""
+    interrupted_at: int = 0
+    """When a turn was last cut off, by the user or by an error such as a rate limit."""
 
     @property
     def has_ended(self) -> bool:
         """True if the harness reported the session's end. One that was only quiet may still be running."""
         return self.ended_at is not None and self.end_reason != QUIET
+
+    @property
+    def is_interrupted(self) -> bool:
+        """True if the last turn was cut off, and no work has been done since."""
+        return self.interrupted_at > 0 and self.interrupted_at >= (self.active_at or 0)
 
     @property
     def is_mirrored(self) -> bool:

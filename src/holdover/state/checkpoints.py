@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, update
 
 from holdover.analysis.prompts import continuation
-from holdover.events import DAY, HOUR, MINUTE, SECOND, Prompt, Rewind
+from holdover.events import DAY, HOUR, MINUTE, SECOND, Event, Prompt, Rewind
 from holdover.privacy.secrets import redact
 from holdover.sessions import records
 from holdover.sessions.markers import SessionMarkers
@@ -103,23 +103,32 @@ def has_fold(connection: Connection, session: Session) -> bool:
 
 
 def _inherited(connection: Connection, session: Session, depth: int) -> WorkingState:
-    """A session that opens with "continue" is the same piece of work as the one before it."""
+    """Return the state that a session starts from. One that opens by going on is the same work as the one before it."""
     previous = records.find(connection, session.previous_key, session.agent) if session.previous_key else None
-    first = next(records.read_events(connection, session, steering=Prompt.kind), None) if previous else None
-    if (
-        previous
-        and first
-        and isinstance(first.body, Prompt)
-        and continuation.is_bare(first.body.text)
-        and depth < _MAX_LINEAGE
-    ):
-        if not previous.is_mirrored:
-            return carried_over(working_state(connection, previous, first.position, depth + 1))
-        # Its positions are by its own machine's clock, and its paths are in its own clone.
-        ahead = max(previous.position - (previous.active_at or 0), 0)
-        state = carried_over(working_state(connection, previous, first.position + ahead, depth + 1))
-        return _moved(state, previous.workspace, session.workspace)
-    return WorkingState()
+    if previous is None or depth >= _MAX_LINEAGE or (first := _opening_to_go_on(connection, session, previous)) is None:
+        return WorkingState()
+    if not previous.is_mirrored:
+        return carried_over(working_state(connection, previous, first.position, depth + 1))
+    # Its positions are by its own machine's clock, and its paths are in its own clone.
+    ahead = max(previous.position - (previous.active_at or 0), 0)
+    state = carried_over(working_state(connection, previous, first.position + ahead, depth + 1))
+    return _moved(state, previous.workspace, session.workspace)
+
+
+def _opening_to_go_on(connection: Connection, session: Session, previous: Session) -> Event | None:
+    """Return the session's first prompt that is more than a greeting, if it goes on with the previous work."""
+    for event in records.read_events(connection, session, steering=Prompt.kind):
+        text = event.body.text if isinstance(event.body, Prompt) else ""
+        if continuation.is_bare(text) or not continuation.is_small_talk(text):
+            wish = continuation.wish_to_go_on(text)
+            goes_on = wish is not None and (wish.is_certain or wish.is_about(previous.title))
+            return event if goes_on or continuation.is_bare(text) else None
+    return None
+
+
+def discard_folds(connection: Connection, session: Session) -> None:
+    """Have the session's state folded anew from its first event."""
+    connection.execute(update(checkpoints).where(checkpoints.c.session_id == session.id).values(state=None, fold=None))
 
 
 def _moved(state: WorkingState, old_root: str, new_root: str) -> WorkingState:

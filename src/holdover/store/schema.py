@@ -119,6 +119,8 @@ sessions = Table(
     Column("extracted_chars", BigInteger, nullable=False, server_default="0"),
     Column("filed_through", BigInteger, nullable=False, server_default="0"),
     Column("owed_start", Text, nullable=False, server_default=""),
+    Column("owed_prompt", BigInteger, nullable=False, server_default="0"),
+    Column("interrupted_at", BigInteger, nullable=False, server_default="0"),
     Index("sessions_to_distill", "started_at", sqlite_where=text("undistilled_from IS NOT NULL")),
     Index("sessions_still_open", "active_at", sqlite_where=text("ended_at IS NULL")),
     Index("sessions_by_key", "key", "agent", unique=True),

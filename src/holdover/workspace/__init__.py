@@ -44,3 +44,12 @@ class Workspaces(Protocol):
 
     def is_running(self, pid: int, seen_at: int) -> bool:
         """True if the process that had this id at `seen_at` is still there."""
+
+
+def other_worktree(workspaces: Workspaces, workspace: str, folder: str) -> str:
+    """Return the worktree that holds a folder, if it is another of the workspace's repository, or else ""."""
+    if folder in ("", workspace):
+        return ""
+    there = workspaces.locate(folder)
+    is_other = there.workspace != workspace and there.repository == workspaces.locate(workspace).repository
+    return there.workspace if is_other else ""

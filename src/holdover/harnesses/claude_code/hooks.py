@@ -20,6 +20,7 @@ TIMEOUTS = {
     "SubagentStart": 5,
     "SubagentStop": 5,
     "Stop": 5,
+    "StopFailure": 5,
     "PreCompact": 5,
     "PostCompact": 5,
     "SessionEnd": 5,

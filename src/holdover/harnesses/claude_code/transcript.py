@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from holdover.events import Body, Compaction, Event, Prompt, Reply, Rewind, Setting, Withdrawn
+from holdover.events import Body, Compaction, Event, Interrupted, Prompt, Reply, Rewind, Setting, Withdrawn
 from holdover.harnesses.claude_code.forks import private_parent
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
@@ -15,6 +15,7 @@ from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 
 _ROOT = "root"
+_INTERRUPTED = "[Request interrupted by user"
 # A call whose result has not come after this many messages never got one.
 _MAX_WAIT_ROWS = 200
 _KEPT_LINKS = 64
@@ -105,7 +106,7 @@ class TranscriptReader:
         prompt = None if harness_made or text_at(row.get("origin"), "kind") not in ("", "human") else prompt_from(text)
         if prompt is None:
             self._link(row, is_message=False)
-            return []
+            return self._interruption(row) if text.startswith(_INTERRUPTED) else []
         after, found = self._ancestors(row), []
         if after and state.leaf and after[-1] != state.leaf:
             rewind = self._event(row, Rewind(after))
@@ -134,6 +135,8 @@ class TranscriptReader:
             and not (row.get("isSidechain") or row.get("isApiErrorMessage"))
         ):
             found.append(self._event(row, Reply(text)))
+        if row.get("isApiErrorMessage"):
+            found += self._interruption(row)
         for block in objects_at(message, "content"):
             if block.get("type") == "tool_use":
                 around = self._event(row, Reply(""))
@@ -144,6 +147,13 @@ class TranscriptReader:
                 del self._waiting[key]
                 found += self._tool_events(call, around)
         return found
+
+    def _interruption(self, row: dict[str, Any]) -> list[Event]:
+        """Return the event for a row that tells of a turn being cut off. It leaves the reader's place as it is."""
+        if row.get("isSidechain"):
+            return []
+        at, _ = time_and_position(text_at(row, "timestamp"), self._state.position, self._path)
+        return [Event(self._state.session, NAME, at, Interrupted(), cwd=self._state.cwd, turn=self._state.turn)]
 
     def _result(self, row: dict[str, Any], block: dict[str, Any], response: Any) -> list[Event]:
         waiting = self._waiting.pop(id_at(block, "tool_use_id"), None)

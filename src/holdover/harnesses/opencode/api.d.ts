@@ -67,6 +67,11 @@ export interface Hooks {
   "experimental.session.compacting": Hook<{ sessionID: string }, { context: string[] }>;
   "experimental.chat.messages.transform": Hook<unknown, { messages: { info: Message; parts: Part[] }[] }>;
   "shell.env": Hook<{ sessionID?: string }, { env: Record<string, string> }>;
-  event: Hook<{ event: { type: string; properties?: { info?: Message; part?: Part; sessionID?: string } } }>;
+  event: Hook<{
+    event: {
+      type: string;
+      properties?: { info?: Message; part?: Part; sessionID?: string; status?: { type: string } };
+    };
+  }>;
   dispose: () => Promise<void>;
 }

@@ -22,6 +22,7 @@ _HOOKS = (
     "SubagentStart",
     "SubagentStop",
     "Stop",
+    "StopFailure",
     "PreCompact",
     "PostCompact",
     "SessionEnd",

@@ -18,6 +18,7 @@ import { forward } from "../forward.mjs";
  * @property {string} [said] A sub-agent's last words.
  * @property {{message: Message, texts: string[]}} [summary] The one that is being written.
  * @property {boolean} [hasPrivate]
+ * @property {boolean} [failed] Whether the turn has met an error, or the user has interrupted it.
  * @property {Part} [brief] What was handed over after the latest compaction.
  */
 
@@ -182,8 +183,22 @@ export function plugin({ client, directory }, command) {
   }
 
   /** @param {Session | undefined} session */
-  function stopped(session) {
-    return session && send(session, session.root ? "SubagentStop" : "Stop", { last_assistant_message: session.said });
+  async function stopped(session) {
+    if (!session) return;
+    await send(session, session.root ? "SubagentStop" : "Stop", { last_assistant_message: session.said });
+    // Not at the error itself: the parts that it cut short are reported after that, and would count as more work.
+    if (session.failed) await stalled(session);
+    session.failed = false;
+  }
+
+  /** @param {Session | undefined} session */
+  function stalled(session) {
+    return session && !session.root ? send(session, "StopFailure") : undefined;
+  }
+
+  /** @param {Session | undefined} session */
+  async function failed(session) {
+    if (session) session.failed = true;
   }
 
   /**
@@ -235,11 +250,14 @@ export function plugin({ client, directory }, command) {
     },
 
     event: async ({ event: { type, properties } }) => {
-      const { info, part, sessionID = "" } = properties ?? {};
+      const { info, part, status, sessionID = "" } = properties ?? {};
       if (type === "message.part.updated" && part) changed(part);
       if (type === "message.updated" && info?.summary === true) inOrder(() => summarising(info));
       if (type === "session.created" && info) createdHere.add(info.id);
       if (type === "session.compacted") inOrder(() => compacted(sessions.get(sessionID)));
+      if (type === "session.error") inOrder(() => failed(sessions.get(sessionID)));
+      // At a rate limit OpenCode waits and tries again, for as long as it takes.
+      if (type === "session.status" && status?.type === "retry") inOrder(() => stalled(sessions.get(sessionID)));
       if (type === "session.idle") inOrder(() => stopped(sessions.get(sessionID)));
       if (type === "session.deleted" && info) inOrder(() => ended(info.id, "deleted"));
     },

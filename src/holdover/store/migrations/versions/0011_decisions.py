@@ -21,6 +21,8 @@ def upgrade() -> None:
     op.create_index("memories_pinned", "memories", ["project_id"], sqlite_where=sa.text("pinned"))
     _attribute_memories()
     op.add_column("sessions", sa.Column("owed_start", sa.Text(), nullable=False, server_default=""))
+    for name in ("owed_prompt", "interrupted_at"):
+        op.add_column("sessions", sa.Column(name, sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("copies", sa.Column("packed", sa.Text(), nullable=False, server_default=""))
     # Reading these transcripts again marks their hidden rows, so that no fork brings them back.
     op.execute("""
