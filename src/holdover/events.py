@@ -70,21 +70,31 @@ class SessionStarted:
     """The key of the session that this one follows, where the harness says so."""
 
 
+Sender = Literal["user", "program", "app", "script", "template", "harness", "agent"]
+"""Who sent a prompt. Where two sources differ, the one later in this list knows more.
+
+`program` came through an SDK, and counts as a script until it shows that a person types there: then it is `app`.
+"""
+
+
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """Something that the user said."""
+    """Something that was said to the agent in the user's role. `analysis.prompts.authorship` says whose words it is."""
 
     kind: ClassVar[str] = "prompt"
     text: str
     via: Literal["typed", "queued", "answer", "rejection"] = "typed"
     about: str = ""
-    """The question that was answered, or the tool call that was rejected."""
+    """The question that was answered, the tool call that was rejected, or the command that a template stands for."""
     own_words: bool = True
     """False where the user only sent on what the agent wrote, such as an approved plan."""
     after: tuple[str, ...] = ()
     """Opaque marks of the point in the conversation that this prompt follows. See `Rewind`."""
     speaker: str = ""
     """A name, in an imported conversation."""
+    sender: Sender = "user"
+    copied: bool = False
+    """Whether a fork repeats it from its parent, where it was really said. Replies and tool calls have this too."""
 
 
 Action = Literal["read", "edit", "run", "other"]
@@ -105,6 +115,7 @@ class ToolCall:
     `old_string` and `new_string`, or a list of those under `edits`, unless it writes a whole file."""
     output: str = ""
     exit_code: int | None = None
+    copied: bool = False
 
     @property
     def command(self) -> str:
@@ -119,6 +130,7 @@ class Reply:
     kind: ClassVar[str] = "reply"
     text: str
     speaker: str = ""
+    copied: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,6 +261,8 @@ class Setting:
     pid: int | None = None
     attended: bool | None = None
     """Whether a person, not a script, drives the session."""
+    is_headless: bool = False
+    """Whether this turn runs without the harness's own interface, although the session may have begun in it."""
     parent: str = ""
     """The key of the session whose sub-agent this one is."""
     forked_from: str = ""

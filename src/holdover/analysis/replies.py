@@ -1,6 +1,6 @@
 """Judges the sentences of an agent's reply: which name a cause, which look ahead, and which call something done."""
 
-from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.prompts.authorship import prose_sentences
 from holdover.analysis.prompts.signals import is_a_rule
 from holdover.analysis.rules import Rule
 from holdover.text.sentences import split_sentences
@@ -59,4 +59,4 @@ def reads_as_order(text: str) -> bool:
 
 
 def _sentences(reply: str) -> list[str]:
-    return [sentence.replace("**", "") for sentence in own_sentences(reply)]
+    return [sentence.replace("**", "") for sentence in prose_sentences(reply)]

@@ -56,7 +56,7 @@ class Turn:
         for prompt in reversed(self.requests):
             if not prompt.own_words:
                 return plan_title(prompt.text)
-            if topic := topic_of(prompt.text):
+            if topic := topic_of(prompt):
                 return clip(topic, 80).rstrip(".,;:")
         return ""
 

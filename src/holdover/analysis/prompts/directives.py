@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from holdover.analysis.prompts.authorship import Author, author_of
 from holdover.analysis.prompts.conflicts import retires
 from holdover.analysis.prompts.reading import Clause, read_prompt
 from holdover.events import Prompt
@@ -20,18 +21,29 @@ class Instruction:
     about: str = ""
     """The question that it answers, or the tool call that it rejects."""
     via: str = "typed"
+    author: Author = "user"
+    """The user, or a script that runs the session."""
 
 
 def update_instructions(standing: list[Instruction], prompt: Prompt, session: str, at: int) -> list[Instruction]:
-    """Return the instructions that stand once the user has said this."""
-    for sentence in read_prompt(prompt):
+    """Return the instructions that stand after this prompt.
+
+    A script's bind the session until the user speaks in it, and never lift or replace one of the user's.
+    """
+    author: Author = "user" if prompt.via == "answer" else author_of(prompt)
+    if author not in ("user", "script"):
+        return standing
+    if author == "user":
+        standing = [old for old in standing if old.author == "user"]
+    for sentence in read_prompt(prompt, author):
         for clause in sentence.clauses:
-            standing = [old for old in standing if not _ends(old, clause, prompt)]
+            standing = [old for old in standing if old.author != author or not _ends(old, clause, prompt)]
             if clause.stands:
                 name = f"{session}\0{prompt.about}\0{clause.text.lower().rstrip('.!')}"
                 short_id = hashlib.sha256(name.encode()).hexdigest()[:8]
-                new = Instruction(short_id, clause.text, at, prompt.about[:200], prompt.via)
-                standing = [old for old in standing if old.id != new.id] + [new]
+                new = Instruction(short_id, clause.text, at, prompt.about[:200], prompt.via, author)
+                if all(old.id != new.id or old.author == author for old in standing):
+                    standing = [old for old in standing if old.id != new.id] + [new]
     return standing[-_MAX_KEPT:]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from holdover.analysis.prompts import imperatives, signals
-from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.prompts.authorship import Author, sentences_by
 from holdover.analysis.prompts.signals import Signal
 from holdover.events import Prompt
 
@@ -64,13 +64,11 @@ class Sentence:
         return signals.of_sentence(self.text, is_marked=self.is_marked, rejects_a_call=self.prompt.via == "rejection")
 
 
-def read_prompt(prompt: Prompt) -> list[Sentence]:
-    """Return the sentences of a prompt that are the user's own, in order."""
-    if not prompt.own_words:
-        return []
+def read_prompt(prompt: Prompt, author: Author = "user") -> list[Sentence]:
+    """Return, in order, the sentences of a prompt that one author wrote."""
     if prompt.via == "answer" and len(prompt.text) <= _MAX_INSTRUCTION_CHARS:
         return [Sentence(" ".join(prompt.text.split()), prompt, is_choice=True)]
-    texts = own_sentences(prompt.text)
+    texts = sentences_by(author, prompt)
     sentences = []
     under_heading = ""
     for text, following in zip(texts, [*texts[1:], ""], strict=False):
@@ -83,4 +81,6 @@ def read_prompt(prompt: Prompt) -> list[Sentence]:
 
 def signals_in(prompt: Prompt) -> list[Signal]:
     """Return the preferences, constraints, corrections, decisions and facts that the user states in a prompt."""
+    if prompt.copied:
+        return []  # They count where they were said.
     return [sentence.signal for sentence in read_prompt(prompt) if sentence.signal][:_MAX_SIGNALS]

@@ -3,9 +3,10 @@
 import re
 
 from holdover.analysis.prompts import continuation
-from holdover.analysis.prompts.authorship import own_sentences
+from holdover.analysis.prompts.authorship import Author, author_of, sentences_by
 from holdover.analysis.prompts.imperatives import directive_rule
 from holdover.analysis.rules import Rule
+from holdover.events import Prompt
 
 _SENTENCES = 6
 
@@ -19,9 +20,10 @@ PLEASANTRY = Rule(
 _BEFORE_CLAUSE = re.compile(r"(?=[,;(] ?| [-–—] | but | and | without )")
 
 
-def topic_of(text: str) -> str:
+def topic_of(prompt: Prompt) -> str:
     """Return the first clause that asks for some work. It is never an instruction, since later sessions see it."""
-    for sentence in own_sentences(text)[:_SENTENCES]:
+    writer: Author = "script" if author_of(prompt) == "script" else "user"
+    for sentence in sentences_by(writer, prompt)[:_SENTENCES]:
         clause = PLEASANTRY.regex.sub("", _task_in(sentence))
         if len(clause.split()) >= 2 and not continuation.is_bare(clause):
             return clause
