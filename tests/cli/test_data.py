@@ -36,6 +36,9 @@ def test_brief_prints_one_sessions_or_all_that_a_new_one_would_get(box, tmp_path
     worked(box)
     own = box.cli("brief", "--session", "s1", cwd=tmp_path).stdout
     assert own.startswith("## Session Recovery Context") and "Standing" not in own and "KeyError" in own
+    full = box.cli("brief", "--session", "s1", "--full", cwd=tmp_path).stdout
+    assert full.startswith(own.strip()) and "## Standing Instructions" in full
+    assert box.cli("brief", "--full").stdout == full
     assert box.cli("brief", "--project", box.project, cwd=tmp_path).stdout.strip() == box.chat("new").start()
     assert box.cli("brief", cwd=tmp_path).stdout == ""
     assert "no session 'nobody'" in box.cli("brief", "--session", "nobody", check=False).stderr

@@ -22,6 +22,16 @@ def write(name, text, input_tokens=1000):
     return {"type": "free_text", "name": name, "input": text, "input_tokens": input_tokens}
 
 
+def remarking(text, step):
+    """Return a step in which the model says something before it calls a tool, so that its turn goes on."""
+    return step | {"remark": text}
+
+
+def rate_limit():
+    """Return a step that refuses the request, as a provider does once a usage limit is reached."""
+    return {"type": "rate_limit"}
+
+
 def text_of(value):
     """Return every string in a request, joined."""
     if isinstance(value, dict):
@@ -48,21 +58,34 @@ def messages(step):
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}, "tool_use"
     usage = {"input_tokens": step["input_tokens"], "output_tokens": 10}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": "scripted"}
+    blocks = [(block, delta)]
+    if "remark" in step:
+        blocks.insert(0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": step["remark"]}))
     return _named(
         {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *(event for index, each in enumerate(blocks) for event in _streamed(index, *each)),
         {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
         {"type": "message_stop"},
     )
 
 
+def _streamed(index, block, delta):
+    return (
+        {"type": "content_block_start", "index": index, "content_block": block},
+        {"type": "content_block_delta", "index": index, "delta": delta},
+        {"type": "content_block_stop", "index": index},
+    )
+
+
+def _output_message(key, text):
+    content = [{"type": "output_text", "text": text}]
+    return {"type": "message", "id": f"msg_{key}", "role": "assistant", "content": content}
+
+
 def _responses(step):
     key, tokens = uuid.uuid4().hex, step["input_tokens"]
     if step["type"] == "text":
-        content = [{"type": "output_text", "text": step["text"]}]
-        item = {"type": "message", "id": f"msg_{key}", "role": "assistant", "content": content}
+        item = _output_message(key, step["text"])
     elif step["type"] == "free_text":
         item = {"type": "custom_tool_call", "call_id": f"call_{key}", "name": step["name"], "input": step["input"]}
     else:
@@ -70,9 +93,10 @@ def _responses(step):
         item = {"type": "function_call", "call_id": f"call_{key}", "name": name, "arguments": json.dumps(step["input"])}
         item |= {"namespace": namespace} if namespace else {}
     usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+    items = [_output_message(key, step["remark"]), item] if "remark" in step else [item]
     return _named(
         {"type": "response.created", "response": {"id": key}},
-        {"type": "response.output_item.done", "item": item},
+        *({"type": "response.output_item.done", "item": each} for each in items),
         {"type": "response.completed", "response": {"id": key, "usage": usage}},
     )
 
@@ -131,10 +155,22 @@ class ModelServer:
                 if api is None:
                     self.send_error(404)
                     return
-                body = api(outer._answer(request)).encode()
+                if (step := outer._answer(request))["type"] == "rate_limit":
+                    self.refuse()
+                    return
+                body = api(step).encode()
                 self.send_response(200)
                 self.send_header("Content-Type", "application/json" if api is _generated else "text/event-stream")
                 self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def refuse(self):
+                body = json.dumps({"type": "error", "error": {"type": "rate_limit_error", "message": "Limit"}}).encode()
+                self.send_response(429)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(body)))
+                self.send_header("X-Should-Retry", "false")
                 self.end_headers()
                 self.wfile.write(body)
 

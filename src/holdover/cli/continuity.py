@@ -17,8 +17,15 @@ from holdover.state import checkpoints, notes
 from holdover.text.packed import PackedSection
 from holdover.text.quoting import escape
 
+Full = Annotated[
+    bool,
+    typer.Option(
+        "--full", help="Print a session's whole hand-over, to paste into any chat. Default: the latest work's."
+    ),
+]
 
-def brief(project: Project = None, session: SessionKey = None, as_json: AsJson = False) -> None:
+
+def brief(project: Project = None, session: SessionKey = None, full: Full = False, as_json: AsJson = False) -> None:
     """Print all that a new session in a project would be handed, or one session's brief."""
     with opened() as services:
         chosen = resolve(services, project)
@@ -26,7 +33,13 @@ def brief(project: Project = None, session: SessionKey = None, as_json: AsJson =
             handovers, handover = services.handovers(connection), Handover()
             newcomer = replace(journal.unrecorded(connection, chosen.place), project_id=chosen.project_id)
             if session is not None:
-                handover = handovers.of_session(records.require(connection, session))
+                named = records.require(connection, session)
+                handover = handovers.in_full(named) if full else handovers.of_session(named)
+            elif full:
+                if latest := handovers.previous_sessions(newcomer).meant_by("continue"):
+                    handover = handovers.in_full(latest)
+                else:
+                    tell(f"There is nothing to hand over: no work is recorded in {chosen.label}.")
             elif not services.journal.projects.records(chosen.place.workspace):
                 tell(f"A new session would get nothing: Holdover's settings switch it off for {chosen.label}.")
             elif not (handover := handovers.at_start(newcomer, "startup")).text:

@@ -139,6 +139,11 @@ class Handovers:
         request = replace(self._about(None, session), subject=session, max_bytes=4 * frame.MAX_BYTES)
         return self._unframed(occasions.BRIEF, request)
 
+    def in_full(self, session: Session) -> Handover:
+        """Build all that going on with the session would bring, without a frame, for whoever asks for it."""
+        request = replace(self._about(None, session), subject=session, max_bytes=2 * frame.MAX_BYTES)
+        return self._unframed(occasions.ON_REQUEST, request)
+
     def as_of(self, session: Session, position: int) -> Handover:
         """Build the brief and the instructions that would have followed a compaction at that point of the session."""
         then = replace(session, active_at=self.at)

@@ -18,13 +18,13 @@ from holdover.sessions.records import Session
 
 
 def expand(connection: Connection, handovers: Handovers, names: Sequence[str], reader: Reader) -> str:
-    """A memory or an event in full; of a session, its brief."""
+    """Return each memory or event in full, and each session's whole hand-over."""
     if not names:
         raise HoldoverError("ids: none was given")
     found = [lookup.named(connection, name, reader, "ids") for name in names]
     judge = Judge(handovers.workspaces)
     return "\n\n".join(
-        f"[{each.alias}] session\n{handovers.brief(each)}"
+        f"[{each.alias}] session\n{handovers.in_full(each).text}"
         if isinstance(each, Session)
         else format.whole(connection, judged([each], judge)[0], reader)
         for each in found
@@ -34,7 +34,7 @@ def expand(connection: Connection, handovers: Handovers, names: Sequence[str], r
 def timeline(
     memory_service: MemoryService, caller: Caller, anchor: str, query: str, project: str, depths: tuple[int, int]
 ) -> str:
-    """Around an id, or else around the best hit. claude-mem's ids are `12` and `#P3`."""
+    """Return what happened around an id, or else around the best hit. claude-mem's ids are `12` and `#P3`."""
     name = re.sub(r"^#?(P)?S?(?=[0-9]+$)", lambda found: "e" if found[1] else "m", anchor)
     if not name and not query.strip():
         raise HoldoverError("anchor: give an anchor or a query")
@@ -46,6 +46,6 @@ def timeline(
     with memory_service.database.read() as connection:
         reader = memory_service.reader(connection, caller)
         if isinstance(item := lookup.named(connection, name, reader, "anchor"), Session):
-            raise NotFoundError("anchor: it is a session; read_memories gives its brief")
+            raise NotFoundError("anchor: it is a session; read_memories gives its hand-over")
         around = lookup.visible(lookup.around(connection, item, *depths), reader)
     return format.timeline(judged(around, Judge(memory_service.journal.workspaces)), item)

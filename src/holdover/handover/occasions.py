@@ -29,3 +29,5 @@ CHILD: Sources = (brief.offer, instructions.offer, memories.offer_own)
 RECOVERY: Sources = (brief.offer, instructions.offer)
 """Where the work stands, and nothing from memory."""
 BRIEF: Sources = (brief.offer,)
+ON_REQUEST: Sources = (*(source for source in GOING_ON if source is not messages.offer), instructions.offer)
+"""For whoever asks for a session's hand-over, by a tool or a command."""

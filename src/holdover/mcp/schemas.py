@@ -37,6 +37,7 @@ def _tool(description: str, required: list[str], /, *, reads: bool = False, **pr
 
 
 _PROJECT = _of("string", 'A folder, a name or "all". Default: this project')
+_PAGE = _of("integer", "Of a long answer", default=1)
 _DATE = _of("string", "2026-03-01, yesterday or 3d")
 
 CORE: dict[str, dict[str, Any]] = {
@@ -77,7 +78,13 @@ CORE: dict[str, dict[str, Any]] = {
         project=_PROJECT,
         confirm=_of("boolean"),
     ),
-    "read_memories": _tool("Read memories, events or sessions in full.", ["ids"], reads=True, ids=_strings()),
+    "read_memories": _tool(
+        "Read memories or events in full, or a session's hand-over, to go on with its work.",
+        ["ids"],
+        reads=True,
+        ids=_strings(),
+        page=_PAGE,
+    ),
     "session_search": _tool(
         "Search what was said in sessions, this one included.",
         ["query"],
@@ -238,6 +245,11 @@ PROTOCOL: dict[str, dict[str, Any]] = {
 }
 # An agent that names itself in each call has to do so here too, for what it has kept private.
 _READ_MEMORIES = _tool(
-    "Read memories, tasks and events in full, or a session's brief.", ["ids"], reads=True, ids=_strings(), agentId=_TEXT
+    "Read memories, tasks and events in full, or a session's hand-over, to go on with its work.",
+    ["ids"],
+    reads=True,
+    ids=_strings(),
+    page=_PAGE,
+    agentId=_TEXT,
 )
 SETS = {"core": CORE, "all": CORE | CLAUDE_MEM | PROTOCOL | {"read_memories": _READ_MEMORIES}}

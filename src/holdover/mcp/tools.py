@@ -19,6 +19,7 @@ from holdover.compat.claude_mem import rows
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import consequences, erasure, preview, selection
 from holdover.handover import expansion, previous_session
+from holdover.mcp.paging import page_of
 from holdover.memory import format, team_search
 from holdover.memory.requests import Asked, Name, Names, Search, Statement, Text, checked
 from holdover.memory.service import as_folder
@@ -49,6 +50,7 @@ class _Forget(Asked):
 
 class _Read(Asked):
     ids: Names = Field(validation_alias=AliasChoices("ids", "memoryIds", "id"))
+    page: int = Field(default=1, ge=1)
 
 
 class _Observations(Asked):
@@ -132,8 +134,9 @@ def memory_forget(services: Services, arguments: Arguments, caller: Caller) -> s
 
 
 def read_memories(services: Services, arguments: Arguments, caller: Caller) -> str:
-    """Return records in full. Tasks are included, since `session_start` clips them as it does memories."""
-    ids, memory_service = checked(_Read, arguments).ids, services.memory_service
+    """Return records in full, a page at a time. Tasks are included, since `session_start` clips them too."""
+    asked, memory_service = checked(_Read, arguments), services.memory_service
+    ids = asked.ids
     with services.database.read() as connection:
         found = tasks.among(connection, memory_service.actor(connection, caller, "", None), ids)
         shown = [_task_in_full(task) for task in found.values()]
@@ -144,7 +147,7 @@ def read_memories(services: Services, arguments: Arguments, caller: Caller) -> s
                     connection, services.handovers(connection), others, memory_service.reader(connection, caller)
                 )
             ]
-    return "\n\n".join(shown)
+    return page_of("\n\n".join(shown), asked.page)
 
 
 def _task_in_full(task: tasks.Task) -> str:

@@ -22,7 +22,6 @@ NOTHING = "Nothing relevant was found."
 
 _HIT_CHARS = 320
 _MEMORY_CHARS = 600
-_WHOLE_CHARS = 20_000
 _RECALLED_CHARS = 2000
 
 
@@ -101,9 +100,8 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
     elif record.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
-    text = record.text[:_WHOLE_CHARS] + ("\n[… cut …]" if len(record.text) > _WHOLE_CHARS else "")
     return "\n".join(
-        [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(text), *notes]
+        [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(record.text), *notes]
     )
 
 
