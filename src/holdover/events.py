@@ -97,6 +97,9 @@ class Prompt:
     """Whether a fork repeats it from its parent, where it was really said. Replies and tool calls have this too."""
 
 
+OUTPUT_NOT_SEEN = "[output not seen]"
+"""The output of a command that ran in the background, of which only the exit status was reported."""
+
 Action = Literal["read", "edit", "run", "other"]
 Outcome = Literal["ok", "failed", "rejected", "unknown"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from holdover.analysis.commands import checks, purpose
+from holdover.analysis.commands import checks, endings, purpose
 from holdover.analysis.commands.result import result_of
 from holdover.events import ToolCall
 
@@ -40,7 +40,7 @@ def test_a_result_has_its_folder_its_checks_and_its_telling_line():
         ("pytest", "rejected", "unknown", "rejected"),
         ("pytest", "unknown", "unknown", "no-result"),
         ("pytest | grep -c PASSED", "ok", "unknown", "behind-a-filter"),
-        ("pytest || true", "ok", "unknown", "failure-ignored"),
+        ("pytest || true", "ok", "unknown", "status-hidden"),
     ],
 )
 def test_a_result_names_the_rule_that_decided(line, outcome, verdict, rule):
@@ -49,6 +49,29 @@ def test_a_result_names_the_rule_that_decided(line, outcome, verdict, rule):
 
 
 def test_a_chain_of_checks_is_over_once_each_part_has_passed():
-    left = result("make lint").left_of(result("make lint && make test", outcome="failed"))
-    assert left.checks == ("make test",)
-    assert result("make test").left_of(left) is None
+    left = endings.left_after(result("make lint"), result("make lint && make test", outcome="failed"))
+    assert left.failing_checks == ("make test",)
+    assert endings.left_after(result("make test"), left) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "outcome", "verdict"),
+    [
+        ("npm test", "Tests: 1 failed, 1 total", "ok", "failed"),
+        ("make test && echo yes || echo no", "no", "ok", "failed"),
+        ("make test && echo yes || echo no", "yes", "ok", "passed"),
+        ('make test | tail -1; echo "exit $?"', "exit 0", "ok", "unknown"),
+        ("tsc --noEmit | head", "", "ok", "passed"),
+        ("tsc --noEmit 2>/dev/null | head", "", "ok", "unknown"),
+        ("tsc --noEmit | grep error", "", "failed", "unknown"),
+        ("tsc | tail; jest | tail", "a.ts(1,1): error TS2322: x\nTests: 2 passed, 2 total", "ok", "failed"),
+        ("pytest | tail", "[output expired]", "ok", "unknown"),
+        ("pytest", "Sibling tool call errored", "failed", "unknown"),
+        ("git push 2>&1 | tail", "error: failed to push some refs", "ok", "failed"),
+        ("git show HEAD:a 2>&1 | head", "fatal: path 'a' does not exist in 'HEAD'", "ok", "failed"),
+        ("cat build.log | tail", "error: could not compile `shop`", "ok", "passed"),
+        ("docker compose exec app pytest | tail", "1 failed in 0.1s", "ok", "failed"),
+    ],
+)
+def test_a_hidden_exit_status_is_read_from_the_output_or_stays_unknown(line, output, outcome, verdict):
+    assert result(line, output, outcome).verdict == verdict

@@ -83,12 +83,12 @@ def test_a_session_that_never_ends_is_closed_and_summed_up_and_can_go_on(rig):
     chat = rig.chat()
     fix_the_cart(chat)
     chat.prompt("Now document the rounding rule")
-    chat.edit("README.md")
+    chat.edit("manual.py")
     rig.time += HOUR // 2
     assert len(made(rig, "turn")) == 1 and made(rig, "session") == []
     rig.time += HOUR
     (whole,) = made(rig, "session")
-    assert rig.session().end_reason == "quiet" and "README.md (not checked)" in whole["details"]["completed"]
+    assert rig.session().end_reason == "quiet" and "manual.py (not checked)" in whole["details"]["completed"]
     chat.edit("CHANGES.md")
     assert rig.session().ended_at is None
     chat.end()

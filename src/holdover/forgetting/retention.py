@@ -30,11 +30,17 @@ def expire_some(connection: Connection, stored_before: int) -> bool:
             break
         passed.append(row.id)
         if isinstance(call := records.load_body(row), ToolCall) and call.output and not call.output.endswith(EXPIRED):
-            kept = error_line(call.output) + "\n" if result_of(call).verdict == "failed" else ""
-            journal.rewrite_event(connection, row, replace(call, output=kept + EXPIRED))
+            journal.rewrite_event(connection, row, replace(call, output=_telling_lines(call) + EXPIRED))
     if passed:
         set_fact(connection, _PASSED, str(passed[-1]))
     return len(passed) == _BATCH
+
+
+def _telling_lines(call: ToolCall) -> str:
+    """Return the lines to keep of an output, so that the call is still judged as it was."""
+    result = result_of(call)
+    error = error_line(call.output) if result.verdict == "failed" else ""
+    return "".join(f"{line}\n" for line in dict.fromkeys((error, result.deciding_line)) if line)
 
 
 def has_lost_evidence(connection: Connection, memory: Memory) -> bool:

@@ -1,6 +1,6 @@
 """Stores the summaries that a connector asks for or hands in: of a session so far, and of a compaction."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
@@ -48,7 +48,7 @@ def extract(writer: DerivedWriter, through: int, uid: str) -> None:
     summary = summaries.of_session(parts) if parts else summaries.Summary()
     replies = [reply for turn in turns for reply in turn.replies]
     content = summary.content() or f"Last said: {''.join(replies[-1:])[-400:]}"
-    about = {"kind": "summary", "type": "episodic", "source_type": EXTRACT, "details": asdict(summary)}
+    about = {"kind": "summary", "type": "episodic", "source_type": EXTRACT, "details": summary.details()}
     memory = writer.draft(uid, content, turns[-1].work[-1].at, importance=0.85, **about).with_details(
         {"through": through}
     )

@@ -3,13 +3,14 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 from holdover.analysis.commands.purpose import family
-from holdover.analysis.commands.result import Call, call_of
+from holdover.analysis.commands.result import Call, Result, call_of
 from holdover.analysis.work import kind_of_work
 from holdover.events import Event, Plan
 from holdover.learning.turns import Turn, plan_title
+from holdover.learning.work import Outcomes, outcomes, steps_of
 from holdover.text.quoting import clip, relative
 
 Type = Literal["bugfix", "feature", "refactor", "change", "discovery", "decision"]
@@ -71,7 +72,7 @@ def observations(turn: Turn) -> Iterator[Observation]:
         if isinstance(event.body, Plan) and event.body.document and not event.subagent:
             title = f"Approved the plan “{plan_title(event.body.document)}”"
             yield Observation("decision", title, (), (), (), (event,))
-        elif call := call_of(event):
+        elif (call := call_of(event)) and not call.is_about_harness:
             if run.ends_before(call):
                 yield from _observed(run.calls, turn)
                 run = _Run()
@@ -92,49 +93,20 @@ def _file_names(paths: Sequence[str], most: int = 3) -> str:
 
 def lookups(calls: Sequence[Call]) -> list[str]:
     """Say what was searched for or fetched, but never what came back: that is somebody else's text."""
-    others = [call for call in calls if call.tool.action == "other"]
+    others = [call for call in calls if call.tool.action == "other" and not call.is_about_harness]
     fetched = unique((clip(call.argument("url").partition("?")[0], 120) for call in others), 4)
     sought = unique((f"`{clip(text, 50)}`" for call in others if (text := call.argument("pattern", "query"))), 5)
     return [f"{what} {', '.join(each)}" for what, each in (("Fetched", fetched), ("Searched for", sought)) if each]
 
 
-class Outcomes(NamedTuple):
-    """How the commands stand at the end of a stretch of calls."""
-
-    passing: list[Call]
-    """The checks that have passed since the last change."""
-    failing: list[Call]
-    settled: list[Call]
-    """The failures that a later call showed to be over."""
-
-
-def outcomes(calls: Sequence[Call]) -> Outcomes:
-    """Follow each command through these calls, and return how it stands at their end."""
-    passing: dict[str, Call] = {}
-    failing: dict[str, Call] = {}
-    settled: dict[str, Call] = {}
-    for call in calls:
-        if call.changed:
-            passing = {}
-        elif call.failed and call.command and not call.result.is_probe:
-            failing[call.command] = call
-            passing.pop(" && ".join(call.checks), None)
-        elif call.passed and call.command:
-            for failure in [each for each in failing.values() if call.settles(each)]:
-                settled[failure.command] = failing.pop(failure.command)
-            if call.checks:
-                passing[" && ".join(call.checks)] = call
-    return Outcomes(list(passing.values()), list(failing.values()), list(settled.values()))
-
-
-def failure_line(call: Call) -> str:
+def failure_line(failure: Result) -> str:
     """Say which command failed, and why."""
-    return f"`{clip(call.command, 100)}` failed: {clip(call.result.line, 200)}"
+    return f"`{clip(failure.command, 100)}` failed: {clip(failure.line, 200)}"
 
 
-def passed_line(call: Call) -> str:
+def passed_line(result: Result) -> str:
     """Say which checks passed."""
-    return f"`{clip(' && '.join(call.checks), 120)}` passed"
+    return f"`{clip(' && '.join(result.checks), 120)}` passed"
 
 
 def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
@@ -142,7 +114,7 @@ def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
     modified = unique(path for call in calls for path in call.changed)
     read = unique(path for call in calls for path in call.read if path not in modified)
     commit = next(filter(None, (call.commit for call in calls)), "")
-    standing = outcomes(calls)
+    standing = outcomes(steps_of(calls))
     facts = _facts(calls, standing, commit)
     if not (modified or commit):
         ran = unique(call.command for call in calls if call.passed and not call.checks and not call.read)
@@ -155,7 +127,8 @@ def _observed(calls: list[Call], turn: Turn) -> Iterator[Observation]:
     if modified or commit:
         # A check that the run's own changes broke shows no bug.
         first_change = next((call.event.position for call in calls if call.changed), 0)
-        was_broken = any(failure.checks and failure.event.position < first_change for failure in standing.settled)
+        settled = {failure.command for failure in standing.settled if failure.checks}
+        was_broken = any(c.failed and c.command in settled and c.event.position < first_change for c in calls)
         kind = _type(commit or turn.topic, was_broken)
     if commit:
         title = f"Committed “{clip(commit, 90)}”" + (f" ({_file_names(modified, 2)})" if modified else "")

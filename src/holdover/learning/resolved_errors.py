@@ -5,8 +5,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from holdover.analysis.commands import errors, git
-from holdover.analysis.commands.checks import runs_same_tool
+from holdover.analysis.commands import endings, errors, git
 from holdover.analysis.commands.purpose import sets_up
 from holdover.analysis.commands.result import Call
 from holdover.analysis.commands.signatures import Signature, signatures
@@ -55,9 +54,11 @@ def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedE
         if not failure.failed or not failure.command or failure.result.is_probe:
             continue
         retyped = len(between) < _RETYPED_WITHIN and _retypes(success, failure)
-        if not (retyped or success.settles(failure)):
+        if not (retyped or endings.settles(success.result, failure.result)):
             continue
-        if any(call.settles(failure) or (retyped and _retypes(call, failure)) for call in between):
+        if any(
+            endings.settles(call.result, failure.result) or (retyped and _retypes(call, failure)) for call in between
+        ):
             continue
         new = [each for each in signatures(failure.command, failure.tool.output, roots) if each.key not in seen]
         seen |= {each.key for each in new}
@@ -72,9 +73,7 @@ def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedE
 
 def _retypes(call: Call, failure: Call) -> bool:
     """Return whether a call is a working form of a wrong command, as `uv run pytest` after `pytest` was not found."""
-    if not (call.passed and failure.checks and errors.never_ran(failure.tool.exit_code, failure.tool.output[:2000])):
-        return False
-    return any(runs_same_tool(check, failure.checks[0]) for check in call.checks)
+    return call.passed and bool(failure.checks) and endings.corrects(call.result, failure.result)
 
 
 def _likeliest_changes(

@@ -1,7 +1,6 @@
 """Stores a turn's observations and summary, and a session's summary."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 
 from sqlalchemy import select
 
@@ -10,13 +9,13 @@ from holdover.learning import summaries
 from holdover.learning.observations import Observation
 from holdover.learning.summaries import Summary
 from holdover.learning.turns import Turn
-from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.learning.writer import DerivedWriter, take_back, uid_for
 from holdover.memory import saving
 from holdover.store import memories, schema
 from holdover.store.memories import OF_RUN, OF_SESSION, OF_TURN, RULES, Memory
 from holdover.store.schema import sources
 
-_TURNS_IN_SUMMARY = 30
+_TURNS_IN_SUMMARY = 300
 
 
 def write_turn(
@@ -54,6 +53,8 @@ def write_session(writer: DerivedWriter) -> None:
     ours = table.session_key == session.key, table.agent == session.agent, table.source_type == OF_TURN
     ids = connection.scalars(select(table.id).where(*ours, memories.CURRENT).order_by(table.created_at)).all()
     if len(ids) < 2:
+        if outdated := memories.named(connection, uid_for(OF_SESSION, session.uid)):
+            take_back(connection, outdated)
         return
     used = [ids[0], *ids[1:][-_TURNS_IN_SUMMARY:]]
     parts = sorted(memories.where(connection, table.id.in_(used)), key=lambda memory: memory.created_at)
@@ -68,9 +69,9 @@ def write_session(writer: DerivedWriter) -> None:
 
 def as_summary(memory: Memory) -> Summary:
     """Return the fields of a stored summary."""
-    return Summary(**{field.name: str(memory.details.get(field.name, "")) for field in fields(Summary)})
+    return Summary.from_details(memory.details)
 
 
 def _draft(writer: DerivedWriter, uid: str, summary: Summary, at: int, source: str, by: str) -> Memory:
-    about = {"kind": "summary", "type": "episodic", "source_type": source, "details": asdict(summary)}
+    about = {"kind": "summary", "type": "episodic", "source_type": source, "details": summary.details()}
     return writer.draft(uid, summary.content(), at, importance=0.5, made_by=by, **about)

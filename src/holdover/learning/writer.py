@@ -46,6 +46,20 @@ def citing(session: Session, positions: range) -> Select[int]:
     return _CITING.params(_within(session, positions))
 
 
+def is_derived(connection: Connection, memory: Memory) -> bool:
+    """Return false for pins, corrections, a model's work, and what can no longer be derived in full."""
+    if memory.made_by != RULES or memory.pinned or saving.is_corrected(connection, memory):
+        return False
+    return not retention.has_lost_evidence(connection, memory)
+
+
+def take_back(connection: Connection, memory: Memory) -> None:
+    """Erase a record if only rules have touched it, and bring back what it had superseded."""
+    if is_derived(connection, memory):
+        saving.erase(connection, memory)
+        saving.reinstate(connection, memory)
+
+
 def _within(session: Session, positions: range) -> dict[str, int]:
     return {"session": session.id, "first": positions.start, "last": positions.stop - 1}
 
@@ -96,7 +110,7 @@ class DerivedWriter:
             return saving.add(self.connection, memory, ids)
         if saving.is_restated(self.connection, old, memory):
             memory = replace(memory, pinned=old.pinned, pinned_by_person=old.pinned_by_person)
-        elif not self._is_derived(old):
+        elif not is_derived(self.connection, old):
             return old
         memory = replace(memory, id=old.id)
         saving.change(self.connection, old, memory)
@@ -126,18 +140,6 @@ class DerivedWriter:
         within = _within(self.session, positions)
         for memory in sorted(map(memories.from_row, _DERIVED.run(self.connection, within)), key=lambda each: each.id):
             if (not kinds or memory.source_type in kinds) and memory.uid not in but:
-                self.drop(memory)
+                take_back(self.connection, memory)
         if not kinds:
             self.connection.execute(delete(findings).where(findings.c.event_id.in_(_WITHIN)), within)
-
-    def drop(self, memory: Memory) -> None:
-        """Erase a record that only rules have touched, and bring back what it had superseded."""
-        if self._is_derived(memory):
-            saving.erase(self.connection, memory)
-            saving.reinstate(self.connection, memory)
-
-    def _is_derived(self, memory: Memory) -> bool:
-        """Return false for pins, corrections, a model's work, and what can no longer be derived in full."""
-        if memory.made_by != RULES or memory.pinned or saving.is_corrected(self.connection, memory):
-            return False
-        return not retention.has_lost_evidence(self.connection, memory)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
-from holdover.events import SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
+from holdover.events import OUTPUT_NOT_SEEN, SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
 from holdover.sessions.records import dump_body, load_body
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events
@@ -119,6 +119,8 @@ def merged(stored: Body, arrived: Event) -> Body:
     """
     body = arrived.body
     match stored, body:
+        case ToolCall(), ToolCall(name=""):
+            return _with_late_result(stored, body)
         case ToolCall(outcome="unknown"), ToolCall():
             return body
         case ToolCall(outcome="failed"), ToolCall(outcome="rejected"):
@@ -128,3 +130,11 @@ def merged(stored: Body, arrived: Event) -> Body:
         case Prompt(), Prompt() if arrived.row and not (stored.after and body.via == "queued"):
             return replace(body, text=stored.text)
     return stored
+
+
+def _with_late_result(call: ToolCall, result: ToolCall) -> ToolCall:
+    """Complete a call that ran in the background. Its exit status and its output may be reported apart."""
+    if call.outcome == "unknown":
+        # Privacy may have put a notice in place of the output.
+        return replace(call, outcome=result.outcome, exit_code=result.exit_code, output=call.output or result.output)
+    return replace(call, output=result.output) if call.output == OUTPUT_NOT_SEEN else call

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -132,8 +133,12 @@ def discard_folds(connection: Connection, session: Session) -> None:
 
 
 def _moved(state: WorkingState, old_root: str, new_root: str) -> WorkingState:
-    old, new = (json.dumps(f"{root}/", ensure_ascii=False)[:-1].encode() for root in (old_root, new_root))
-    return _codec().validate_json(_codec().dump_json(state).replace(old, new)) if old_root and new_root else state
+    """Return the state with another folder in place of `old_root`, and of the start of each path inside it."""
+    if not (old_root and new_root):
+        return state
+    old, new = (json.dumps(root, ensure_ascii=False)[:-1].encode() for root in (old_root, new_root))
+    dumped = re.sub(re.escape(old) + b'(?=[/"])', lambda _: new, _codec().dump_json(state))
+    return _codec().validate_json(dumped)
 
 
 def request_if_due(connection: Connection, session: Session, policy: Policy, at: int) -> bool:

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from holdover.analysis import fetched, plans
-from holdover.analysis.commands import purpose
-from holdover.analysis.commands.result import Result, result_of
+from holdover.analysis.commands import endings, purpose
+from holdover.analysis.commands.result import Call, Result, project_files, result_of
 from holdover.analysis.prompts import continuation as requests
 from holdover.analysis.prompts.directives import Instruction, update_instructions
 from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 5
+FOLD = 6
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -58,12 +58,10 @@ class Use:
 class Failure:
     """A command or an edit that failed, and has not succeeded since."""
 
-    key: str
+    result: Result
     command: str
-    error: str
+    """As it was typed, or for an edit a few words."""
     call: int
-    checks: list[str]
-    """Empty for an attempt that failed, as against a check that is failing."""
     runs: int = 1
     tried: list[str] = field(default_factory=list)
     """The files that were edited between runs, to no avail."""
@@ -71,12 +69,21 @@ class Failure:
     """The files edited since the last run."""
     is_command: bool = True
     source: str = ""
-    folder: str = ""
 
     @property
-    def result(self) -> Result:
-        """Return as much of its result as a later one needs to tell whether it is over."""
-        return Result("failed", command=self.key, folder=self.folder, checks=tuple(self.checks), line=self.error)
+    def key(self) -> str:
+        """Return its key in `WorkingState.commands`."""
+        return self.result.command
+
+    @property
+    def error(self) -> str:
+        """Return the line that says what went wrong."""
+        return self.result.line
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        """Return the checks that are failing. There are none for a mere attempt that failed."""
+        return self.result.failing_checks
 
 
 @dataclass(slots=True)
@@ -220,6 +227,8 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     changed = call.action == "edit" and call.outcome == "ok"
     shown = purpose.files_shown(call.command, event.cwd)
     result = result_of(call, event.cwd)
+    if Call(event, call, result).is_about_harness:
+        return
     if orders := fetched.fetched_orders(call):
         state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
     if not event.subagent:
@@ -228,7 +237,7 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(shown_outcome, f" ({shown_outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
         state.last_action_source = event.alias
-    for path in call.paths or shown:
+    for path in project_files(call.paths or shown, event.cwd):
         if call.outcome in ("ok", "unknown") or path in state.files:
             use = _use(state, state.files, path, 1 if changed else weight)
             if changed or (not use.changed and call.outcome in ("ok", "unknown")):
@@ -243,9 +252,9 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
             error = (
                 "the user rejected it" if call.outcome == "rejected" else call.output.strip().partition("\n")[0][:200]
             )
-            what = f"editing {posixpath.basename(key)}"
-            _fail(state, Failure(key, what, error, state.calls, [], is_command=False, source=event.alias))
-    elif result.command and not shown:
+            failed, what = Result("failed", command=key, line=error), f"editing {posixpath.basename(key)}"
+            _fail(state, Failure(failed, what, state.calls, is_command=False, source=event.alias))
+    elif result.command and (result.checks or not shown):
         _command(state, event, call, replace(result, command=result.command[:_COMMAND_CHARS]), weight)
 
 
@@ -255,23 +264,25 @@ def _command(state: WorkingState, event: Event, call: ToolCall, result: Result, 
     use = _use(state, state.commands, result.command, weight) if repeatable else Use()
     if result.verdict == "passed":
         use.command, use.cwd, use.source = command, "" if "cd " in command else event.cwd, event.alias
-        _end_failures(state, result)
-    elif call.outcome == "rejected" or (result.verdict == "failed" and not result.is_probe):
-        error = "the user rejected it" if call.outcome == "rejected" else result.line
-        checks = list(result.checks) if result.verdict == "failed" and not result.never_ran else []
-        failure = Failure(result.command, command[:_COMMAND_CHARS], error, state.calls, checks)
-        _fail(state, replace(failure, source=event.alias, folder=result.folder))
+    _end_failures(state, result)
+    if call.outcome == "rejected":
+        result = replace(result, line="the user rejected it")
+    elif result.verdict != "failed" or result.is_probe:
+        return
+    _fail(state, Failure(result, command[:_COMMAND_CHARS], state.calls, source=event.alias))
 
 
 def _end_failures(state: WorkingState, result: Result) -> None:
     """Drop the failures that this result ends, and of the others the checks that it has passed."""
-    remaining = ((failure, result.left_of(failure.result)) for failure in state.failures)
-    state.failures = [replace(failure, checks=list(left.checks)) for failure, left in remaining if left]
+    remaining = ((failure, endings.left_after(result, failure.result)) for failure in state.failures)
+    state.failures = [
+        failure if left is failure.result else replace(failure, result=left) for failure, left in remaining if left
+    ]
 
 
 def _fail(state: WorkingState, failure: Failure) -> None:
     def is_same(old: Failure) -> bool:
-        return old.key == failure.key or (bool(old.checks) and old.checks == failure.checks)
+        return endings.replaces(failure.result, old.result)
 
     for old in filter(is_same, state.failures):
         if old.error == failure.error:

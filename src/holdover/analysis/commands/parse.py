@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import tree_sitter_bash
@@ -42,7 +43,7 @@ _LINE_COUNT = re.compile(r"-n|-?\d+")
 # Programs that run the rest of their words as a command, each with those of its options that take a value.
 _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("sudo",): ("-u", "-g"),
-    ("env",): ("-u",),
+    ("env",): ("-u", "-C"),
     ("time",): (),
     ("timeout",): ("-s", "-k", "--signal"),
     ("gtimeout",): ("-s", "-k", "--signal"),
@@ -53,6 +54,9 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("xvfb-run",): (),
     ("cross-env",): (),
     ("rtk", "proxy"): (),
+    ("rtk", "test"): (),
+    ("rtk", "lint"): (),
+    ("rtk", "err"): (),
     ("rtk",): (),
     ("npx",): ("-p", "--package"),
     ("bunx",): ("-p", "--package"),
@@ -66,7 +70,17 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("yarn", "dlx"): (),
     ("bundle", "exec"): (),
     ("mise", "exec"): (),
-    ("uv", "run"): ("--with", "--python", "-p", "--extra", "--group", "--package", "--project", "--env-file"),
+    ("uv", "run"): (
+        "--with",
+        "--python",
+        "-p",
+        "--extra",
+        "--group",
+        "--package",
+        "--project",
+        "--env-file",
+        "--directory",
+    ),
     ("poetry", "run"): (),
     ("pipenv", "run"): (),
     ("pdm", "run"): (),
@@ -95,6 +109,8 @@ class SimpleCommand:
     """A line break counts as `;`. It is empty for the last command, unless that goes to the background."""
     writes: tuple[str, ...] = ()
     """The files that its standard output is redirected to."""
+    hides_errors: bool = False
+    """Whether its standard error is redirected to a file."""
     stdin: str = ""
     """The here-document that it is given, or the name of the file that it reads with `<`."""
     is_in_block: bool = False
@@ -284,17 +300,18 @@ class _Reader:
 
     def _add(self, draft: _Draft, join: Join, writes: tuple[str, ...], is_in_block: bool) -> None:
         words = tuple(token.value for token in draft.words)
-        program_at = _skip_wrappers(words)
+        program_at = skip_wrappers(words)
         end = max(draft.words[-1].end, draft.redirects[-1][1].end if draft.redirects else 0)
         command = SimpleCommand(
             words=words[program_at:],
             wrappers=words[:program_at],
             text=" ".join(self.line[token.start : token.end] for token in draft.words),
             span=(draft.words[0].start, end),
-            folder=self.folders[-1],
+            folder=_folder_given_to_wrapper(self.folders[-1], words[:program_at]),
             preceded_by=(self.commands[-1].followed_by or ";") if self.commands else "",
             followed_by=join,
             writes=writes,
+            hides_errors=bool(draft.targets("2>", "2>>")),
             stdin="".join(draft.targets("<", "<<<")),
             is_in_block=is_in_block,
         )
@@ -346,7 +363,15 @@ def _moved(folder: str, target: str) -> str:
     return "" if moved == "." else moved
 
 
-def _skip_wrappers(words: tuple[str, ...]) -> int:
+def _folder_given_to_wrapper(folder: str, wrappers: tuple[str, ...]) -> str:
+    """Return the folder after an option such as `uv run --directory api`."""
+    for option, value in pairwise(part for word in wrappers for part in word.split("=", 1)):
+        if option in ("--directory", "-C"):
+            return _moved(folder, value)
+    return folder
+
+
+def skip_wrappers(words: tuple[str, ...]) -> int:
     """Return the index of the program that the words finally run, or their number if they only set variables."""
     index = 0
     while index < len(words):

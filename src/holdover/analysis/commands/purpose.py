@@ -30,6 +30,14 @@ ASKS = Rule(
     ("which node", "[ -f a ]", "grep tax a.py"),
     ("pytest", "typer app.py"),
 )
+SHOWS_OTHER_TEXT = Rule(
+    "shows-other-text",
+    r"^(?:ls|cat|sed|nl|head|tail|[ef]?grep|rg|find|echo|printf|jq|awk|sort|diff|strings|tree|zcat|curl|wget|gh|ps"
+    r"|journalctl|git (?:-C \S+ )?(?!push|pull|fetch|commit|merge|rebase|checkout|switch|cherry-pick|clone)\S+"
+    r"|(?:\S+ )+logs?)(?: |$)",
+    ("cat build.log", "gh run view --log", "docker compose logs api", "git show HEAD"),
+    ("git push", "python app.py"),
+)
 FILTERS = Rule("filters", r"^(?:[ef]?grep|rg) ", ("grep FAIL",), ("tail -5",))
 SETS_UP = (
     Rule(

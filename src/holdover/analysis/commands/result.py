@@ -1,43 +1,66 @@
 """Gives a tool call the one result that everything else uses: passed, failed or unknown, with the rule that decided."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import lru_cache
 
-from holdover.analysis.commands import errors, git, purpose
-from holdover.analysis.commands.checks import checks_in, covers, is_check, reruns
-from holdover.analysis.commands.parse import absolute_folder, main_command, normalize_command, parse
+from holdover.analysis.commands import errors, git, purpose, runners
+from holdover.analysis.commands.checks import RUNS_TASK, check_kind, check_text, check_words, checks_in, is_check
+from holdover.analysis.commands.output import lines_of
+from holdover.analysis.commands.parse import SimpleCommand, absolute_folder, main_command, normalize_command, parse
+from holdover.analysis.commands.verdict import COMPILER_ERROR, Verdict, decide
 from holdover.analysis.rules import Rule
-from holdover.events import Event, ToolCall
+from holdover.events import OUTPUT_NOT_SEEN, Event, Outcome, ToolCall
 from holdover.privacy.files import WITHHELD
 
-Verdict = Literal["passed", "failed", "unknown"]
-
-SHOWS_FAILURE = Rule(
-    "output-shows-failure",
-    r"(?m)^(?:FAILED\b|FAIL\b|--- FAIL|error(?:\[\w+\])?:|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*"
-    r"|Found [1-9]\d* errors?|\S+\.go:\d+:\d+: )"
-    r"|\b[1-9]\d* (?:failed|failing|errors? in)\b|\berror TS\d+|ERROR task failed",
-    ("1 failed, 2 passed", "--- FAIL: TestTax"),
-    ("12 passed, 0 failed",),
+ECHOED_COMMAND = Rule(
+    "echoed-command",
+    r"^(?:[$>+] |(?=(?:uv run |\S*python[\d.]* -m |\S*bin/|npx |bundle exec )?"
+    r"(?:pytest|unittest|ruff|mypy|jest|vitest|tsc|eslint|rspec|phpunit|(?:go|cargo|mix|dotnet) [a-z]+)(?: |$)))(.+)",
+    ("$ go test ./...", "> jest", "uv run pytest -q"),
+    ("pytest-9.2.0", "ok shop 0.1s"),
 )
-# A test that passes may print these too.
-SHOWS_TROUBLE = Rule(
-    "output-shows-trouble",
-    r"(?m)^(?:Traceback \(|(?:E +)?[\w.]{0,80}Error: )|: (?:command )?not found|\([1-9]\d* errors?,",
-    ("KeyError: 'id'", "sh: pytest: command not found"),
-    ("(0 errors, 2 warnings)",),
+FAILED_PLACE = Rule(
+    "failed-package-or-file",
+    r"^FAIL (\S+)(?: |$)|^FAILED (\S+\.py)::",
+    ("FAIL shop/cart 0.003s", "FAIL src/cart.test.js", "FAILED tests/test_cart.py::test_tax"),
+    ("FAIL",),
 )
-SHOWS_PASS = Rule("output-shows-pass", r"(?m)\b\d+ pass(?:ed|ing)\b|^(?:ok|OK|PASS)\b", ("4 passed",), ("passed on",))
+PASSED_PLACE = Rule(
+    "passed-package-or-file",
+    r"^ok (\S+) (?:[\d.]+m?s|\(cached\))(?!.*no tests)|^(?:PASS|✓) (\S+\.\w+)(?: |$)|^(\S+\.py) [.s]+ \[",
+    ("ok shop/cart 0.003s", "PASS src/cart.test.js", "tests/test_cart.py .. [100%]"),
+    ("ok 1 - total", "tests/test_cart.py .F [100%]"),
+)
+WORKSPACE_PACKAGE = Rule(
+    "workspace-package",
+    r"(?m)^(?:> )?([@\w./-]+?)(?::[a-z][a-z:-]*:| [a-z][a-z:-]*:|@\d\S* [a-z][a-z:-]*)(?: |$)",
+    ("@shop/api:test: 2 pass", "packages/api test: 2 pass", "> api@1.0.0 test"),
+    ("2 pass",),
+)
 HARNESS_NOTE = Rule(
     "harness-note",
-    r"^(?:/root|/(?:home|Users)/[^/]+)/\.\w+/(?:plans|projects)/",
-    ("/home/ann/.claude/plans/tax.md",),
-    ("/home/ann/shop/plans/tax.md",),
+    r"/\.(?:claude|codex|cursor|gemini|windsurf|openclaw)[\w-]*/(?:plans|projects|todos|memories|tmp)/"
+    r"|/projects/-[^/]+/(?:memory/|[^/]+/tool-results/)|^(?:/private)?/tmp/claude[^/]*/-[^/]+/|/opencode/plans?/",
+    ("/home/ann/.claude/plans/tax.md", "/root/.claude/projects/-shop/memory/MEMORY.md"),
+    ("/home/ann/shop/plans/tax.md", "/home/ann/shop/.claude/settings.json"),
+)
+HARNESS_LOOKUP = Rule(
+    "harness-lookup",
+    r"(?i)^(?:tool_?search\w*|search_tool\w*|list_?mcp_?resource\w*|EnterPlanMode|get_internal_docs|cli_help)$",
+    ("ToolSearch", "list_mcp_resources"),
+    ("WebSearch", "Grep"),
+)
+PROSE_FILE = Rule(
+    "prose-file",
+    r"(?i)\.(?:md|mdx|mdc|rst|adoc)$|(?:^|/)(?:README|CHANGELOG|LICENSE|NOTICE|AUTHORS|TODO|NOTES)(?:\.txt)?$",
+    ("/shop/CLAUDE.md", "docs/index.rst", "LICENSE"),
+    ("requirements.txt", "src/readme.py"),
 )
 
-_FILTERS = ("grep", "egrep", "fgrep", "rg", "wc", "awk", "sed")
+_MAX_PLACES = 200
+_MAX_ECHOED = 8
 _HUNK = re.compile(r"(?m)^(?:[-+].*\n?)+")
 
 
@@ -59,69 +82,90 @@ class Result:
     """Whether the command itself was wrong, which says nothing of the code that it was to check."""
     is_probe: bool = False
     """Whether it failed only as a way of saying no, as `grep` does when it finds nothing."""
-
-    def settles(self, failure: "Result") -> bool:
-        """Return whether this result shows that what failed earlier now passes."""
-        if not self._bears_on(failure):
-            return False
-        if self.command == failure.command or any(reruns(check, failure.line) for check in self.checks):
-            return True
-        return bool(failure.checks) and not self._uncovered(failure)
-
-    def left_of(self, failure: "Result") -> "Result | None":
-        """Return what is left of an earlier failure after this result, or None if it is over.
-
-        A chain of checks stops at the part that failed, which is not known, so each part must have passed since.
-        """
-        if not self._bears_on(failure):
-            return failure
-        if self.settles(failure) or git.concludes(self.command, failure.command):
-            return None
-        return replace(failure, checks=self._uncovered(failure))
-
-    def _bears_on(self, failure: "Result") -> bool:
-        here, there = f"{self.folder}/", f"{failure.folder}/"
-        return self.verdict == "passed" and bool(self.command) and (there.startswith(here) or here.startswith(there))
-
-    def _uncovered(self, failure: "Result") -> tuple[str, ...]:
-        return tuple(check for check in failure.checks if not any(covers(wide, check) for wide in self.checks))
+    failing_checks: tuple[str, ...] = ()
+    """Those of its checks that ran and may be what failed."""
+    deciding_line: str = ""
+    """The line of output that gave the verdict, where the exit status did not."""
+    ran: tuple[str, ...] = ()
+    """The checks that a task runner said it was running."""
+    runner: str = ""
+    """The test runner whose summary the output has."""
+    places: tuple[str, ...] = ()
+    """The packages and test files that the output reports as failed, or for a pass as passed."""
 
 
 def result_of(tool: ToolCall, cwd: str = "") -> Result:
     """Judge a tool call that was made in the folder `cwd`."""
-    line = "" if tool.command == WITHHELD else tool.command
-    checks = tuple(checks_in(line))
-    verdict, rule = _verdict(tool, line, bool(checks))
-    subject = next(filter(is_check, parse(line))) if checks else main_command(line)
+    if not tool.command or tool.command == WITHHELD:
+        verdict, rule, _ = decide(tool, ())
+        return Result(verdict, rule, folder=cwd)
+    return _result_of_command(tool.command, tool.outcome, tool.exit_code, tool.output, cwd)
+
+
+# Learning looks at each call several times, as it works through a session.
+@lru_cache(256)
+def _result_of_command(line: str, outcome: Outcome, exit_code: int | None, output: str, cwd: str) -> Result:
+    tool, commands = ToolCall("", "run", outcome, output=output, exit_code=exit_code), parse(line)
+    checks = [command for command in commands if is_check(command)]
+    verdict, rule, deciding_line = decide(tool, commands)
+    subject = checks[0] if checks else main_command(line)
     folder = absolute_folder(subject, cwd) if subject else cwd
-    result = Result(verdict, rule, normalize_command(line), folder, checks)
-    if verdict != "failed" or not line:
+    texts = tuple(map(check_text, checks))
+    result = Result(verdict, rule, normalize_command(line), folder, texts, deciding_line=deciding_line)
+    if checks and verdict != "unknown":
+        result = _with_what_ran(result, checks, tool.output)
+    if verdict != "failed":
         return result
-    error = errors.error_line(tool.output) or f"exit code {tool.exit_code or 'not 0'}"
-    never_ran = errors.never_ran(tool.exit_code, error)
-    return replace(result, line=error, never_ran=never_ran, is_probe=purpose.is_probe(line))
+    error = errors.error_line(tool.output) if tool.output != OUTPUT_NOT_SEEN else ""
+    has_run = bool(errors.name_of_test(error)) or bool(result.runner)
+    never_ran = not has_run and errors.never_ran(tool.exit_code, error)
+    return replace(
+        result,
+        line=error or f"exit code {tool.exit_code or 'not 0'}",
+        never_ran=never_ran,
+        is_probe=purpose.is_probe(line),
+        failing_checks=() if never_ran else _failing_checks(result, commands, checks, tool.output),
+    )
 
 
-def _verdict(tool: ToolCall, line: str, has_checks: bool) -> tuple[Verdict, str]:
-    if tool.outcome in ("rejected", "unknown"):
-        return "unknown", "rejected" if tool.outcome == "rejected" else "no-result"
-    if tool.outcome == "failed":
-        return "failed", "exit-status"
-    if not has_checks:
-        return "passed", "exit-status"
-    commands = parse(line)
-    # A check that is piped into `tail` exits with 0 whatever happened, so its output has to tell.
-    if any(command.followed_by in ("|", "||", ";") for command in commands):
-        if SHOWS_FAILURE.matches(tool.output):
-            return "failed", SHOWS_FAILURE.name
-        if SHOWS_TROUBLE.matches(tool.output) and not SHOWS_PASS.matches(tool.output):
-            return "failed", SHOWS_TROUBLE.name
-    for command in commands:
-        if command.preceded_by == "|" and command.program in _FILTERS:
-            return "unknown", "behind-a-filter"
-        if command.preceded_by == "||" and command.program in ("true", ":", "echo"):
-            return "unknown", "failure-ignored"
-    return "passed", "exit-status"
+def _with_what_ran(result: Result, checks: list[SimpleCommand], output: str) -> Result:
+    """Add what the output tells of which tests ran, by which other commands for the same tests are recognised."""
+    lines, has_failed = lines_of(output), result.verdict == "failed"
+    summaries, of_tests = (
+        (runners.FAILURES, runners.TESTS_FAILED) if has_failed else (runners.PASSES, runners.TESTS_PASSED)
+    )
+    runner = next((rule.name for _, rule in summaries.find(lines) if rule in of_tests), "")
+    reported = filter(None, map((FAILED_PLACE if has_failed else PASSED_PLACE).regex.match, lines))
+    places = ["".join(found.groups("")).removeprefix("./") for found in reported]
+    ran: list[str] = []
+    if any(RUNS_TASK.matches(" ".join(check_words(check))) for check in checks):
+        echoed = dict.fromkeys(found[1] for found in map(ECHOED_COMMAND.regex.match, lines) if found)
+        ran = [check for command in list(echoed)[:_MAX_ECHOED] for check in checks_in(command)]
+        places += [] if has_failed else WORKSPACE_PACKAGE.regex.findall(output)
+    return replace(result, runner=runner, places=tuple(dict.fromkeys(places))[:_MAX_PLACES], ran=tuple(ran))
+
+
+def _failing_checks(
+    result: Result, commands: Sequence[SimpleCommand], checks: list[SimpleCommand], output: str
+) -> tuple[str, ...]:
+    """Narrow a failed line's checks to those that its output leaves in question."""
+    if not checks:
+        return ()
+    lines = lines_of(output)
+    tests = [check for check in checks if check_kind(check) in ("test", "all")]
+    if result.runner or errors.failed_tests(output):
+        return tuple(map(check_text, tests or checks))
+    after = commands[commands.index(checks[-1]) + 1 :]
+    is_followed = any(command.preceded_by != "|" and command.program not in ("echo", "true") for command in after)
+    blames_a_check = any(runners.FAILURES.find(lines)) or any(map(COMPILER_ERROR.matches, lines))
+    # In `pytest && git push`, a passing summary puts the blame on the push, as does a compiler's silence.
+    tests_passed = any(rule in runners.TESTS_PASSED for _, rule in runners.PASSES.find(lines))
+    if is_followed and lines and not blames_a_check and (tests_passed or not tests):
+        return ()
+    # In `lint && test`, the linter's complaint means that the tests never started.
+    if blames_a_check and len(checks) > len(tests) and checks[0] not in tests and checks[0].followed_by == "&&":
+        return tuple(check_text(check) for check in checks if check not in tests)
+    return result.checks
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,8 +201,12 @@ class Call:
         """Return the files that it edited, without the plans and notes that a harness keeps for itself."""
         if self.tool.action != "edit" or not self.passed:
             return ()
-        inside = f"{self.event.cwd}/"
-        return tuple(path for path in self.tool.paths if path.startswith(inside) or not HARNESS_NOTE.matches(path))
+        return project_files(self.tool.paths, self.event.cwd)
+
+    @property
+    def changes_code(self) -> bool:
+        """Return whether it edited anything but prose, so that earlier checks no longer vouch for the project."""
+        return not all(map(PROSE_FILE.matches, self.changed))
 
     @property
     def replaced(self) -> tuple[str, str]:
@@ -174,10 +222,10 @@ class Call:
 
     @property
     def read(self) -> tuple[str, ...]:
-        """Return the files that it showed to the agent."""
+        """Return the project's files that it showed to the agent."""
         if not self.passed or self.tool.action == "edit":
             return ()
-        return self.tool.paths or tuple(purpose.files_shown(self.tool.command, self.event.cwd))
+        return project_files(self.tool.paths or purpose.files_shown(self.tool.command, self.event.cwd), self.event.cwd)
 
     @property
     def commit(self) -> str:
@@ -197,13 +245,24 @@ class Call:
     def _went_through(self) -> bool:
         return self.passed and not git.REFUSED.matches(self.tool.output)
 
+    @property
+    def is_about_harness(self) -> bool:
+        """Return whether it only looked up the harness's tools or used its notes, which is not the project's work."""
+        if HARNESS_LOOKUP.matches(self.tool.name):
+            return True
+        paths = self.tool.paths or purpose.files_shown(self.tool.command, self.event.cwd)
+        return bool(paths) and not self.checks and not project_files(paths, self.event.cwd)
+
     def argument(self, *names: str) -> str:
         """Return the first of these arguments that the tool was given as text."""
         return next((value for name in names if isinstance(value := self.tool.arguments.get(name), str) and value), "")
 
-    def settles(self, failure: "Call") -> bool:
-        """Return whether this call shows that what failed in an earlier one now passes."""
-        return self.result.settles(failure.result)
+
+def project_files(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
+    """Leave out the plans, notes and scratch files that a harness keeps for itself, unless the work is among them."""
+    if HARNESS_NOTE.matches(f"{cwd}/"):
+        return tuple(paths)
+    return tuple(path for path in paths if not HARNESS_NOTE.matches(path))
 
 
 def call_of(event: Event) -> Call | None:

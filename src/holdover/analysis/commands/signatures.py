@@ -124,9 +124,10 @@ def signatures(command: str, output: str, roots: tuple[str, ...]) -> list[Signat
     failures = [("", line) for line in lines]
     if tests:
         # A test's name alone is no signature: it can fail for many reasons.
-        first = [line for line in lines if line not in tests and not line.startswith("--- FAIL")][:1]
-        named = [line.partition(" - ")[::2] for line in tests]
-        failures = [(named[0][0], line) for line in first] + [each for each in named if not each[1].endswith("...")]
+        named = [line.partition(" - ")[::2] if "::" in line else (line, "") for line in tests]
+        failures = [(named[0][0], errors.reason(output, tests[0]))]
+        failures += [each for each in named if not each[1].endswith("...")]
+        failures = [(test, why) for test, why in failures if why]
     particulars = " ".join(_without_varying(line) for line in PARTICULARS.regex.findall(output)[:4])
     found = (_signature(test, line, command, output, particulars) for test, line in failures[:_MAX_SIGNATURES])
     return list({each.key: each for each in found if each}.values())

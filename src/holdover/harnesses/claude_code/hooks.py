@@ -1,11 +1,13 @@
 """Parses Claude Code's hook payloads, and formats the replies."""
 
+from dataclasses import replace
 from typing import Any
 
-from holdover.events import Setting
+from holdover.events import Event, Reply, Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Bodies
+from holdover.harnesses.claude_code import background
 from holdover.harnesses.claude_code.prompts import prompt_from
 from holdover.harnesses.claude_code.tools import Call, bodies
 from holdover.harnesses.fields import id_at, object_at, text_at
@@ -38,7 +40,10 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
             environment.get("CLAUDE_CODE_ENTRYPOINT", ""), environment.get("CLAUDE_CODE_SESSION_ATTENDED")
         ),
     )
-    return _DIALECT.parse(payload, stamp, skipped, setting)
+    hooked = _DIALECT.parse(payload, stamp, skipped, setting)
+    around = Event(id_at(payload, "session_id"), NAME, stamp.at, Reply(""), delivery=stamp.id, setting=setting)
+    reports = background.notified(text_at(payload, "prompt"))
+    return replace(hooked, events=(*(report.event(around) for report in reports if report.call_id), *hooked.events))
 
 
 def attended(entrypoint: str, flag: str | None = None) -> bool | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holdover.events import Body, Compaction, Event, Interrupted, Prompt, Reply, Rewind, Setting, Withdrawn
+from holdover.harnesses.claude_code import background
 from holdover.harnesses.claude_code.forks import private_parent
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
@@ -20,6 +21,7 @@ _INTERRUPTED = "[Request interrupted by user"
 _MAX_WAIT_ROWS = 200
 _KEPT_LINKS = 64
 _KEPT_QUEUED = 32
+_KEPT_TASKS = 32
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -56,6 +58,8 @@ class _State:
     """The parents of the latest rows that are not messages."""
     queued: list[list[str]] = field(default_factory=list)
     """The digest and row id of each message that was typed while the agent was busy and has not been seen again."""
+    tasks: dict[str, str] = field(default_factory=dict)
+    """By the task's id, the call that started each of the latest background commands."""
 
 
 class TranscriptReader:
@@ -87,7 +91,24 @@ class TranscriptReader:
             if row.get("subtype") == "compact_boundary":
                 state.trigger = id_at(object_at(row, "compactMetadata"), "trigger")
             self._link(row, is_message=False)
-        return found if state.session else []
+        return [*self._background_results(row), *found] if state.session else []
+
+    def _background_results(self, row: dict[str, Any]) -> list[Event]:
+        """Note a row that starts a background command, and return the results in a row that reports on one."""
+        state, response, message = self._state, row.get("toolUseResult"), object_at(row, "message")
+        if row.get("type") not in ("user", "queue-operation", "attachment"):
+            return []
+        if (task_id := id_at(response, "backgroundTaskId")) and (blocks := objects_at(message, "content")):
+            state.tasks[task_id] = id_at(blocks[0], "tool_use_id")
+            state.tasks = dict(list(state.tasks.items())[-_KEPT_TASKS:])
+        said = message.get("content") or row.get("content") or object_at(row, "attachment").get("prompt")
+        reports = background.fetched(response) if response else background.notified(content_text(said))
+        reports = [replace(each, call_id=each.call_id or state.tasks.get(each.task_id, "")) for each in reports]
+        if not (reports := [report for report in reports if report.call_id]):
+            return []
+        at, position = time_and_position(text_at(row, "timestamp"), state.position, self._path)
+        around = Event(state.session, NAME, at, Reply(""), position=position, cwd=state.cwd, turn=state.turn)
+        return [report.event(around) for report in reports]
 
     def _user(self, row: dict[str, Any]) -> list[Event]:
         state, message = self._state, object_at(row, "message")

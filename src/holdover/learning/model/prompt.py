@@ -139,7 +139,7 @@ def read_answer(answer: str, question: str, seen: Sequence[Observation], summary
     }
     if failing := [line for line in summary.next_steps.splitlines() if line.startswith("Still failing")]:
         fields["next_steps"] = (*failing, *fields["next_steps"]) if fields["next_steps"] else ()
-    better = {name: "\n".join(lines) for name, lines in fields.items() if lines}
+    better: dict[str, Any] = {name: "\n".join(lines) for name, lines in fields.items() if lines}
     phrase = f" {' '.join(words(question))} "
     entities = [
         (clip(each.name, 60), fact)

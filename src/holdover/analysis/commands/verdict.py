@@ -1,0 +1,263 @@
+"""Decides whether a command passed. Its exit status counts, unless the line hides it; then its output has to tell."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from holdover.analysis.commands import errors, purpose, runners
+from holdover.analysis.commands.checks import check_kind, is_check
+from holdover.analysis.commands.output import LineRules, lines_of
+from holdover.analysis.commands.parse import SimpleCommand
+from holdover.analysis.rules import Rule
+from holdover.events import OUTPUT_NOT_SEEN, ToolCall
+
+Verdict = Literal["passed", "failed", "unknown"]
+
+NOT_STARTED = Rule(
+    "not-started",
+    r"^(?:Sibling tool call errored|Cancelled: parallel tool call|Permission to use \w+ |The user doesn't want to "
+    r"|\[Request interrupted)",
+    ("Sibling tool call errored",),
+    ("Permission denied",),
+)
+COMPILER_ERROR = Rule(
+    "compiler-error",
+    r"^(?:\S+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\))(?::| -) (?:fatal )?error\b|(?:vet: )?\S+\.go:\d+:\d+: "
+    r"|error(?:\[[\w-]+\]| TS\d+):|TS\d+ \[ERROR\]|e: \S+\.kts?:|\S+\.py:\d+:\d+: [A-Z]+\d+\b"
+    r"|\d+:\d+ error |\[ERROR\] \S+\.\w+:\[\d|\S+\.rb:\d+:\d+: [CWEF]: )",
+    ("t.ts(1,14): error TS2322: x", "./a.go:2:23: undefined: y", "a.c:1:20: error: ‘y’ undeclared"),
+    ("a.c:1:17: warning: unused variable", "a_test.go:4: got 4"),
+)
+# A passing test may print these too, so they count only if no passing summary follows.
+ERRORS = (
+    COMPILER_ERROR,
+    Rule(
+        "shell-error",
+        r"^(?:(?:\S*/)?(?:ba|z|da)?sh|\(eval\)):.*(?:not found|[Nn]o such file|[Pp]ermission denied|no matches found)",
+        ("sh: 1: pytest: not found", "(eval):1: command not found: bun"),
+        ("user not found",),
+    ),
+    Rule(
+        "uncaught-error",
+        r"^(?:Traceback \(most|(?:E )?[\w.]{0,80}Error(?: \[\w+\])?: |panic: |(?:error|fatal|ERROR): |\*\* \(\w+Error\)"
+        r"|(?:PHP )?(?:Parse|Fatal) error: |Segmentation fault|\S+: No module named|FAIL \S+\.\w+"
+        r"|go: .*(?:cannot|not ))",
+        ("KeyError: 'id'", "fatal: not a git repository", "FAIL ./cart.test.js"),
+        ("ERROR:root:connection failed",),
+    ),
+)
+SOUNDS_WRONG = Rule(
+    "sounds-wrong",
+    r"(?i)(?<![\w-])(?<!\b0 )(?<!\bno )(?:errors?|err|fail\w*|fatal|panic|cannot|can't|could not|unable|denied|killed"
+    r"|not found|no such|problems?|issues?|offenses?|invalid|unknown|missing|timed? ?out|abort\w*|usage)(?![\w-])"
+    r"|[✖✕✗×✘^]|:\d+:\d+|\[output ",
+    ("2 problems", "cart.py:1:1 unused import"),
+    ("$ tsc --noEmit", "0 errors", "Compiling 2 files (.ex)"),
+)
+HARMLESS = Rule(
+    "harmless",
+    r"^[$>] |^\d* ?\||^(?:\S+ )?(?:warning|note)\b",
+    ("$ eslint --report-errors .", "a.c:1:17: warning: unused variable", "1 | int main() {}"),
+    ("a.c:1:20: error: undeclared",),
+)
+OWN_ERROR = Rule(
+    "own-error",
+    r"^(?:fatal|error|[\w-]{2,12}): .*(?i:no such file|cannot |not a |not found|denied|unknown |ambiguous |invalid "
+    r"|does not exist|bad revision|illegal option|unrecognized )",
+    ("ls: cannot access 'a': No such file or directory", "fatal: not a git repository"),
+    ("cart.py: return total",),
+)
+
+_ERRORS = LineRules(ERRORS)
+_PASSES_ALL_ON = ("tail", "head", "cat", "tee")
+_INTERRUPTED = 130
+_DEFAULT_LINES = 10
+# A harness trims blank lines from the ends of an output, so one that was cut can look a little shorter.
+_TRIMMED_LINES = 4
+_BLANK_LINES_AFTER_ERRORS = 2
+
+
+class Decision(NamedTuple):
+    """A verdict, the name of the rule that gave it, and the line of output that the rule read, if any."""
+
+    verdict: Verdict
+    rule: str
+    line: str = ""
+
+
+def decide(tool: ToolCall, commands: Sequence[SimpleCommand]) -> Decision:
+    """Judge a tool call whose command line has these simple commands."""
+    if tool.outcome in ("rejected", "unknown"):
+        return Decision("unknown", "rejected" if tool.outcome == "rejected" else "no-result")
+    if tool.exit_code == _INTERRUPTED:
+        return Decision("unknown", "interrupted")
+    if tool.outcome == "failed" and tool.exit_code is None and NOT_STARTED.matches(tool.output):
+        return Decision("unknown", NOT_STARTED.name)
+    checks = [index for index, command in enumerate(commands) if is_check(command)]
+    if tool.outcome == "failed":
+        if checks and _is_a_filter_that_found_nothing(tool, commands, checks[-1]):
+            return _by_output(tool.output, commands, checks)
+        return Decision("failed", "exit-status")
+    if not checks:
+        return _of_other_command(tool.output, commands)
+    if hidden := [index for index in checks if _status_is_hidden(commands, index)]:
+        return _by_echo(tool.output, commands, hidden) or _by_output(tool.output, commands, hidden)
+    if checks[-1] < len(commands) - 1 and commands[checks[-1]].followed_by != "|":
+        return _of_other_command(tool.output, commands)
+    return _despite_exit_status(lines_of(tool.output)) or Decision("passed", "exit-status")
+
+
+def _status_is_hidden(commands: Sequence[SimpleCommand], index: int) -> bool:
+    """Return whether the line could exit with 0 although this command failed."""
+    settings = " ".join(command.bare for command in commands[:index] if command.program == "set")
+    harmless = {"&&", ""}
+    if "pipefail" in settings:
+        harmless.add("|")
+    if re.search(r" -[a-z]*e", settings):
+        harmless.add(";")
+    if commands[index].is_in_block:
+        return True
+    # In `a && b | c`, only the status of `b` is lost.
+    later_joins = {command.followed_by for command in commands[index + 1 :]} - {"|"}
+    return not {commands[index].followed_by, *later_joins} <= harmless
+
+
+def _pipeline_after(commands: Sequence[SimpleCommand], index: int) -> list[SimpleCommand]:
+    """Return the commands that this one's output is piped through."""
+    end = index
+    while commands[end].followed_by == "|" and end + 1 < len(commands):
+        end += 1
+    return list(commands[index + 1 : end + 1])
+
+
+def _is_a_filter_that_found_nothing(tool: ToolCall, commands: Sequence[SimpleCommand], check: int) -> bool:
+    ends_in_filter = check < len(commands) - 1 and purpose.FILTERS.matches(commands[-1].bare)
+    return ends_in_filter and tool.exit_code in (1, None) and tool.output.strip() in ("", "0")
+
+
+def _despite_exit_status(lines: Sequence[str]) -> Decision | None:
+    """Look for what a check's exit status of 0 does not tell: that a script swallowed a failure, or no test ran."""
+    passes = [index for index, _ in runners.PASSES.find(lines)]
+    closing = max(len(lines) - 6, passes[-1] + 1 if passes else 0)
+    for index, rule in runners.FAILURES.find(lines[closing:]):
+        return Decision("failed", f"{rule.name}-summary", lines[closing + index])
+    return None if passes else _no_tests_ran(lines)
+
+
+def _no_tests_ran(lines: Sequence[str]) -> Decision | None:
+    line = next(filter(runners.NO_TESTS_RAN.matches, lines), None)
+    return Decision("unknown", runners.NO_TESTS_RAN.name, line) if line else None
+
+
+def _by_echo(output: str, commands: Sequence[SimpleCommand], hidden: list[int]) -> Decision | None:
+    """Read the status that the line prints itself, with `; echo "exit $?"` or with `&& echo yes || echo no`."""
+    check = commands[hidden[-1]]
+    after = commands[hidden[-1] + 1 + len(_pipeline_after(commands, hidden[-1])) :]
+    if not after or after[0].program != "echo" or after[0].writes or check.is_in_block:
+        return None
+    lines, said = lines_of(output), " ".join(" ".join(after[0].words[1:]).split())
+    is_only_check = all(command.followed_by == "&&" for command in commands[hidden[0] : hidden[-1]])
+    status = "${PIPESTATUS[0]}" if check.followed_by == "|" else "$?"
+    if status in said and after[0].preceded_by in (";", "||"):
+        pattern = re.compile(re.escape(said).replace(re.escape(status), r"(\d+)", 1))
+        for found in filter(None, map(pattern.fullmatch, reversed(lines))):
+            if found[1] != "0":
+                return Decision("failed", "echoed-status", found[0])
+            return Decision("passed", "echoed-status", found[0]) if is_only_check else None
+    elif check.followed_by == "&&" and is_only_check and said in lines:
+        return Decision("passed", "echoed-status", said)
+    elif check.followed_by in ("&&", "||"):
+        fallback = next((each for each in after[:2] if each.preceded_by == "||" and each.program == "echo"), None)
+        if fallback and (line := " ".join(fallback.words[1:])) in lines:
+            return Decision("failed", "echoed-status", line)
+    return None
+
+
+def _by_output(output: str, commands: Sequence[SimpleCommand], hidden: list[int]) -> Decision:
+    """Judge by their output the checks whose exit status is hidden."""
+    lines = lines_of(output)
+    for index, rule in runners.FAILURES.find(lines):
+        return Decision("failed", f"{rule.name}-summary", lines[index])
+    kinds = {check_kind(commands[index]) for index in hidden}
+    pipes = [command for index in hidden for command in _pipeline_after(commands, index)]
+    filters = [command for command in pipes if command.program not in _PASSES_ALL_ON]
+    is_end_cut_off = any(command.program == "head" and _may_have_cut(command, output) for command in pipes)
+    may_be_a_log = "test" in kinds and (is_end_cut_off or bool(filters))
+    passes = list(runners.PASSES.find(lines))
+    after_passes = max((index + 1 for index, rule in passes if _tells_of_tests(rule)), default=0)
+    for index, rule in (*errors.FAILED_TEST_LINES.find(lines), *_ERRORS.find(lines)):
+        # One check's pass says nothing of the errors that another has printed before it.
+        is_another_checks = rule is COMPILER_ERROR and (len(hidden) > 1 or "all" in kinds)
+        if rule.name == "numbered" or (rule.name == "uncaught-error" and may_be_a_log):
+            continue
+        if index >= after_passes or is_another_checks:
+            return Decision("failed", rule.name if rule in ERRORS else "failed-test", lines[index])
+    if any(commands[index].followed_by == "&" for index in hidden) or output == OUTPUT_NOT_SEEN:
+        return Decision("unknown", "no-result")
+    if is_end_cut_off:
+        return Decision("unknown", "end-cut-off")
+    for index, rule in reversed(passes):
+        could_be_alone = rule.name in runners.FAILURE_ON_ANOTHER_LINE and not all(map(_lets_failures_through, filters))
+        if (_tells_of_tests(rule) or "test" not in kinds) and not could_be_alone:
+            return Decision("passed", f"{rule.name}-summary", lines[index])
+    if wrong := next(filter(errors.NEVER_RAN.matches, lines[-6:]), None):
+        return Decision("failed", errors.NEVER_RAN.name, wrong)
+    if filters:
+        return Decision("unknown", "behind-a-filter")
+    return _no_tests_ran(lines) or _without_summary(output, commands, hidden, pipes)
+
+
+def _tells_of_tests(summary: Rule) -> bool:
+    return summary in runners.TESTS_PASSED or summary.name in ("maven-or-gradle", "task-runner")
+
+
+def _without_summary(
+    output: str, commands: Sequence[SimpleCommand], hidden: list[int], pipes: list[SimpleCommand]
+) -> Decision:
+    """Many compilers and linters say nothing when they pass. That counts if all that they said is there."""
+    lines = lines_of(output)
+    runs_tests = any(check_kind(commands[index]) in ("test", "all") for index in hidden)
+    trimmed_lines = _TRIMMED_LINES if runs_tests else _BLANK_LINES_AFTER_ERRORS
+    is_diverted = any(command.writes or command.hides_errors for command in (*(commands[n] for n in hidden), *pipes))
+    is_cut = any(command.program == "tail" and _may_have_cut(command, output, trimmed_lines) for command in pipes)
+    may_be_killed = any("timeout" in commands[index].wrappers for index in hidden)
+    complains = any(SOUNDS_WRONG.matches(line) for line in lines if not HARMLESS.matches(line))
+    # A test runner that says anything ends with a summary, so without one it has not been understood.
+    if not (is_diverted or is_cut or may_be_killed or complains or (runs_tests and lines)):
+        return Decision("passed", "no-complaint")
+    return Decision("unknown", "status-hidden")
+
+
+def _may_have_cut(pager: SimpleCommand, output: str, trimmed_lines: int = _TRIMMED_LINES) -> bool:
+    """Return whether the output is about as long as `head` or `tail` would let it be."""
+    counts = [int(digits) for word in pager.words[1:] if (digits := word.lstrip("-n+")).isdecimal() and len(digits) < 9]
+    if "-c" in pager.words or "[… cut …]" in output:
+        return True
+    return len(output.splitlines()) + trimmed_lines >= (counts or [_DEFAULT_LINES])[0]
+
+
+def _lets_failures_through(command: SimpleCommand) -> bool:
+    mentions_failure = "fail" in command.bare.lower()
+    is_inverted = any(word.startswith("-") and "v" in word for word in command.words[1:])
+    return purpose.FILTERS.matches(command.bare) and mentions_failure != is_inverted
+
+
+def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decision:
+    """Judge a line without checks that exited with 0. If it ends in a pipeline, the first command may have failed."""
+    start = len(commands) - 1
+    while start > 0 and commands[start].preceded_by == "|":
+        start -= 1
+    if start >= len(commands) - 1 or commands[start].is_in_block or not _status_is_hidden(commands, start):
+        return Decision("passed", "exit-status")
+    if purpose.SHOWS_OTHER_TEXT.matches(commands[start].bare):
+        # What it prints may well be somebody else's error. Its own is short, and is all that it prints.
+        is_alone = all(command.program == "cd" for command in commands[:start])
+        lines = lines_of(output) if is_alone and output.count("\n") < 4 else ()
+        if lines and lines[0].startswith((f"{commands[start].program}: ", "fatal: ")) and OWN_ERROR.matches(lines[0]):
+            return Decision("failed", OWN_ERROR.name, lines[0])
+        return Decision("passed", "exit-status")
+    lines = lines_of(output)
+    for index, rule in (*runners.FAILURES.find(lines), *_ERRORS.find(lines)):
+        if index >= len(lines) - 12 and not any(runners.PASSES.find(lines[index:])):
+            return Decision("failed", rule.name if rule in ERRORS else f"{rule.name}-summary", lines[index])
+    return Decision("passed", "exit-status")
