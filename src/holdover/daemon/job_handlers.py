@@ -12,7 +12,7 @@ from holdover.compat.signet.artifacts import backfill
 from holdover.compat.signet.artifacts.folder import ArtifactFolder
 from holdover.compat.signet.artifacts.memory_file import MemoryFile
 from holdover.compat.signet.artifacts.session_files import SessionFiles
-from holdover.daemon import rescrub
+from holdover.daemon import rescrub, upgrade
 from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
@@ -87,6 +87,8 @@ def _maintain(services: Services, _: str) -> None:
             jobs.enqueue(connection, kind, "", services.clock())
         if rescrub.is_due(connection):
             jobs.enqueue(connection, rescrub.JOB, "", services.clock())
+        if upgrade.is_due(connection):
+            jobs.enqueue(connection, upgrade.JOB, "", services.clock())
     if not services.settings.is_team_server:
         follow_now(services, editor_state(services.settings))
     backfill.backfill(services)
@@ -170,6 +172,11 @@ def _rescrub(services: Services, _: str) -> None:
         _again(services, rescrub.JOB)
 
 
+def _upgrade(services: Services, _: str) -> None:
+    if not upgrade.run(services, time.monotonic() + _SLICE_SECONDS):
+        _again(services, upgrade.JOB)
+
+
 def shred(services: Services, _: str, progress: purge.Progress = lambda _: None) -> None:
     """Remove what was forgotten from the database's free pages, the backups, the logs and all other files."""
     withdraw_context(editor_state(services.settings))
@@ -227,6 +234,7 @@ HANDLERS: dict[str, Callable[[Services, str], None]] = {
     journal_sync.JOB: _follow,
     erasure.SHRED: shred,
     rescrub.JOB: _rescrub,
+    upgrade.JOB: _upgrade,
     indexing.EMBED: _embed,
 }
 

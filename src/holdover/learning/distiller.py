@@ -11,6 +11,7 @@ from itertools import islice
 from sqlalchemy import Connection, delete, func, select, update
 
 from holdover.analysis.commands.result import calls_in
+from holdover.analysis.prompts.reading import signals_in
 from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
 from holdover.events import now as real_time
 from holdover.learning import fixes, preferences, project_commands, resolved_errors, task_evidence, turn_records, turns
@@ -21,17 +22,21 @@ from holdover.learning.writer import DerivedWriter
 from holdover.sessions import records
 from holdover.sessions.records import END, QUIET, Session
 from holdover.state import checkpoints
-from holdover.store.database import Database
+from holdover.store.database import Database, fact, set_fact
+from holdover.store.memories import RULES
 from holdover.store.prepared import Prepared
-from holdover.store.schema import events, findings, sessions
+from holdover.store.schema import events, findings, memories, sessions
 from holdover.store.shredding import writes_are_held
 from holdover.workspace import Workspaces
 
+RULES_VERSION = 1
+"""Raise it when the rules change so that what they derived before should be derived again."""
 JOB = "distill"
 CLOSE = "close"
 """The job that is due when the next session will have been quiet for long enough."""
 ASKED = "asked"
 """The finding that a model was asked about a turn."""
+_DERIVED_BY = "rules_version"
 _SLICE = 200
 _EARLIER_PROMPTS = 8
 # Conversations between people hold no work to observe, and their "user" need not be ours.
@@ -63,8 +68,12 @@ class Distiller:
         while time.monotonic() < deadline and not writes_are_held(self.database):
             with self.database.read() as connection:
                 row = _NEXT.first(connection)
+                is_first = row is not None and fact(connection, _DERIVED_BY) is None and not _has_derived(connection)
             if row is None:
                 return True
+            if is_first:
+                with self.database.write() as connection:
+                    note_rules_version(connection, RULES_VERSION)
             self._distill(Session(*row))
             time.sleep(0.001)  # Lets a waiting hook have the lock.
         return False
@@ -198,6 +207,33 @@ def quietest(connection: Connection) -> int | None:
     """Return when the open session that has been quiet for longest was last active."""
     found: int | None = connection.scalar(select(func.min(sessions.c.active_at)).where(*_OPEN))
     return found
+
+
+def rule_writes(connection: Connection, session: Session) -> Iterator[Write]:
+    """Yield in order all that the session's prompts teach of the user's rules."""
+    if session.harness in _NOT_AGENTS or session.is_mirrored:
+        return
+    for event in records.counted_events(connection, session):
+        if isinstance(event.body, InstructionDropped):
+            yield _bound(preferences.drop, event, event.body)
+        elif isinstance(event.body, Prompt) and not event.subagent and signals_in(event.body):
+            yield _bound(preferences.learn, event, event.body)
+
+
+def rules_version(connection: Connection) -> int:
+    """Return the version of the rules that derived the store's records. It is today's if there are none."""
+    if (noted := fact(connection, _DERIVED_BY)) is not None:
+        return int(noted)
+    return 0 if _has_derived(connection) else RULES_VERSION
+
+
+def note_rules_version(connection: Connection, version: int) -> None:
+    """Record which rules derived the store's records. An earlier version has them derived again."""
+    set_fact(connection, _DERIVED_BY, str(version))
+
+
+def _has_derived(connection: Connection) -> bool:
+    return connection.scalar(select(memories.c.id).where(memories.c.made_by == RULES).limit(1)) is not None
 
 
 def start_anew(connection: Connection) -> None:
