@@ -21,6 +21,8 @@ CERTAIN = each("""
     take over from codex | continue what Claude was doing | finish what codex started | resume the previous session
     proceed with the plan | continue with step 3 | I'd like you to keep working on the parser | take it from here
     good morning, shall we continue? | continue fixing the failing tests | please resume work on the importer
+    same task as before | anything left from last time? | let's get this finished | picking up where we left off
+    what did we do last time? let's keep going | look at the previous session and continue | 把剩下的做完
     请继续 | 繼續 | 好的，继续吧 | 继续之前的工作 | 接着做 | 我们上次做到哪了？ | 从上次停下的地方继续
     继续实现登录功能
     続けて | 続きをお願いします | 前回の続きから | 作業を再開してください | 계속 | 계속해 주세요 | 이어서 진행해줘
@@ -47,6 +49,7 @@ NEW_WORK = each("""
     The player should resume where I left off | Run the tests. If they pass, continue | where are the tests?
     what's next.js doing here? | finished jobs stay in the list | proceed to checkout is greyed out | hi
     carry on luggage is priced wrongly | take over the port if it is free | where are we logging errors?
+    Resume from checkpoint support for the trainer | look at the previous commit | move it to the left column
     继续按钮点不了 | 点击继续后页面白屏 | 失败后继续执行下一个任务 | 続行ボタンが押せない | 手続きが遅い
     계속 오류가 나요
     sigue fallando el login | continua dando erro no build | weitere Tests schreiben | Weiter-Button geht nicht

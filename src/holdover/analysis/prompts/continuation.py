@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from holdover.analysis.prompts import going_on
 from holdover.analysis.rules import Rule, first_match
@@ -75,7 +75,7 @@ class Wish:
 
 def wish_to_go_on(prompt: str) -> Wish | None:
     """Return the prompt's wish to go on with earlier work, or None if it starts something new."""
-    opening = plain(prompt[:_OPENING_CHARS])
+    opening, is_short = plain(prompt[:_OPENING_CHARS]), len(prompt) <= _OPENING_CHARS
     clauses = [
         clause
         for clause in map(_without_lead_in, _clauses(opening))
@@ -87,7 +87,7 @@ def wish_to_go_on(prompt: str) -> Wish | None:
         if (rule := first_match(_CUES, clause)) is None:
             continue
         rest = _NEXT_REQUEST.split(rule.regex.sub(" ", clause, count=1).strip())[0]
-        topic, is_alone = topic_terms(rest), len(clauses) == 1 and len(prompt) <= _OPENING_CHARS
+        topic, is_alone = topic_terms(rest), len(clauses) == 1 and is_short
         is_certain = _is_certain(rule, clause, rest, is_alone=is_alone, introduces=f"{clause}:" in opening)
         if is_certain is None:
             continue
@@ -99,17 +99,23 @@ def wish_to_go_on(prompt: str) -> Wish | None:
                 topic = topic_terms(going_on.IS_UNFINISHED.regex.sub(" ", earlier))
         if not (is_certain or topic):
             continue
-        other, session = going_on.OTHER_SESSION.search(opening), going_on.SESSION_ID.search(opening)
-        return Wish(
-            rule.name,
-            is_certain,
-            topic,
-            is_bare=is_alone and is_certain and not topic_terms(rule.regex.sub(" ", clause, count=1)),
-            names_other_session=bool(other or session),
-            agent=(other["before"] or other["after"] or "") if other else "",
-            session=session[0] if session else "",
-        )
+        says_no_more = is_alone and is_certain and not topic_terms(rule.regex.sub(" ", clause, count=1))
+        return _with_names(Wish(rule.name, is_certain, topic, is_bare=says_no_more), opening)
+    # Whatever its wording, a prompt that has no topic of its own means nothing without the work that it points to.
+    if is_short and going_on.LOOKS_BACK.matches(opening) and not topic_terms(" ".join(clauses)):
+        return _with_names(Wish(going_on.LOOKS_BACK.name, is_certain=True, is_bare=True), opening)
     return None
+
+
+def _with_names(wish: Wish, opening: str) -> Wish:
+    """Add the agent or the session that the prompt names."""
+    other, session = going_on.OTHER_SESSION.search(opening), going_on.SESSION_ID.search(opening)
+    return replace(
+        wish,
+        names_other_session=bool(other or session),
+        agent=(other["before"] or other["after"] or "") if other else "",
+        session=session[0] if session else "",
+    )
 
 
 def _is_certain(rule: Rule, clause: str, rest: str, *, is_alone: bool, introduces: bool) -> bool | None:

@@ -14,8 +14,9 @@ _WORKER = rf"(?:we|you|(?:{_AGENT})(?: code| cli)?|the (?:other|last|previous) (
 _GREETING = (
     r"(?:hi+|hey+|hello+|hiya|howdy|yo|sup|greetings)(?: there| again)?|(?:good )?(?:morning|afternoon|evening)|gm"
     r"|hallo|moin|servus|guten (?:morgen|tag|abend)|hola|buenas|buenos d[ií]as|bonjour|bonsoir|salut|ciao|buongiorno"
-    r"|ol[aá]|oi|bom dia|boa tarde|hoi|hej|hei|cze[sś][cć]|ahoj|merhaba|selam|halo|xin chào|привет|привіт|здравствуй\w*"
-    r"|добр\w+ (?:утро|день|вечер)|你好|您好|嗨|哈[喽囉]|早上好|早安|こんにちは|おはよう\w*|こんばんは|안녕\w*"
+    r"|ol[aá]|oi|bom dia|boa tarde|hoi|hej|hei|cze[sś][cć]|ahoj|merhaba|selam|halo|xin chào|привет"
+    r"|привіт|здравствуй\w*+"
+    r"|добр\w+ (?:утро|день|вечер)|你好|您好|嗨|哈[喽囉]|早上好|早安|こんにちは|おはよう\w*+|こんばんは|안녕\w*+"
     r"|مرحبا|שלום|नमस्ते"
 )
 SMALL_TALK = Rule(
@@ -67,8 +68,8 @@ GO_ON_IN_OTHER_LANGUAGES = Rule(
 )
 GO_ON_ANYWHERE = Rule(
     "asks to go on, in a language whose verb may come late",
-    r"[继繼][续續]|\A接[着著]|接[着著](?:做|干|来|來)|接下去|接手|[做进進][行]?到哪"
-    r"|続け(?:て|ましょう|よう)|続き(?:を|から|お|\Z)|つづ(?:けて|き)|続行(?:して|\Z)|再開(?:して|しよう"
+    r"[继繼][续續]|\A接[着著]|接[着著](?:做|干|来|來)|接下去|[续續]做|剩下的.{0,4}(?:做|完成)|接手|[做进進][行]?到哪"
+    r"|続け(?:て|ましょう|よう)|続き(?:を|から|お|や|\Z)|つづ(?:けて|き)|続行(?:して|\Z)|再開(?:して|しよう"
     r"|しましょう|\Z)|どこまで(?:やった|進)"
     r"|계속 ?(?:해|하[자세]|진행|\Z)|이어서|이어가|\bdevam(?: e[dt]\w*|\Z)|जारी रख|आगे बढ़|ท\u0e4d\u0e32ต่อ|ต่อเลย"
     r"|\b(?:weitermachen|weiterarbeiten|verdergaan|doorgaan)\Z",
@@ -77,7 +78,7 @@ GO_ON_ANYWHERE = Rule(
 )
 ASKS_WHERE_IT_STANDS = Rule(
     "asks where the work stands, or recalls it",
-    rf"\A(?:where (?:were|are|was|had) (?:{_WORKER}|i)|where (?:did|do) (?:{_WORKER}|i|things) (?:leave|stop"
+    rf"\A(?:where (?:were|are|was|had) (?:{_WORKER}|i)|where(?: did| do|d) (?:{_WORKER}|i|things) (?:leave|stop"
     r"|get(?= to| up|\Z)|stand)"
     rf"|(?:what|where) {_WORKER} (?:were|was|left|stopped|got)|how far (?:did|have|had) {_WORKER} (?:get|got"
     r"|gotten|come)"
@@ -107,6 +108,16 @@ GO_AHEAD = Rule(
     ("go ahead and add a test", "next page is blank"),
 )
 
+LOOKS_BACK = Rule(
+    "names no work of its own, and points to earlier work",
+    r"\b(?:continu\w+|finish\w*|left|remain\w+|unfinished|before|earlier|yesterdays?|previous"
+    r"|last (?:time|night|session)|next (?:step|task|phase|item)|back (?:in)?to it|get on with it"
+    r"|keep (?:on|going|it up)"
+    r"|state of things|recap|as you were)\b",
+    ("same task as before", "anything left from last time", "lets get this finished"),
+    ("do it", "show me the code"),
+)
+
 LINKS_TO_WORK = Rule(
     "goes on to say with what",
     r"\A(?:with|on(?! (?:error|failure|fail|exception|timeout)s?\b)|from|where|at|off|of|through|and|but|please|our|my"
@@ -125,8 +136,9 @@ NAMES_A_THING = Rule(
 DESCRIBES_SOFTWARE = Rule(
     "says how a program behaves, so that its verb is no order",
     r"\b(?:is|are|isnt|arent|does|doesnt|dont|wont|cant|should|shouldnt|must|fails|breaks|crashes|hangs|throws|returns"
-    r"|when|whenever|if|even|instead|nicht|kaputt|ist|falla\w*|funciona|sin|dando|erro|marche|fonctionne|не|ошибк\w+)\b"
-    r"|失[败敗]|[报報][错錯]|无法|無法|不了|不能|点击|點擊|[应應][该該]|如果|[时時]候?[继繼]|[后後][继繼]"
+    r"|when|whenever|if|even|instead|nicht|kaputt|ist|falla\w*|funciona|sin|dando|erro|marche"
+    r"|fonctionne|не|нельзя|ошибк\w+)\b"
+    r"|失[败敗]|[报報][错錯]|无法|無法|不了|没反应|沒反應|不能|点击|點擊|[应應][该該]|如果|[时時]候?[继繼]|[后後][继繼]"
     r"|エラー|できない|ない\Z|ません|と[、落]|오류|안 ?[돼되됩]",
     ("with google is broken", "the loop when a row is empty", "点击继续后白屏"),
     ("with the rounding", "fixing the failing tests"),
@@ -134,8 +146,9 @@ DESCRIBES_SOFTWARE = Rule(
 NAMES_A_CONTROL = Rule(
     "uses the verb as the name of a button or a keyword",
     r"\A(?:\w+(?:,| and| or) (?:break|pause|cancel)\b"
-    r"|\S+ (?:(?:with (?!the )\w+|\w+ing) (?:button|link|screen)|buttons?|statements?|keyword|bot[oó]n|bouton)\b)"
-    r"|[续續][”\"」]?(?:按[钮鈕]|[语語]句)|(?:続行|再開|続き\w{0,3})」?ボタン",
+    r"|\S+ (?:(?:(?:with|from) (?!the )\w+|\w+ing) (?:button|link|screen|support)|buttons?"
+    r"|statements?|keyword|bot[oó]n|bouton)\b)"
+    r"|[续續][”\"」]?(?:按[钮鈕]|[语語]句|教育)|(?:続行|再開|続き\w{0,3})」?ボタン",
     ("continue, break and return lack colour", "continue with google button", "继续按钮太小"),
     ("continue with the button", "continue, and skip the docs"),
 )
@@ -185,6 +198,7 @@ FILLER = frozenset(
         yesterday yesterdays today morning night week friday time ago session sessions conversation chat agent code cli
         left leave stopped stop started start began got get cut interrupted done finish finished continue go going back
         implementation implementing progress point exactly right still middle whatever everything planned one
+        same anything move state current end ended recap look pick picking continuing keep remains whats didnt
         {_AGENT} claudes codexs
         bitte mit der die das dem den wo wir da dort waren haben aufgehört arbeit aufgabe stehen geblieben
         por favor con el la lo los las donde desde dejamos quedamos trabajo tarea nos com o de onde paramos trabalho
