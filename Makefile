@@ -70,10 +70,10 @@ bench: .venv/.product
 	@$(BIN)/python benchmarks/goals.py $(if $(FULL),--full) $(if $(KEEP),--keep "$(KEEP)") \
 		$(if $(TRANSCRIPTS),--transcripts "$(TRANSCRIPTS)") $(if $(LOCOMO),--locomo "$(LOCOMO)")
 
-# What agents are handed, scored on DATA=folder. docs/evaluation.md has the options for ARGS.
+# What agents are handed, scored on DATA=folder. docs/evaluation.md explains LABELS=folder and ARGS.
 eval: .venv/.product
 	@test -n "$(DATA)" || { echo "Name a folder of transcripts: make eval DATA=folder" >&2; exit 1; }
-	@$(BIN)/python -m evaluation "$(DATA)" $(ARGS)
+	@$(BIN)/python -m evaluation "$(DATA)" $(if $(LABELS),--labels "$(LABELS)") $(ARGS)
 
 python:
 	@test -n "$(PYTHON)" || { echo "Holdover needs Python 3.11 or later. Name one: make PYTHON=/path/to/python" >&2; exit 1; }

@@ -16,6 +16,7 @@ def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     known = measures.names()
     parser = argparse.ArgumentParser(prog="python -m evaluation", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder laid out as docs/evaluation.md says, or one of transcripts")
+    parser.add_argument("--labels", type=Path, metavar="FOLDER", help="of prompts and commands; default: DATA/labels")
     parser.add_argument("-m", "--measures", nargs="+", choices=known, default=known, help="run only these")
     parser.add_argument("-p", "--projects", nargs="+", default=[], metavar="WORD", help="only those named like this")
     parser.add_argument("-n", "--limit", type=int, metavar="N", help="take only N cases of each project")
@@ -24,8 +25,9 @@ def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--show", action="store_true", help="print each text, with what it missed")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="write the texts there, a file for each measure")
     options = parser.parse_args(arguments)
-    if not options.data.is_dir():
-        parser.error(f"{options.data} is not a folder")
+    for folder in filter(None, (options.data, options.labels)):
+        if not folder.is_dir():
+            parser.error(f"{folder} is not a folder")
     if options.limit is not None and options.limit < 1:
         parser.error("--limit must be at least 1")
     return options
@@ -33,7 +35,9 @@ def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
 
 def run_measure(name: str, options: argparse.Namespace) -> list[figures.Figure]:
     """Run one measure and return its rows of the table."""
-    data = Data(options.data.resolve(), tuple(options.projects), options.limit)
+    data = Data(
+        options.data.resolve(), tuple(options.projects), options.limit, options.labels and options.labels.resolve()
+    )
     with ExitStack() as stack:
         outputs = [sys.stdout] if options.show else []
         if options.save:

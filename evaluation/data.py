@@ -17,6 +17,15 @@ class MissingDataError(EvaluationError):
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The labelled rows of one project, by transcript. `group` names the folder of their file, such as `held-out`."""
+
+    group: str
+    project: str
+    labels: dict[Path, list[Row]]
+
+
+@dataclass(frozen=True)
 class Data:
     """A folder of data, narrowed to the projects whose names hold one of the `chosen` words, if there are any."""
 
@@ -24,6 +33,8 @@ class Data:
     chosen: tuple[str, ...] = ()
     limit: int | None = None
     """How many cases to take of each project."""
+    sample_folder: Path | None = None
+    """Where the labels of single prompts and commands are, if not in `labels/`."""
 
     def is_chosen(self, project: str) -> bool:
         return not self.chosen or any(word in project for word in self.chosen)
@@ -53,6 +64,23 @@ class Data:
 
     def all_labels(self, name: str) -> list[Row]:
         return read_labels(self.folder / "labels" / f"{name}.jsonl")
+
+    def samples(self, name: str) -> list[Sample]:
+        """Return the labels of single rows, from each file of this name. All of `transcripts/` is one project here."""
+        folder = self.sample_folder or self.folder / "labels"
+        samples = []
+        for file in sorted(folder.rglob(f"{name}.jsonl")):
+            by_project = defaultdict(list)
+            for row in read_labels(file):
+                by_project[row["file"].removeprefix("projects/").partition("/")[0]].append(row)
+            for project in filter(self.is_chosen, by_project):
+                labels = defaultdict(list)
+                for row in by_project[project][: self.limit]:
+                    labels[self.folder / row["file"]].append(row)
+                samples.append(Sample(file.parent.name, project, dict(labels)))
+        if not samples:
+            raise MissingDataError(f"{folder} has no {name}.jsonl with rows{self._of_chosen()}")
+        return samples
 
     def session(self, project: str, name: str) -> Path:
         """Return the transcript that a label refers to."""

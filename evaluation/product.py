@@ -1,6 +1,6 @@
 """Runs Holdover in this process, in a throwaway home and on a clock that the evaluation moves.
 
-The measures reach the product only through this module, and only by its hooks, commands and tools.
+The measures of what agents are handed reach the product only through this module, by its hooks, commands and tools.
 """
 
 import io

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -115,6 +116,32 @@ def test_each_decision_is_asked_for_once_stored_and_once_left_out(tmp_path, eval
     write_rows(tmp_path / "decisions/decisions.json", {"tasks": tasks, "decoys": [decoy]})
     figures = evaluate(tmp_path, "--measures", "decisions")
     assert [figures[name][1] for name in ("from talk", "from commits", "silent")] == [2, 1, 2]
+
+
+def test_authorship_is_scored_by_prompt_and_by_word(data, evaluate, tmp_path):
+    def label(session, **fields):
+        file = f"projects/shop/{session}.jsonl"
+        return {"file": file, "line": 1, "id": json.loads((data / file).read_text().splitlines()[0])["uuid"], **fields}
+
+    labels = label("first", author="user", own=[[0, len(REQUEST)]]), label("second", author="script")
+    write_rows(tmp_path / "labels/tuning/prompts.jsonl", *labels)
+    figures = evaluate(data, "--measures", "authorship", "--labels", tmp_path / "labels")
+    words, own = 2 * len(f"{REQUEST} {RULE}".split()), len(REQUEST.split())
+    assert figures["tuning: not the user's, of prompts called so"] == (0.5, 2)
+    assert figures["tuning: not the user's, of words called so"] == (round(1 - own / words, 3), words)
+    assert figures["tuning: found, of the user's words"] == (1, own)
+
+
+def test_verdicts_are_scored_with_unknown_apart(data, evaluate):
+    def labels(session, *verdicts):
+        file = f"projects/shop/{session}.jsonl"
+        ids = re.findall(r'"tool_use_id": "(\w+)"', (data / file).read_text())
+        return [{"file": file, "line": 1, "id": id_, "verdict": each} for id_, each in zip(ids, verdicts, strict=False)]
+
+    write_rows(data / "labels/commands.jsonl", *labels("first", "failed", "failed"), *labels("second", "unknown"))
+    figures = evaluate(data, "--measures", "verdicts")
+    assert figures["labels: wrong, unknown apart"] == (0.5, 2)
+    assert figures["labels: decided, though it cannot be known"] == (1, 1)
 
 
 def test_a_plain_folder_gives_the_measures_that_need_no_labels(data, evaluate):
