@@ -11,7 +11,7 @@ from hypothesis import settings
 from support import shortcuts, tiers
 from support.postgres import Postgres, missing
 from support.rig import Rig
-from support.sandbox import NETWORK, Sandbox
+from support.sandbox import HISTORY_SWITCHES, NETWORK, Sandbox
 
 from holdover.search.embeddings.embedder import DEFAULT_MODEL
 
@@ -60,7 +60,16 @@ def throwaway_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOLDOVER_EMBEDDINGS__ENABLED", "false")
+    for name in HISTORY_SWITCHES:  # The fixture `with_history` takes them away.
+        monkeypatch.setenv(name, "false")
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+
+
+@pytest.fixture
+def with_history(throwaway_home, monkeypatch):
+    """Have the rig read commits and memory files, as Holdover does by default. Ask for this before `rig`."""
+    for name in HISTORY_SWITCHES:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")

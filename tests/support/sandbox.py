@@ -15,6 +15,7 @@ from holdover.events import now
 from holdover.harnesses.installing import hook_command
 
 # What a download may need.
+HISTORY_SWITCHES = ("HOLDOVER_HISTORY__COMMITS", "HOLDOVER_HISTORY__MEMORY_FILES")
 NETWORK = {
     k: v for k, v in os.environ.items() if re.search(r"(?i)^HF_(?:HUB|ENDPOINT)|^SSL_CERT|_CA_BUNDLE$|_proxy$", k)
 }
@@ -40,6 +41,7 @@ class Sandbox:
         self.project = repository(folder / "shop")
         self.environment = {"HOME": str(self.user), "PATH": os.defpath, "HOLDOVER_PORT": "0", "LANG": "C.UTF-8"}
         self.environment["HOLDOVER_EMBEDDINGS__ENABLED"] = "false"
+        self.environment |= {name: os.environ[name] for name in HISTORY_SWITCHES if name in os.environ}
         if database_url:
             self.environment["HOLDOVER_DATABASE_URL"] = database_url
         self._first_environment = dict(self.environment)

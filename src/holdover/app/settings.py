@@ -149,6 +149,13 @@ class Embeddings(_Section):
     """The least cosine that counts as a match without a shared word. Other models may need more."""
 
 
+class History(_Section):
+    commits: bool = True
+    """Read each project's [commit messages](memory.md#commits). If false, those that were read are removed."""
+    memory_files: bool = True
+    """Read the [harnesses' own memory files](memory.md#memory-files). If false, what was read is removed."""
+
+
 class Learning(_Section):
     quiet_minutes: float = Field(default=60, gt=0, le=1_000_000)
     """When a session that never ended is closed and summed up."""
@@ -236,6 +243,7 @@ class Settings(BaseSettings):
     context: Context = Context()
     hooks: Hooks = Hooks()
     embeddings: Embeddings = Embeddings()
+    history: History = History()
     learning: Learning = Learning()
     model: Model = Model()
     retention: Retention = Retention()

@@ -21,6 +21,7 @@ from holdover.handover.profiles import PROFILES
 from holdover.handover.request import HandoverOptions
 from holdover.handover.sources import brief
 from holdover.harnesses.registry import HARNESSES
+from holdover.history.reading import History
 from holdover.learning.distiller import Distiller
 from holdover.learning.model import enricher
 from holdover.learning.model.enricher import Enricher
@@ -37,6 +38,7 @@ from holdover.state.checkpoints import Policy
 from holdover.state.notes import Writer
 from holdover.store import jobs
 from holdover.store.database import Database
+from holdover.store.memories import COMMIT, MEMORY_FILE
 from holdover.store.migrate import open_database
 from holdover.store.shredding import writes_are_held
 from holdover.workspace import Workspaces
@@ -77,6 +79,12 @@ class Services:
     @property
     def distiller(self) -> Distiller:
         return Distiller(self.database, self.journal.workspaces, self.enricher.request, self.clock)
+
+    @property
+    def history(self) -> History:
+        wanted = {COMMIT: self.settings.history.commits, MEMORY_FILE: self.settings.history.memory_files}
+        kinds = () if self.settings.is_team_server else tuple(kind for kind, is_on in wanted.items() if is_on)
+        return History(self.database, self.journal, kinds)
 
     def wait_for(self, kind: str) -> bool:
         """Wait a while for the jobs of this kind, and return whether they are done."""

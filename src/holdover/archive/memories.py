@@ -80,10 +80,14 @@ _WRITTEN = ("content", "details", "tags", "entities", "who", "source_type", "sou
 
 
 def records(connection: Connection) -> Iterator[MemoryRecord | LinkRecord]:
-    """Yield a record for every memory, and then for every link."""
-    for memory in map(memories.from_row, connection.execute(memories.MEMORIES.order_by(schema.memories.c.id))):
+    """Yield a record for every memory and then for every link, leaving out what is read from a source on disk."""
+    column = schema.memories.c
+    ours = memories.MEMORIES.where(column.kind.not_in(memories.EVIDENCE)).order_by(column.id)
+    for memory in map(memories.from_row, connection.execute(ours)):
         yield as_record(connection, memory, projects.exported(connection, memory.project_id))
-    yield from (LinkRecord(**row._asdict()) for row in connection.execute(select(links)))
+    evidence = select(column.uid).where(column.kind.in_(memories.EVIDENCE))
+    between_ours = select(links).where(links.c.source.not_in(evidence), links.c.target.not_in(evidence))
+    yield from (LinkRecord(**row._asdict()) for row in connection.execute(between_ours))
 
 
 def as_record(connection: Connection, memory: Memory, project: dict[str, str]) -> MemoryRecord:

@@ -25,11 +25,13 @@ from holdover.sessions import records
 from holdover.store import jobs
 from holdover.store.shredding import holding_writes
 
-_ID = re.compile(r"(?:[mestd]|msg)\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ID = re.compile(r"(?:[mestd]|msg)\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{7,64}")
 
 
 def forget(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Such as m12, e345, s6 or t7.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Such as m12, e345, s6, t7 or a commit's hash.")
+    ] = None,
     more_ids: Annotated[list[str] | None, typer.Option("--id", hidden=True)] = None,
     text: Annotated[
         str | None, typer.Option("--text", "--match", help="All that holds this text, in any case.")

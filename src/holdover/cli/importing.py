@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from itertools import islice
 from pathlib import Path
@@ -34,10 +35,15 @@ from holdover.sessions.transcripts import Reading, read_events
 from holdover.state import checkpoints
 from holdover.store import jobs
 from holdover.store.import_priority import giving_way
+from holdover.store.memories import COMMIT, MEMORY_FILE
 from holdover.text.words import counted
 
 _WORTH_READING = re.compile(r"(?:\.jsonl(?:\.gz)?|\.db|\.sqlite|^session-.*\.json)$", re.IGNORECASE)
 _SNIFFED_ROWS = 50
+_HISTORY_NOUNS = {
+    COMMIT: ("new commit", "new commits"),
+    MEMORY_FILE: ("new part of a memory file", "new parts of memory files"),
+}
 
 
 def import_(
@@ -96,10 +102,12 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
                 skipped += 1
                 # A folder may well hold other programs' files.
                 failed += file in named or (isinstance(error, OSError) and file.exists())
+        history = _read_history(services, total.sessions)
         _index(services)
         distil()
     notes = [counted(total.memories, "new memory", "new memories")] if total.memories else []
     notes += [counted(count, f"new {noun}") for noun, count in total.collab_records.items() if count]
+    notes += [counted(count, *_HISTORY_NOUNS[kind]) for kind, count in history.items() if count]
     if total.broken:
         notes.append(f"{counted(total.broken, 'broken line')} skipped")
     if total.switched_off:
@@ -111,6 +119,20 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
     )
     if failed:
         raise typer.Exit(1)
+
+
+def _read_history(services: Services, session_ids: Iterable[int]) -> Counter[str]:
+    """Read the history of these sessions' projects, and count what is new by kind.
+
+    It comes after the transcripts, which say who made a commit, and which turns were private.
+    """
+    with services.database.read() as connection:
+        sessions = filter(None, (records.by_id(connection, each) for each in session_ids))
+        project_ids = {session.project_id for session in sessions if session.project_id}
+    added = Counter[str]()
+    for project_id in sorted(project_ids):
+        added.update(services.history.read(project_id, thoroughly=True))
+    return added
 
 
 def _index(services: Services) -> None:

@@ -7,16 +7,20 @@ from typing import Annotated
 
 import tomlkit
 import typer
+from sqlalchemy.exc import DatabaseError
 
 from holdover import gitdir
 from holdover.app import settings
 from holdover.app.home import Home
 from holdover.app.wiring import project_rules
-from holdover.cli.access import tell
+from holdover.cli.access import opened, tell
+from holdover.errors import HoldoverError
 from holdover.harnesses.installing import write_settings
 from holdover.privacy import switched
 from holdover.privacy.decode import decode_text
 from holdover.privacy.folders import folder_of
+from holdover.sessions import history_markers
+from holdover.store.database import cause
 from holdover.team import link
 from holdover.workspace.local import LocalWorkspaces
 
@@ -41,11 +45,25 @@ def project(
         _set(home, switch, repository, replaced=_release(home, repository))
         if switch is Switch.ON and not _is_recorded(home, workspace):
             _set(home, switch, workspace, replaced={workspace})  # A worktree that lies in a folder that is off.
+        _note_switch(home, switch, workspace)
     is_on = _is_recorded(home, workspace)
     shown = repository if _is_recorded(home, repository) == is_on else workspace
     print(f"{shown} is {'on' if is_on else 'off: nothing is recorded or injected there'}")
     if switch is Switch.OFF and link.exists(home.path):
         tell("What it has shared with your team stays shared. `holdover share --off` withdraws that.")
+
+
+def _note_switch(home: Home, switch: Switch, workspace: str) -> None:
+    """Note the time, so that what is committed while the project is off is not read once it is on again."""
+    place = LocalWorkspaces().locate(workspace)
+    try:
+        with opened(home) as services, services.database.write() as connection:
+            if switch is Switch.OFF:
+                history_markers.switch_off(connection, place, services.clock())
+            else:
+                history_markers.switch_on(connection, [history_markers.key_of(place)], services.clock())
+    except (HoldoverError, DatabaseError) as error:
+        tell(f"The switch holds, but its time could not be noted, which decides what commits are read: {cause(error)}")
 
 
 def _is_recorded(home: Home, folder: str) -> bool:

@@ -17,6 +17,7 @@ from holdover.errors import HoldoverError
 from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
 from holdover.harnesses.registry import withdraw_context
+from holdover.history import reading
 from holdover.hook import spool
 from holdover.hook.wire import PRIVATE_TURNS
 from holdover.ingest import catch_up, journal_sync
@@ -83,6 +84,7 @@ def _maintain(services: Services, _: str) -> None:
         for session in records.latest_first(connection, limit=_KEPT_READY):
             if session.active_at is not None and not checkpoints.has_fold(connection, session):
                 checkpoints.request_roll(connection, session.id, services.clock())
+            services.history.request(connection, session.project_id, services.clock())
         for kind in (EXPIRE, indexing.EMBED, INDEX, scoring.JOB):
             jobs.enqueue(connection, kind, "", services.clock())
         if rescrub.is_due(connection):
@@ -91,6 +93,7 @@ def _maintain(services: Services, _: str) -> None:
             jobs.enqueue(connection, upgrade.JOB, "", services.clock())
     if not services.settings.is_team_server:
         follow_now(services, editor_state(services.settings))
+    services.history.drop_unwanted()
     backfill.backfill(services)
     _drop_private_words(services)
     # Left by sessions long over, and by hooks that were killed while they wrote.
@@ -154,6 +157,10 @@ def _embed(services: Services, _: str) -> None:
     searcher = services.memory_service.searcher
     if searcher.embedder.embed_some(searcher.options):
         _again(services, indexing.EMBED)
+
+
+def _read_history(services: Services, project_id: str) -> None:
+    services.history.read(int(project_id))
 
 
 def _expire(services: Services, _: str) -> None:
@@ -236,11 +243,12 @@ HANDLERS: dict[str, Callable[[Services, str], None]] = {
     rescrub.JOB: _rescrub,
     upgrade.JOB: _upgrade,
     indexing.EMBED: _embed,
+    reading.JOB: _read_history,
 }
 
 # An import indexes and distils by itself, and keeps making more of this work, which would slow every hook.
 AFTER_IMPORT = (INDEX, distiller.JOB, scoring.JOB, FILE_JOB, PROJECT_JOB)
-# What waits for a model has a thread of its own, so that the rest never waits for it.
-SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enricher.JOB,))
+# What waits for a model or for git has a thread of its own, so that the rest never waits for it.
+SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enricher.JOB,), (reading.JOB,))
 # Where many write at once these never run out, and would keep each other and the rest waiting.
 BUSY: tuple[tuple[str, ...], ...] = ((INDEX,), (PROJECT_JOB,))

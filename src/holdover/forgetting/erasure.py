@@ -13,16 +13,16 @@ from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import tasks
 from holdover.collab.records import CollabRecord
-from holdover.events import Compaction, Event
+from holdover.events import DEFAULT_AGENT, Compaction, Event
 from holdover.forgetting import collab_records, names
 from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
 from holdover.forgetting.relearn import Relearning
-from holdover.forgetting.selection import Selection, written_in
+from holdover.forgetting.selection import Choice, Selection, written_in
 from holdover.forgetting.text_matcher import TextMatcher
 from holdover.memory import saving
 from holdover.search import indexing
-from holdover.sessions import fingerprints, journal, markers, matching, records, transcripts
+from holdover.sessions import fingerprints, history_markers, journal, markers, matching, records, transcripts
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker, SessionMarkers
 from holdover.sessions.records import END, Session
 from holdover.store import changes, jobs, memories, schema
@@ -45,6 +45,7 @@ def forget(connection: Connection, selected: Selection, at: int, shred_at: int, 
     """
     _audit(connection, by or Caller(), selected, at)
     eraser, choice = _Eraser(connection, at, named=selected.choice.ids), selected.choice
+    _mark_history(connection, choice, at)
     for session_id, (since, until) in selected.stretches.items():
         if session := records.by_id(connection, session_id):
             stretch = f"{FORGOTTEN}@{since}-{until}"
@@ -108,6 +109,11 @@ def enforce(connection: Connection) -> None:
     eraser.erase_memories(
         [m.id for m in memories.where(connection) if gone(m.agent).covers(m.uid, written_in(m), m.created_at)]
     )
+    eraser.erase_memories(
+        evidence.id
+        for evidence in memories.where(connection, schema.memories.c.kind.in_(memories.EVIDENCE))
+        if history_markers.kept_out(connection, history_markers.names_of(evidence))
+    )
     eraser.erase_collab_records(
         each
         for each in collab_records.owned_by(connection, None, None)
@@ -137,6 +143,23 @@ def retract(connection: Connection, session: Session, rows: Collection[str], for
     for chunk in _chunks(event_ids):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.finish()
+
+
+def withdraw_quotations(connection: Connection, memory: memories.Memory, at: int) -> None:
+    """Erase the logged hand-overs' items that quote a memory which has turned out to be private, and then shred."""
+    Quotations({memory.alias}).erase(connection)
+    jobs.enqueue(connection, SHRED, "", at)
+
+
+def _mark_history(connection: Connection, choice: Choice, at: int) -> None:
+    """Keep out the commits and memory files that a request covers, but that have not been read yet."""
+    if choice.ids or choice.session or choice.agent not in (None, DEFAULT_AGENT):
+        return
+    if choice.text is None:
+        until = at if choice.until is None else min(at, choice.until + 1)
+        history_markers.forget_period(connection, choice.project_id, choice.since or 0, until)
+    elif choice.project_id and not choice.is_dated and (mark := fingerprints.fingerprint(choice.text)):
+        history_markers.forget_text(connection, choice.project_id, mark)
 
 
 def _audit(connection: Connection, by: Caller, selected: Selection, at: int) -> None:
@@ -217,6 +240,8 @@ class _Eraser:
         for memory in filter(None, (memories.named(connection, f"m{each}") for each in list(ids))):
             if self._for_good:
                 markers.forget_memory(connection, memory.uid, self._at and max(self._at, memory.created_at))
+                if memory.is_evidence:
+                    history_markers.keep_out(connection, history_markers.names_of(memory))
             else:
                 self._derive_again(events.c.id.in_(select(sources.c.event_id).where(sources.c.memory_id == memory.id)))
             self.erase_memories([aggregate.id for aggregate in memories.gathered_from(connection, memory)])

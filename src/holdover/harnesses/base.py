@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Protocol
 from holdover.errors import HoldoverError
 from holdover.events import Event, Reply, SessionStarted
 from holdover.harnesses.installing import Component, Launch
+from holdover.harnesses.memory_files import MemoryFile
 from holdover.sessions.transcripts import Reader
 
 
@@ -130,6 +131,8 @@ class Harness:
     """Tells whether this harness is what really ran a hook that was installed for another."""
     instruction_files: Callable[[], Sequence[Sequence[str | Path]]] = tuple
     """What its agent is sure to have read: of each group, the first that exists. A relative path is in the project."""
+    memory_files: Callable[[Sequence[str]], Iterable[MemoryFile]] = lambda folders: ()
+    """Returns what its model has written into its own memory about the project that has these folders."""
     session_variable: str = ""
     """The environment variable that tells a command which session's agent runs it."""
     shell_variable: str = ""

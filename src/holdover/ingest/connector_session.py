@@ -193,6 +193,8 @@ class ConnectorSession:
             self._check(connection, self.session)
             if recorded.added:
                 jobs.enqueue(connection, memories.PROJECT_JOB, self.caller.agent, self.services.clock() + SECOND)
+            if any(isinstance(each.event.body, SessionStarted | SessionEnded) for each in scrubbed):
+                self.services.history.request(connection, self.session.project_id, self.services.clock())
         return recorded.added
 
     def _check(self, connection: Connection, session: Session) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from holdover.app.wiring import Services
 from holdover.events import SECOND, Compaction, Event, SessionEnded
 from holdover.harnesses.base import Hooked
+from holdover.history import unrecorded
 from holdover.ingest import catch_up, owed
 from holdover.ingest.delivery import Delivery
 from holdover.learning import distiller, extracts
@@ -57,6 +58,8 @@ def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
             if session:
                 erase_session(connection, session)
             return Receipt()
+        if recorded.switched_off:
+            unrecorded.note(connection, services.journal.workspaces, events[0])
         if recorded.switched_off or recorded.bypassed:
             return Receipt()
         if session:
@@ -113,6 +116,8 @@ def _request_jobs(services: Services, connection: Connection, delivery: Delivery
         if stopped := session or records.find(connection, first.session, first.agent):
             distiller.end_turn(connection, stopped, first.at, at + 1)  # After the transcript is read.
             has_jobs = True
+    if session and (hooked.starts_session or hooked.ends_turn):
+        has_jobs |= services.history.request(connection, session.project_id, at + 2)
     ends_context = any(isinstance(event.body, SessionEnded | Compaction) for event in hooked.events)
     if session and services.settings.artifacts.native_sessions and (ends_context or hooked.ends_turn):
         has_jobs |= jobs.enqueue(connection, FILE_JOB, str(session.id), at + 2)

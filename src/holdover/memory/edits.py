@@ -8,7 +8,7 @@ from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import actors
 from holdover.errors import ConflictError, HoldoverError
-from holdover.memory import protection, saving
+from holdover.memory import evidence, protection, saving
 from holdover.memory.requests import Statement
 from holdover.memory.service import MemoryService, memory_named
 from holdover.store import changes, memories
@@ -71,6 +71,7 @@ def current(memory_service: MemoryService, connection: Connection, caller: Calle
     """Return the memory with this id, after checking that the caller may change it and that it is not superseded."""
     memory = memory_named(connection, "id", name, memory_service.reader(connection, caller))
     actors.of_agent(connection, caller.agent, 0, person=caller.person).needs("write", memory.project_id)
+    evidence.check_is_no_evidence(memory, "change")
     if memory.superseded_by:
         raise ConflictError(f"{memory.alias} has been superseded")
     return memory

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from holdover.access.readers import Reader
 from holdover.events import SECOND, is_teammate, to_iso
+from holdover.memory import evidence
 from holdover.memory.protection import AGENT_LABEL
 from holdover.memory.staleness import marked
 from holdover.search.lookup import Record
@@ -46,7 +47,9 @@ def excerpt(text: str, query: str, chars: int) -> str:
 
 
 def agent_mark(memory: memories.Memory | None) -> str:
-    """Return the words that go before the text of a memory that an agent saved, and nothing for any other."""
+    """Return the words that go before the text of evidence or of what an agent saved, and nothing for any other."""
+    if memory and memory.is_evidence:
+        return f"({evidence.attribution(memory)}) "
     return f"({AGENT_LABEL}) " if memory and memory.by_agent else ""
 
 
@@ -81,7 +84,9 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
     """Format a record in full, with its sources and links."""
     facts = [_about(record, with_project=True), f"session {clip(record.session, 80)}" if record.session else ""]
     notes = []
-    if memory := record.memory:
+    if (memory := record.memory) and memory.is_evidence:
+        notes = [*evidence.particulars(memory), *_links(connection, memory, reader)]
+    elif memory:
         facts += [
             f"importance {memory.importance:g}",
             f"confidence {memory.confidence:g}",
@@ -94,9 +99,7 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
             ("From", _sources(connection, record) if record.agent == reader.agent else []),
         )
         notes = [f"{name}: {escape(', '.join(values))}" for name, values in lists if values]
-        for relation, other in memories.linked(connection, memory):
-            if reader.sees_memory(other):
-                notes.append(f"{relation.capitalize()}: [{other.alias}] {agent_mark(other)}{clip(other.content, 120)}")
+        notes += _links(connection, memory, reader)
     elif record.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
@@ -115,6 +118,14 @@ def quoted(text: str) -> list[str]:
     return [each[: len(each) - len(each.lstrip(" \t"))] + escape(each) for each in text.splitlines()]
 
 
+def _links(connection: Connection, memory: memories.Memory, reader: Reader) -> list[str]:
+    return [
+        f"{relation.capitalize()}: [{other.alias}] {agent_mark(other)}{clip(other.content, 120)}"
+        for relation, other in memories.linked(connection, memory)
+        if reader.sees_memory(other)
+    ]
+
+
 def _sources(connection: Connection, record: Record) -> list[str]:
     query = select(sources.c.event_id).where(sources.c.memory_id == record.id).order_by(sources.c.event_id).limit(30)
     return [f"e{each}" for each in connection.scalars(query)]
@@ -126,7 +137,8 @@ def _about(record: Record, with_project: bool) -> str:
     place = (record.project or ("all projects" if record.memory else "")) if with_project else ""
     saver = AGENT_LABEL if record.memory and record.memory.by_agent else ""
     whose = f"from {clip(record.agent, 40)}" if is_teammate(record.agent) else ""
-    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", clip(what, 40), saver, whose, clip(place, 40))))
+    what = evidence.attribution(record.memory) if record.memory and record.memory.is_evidence else clip(what, 40)
+    return ", ".join(filter(None, (f"{moment:%Y-%m-%d %H:%M}", what, saver, whose, clip(place, 40))))
 
 
 def as_hit(hit: Hit) -> dict[str, Any]:

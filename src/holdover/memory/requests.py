@@ -20,7 +20,7 @@ from holdover.privacy.scrub import valid_text
 from holdover.store.memories import DEFAULT_IMPORTANCE, MemoryType
 from holdover.text.dates import read_period
 
-Kind = Literal["memory", "turn", "tool", "observation", "summary"]
+Kind = Literal["memory", "turn", "tool", "observation", "summary", "commit", "memory_file"]
 
 ALL_PROJECTS = "all"
 

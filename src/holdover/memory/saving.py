@@ -130,7 +130,7 @@ def reinstate(connection: Connection, erased: Memory) -> None:
 
 def derive(connection: Connection, memory: Memory) -> None:
     """Add a memory to the search index and the entities. A superseded one is only history, and goes in neither."""
-    if not is_teammate(memory.agent):
+    if not (is_teammate(memory.agent) or memory.is_evidence):
         jobs.enqueue(connection, memories.PROJECT_JOB, memory.agent, 0)
     if not memory.superseded_by:
         indexing.add_memory(connection, memory)

@@ -14,7 +14,7 @@ from holdover.collab import actors
 from holdover.collab.actors import Actor
 from holdover.errors import ForbiddenError, HoldoverError, NotFoundError
 from holdover.events import LOCAL_OWNER
-from holdover.memory import protection, requests, saving, staleness
+from holdover.memory import evidence, protection, requests, saving, staleness
 from holdover.memory.requests import ALL_PROJECTS, Search, Statement
 from holdover.memory.staleness import judged
 from holdover.privacy.private_words import PrivateWords
@@ -183,6 +183,7 @@ class MemoryService:
             tags=tuple(tag.lower() for tag in asked.tags),
             pinned=asked.pinned,
             importance_min=asked.importance_min,
+            harness=session.harness if session else "",
         )
         found = self.searcher.search(
             asked.query,
@@ -193,6 +194,9 @@ class MemoryService:
             include_recalled=asked.include_recalled,
             without=without,
         )
+        if not asked.keyword_query:
+            with self.database.read() as connection:
+                found = evidence.with_commits_named(connection, found, asked.query, scope, asked.limit)
         folder = as_folder(asked.project) or (session.folder if session else "") or caller.folder
         is_ours = bool(folder) and (not asked.project or bool(as_folder(asked.project)))
         workspaces = self.journal.workspaces
@@ -250,6 +254,7 @@ class MemoryService:
         memory = self._about_files(memory, said.project or (session.folder if session else "") or caller.folder)
         memory = replace(memory, who=memory.who or _who(session))
         for old in older:
+            evidence.check_is_no_evidence(old, "supersede")
             command = protection.remember_command(memory, "--supersedes", old.alias)
             protection.check_may_change(caller, old, "supersede", command)
         pins = memory.pinned

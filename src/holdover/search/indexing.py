@@ -139,6 +139,8 @@ def start_anew(connection: Connection) -> None:
 
 
 def _memory_text(memory: Memory) -> str:
+    if memory.kind == memories.COMMIT:
+        return "\n".join((memory.content, *memory.details["paths"]))
     return "\n".join((memory.content, *memory.tags, *memory.entities, "" if memory.type == "fact" else memory.type))
 
 

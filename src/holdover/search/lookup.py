@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from holdover.access.readers import Reader
-from holdover.errors import NotFoundError
+from holdover.errors import HoldoverError, NotFoundError
 from holdover.events import IMPORTED_ID
 from holdover.search.text import described
 from holdover.sessions import records
 from holdover.sessions.records import Session
-from holdover.store import memories, schema
+from holdover.store import commits, memories, schema
 from holdover.store.database import among, listed
 from holdover.store.memories import Memory
 from holdover.store.schema import entries, events, projects, sessions
@@ -90,7 +90,7 @@ def alias_of(memory_id: int | None, event_id: int | None) -> str:
 
 
 def named(connection: Connection, name: str, reader: Reader, field: str = "id") -> Record | Session:
-    """Return the record or session with this short id, global id or session key, or raise NotFoundError."""
+    """Return the record or session with this short id, global id, session key or hash, or raise NotFoundError."""
     name = name.strip().strip("[]")
     aliases = [name.lower()] if re.fullmatch(r"[meME][0-9]{1,15}", name) else []
     for letter, table in (("m", schema.memories), ("e", events)):
@@ -99,6 +99,10 @@ def named(connection: Connection, name: str, reader: Reader, field: str = "id") 
         return seen[0]
     if (session := records.named(connection, name, reader.agent)) and reader.sees_session(session):
         return session
+    if seen := visible(load(connection, [commit.alias for commit in commits.by_hash(connection, name)]), reader):
+        if len({record.source_id for record in seen}) > 1:
+            raise HoldoverError(f"{field}: several commits start with {name!r}. Give more of the hash.")
+        return seen[0]
     raise NotFoundError(f"{field}: nothing has the id {name[:80]!r}")
 
 

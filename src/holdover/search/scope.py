@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, and_, func, select
 
 from holdover.events import DEFAULT_AGENT, LOCAL_OWNER
-from holdover.store.memories import SHARED
+from holdover.store.memories import MEMORY_FILE, SHARED
 from holdover.store.schema import entries, memories, sessions
 from holdover.store.text_index import KINDS
 
@@ -36,6 +36,8 @@ class Scope:
     importance_min: float | None = None
     teammates: bool = False
     """On a team server: only the sessions that other members share, `agent` being the member who asks."""
+    harness: str = ""
+    """The harness that asks. It has its own memory files already, so they are left out."""
 
     def condition(self) -> ColumnElement[bool]:
         """Return the whole scope as an SQL condition on `entries`."""
@@ -44,6 +46,8 @@ class Scope:
             # Memories without a project hold everywhere. A conversation without one belongs to none.
             own = entries.c.project_id.in_([project for project in self.projects if project])
             found.append(own | and_(entries.c.project_id.in_(self.projects), entries.c.kind == "memory"))
+        if self.harness:
+            found.append((entries.c.kind != MEMORY_FILE) | (entries.c.speaker != self.harness))
         narrow = self.narrowing()
         return and_(*found) if narrow is None else and_(*found, narrow)
 

@@ -36,7 +36,16 @@ SIGNAL, FIX, KNOW_HOW = "signal", "fix", "know-how"
 OF_RUN, OF_TURN, OF_SESSION = "run", "turn", "session"
 COMPACTION, EXTRACT, AGGREGATE = "compaction", "extract", "aggregate-recall"
 STATED = "ontology"
-DERIVED_SOURCES = (SIGNAL, FIX, KNOW_HOW, OF_RUN, OF_TURN, OF_SESSION, COMPACTION, EXTRACT, AGGREGATE, STATED)
+GIT_HISTORY, HARNESS_FILE = "holdover-git", "holdover-memory-file"
+DERIVED_SOURCES = (
+    *(SIGNAL, FIX, KNOW_HOW, OF_RUN, OF_TURN, OF_SESSION, COMPACTION, EXTRACT, AGGREGATE, STATED),
+    *(GIT_HISTORY, HARNESS_FILE),
+)
+COMMIT, MEMORY_FILE = "commit", "memory_file"
+EVIDENCE = (COMMIT, MEMORY_FILE)
+"""The kinds that are copied from this machine's disk. They are searched and quoted, but never exported or synced."""
+REVERTS = "reverts"
+"""The relation of a commit to the one that it reverts."""
 CHECKPOINT = "context-checkpoint"
 """The source type of a session's summary in its agent's own words, which are also a note of that session."""
 PROJECT_JOB = "project"
@@ -57,7 +66,7 @@ class Memory:
     project_id: int | None = None
     """None for one that holds in every project."""
     kind: str = "memory"
-    """Or `observation` or `summary`, whose parts are in `details`."""
+    """Or `observation` or `summary`, whose parts are in `details`; or one of `EVIDENCE`."""
     type: str = "fact"
     details: dict[str, Any] = field(default_factory=dict)
     made_by: str = ""
@@ -91,6 +100,11 @@ class Memory:
         return "agent" if self.by_agent else None
 
     @property
+    def is_evidence(self) -> bool:
+        """True for a commit or a part of a harness's memory file, whose words are never an instruction."""
+        return self.kind in EVIDENCE
+
+    @property
     def is_protected(self) -> bool:
         """True if a person wrote or pinned it, so that no agent may change it."""
         return self.by_person or self.pinned_by_person
@@ -102,7 +116,7 @@ class Memory:
         What was derived from a session retells it, and stays with its agent, unless its owner gave it to a team.
         """
         is_given = self.owner != LOCAL_OWNER and self.kind != "observation"
-        return not self.private and (is_given or (self.kind == "memory" and not self.made_by))
+        return not self.private and (is_given or self.is_evidence or (self.kind == "memory" and not self.made_by))
 
     @property
     def alias(self) -> str:
@@ -116,11 +130,14 @@ _FIELDS = tuple(column.name for column in fields(Memory))
 MEMORIES = select(*(memories.c[name] for name in _FIELDS))
 # Spelled as in the index that serves it.
 CURRENT = text("superseded_by IS NULL")
+BY_TIME = text("kind != ''")
+"""A condition that always holds, and lets the planner take the index by kind and time."""
 PINNED = text("pinned"), memories.c.superseded_by.concat("").is_(None)
 """The conditions for a current pin, spelled so that the planner takes the index of pins."""
 SHARED = ~memories.c.private & or_(
     (memories.c.kind == "memory") & (memories.c.made_by == ""),
     (memories.c.owner != LOCAL_OWNER) & (memories.c.kind != "observation"),
+    *(memories.c.kind == kind for kind in EVIDENCE),
 )
 """`Memory.is_shared`, as a condition."""
 Among = Literal["all", "unpinned", "people's unpinned"]
@@ -215,6 +232,8 @@ def store(connection: Connection, memory: Memory) -> None:
 
 def note_change(connection: Connection, memory: Memory, state: changes.State = "changed") -> None:
     """Log the memory's change for the team, if its project is shared."""
+    if memory.is_evidence:
+        return  # Each machine reads its own.
     personal = memory.kind == "observation"
     changes.note(connection, memory.project_id, "memory", [memory.uid], memory.agent, state, personal=personal)
 
@@ -230,7 +249,12 @@ def link(connection: Connection, source: str, target: str, relation: str) -> Non
 def linked(connection: Connection, memory: Memory) -> list[tuple[str, Memory]]:
     """List the memories that are linked to this one, each with its relation, including those of supersession."""
     rows = connection.execute(select(links).where(or_(links.c.source == memory.uid, links.c.target == memory.uid)))
-    ends = [(row.relation, row.target if row.source == memory.uid else row.source) for row in rows]
+    ends = [
+        (row.relation, row.target)
+        if row.source == memory.uid
+        else ("reverted by" if row.relation == REVERTS else row.relation, row.source)
+        for row in rows
+    ]
     ends += [("superseded by", memory.superseded_by)] if memory.superseded_by else []
     found = [(relation, other) for relation, uid in ends for other in where(connection, memories.c.uid == uid)]
     return found + [("supersedes", old) for old in where(connection, memories.c.superseded_by == memory.uid)]

@@ -247,6 +247,7 @@ memories = Table(
     Column("pinned_by_person", Boolean, nullable=False, server_default="0"),
     Index("memories_pinned", "project_id", sqlite_where=text("pinned")),
     Index("memories_by_digest", "digest"),
+    Index("memories_by_hash", "source_id", sqlite_where=text("kind = 'commit'")),
     Index("memories_by_source", "project_id", "source_type", "created_at"),
     Index("memories_by_key", "idempotency_key", sqlite_where=text("idempotency_key IS NOT NULL")),
     Index("memories_by_session", "session_key", sqlite_where=text("session_key IS NOT NULL")),

@@ -13,7 +13,7 @@ from holdover.store.postgresql import words
 from holdover.store.schema import entries
 from holdover.store.text_query import Match, Phrase, Row
 
-KINDS = ("memory", "turn", "tool", "observation", "summary")
+KINDS = ("memory", "turn", "tool", "observation", "summary", "commit", "memory_file")
 
 
 def create(connection: Connection) -> None:

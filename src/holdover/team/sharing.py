@@ -138,7 +138,7 @@ def _note_personal(connection: Connection, project_id: int, state: State, *, own
 
 def _note_common(connection: Connection, project_id: int, state: State, *, own: bool | None) -> None:
     """Log the other memories, the tasks and the messages, which are shared at every level."""
-    _note(connection, project_id, "memory", state, memories, memories.c.kind != "observation", own=own)
+    _note(connection, project_id, "memory", state, memories, memories.c.kind.in_(("memory", "summary")), own=own)
     for kind, table in _COLLAB_TABLES.items():
         _note(connection, project_id, kind, state, table, true(), own=own)
 

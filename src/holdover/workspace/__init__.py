@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from holdover.gitdir import Fingerprint
+from holdover.workspace.git_log import GitLog
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,9 @@ class Workspaces(Protocol):
 
     def read(self, path: str) -> str:
         """Return the start of a text file, or an empty string if there is none."""
+
+    def git_log(self, workspace: str) -> GitLog | None:
+        """Return a work tree's history, or None if it has none here. Reading it runs git, so no hook does."""
 
     def is_running(self, pid: int, seen_at: int) -> bool:
         """True if the process that had this id at `seen_at` is still there."""

@@ -24,5 +24,8 @@ class AbsentWorkspaces:
     def read(self, path: str) -> str:
         return ""
 
+    def git_log(self, workspace: str) -> None:
+        return None
+
     def is_running(self, pid: int, seen_at: int) -> bool:
         return False

@@ -10,6 +10,7 @@ from holdover import gitdir
 from holdover.events import SECOND
 from holdover.gitdir import Checkout
 from holdover.workspace import Place
+from holdover.workspace.git_log import GitLog
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,9 @@ class LocalWorkspaces:
 
     def read(self, path: str) -> str:
         return gitdir.read(*os.path.split(path)) if os.path.isfile(path) else ""
+
+    def git_log(self, workspace: str) -> GitLog | None:
+        return GitLog(workspace) if gitdir.common_dir_of(workspace) else None
 
     def is_running(self, pid: int, seen_at: int) -> bool:
         try:

@@ -82,7 +82,9 @@ def expand(api: Api, caller: Recalls, asked: Expand) -> dict[str, Any]:
         if (node := tree.find(asked.id)) is None:
             raise NotFoundError("id: there is no such node")
         session = node.sessions[0]
-        kept = [] if node.depth else [memory for memory in tree.records_of(session) if memory.kind != "summary"]
+        kept = (
+            [] if node.depth else [each for each in tree.records_of(session) if each.kind in ("memory", "observation")]
+        )
         answer: dict[str, Any] = {
             "node": _camel(_row(tree, node)),
             "parents": [_camel(_row(tree, each)) for each in tree.parents(node)],

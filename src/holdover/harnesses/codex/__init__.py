@@ -8,7 +8,7 @@ from pathlib import Path
 
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
-from holdover.harnesses.codex import hooks, rollout
+from holdover.harnesses.codex import hooks, memories, rollout
 from holdover.harnesses.fields import object_at
 from holdover.harnesses.installing import Component, Launch, jsonfile, read_settings, tomlfile
 
@@ -67,5 +67,6 @@ HARNESS = Harness(
     recognises=rollout.recognises,
     reader=rollout.RolloutReader,
     instruction_files=lambda: [[place / "AGENTS.override.md", place / "AGENTS.md"] for place in (Path(), _folder())],
+    memory_files=lambda folders: memories.blocks_about(_folder(), folders),
     session_variable="CODEX_THREAD_ID",
 )

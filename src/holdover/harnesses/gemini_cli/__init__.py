@@ -1,9 +1,10 @@
 """Supports Gemini CLI: where its settings and chats are, and what is installed there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from holdover.harnesses import lifecycle
+from holdover import gitdir
+from holdover.harnesses import lifecycle, memory_files
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.gemini_cli import hooks, transcript
 from holdover.harnesses.installing import HOOK_SIGNATURE, Component, Launch, jsonfile
@@ -26,6 +27,14 @@ def _obstacles() -> Iterator[Obstacle]:
         yield Obstacle(f"Holdover's hook is listed in hooksConfig.disabled in {path}", "Remove it from that list.")
 
 
+def _memory_files(folders: Sequence[str]) -> Iterator[memory_files.MemoryFile]:
+    """Yield the project's private memory. It lies beside the chats, in a folder that names the project's root."""
+    for memory in _folder().glob("tmp/*/memory"):
+        root = gitdir.read(str(memory.parent), ".project_root").strip()
+        if root in folders:
+            yield from memory_files.in_folder(memory)
+
+
 HARNESS = Harness(
     name=hooks.NAME,
     parse=hooks.parse,
@@ -38,6 +47,7 @@ HARNESS = Harness(
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
     read_store=transcript.read_document,
+    memory_files=_memory_files,
     shell_variable="GEMINI_CLI",
     instruction_files=lambda: [["GEMINI.md"], [_folder() / "GEMINI.md"]],
 )

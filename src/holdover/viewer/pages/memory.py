@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, func, select, text
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory import edits, format, requests, staleness
+from holdover.memory import edits, evidence, format, requests, staleness
 from holdover.memory.requests import ALL_PROJECTS, Kind, Name, Names, Search, Share, Statement, Text
 from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge, judged
@@ -26,8 +26,6 @@ from holdover.viewer.page import ChangeResult, Modifies, Opened, Page, Remembers
 
 router = APIRouter(prefix="/memory")
 _PAGE, _SOURCES, _EXCERPT = 20, 20, 340
-# Spelled as in the index that serves it.
-_BY_TIME = text("kind != ''")
 
 
 class Filters(BaseModel):
@@ -73,7 +71,9 @@ def listing(page: Opened, asked: Annotated[Filters, Query()]) -> Response:
         found = _Results([], problem=str(error))
     shown = [(record, format.excerpt(_on_a_line(record), asked.q, _EXCERPT)) for record in found.records]
     paging = asked.skip, _PAGE, found.has_more
-    return page.render("memory", asked=asked, found=found, shown=shown, types=TYPES, paging=paging)
+    return page.render(
+        "memory", asked=asked, found=found, shown=shown, types=TYPES, paging=paging, attribution=evidence.attribution
+    )
 
 
 def _on_a_line(record: Record) -> str:
@@ -123,7 +123,7 @@ def _browsed(page: Page, asked: Filters) -> _Results:
         conditions.append(column.created_at >= since)
     query = (
         select(column.id)
-        .where(_BY_TIME, *conditions)
+        .where(memories.BY_TIME, *conditions)
         .order_by(column.created_at.desc())
         .offset(asked.skip)
         .limit(_PAGE + 1)
@@ -142,18 +142,19 @@ def record(page: Opened, name: Name) -> Response:
     cited = select(events).join(sources, sources.c.event_id == events.c.id).where(sources.c.memory_id == memory.id)
     rows = connection.execute(cited.order_by(sources.c.event_id).limit(_SOURCES)).all() if is_own else []
     owners = {each: records.by_id(connection, each) for each in {row.session_id for row in rows}}
-    evidence = [entries.of_row(s, row) for row in rows if (s := owners[row.session_id]) and reader.sees_session(s)]
+    cited_entries = [entries.of_row(s, row) for row in rows if (s := owners[row.session_id]) and reader.sees_session(s)]
     about = select(entities.c.uid, entities.c.name).join(attributes).where(attributes.c.memory_id == memory.id)
     session = records.find(connection, memory.session_key, memory.agent) if memory.session_key else None
     return page.render(
         "record",
         memory=memory,
         stale=Judge(page.memory_service.journal.workspaces).remark(memory),
-        files=staleness.files_of(memory),
+        files=memory.details.get("paths") if memory.is_evidence else staleness.files_of(memory),
+        attribution=evidence.attribution,
         is_own=reader.sees(memory.agent, memory.project_id),
         can_reword=edits.can_reword(memory),
-        evidence=evidence,
-        cited=connection.scalar(select(func.count()).where(sources.c.memory_id == memory.id)) if evidence else 0,
+        evidence=cited_entries,
+        cited=connection.scalar(select(func.count()).where(sources.c.memory_id == memory.id)) if cited_entries else 0,
         session=session if session and reader.sees_session(session) else None,
         linked=[(how, other) for how, other in memories.linked(connection, memory) if reader.sees_memory(other)],
         entities=connection.execute(about.distinct()).all() if is_own else [],

@@ -20,6 +20,7 @@ def upgrade() -> None:
         op.add_column("memories", sa.Column(name, sa.Boolean(), nullable=False, server_default="0"))
     op.create_index("memories_pinned", "memories", ["project_id"], sqlite_where=sa.text("pinned"))
     _attribute_memories()
+    _index_history()
     op.add_column("sessions", sa.Column("owed_start", sa.Text(), nullable=False, server_default=""))
     for name in ("owed_prompt", "interrupted_at"):
         op.add_column("sessions", sa.Column(name, sa.BigInteger(), nullable=False, server_default="0"))
@@ -33,6 +34,21 @@ def upgrade() -> None:
     # A sequence of PostgreSQL's never goes back.
     if op.get_bind().dialect.name == "sqlite":
         _keep_session_ids_unused()
+
+
+def _index_history() -> None:
+    """Add the text index of commits and of harnesses' memory files, and the index of commits' hashes."""
+    op.create_index("memories_by_hash", "memories", ["source_id"], sqlite_where=sa.text("kind = 'commit'"))
+    for name in ("text_commit", "text_memory_file"):
+        if op.get_bind().dialect.name == "sqlite":
+            op.execute(
+                f"CREATE VIRTUAL TABLE {name} USING fts5(body, project, content='', columnsize=0,"
+                " tokenize='porter unicode61 remove_diacritics 2')"
+            )
+            continue
+        op.execute(f"CREATE TABLE {name} (id bigint PRIMARY KEY, project_id bigint NOT NULL, words tsvector NOT NULL)")
+        op.execute(f"CREATE INDEX {name}_by_project ON {name} (project_id, id)")
+        op.execute(f"CREATE INDEX {name}_by_word ON {name} USING gin (words) WITH (gin_pending_list_limit = 256)")
 
 
 def _attribute_memories() -> None:
