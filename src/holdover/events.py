@@ -312,3 +312,8 @@ class Event:
     requires: str | None = None
     """The `ref` of an earlier event, without which this one is not recorded."""
     setting: Setting = Setting()
+
+
+def is_copy(body: Body) -> bool:
+    """Return whether a fork only repeats this from its parent."""
+    return isinstance(body, Prompt | Reply | ToolCall) and body.copied

@@ -1,11 +1,15 @@
 """Judges the sentences of an agent's reply: which name a cause, which look ahead, and which call something done."""
 
+import re
+
 from holdover.analysis.prompts.authorship import prose_sentences
+from holdover.analysis.prompts.imperatives import taking_back_rule
 from holdover.analysis.prompts.signals import is_a_rule
 from holdover.analysis.rules import Rule
 from holdover.text.sentences import split_sentences
 
 _CLOSING_SENTENCES = 6
+_TAG = re.compile(r"</?(?:[a-z-]{1,30}-message|channel)\b[^<>]{0,1000}>")
 
 NAMES_CAUSE = Rule(
     "names a cause",
@@ -56,6 +60,12 @@ def next_steps(reply: str) -> list[str]:
 def reads_as_order(text: str) -> bool:
     """Return whether a later agent could take any sentence of a model's text for an order."""
     return OPENS_WITH_ORDER.matches(text) or any(map(is_a_rule, split_sentences(text)))
+
+
+def without_orders(message: str) -> str:
+    """Return somebody else's message with "…" for each sentence that would give or lift a rule, and without tags."""
+    sentences = split_sentences(_TAG.sub("", message))
+    return " ".join("…" if is_a_rule(each) or taking_back_rule(each) else each for each in sentences)
 
 
 def _sentences(reply: str) -> list[str]:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from holdover.analysis.commands.result import calls_in
 from holdover.analysis.prompts.reading import signals_in
-from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt
+from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt, is_copy
 from holdover.events import now as real_time
 from holdover.learning import fixes, preferences, project_commands, resolved_errors, task_evidence, turn_records, turns
 from holdover.learning.observations import observations
@@ -107,14 +107,15 @@ class Distiller:
                 yield _bound(preferences.drop, event, event.body)
             elif isinstance(event.body, Prompt) and event.body.via != "queued" and not event.subagent:
                 yield _bound(preferences.learn, event, event.body)
-        yield from _from_commands(connection, session, new)
-        yield from task_evidence.writes(connection, session, new, self.clock)
+        own = [event for event in new if not is_copy(event.body)]
+        yield from _from_commands(connection, session, own)
+        yield from task_evidence.writes(connection, session, own, self.clock)
         at_end = through >= session.position
         if any(map(opens_turn, new)) or len(new) >= _SLICE // 2 or (at_end and _has_stopped(session)):
             found = list(turns_from(connection, session, start - 1, through))
             finished = found if at_end and _has_stopped(session) else found[:-1]
             for turn in finished:
-                if turn.work:
+                if not all(is_copy(event.body) for event in turn.work):
                     yield from self._from_turn(session, turn)
         if at_end and session.ended_at is not None:
             yield turn_records.write_session

@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 
+from sqlalchemy import delete, select
+
 from holdover.analysis.prompts import directives
 from holdover.analysis.prompts.conflicts import goes_against
 from holdover.analysis.prompts.reading import signals_in
-from holdover.analysis.prompts.signals import Signal
+from holdover.analysis.prompts.signals import KINDS, Signal
 from holdover.events import Event, InstructionDropped, Prompt
 from holdover.forgetting import relearn
-from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.learning.writer import DerivedWriter, take_back, uid_for
 from holdover.memory import saving
 from holdover.sessions import delivered, markers
 from holdover.store import memories, schema
 from holdover.store.memories import SIGNAL, Memory
-from holdover.store.schema import findings
+from holdover.store.schema import events, findings, sources
 
 # A script sends the same long prompt every time, which is nobody's repeating themselves.
 _TEMPLATE_CHARS = 300
@@ -22,9 +24,10 @@ _IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.
 
 def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
     """Record each signal in a prompt as a finding, and keep those that last as memories."""
-    if writer.session.parent_key:
-        return  # A sub-agent's prompts are its parent's words.
-    for signal in signals_in(prompt):
+    # A sub-agent's prompts are its parent's words.
+    signals = [] if writer.session.parent_key else signals_in(prompt)
+    _unlearn(writer, event, but={signal.key for signal in signals})
+    for signal in signals:
         contrary = _contrary_rules(writer, signal, event.at)
         earlier = [rule for rule in contrary if rule.created_at <= event.at]
         lasts = signal.lasts or (bool(earlier) and signal.overrules) or _is_repeated(writer, event, prompt, signal)
@@ -35,6 +38,17 @@ def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
         if memory:
             _supersede(writer, earlier, memory)
         writer.record_finding(event, signal.kind, signal.key, memory)
+
+
+def _unlearn(writer: DerivedWriter, event: Event, but: set[str]) -> None:
+    """Take back what was learned from words of the prompt that have since turned out not to be the user's."""
+    event_id = select(events.c.id).where(events.c.uid == event.id).scalar_subquery()
+    citing = schema.memories.c.id.in_(select(sources.c.memory_id).where(sources.c.event_id == event_id))
+    for memory in memories.where(writer.connection, citing, schema.memories.c.source_type == SIGNAL):
+        if memory.details.get("key") not in but:
+            take_back(writer.connection, memory)
+    stale = findings.c.event_id == event_id, findings.c.kind.in_(KINDS), findings.c.key.not_in(but)
+    writer.connection.execute(delete(findings).where(*stale))
 
 
 def _contrary_rules(writer: DerivedWriter, signal: Signal, at: int) -> list[Memory]:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from holdover.analysis import replies
-from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts import authorship, continuation
 from holdover.analysis.prompts.signals import is_a_rule
 from holdover.events import Prompt
 from holdover.learning import observations
@@ -85,7 +85,7 @@ def of_turn(turn: Turn, roots: tuple[str, ...]) -> Summary | None:
     if turn.replies:
         next_steps += _quoted(replies.next_steps(turn.replies[-1])[:2])
     return Summary(
-        " → ".join(clip(prompt.text, 400) for prompt in turn.requests),
+        " → ".join(map(_request, turn.requests)),
         _lines([*_read(work, _FILES_OF_TURN), *observations.lookups(calls)]),
         _lines(learned),
         # What the agent says that it did is no evidence, and a change is not done while its check fails.
@@ -155,6 +155,13 @@ def _still_failing(work: Work) -> list[str]:
         if failure.failing_checks
     ]
     return lines[-3:] + ([f"(and {len(lines) - 3} more failing checks)"] if len(lines) > 3 else [])
+
+
+def _request(prompt: Prompt) -> str:
+    """Quote what a prompt asked, after its author if that is not the user."""
+    text = clip(authorship.request_text(prompt), 400)
+    attribution = authorship.attribution(prompt)
+    return f"({attribution}) {text}" if attribution and authorship.author_of(prompt) != "user" else text
 
 
 def _quoted(sentences: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from holdover.analysis.commands.result import Call, calls_in
 from holdover.analysis.plans import title_of
-from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts import authorship, continuation
 from holdover.analysis.prompts.topics import topic_of
 from holdover.events import Event, Plan, Prompt, Reply, ToolCall
 from holdover.text.quoting import clip
@@ -54,7 +54,7 @@ class Turn:
     def topic(self) -> str:
         """Return what was asked for in a few of the user's words, never an instruction: later sessions see it."""
         for prompt in reversed(self.requests):
-            if not prompt.own_words:
+            if authorship.is_approved_plan(prompt):
                 return plan_title(prompt.text)
             if topic := topic_of(prompt):
                 return clip(topic, 80).rstrip(".,;:")
@@ -88,6 +88,10 @@ def turns(events: Iterable[Event], earlier: Iterable[Event]) -> Iterator[Turn]:
 
 
 def _requests_with(asked: tuple[Event, ...], prompt: Event) -> tuple[Event, ...]:
-    """Return a new turn's requests. A bare "yes" keeps the prompt that it leans on."""
-    leans = isinstance(prompt.body, Prompt) and continuation.is_bare(prompt.body.text)
-    return (*asked[:1], prompt) if leans else (prompt,)
+    """Return a new turn's requests. A bare "yes", a wake-up or an agent's message keeps the prompt it leans on."""
+    if not isinstance(body := prompt.body, Prompt) or authorship.is_noise(body):
+        return asked
+    is_relayed = not authorship.is_from_user(body) and authorship.author_of(body) != "script"
+    if is_relayed and asked:
+        return asked
+    return (*asked[:1], prompt) if continuation.is_bare(authorship.request_text(body)) else (prompt,)

@@ -12,6 +12,7 @@ _HARNESS_TAG = re.compile(r"<(/?)([a-z]{1,30}(?:[_-][a-z]{1,30}){1,5}|image)(?:\
 _MARKUP = re.compile(r"</?[A-Za-z][\w-]{0,60}(?:\s[^<>]{0,500})?>|\[Image #[0-9]{1,4}\]")
 # In Codex's editor extension, the open files and the selection stand before it.
 CODEX_REQUEST = "## My request for Codex:"
+_REQUEST_HEADING = re.compile(r"## My request(?: for Codex)?:")
 _PLACEHOLDER = "\0"
 
 
@@ -45,8 +46,8 @@ def is_wholly_private(text: str) -> bool:
     if not stripped.private or not stripped.text.strip():
         return stripped.private
     rest = _strip_once(text, _PLACEHOLDER).text
-    if rest.lstrip().startswith("# ") and CODEX_REQUEST in rest:
-        rest = rest.partition(CODEX_REQUEST)[2]
+    if rest.lstrip().startswith("# "):
+        rest = _REQUEST_HEADING.split(rest, maxsplit=1)[-1]
     return not _MARKUP.sub("", _without_harness_elements(rest)).replace(_PLACEHOLDER, "").strip()
 
 

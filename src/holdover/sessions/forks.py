@@ -10,7 +10,9 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from holdover.events import MINUTE, Event
 from holdover.sessions import matching
+from holdover.sessions.records import Session
 from holdover.store.schema import events, sessions
 
 _UNIQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{20}")
@@ -36,6 +38,26 @@ def turn_names(turn: str | None) -> list[str]:
 def stored_names(row: matching.Stored) -> list[str]:
     """Return the `event_names` of a row of `events`."""
     return event_names(row.kind, row.source_row, row.ref, row.turn, row.digest)
+
+
+def has_unique_row(event: Event) -> bool:
+    """True if no unrelated session can have a row with the id of this event's."""
+    return bool(event.row and _UNIQUE.search(event.row))
+
+
+def is_held_elsewhere(connection: Connection, session: Session, event: Event) -> bool:
+    """True if a session of the project that was running at the event's time has its row, so that this is a copy."""
+    if not has_unique_row(event):
+        return False
+    running = select(sessions.c.id).where(
+        sessions.c.project_id == session.project_id,
+        sessions.c.agent == session.agent,
+        sessions.c.active_at >= event.at - MINUTE,
+        sessions.c.started_at <= event.at + MINUTE,
+        sessions.c.id != session.id,
+    )
+    original = select(events.c.id).where(events.c.session_id.in_(running), events.c.source_row == event.row)
+    return connection.scalar(original.limit(1)) is not None
 
 
 def was_running(connection: Connection, session_id: int, at: int) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from holdover.analysis.prompts import authorship
 from holdover.events import (
     DEFAULT_AGENT,
     LOCAL_OWNER,
@@ -31,7 +32,7 @@ from holdover.events import (
 from holdover.privacy.private_words import PrivateWordFiles, PrivateWords
 from holdover.privacy.projects import ProjectRules
 from holdover.privacy.scrub import TOOL_BYTES
-from holdover.sessions import masks, matching, projects, records
+from holdover.sessions import forks, masks, matching, projects, records, senders
 from holdover.sessions.event_scrubber import scrub
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import SESSION_COLUMNS, Session, dump_body, load_body
@@ -45,6 +46,7 @@ INDEX = "index"
 """The job for the events that wait in `unindexed`."""
 
 _TITLE_CHARS = 200
+_LEAST_TITLE_CHARS = 12
 # Events come in bursts, which are indexed together.
 _INDEX_DELAY = SECOND
 _OPEN = Prepared(insert(sessions).returning(sessions.c.id))
@@ -141,12 +143,16 @@ class _SessionWriter:
         self._markers = SessionMarkers(connection, key, agent)
         self._earliest_change = records.END
         self._changed: list[str] = []
+        self._has_changed_prompt = self._has_sdk_prompt = self._needs_title = False
+        self._is_past_copies = False
         self._places: dict[str, Place] = {}
         self._recorded_places: dict[tuple[str, str, Setting], bool] = {}
 
     def add(self, arrived: Event) -> None:
         """Insert, amend or withdraw one event, unless the project is off or a marker keeps it out."""
         if arrived.untimed and self._has_other_source:
+            return
+        if isinstance(arrived.body, Prompt) and not arrived.id and authorship.is_noise(arrived.body):
             return
         if not arrived.position or self._follows_clock_change(arrived):
             arrived = replace(arrived, position=max(arrived.at, self._session.position + 1 if self._session else 0))
@@ -176,10 +182,13 @@ class _SessionWriter:
             return
         self._follow_into_worktree(session, event)
         digest = matching.digest(event)
+        if isinstance(event.body, Prompt):
+            self._has_changed_prompt = True
+            self._has_sdk_prompt |= event.body.sender == "program"
         if stored := matching.find(self._connection, session.id, event, digest):
             self._amend(session, stored, event)
         else:
-            self._insert(session, event, digest)
+            self._insert(session, self._marked_if_copied(session, event), digest)
 
     def finish(self) -> None:
         """Save the session's row, and log its changed events for syncing."""
@@ -188,6 +197,15 @@ class _SessionWriter:
         session, before = self._session, self._before
         if session is None or before is None:
             return
+        if self._has_sdk_prompt or (self._has_changed_prompt and session.attended is False):
+            for stored in _settle_senders(self._connection, session):
+                self._earliest_change = min(self._earliest_change, stored.position)
+                self._changed.append(stored.uid)
+                self._needs_title = True
+        if self._needs_title:
+            session.title = ""
+            for prompt in records.read_events(self._connection, session, steering=Prompt.kind):
+                _entitle(session, prompt.body)
         self._recorded.sessions[session.id] = session
         self._recorded.bypassed |= self._markers.is_bypassed
         self._recorded.changed |= self._earliest_change < records.END
@@ -285,6 +303,16 @@ class _SessionWriter:
             self._places[folder] = self._journal.workspaces.locate(folder)
         return self._places[folder]
 
+    def _marked_if_copied(self, session: Session, event: Event) -> Event:
+        """Mark a transcript's event as a copy if another session has its row. A fork's copies come before its own."""
+        body = event.body
+        if self._is_past_copies or event.id or event.delivery or not isinstance(body, Prompt | Reply | ToolCall):
+            return event
+        if forks.is_held_elsewhere(self._connection, session, event):
+            return replace(event, body=replace(body, copied=True))
+        self._is_past_copies = forks.has_unique_row(event)
+        return event
+
     def _insert(self, session: Session, event: Event, digest: str | None) -> None:
         values = row_of(session, event, digest)
         self._changed.append(values["uid"])
@@ -294,7 +322,7 @@ class _SessionWriter:
         if event.delivery and not event.id and isinstance(event.body, Prompt | Reply | ToolCall):
             branch = self._journal.workspaces.branch(session.workspace) or session.branch
             session.branch = masks.by_fingerprints(branch, self._markers.forgotten_names(event.at))
-        tally(session, event)
+        tally(session, event, is_aside=event.setting.is_headless and bool(session.attended))
 
     def _amend(self, session: Session, stored: matching.Stored, event: Event) -> None:
         """Add to a stored event what another source knows of it."""
@@ -304,6 +332,7 @@ class _SessionWriter:
         values: dict[str, str | int] = {}
         if body != old:
             values["body"] = dump_body(body)
+            self._needs_title |= isinstance(old, Prompt) and isinstance(body, Prompt) and old.sender != body.sender
             session.edits += _is_edit(replace(event, body=body)) - _is_edit(replace(event, body=old))
         if event.delivery and not (stored.delivery or event.ref):
             values["delivery"] = event.delivery
@@ -378,13 +407,17 @@ def add_session(connection: Connection, session: Session) -> Session:
     return replace(session, id=_OPEN.scalar(connection, values))
 
 
-def tally(session: Session, event: Event) -> None:
-    """Bring the session's counts and times up to date with one more event, in whatever order events come."""
+def tally(session: Session, event: Event, *, is_aside: bool = False) -> None:
+    """Bring the session's counts and times up to date with one more event, in whatever order events come.
+
+    An aside is a program's turn in somebody's session, as when a plugin resumes it to sum it up. Unless it edits a
+    file, it does not make the session the latest.
+    """
     body = event.body
     session.position = max(session.position, event.position)
     session.started_at = min(session.started_at, event.at)
     working = isinstance(body, Prompt | ToolCall | Reply | Plan | Note)
-    if working:
+    if working and (not is_aside or _is_edit(event)):
         session.active_at = max(session.active_at or event.at, event.at)
     if session.end_reason == records.QUIET and (session.active_at or 0) > (session.ended_at or 0):
         session.ended_at, session.end_reason = None, ""
@@ -395,12 +428,37 @@ def tally(session: Session, event: Event) -> None:
         session.ended_at, session.end_reason = None, ""
     if isinstance(body, Prompt) and body.via in ("typed", "queued"):
         session.prompts += 1
-    if isinstance(body, Prompt | Note) and len(session.title) < 12:
-        session.title = " ".join(body.text[:_TITLE_CHARS].split())
+    _entitle(session, body)
     session.edits += _is_edit(event)
     _count_epoch(session, body)
     if isinstance(body, SessionStarted) and body.previous and body.previous != session.key:
         session.previous_key = body.previous
+
+
+def _entitle(session: Session, body: Body) -> None:
+    """Make the first request or note that says anything the session's title, naming its author if not the user."""
+    if len(session.title) >= _LEAST_TITLE_CHARS:
+        return
+    if isinstance(body, Note):
+        session.title = " ".join(body.text[:_TITLE_CHARS].split())
+    elif isinstance(body, Prompt) and not authorship.is_noise(body):
+        title = " ".join(authorship.request_text(body)[:_TITLE_CHARS].split())
+        if authorship.is_from_user(body):
+            session.title = title
+        elif not session.title:
+            session.title = f"({authorship.attribution(body)}) {title}"
+
+
+def _settle_senders(connection: Connection, session: Session) -> list[matching.Stored]:
+    """Correct who sent the session's prompts through an SDK, and return the rows that changed as they were."""
+    if session.is_mirrored:
+        return []
+    corrections = list(senders.corrections(connection, session))
+    for stored, prompt in corrections:
+        rewrite_event(connection, stored, prompt)
+        if prompt.sender == "app":
+            session.active_at = max(session.active_at or 0, stored.at)
+    return [stored for stored, _ in corrections]
 
 
 def _count_epoch(session: Session, body: Body) -> None:
@@ -458,8 +516,16 @@ def erase_session(connection: Connection, session: Session) -> None:
 def recount(connection: Connection, session: Session) -> None:
     """Derive a session's counts and title anew from its events. Its epoch never goes back."""
     counted = replace(session, prompts=0, edits=0, title="", active_at=None)
+    settled = _settle_senders(connection, counted)
+    changes.note(connection, session.project_id, "event", [row.uid for row in settled], session.agent, personal=True)
+    if settled:
+        _OUTDATE.run(connection, {"session": session.id, "position": settled[0].position})
+    is_aside = False
     for event in records.read_events(connection, session):
-        tally(counted, event)
+        if isinstance(prompt := event.body, Prompt) and prompt.via == "typed":
+            is_script = authorship.author_of(prompt) == "script"
+            is_aside = authorship.is_helpers_feed(prompt) or (is_script and bool(session.attended))
+        tally(counted, event, is_aside=is_aside)
     records.change(
         connection, session, **{name: getattr(counted, name) for name in ("prompts", "edits", "title", "active_at")}
     )

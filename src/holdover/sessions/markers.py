@@ -191,6 +191,11 @@ def _in_force(texts: list[Marker], at: int) -> list[str]:
     return [marker.value for marker in texts if marker.until is None or at <= marker.until]
 
 
+def _is_relayed(event: Event) -> bool:
+    """True for a wake-up or another agent's message, which may well retell the private turn before it."""
+    return isinstance(event.body, Prompt) and event.body.sender in ("agent", "harness")
+
+
 class SessionMarkers:
     """Decides by one session's markers what may be stored of it, and adds new ones. It lasts one transaction."""
 
@@ -374,7 +379,7 @@ class SessionMarkers:
             since = min(since, session.position + 1) if session else 0
         elif session:
             later = records.read_events(self._connection, session, after=since, steering=Prompt.kind)
-            until = next((prompt.position for prompt in later), None)
+            until = next((prompt.position for prompt in later if not _is_relayed(prompt)), None)
         self._keep(Marker(self._key, self._agent, "stretch", f"{reason}@{since}", reason, since, until))
 
     def _close_stretches(self, event: Event) -> None:
@@ -382,7 +387,7 @@ class SessionMarkers:
 
         The user's next turn ends a private stretch. Only a hook can show that a project is on again.
         """
-        opens_turn = isinstance(event.body, Prompt) and event.body.via == "typed"
+        opens_turn = isinstance(event.body, Prompt) and event.body.via == "typed" and not _is_relayed(event)
         opens_turn = opens_turn and ("turn", event.turn or "") not in self._known
         from_hook = event.delivery is not None and event.id is None
         for marker in list(self._known.values()):

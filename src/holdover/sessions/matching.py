@@ -3,11 +3,11 @@
 import hashlib
 import json
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import Connection, Row, bindparam, func, or_, select
 
-from holdover.events import OUTPUT_NOT_SEEN, SECOND, Body, Compaction, Event, Prompt, Reply, ToolCall
+from holdover.events import OUTPUT_NOT_SEEN, SECOND, Body, Compaction, Event, Prompt, Reply, Sender, ToolCall, is_copy
 from holdover.sessions.records import dump_body, load_body
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events
@@ -83,8 +83,16 @@ def _for_row(connection: Connection, event: Event, parameters: dict[str, Any]) -
     if found is None and event.turn and isinstance(event.body, Prompt) and event.body.via == "typed":
         # The harness may have expanded the prompt between the hook and the transcript.
         window = {"since": event.at - 12 * _SKEW, "until": event.at + 12 * _SKEW}
-        return _OPENER_WITHOUT_ROW.first(connection, parameters | window)
+        opener = _OPENER_WITHOUT_ROW.first(connection, parameters | window)
+        return opener if opener and _may_expand_to(load_body(opener), event.body) else None
     return found
+
+
+def _may_expand_to(hooked: Body, written: Prompt) -> bool:
+    """Return false where the harness wrote a row of its own into the turn that a prompt of the user's opened."""
+    if not isinstance(hooked, Prompt) or written.sender not in ("harness", "agent") or hooked.sender == written.sender:
+        return True
+    return hooked.text in written.text
 
 
 def _for_hook(connection: Connection, event: Event, parameters: dict[str, Any]) -> Stored | None:
@@ -127,8 +135,15 @@ def merged(stored: Body, arrived: Event) -> Body:
             return body
         case Compaction(), Compaction():
             return replace(stored, trigger=stored.trigger or body.trigger, text=stored.text or body.text)
-        case Prompt(), Prompt() if arrived.row and not (stored.after and body.via == "queued"):
-            return replace(body, text=stored.text)
+        case Prompt(), Prompt():
+            better = max(stored, body, key=lambda prompt: get_args(Sender).index(prompt.sender))
+            base = body if arrived.row and not (stored.after and body.via == "queued") else stored
+            about = better.about if better.sender == "template" else base.about
+            return replace(
+                base, text=stored.text, about=about, sender=better.sender, copied=stored.copied or body.copied
+            )
+    if isinstance(stored, Reply | ToolCall) and is_copy(body):
+        return replace(stored, copied=True)
     return stored
 
 

@@ -7,15 +7,16 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from holdover.analysis import fetched, plans
+from holdover.analysis import fetched, plans, replies
 from holdover.analysis.commands import endings, purpose
 from holdover.analysis.commands.result import Call, Result, project_files, result_of
+from holdover.analysis.prompts import authorship
 from holdover.analysis.prompts import continuation as requests
 from holdover.analysis.prompts.directives import Instruction, update_instructions
 from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 6
+FOLD = 7
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -96,6 +97,8 @@ class Request:
     """How the agent's reply before it ended."""
     source: str = ""
     answers_source: str = ""
+    attribution: str = ""
+    """The words that say whose it is, where it is not simply the user's."""
 
 
 @dataclass(slots=True)
@@ -104,8 +107,13 @@ class WorkingState:
 
     goal: str = ""
     goal_source: str = ""
+    goal_attribution: str = ""
     requests: list[Request] = field(default_factory=list)
     """From the last that stands alone to the latest."""
+    user_has_spoken: bool = False
+    """Until then, what a script or another agent sends is the session's request."""
+    message: Request | None = None
+    """What somebody else sent after the user's latest request, without its orders."""
     note: str = ""
     note_source: str = ""
     note_is_old: bool = False
@@ -160,7 +168,7 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
 
 def carried_over(state: WorkingState) -> WorkingState:
     """Return the state from which a continuing session starts. An instruction binds only its own session."""
-    return replace(state, instructions=[], instruction_sources={}, queries=[])
+    return replace(state, instructions=[], instruction_sources={}, queries=[], message=None)
 
 
 def _tail(text: str) -> str:
@@ -176,10 +184,17 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     earlier = {instruction: state.instruction_sources[instruction.id] for instruction in state.instructions}
     state.instructions = update_instructions(state.instructions, prompt, event.session, event.at)
     state.instruction_sources = {each.id: earlier.get(each, event.alias) for each in state.instructions}
-    if prompt.via == "answer":
+    if prompt.via == "answer" or authorship.is_noise(prompt):
         return
-    text = _ends(prompt.text)
-    request = Request(text, prompt.via != "typed", source=event.alias)
+    text, attribution = _ends(authorship.request_text(prompt)), authorship.attribution(prompt)
+    if authorship.is_from_user(prompt):
+        if not state.user_has_spoken and prompt.via == "typed":
+            state.goal = ""  # It was a script's.
+        state.user_has_spoken, state.message = True, None
+    elif state.user_has_spoken:
+        state.message = Request(replies.without_orders(text), source=event.alias, attribution=attribution)
+        return
+    request = Request(text, prompt.via != "typed", source=event.alias, attribution=attribution)
     if not state.reply_is_old:
         request.answers, request.answers_source = _tail(state.reply), state.reply_source
     if requests.stands_alone(text) and not request.queued:
@@ -191,11 +206,11 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     if request.queued:
         return
     if len(state.goal) < 12 and not requests.is_bare(text):
-        state.goal, state.goal_source = text, event.alias
+        state.goal, state.goal_source, state.goal_attribution = text, event.alias, attribution
     state.reply_is_old = state.note_is_old = True
     state.prompts_since_plan += 1
     state.queries = [*state.queries[1 - _KEPT_QUERIES :], " ".join(text.split())[:100]]
-    if not prompt.own_words:
+    if authorship.is_approved_plan(prompt):
         _plan(state, Plan(whole=False, document=prompt.text), event.alias)
 
 

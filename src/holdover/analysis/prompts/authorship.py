@@ -119,6 +119,11 @@ def is_noise(prompt: Prompt) -> bool:
     return not prompt.speaker and _noise_rule(prompt) is not None
 
 
+def is_helpers_feed(prompt: Prompt) -> bool:
+    """Return whether the prompt feeds a program's own helper, all of whose session is noise."""
+    return _noise_rule(prompt) in (senders.OBSERVER, senders.APPROVAL_REVIEW)
+
+
 def author_of(prompt: Prompt) -> Author:
     """Return the one author under whom the prompt is shown: the user, if any of it is theirs."""
     authors = [part.author for part in parts_of(prompt)]

@@ -112,6 +112,12 @@ CLOSING_QUESTION = Rule(
     ("exit code 1. Can you fix it?",),
     ("Overwrite the file?",),
 )
+ABOUT_SNIPPET = Rule(
+    "sentence that opens with a snippet",
+    r"\A[<{][^\n]{1,80}[>}](?: [^\W\d_]{1,20},?){3,30}[.?!]?\Z",
+    ("<my-card>Total</my-card> is drawn twice",),
+    ("<my-card>Total</my-card>", "> never push to main"),
+)
 _BEFORE_COLON = re.compile(r"\A[^\n:]{0,80}:\s+(?=[A-Z])")
 _PARAGRAPH = re.compile(r"(?m)^(?![ \t\r\\]*$).+(?:\n(?![ \t\r\\]*$).+)*")
 _PLAIN_WORD = re.compile(r"[(\"'`*_]{0,3}[^\W\d_]+(?:['’-][^\W\d_]+)?[)\"'`*_.,;:!?]{0,4}|-|\d{1,2}[.)]?")
@@ -228,6 +234,8 @@ def _review_comment(paragraph: str, offset: int) -> Span | None:
 
 def _lines_pasted(paragraph: str, offset: int) -> tuple[list[Span], _Paste | None]:
     """Return the pasted lines of a paragraph that begins at `offset`, and the paste with which it ends."""
+    if ABOUT_SNIPPET.matches(paragraph):
+        return [], None
     lines = paragraph.split("\n")
     machine = [number for number, line in enumerate(lines) if MACHINE_LINE.matches(line[:_LINE_CHARS])]
     spans: list[Span] = []

@@ -3,13 +3,14 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from holdover.events import Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Bodies
-from holdover.harnesses.codex import tools
+from holdover.harnesses.codex import threads, tools
 from holdover.harnesses.codex.prompts import prompt_from
 from holdover.harnesses.fields import id_at, object_at, result_text
 from holdover.privacy.decode import decoded
@@ -55,9 +56,12 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
 
     # A sub-agent's hooks name its own rollout, and its compactions are not the session's.
     setting = Setting(folder=cwd, transcript="" if subagent else rollout)
-    dialect = lifecycle.Dialect(NAME, (*TIMEOUTS, "PreToolUse"), tool, prompt_from)
+    # Only the rollout's header tells `codex exec`, or one of Codex's helpers, from a person.
+    speaks = not subagent and id_at(payload, "hook_event_name") in ("UserPromptSubmit", "Stop")
+    sender = threads.sender_of(threads.header_of(rollout)) if speaks else "user"
+    dialect = lifecycle.Dialect(NAME, (*TIMEOUTS, "PreToolUse"), tool, partial(prompt_from, sender=sender or "agent"))
     hooked = dialect.parse(payload | {"cwd": ran.cwd if ran else cwd}, stamp, skipped, setting)
-    events = () if subagent and hooked.name not in _OF_SUBAGENTS else hooked.events
+    events = () if sender is None or (subagent and hooked.name not in _OF_SUBAGENTS) else hooked.events
     return replace(hooked, events=events, injects=hooked.name in _INJECT)
 
 

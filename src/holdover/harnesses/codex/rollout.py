@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from holdover.events import Body, Compaction, Event, Reply, Rewind, Setting
+from holdover.events import SECOND, Body, Compaction, Event, Reply, Rewind, Sender, Setting, ToolCall
 from holdover.gitdir import normal_remote
-from holdover.harnesses.codex import tools
+from holdover.harnesses.codex import threads, tools
 from holdover.harnesses.codex.hooks import NAME
 from holdover.harnesses.codex.prompts import prompt_from
 from holdover.harnesses.codex.tools import Call
@@ -26,6 +26,8 @@ _SCRIPT = "exec"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _PREAMBLE_END = "to assist with your own analysis:\n"
 _KEPT_PROMPTS = 32
+# A fork writes its copy of the parent's rows in one go, all with the time of the fork.
+_COPYING_PAUSE = SECOND // 4
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -55,6 +57,13 @@ class _State:
     forked_from: str = ""
     copying: bool = False
     """Whether the rows are a sub-agent's copy of its parent's."""
+    sender: Sender | None = "user"
+    """Who sends the thread's prompts. None for one of Codex's own helpers."""
+    repeats_parent: bool = False
+    """Whether the rows are the copy with which a fork that is a session of its own begins."""
+    is_parents_turn: bool = False
+    """Whether the turn's id proves that. Without such an id, the copy ends at the first pause."""
+    last_row_at: int = 0
     has_events: bool = False
     has_commands: bool = False
     """Whether this version keeps a record of each command that a script runs."""
@@ -85,6 +94,8 @@ class RolloutReader:
         state, item = self._state, object_at(row, "payload") or row
         self._stamp = text_at(row, "timestamp")
         state.rows += 1
+        if state.is_fork:
+            self._follow_copy(row, item)
         if recognises(row):
             self._meta(item)
         elif row.get("type") == "turn_context":
@@ -96,14 +107,33 @@ class RolloutReader:
         elif state.session and not state.copying:
             found = self._item(row, item)
             is_subagent = state.session != state.thread
+            if state.sender is None and not is_subagent:
+                return []
             return [event for event in found if event.ref or not is_subagent]
         return []
+
+    def _follow_copy(self, row: dict[str, Any], item: dict[str, Any]) -> None:
+        """Note whether a fork's row is still one of its parent's."""
+        state = self._state
+        at = time_and_position(self._stamp, state.position, self._path)[0]
+        starts_turn = item.get("type") == "task_started" or row.get("type") == "turn_context"
+        is_older = threads.began_before(id_at(item, "turn_id"), state.thread) if starts_turn else None
+        if is_older is not None:
+            state.repeats_parent = state.is_parents_turn = is_older
+        elif recognises(row) and id_at(item, "id") != state.thread:
+            state.repeats_parent = True
+        elif at - state.last_row_at > _COPYING_PAUSE:
+            state.repeats_parent = state.is_parents_turn = False
+        state.last_row_at = at
 
     def _meta(self, meta: dict[str, Any]) -> None:
         state, thread = self._state, id_at(meta, "id")
         if not state.thread:
             spawned = object_at(object_at(object_at(meta, "source"), "subagent"), "thread_spawn")
+            state.sender = threads.sender_of(meta)
             parent, forked = id_at(spawned, "parent_thread_id"), bool(meta.get("forked_from_id"))
+            if state.sender in ("agent", None):
+                parent = parent or id_at(meta, "parent_thread_id")
             # Before `session_id`, nothing told where a forked sub-agent's copy of its parent's rows ends.
             state.thread, state.session = thread, id_at(meta, "session_id") or ("" if forked else parent) or thread
             state.parent = parent if state.session == thread else ""
@@ -152,12 +182,14 @@ class RolloutReader:
             blocks = [
                 text for text, kind in zip(blocks, kinds, strict=True) if str(kind).startswith(("user.", "unknown"))
             ]
-        if (prompt := prompt_from(*filter(None, blocks))) is None:
+        # In a sub-agent's rollout, only what is proved to be from before the fork is the user's.
+        sender = "user" if state.is_parents_turn and state.sender == "agent" else state.sender or "agent"
+        if (prompt := prompt_from(*filter(None, blocks), sender=sender)) is None:
             return []
         event = self._event(prompt)
         mark = event.row or ""
         state.prompts = [*state.prompts[-_KEPT_PROMPTS:], mark]
-        return [replace(event, body=replace(prompt, after=(mark,)))]
+        return [replace(event, body=replace(prompt, after=(mark,), copied=state.repeats_parent))]
 
     def _notice(self, item: dict[str, Any]) -> list[Event]:
         """Read one of Codex's own `event_msg` rows."""
@@ -187,6 +219,8 @@ class RolloutReader:
     def _event(self, body: Body) -> Event:
         state = self._state
         at, state.position = time_and_position(self._stamp, state.position, self._path)
+        if state.repeats_parent and isinstance(body, Reply | ToolCall):
+            body = replace(body, copied=True)
         subagent = state.thread if state.thread != state.session else None
         setting = Setting(
             state.folder,
