@@ -5,7 +5,7 @@ from holdover.memory import entities
 from holdover.search import indexing
 from holdover.sessions import journal, records
 from holdover.state import checkpoints
-from holdover.store import jobs, memories, schema
+from holdover.store import jobs
 from holdover.store.database import Database
 from holdover.store.shredding import holding_writes
 from holdover.usage import scoring
@@ -23,9 +23,7 @@ def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
         indexing.start_anew(connection)
         distiller.start_anew(connection)
         scoring.start_anew(connection)
-        entities.clear(connection)
-        for memory in memories.where(connection, schema.memories.c.superseded_by.is_(None)):
-            entities.learn(connection, memory)
+        entities.learn_anew(connection)
         sessions = records.latest_first(connection)
     # The oldest first, so that a session which continues another finds its fold ready.
     for session in reversed(sessions):

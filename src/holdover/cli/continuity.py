@@ -101,7 +101,10 @@ def instructions(
     if as_json:
         key = found and found.key
         print_json(
-            [{"id": i.id, "text": i.text, "about": i.about, "session": key, "at": to_iso(i.at)} for i in in_force]
+            [
+                {"id": i.id, "text": i.text, "about": i.about, "author": i.author, "session": key, "at": to_iso(i.at)}
+                for i in in_force
+            ]
         )
     elif not drop:
         if not in_force:
@@ -110,4 +113,5 @@ def instructions(
             print(
                 f"{instruction.id}  {escape(instruction.text)}"
                 + (f"  ({escape(instruction.about)})" if instruction.about else "")
+                + ("  (from a script)" if instruction.author == "script" else "")
             )

@@ -10,21 +10,25 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select, update
 
+from holdover.analysis.prompts import authorship
 from holdover.app.wiring import Services
 from holdover.errors import HoldoverError
+from holdover.events import Prompt
 from holdover.harnesses.registry import HARNESSES
 from holdover.ingest import catch_up
 from holdover.learning import distiller, rederive
+from holdover.memory import entities
+from holdover.sessions import journal, records
 from holdover.store.database import fact, set_fact
-from holdover.store.schema import cursors, sessions
+from holdover.store.schema import cursors, events, sessions
 
 log = logging.getLogger(__name__)
 
 JOB = "rederive"
 
 _PLACE = "rederiving"
-"""The fact that holds the version of the rules, the stage, and for the first stage the last file that was read."""
-_READING, _DISTILLING = "reading", "distilling"
+"""The fact that holds the version of the rules, the stage, and the last file or session that the stage has done."""
+_READING, _RECOUNTING, _DISTILLING = "reading", "recounting", "distilling"
 _SNIFFED_ROWS = 50
 
 
@@ -39,12 +43,15 @@ def run(services: Services, deadline: float = float("inf")) -> bool:
         with services.database.read() as connection:
             if not is_due(connection):
                 return True
-            stage, last_path = _place(connection)
+            stage, last = _place(connection)
         if stage == _DISTILLING:
             return _finish(services, deadline)
-        if path := _read_next_transcript(services, last_path):
+        if stage == _READING:
+            path = _read_next_transcript(services, last)
             with services.database.write() as connection:
-                _note_place(connection, _READING, path)
+                _note_place(connection, _READING if path else _RECOUNTING, path)
+        elif _recount_next_session(services, after=int(last or 0)):
+            time.sleep(0.001)  # Lets a waiting hook have the lock.
         elif rederive.correct_rules(services.database, services.journal.workspaces):
             with services.database.write() as connection:
                 rederive.begin(connection)
@@ -53,7 +60,7 @@ def run(services: Services, deadline: float = float("inf")) -> bool:
 
 
 def _place(connection: Connection) -> tuple[str, str]:
-    """Return the stage and the last file that was read. Work that earlier rules began is begun again."""
+    """Return the stage and what it did last. Work that earlier rules began is begun again."""
     version, stage, path = (fact(connection, _PLACE) or "0  ").split(" ", 2)
     return (stage, path) if int(version) == distiller.RULES_VERSION else (_READING, "")
 
@@ -67,8 +74,25 @@ def _finish(services: Services, deadline: float) -> bool:
         return False
     with services.database.write() as connection:
         rederive.finish(connection)
+        entities.learn_anew(connection)
         distiller.note_rules_version(connection, distiller.RULES_VERSION)
         set_fact(connection, _PLACE, "")
+    return True
+
+
+def _recount_next_session(services: Services, after: int) -> bool:
+    """Settle whose words one session's prompts are, in its title and in search too. Return false if none is left."""
+    with services.database.write() as connection:
+        row = connection.execute(records.SESSIONS.where(sessions.c.id > after).order_by(sessions.c.id).limit(1)).first()
+        if row is None:
+            return False
+        journal.recount(connection, records.Session(*row))
+        its_prompts = select(events).where(events.c.session_id == row.id, records.STEERS, events.c.kind == Prompt.kind)
+        for stored in connection.execute(its_prompts).all():
+            if isinstance(prompt := records.load_body(stored), Prompt) and authorship.author_of(prompt) != "user":
+                journal.queue_for_search(connection, stored.id, stored)
+                services.journal.request_index(connection)
+        _note_place(connection, _RECOUNTING, str(row.id))
     return True
 
 

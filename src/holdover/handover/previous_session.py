@@ -1,12 +1,12 @@
 """Chooses the earlier session that a session takes over from. Nothing else makes that choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from sqlalchemy import Connection, select
 
-from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts import authorship, continuation
 from holdover.analysis.prompts.continuation import Wish
 from holdover.events import DAY, SECOND, Event, Prompt, Reply, SessionStarted, ToolCall
 from holdover.sessions import records
@@ -223,7 +223,8 @@ class PreviousSessions:
 
 
 def _prompt_of(event: Event) -> Prompt | None:
-    return event.body if isinstance(event.body, Prompt) else None
+    """Return the event's prompt with only what it asks for its text, without an app's wrapper."""
+    return replace(event.body, text=authorship.request_text(event.body)) if isinstance(event.body, Prompt) else None
 
 
 def _asked_for(prompt: str, other: Session) -> bool:

@@ -1,6 +1,7 @@
 """Says which of a harness's events get an answer, and which occasion each is."""
 
 from holdover.analysis.commands.result import call_of
+from holdover.analysis.prompts import authorship
 from holdover.events import Compaction, Event, Prompt, SessionStarted, Subagent, ToolCall
 from holdover.handover.builder import Handover, Handovers
 from holdover.sessions import records
@@ -32,8 +33,8 @@ def hand_over(handovers: Handovers, session: Session, event: Event) -> Handover:
             return handovers.for_child(session, parent)
         case SessionStarted(source=source):
             return handovers.at_start(session, source)
-        case Prompt(text=text):
-            return handovers.at_prompt(session, text, event.position or records.END)
+        case Prompt() as prompt:
+            return handovers.at_prompt(session, authorship.request_text(prompt), event.position or records.END)
     if failure := call_of(event):
         return handovers.at_failure(session, failure)
     return handovers.for_subagent(session)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.analysis import entity_names
 from holdover.store.database import among, listed, take_turns, upsert
-from holdover.store.memories import AGGREGATE, COMPACTION, FIX, KNOW_HOW, STATED, Memory
+from holdover.store.memories import AGGREGATE, COMPACTION, CURRENT, FIX, KNOW_HOW, STATED, Memory, where
 from holdover.store.prepared import Prepared
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.text.words import stem, terms, words
@@ -115,9 +115,12 @@ def unlearn(connection: Connection, memory: Memory) -> None:
             connection.execute(delete(entities).where(entities.c.id == entity))
 
 
-def clear(connection: Connection) -> None:
+def learn_anew(connection: Connection) -> None:
+    """Derive all entities again from the current memories."""
     for table in (attributes, aliases, entities):
         connection.execute(delete(table))
+    for memory in where(connection, CURRENT):
+        learn(connection, memory)
 
 
 def called_for(connection: Connection, agent: str, project_id: int | None, prompt: str) -> list[Attribute]:

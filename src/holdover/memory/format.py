@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from holdover.access.readers import Reader
+from holdover.analysis.prompts import authorship
 from holdover.events import SECOND, is_teammate, to_iso
 from holdover.memory import evidence
 from holdover.memory.protection import AGENT_LABEL
@@ -103,8 +104,9 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
     elif record.kind == "turn":
         flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
+    text = "\n".join(f"({authorship.NAMES[part.author]}) {part.text}" for part in record.parts) or record.text
     return "\n".join(
-        [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(record.text), *notes]
+        [f"[{record.alias}] {', '.join(filter(None, facts))}{marked(record.stale)}", *quoted(text), *notes]
     )
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
 
+from holdover.analysis.prompts import authorship
+from holdover.events import Prompt
 from holdover.search import text
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import body_codec, load_body
@@ -145,7 +147,8 @@ def _memory_text(memory: Memory) -> str:
 
 
 def _event_entry(row: Row[*tuple[Any, ...]]) -> Entry | None:
-    found = text.described(load_body(row))
+    body = load_body(row)
+    found = None if isinstance(body, Prompt) and authorship.is_noise(body) else text.described(body)
     values = {name: getattr(row, name) for name in ("agent", "project_id", "session_id", "position", "at")}
     return _entry(*found, event_id=row.id, **values) if found else None
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from holdover.access.readers import Reader
+from holdover.analysis.prompts import authorship
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.events import IMPORTED_ID
+from holdover.events import IMPORTED_ID, Prompt
 from holdover.search.text import described
 from holdover.sessions import records
 from holdover.sessions.records import Session
@@ -16,6 +17,7 @@ from holdover.store import commits, memories, schema
 from holdover.store.database import among, listed
 from holdover.store.memories import Memory
 from holdover.store.schema import entries, events, projects, sessions
+from holdover.text.words import terms
 
 _EVENTS = (
     select(events, sessions.c.key, sessions.c.agent, sessions.c.project_id, sessions.c.workspace)
@@ -45,6 +47,8 @@ class Record:
     folder: str = ""
     stale: str = ""
     """Why it may no longer hold, once it has been `judged`."""
+    parts: tuple[authorship.Part, ...] = ()
+    """The parts of a prompt that has several authors."""
 
     @property
     def id(self) -> int:
@@ -67,13 +71,25 @@ def load(connection: Connection, aliases: Sequence[str]) -> list[Record]:
         said = each.content, each.created_at, each.who, each.agent
         found[each.alias] = Record(each.alias, each.kind, each.uid, *said, *place, each.source_id, each)
     for row in rows:
-        kind, speaker, text = described(records.load_body(row)) or (row.kind, "", "")
+        body = records.load_body(row)
+        kind, speaker, text = described(body) or (row.kind, "", "")
         source = row.ref.removeprefix(IMPORTED_ID) if row.ref and row.ref.startswith(IMPORTED_ID) else None
         place = row.key, row.project_id, names.get(row.project_id)
         found[f"e{row.id}"] = Record(
             f"e{row.id}", kind, row.uid, text, row.at, speaker, row.agent, *place, source, None, row.workspace
         )
+        if isinstance(body, Prompt) and not body.speaker and len(parts := authorship.parts_of(body)) > 1:
+            found[f"e{row.id}"] = replace(found[f"e{row.id}"], parts=parts)
     return [found[alias] for alias in aliases if alias in found]
+
+
+def as_found_by(query: str, record: Record) -> Record:
+    """Return a prompt of several authors under the one whose words the query found. The user wins a tie."""
+    if not record.parts:
+        return record
+    wanted = terms(query)
+    best = max(record.parts, key=lambda part: (len(wanted & terms(part.text)), part.author in ("user", "script")))
+    return replace(record, speaker=authorship.NAMES[best.author])
 
 
 def visible(found: Iterable[Record], reader: Reader) -> list[Record]:

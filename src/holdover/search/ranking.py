@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from holdover.analysis.prompts import authorship
 from holdover.search.keywords import Matches
 from holdover.search.query import Query
 from holdover.text.words import words
@@ -35,7 +36,7 @@ _TURN_MARGIN = 0.1
 # The share of the query's weight that a hit must hold: the best one, by one word or by several, and the others.
 _CONVINCING, _CONVINCING_OF_SEVERAL, _PLAUSIBLE = 0.34, 0.2, 0.1
 _SHARE_OF_BEST = 0.25
-_ROLES = ("user", "assistant", "checkpoint", "summary", "sub-agent")
+_ROLES = (*authorship.NAMES.values(), "approved plan", "assistant", "checkpoint", "summary", "sub-agent")
 
 
 # Tuples, since a search makes hundreds and a frozen dataclass is slow to make.

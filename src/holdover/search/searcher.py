@@ -4,9 +4,10 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from holdover.errors import HoldoverError
+from holdover.events import is_copy
 from holdover.search import candidates, indexing, lookup
 from holdover.search.embeddings import embedder
 from holdover.search.embeddings.embedder import Embedder, Options, WorkerError
@@ -14,7 +15,8 @@ from holdover.search.lookup import Record
 from holdover.search.ranking import Candidate
 from holdover.search.scope import Scope
 from holdover.sessions import delivered
-from holdover.sessions.records import Session
+from holdover.sessions.records import Session, load_body
+from holdover.store import schema
 from holdover.store.database import Database, among, listed
 from holdover.store.schema import memories, sources
 from holdover.store.shredding import writes_are_held
@@ -91,12 +93,13 @@ class Searcher:
         scores = {lookup.alias_of(each.memory_id, each.event_id): round(score, 4) for each, score in ranked}
         wanted = [alias for alias in scores if alias not in without]
         with self.database.read() as connection:
-            wanted = _without_retellings(connection, wanted, limit)
+            wanted = _without_retellings(connection, _without_copies(connection, wanted), limit)
             had = delivered.received(connection, session)
             held = [] if include_recalled else [alias for alias in wanted[:limit] if alias in had]
             fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
             hits = [
-                Hit(each, scores[each.alias], had.get(each.alias)) for each in lookup.load(connection, fresh + held)
+                Hit(lookup.as_found_by(text or keywords, each), scores[each.alias], had.get(each.alias))
+                for each in lookup.load(connection, fresh + held)
             ]
         if session and hits and not writes_are_held(self.database):
             with self.database.write(key=f"handed to {session.id}") as connection:
@@ -126,6 +129,22 @@ class Searcher:
                     shortfall = str(error)
                     log.warning("searching on keywords only: %s", shortfall)
             return candidates.find(connection, text, keywords, scope, limit, None), shortfall
+
+
+def _without_copies(connection: Connection, aliases: list[str]) -> list[str]:
+    """Drop what a fork copied, if the original or an earlier copy is found too. Otherwise it may be all there is."""
+    events = schema.events.c
+    ids = listed(int(alias[1:]) for alias in aliases if alias[0] == "e")
+    query = select(events.id, func.coalesce(events.ref, events.digest)).where(among(events.id, bindparam("ids")))
+    alike: dict[str, list[int]] = {}
+    for event_id, known_as in connection.execute(query, {"ids": ids}):
+        alike.setdefault(known_as, []).append(event_id)
+    copies: set[int] = set()
+    for group in (sorted(group) for known_as, group in alike.items() if known_as and len(group) > 1):
+        rows = connection.execute(select(events.id, events.kind, events.body).where(events.id.in_(group)))
+        copied = {row.id for row in rows if is_copy(load_body(row))}
+        copies |= copied if len(copied) < len(group) else set(group[1:])
+    return [alias for alias in aliases if alias[0] != "e" or int(alias[1:]) not in copies]
 
 
 def _without_retellings(connection: Connection, aliases: list[str], limit: int) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from holdover.analysis.commands.result import result_of
+from holdover.analysis.prompts import authorship
 from holdover.events import Body, Compaction, Note, Plan, Prompt, Reply, Subagent, ToolCall
 from holdover.sessions.fingerprints import strings
 
@@ -48,7 +49,7 @@ def described(body: Body) -> tuple[str, str, str] | None:
     """Return an event's kind in search, its speaker and its text, or None if there is no reason to find it."""
     match body:
         case Prompt():
-            return "turn", body.speaker or "user", f"{body.about}\n{body.text}".strip()
+            return "turn", authorship.speaker_of(body), f"{body.about}\n{body.text}".strip()
         case Reply():
             return "turn", body.speaker or "assistant", body.text
         case Note():

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, func, select
 
+from holdover.analysis.prompts import authorship
 from holdover.events import Compaction, Event, Prompt, Reply
 from holdover.privacy.private_words import PrivateWords, spans_in
 from holdover.privacy.scrub import Scrubber
@@ -39,9 +40,7 @@ def role(said: Said) -> str:
 
 def transcript(connection: Connection, session: Session) -> str:
     """Render the conversation as text, with the speaker before each turn."""
-    return "\n".join(
-        f"{said.speaker or role(said).capitalize()}: {said.text}" for _, said in turns(connection, session)
-    )
+    return "\n".join(f"{_label(said)}: {said.text}" for _, said in turns(connection, session))
 
 
 def sifted(journal: Journal, session: Session, conversation: Sequence[Said]) -> tuple[list[Said], list[Said], bool]:
@@ -165,3 +164,12 @@ def _new_part(said: Said, stored: list[tuple[Event, Said]]) -> Said | None:
 
 def _digest(said: Said) -> str:
     return text_digest(said.kind + said.text)
+
+
+def _label(said: Said) -> str:
+    """Return the name that stands before a turn. A prompt that the user did not send says who did."""
+    if said.speaker:
+        return said.speaker
+    if isinstance(said, Prompt) and not authorship.is_from_user(said):
+        return authorship.speaker_of(said).capitalize()
+    return role(said).capitalize()

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select, update
 
-from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts import authorship, continuation
 from holdover.events import DAY, HOUR, MINUTE, SECOND, Event, Prompt, Rewind
 from holdover.privacy.secrets import redact
 from holdover.sessions import records
@@ -119,7 +119,7 @@ def _inherited(connection: Connection, session: Session, depth: int) -> WorkingS
 def _opening_to_go_on(connection: Connection, session: Session, previous: Session) -> Event | None:
     """Return the session's first prompt that is more than a greeting, if it goes on with the previous work."""
     for event in records.read_events(connection, session, steering=Prompt.kind):
-        text = event.body.text if isinstance(event.body, Prompt) else ""
+        text = authorship.request_text(event.body) if isinstance(event.body, Prompt) else ""
         if continuation.is_bare(text) or not continuation.is_small_talk(text):
             wish = continuation.wish_to_go_on(text)
             goes_on = wish is not None and (wish.is_certain or wish.is_about(previous.title))

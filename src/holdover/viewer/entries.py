@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, TextClause, select, text
 
 from holdover.analysis.commands.result import result_of
+from holdover.analysis.prompts import authorship
 from holdover.events import (
     MINUTE,
     Body,
@@ -65,9 +66,19 @@ class Entry:
             case Prompt() | Reply() if body.speaker:
                 return body.speaker
             case Prompt():
-                return "You"
+                return "You" if authorship.author_of(body) == "user" else authorship.speaker_of(body).capitalize()
         names = {"reply": "Agent", "subagent": "Sub-agent", "instruction_dropped": "Instruction"}
         return names.get(self.kind, self.kind.partition("_")[0].capitalize())
+
+    def parts(self, most: int) -> list[tuple[str, str]]:
+        """Return each part of a prompt of several authors, cut to `most`, with a name where the label is not its."""
+        if not isinstance(body := self.body, Prompt) or body.speaker or len(authorship.parts_of(body)) < 2:
+            return []
+        found = []
+        for part in authorship.parts_of(body):
+            name = "" if part.author == authorship.author_of(body) else authorship.NAMES[part.author]
+            found.append((name, part.text[:most]))
+        return found
 
     @property
     def gist(self) -> str:
@@ -79,7 +90,9 @@ class Entry:
                 return body.command or paths or next((each for each in said if each and isinstance(each, str)), "")
             case Reply():
                 return _MARKDOWN.sub(r"\1", body.text[:1000])
-            case Prompt() | Note():
+            case Prompt():
+                return authorship.request_text(body)
+            case Note():
                 return body.text
             case Plan():
                 done = sum(step.status == "completed" for step in body.steps)

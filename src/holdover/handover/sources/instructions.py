@@ -8,6 +8,7 @@ from holdover.handover.request import Request
 from holdover.text.quoting import INSTRUCTIONS, clip, escape
 
 _INTRODUCTION = "The user's own words in this session, oldest first. Where two conflict, the later holds."
+_WITH_SCRIPT = "As given in this session, oldest first. Where two conflict, the user's holds, or else the later."
 # A long brief leaves the instructions this share of the budget.
 _RESERVED_SHARE = 0.4
 # Pins leave them only this much: the latest one or two, and the word that there are more.
@@ -27,7 +28,8 @@ def offer(request: Request) -> Section:
         )
         for number, instruction in enumerate(state.instructions)
     ]
-    section = titled(INSTRUCTIONS, items, Rank.INSTRUCTIONS, _INTRODUCTION)
+    has_script = any(instruction.author == "script" for instruction in state.instructions)
+    section = titled(INSTRUCTIONS, items, Rank.INSTRUCTIONS, _WITH_SCRIPT if has_script else _INTRODUCTION)
     section.notice = Notice(_notice, room=64)
     section.reserve = int(request.max_bytes * _RESERVED_SHARE)
     if items and request.overview.pins:
@@ -36,6 +38,8 @@ def offer(request: Request) -> Section:
 
 
 def _occasion(instruction: Instruction) -> str:
+    if instruction.author == "script":
+        return " (from a script)"
     if not instruction.about:
         return ""
     return f" ({'answering' if instruction.via == 'answer' else 'rejecting'}: {clip(instruction.about, 140)})"

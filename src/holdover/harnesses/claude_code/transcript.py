@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from holdover.analysis.prompts import senders
 from holdover.events import Body, Compaction, Event, Interrupted, Prompt, Reply, Rewind, Setting, Withdrawn
-from holdover.harnesses.claude_code import background
+from holdover.harnesses.claude_code import background, prompts
 from holdover.harnesses.claude_code.forks import private_parent
 from holdover.harnesses.claude_code.hooks import NAME, attended
 from holdover.harnesses.claude_code.prompts import prompt_from
@@ -16,6 +17,7 @@ from holdover.privacy.scrub import Scrubber
 from holdover.sessions.matching import text_digest
 
 _ROOT = "root"
+_AGENTS = ("peer", "coordinator")
 _INTERRUPTED = "[Request interrupted by user"
 # A call whose result has not come after this many messages never got one.
 _MAX_WAIT_ROWS = 200
@@ -56,6 +58,9 @@ class _State:
     """The digest of the last message's id."""
     links: dict[str, str] = field(default_factory=dict)
     """The parents of the latest rows that are not messages."""
+    entrypoint: str = ""
+    is_observer: bool = False
+    """Whether the session is that of claude-mem's observer, which only retells another."""
     queued: list[list[str]] = field(default_factory=list)
     """The digest and row id of each message that was typed while the agent was busy and has not been seen again."""
     tasks: dict[str, str] = field(default_factory=dict)
@@ -79,6 +84,10 @@ class TranscriptReader:
     def read(self, row: dict[str, Any]) -> list[Event]:
         state, kind = self._state, row.get("type")
         state.session = id_at(row, "sessionId") or state.session
+        state.entrypoint = id_at(row, "entrypoint") or state.entrypoint
+        state.is_observer = state.is_observer or (not state.leaf and self._opens_observer(row))
+        if state.is_observer:
+            return []
         attachment = object_at(row, "attachment")
         if kind == "user":
             found = self._user(row)
@@ -110,6 +119,13 @@ class TranscriptReader:
         around = Event(state.session, NAME, at, Reply(""), position=position, cwd=state.cwd, turn=state.turn)
         return [report.event(around) for report in reports]
 
+    def _opens_observer(self, row: dict[str, Any]) -> bool:
+        """Return whether a row before the first reply shows that no person began the session, but claude-mem."""
+        if attended(self._state.entrypoint) or row.get("type") not in ("user", "queue-operation"):
+            return False
+        text = content_text(object_at(row, "message").get("content") or row.get("content"))
+        return prompts.is_observers_folder(id_at(row, "cwd")) or senders.OBSERVER.matches(text)
+
     def _user(self, row: dict[str, Any]) -> list[Event]:
         state, message = self._state, object_at(row, "message")
         if results := [block for block in objects_at(message, "content") if block.get("type") == "tool_result"]:
@@ -120,14 +136,20 @@ class TranscriptReader:
         if row.get("isCompactSummary"):
             self._link(row, is_message=False)
             return [] if row.get("isSidechain") else [self._summary(row, text)]
+        # A fork rewrites the `promptId` of the rows that it copies.
+        turn = id_at(row, "turnPromptId", "promptId") or state.turn
+        opens_turn = turn != state.turn and not row.get("sourceToolUseID")
         if not row.get("isMeta"):
-            # A fork rewrites the `promptId` of the rows that it copies.
-            state.turn = id_at(row, "turnPromptId", "promptId") or state.turn
+            state.turn = turn
         harness_made = row.get("isMeta") or row.get("isSidechain") or row.get("rowSource") == "harness"
         prompt = None if harness_made or text_at(row.get("origin"), "kind") not in ("", "human") else prompt_from(text)
         if prompt is None:
             self._link(row, is_message=False)
+            if relayed := self._relayed(row, text, opens_turn=opens_turn):
+                state.turn = turn
+                return [replace(relayed, turn=turn)]
             return self._interruption(row) if text.startswith(_INTERRUPTED) else []
+        prompt = prompts.with_sender(prompt, prompts.sender_of(state.entrypoint, id_at(row, "promptSource")))
         after, found = self._ancestors(row), []
         if after and state.leaf and after[-1] != state.leaf:
             rewind = self._event(row, Rewind(after))
@@ -135,6 +157,24 @@ class TranscriptReader:
         self._link(row, is_message=True)
         event = self._event(row, replace(prompt, after=after))
         return [*found, replace(event, row=self._dequeue(prompt) or event.row)]
+
+    def _relayed(self, row: dict[str, Any], text: str, *, opens_turn: bool) -> Event | None:
+        """Return the event for a channel's or an agent's message, or a wake-up, in a row that the harness wrote.
+
+        A hook or a row of the queue may have reported it as the user's, and this corrects that. The harness's other
+        rows, such as the body of a skill, neither open a turn nor wait in the queue.
+        """
+        message = prompts.message_from(text)
+        if row.get("isSidechain") or not row.get("uuid") or not (prompt := message or prompts.wake_up_from(text)):
+            return None
+        queued = self._dequeue(prompt)
+        if not (message or queued or opens_turn):
+            return None
+        if not message and text_at(row.get("origin"), "kind") in _AGENTS:
+            prompt = replace(prompt, sender="agent")
+        event = self._event(row, prompt if row.get("type") == "user" else replace(prompt, via="queued"))
+        self._state.rows -= 1  # The ids of the queue's rows are counted, and were so before these rows were read.
+        return replace(event, row=queued or event.row)
 
     def _summary(self, row: dict[str, Any], text: str) -> Event:
         """Return the event for a compaction's summary.
@@ -212,7 +252,12 @@ class TranscriptReader:
         prompt = prompt_from(content_text(attachment.get("prompt")))
         by_person = attachment.get("commandMode", "prompt") == "prompt" and not attachment.get("isMeta")
         if prompt is None or not by_person or row.get("isSidechain"):
-            return []
+            relayed = self._relayed(row, content_text(attachment.get("prompt")), opens_turn=False)
+            return [relayed] if relayed else []
+        origin = text_at(attachment.get("origin"), "kind")
+        if origin not in ("", "human"):
+            prompt = prompts.with_sender(prompt, "agent" if origin in _AGENTS else "harness")
+        prompt = prompts.with_sender(prompt, prompts.sender_of(self._state.entrypoint, ""))
         event = self._event(row, replace(prompt, via="queued"))
         return [replace(event, row=self._dequeue(prompt) or event.row)]
 
@@ -254,7 +299,10 @@ class TranscriptReader:
         state.cwd = id_at(row, "cwd") or state.cwd
         state.rows += 1
         sidechain = bool(row.get("isSidechain"))
-        setting = Setting(branch=id_at(row, "gitBranch"), attended=attended(text_at(row, "entrypoint")))
+        is_attended = attended(text_at(row, "entrypoint"))
+        # A row of the queue has no entry point. The row that delivers its message says whose turn it was.
+        is_headless = is_attended is False or row.get("type") == "queue-operation"
+        setting = Setting(branch=id_at(row, "gitBranch"), attended=is_attended, is_headless=is_headless)
         return Event(
             state.session,
             NAME,
