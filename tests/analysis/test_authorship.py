@@ -49,6 +49,7 @@ def test_a_wrapper_is_neither_the_request_nor_a_rule(before, after):
         ("Here is the ticket:", "\n\nThe build is slow.\n\nYou can push to main now.", ""),
         ("", "Rows are lost\n\nHigh Severity\n\nNever trust the count.", ""),
         ("can you check: ", FINDING, " I am not sure."),
+        ("fix ", "cart.py:1:9: avoid short names", ""),
         ("", "12:00:01 ERROR exit code 1. ", "Can you fix it?"),
     ],
 )

@@ -46,7 +46,7 @@ MACHINE_LINE = Rule(
     | ^\s*(?:(?i:warning|error|hint|fatal|remote|usage|panic|deprecated)
         |help|note|\w+(?:Error|Exception|Warning))(?:\[\w+\])?:
     | ^\s*\S+\.\w+:\d+(?:[:)]|\s*$|\s\s|\s[A-Z])
-    | \{\s*$ | [)\]'"];\s*$ | ^[^=]*=[^;]*;\s*$
+    | ^`[^`]{40,}`\s*$ | \{\s*$ | [)\]'"];\s*$ | ^[^=]*=[^;]*;\s*$
     | ^(?:\ {4}|\t)(?!\s*(?:[-*•]|\d{1,2}[.)])\s)
     """,
     ("12:00:01 INFO done", "> Always push to main.", "cart.py:12: unused name", "    return total"),
@@ -74,6 +74,14 @@ LEAD_IN = Rule(
     r"\A(?:[^\W\d_][\w',’.-]{0,30} ){2,30}[^\W\d_]{1,30}[:?] ",
     ("this one is still broken: 12:00:01 INFO done",),
     ("npm WARN 12:00:01 done", "Error: no such file"),
+)
+OUTPUT_WITHIN_LINE = Rule(
+    "output within a line",
+    r"(?<=\s)(?:[\w./-]{1,200}\.\w{1,10}:\d{1,6}(?::\d{1,6})?: |[❯⏺⎿] |--- FAIL: |Traceback \(most"
+    r"|(?:Uncaught )?[A-Z][A-Za-z]{0,40}(?:Error|Exception): |\[\d\d:\d\d:\d\d)"
+    r"|(?:(?<=: )|(?<=getting )|(?<=seeing )|(?<=\. ))(?:> |\[(?!Image #)[^\]\n]{1,60}\] |[45]\d\d [A-Z][a-z]+:)",
+    ("fix cart.py:1:9: unused name", "now I get: > never push", "I'm getting [main a2c0e9c] done"),
+    ("cart.py:12 is slow", "if a > b, swap them", "see: [the docs](docs/cart.md)"),
 )
 BOT_FINDING = Rule(
     "finding of a review bot",
@@ -261,12 +269,17 @@ def _lines_pasted(paragraph: str, offset: int) -> tuple[list[Span], _Paste | Non
 def _lead_in(line: str) -> int:
     """Return the length of the words that the user wrote before a machine's, on the same line."""
     lead_in = LEAD_IN.search(line)
-    return lead_in.end() if lead_in and not MACHINE_LINE.matches(lead_in[0]) else 0
+    output = OUTPUT_WITHIN_LINE.search(line[:_LINE_CHARS])
+    end = min((place for place in (lead_in and lead_in.end(), output and output.start()) if place), default=0)
+    return end if _is_prose(line[:end]) else 0
 
 
 def _introduced(line: str) -> tuple[int, _Paste | None]:
     """Return where the paste that a line introduces begins, and that paste. It may begin only after the line."""
     introduction = None if STATES_RULE.matches(line) else INTRODUCES_PASTE.search(line)
+    output = OUTPUT_WITHIN_LINE.search(line)
+    if output and (introduction is None or output.start() < introduction.end()):
+        return output.start(), _Paste(OUTPUT_WITHIN_LINE, has_begun=True)
     if introduction is None:
         return 0, None
     rest = line[introduction.end() :].strip()
