@@ -107,12 +107,13 @@ class Sandbox:
     def command(self, *arguments: str | Path, cwd: Path | None = None) -> str:
         """Run a `holdover` command and return what it printed."""
         self.settle()  # A command that finds jobs waiting starts a daemon of its own for them.
-        printed, errors = io.StringIO(), io.StringIO()
+        printed, errors = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()  # `export` writes bytes.
         with chdir(cwd or self.folder), redirect_stdout(printed), redirect_stderr(errors):
             status = _COMMANDS.main(list(map(str, arguments)), "holdover", standalone_mode=False)
         if status:
             raise EvaluationError(f"holdover {arguments[0]} failed: {errors.getvalue().strip()}")
-        return printed.getvalue()
+        printed.seek(0)
+        return printed.read()
 
     def tool(self, project: Path, name: str, **arguments: object) -> str:
         """Call an MCP tool from a project's folder and return its reply."""

@@ -105,6 +105,11 @@ def test_a_replay_counts_a_mistake_only_when_it_is_repeated(data, evaluate):
     assert figures["chars"][0] > 0
 
 
+def test_a_replays_texts_end_with_what_was_learned(data, evaluate, tmp_path):
+    evaluate(data, "--measures", "replay", "--limit", 1, "--save", tmp_path)
+    assert RULE in (tmp_path / "replay.txt").read_text().partition("all that was learned")[2]
+
+
 def test_each_decision_is_asked_for_once_stored_and_once_left_out(tmp_path, evaluate):
     def task(name, source):
         return {"name": name, "module": "a.py", "report": f"The {name} is broken", "policy": "exactly seven", **source}
