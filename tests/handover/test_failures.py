@@ -2,7 +2,9 @@
 
 import pytest
 
-from holdover.events import Event, ToolCall
+from holdover.analysis.commands.result import result_of
+from holdover.events import DAY, Event, ToolCall
+from holdover.forgetting import retention
 from holdover.state.fold import WorkingState, fold
 
 PYTEST = "FAILED tests/test_cart.py::test_tax - assert 899 == 900\n1 failed, 3 passed in 0.1s"
@@ -165,3 +167,16 @@ def test_a_report_on_a_call_that_is_not_stored_adds_nothing(rig):
     chat.prompt(notification("toolu_gone", "failed", "failed with exit code 2"))
     rig.read(chat.path)
     assert rig.events(kind="tool_call") == []
+
+
+@pytest.mark.parametrize(
+    ("output", "verdict"),
+    [("error: logged\n 2 pass\n 0 fail", "passed"), ("(fail) rounds\n 1 pass\n 1 fail", "failed"), ("Hm.", "unknown")],
+)
+def test_a_verdict_outlasts_the_expiry_of_its_output(rig, output, verdict):
+    rig.chat().run("bun test | tail", output)
+    with rig.services.database.write() as connection:
+        retention.expire_some(connection, rig.clock() + DAY)
+    (event,) = rig.events(kind="tool_call")
+    assert event.body.output.endswith(retention.EXPIRED)
+    assert result_of(event.body).verdict == verdict

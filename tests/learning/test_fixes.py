@@ -164,8 +164,18 @@ def test_a_command_that_was_put_right_is_the_fix(rig):
         lambda chat: (chat.edit("app.py"), chat.run("pytest | tail", YAML)),
         lambda chat: (chat.edit("app.py"), chat.run("pytest --co -q")),
         lambda chat: ([chat.edit(f"part{n}.py") for n in range(9)], chat.run("pytest")),
+        lambda chat: (chat.edit("app.py"), chat.run("make test", "uv run pytest\n3 passed in 0.1s")),
     ],
-    ids=["flaky", "another check", "behind a filter", "still failing", "the same error", "not run", "too much changed"],
+    ids=[
+        "flaky",
+        "another check",
+        "behind a filter",
+        "still failing",
+        "the same error",
+        "not run",
+        "too much changed",
+        "run another way",
+    ],
 )
 def test_these_teach_no_fix(rig, then):
     chat = rig.chat("a")

@@ -7,6 +7,7 @@ import pytest
 from holdover.access.callers import Caller
 from holdover.analysis.commands import result
 from holdover.analysis.commands.verdict import Decision
+from holdover.archive.rebuild import rebuild
 from holdover.daemon import job_handlers, upgrade
 from holdover.harnesses.claude_code import background
 from holdover.learning import distiller, preferences
@@ -143,3 +144,11 @@ def test_a_home_that_todays_rules_filled_is_not_derived_again(rig):
     assert learned(rig, memories.SIGNAL)
     with rig.services.database.read() as connection:
         assert not upgrade.is_due(connection)
+
+
+def test_a_rebuild_also_takes_back_a_wrong_rule(rig, earlier_rules):
+    say(rig, "a", QUOTED.format("Never use tabs."))
+    assert learned(rig, memories.SIGNAL)
+    earlier_rules()
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
+    assert learned(rig, memories.SIGNAL) == {}

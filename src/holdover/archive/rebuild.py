@@ -1,6 +1,6 @@
 """Derives anew all that can be derived from the journal and the memories."""
 
-from holdover.learning import distiller
+from holdover.learning import distiller, rederive
 from holdover.memory import entities
 from holdover.search import indexing
 from holdover.sessions import journal, records
@@ -17,11 +17,13 @@ def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
 
     Checkpoints keep their ids and digests, and failed jobs get another try.
     """
+    while not rederive.correct_rules(database, workspaces):
+        pass  # Something was forgotten while it read the prompts.
     with holding_writes(database), database.write() as connection:
         checkpoints.forget_folds(connection)
         jobs.retry_failed(connection, at)
         indexing.start_anew(connection)
-        distiller.start_anew(connection)
+        rederive.begin(connection)
         scoring.start_anew(connection)
         entities.learn_anew(connection)
         sessions = records.latest_first(connection)
@@ -31,6 +33,8 @@ def rebuild(database: Database, workspaces: Workspaces, at: int) -> int:
             journal.recount(connection, session)
         checkpoints.roll(database, session.id, at)
     indexing.catch_up(database)
-    distiller.Distiller(database, workspaces).catch_up()
+    if distiller.Distiller(database, workspaces).catch_up():
+        with database.write() as connection:
+            rederive.finish(connection)
     scoring.catch_up(database)
     return len(sessions)

@@ -54,7 +54,10 @@ def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedE
         if not failure.failed or not failure.command or failure.result.is_probe:
             continue
         retyped = len(between) < _RETYPED_WITHIN and _retypes(success, failure)
-        if not (retyped or endings.settles(success.result, failure.result)):
+        is_rerun = endings.settles(success.result, failure.result) and (
+            endings.is_run_alike(success.result, failure.result) or _shows_code_at_fault(failure)
+        )
+        if not (retyped or is_rerun):
             continue
         if any(
             endings.settles(call.result, failure.result) or (retyped and _retypes(call, failure)) for call in between
@@ -69,6 +72,11 @@ def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedE
         if new and (changes or is_put_right) and len(changes) <= _MAX_CHANGES:
             found.append(ResolvedError(failure, tuple(new), tuple(changes), success))
     return found[::-1]
+
+
+def _shows_code_at_fault(failure: Call) -> bool:
+    """Return whether a test's assertion failed, which another way of running it would hardly mend."""
+    return errors.FAILED_ASSERTION.matches(failure.result.line)
 
 
 def _retypes(call: Call, failure: Call) -> bool:

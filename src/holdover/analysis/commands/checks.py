@@ -11,8 +11,10 @@ _TASK_RUNNER = (
     r"(?:g?make|just|task|rake|mise|npm|pnpm|yarn|bun|deno task|turbo|nx|lerna|moon|composer|poe|pixi|invoke|mage"
     r"|pdm|hatch|rye)"
 )
-_OPTIONS = r"(?:(?:-C|-f|-F|-w|--(?:filter|cwd|prefix|dir|workspace)|workspace) \S+ |-\S+ |run(?:-script|-many)? |r )*"
-_TASK = rf"^{_TASK_RUNNER} {_OPTIONS}(?:[\w.]+[:_-])*"
+_OPTIONS = (
+    r"(?:(?:-C|-f|-F|-w|--(?:filter|cwd|prefix|dir|workspace)|workspace) \S+ |-\S+ |run(?:-script|-many)? |r ){0,8}"
+)
+_TASK = rf"^{_TASK_RUNNER} {_OPTIONS}(?:[\w.:-]{{1,60}}[:_-])?"
 _TASK_END = r"(?:[:_-][\w:-]+)?(?: |$)"
 _SCRIPT = r"^(?:(?:(?:ba|z)?sh|python[\d.]*|node|bun|tsx|ruby|php) (?:-\S+ )*(?:\S*/)?)?"
 _BUILD_TOOL = r"^(?:mvnw?|gradlew?|sbt|lein|xcodebuild|bazel(?:isk)?) (?:\S+ )*?(?:\S*:)?"
@@ -76,7 +78,7 @@ RUNS_TASK = Rule("runs-a-task", rf"^(?!bun test(?: |$)){_TASK_RUNNER} |^\S+\.sh\
 NARROWS = Rule(
     "narrows",
     r"^(?:-+(?:[kmtg]|run|skip|short|filter|grep|tests?|test\w*Pattern|test-name-pattern|ignore|deselect|exclude|lf"
-    r"|last-failed|only\w*|changed|related|lib|doc|new(?:-from\S*?)?|disable|enable-only)|-D(?:test|skipTests))(?:=|$)",
+    r"|last-failed|only\w*|changed|related|lib|doc|new(?:-from\S*?)?|disable|enable-only)|-D(?:test|skipTests))(?:=(?!\*$)|$)",
     ("-run=TestTax", "--lf", "-Dtest=CartTest", "-k"),
     ("-count=1", "-v", "--tb=short"),
 )

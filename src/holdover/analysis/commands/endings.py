@@ -6,7 +6,7 @@ from dataclasses import replace
 from holdover.analysis.commands import errors, git
 from holdover.analysis.commands.checks import Scope, scope_of
 from holdover.analysis.commands.named_tests import LEAVES_OUT
-from holdover.analysis.commands.parse import main_command
+from holdover.analysis.commands.parse import main_command, parse
 from holdover.analysis.commands.result import Result
 from holdover.analysis.rules import Rule
 
@@ -85,6 +85,18 @@ def replaces(later: Result, failure: Result) -> bool:
     """Return whether a failure is a newer run of an earlier one, so that only the newer is worth telling."""
     same_checks = bool(failure.failing_checks) and failure.failing_checks == later.failing_checks
     return later.folder == failure.folder and (later.command == failure.command or same_checks)
+
+
+def is_run_alike(later: Result, failure: Result) -> bool:
+    """Return whether two results come from the same programs under the same wrappers.
+
+    Otherwise the way in which the later one was run, such as with secrets loaded, may be what ended the failure.
+    """
+    ways = [
+        {(command.wrappers, command.program, scope_of(check).is_task) for check in checks for command in parse(check)}
+        for checks in (later.checks, failure.failing_checks)
+    ]
+    return later.command == failure.command or not ways[0].isdisjoint(ways[1])
 
 
 def _way_between(folder: str, other: str) -> str | None:

@@ -115,6 +115,12 @@ ASSERTION = Rule(
     ("error: expect(received).toBe(expected)", "Failed asserting that 4 is identical to 5.", "expected: 5"),
     ("hooks.go:196: Hook output: started", "Failure/Error: it('adds') { add }"),
 )
+FAILED_ASSERTION = Rule(
+    "failed-assertion",
+    r"(?i)(?: → | - ).*(?:\bassert|\bexpect|\bwant\b)",
+    ("FAILED t.py::test_tax - assert 1 == 2", "--- FAIL: TestTax → a_test.go:4: got 4, want 5"),
+    ("(fail) connects → error: Missing DATABASE_URL",),
+)
 GO_TEST_LINE = Rule("go-test-line", r"^\w+_test\.go:\d+: \S", ("a_test.go:4: too few",), ("hooks.go:4: started",))
 COMPARED_VALUE = Rule(
     "compared-value",
@@ -150,7 +156,8 @@ NEVER_RAN = Rule(
     r"|could not read package\.json|cannot find main module|does not contain main module|could not find `Cargo\.toml"
     r"|file or directory not found: |no makefile found|unexpected argument '|^\S+: cd: |:cd:\d+: "
     r"|^\S*sh:(?: line)?(?: ?\d+:)? \S+: (?:no such file|permission denied)|^\(eval\):\d+: (?:no such file|permission)"
-    r"|filters did not match any test files|build constraints exclude all|is not the tsc command",
+    r"|filters did not match any test files|build constraints exclude all"
+    r"|is not the tsc command|project is configured to use",
     ("bash: pytest: command not found", 'npm error Missing script: "lint"', "ERROR: file or directory not found: t.py"),
     ("No module named 'yaml'", "FileNotFoundError: No such file or directory"),
 )

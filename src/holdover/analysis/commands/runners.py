@@ -281,7 +281,8 @@ BUILD_PASSED = (
     Rule("php", r"^No syntax errors detected|^\[OK\] No errors", ("No syntax errors detected in a.php",), ("[OK]",)),
     Rule(
         "task-runner",
-        r"^Tasks: (?P<tasks>\d+) successful, (?P=tasks) total|^Exited with code 0|^NX Successfully ran"
+        r"^Tasks: (?P<tasks>\d+) successful, (?P=tasks) total|^Exited with code 0"
+        r"|^Time: .* FULL TURBO|^NX Successfully ran"
         r"|^Done in [\d.]+s",
         ("Tasks: 8 successful, 8 total",),
         ("Tasks: 7 successful, 8 total",),

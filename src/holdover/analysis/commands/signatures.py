@@ -11,7 +11,7 @@ from holdover.text.words import STOP_WORDS, words
 
 PREFIX = Rule(
     "prefix-of-a-runner-or-shell",
-    r"^(?:\[[\w:.-]+\] |E |e: |(?:/\w+)*/?(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|\(eval\):\d+: )+",
+    r"^(?:\[[\w:.-]+\] |E |e: |→ |(?:/\w+)*/?(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|\(eval\):\d+: )+",
     ("[lint] a.go:1:1: unused", "/bin/bash: line 1: bun: command not found"),
     ("Error: no such table",),
 )

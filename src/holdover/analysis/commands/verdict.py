@@ -15,10 +15,15 @@ Verdict = Literal["passed", "failed", "unknown"]
 
 NOT_STARTED = Rule(
     "not-started",
-    r"^(?:Sibling tool call errored|Cancelled: parallel tool call|Permission to use \w+ |The user doesn't want to "
-    r"|\[Request interrupted)",
+    r"^(?:Sibling tool call errored|Cancelled: parallel tool call|Permission to use \w+ |The user doesn't want to )",
     ("Sibling tool call errored",),
     ("Permission denied",),
+)
+INTERRUPTED = Rule(
+    "interrupted",
+    r"^\[Request interrupted by user",
+    ("[Request interrupted by user for tool use]",),
+    ("Interrupted system call",),
 )
 COMPILER_ERROR = Rule(
     "compiler-error",
@@ -28,15 +33,16 @@ COMPILER_ERROR = Rule(
     ("t.ts(1,14): error TS2322: x", "./a.go:2:23: undefined: y", "a.c:1:20: error: ‘y’ undeclared"),
     ("a.c:1:17: warning: unused variable", "a_test.go:4: got 4"),
 )
+SHELL_ERROR = Rule(
+    "shell-error",
+    r"^(?:(?:\S*/)?(?:ba|z|da)?sh|\(eval\)):.*(?:not found|[Nn]o such file|[Pp]ermission denied|no matches found)",
+    ("sh: 1: pytest: not found", "(eval):1: command not found: bun"),
+    ("user not found",),
+)
 # A passing test may print these too, so they count only if no passing summary follows.
 ERRORS = (
     COMPILER_ERROR,
-    Rule(
-        "shell-error",
-        r"^(?:(?:\S*/)?(?:ba|z|da)?sh|\(eval\)):.*(?:not found|[Nn]o such file|[Pp]ermission denied|no matches found)",
-        ("sh: 1: pytest: not found", "(eval):1: command not found: bun"),
-        ("user not found",),
-    ),
+    SHELL_ERROR,
     Rule(
         "uncaught-error",
         r"^(?:Traceback \(most|(?:E )?[\w.]{0,80}Error(?: \[\w+\])?: |panic: |(?:error|fatal|ERROR): |\*\* \(\w+Error\)"
@@ -70,7 +76,7 @@ OWN_ERROR = Rule(
 
 _ERRORS = LineRules(ERRORS)
 _PASSES_ALL_ON = ("tail", "head", "cat", "tee")
-_INTERRUPTED = 130
+_SIGINT = 130
 _DEFAULT_LINES = 10
 # A harness trims blank lines from the ends of an output, so one that was cut can look a little shorter.
 _TRIMMED_LINES = 4
@@ -89,14 +95,14 @@ def decide(tool: ToolCall, commands: Sequence[SimpleCommand]) -> Decision:
     """Judge a tool call whose command line has these simple commands."""
     if tool.outcome in ("rejected", "unknown"):
         return Decision("unknown", "rejected" if tool.outcome == "rejected" else "no-result")
-    if tool.exit_code == _INTERRUPTED:
-        return Decision("unknown", "interrupted")
+    if tool.exit_code == _SIGINT or (tool.outcome == "failed" and INTERRUPTED.matches(tool.output)):
+        return Decision("unknown", INTERRUPTED.name)
     if tool.outcome == "failed" and tool.exit_code is None and NOT_STARTED.matches(tool.output):
         return Decision("unknown", NOT_STARTED.name)
     checks = [index for index, command in enumerate(commands) if is_check(command)]
     if tool.outcome == "failed":
-        if checks and _is_a_filter_that_found_nothing(tool, commands, checks[-1]):
-            return _by_output(tool.output, commands, checks)
+        if _found_nothing(tool, commands):
+            return _by_output(tool.output, commands, checks) if checks else Decision("unknown", "found-nothing")
         return Decision("failed", "exit-status")
     if not checks:
         return _of_other_command(tool.output, commands)
@@ -130,9 +136,10 @@ def _pipeline_after(commands: Sequence[SimpleCommand], index: int) -> list[Simpl
     return list(commands[index + 1 : end + 1])
 
 
-def _is_a_filter_that_found_nothing(tool: ToolCall, commands: Sequence[SimpleCommand], check: int) -> bool:
-    ends_in_filter = check < len(commands) - 1 and purpose.FILTERS.matches(commands[-1].bare)
-    return ends_in_filter and tool.exit_code in (1, None) and tool.output.strip() in ("", "0")
+def _found_nothing(tool: ToolCall, commands: Sequence[SimpleCommand]) -> bool:
+    """Return whether the line's status is that of a search without hits, which is no failure."""
+    ends_in_search = bool(commands) and purpose.FILTERS.matches(commands[-1].bare)
+    return ends_in_search and tool.exit_code in (1, None) and tool.output.strip() in ("", "0")
 
 
 def _despite_exit_status(lines: Sequence[str]) -> Decision | None:
@@ -244,6 +251,9 @@ def _lets_failures_through(command: SimpleCommand) -> bool:
 
 def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decision:
     """Judge a line without checks that exited with 0. If it ends in a pipeline, the first command may have failed."""
+    said = output.strip()
+    if "\n" not in said and SHELL_ERROR.matches(said[:400]) and _is_one_pipeline(commands):
+        return Decision("failed", SHELL_ERROR.name, said[:400])
     start = len(commands) - 1
     while start > 0 and commands[start].preceded_by == "|":
         start -= 1
@@ -261,3 +271,8 @@ def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decisio
         if index >= len(lines) - 12 and not any(runners.PASSES.find(lines[index:])):
             return Decision("failed", rule.name if rule in ERRORS else f"{rule.name}-summary", lines[index])
     return Decision("passed", "exit-status")
+
+
+def _is_one_pipeline(commands: Sequence[SimpleCommand]) -> bool:
+    """Return whether nothing in the line goes on after a failure, as it would after `||` or `;`."""
+    return bool(commands) and all(command.followed_by in ("|", "&&", "") for command in commands)
