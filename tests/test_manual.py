@@ -80,9 +80,10 @@ def test_every_operation_of_the_protocol_has_a_row_with_exactly_its_arguments():
     (common,) = re.findall(r"(?m)^All take (.*?)\. ", text("protocol"))
     in_protocol = {code(cells[0])[0]: {*names(cells[1]), *names(common)} for cells in rows("protocol", "Operation")}
     assert set(in_protocol) == set(OPERATIONS)
-    tools = surface.tools()
+    tools, core = surface.tools(), surface.tools("core")
     for name, fields in in_protocol.items():
-        assert fields == set(OPERATIONS[name].request.model_json_schema()["properties"]) >= set(tools[name]), name
+        assert fields == set(OPERATIONS[name].request.model_json_schema()["properties"]), name
+        assert set(tools[name]) <= fields | set(core.get(name, ())), name
 
 
 def test_every_route_has_a_row():

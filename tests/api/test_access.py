@@ -243,7 +243,7 @@ def test_the_viewer_needs_a_sign_in_and_each_change_its_permission(box, routes):
 
 def test_every_route_asks_for_a_permission():
     def is_checked(dependant):
-        return isinstance(dependant.call, RequiresPermission | page.RequiresPermission) or any(
+        return isinstance(dependant.call, RequiresPermission | page.Needs) or any(
             map(is_checked, dependant.dependencies)
         )
 

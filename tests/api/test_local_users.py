@@ -55,7 +55,7 @@ def client(rig):
 def viewer_url(rig, monkeypatch):
     """Returns what `holdover ui` would open."""
     answers = calls.on_socket(rig.daemon, lambda: HEALTH)
-    monkeypatch.setattr(control, "start", lambda home: HEALTH)
+    monkeypatch.setattr(control, "start", lambda home: HEALTH | {"url": ORIGIN["Origin"]})
     monkeypatch.setattr(control, "call", lambda home, name: answers[name]({}))
     return lambda: ui.viewer_url(rig.home)
 

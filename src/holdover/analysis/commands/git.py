@@ -18,7 +18,7 @@ REFUSED = Rule(
 MESSAGE_OPTION = Rule("message-option", r"^(?:-[a-zA-Z]*m|--message)$", ("-m", "-am"), ("--amend",))
 FROM_DOCUMENT = Rule(
     "message-from-a-document",
-    r"""(?s)^\$\(cat <<-? ?['"]?(\w+)['"]?\n(.*?)(?:\n\s*\1\s*\)\s*)?\Z""",
+    r"""(?s)^\$\(cat <<-? ?['"]?(\w+)['"]?\n(.*?)(?:\n[ \t]*+\1\s*+\)\s*+)?\Z""",
     ("$(cat <<'EOF'\nRound the tax\nEOF\n)",),
     ("Round the tax",),
 )
