@@ -135,6 +135,19 @@ def test_lines_from_a_private_turn_stay_out_when_the_file_is_written_again(rig, 
     assert texts(rig, KIND) == ["The kiosk is on 8080" + ("\nTests need a display" if is_read_between else "")]
 
 
+def test_a_private_turn_that_is_imported_later_takes_its_lines_back(rig):
+    chat = rig.chat("old")
+    chat.hooks = False
+    chat.prompt("Begin"), chat.reply(), chat.prompt("<private>Remember the thing</private>")
+    claude_notes(rig, "The merger is in May")
+    chat.reply(), chat.prompt("Go on"), chat.reply()
+    visit(rig)
+    assert rig.found("merger")
+    rig.read(chat.path)
+    visit(rig)
+    assert files_holding(rig.home.path, "merger") == []
+
+
 def test_nothing_is_read_while_the_project_is_off_nor_later_what_was_written_then(rig):
     claude_notes(rig, "The kiosk is on 8080", "early.md")
     rig.configure(f'[projects]\noff = ["{rig.project}"]')

@@ -121,17 +121,17 @@ def read_files(found: Iterable[Path], named: Container[Path] = ()) -> None:
         raise typer.Exit(1)
 
 
-def _read_history(services: Services, session_ids: Iterable[int]) -> Counter[str]:
-    """Read the history of these sessions' projects, and count what is new by kind.
+def _read_history(services: Services, imported: Container[int]) -> Counter[str]:
+    """Read the history of every project that has sessions, and count what is new by kind.
 
     It comes after the transcripts, which say who made a commit, and which turns were private.
     """
     with services.database.read() as connection:
-        sessions = filter(None, (records.by_id(connection, each) for each in session_ids))
-        project_ids = {session.project_id for session in sessions if session.project_id}
+        sessions = records.latest_first(connection) if services.history.kinds else []
+    changed = {session.project_id for session in sessions if session.id in imported}
     added = Counter[str]()
-    for project_id in sorted(project_ids):
-        added.update(services.history.read(project_id, thoroughly=True))
+    for project_id in sorted({session.project_id for session in sessions if session.project_id}):
+        added.update(services.history.read(project_id, thoroughly=project_id in changed))
     return added
 
 

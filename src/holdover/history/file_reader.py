@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from holdover.forgetting import erasure
 from holdover.harnesses.memory_files import MemoryFile
 from holdover.history.admission import Admission, Redactor, redacted
 from holdover.memory import saving
@@ -23,6 +24,8 @@ _PART_CHARS = 2000
 _MOST_PARTS = 2000
 _HEADING = re.compile(r"#{1,6} ")
 _READ_AT = "memory_files_read:"
+# Marks a part from a hidden stretch, of which only the lines that were known before have been kept.
+_SCREENED = "screened"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class FileReader:
 
     def read(self, files: Sequence[tuple[str, MemoryFile]], at: int) -> int:
         """Make the stored parts those of the files, each with its harness, as of `at`. Return how many are new."""
+        self._take_back_hidden(at)
         with self.database.read() as connection:
             allowed = [(harness, file) for harness, file in files if self._may_read(connection, file)]
             stored = {part.uid for part in self._stored(connection)}
@@ -46,13 +50,26 @@ class FileReader:
         for draft in drafts.values():
             if draft.uid not in stored:
                 added += self._add(draft, last_read)
-        if drafts or stored:
-            with self.database.write() as connection:
-                for part in self._stored(connection):
-                    if part.uid not in drafts:
-                        saving.erase(connection, part)
-                set_fact(connection, _READ_AT + self.project_uid, str(at))
+        with self.database.write() as connection:
+            for part in self._stored(connection):
+                if part.uid not in drafts:
+                    saving.erase(connection, part)
+            set_fact(connection, _READ_AT + self.project_uid, str(at))
         return added
+
+    def _take_back_hidden(self, at: int) -> None:
+        """Erase the parts that a transcript has since shown to be private. What may stay of them is then read anew."""
+        with self.database.read() as connection:
+            admission = Admission(connection, self.project_id)
+            redactor = Redactor.of(connection, self.journal.private_words, self.project_id)
+            stored = self._stored(connection)
+        for part in stored:
+            was_hidden = admission.was_hidden(part.created_at, part.created_at + 1) and _SCREENED not in part.details
+            if was_hidden or redacted(part.content, redactor.words_at(part.created_at)) != part.content:
+                with self.database.write() as connection:
+                    if memories.named(connection, part.uid) == part:
+                        erasure.withdraw_quotations(connection, part, at)
+                        saving.erase(connection, part)
 
     def _may_read(self, connection: Connection, file: MemoryFile) -> bool:
         """False for a file about a folder that is off, or one that comes from a session which is not ours to keep."""
@@ -97,6 +114,7 @@ class FileReader:
             if admission.was_hidden(at, at + 1) or admission.began_hiding(last_read, at):
                 known = {name for each in self._stored(connection) for name in history_markers.names_of(each)}
                 history_markers.keep_out(connection, set(history_markers.names_of(part)) - known)
+                part = part.with_details({_SCREENED: True})
             part = _without_lines_kept_out(connection, part)
             if not history_markers.names_of(part):
                 return False
