@@ -42,7 +42,7 @@ _DATE = _of("string", "2026-03-01, yesterday or 3d")
 
 CORE: dict[str, dict[str, Any]] = {
     "memory_search": _tool(
-        "Search memories and all past sessions by keywords and meaning. Quote the query for an exact string.",
+        "Search memories, commits and all past sessions by keywords and meaning. Quote the query for an exact string.",
         ["query"],
         reads=True,
         query=_of("string"),
