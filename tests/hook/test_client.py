@@ -15,6 +15,9 @@ from support.sandbox import wait_for
 from holdover.harnesses.claude_code.hooks import TIMEOUTS
 from holdover.hook import launch, spool, wire
 
+# A turn that is cut off leaves a time on its session, and no event.
+STORED_HOOKS = TIMEOUTS.keys() - {"StopFailure"}
+
 
 @pytest.fixture(params=["up", "down"])
 def either(request, box):
@@ -87,7 +90,7 @@ def test_no_hook_waits_for_a_daemon_that_is_absent(box):
     lock = launch.take_lock(str(box.home))
     every_hook_returns(box, [name for name in TIMEOUTS if name != "SessionStart"])
     os.close(lock)
-    assert len(box.events()) == len(TIMEOUTS) - 1
+    assert len(box.events()) == len(STORED_HOOKS) - 1
 
 
 def test_no_hook_waits_for_a_daemon_that_is_stopped(box):
@@ -95,7 +98,7 @@ def test_no_hook_waits_for_a_daemon_that_is_stopped(box):
     box.daemon().suspend()
     every_hook_returns(box, TIMEOUTS)
     box.daemon().resume()
-    assert len(box.events()) == len(TIMEOUTS)
+    assert len(box.events()) == len(STORED_HOOKS)
 
 
 def test_no_hook_waits_for_a_socket_that_never_answers(box, monkeypatch):
