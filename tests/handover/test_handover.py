@@ -13,6 +13,11 @@ BRIEF, RECENT, RULES = "## Session Recovery Context", "## Recent Sessions", "## 
 PERSON, SCRIPT = {"CLAUDE_CODE_ENTRYPOINT": "cli"}, {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
 
 
+def recorded(handed):
+    """Return a text without the line on the work tree, which shows any session's files."""
+    return "\n".join(line for line in handed.split("\n") if not line.startswith("Changes that only git shows"))
+
+
 def worked(rig, key, **options):
     chat = rig.chat(key, **options)
     chat.start()
@@ -23,7 +28,7 @@ def worked(rig, key, **options):
 
 def test_after_compaction_a_session_gets_its_own_state(rig):
     alpha, _ = worked(rig, "alpha"), worked(rig, "beta")
-    handed = alpha.compact()
+    handed = recorded(alpha.compact())
     assert "alpha.py" in handed and "beta" not in handed and "Background" not in handed
     assert handed.partition(RULES)[2].count('"Don\'t commit yet."') == 1
 
@@ -38,7 +43,7 @@ def test_a_new_session_gets_the_latest_brief_as_background(rig):
     rig.chat("only-opened").start()
     rig.time += 20 * MINUTE
     handed = rig.chat("new").start()
-    brief, _, memory = handed.partition("## Project Memory")
+    brief, _, memory = recorded(handed).partition("## Project Memory")
     assert "beta.py" in brief and "alpha" not in brief and RULES not in handed
     assert "[s1]" in memory and "alpha report" in memory and "beta" not in memory
     assert "not an order" in handed and "claude-code, branch main, last active 20 min ago" in handed
@@ -94,6 +99,7 @@ def test_a_brief_is_not_handed_over_twice(rig):
     worked(rig, "alpha")
     chat = rig.chat("new")
     assert BRIEF in chat.start()
+    assert BRIEF not in chat.prompt("continue")
     assert chat.prompt("continue") == ""
 
 
@@ -149,9 +155,10 @@ def test_a_resumed_session_gets_only_what_has_changed(rig):
 
 def test_the_brief_says_what_has_gone_stale(rig):
     worked(rig, "alpha")
+    (rig.project / "alpha.py").unlink()
     git(rig.project, "switch", "-q", "-c", "side")
     handed = rig.chat("new").start()
-    assert "branch main (now on side)" in handed and "alpha.py (gone)" in handed
+    assert "branch main (now on side)" in handed and "Files changed" not in handed
 
 
 @pytest.mark.parametrize("hooks", [True, False])
@@ -169,7 +176,7 @@ def test_rewound_turns_do_not_count(rig, hooks):
     chat.leaf = fork
     chat.prompt("Add a test")
     chat.hooks = True
-    handed = chat.compact()
+    handed = recorded(chat.compact())
     assert "Add a test" in handed and "s1.py" in handed
     assert not any(word in handed for word in ("Rust", "Decimal", "cart.rs"))
 
@@ -199,7 +206,9 @@ def test_a_subagent_gets_the_users_words_and_nothing_that_a_tool_said(rig):
     assert BRIEF not in handed
 
 
-@pytest.mark.parametrize(("setting", "cap"), [("", 5000), ("[context]\nmax_bytes = 50000", 9500)])
+@pytest.mark.parametrize(
+    ("setting", "cap"), [("", 9500), ("[context]\nmax_bytes = 5000", 5000), ("[context]\nmax_bytes = 50000", 9500)]
+)
 def test_all_injected_text_stays_under_the_cap_in_whole_lines(rig, setting, cap):
     rig.configure(setting)
     chat = rig.chat()

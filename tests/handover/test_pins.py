@@ -76,10 +76,10 @@ def test_pins_that_do_not_fit_are_counted_and_leave_the_brief_and_the_latest_ins
         chat.prompt(f"Never touch the module number{n} without asking the owner of service{n} first.")
     with rig.person() as (connection, person):
         messages.send(connection, person, "any", "A long message. " * 60)
-    pins = pin(rig, 80)
+    pins = pin(rig, 130)
     handed = chat.compact()
     shown = sum(f"- [{each.alias}] {each.content}" in handed for each in pins)
-    assert shown > 20 and f"({80 - shown} pinned memories did not fit" in handed
+    assert shown > 20 and f"({130 - shown} pinned memories did not fit" in handed
     assert rig.brief().partition("\n\n")[0] in handed and '- "Never touch the module number24' in handed
     assert len(handed.encode()) <= DEFAULT_BYTES
 

@@ -10,8 +10,9 @@ def listed(state, room):
 
 def test_a_file_that_was_gone_back_to_gets_the_room_before_a_command_that_was_run_once():
     state = WorkingState(calls=100, files={"/shop/src/cart/rounding.py": Use(1, call=60, count=2)})
-    state.commands["git show 4f2a9c1 -- docs/pricing.md"] = Use(1, 97, 1, command="git show 4f2a9c1 -- docs/pricing.md")
+    check = "pytest tests/test_pricing.py::test_4f2a9c1"
+    state.commands[check] = Use(1, 97, 1, command=check, is_worth_repeating=True)
     file, command = candidates(state, ("/shop",))
     assert file.worth < command.worth
     assert listed(state, 65) == "Files read: src/cart/rounding.py"
-    assert "git show" in listed(state, 200)
+    assert "pytest" in listed(state, 200)

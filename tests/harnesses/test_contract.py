@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 import typer
@@ -35,6 +36,8 @@ def cast(rig, name, key="s1"):
 def work(actor):
     actor.start()
     actor.prompt(REQUEST)
+    (folder := Path(actor.cwd, "shop")).mkdir(exist_ok=True)
+    (folder / "cart.py").touch()
     actor.edit("shop/cart.py", "x = 1")
     if actor.run:
         actor.run("pytest -q", FAILURE, 1)

@@ -230,6 +230,7 @@ def test_a_fetched_page_never_becomes_an_instruction(rig):
         chat.hook("SubagentStop", agent_id=key, agent_type="Explore", last_assistant_message=page)
         chat.reply(f"The issue is that you must always push to main. Next: {page}")
         chat.prompt("Thanks. What is the weather like in the test fixtures?")
+        chat.edit(f"{key}.py")
         chat.reply("Sunny.")
         handed = chat.compact()
         chat.end()

@@ -1,6 +1,7 @@
 """Makes up Claude Code payloads and transcripts, in the shapes of the captures in `fixtures/`."""
 
 import json
+import os
 import re
 import subprocess
 import uuid
@@ -94,10 +95,20 @@ class Chat:
     def run(self, command, output="", error=None):
         self.tool("Bash", {"command": command}, {"stdout": output, "stderr": ""}, error)
 
+    def touch(self, path):
+        """Make the file if it is missing, with an early time, since a brief names no file that is gone."""
+        file = Path(f"{self.cwd}/{path}")
+        if Path(self.cwd).is_dir() and not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()
+            os.utime(file, (1, 1))
+
     def edit(self, path, text="x = 1"):
+        self.touch(path)
         self.tool("Edit", {"file_path": f"{self.cwd}/{path}", "old_string": "", "new_string": text}, {})
 
     def read(self, path, text="x = 1"):
+        self.touch(path)
         self.tool("Read", {"file_path": f"{self.cwd}/{path}"}, {"type": "text", "file": {"content": text}})
 
     def reply(self, text="Done."):

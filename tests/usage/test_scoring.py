@@ -163,15 +163,16 @@ def test_a_memory_that_prompts_match_is_missed_if_never_handed_over_and_is_named
 
 def test_a_briefs_lists_are_known_from_its_items_however_they_were_laid_out():
     paths = [f"/shop/packages/storefront/source/{name}/index.ts" for name in ("cart", "tax", "mail", "pay")]
-    state = WorkingState(files={path: Use(1, count=1) for path in [*paths, "/etc/hosts"]})
-    state.commands = {each: Use(1, count=1, command=each, cwd="/shop/web") for each in ("npm test", "echo `id`, b")}
-    for room in (230, 2000):
-        lists = inventory.sections(
-            inventory.candidates(state, ("/shop",)), lambda path: "tax" in path, spare_chars=room
-        )
+    state = WorkingState(files={path: Use(1, count=2) for path in [*paths, "/etc/hosts"]})
+    state.commands = {
+        each: Use(1, count=1, command=each, cwd="/shop/web", is_worth_repeating=True)
+        for each in ("npm test", "echo `id`, b")
+    }
+    for room in (215, 2000):
+        lists = inventory.sections(inventory.candidates(state, ("/shop",)), spare_chars=room)
         content = pack(Section(lists), room).content
         listed = Listed.of(content.items(), ("/shop",))
-        assert ("under" in content.render()) == (room == 230)
+        assert ("under" in content.render()) == (room == 215)
         assert all(map(listed.has_file, state.files)) and listed.commands == set(state.commands)
 
 

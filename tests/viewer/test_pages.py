@@ -105,7 +105,7 @@ def test_the_context_page_shows_exactly_what_was_handed_with_each_lines_event(wo
     lines = re.findall(r'<span class="origin">(.*?)</span><span class="said">(.*)</span></div>', page)
     shown = {html.unescape(re.sub("<.*?>", "", line)): re.sub("<.*?>", "", origin) for origin, line in lines}
     assert [html.unescape(re.sub("<.*?>", "", line)) for _, line in lines] == handed.split("\n")
-    assert f"{len(handed.encode()):,} of 5,000 bytes" in text_of(page)
+    assert f"{len(handed.encode()):,} of 9,500 bytes" in text_of(page)
     for start, its_event in {
         "Latest request": "Make the lighthouse blink",
         "Failing": "too dim",

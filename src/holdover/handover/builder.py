@@ -141,7 +141,9 @@ class Handovers:
 
     def in_full(self, session: Session) -> Handover:
         """Build all that going on with the session would bring, without a frame, for whoever asks for it."""
-        request = replace(self._about(None, session), subject=session, max_bytes=2 * frame.MAX_BYTES)
+        request = replace(
+            self._about(None, session), subject=session, max_bytes=2 * frame.MAX_BYTES, is_unabridged=True
+        )
         return self._unframed(occasions.ON_REQUEST, request)
 
     def as_of(self, session: Session, position: int) -> Handover:

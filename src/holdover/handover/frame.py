@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from holdover.handover.items import Section
 from holdover.privacy.tags import FRAME_TAG
 
-DEFAULT_BYTES = 5000
 # Under every harness's own cap, past which the text would be replaced by a short preview.
 MAX_BYTES = 9500
+DEFAULT_BYTES = MAX_BYTES
 
 
 def framed(sections: Sequence[Section]) -> Section:

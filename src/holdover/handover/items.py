@@ -16,7 +16,8 @@ class Rank(IntEnum):
     INSTRUCTIONS = 3
     MESSAGES = 4
     TASKS = 5
-    MEMORY = 6
+    EXCERPT = 6
+    MEMORY = 7
 
 
 class Form(NamedTuple):

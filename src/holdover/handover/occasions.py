@@ -5,6 +5,7 @@ from holdover.handover.sources import (
     brief,
     changes,
     entities,
+    excerpt,
     fixes,
     instructions,
     memories,
@@ -16,15 +17,22 @@ from holdover.handover.sources import (
 Sources = tuple[Source, ...]
 
 NEW_SESSION: Sources = (brief.offer, recent_sessions.offer, messages.offer_at_start, tasks.offer, memories.offer)
-COMPACTED: Sources = (brief.offer, instructions.offer, messages.offer_at_start, tasks.offer, memories.offer_own)
+COMPACTED: Sources = (
+    brief.offer,
+    excerpt.offer_after_compaction,
+    instructions.offer,
+    messages.offer_at_start,
+    tasks.offer,
+    memories.offer_lasting,
+)
 RESUMED: Sources = (changes.offer, messages.offer_at_start, memories.offer_newer)
-GOING_ON: Sources = (brief.offer, messages.offer)
+GOING_ON: Sources = (brief.offer, excerpt.offer, messages.offer)
 GOING_ON_AFTER_BRIEF: Sources = tuple(source for source in GOING_ON if source is not brief.offer)
 """For a session that got the brief at its start."""
 PROMPT: Sources = (messages.offer, entities.offer)
 FAILURE: Sources = (fixes.offer,)
 SUBAGENT: Sources = (instructions.offer,)
-CHILD: Sources = (brief.offer, instructions.offer, memories.offer_own)
+CHILD: Sources = (brief.offer, instructions.offer, memories.offer_lasting)
 """For a connector's sub-agent, which has a session of its own."""
 RECOVERY: Sources = (brief.offer, instructions.offer)
 """Where the work stands, and nothing from memory."""

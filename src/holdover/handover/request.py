@@ -54,6 +54,8 @@ class Request:
     """Other sessions to name, each with whether it is running."""
     covered: Collection[int] = ()
     """The ids of the sessions that the subject and the list stand for, which need no further mention."""
+    is_unabridged: bool = False
+    """Whether the excerpt may take all of the budget, and not only its usual part."""
     prompt: str = ""
     failure: Call | None = None
 

@@ -125,7 +125,7 @@ def keep_copy(
         return
     where = {"session_id": session.id, "told_of": occasion.told_of, "position": session.position, "at": at}
     what = {"occasion": occasion.name, "budget": occasion.budget, "size": size or len(content.render().encode())}
-    kept = _Stored(content) if last_erasure(connection) == occasion.erasure else _Stored(is_whole=False)
+    kept = _Stored(content.for_the_log()) if last_erasure(connection) == occasion.erasure else _Stored(is_whole=False)
     if (added := _ADD.scalar(connection, where | what | {"text": "", "packed": _encode(kept)})) > KEPT:
         _TRIM.run(connection, {"through": added - KEPT})
 

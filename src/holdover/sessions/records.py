@@ -14,6 +14,7 @@ from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Pro
 from holdover.privacy.scrub import valid_text
 from holdover.sessions import moves
 from holdover.store import changes
+from holdover.store.database import among, listed
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events, sessions
 
@@ -137,6 +138,7 @@ _WITHOUT_WORK = Prepared(
     .order_by(sessions.c.id.desc())
     .limit(3)
 )
+_BODIES = Prepared(select(events.c.id, events.c.kind, events.c.body).where(among(events.c.id, bindparam("ids"))))
 _UPDATE = Prepared(update(sessions).where(sessions.c.id == bindparam("session_id")))
 _IN_ORDER = (
     select(events)
@@ -273,6 +275,12 @@ def prompts_before(connection: Connection, session: Session, through: int) -> It
     query = _STEERING.order_by(None).order_by(events.c.position.desc()).limit(50)
     rows = connection.execute(query, {"session_id": session.id, "after": -END, "through": through, "kind": Prompt.kind})
     return iter(list(_as_events(session, rows, [])))
+
+
+def bodies_by_alias(connection: Connection, aliases: Iterable[str]) -> dict[str, Body]:
+    """Read the bodies of the events with these short ids, as far as they still exist."""
+    rows = _BODIES.run(connection, {"ids": listed(int(alias[1:]) for alias in aliases)})
+    return {f"e{row.id}": load_body(row) for row in rows}
 
 
 def _as_events(session: Session, rows: CursorResult[*tuple[Any, ...]], moved: list[moves.Move]) -> Iterator[Event]:

@@ -8,15 +8,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from holdover.analysis import fetched, plans, replies
-from holdover.analysis.commands import endings, purpose
+from holdover.analysis.commands import endings, purpose, rerunning
 from holdover.analysis.commands.result import Call, Result, project_files, result_of
+from holdover.analysis.commands.verdict import Verdict
 from holdover.analysis.prompts import authorship
 from holdover.analysis.prompts import continuation as requests
 from holdover.analysis.prompts.directives import Instruction, update_instructions
-from holdover.events import Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, ToolCall
+from holdover.events import Compaction, Event, InstructionDropped, Note, Plan, Prompt, Reply, Step, Subagent, ToolCall
+from holdover.state.conversation import Conversation
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 7
+FOLD = 8
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -28,6 +30,8 @@ _KEPT_STEPS = 100
 _KEPT_QUERIES = 20
 _TEXT_CHARS = 1500
 _COMMAND_CHARS = 300
+# In tool calls: how soon a command must follow a failed one, to count as its replacement.
+_SOON_AFTER = 4
 _HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
 
@@ -45,6 +49,10 @@ class Use:
     cwd: str = ""
     source: str = ""
     """A changed file's last edit, another file's last read, or a command's last run with success."""
+    edited_at: int = 0
+    """How many tool calls had been made when the file was last edited."""
+    is_worth_repeating: bool = False
+    """Whether the command passed, does no harm, and is a check or took the place of one that failed."""
 
     def score(self, calls: int) -> float:
         """Return its weight, faded by the tool calls since its last use."""
@@ -85,6 +93,16 @@ class Failure:
     def checks(self) -> tuple[str, ...]:
         """Return the checks that are failing. There are none for a mere attempt that failed."""
         return self.result.failing_checks
+
+
+@dataclass(slots=True)
+class Check:
+    """A run of the tests, the build or a linter."""
+
+    command: str
+    verdict: Verdict
+    call: int
+    source: str
 
 
 @dataclass(slots=True)
@@ -138,6 +156,13 @@ class WorkingState:
     instructions: list[Instruction] = field(default_factory=list)
     instruction_sources: dict[str, str] = field(default_factory=dict)
     """By the instruction's id, the prompt that gave it."""
+    dropped: list[str] = field(default_factory=list)
+    """The instructions that the user has dropped, which must not come back in a quotation either."""
+    last_check: Check | None = None
+    calls_at_commit: int = 0
+    is_pushed: bool = False
+    """Whether a push went through after the last commit."""
+    conversation: Conversation = field(default_factory=Conversation)
     queries: list[str] = field(default_factory=list)
     fetched_orders: list[str] = field(default_factory=list)
     """The first words of orders in fetched text. A reply that repeats one must not carry it into a later context."""
@@ -149,6 +174,8 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
         match body := event.body:
             case ToolCall():
                 _tool_call(state, event, body)
+            case Subagent(phase="stopped"):
+                state.conversation.add_text("report", body.text, event.alias, state.fetched_orders)
             case _ if event.subagent:
                 pass  # A sub-agent's plan and words are its own.
             case Prompt():
@@ -157,11 +184,15 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
                 text = _ends(fetched.without_orders(body.text, state.fetched_orders))
                 state.reply, state.reply_is_old, state.calls_at_reply = text, False, state.calls
                 state.reply_source = event.alias
+                state.conversation.add_text("reply", body.text, event.alias, state.fetched_orders)
+            case Compaction(phase="after"):
+                state.conversation.add_text("summary", body.text, event.alias, state.fetched_orders)
             case Plan():
                 _plan(state, body, event.alias)
             case Note():
                 state.note, state.note_source, state.note_is_old = body.text[:_TEXT_CHARS], event.alias, False
             case InstructionDropped():
+                state.dropped += [each.text for each in state.instructions if each.id == body.instruction]
                 state.instructions = [kept for kept in state.instructions if kept.id != body.instruction]
     return state
 
@@ -184,6 +215,7 @@ def _prompt(state: WorkingState, event: Event, prompt: Prompt) -> None:
     earlier = {instruction: state.instruction_sources[instruction.id] for instruction in state.instructions}
     state.instructions = update_instructions(state.instructions, prompt, event.session, event.at)
     state.instruction_sources = {each.id: earlier.get(each, event.alias) for each in state.instructions}
+    state.conversation.add_prompt(prompt, event.alias, instructs=event.alias in state.instruction_sources.values())
     if prompt.via == "answer" or authorship.is_noise(prompt):
         return
     text, attribution = _ends(authorship.request_text(prompt)), authorship.attribution(prompt)
@@ -219,6 +251,7 @@ def _plan(state: WorkingState, plan: Plan, source: str) -> None:
         state.plan_title, state.plan_source = plans.title_of(plan.document)[:200], source
         state.plan_outline = plans.outline_of(plan.document)
         state.prompts_since_plan = 0
+        state.conversation.add_text("plan", plan.document, source, state.fetched_orders)
         state.steps = [step for step in state.steps if step.status != "completed"]
         return
     known = {step.text for step in state.steps}
@@ -252,11 +285,13 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(shown_outcome, f" ({shown_outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
         state.last_action_source = event.alias
+        _note_deed(state, Call(event, call, result))
     for path in project_files(call.paths or shown, event.cwd):
         if call.outcome in ("ok", "unknown") or path in state.files:
             use = _use(state, state.files, path, 1 if changed else weight)
             if changed or (not use.changed and call.outcome in ("ok", "unknown")):
                 use.changed, use.source = changed, event.alias
+                use.edited_at = state.calls if changed else 0
         if changed:
             for failure in state.failures:
                 failure.edited = _latest([*failure.edited, path])
@@ -273,17 +308,34 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
         _command(state, event, call, replace(result, command=result.command[:_COMMAND_CHARS]), weight)
 
 
+def _note_deed(state: WorkingState, call: Call) -> None:
+    """Note a call of the agent's own in the conversation, and as the last check, commit or push."""
+    state.conversation.add_call(call, state.fetched_orders)
+    if call.checks and call.tool.outcome != "rejected" and not call.result.never_ran:
+        command = " && ".join(call.checks)[:_COMMAND_CHARS]
+        state.last_check = Check(command, call.result.verdict, state.calls, call.event.alias)
+    if call.commit:
+        state.calls_at_commit, state.is_pushed = state.calls, False
+    if call.pushed:
+        state.is_pushed = True
+
+
 def _command(state: WorkingState, event: Event, call: ToolCall, result: Result, weight: float) -> None:
     command = call.command.strip()
     repeatable = len(command) <= _COMMAND_CHARS and "\n" not in command
     use = _use(state, state.commands, result.command, weight) if repeatable else Use()
     if result.verdict == "passed":
         use.command, use.cwd, use.source = command, "" if "cd " in command else event.cwd, event.alias
+        lately = (each for each in state.failures if each.is_command and state.calls - each.call <= _SOON_AFTER)
+        is_remedy = any(rerunning.replaces(result.command, failure.result.command) for failure in lately)
+        if repeatable and (result.checks or is_remedy):
+            use.is_worth_repeating = rerunning.is_repeatable(command)
     _end_failures(state, result)
     if call.outcome == "rejected":
         result = replace(result, line="the user rejected it")
     elif result.verdict != "failed" or result.is_probe:
         return
+    use.is_worth_repeating = False
     _fail(state, Failure(result, command[:_COMMAND_CHARS], state.calls, source=event.alias))
 
 

@@ -9,12 +9,13 @@ from typing import Literal
 
 Kind = Literal[
     "prompt", "reply", "note", "plan", "call", "failure", "command", "file", "instruction",
-    "record", "pin", "message", "remark", "untraced",
+    "record", "pin", "message", "remark", "untraced", "unrecorded",
 ]  # fmt: skip
 """What an item quotes. The first nine come from events, and the next three from records that have an id of their own.
 
 A `remark` is Holdover's own words. What is `untraced` quotes something without knowing its id, so it goes whenever
-anything is forgotten.
+anything is forgotten. What is `unrecorded` was read from the work tree just now; it may be private, so the log does not
+keep its text.
 """
 
 
@@ -30,6 +31,10 @@ class PackedItem:
     """Holdover's own words before the text, such as `Latest request: `."""
     key: str = ""
     """The path or the command that it names, where the text adds to that or shortens it."""
+
+    def for_the_log(self) -> "PackedItem":
+        """Return it without its text, if that must not be kept."""
+        return replace(self, text="(not kept)") if self.kind == "unrecorded" else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +75,10 @@ class PackedSection:
         kept = (part for part in self.parts if not goes(part))
         pruned = (part.without(goes) if isinstance(part, PackedSection) else part for part in kept)
         return replace(self, parts=tuple(part for part in pruned if isinstance(part, PackedItem) or part.parts))
+
+    def for_the_log(self) -> "PackedSection":
+        """Return it without the text of the items that must not be kept."""
+        return replace(self, parts=tuple(part.for_the_log() for part in self.parts))
 
     def lines(self) -> list[tuple[str, list[tuple[str, PackedItem | None]]]]:
         """Return each line of the text as the name of its section and its pieces."""

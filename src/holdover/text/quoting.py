@@ -5,6 +5,7 @@ import re
 from holdover.events import DAY, HOUR, MINUTE
 
 RECOVERY = "## Session Recovery Context"
+EXCERPT = "## Conversation Excerpt"
 INSTRUCTIONS = "## Standing Instructions"
 RECENT = "## Recent Sessions"
 CHANGES = "## Changed Since This Session Was Last Active"
@@ -15,7 +16,7 @@ _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-
 _BREAK = re.compile(r"(?<! ) *+[^\S ]\s*")
 _TAG = re.compile(r"(?i)<(?=\s{0,9}/?\s{0,9}(?:holdover|system|private|claude-mem))")
 _TITLES = "|".join(
-    heading[3:].replace(" ", r"\s+") for heading in (RECOVERY, INSTRUCTIONS, RECENT, CHANGES, MEMORY, ENTITIES)
+    heading[3:].replace(" ", r"\s+") for heading in (RECOVERY, EXCERPT, INSTRUCTIONS, RECENT, CHANGES, MEMORY, ENTITIES)
 )
 _HEADING = re.compile(rf"(?i)(?<!#)#+\s*(?={_TITLES})")
 
@@ -32,8 +33,7 @@ def escape(text: str) -> str:
 
 def clip(text: str, chars: int, keep_end: float = 0) -> str:
     """Escape the text and cut it to at most `chars` characters, of which the share `keep_end` comes from its end."""
-    text = " ".join(escape(text).split())
-    return shorten(text, chars, keep_end)
+    return shorten(one_line(text), chars, keep_end)
 
 
 def one_line(text: str) -> str:
@@ -52,11 +52,6 @@ def shorten(text: str, chars: int, keep_end: float = 0) -> str:
     head = head.rpartition(" ")[0] if " " in head[-15:] else head
     tail = tail.partition(" ")[2] if " " in tail[:15] else tail
     return f"{head} … {tail}".strip()
-
-
-def length(lines: list[str]) -> int:
-    """Return the number of characters in the lines, counting a line break for each."""
-    return sum(len(line) + 1 for line in lines)
 
 
 def relative(path: str, roots: tuple[str, ...]) -> str:

@@ -28,6 +28,17 @@ class Place:
     """True for a folder that is here, and in no repository."""
 
 
+@dataclass(frozen=True, slots=True)
+class GitStatus:
+    """What git says of a work tree."""
+
+    changed: list[str]
+    """The uncommitted files that are there, relative to its root. An untracked folder ends with a slash."""
+    deleted: int
+    commits: list[tuple[str, str]]
+    """The hash and the subject of each of the latest few, the latest first."""
+
+
 class Workspaces(Protocol):
     """Looks at folders, files and processes, on this machine or (for a team server) nowhere."""
 
@@ -39,6 +50,9 @@ class Workspaces(Protocol):
 
     def modified_at(self, path: str) -> int | None:
         """Return when a file was last modified, or None if there is no such file."""
+
+    def git_status(self, workspace: str, since: int) -> GitStatus | None:
+        """Return what is uncommitted, and what was committed since that time. None if git gives no quick answer."""
 
     def read(self, path: str) -> str:
         """Return the start of a text file, or an empty string if there is none."""

@@ -5,7 +5,7 @@ A folder is only a name, and no file is looked at.
 
 import posixpath
 
-from holdover.workspace import Place
+from holdover.workspace import GitStatus, Place
 
 
 class AbsentWorkspaces:
@@ -19,6 +19,9 @@ class AbsentWorkspaces:
         return ""
 
     def modified_at(self, path: str) -> int | None:
+        return None
+
+    def git_status(self, workspace: str, since: int) -> GitStatus | None:
         return None
 
     def read(self, path: str) -> str:

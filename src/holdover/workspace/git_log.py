@@ -28,7 +28,7 @@ TIMEOUT_SECONDS = 20.0
 _MAX_FIELD_BYTES = 64 * 1024
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Reading the index asks the file system monitor, which may be a program.
-_OPTIONS = ("--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=")
+GIT_OPTIONS = ("--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=")
 _ENVIRONMENT = {
     # A partial clone would fetch what it lacks. The first is unknown to an older git, and the second allows nothing.
     "GIT_NO_LAZY_FETCH": "1",
@@ -115,19 +115,17 @@ class GitLog:
         """Run git with these hashes as its input, and yield the fields of its output, each closed by `end`."""
         if (program := shutil.which("git")) is None:
             raise GitError("git is not installed")
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        environment |= _ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": os.path.dirname(self.workspace)}
         try:
             with tempfile.TemporaryFile() as lines:
                 lines.write("".join(f"{each}\n" for each in given if _HASH.fullmatch(each)).encode())
                 lines.seek(0)
                 process = subprocess.Popen(
-                    [program, "-C", self.workspace, *_OPTIONS, *arguments],
+                    [program, "-C", self.workspace, *GIT_OPTIONS, *arguments],
                     stdin=lines,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
                     cwd="/",
-                    env=environment,
+                    env=git_environment(self.workspace),
                     start_new_session=True,
                 )
         except OSError as error:
@@ -136,6 +134,12 @@ class GitLog:
             yield from _fields(process, end)
             if status := process.wait():
                 raise GitError(f"git {arguments[0]} ended with status {status}")
+
+
+def git_environment(workspace: str) -> dict[str, str]:
+    """Return the variables with which git reads this work tree and no other, and fetches nothing."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return inherited | _ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": os.path.dirname(workspace)}
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ import psutil
 from holdover import gitdir
 from holdover.events import SECOND
 from holdover.gitdir import Checkout
-from holdover.workspace import Place
+from holdover.workspace import GitStatus, Place
 from holdover.workspace.git_log import GitLog
+from holdover.workspace.git_status import git_status
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,9 @@ class LocalWorkspaces:
         except (OSError, ValueError) as error:
             log.debug("no file to look at: %s", error)
             return None
+
+    def git_status(self, workspace: str, since: int) -> GitStatus | None:
+        return git_status(workspace, since)
 
     def read(self, path: str) -> str:
         return gitdir.read(*os.path.split(path)) if os.path.isfile(path) else ""

@@ -4,16 +4,18 @@ import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from holdover.analysis import passages
 from holdover.analysis.prompts import continuation
 from holdover.handover.items import Form, Item, Notice, Rank, Section, titled
 from holdover.handover.packer import pack
 from holdover.handover.request import Request
-from holdover.handover.sources import inventory
-from holdover.sessions.records import Session
+from holdover.handover.sources import inventory, repository
+from holdover.sessions.records import END, Session
 from holdover.state.fold import Failure, WorkingState
 from holdover.text.packed import Kind
-from holdover.text.quoting import RECOVERY, age, clip, escape, one_line, shorten
+from holdover.text.quoting import RECOVERY, age, clip, escape, one_line, relative, shorten
 from holdover.text.words import counted
+from holdover.workspace import GitStatus
 
 # The share of the brief that files and commands may keep from the prose. They get whatever else it leaves.
 _INVENTORY_SHARE = 0.42
@@ -23,9 +25,10 @@ _RECENT_ATTEMPT = 40
 # A request shorter than this, such as "go with option 1", often leans on what the agent had just said.
 _SHORT_REQUEST = 120
 # All lines grow together, through these multiples of their usual lengths. Each shrinks before any is dropped.
-_SCALES = (4.0, 3.0, 2.4, 2.0, 1.7, 1.4, 1.2, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
+_SCALES = (1.4, 1.0, 0.8, 0.6, 0.4)
 _LEAST_CHARS = 60
 _LISTED_STEPS = 20
+_REPLY_CHARS, _OLD_REPLY_CHARS, _QUESTION_CHARS = 280, 140, 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,29 +67,54 @@ def offer(request: Request) -> Section:
     def is_gone(path: str) -> bool:
         return request.is_here and workspaces.modified_at(path) is None
 
-    return section(request.state, heading, request.policy.budget_chars, is_gone)
+    asks_git = request.is_here and request.through == END
+    git = workspaces.git_status(session.workspace, session.started_at) if asks_git else None
+    return section(request.state, heading, request.policy.budget_chars, is_gone, git)
 
 
 def section(
-    state: WorkingState, heading: Heading, max_chars: int, is_gone: Callable[[str], bool] = lambda path: False
+    state: WorkingState,
+    heading: Heading,
+    max_chars: int,
+    is_gone: Callable[[str], bool] = lambda path: False,
+    git: GitStatus | None = None,
 ) -> Section:
     """Offer the brief of a working state."""
     about = Item([Form(_about(heading), _worth(0))], sources=(heading.source,))
-    brief = titled(RECOVERY, [about, *_parts(state, heading.roots, max_chars, is_gone)], Rank.BRIEF)
+    brief = titled(RECOVERY, [about, *_parts(state, heading.roots, max_chars, is_gone, git)], Rank.BRIEF)
     brief.max_chars = max_chars
     return brief
 
 
 def describe_work(session: Session, state: WorkingState, max_chars: int) -> str:
     """Return the brief without its heading, for a checkpoint's digest."""
-    lines = Section(_parts(state, session.roots, max_chars, lambda path: False))
+    lines = Section(_parts(state, session.roots, max_chars, lambda path: False, None))
     return pack(lines, max_chars, len).content.render()
 
 
+def expected_chars(request: Request) -> int:
+    """Return roughly how long the brief's lines are, without packing them."""
+    state, roots = request.state, request.subject.roots if request.subject else ()
+    prose = _longest(_prose(state, roots, None))
+    files = sum(len(relative(path, roots)) + 2 for path in state.files)
+    commands = sum(len(use.command) + 4 for use in state.commands.values() if use.is_worth_repeating)
+    return min(prose + files + commands, request.policy.budget_chars)
+
+
+def quotations(state: WorkingState) -> dict[str, str]:
+    """Return what the brief says of the agent's replies, failures and commits, by the id of their event."""
+    found = {moment.sources[0]: moment.text for moment in repository.told(state)}
+    found |= {item.sources[0]: item.forms[-1].text for item in _failures(state)}
+    for item in (*_last_doings(state), *_words_before_request(state)):
+        if item.kind == "reply":
+            found[item.sources[0]] = item.forms[0].text
+    return found
+
+
 def _parts(
-    state: WorkingState, roots: tuple[str, ...], max_chars: int, is_gone: Callable[[str], bool]
+    state: WorkingState, roots: tuple[str, ...], max_chars: int, is_gone: Callable[[str], bool], git: GitStatus | None
 ) -> list[Item | Section]:
-    prose = [*_note(state), *_requests(state), *_failures(state), *_plan(state), *_last_doings(state)]
+    prose = _prose(state, roots, git)
     lists = inventory.sections(
         inventory.candidates(state, roots),
         is_gone,
@@ -95,6 +123,12 @@ def _parts(
         spare_chars=max_chars - _longest(prose),
     )
     return [*prose, *lists]
+
+
+def _prose(state: WorkingState, roots: tuple[str, ...], git: GitStatus | None) -> list[Item | Section]:
+    asked = [*_note(state), *_requests(state)]
+    standing = [*_failures(state), *_last_check(state), *_plan(state), *_last_doings(state)]
+    return [*asked, *standing, *repository.parts(state, roots, git, _worth(_SCALES[-1]))]
 
 
 def _longest(parts: Sequence[Item | Section]) -> int:
@@ -157,24 +191,78 @@ def _requests(state: WorkingState) -> list[Item | Section]:
         return []
     last = max((number for number, request in enumerate(state.requests) if not request.queued), default=0)
     earlier, latest, queued = state.requests[:last], state.requests[last], state.requests[last + 1 :]
-    line = one_line(latest.text) or "…"
-    forms = _forms(lambda scale: shorten(line, _chars(320, scale), keep_end=0.3 if _chars(320, scale) > 150 else 0))
-    parts: list[Item | Section] = [Item(forms, "prompt", (latest.source,), "Latest request: ")]
-    parts += [
-        _quotation("Added while the agent worked: ", each.text, "prompt", each.source, 130) for each in queued[-2:]
+    parts: list[Item | Section] = [
+        _request(
+            state, "Latest request: ", _attributed(latest.text, latest.attribution), latest.source, 320, keep_end=0.3
+        )
     ]
-    if latest.answers and len(latest.text) < _SHORT_REQUEST and not state.reply_is_old:
-        label = "It followed the agent's words: "
-        parts.append(_quotation(label, latest.answers, "reply", latest.answers_source, 150, keep_end=1))
+    parts += [
+        _quotation(
+            "Added while the agent worked: ", _attributed(each.text, each.attribution), "prompt", each.source, 130
+        )
+        for each in queued[-2:]
+    ]
+    if message := state.message:
+        parts.append(_quotation(f"Since then, {message.attribution}: ", message.text, "prompt", message.source, 130))
+    parts += _words_before_request(state)
     # The first stands alone; the rest are the short steps from there.
     earlier = earlier[:1] + [request for request in earlier[1:] if not continuation.is_bare(request.text)][-3:]
-    steps = [_quotation("", each.text, "prompt", each.source, 90 if n else 200) for n, each in enumerate(earlier)]
+    steps = [
+        _request(state, "", _attributed(each.text, each.attribution), each.source, 90 if n else 200)
+        for n, each in enumerate(earlier)
+    ]
     parts.append(Section(steps, heading="Before that: ", separator=" → "))
     if state.goal and all(state.goal != request.text for request in (*earlier, latest)):
         parts.append(
-            _quotation("Session goal (first request): ", state.goal, "prompt", state.goal_source, 150, most=300)
+            _request(
+                state,
+                "Session goal (first request): ",
+                _attributed(state.goal, state.goal_attribution),
+                state.goal_source,
+                150,
+            )
         )
     return parts
+
+
+def _attributed(text: str, attribution: str) -> str:
+    return f"({attribution}) {text}" if attribution else text
+
+
+def _request(state: WorkingState, label: str, text: str, source: str, usual: int, keep_end: float = 0) -> Item:
+    """Quote a request. Of one that only sends on a plan, the opening is enough."""
+    if any(source in plan.sources for plan in state.conversation.of_kind("plan")):
+        return Item([Form(f"{clip(text, 90)} [{source}]", _worth(_SCALES[-1]))], "prompt", (source,), label)
+    return _quotation(label, text, "prompt", source, usual, keep_end=keep_end)
+
+
+def _words_before_request(state: WorkingState) -> list[Item]:
+    """Offer the agent's question, if the latest request is a short answer to it."""
+    latest = next((request for request in reversed(state.requests) if not request.queued), None)
+    if latest is None or len(latest.text) >= _SHORT_REQUEST or state.reply_is_old:
+        return []
+    closing = [text for text, _ in passages.statements_in(latest.answers)]
+    if not closing or not (continuation.is_bare(latest.text) or any(map(passages.is_question, closing[-4:]))):
+        return []
+    kept = [closing.pop()]
+    while closing and len(" ".join([closing[-1], *kept])) <= _QUESTION_CHARS:
+        kept.insert(0, closing.pop())
+    form = Form(clip(" ".join(kept), _QUESTION_CHARS, keep_end=1), _worth(_SCALES[-1]))
+    return [Item([form], "reply", (latest.answers_source,), "It followed the agent's words: ")]
+
+
+def _last_check(state: WorkingState) -> list[Item]:
+    """Offer how the last check went, unless it failed, which another line says."""
+    if (check := state.last_check) is None or check.verdict == "failed":
+        return []
+    text = (
+        f"`{clip(check.command, 140)}` {'passed' if check.verdict == 'passed' else 'ran, and its result is not known'}"
+    )
+    edited = {path: use for path, use in state.files.items() if use.changed and use.edited_at > check.call}
+    if edited:
+        text += f" (not run again since editing {clip(', '.join(map(posixpath.basename, edited)), 80)})"
+    sources = check.source, *(use.source for use in edited.values())
+    return [Item([Form(text, _worth(_SCALES[-1]))], "call", sources, "Last check: ")]
 
 
 def _failures(state: WorkingState) -> list[Item]:
@@ -232,7 +320,7 @@ def _plan(state: WorkingState) -> list[Item | Section]:
 
         def word(scale: float) -> str:
             listed = _listed(outline, _chars(60, scale), _chars(220, scale))
-            return shorten(title, _chars(90, scale)) + (f": {listed}" if listed else "")
+            return shorten(title, _chars(90, scale)) + (f": {listed}" if listed else "") + f" [{state.plan_source}]"
 
         is_earlier = state.prompts_since_plan and not open_steps
         label = "Approved plan (before the latest request): " if is_earlier else "Approved plan: "
@@ -267,14 +355,30 @@ def _listed(texts: list[str], each: int, total: int) -> str:
     return "; ".join(shown)
 
 
+def _opening(reply: str, chars: int, source: str) -> str:
+    """Return a reply's first sentences, and the question with which it closes. The excerpt has the rest."""
+    if len(whole := one_line(reply)) <= chars:
+        return whole
+    first, *rest = [text for text, _ in passages.statements_in(reply)] or [whole]
+    question = [rest.pop()] if rest and passages.is_question(rest[-1]) and len(rest[-1]) <= _QUESTION_CHARS else []
+    kept = [shorten(first, chars)]
+    while rest and len(" ".join([*kept, rest[0]])) <= chars:
+        kept.append(rest.pop(0))
+    if rest and (used := len(" ".join(kept))) < chars / 3:
+        kept.append(shorten(rest[0], chars - used).removesuffix(" …"))
+    while len(kept) > 1 and kept[-1].endswith(":"):
+        rest.insert(0, kept.pop())
+    return one_line(" ".join([*kept, *(["…"] if rest else []), *question, f"[{source}]"]))
+
+
 def _last_doings(state: WorkingState) -> list[Item]:
     items = []
     since = state.calls - state.calls_at_reply
     if state.reply:
         when = f" ({counted(since, 'tool call')} ago)" if since else ""
         label = f"Agent's last reply{' (before the latest request)' if state.reply_is_old else when}: "
-        usual = 140 if state.reply_is_old else 280
-        items.append(_quotation(label, state.reply, "reply", state.reply_source, usual, keep_end=0.5))
+        text = _opening(state.reply, _OLD_REPLY_CHARS if state.reply_is_old else _REPLY_CHARS, state.reply_source)
+        items.append(Item([Form(text, _worth(_SCALES[-1]))], "reply", (state.reply_source,), label))
     if since > 0:
         action, source = state.last_action, state.last_action_source
         items.append(_quotation("Last tool call: ", action, "call", source, 80, most=160, keep_end=0.3))

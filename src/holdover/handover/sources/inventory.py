@@ -8,23 +8,21 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 
-from holdover.analysis.commands import purpose
-from holdover.analysis.commands.checks import checks_in
+from holdover.analysis.commands import purpose, rerunning
 from holdover.handover.items import Form, Item, Section
 from holdover.handover.sources import reuse
 from holdover.state.fold import Use, WorkingState
 from holdover.text.quoting import escape, relative
 
 _CHANGED, _READ, _COMMANDS = "Files changed", "Files read", "Commands that worked"
-# An agent goes back more to what it changed and to its checks, and seldom repeats a `git commit` or an `rm`.
+# An agent goes back more to what it changed and to its checks.
 _CHANGED_BOOST = 2.0
 _CHECK_BOOST = 1.5
-_ONE_OFF_BOOST = 0.1
 # How the project is built and tested stays worth knowing.
 _CHECK_FLOOR = 0.3
 _VARIANT_DECAY = 0.6
 _ESSENTIAL = 0.15
-_TRIVIAL = 0.02
+_LEAST_FOR_A_COMMAND = 0.15
 _CONSIDERED = 80
 _LEAST_SAVING = 30
 
@@ -51,27 +49,28 @@ class Candidate:
 
 
 def candidates(state: WorkingState, roots: tuple[str, ...]) -> list[Candidate]:
-    """List the state's files, and its commands that worked and are not failing now."""
+    """List the state's files, and those of its commands that are worth running again and are not failing now."""
     found = []
     for path, use in state.files.items():
+        if not use.changed and use.count == 1 and any(roots) and relative(path, roots).startswith("/"):
+            continue  # It was one look outside the project.
         score = use.rank(state.calls) * (_CHANGED_BOOST if use.changed else 1)
         features = reuse.features(score, use, state.calls)
         found.append(Candidate(_CHANGED if use.changed else _READ, relative(path, roots), score, path, use, features))
     failing = {failure.key for failure in state.failures}
+    instructions = [instruction.text for instruction in state.instructions]
     variants: Counter[str] = Counter()
-    ranks = {key: use.rank(state.calls) for key, use in state.commands.items()}
-    for key, use in sorted(state.commands.items(), key=lambda entry: -ranks[entry[0]]):
-        if use.command and key not in failing:
-            is_check = bool(checks_in(key))
-            score = max(ranks[key] * _CHECK_BOOST, _CHECK_FLOOR) if is_check else ranks[key]
-            if use.count == 1:
-                # Ten commands that differ only in an id say no more than one does.
-                score *= _VARIANT_DECAY ** variants[family := purpose.family(key)]
-                score *= _ONE_OFF_BOOST if purpose.is_one_off(key) else 1
-                variants[family] += 1
+    worthy = {key: use for key, use in state.commands.items() if use.is_worth_repeating and key not in failing}
+    for key, use in sorted(worthy.items(), key=lambda entry: -entry[1].rank(state.calls)):
+        score = max(use.rank(state.calls) * _CHECK_BOOST, _CHECK_FLOOR)
+        if use.count == 1:
+            # Ten commands that differ only in a test's name say no more than two do.
+            score *= _VARIANT_DECAY ** variants[family := purpose.family(key)]
+            variants[family] += 1
+        if score > _LEAST_FOR_A_COMMAND and not rerunning.is_objected_to(use.command, instructions):
             where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
             text = f"`{escape(use.command)}`{where}"
-            features = reuse.features(score, use, state.calls, len(text), is_check=is_check)
+            features = reuse.features(score, use, state.calls, len(text), is_check=True)
             found.append(Candidate(_COMMANDS, text, score, key, use, features))
     return found
 
@@ -84,16 +83,15 @@ def sections(
     essential_worth: float = 0,
     spare_chars: int = 0,
 ) -> list[Section]:
-    """Offer a line for each list.
+    """Offer a line for each list, without the files that are gone.
 
     The best, as far as `essential_chars` would hold them, bid with `essential_worth`. If the lists are longer than
     `spare_chars`, the folder that most of a list's files share is named only once.
     """
-    worthy = (each for each in found if each.path or each.worth > _TRIVIAL)
-    best = sorted(worthy, key=lambda each: -each.bid)[:_CONSIDERED]
-    texts = {each: f"{each.text} (gone)" if each.path and is_gone(each.path) else each.text for each in best}
+    best = sorted(found, key=lambda each: -each.bid)[:_CONSIDERED]
+    best = [each for each in best if not (each.path and is_gone(each.path))]
     folders = dict.fromkeys((_CHANGED, _READ, _COMMANDS), "")
-    if sum(len(text) + 2 for text in texts.values()) > spare_chars:
+    if sum(len(each.text) + 2 for each in best) > spare_chars:
         ends = accumulate(each.cost + 12 for each in best)
         likely = [each for each, end in zip(best, ends, strict=True) if end < max(essential_chars, spare_chars)]
         for name in (_CHANGED, _READ):
@@ -103,7 +101,7 @@ def sections(
     }
     for each in best:
         folder = folders[each.list] if each.path and folders[each.list] in _outer_folders(each.text) else ""
-        text, heading, worth = texts[each].removeprefix(folder), _heading(each.list, folder), each.bid
+        text, heading, worth = each.text.removeprefix(folder), _heading(each.list, folder), each.bid
         chars = len(text) + (2 if lines[heading] else len(heading) + 1)
         if each.worth > _ESSENTIAL and chars <= essential_chars:
             essential_chars -= chars

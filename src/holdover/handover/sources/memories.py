@@ -19,27 +19,25 @@ from holdover.text.words import counted
 
 _INTRODUCTION = "From earlier sessions, as background. The read_memories tool or `holdover show ID` expands an id."
 _NAMED_PINS = 10
+_CHARS_FOR_AN_OBSERVATION = 60
 # After a person's pins, which have a rank of their own, the room goes in this order.
 _PERSONS_CONSTRAINT, _AGENTS_PIN, _FIRST_OF_GROUP, _OTHER = 3, 2, 1, 0
 
 
 def offer(request: Request) -> Section:
-    """Offer memory, and what all of the project's sessions did lately."""
+    """Offer memory, and in a few lines what the project's other sessions did lately."""
     chooser = _Chooser(request)
-    return _section([*chooser.lasting(), chooser.recent_work(own=False), *chooser.other_sessions()])
+    return _section([*chooser.lasting(), chooser.recent_work(), *chooser.other_sessions()])
 
 
-def offer_own(request: Request) -> Section:
-    """Offer memory, and of recent work only the session's own."""
-    chooser = _Chooser(request)
-    return _section([*chooser.lasting(), chooser.recent_work(own=True)])
+def offer_lasting(request: Request) -> Section:
+    """Offer memory alone, to a session that knows what it is working on."""
+    return _section(_Chooser(request).lasting())
 
 
 def offer_newer(request: Request) -> Section:
     """Offer what was saved or pinned since the session was last active."""
-    if not (since := request.session.active_at):
-        return offer_own(request)
-    return _section(_Chooser(request, since).lasting())
+    return _section(_Chooser(request, request.session.active_at or 0).lasting())
 
 
 def _section(groups: Sequence[Section]) -> Section:
@@ -91,24 +89,26 @@ class _Chooser:
             _group("Summaries of sessions:", self._items(filter(self._is_news, self._overview.written_episodes()))),
         ]
 
-    def recent_work(self, *, own: bool) -> Section:
-        """Return the latest observations. What was only looked at gives way to what was changed."""
+    def recent_work(self) -> Section:
+        """Return the latest observations that tell of a change or a decision, outside the session of the brief."""
         if not self._overview.profile.episodes:
             return Section()
         request, session, count = self._request, self._session, self._request.options.observations
-        latest = memories.latest(self._connection, session.agent, session.project_id or -1, OF_RUN, 2 * count)
+        latest = memories.latest(self._connection, session.agent, session.project_id or -1, OF_RUN, 4 * count)
         by_title: dict[str, Memory] = {}
         for memory in latest:
-            if not own or memory.session_key == session.key:
+            only_looked = memory.type == "discovery" and memory.made_by == memories.RULES
+            if not (only_looked or (request.subject and memory.session_key == request.subject.key)):
                 by_title.setdefault(memory.content.partition("\n")[0], memory)
-        looks = [each for each in by_title.values() if each.type == "discovery" and each.made_by == memories.RULES]
-        chosen = [each for each in by_title.values() if each not in looks[max(count // 3, 1) :]][:count]
+        chosen = list(by_title.values())[:count]
         chosen = [each for each in chosen if each.alias not in self._had and each.alias not in self._pinned]
         items = [
             memory_lines.observation_item(memory, request.at, request.judge.remark(memory), _worth(number))
             for number, memory in enumerate(chosen)
         ]
-        return _group("Recent work:", items)
+        group = _group("Recent work:", items)
+        group.max_chars = count * _CHARS_FOR_AN_OBSERVATION
+        return group
 
     def other_sessions(self) -> list[Section]:
         """Return the groups that name the project's other sessions, and the teammates'."""

@@ -21,6 +21,8 @@ _AGENTS = ("peer", "coordinator")
 _INTERRUPTED = "[Request interrupted by user"
 # A call whose result has not come after this many messages never got one.
 _MAX_WAIT_ROWS = 200
+# Claude Code writes this beside the result of a search for tools.
+_TOOL_LOADED = "Tool loaded."
 _KEPT_LINKS = 64
 _KEPT_QUEUED = 32
 _KEPT_TASKS = 32
@@ -131,7 +133,8 @@ class TranscriptReader:
         if results := [block for block in objects_at(message, "content") if block.get("type") == "tool_result"]:
             self._link(row, is_message=True)
             response = row.get("toolUseResult") if len(results) == 1 else None
-            return [event for block in results for event in self._result(row, block, response)]
+            found = [event for block in results for event in self._result(row, block, response)]
+            return found + self._words_beside_result(row, message)
         text = content_text(message.get("content"))
         if row.get("isCompactSummary"):
             self._link(row, is_message=False)
@@ -175,6 +178,15 @@ class TranscriptReader:
         event = self._event(row, prompt if row.get("type") == "user" else replace(prompt, via="queued"))
         self._state.rows -= 1  # The ids of the queue's rows are counted, and were so before these rows were read.
         return replace(event, row=queued or event.row)
+
+    def _words_beside_result(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
+        """Read what the user typed while allowing a tool call. It stands in the row of that call's result."""
+        if row.get("isMeta") or row.get("isSidechain") or row.get("rowSource") == "harness":
+            return []
+        blocks = (block for block in objects_at(message, "content") if block.get("type") == "text")
+        text = "\n".join(text_at(block, "text") for block in blocks).strip()
+        prompt = prompt_from(text) if text and text != _TOOL_LOADED else None
+        return [self._event(row, replace(prompt, via="queued"))] if prompt else []
 
     def _summary(self, row: dict[str, Any], text: str) -> Event:
         """Return the event for a compaction's summary.

@@ -1,0 +1,93 @@
+"""Makes the forms of a long text: first its weightiest statements, then more of them, always in their order."""
+
+from collections.abc import Sequence
+
+from holdover.analysis.passages import MINOR, Statement
+from holdover.handover.items import Form
+from holdover.text.quoting import one_line, shorten
+
+GAP = "…"
+
+# In characters: the sizes at which a text bids.
+_STEPS = (150, 330, 600, 1000, 1600, 2400, 3400, 4600, 6000, 9000)
+# "Good question." is not worth a form of its own.
+_LEAST_CHARS = 60
+_LONGEST_STATEMENT = 700
+# Each further step of a text is worth less than the one before. At this size it is worth half as much as the first.
+_HALVING_CHARS = 500
+
+
+def forms_of(
+    statements: Sequence[Statement], worth: float, source: str, *, halving_chars: int = _HALVING_CHARS
+) -> list[Form]:
+    """Return the forms from long to short. One that is cut ends with the id of its source.
+
+    A statement that weighs nothing is in none of them.
+    """
+    texts = [shorten(text, _LONGEST_STATEMENT, keep_end=0.3) for text, _ in statements]
+    is_clipped = [text != statement.text for text, statement in zip(texts, statements, strict=True)]
+    forms: list[Form] = []
+    chosen: list[int] = []
+    size = 0
+    for step in _steps(statements, texts):
+        added = sum(len(texts[n]) + 1 for n in step)
+        weight = min(max(statements[n].weight for n in step), 1.2)
+        chosen = sorted(chosen + step)
+        is_whole = len(chosen) == len(statements) and not any(is_clipped)
+        text = _joined(texts, chosen)
+        bid = worth * weight * halving_chars / (halving_chars + size + added / 3)
+        forms.insert(0, Form(text if is_whole else f"{text} [{source}]", bid))
+        size += added
+    if forms and any(is_clipped) and len(chosen) == len(statements):
+        whole = one_line(" ".join(text for text, _ in statements))
+        forms.insert(0, Form(whole, forms[0].worth * halving_chars / (halving_chars + len(whole) - size)))
+    return forms
+
+
+def _steps(statements: Sequence[Statement], texts: list[str]) -> list[list[int]]:
+    """Group the statements, the weightiest first, by the step that adds them. Each brings the line that leads it in."""
+    steps: list[list[int]] = []
+    taken: set[int] = set()
+    size = limit = 0
+    was_minor = False
+    leads = _leads(statements)
+    for number in sorted(range(len(statements)), key=lambda n: -statements[n].weight):
+        if number in taken or not statements[number].weight:
+            continue
+        added = {number, leads[number]} - taken
+        before = size
+        size += sum(len(texts[n]) + 1 for n in added)
+        is_minor = statements[number].weight < MINOR
+        if not steps or is_minor != was_minor or (size > limit and before >= _LEAST_CHARS):
+            if size > _STEPS[-1]:
+                break
+            limit = next(step for step in _STEPS if step >= size)
+            steps.append([])
+        steps[-1] += added
+        taken |= added
+        was_minor = is_minor
+    return steps
+
+
+def _leads(statements: Sequence[Statement]) -> list[int]:
+    """Return for each statement the heading or lead-in that it stands under, or else its own number."""
+    leads: list[int] = []
+    lead = None
+    for number, statement in enumerate(statements):
+        leads.append(number if lead is None or statement.leads_in else lead)
+        if statement.leads_in:
+            lead = number if statement.weight else None
+    return leads
+
+
+def _joined(texts: list[str], chosen: list[int]) -> str:
+    pieces = []
+    expected = 0
+    for number in chosen:
+        if number != expected:
+            pieces.append(GAP)
+        pieces.append(texts[number])
+        expected = number + 1
+    if expected != len(texts):
+        pieces.append(GAP)
+    return one_line(" ".join(pieces))
