@@ -1,10 +1,7 @@
 """Tells which command lines are worth running again, and which only looked at something or must not be repeated."""
 
-from collections.abc import Iterable
-
 from holdover.analysis.commands.checks import is_check
 from holdover.analysis.commands.parse import SimpleCommand, parse
-from holdover.analysis.prompts.stance import general_verbs, stance, subject_terms
 from holdover.analysis.rules import Rule
 
 # These rules are matched against one simple command, without its wrappers.
@@ -30,8 +27,6 @@ DESTROYS = Rule(
 )
 
 _SHARED_WORDS = 0.5
-# "Don't touch the tests" is no objection to running them.
-_OF_RUNNING = {"us", "run"}
 
 
 def only_inspects(line: str) -> bool:
@@ -50,19 +45,6 @@ def replaces(passed: str, failed: str) -> bool:
     """Return whether a command that passed is another form of one that failed, as `uv run pytest` is of `pytest`."""
     new, old = set(passed.split()), set(failed.split())
     return new != old and len(new & old) >= _SHARED_WORDS * max(len(old), len(new) - 2)
-
-
-def is_objected_to(line: str, instructions: Iterable[str]) -> bool:
-    """Return whether one of the user's instructions rules out a part of the line, by its program or its script."""
-    bans = [ban for each in instructions if general_verbs(each) <= _OF_RUNNING for ban in stance(each).banned]
-    if not bans:
-        return False
-    for command in parse(line):
-        tools = set(subject_terms(" ".join([*command.wrappers[:1], command.program])))
-        terms = tools.union(subject_terms(" ".join(word for word in command.words[1:4] if "/" not in word)))
-        if command.preceded_by != "|" and any(ban[0] in tools or terms.issuperset(ban) for ban in bans):
-            return True
-    return False
 
 
 def _inspects(command: SimpleCommand) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 
-from holdover.analysis.commands import purpose, rerunning
+from holdover.analysis.commands import purpose
+from holdover.analysis.objections import is_objected_to
 from holdover.handover.items import Form, Item, Section
 from holdover.handover.sources import reuse
 from holdover.state.fold import Use, WorkingState
@@ -67,7 +68,7 @@ def candidates(state: WorkingState, roots: tuple[str, ...]) -> list[Candidate]:
             # Ten commands that differ only in a test's name say no more than two do.
             score *= _VARIANT_DECAY ** variants[family := purpose.family(key)]
             variants[family] += 1
-        if score > _LEAST_FOR_A_COMMAND and not rerunning.is_objected_to(use.command, instructions):
+        if score > _LEAST_FOR_A_COMMAND and not is_objected_to(use.command, instructions):
             where = f" (in {relative(use.cwd, roots)})" if use.cwd and use.cwd not in roots else ""
             text = f"`{escape(use.command)}`{where}"
             features = reuse.features(score, use, state.calls, len(text), is_check=True)
