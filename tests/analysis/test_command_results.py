@@ -69,6 +69,8 @@ def test_a_chain_of_checks_is_over_once_each_part_has_passed():
         ("grep tax cart.py", "", "failed", "unknown"),
         ("grep tax */a.py", "(eval):1: no matches found: */a.py", "ok", "failed"),
         ("pytest", "[Request interrupted by user for tool use]\n1 passed", "failed", "unknown"),
+        ("cat a.py; grep tax b.py", "x = 1", "failed", "unknown"),
+        ("pytest; git status | grep cart", "4 passed in 0.1s", "failed", "passed"),
         ("pytest", "Sibling tool call errored", "failed", "unknown"),
         ("git push 2>&1 | tail", "error: failed to push some refs", "ok", "failed"),
         ("git show HEAD:a 2>&1 | head", "fatal: path 'a' does not exist in 'HEAD'", "ok", "failed"),

@@ -48,7 +48,7 @@ def test_wrappers_are_kept_apart_from_the_program(line, wrappers, words):
 
 def test_each_command_has_the_folder_that_it_runs_in():
     commands = parse("a; cd 'my api' && b && (cd ../web && c) && d; cd /srv\ne")
-    folders = [absolute_folder(command, "/shop") for command in commands if command.program != "cd"]
+    folders = [absolute_folder(command.folder, "/shop") for command in commands if command.program != "cd"]
     assert folders == ["/shop", "/shop/my api", "/shop/web", "/shop/my api", "/srv"]
 
 

@@ -134,7 +134,7 @@ class _Token(NamedTuple):
     end: int
 
 
-@lru_cache(512)
+@lru_cache(1024)
 def parse(line: str) -> tuple[SimpleCommand, ...]:
     """Return the line's simple commands in order. Those inside `$(…)` stay a part of their word."""
     return tuple(_parse(line, _MAX_NESTED_SHELLS))
@@ -159,11 +159,11 @@ def normalize_command(line: str) -> str:
     return " ".join(line[start:end].split()).replace(" 2>&1", "")
 
 
-def absolute_folder(command: SimpleCommand, cwd: str) -> str:
-    """Return the folder that a command ran in. A harness may report `cwd` as it was after the line's own `cd`."""
-    if not command.folder or cwd.endswith(f"/{command.folder}"):
+def absolute_folder(folder: str, cwd: str) -> str:
+    """Resolve a command's folder. A harness may report `cwd` as it was after the line's own `cd`."""
+    if not folder or cwd.endswith(f"/{folder}"):
         return cwd
-    return posixpath.normpath(posixpath.join(cwd, command.folder))
+    return posixpath.normpath(posixpath.join(cwd, folder))
 
 
 def _only_cuts_output(command: SimpleCommand) -> bool:

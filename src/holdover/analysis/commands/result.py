@@ -99,17 +99,19 @@ def result_of(tool: ToolCall, cwd: str = "") -> Result:
     if not tool.command or tool.command == WITHHELD:
         verdict, rule, _ = decide(tool, ())
         return Result(verdict, rule, folder=cwd)
-    return _result_of_command(tool.command, tool.outcome, tool.exit_code, tool.output, cwd)
+    result = _result_of_command(tool.command, tool.outcome, tool.exit_code, tool.output)
+    return replace(result, folder=absolute_folder(result.folder, cwd))
 
 
-# Learning looks at each call several times, as it works through a session.
-@lru_cache(256)
-def _result_of_command(line: str, outcome: Outcome, exit_code: int | None, output: str, cwd: str) -> Result:
+# The fold, learning and search each go through a session's calls, one after the other.
+@lru_cache(1024)
+def _result_of_command(line: str, outcome: Outcome, exit_code: int | None, output: str) -> Result:
+    """Judge a command line. The result's folder is relative to the one in which the line started."""
     tool, commands = ToolCall("", "run", outcome, output=output, exit_code=exit_code), parse(line)
     checks = [command for command in commands if is_check(command)]
     verdict, rule, deciding_line = decide(tool, commands)
     subject = checks[0] if checks else main_command(line)
-    folder = absolute_folder(subject, cwd) if subject else cwd
+    folder = subject.folder if subject else ""
     texts = tuple(map(check_text, checks))
     result = Result(verdict, rule, normalize_command(line), folder, texts, deciding_line=deciding_line)
     if checks and verdict != "unknown":

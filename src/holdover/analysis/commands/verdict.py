@@ -138,8 +138,13 @@ def _pipeline_after(commands: Sequence[SimpleCommand], index: int) -> list[Simpl
 
 def _found_nothing(tool: ToolCall, commands: Sequence[SimpleCommand]) -> bool:
     """Return whether the line's status is that of a search without hits, which is no failure."""
-    ends_in_search = bool(commands) and purpose.FILTERS.matches(commands[-1].bare)
-    return ends_in_search and tool.exit_code in (1, None) and tool.output.strip() in ("", "0")
+    if not (commands and purpose.FILTERS.matches(commands[-1].bare) and tool.exit_code in (1, None)):
+        return False
+    if tool.output.strip() in ("", "0"):
+        return True
+    # After `;` the search ran in any case, and what was printed is from the commands before it.
+    joins = [command.preceded_by for command in commands if command.preceded_by != "|"]
+    return joins[-1] == ";" and not any(map(OWN_ERROR.matches, lines_of(tool.output)[-2:]))
 
 
 def _despite_exit_status(lines: Sequence[str]) -> Decision | None:
