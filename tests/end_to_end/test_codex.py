@@ -1,14 +1,24 @@
 """The real Codex, and the hand-off between it and the real Claude Code. Only their language model is scripted."""
 
 import json
+import subprocess
 from contextlib import closing
 
 import pytest
 from support.claude import files_holding
 from support.claude_code import ClaudeCode
 from support.headless import Codex
-from support.model_server import say, text_of, use, write
-from support.task import CART, REQUEST, RUN, TEST, assert_tells_of_the_task
+from support.model_server import rate_limit, remarking, say, text_of, use, write
+from support.task import (
+    CART,
+    DIAGNOSIS,
+    REQUEST,
+    RUN,
+    SPECIFICATION,
+    TEST,
+    assert_hands_over_the_diagnosis,
+    assert_tells_of_the_task,
+)
 
 
 def adding(path, text):
@@ -34,7 +44,7 @@ def test_a_session_survives_compaction_and_new_ones_in_codex_and_claude_code_get
     script = [
         use("update_plan", plan=plan),
         write("apply_patch", PATCH),
-        use("mcp__holdover.memory_search", query="prices"),
+        remarking(DIAGNOSIS, use("mcp__holdover.memory_search", query="prices")),
         use("exec_command", cmd=RUN, input_tokens=60_000),
         say("The rounding is still off."),
     ]
@@ -46,21 +56,28 @@ def test_a_session_survives_compaction_and_new_ones_in_codex_and_claude_code_get
     assert "Round to cents" in text_of(last["input"])
 
     with closing(ClaudeCode(box)) as claude:
-        assert_tells_of_the_task(text_of(claude.ask("continue")[0]["messages"]))
+        handed = text_of(claude.ask("continue")[0]["messages"])
+    assert_tells_of_the_task(handed)
+    assert_hands_over_the_diagnosis(handed)
     box.cli("import")
     assert calls(box) == [("apply_patch", "ok", None), ("Bash", "failed", 1)]
     assert [event["body"]["text"] for event in box.events("prompt")] == [REQUEST, "continue"]
     assert not files_holding(box.home.path, "quokka")
 
 
-def test_codex_continues_what_claude_code_began(box, codex):
+def test_codex_continues_what_claude_code_began_before_its_rate_limit(box, codex):
     script = [
         use("Write", file_path=f"{box.project}/{name}", content=text)
         for name, text in (("cart.py", CART), ("test_cart.py", TEST))
     ]
     with closing(ClaudeCode(box)) as claude:
-        claude.ask(REQUEST, script=[*script, use("Bash", command=RUN)])
-    assert_tells_of_the_task(text_of(codex.ask("continue")[0]["input"]))
+        script += [use("Bash", command=RUN), remarking(DIAGNOSIS, use("Bash", command="ls"))]
+        script += [remarking("Now let me look at the other files.", use("Bash", command="ls -a")), rate_limit()]
+        with pytest.raises(subprocess.CalledProcessError):
+            claude.ask(f"{REQUEST}\n\n{SPECIFICATION}", script=script)
+    handed = text_of(codex.ask("Claude hit its limit, please take over")[0]["input"])
+    assert_tells_of_the_task(handed)
+    assert_hands_over_the_diagnosis(handed)
 
 
 def test_code_mode_is_recorded_once_and_a_new_session_gets_its_brief(box, codex):

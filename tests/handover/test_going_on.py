@@ -69,6 +69,14 @@ def test_the_named_work_comes_though_the_start_told_of_other_work(rig, two_piece
     assert f"Latest request: {ROUNDING}" in chat.prompt("finish the invoice rounding")
 
 
+def test_after_a_brief_at_the_start_going_on_adds_only_the_excerpt(rig, two_pieces_of_work):
+    chat = rig.chat("fresh")
+    assert "## Session Recovery Context" in chat.start()
+    handed = chat.prompt("continue")
+    assert "## Conversation Excerpt" in handed
+    assert "## Session Recovery Context" not in handed
+
+
 def test_a_second_continue_means_this_conversation(rig, two_pieces_of_work):
     chat = fresh(rig)
     chat.prompt("continue")

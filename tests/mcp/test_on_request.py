@@ -52,4 +52,5 @@ def test_a_sessions_hand_over_is_read_by_its_id_or_its_key(rig, name):
     chat.reply("Half of it is done.")
     handed = read(rig, name)
     assert "## Session Recovery Context" in handed
+    assert "## Conversation Excerpt" in handed
     assert "## Standing Instructions" in handed

@@ -12,6 +12,17 @@ class Cart(unittest.TestCase):
         self.assertEqual(discounted(9.99, 10), 8.99)
 """
 RUN = f"{sys.executable} -B -m unittest"
+DIAGNOSIS = "The cause is that discounted() returns 8.991, because nothing rounds the float to cents."
+# In bytes this is more than either harness takes from a hook, though not in characters.
+SPECIFICATION = "\n".join(f"第{number}条：折扣后的价格必须保留两位小数，并且与发票一致。" for number in range(200))
+
+
+def assert_hands_over_the_diagnosis(text):
+    """Check that the excerpt has the diagnosis, and that the harness has cut nothing from the hand-over."""
+    before, _, after = text.partition("## Conversation Excerpt")
+    excerpt, end, _ = after.partition("</holdover-context>")
+    assert DIAGNOSIS in excerpt
+    assert end and "truncated" not in excerpt and "persisted-output" not in before
 
 
 def assert_tells_of_the_task(text):
