@@ -21,6 +21,9 @@ from holdover.store.database import new_uid
 BASELINE = "python -S -I -c pass"
 PROMPT, TOOL, START, COMPACT = "Prompt hook", "Tool hook", "Session start", "Start after a compaction"
 
+BEFORE, BEFORE_BANNED = "Hook before a command", "Hook before a command, with a ban in force"
+BEFORE_WATCHED = "Hook before a command that has a banned word"
+
 
 class Session:
     """This session starts with 1,000 tool calls and goes on through the hooks, which it times."""
@@ -36,6 +39,7 @@ class Session:
         home.run("import", self._transcript)
         settings = json.loads((home.folder / ".claude/settings.json").read_text())
         self._hook = ["/bin/sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"]]
+        self._before = ["/bin/sh", "-c", settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]]
 
     def turn(self) -> None:
         self._turns += 1
@@ -43,6 +47,16 @@ class Session:
         self.baseline()
         self._send(PROMPT, "UserPromptSubmit", prompt=f"Round part {self._turns} to cents", **self._turn)
         self._send(TOOL, "PostToolUse", tool_use_id=f"new{self._turns}", **call, **self._turn)
+
+    def forbid(self) -> None:
+        """Forbid a command, and check that it is stopped."""
+        self._send(PROMPT, "UserPromptSubmit", prompt="Never run terraform apply.", **self._turn)
+        assert b"deny" in self.before(BEFORE_WATCHED, "terraform apply"), "a forbidden command was not stopped"
+
+    def before(self, name: str, command: str) -> bytes:
+        """Time the hook before a shell command."""
+        call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+        return self._timed(name, self._before, json.dumps(self._turn | {"cwd": str(self._project)} | call).encode())
 
     def baseline(self) -> None:
         self._timed(BASELINE, [sys.executable, "-S", "-I", "-c", "pass"], b"")
@@ -83,6 +97,23 @@ def _turns(session: Session, when: str, rounds: int, is_going_on: Callable[[], b
     slow, usual = p95_ms(session.times[PROMPT] + session.times[TOOL]), p95_ms(session.times[BASELINE])
     medians = [session.figure(name, when, at_most=1.3) for name in (TOOL, PROMPT)]
     return [*medians, Figure("  p95 of both", slow, "ms", usual, "its p95")]
+
+
+def _before_commands(session: Session, rounds: int) -> Iterator[Figure]:
+    """The usual call does not ask the daemon. One that has a word of a ban does."""
+    session.times.clear()
+    for _ in range(rounds):
+        session.baseline()
+        session.before(BEFORE, "pytest -q")
+    yield session.figure(BEFORE, at_most=1.25)
+    session.forbid()
+    session.times.clear()
+    for _ in range(rounds):
+        session.baseline()
+        session.before(BEFORE_BANNED, "pytest -q")
+        session.before(BEFORE_WATCHED, "git apply tax.patch")
+    yield session.figure(BEFORE_BANNED, at_most=1.25)
+    yield session.figure(BEFORE_WATCHED)
 
 
 def _during_import(home: ThrowawayHome, session: Session, rounds: int) -> Iterator[Figure]:
@@ -133,6 +164,7 @@ def measure(rounds: int) -> Iterator[Figure]:
         session = Session(home)
         home.run("start")
         home.settle()
+        yield from _before_commands(session, rounds)
         yield from _during_import(home, session, rounds)
 
 

@@ -12,6 +12,7 @@ from holdover.cli import doctor
 from holdover.harnesses import installing
 from holdover.harnesses.installing import Launch, Receipt, jsonfile, write_settings
 from holdover.harnesses.registry import HARNESSES
+from holdover.hook import names
 
 
 @pytest.fixture
@@ -55,6 +56,8 @@ def test_a_start_names_the_repair_and_other_hooks_are_silent(harness, what, gone
             ((field, notice),) = json.loads(done.stdout).items()
             assert field == ("additional_context" if harness == "cursor" else "systemMessage")
             assert f"`holdover install {harness}`" in notice
+        elif event in names.BEFORE_CALLS:
+            assert json.loads(done.stdout) == {}
         else:
             assert done.stdout == b""
 

@@ -136,6 +136,8 @@ class UserPromptSubmit(_Section):
 
 class Hooks(_Section):
     user_prompt_submit: UserPromptSubmit = UserPromptSubmit()
+    stop_forbidden_commands: bool = True
+    """Whether a command that you have forbidden is [stopped once](handover.md#a-forbidden-command)."""
 
 
 class Embeddings(_Section):

@@ -18,10 +18,11 @@ from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
 from holdover.harnesses.registry import withdraw_context
 from holdover.history import reading
-from holdover.hook import spool
+from holdover.hook import spool, watchlists
 from holdover.hook.wire import PRIVATE_TURNS
 from holdover.ingest import catch_up, journal_sync
 from holdover.ingest.record import FILE_JOB
+from holdover.ingest.stopping import renew_after_turn
 from holdover.learning import distiller, extracts
 from holdover.learning.model import enricher
 from holdover.learning.writer import DerivedWriter
@@ -68,6 +69,7 @@ def _renew_derived(services: Services) -> None:
 def _roll(services: Services, subject: str) -> None:
     """Renew a session's rolling checkpoint."""
     checkpoints.roll(services.database, int(subject), services.clock())
+    renew_after_turn(services, int(subject))
     _again(services, distiller.JOB)
     _again(services, scoring.JOB)
 
@@ -98,6 +100,7 @@ def _maintain(services: Services, _: str) -> None:
     _drop_private_words(services)
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = services.home.path
+    watchlists.drop_all(home)
     for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
         modified = services.journal.workspaces.modified_at(str(path))
         if modified is not None and services.clock() - modified > _FLAG_LIFE:
@@ -187,6 +190,7 @@ def _upgrade(services: Services, _: str) -> None:
 def shred(services: Services, _: str, progress: purge.Progress = lambda _: None) -> None:
     """Remove what was forgotten from the database's free pages, the backups, the logs and all other files."""
     withdraw_context(editor_state(services.settings))
+    watchlists.drop_all(services.home.path)
     _drop_private_words(services)
     folder = services.home.path / spool.FOLDER
     set_aside, partial = (list(folder.glob(f"*{suffix}")) for suffix in (spool.SET_ASIDE, ".partial"))

@@ -18,10 +18,12 @@ from holdover.daemon.gauges import Gauges
 from holdover.daemon.sync_worker import SyncWorker
 from holdover.errors import HoldoverError
 from holdover.events import HOUR, MINUTE, SECOND
-from holdover.hook import error_flags, spool
+from holdover.harnesses.base import PendingCall
+from holdover.hook import error_flags, spool, watchlists
 from holdover.hook.wire import ANSWERED, FAILED, OK
 from holdover.ingest import answer, pipeline, record
-from holdover.ingest.delivery import unpack
+from holdover.ingest.delivery import Delivery, unpack
+from holdover.ingest.stopping import reason_to_stop
 from holdover.sessions.journal import INDEX
 from holdover.store import import_priority, jobs
 from holdover.store.database import cause
@@ -87,6 +89,7 @@ class Daemon:
 
     def _attached(self, services: Services) -> Services:
         """Return the services with this daemon's job runner and its link to the team."""
+        watchlists.drop_all(services.home.path)  # They were made by other settings, or by another version.
         return replace(services, wake=self.wake, team=self.sync_worker)
 
     def wake(self) -> None:
@@ -103,6 +106,8 @@ class Daemon:
         if delivery is None:
             return OK, ""
         delivery = replace(delivery, is_connected=is_connected)
+        if call := delivery.hooked.pending:
+            return OK, delivery.harness.reply(delivery.hooked.name, self._reason_to_stop(delivery, call), "")
         if writes_are_held(services.database):
             # The hook spools the event, and the agent still gets what can be known without it.
             self.wake()
@@ -133,6 +138,18 @@ class Daemon:
         if has_jobs:
             self.wake()  # Last, or the runner would take turns with this thread.
         return OK if stored else FAILED, reply
+
+    def _reason_to_stop(self, delivery: Delivery, call: PendingCall) -> str:
+        """Return why a call must not run. If anything is amiss, it may."""
+        try:
+            if writes_are_held(self._services.database):
+                return ""
+            # A spooled prompt may forbid the command, or ask for it.
+            self.drain(deadline=(time.monotonic() + delivery.deadline) / 2)
+            return "" if spool.listing(self._home) else reason_to_stop(self._services, delivery, call)
+        except Exception as error:
+            log_failure("could not look at a call", error)
+            return ""
 
     def drain(self, deadline: float = float("inf")) -> None:
         """Record what is in the spool. Raise if the store refuses; the spool then keeps the rest."""

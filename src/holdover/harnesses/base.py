@@ -28,6 +28,16 @@ class Stamp:
 
 
 @dataclass(frozen=True, slots=True)
+class PendingCall:
+    """A tool call that is about to run. It is no event, and is never stored."""
+
+    session: str
+    cwd: str
+    command: str
+    """Empty for any tool but the shell."""
+
+
+@dataclass(frozen=True, slots=True)
 class Hooked:
     """The result of parsing one hook payload."""
 
@@ -46,6 +56,8 @@ class Hooked:
     """Whether the session may never end, and so is summarised as it goes."""
     is_between_turns: bool = False
     """Whether a turn of such a session is now known to be over."""
+    pending: PendingCall | None = None
+    """The call that this hook may stop. Any text that the harness's `reply` is then given denies it."""
 
     @property
     def starts_session(self) -> bool:

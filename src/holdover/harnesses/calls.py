@@ -9,6 +9,7 @@ from typing import Any
 from holdover.events import Body, Plan, Step, ToolCall
 from holdover.harnesses.fields import id_at, objects_at, text_at
 from holdover.harnesses.installing import MCP_NAME
+from holdover.text.stopped import is_stop
 
 Bodies = list[tuple[str | None, Body]]
 """The event bodies that a payload or a row yields, each with its ref."""
@@ -26,9 +27,10 @@ _STATUS = {"cancelled": "deleted", "blocked": "pending"}
 def call_bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> Bodies:
     """Return the event body for a tool call, or nothing if the tool is skipped or is Holdover's own.
 
+    A call that Holdover stopped did not run, and is left out so that nothing takes it for a failure.
     Relative paths in `call` are made absolute, and empty ones are dropped.
     """
-    if call.name in skipped or _OWN_TOOL.match(call.name):
+    if call.name in skipped or _OWN_TOOL.match(call.name) or (call.action == "run" and is_stop(call.output)):
         return []
     paths = tuple(dict.fromkeys(posixpath.normpath(posixpath.join(cwd, path)) for path in call.paths if path))
     output = "" if (call.action, call.outcome) == ("edit", "ok") else call.output

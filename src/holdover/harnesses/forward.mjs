@@ -14,7 +14,7 @@ class CannotRunError extends Error {}
  * @param {Record<string, unknown>} payload In the shape of Claude Code's hooks.
  * @param {(problem: string) => void} log
  * @param {(notice: string) => void} tell Shows a notice to the user. Only a session's start has one.
- * @returns {Promise<string>} The text for the agent, or "".
+ * @returns {Promise<string>} The text for the agent, or "". Before a call, it is the reason for stopping that.
  */
 export function forward(command, payload, log, tell = log) {
   return new Promise((resolve, reject) => {
@@ -40,7 +40,7 @@ export function forward(command, payload, log, tell = log) {
     .then((printed) => {
       const answer = JSON.parse(printed || "{}");
       if (answer.systemMessage) tell(answer.systemMessage);
-      return answer.hookSpecificOutput?.additionalContext ?? "";
+      return answer.hookSpecificOutput?.additionalContext ?? answer.hookSpecificOutput?.permissionDecisionReason ?? "";
     })
     .catch((error) => {
       const problem = `Holdover could not record: ${error.message}`;

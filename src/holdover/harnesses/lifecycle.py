@@ -18,11 +18,14 @@ from holdover.events import (
     Setting,
     Subagent,
 )
-from holdover.harnesses.base import Hooked, PayloadError, Stamp
+from holdover.harnesses.base import Hooked, PayloadError, PendingCall, Stamp
 from holdover.harnesses.calls import Bodies
-from holdover.harnesses.fields import id_at, text_at
+from holdover.harnesses.fields import id_at, object_at, text_at
 from holdover.hook import names
 from holdover.hook.payload import HAD_PRIVATE, HIDDEN
+
+BEFORE_CALL = "PreToolUse"
+SHELL = "Bash"
 
 _READS_TRANSCRIPT = ("SessionStart", "Stop", "StopFailure", "PreCompact", "SessionEnd")
 
@@ -45,6 +48,8 @@ class Dialect:
     """Turns a text into a prompt, or into None if no person said it."""
     known_as: Mapping[str, str] = field(default_factory=dict)
     """Claude Code's name for each hook that has another."""
+    shells: Collection[str] = (SHELL,)
+    """The names of the tools that run a command line."""
 
     def parse(
         self, payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str], setting: Setting | None = None
@@ -58,6 +63,10 @@ class Dialect:
             raise PayloadError(f"{name} has no session_id")
         setting = setting or Setting(transcript=id_at(payload, "transcript_path"))
         occasion, cwd = self.known_as.get(name, name), id_at(payload, "cwd") or setting.folder
+        if occasion == BEFORE_CALL:
+            is_shell = id_at(payload, "tool_name") in self.shells
+            command = text_at(object_at(payload, "tool_input"), "command") if is_shell else ""
+            return Hooked(name, (), pending=PendingCall(session, cwd, command))
         around = Event(
             session,
             self.harness,
@@ -118,7 +127,10 @@ class Dialect:
 def reply(name: str, text: str, notice: str) -> str:
     """Format a hook's output as Claude Code expects it."""
     answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
-    if text:
+    if text and name == BEFORE_CALL:
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        answer["hookSpecificOutput"] = {"hookEventName": name, **denial}
+    elif text:
         answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
     return json.dumps(answer, ensure_ascii=False)
 

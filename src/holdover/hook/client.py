@@ -1,32 +1,41 @@
 """Runs the usual path of a hook: forward the payload's bytes, wait for the commit, print the answer.
 
-Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `slow_path`.
+Importing `os`, `json` or `re` would double a hook's time. Whatever needs them is in `slow_path`. The hook before
+a call seldom needs the daemon, so even `wire` is imported only for sending.
 """
 
 import _signal  # type: ignore[import-not-found]
 import posix
 
-from holdover.hook import wire
-from holdover.hook.wire import PRIVATE_TURNS, Delivery
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from holdover.hook.wire import Delivery
+
+BEFORE_CALL = "--before"
+"""The last argument of the hook that runs before a shell command."""
+WATCHLISTS = "watchlists"
+"""The home's folder of the files that `watchlists` describes."""
 
 _STDIN_WAIT = 0.7
 _LARGE = 1 << 20
 _TAGS = (b"<private", b"<claude-mem-context", b"<holdover-context", b"\\u003c")
 
 
-def main(harness: str = "", home: str = "") -> None:
+def main(harness: str = "", home: str = "", mode: str = "") -> None:
     """Run the hook and exit, always with 0: any other status can block the user's prompt."""
     try:
         home = find_home(home)
-        delivery = Delivery(harness, home, _read_stdin())
-        if posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() in (b"1", b"true", b"yes"):
+        payload = _read_stdin()
+        is_disabled = posix.environ.get(b"HOLDOVER_DISABLE", b"").lower() in (b"1", b"true", b"yes")
+        if mode == BEFORE_CALL:
+            is_asked = not is_disabled and _may_be_forbidden(home, payload)
+            _print(_verdict(_stamped(harness, home, payload)) if is_asked else b"")
+        elif is_disabled:
             from holdover.hook.slow_path import leave_marker
 
-            leave_marker(delivery)
+            leave_marker(_stamped(harness, home, payload))
         else:
-            answer = _answer(delivery) or b"{}"
-            while answer:
-                answer = answer[posix.write(1, answer) :]
+            _print(_answer(_stamped(harness, home, payload)))
     except BaseException as error:
         from holdover.hook.error_flags import log
 
@@ -66,8 +75,46 @@ def _read_stdin() -> bytes:
     return b"".join(chunks)
 
 
-def _answer(delivery: Delivery) -> bytes:
+def _print(answer: bytes) -> None:
+    answer = answer or b"{}"
+    while answer:
+        answer = answer[posix.write(1, answer) :]
+
+
+def _stamped(harness: str, home: str, payload: bytes) -> "Delivery":
+    from holdover.hook.wire import Delivery
+
+    return Delivery(harness, home, payload)
+
+
+def _may_be_forbidden(home: str, payload: bytes) -> bool:
+    """Return whether a call has a word of its session's watchlist, or the session has no list."""
+    after_name = payload.partition(b'"conversation_id"')[2] or payload.partition(b'"session_id"')[2]
+    session = after_name.partition(b'"')[2].partition(b'"')[0]
+    try:
+        words = posix.read(posix.open(f"{home}/{WATCHLISTS}/{session[:100].hex()}", posix.O_RDONLY), 1 << 16)
+    except OSError:
+        return True
+    return any(word in payload for word in words.split())
+
+
+def _verdict(delivery: "Delivery") -> bytes:
+    """Ask the daemon whether to stop a call. Anything unusual lets it through, and nothing is spooled or started."""
+    from holdover.hook import wire
+
+    if not _is_plain(delivery):
+        return b""
+    try:
+        status, answer = delivery.send()
+    except OSError:
+        return b""
+    return answer if status == wire.OK else b""
+
+
+def _answer(delivery: "Delivery") -> bytes:
     """Send the payload and return what to print. Anything unusual goes to the slow path."""
+    from holdover.hook import wire
+
     tried: tuple[bytes, bytes] | OSError | None = None
     if _is_plain(delivery):
         try:
@@ -81,8 +128,10 @@ def _answer(delivery: Delivery) -> bytes:
     return deliver(delivery, tried)
 
 
-def _is_plain(delivery: Delivery) -> bool:
+def _is_plain(delivery: "Delivery") -> bool:
     """Return whether the payload can go as it is: not huge, without a tag, and not part of a private turn."""
+    from holdover.hook.wire import PRIVATE_TURNS
+
     if len(delivery.payload) > _LARGE or b"\0" in delivery.payload:
         return False
     lower = delivery.payload.lower()

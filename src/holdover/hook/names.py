@@ -25,6 +25,7 @@ OUTCOME = ("exitCode", "success", "isError", "interrupted", "details", "status")
 
 STARTS = ("SessionStart", "sessionStart")
 PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt", "pre_user_prompt")
+BEFORE_CALLS = ("PreToolUse", "BeforeTool", "preToolUse")
 LIFECYCLE = (
     *STARTS,
     "SessionEnd",

@@ -78,6 +78,7 @@ class Payload:
         self._session = self._text(*names.SESSION)
         self.starts_session = self._event in names.STARTS
         self.opens_turn = self._event in names.PROMPTS
+        self.precedes_call = self._event in names.BEFORE_CALLS
 
     def note_private_words(self, home: str, at: int) -> None:
         """Have the unusual words of its private spans redacted in the rest of the session."""

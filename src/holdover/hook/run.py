@@ -1,4 +1,4 @@
-"""Is what a harness's settings name: `python -S -I run.py HARNESS [HOME]`. It is tiny, as every run compiles it."""
+"""Is what a harness's settings name: `run.py HARNESS [HOME [--before]]`. It is tiny, as every run compiles it."""
 
 import sys
 
@@ -6,4 +6,4 @@ if __name__ == "__main__":
     sys.path.append(__file__[: -len("/holdover/hook/run.py")])
     from holdover.hook.client import main
 
-    main(*sys.argv[1:3])
+    main(*sys.argv[1:4])

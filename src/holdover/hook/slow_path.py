@@ -27,6 +27,8 @@ def deliver(delivery: Delivery, tried: Attempt | None) -> bytes:
     except UnreadableError as error:
         error_flags.log(home, f"ignored a {delivery.harness} payload: {error}")
         return b""
+    if payload.precedes_call:
+        return b""  # It is no event, so there is nothing to keep.
     try:
         launch.make_home(home)
         payload.note_private_words(home, delivery.at)

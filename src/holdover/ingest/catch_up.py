@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -60,8 +61,13 @@ def before_answering(services: Services, session: Session, event: Event, hook_de
                 read_in_time(services, {each.id: each for each in sessions}.values(), hook_deadline)
 
 
-def read_in_time(services: Services, sessions: Iterable[Session], hook_deadline: float) -> None:
-    """Read as much of the sessions' transcripts as a waiting hook has time for, and leave the rest to a job."""
+def read_in_time(
+    services: Services, sessions: Iterable[Session], hook_deadline: float, *, before_call: bool = False
+) -> None:
+    """Read as much of the sessions' transcripts as a waiting hook has time for, and leave the rest to a job.
+
+    With `before_call`, a call that has no result is left out, since it may never run.
+    """
     deadline = time.monotonic() + (hook_deadline - time.monotonic()) * _READING_SHARE
     for session in sessions:
         if not os.path.isfile(session.transcript):
@@ -70,7 +76,7 @@ def read_in_time(services: Services, sessions: Iterable[Session], hook_deadline:
         try:
             harness, path = harness_named(session.harness), Path(session.transcript)
             journal_sync.follow_beside(services, harness, path)
-            reading = read_transcript(services, harness, path, deadline)
+            reading = read_transcript(services, _finished_only(harness) if before_call else harness, path, deadline)
         except (OSError, HoldoverError) as error:
             log.warning("could not read the transcript of session %s: %s", session.key, error)
         if reading.sessions or not reading.complete:
@@ -78,6 +84,10 @@ def read_in_time(services: Services, sessions: Iterable[Session], hook_deadline:
                 if not reading.complete:
                     request(connection, session.harness, session.transcript, services.clock())
                 checkpoints.request_roll(connection, session.id, services.clock())
+
+
+def _finished_only(harness: Harness) -> Harness:
+    return replace(harness, reader=lambda *given: transcripts.FinishedOnly(harness.reader(*given)))
 
 
 def request(connection: Connection, harness: str, path: str, at: int) -> bool:

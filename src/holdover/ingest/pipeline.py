@@ -4,7 +4,7 @@ from holdover.app.wiring import Services
 from holdover.events import Event, Plan, Prompt, SessionStarted, ToolCall
 from holdover.handover import frame, triggers
 from holdover.handover.builder import Handover
-from holdover.ingest import answer, catch_up, owed, record
+from holdover.ingest import after_edit, answer, catch_up, owed, record
 from holdover.ingest.delivery import Delivery
 from holdover.ingest.record import Receipt
 from holdover.sessions import records
@@ -41,6 +41,8 @@ def respond(services: Services, delivery: Delivery, receipt: Receipt) -> str:
     room = frame.MAX_BYTES - len(text.encode())
     if triggers.is_answered(event) and room > _LEAST_BYTES:
         text = f"{text}\n{_hand_over(services, delivery, session, event, room)}".strip()
+    elif room > _LEAST_BYTES:
+        text = f"{text}\n{after_edit.warn(services, delivery, session, event, room)}".strip()
     return text
 
 

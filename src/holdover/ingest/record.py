@@ -10,6 +10,7 @@ from holdover.harnesses.base import Hooked
 from holdover.history import unrecorded
 from holdover.ingest import catch_up, owed
 from holdover.ingest.delivery import Delivery
+from holdover.ingest.stopping import drop_outdated_watchlist
 from holdover.learning import distiller, extracts
 from holdover.sessions import fingerprints, liveness, records
 from holdover.sessions.journal import Recorded, Scrubbed, erase_session
@@ -69,6 +70,7 @@ def record(services: Services, delivery: Delivery, *, spooled: bool) -> Receipt:
         has_jobs = _request_jobs(services, connection, delivery, recorded, at)
     event = scrubbed[0].event if scrubbed and not recorded.doubled else None
     if session and event and recorded.added:
+        drop_outdated_watchlist(services, session, event)
         if _is_before_compaction(event) and services.policy.enabled and not spooled:
             catch_up.read_in_time(services, [session], delivery.deadline)
         write_checkpoint(services, session, event)

@@ -23,7 +23,10 @@ KEPT = 2000
 PROMPT, SUBAGENT, PROTOCOL = "prompt", "subagent", "protocol"
 """The occasions other than a start. The last is the agent protocol's reply in JSON."""
 
-How = Literal["injected", "recalled", "stored"]
+How = Literal["injected", "recalled", "stored", "warned"]
+"""The last is for the notes that `warnings` keeps, which are no memories."""
+
+_HANDED_OVER = ("injected", "recalled")
 
 _OF_EPOCH = Prepared(
     select(handed.c.item, handed.c.how).where(
@@ -91,13 +94,13 @@ def already(connection: Connection, session: Session | None) -> dict[str, How]:
 
 def received(connection: Connection, session: Session | None) -> dict[str, How]:
     """Return the items of `already` without those that the session saved itself, which were never handed to it."""
-    return {alias: how for alias, how in already(connection, session).items() if how != "stored"}
+    return {alias: how for alias, how in already(connection, session).items() if how in _HANDED_OVER}
 
 
 def between(connection: Connection, session: Session, positions: range) -> list[tuple[str, How, int]]:
     """List the alias, manner and position of each item that was last handed over at one of these positions."""
     within = handed.c.position.between(positions.start, positions.stop - 1)
-    query = select(handed).where(handed.c.session_id == session.id, handed.c.how != "stored", within)
+    query = select(handed).where(handed.c.session_id == session.id, handed.c.how.in_(_HANDED_OVER), within)
     return [(row.item, row.how, row.position) for row in connection.execute(query)]
 
 

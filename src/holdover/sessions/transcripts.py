@@ -46,6 +46,22 @@ class Reader(Protocol):
         """Return what a later reader needs to go on from here, without content. Return None if it could not go on."""
 
 
+@dataclass(frozen=True, slots=True)
+class FinishedOnly:
+    """A reader that leaves the calls without a result to a later reading."""
+
+    reader: Reader
+
+    def read(self, row: dict[str, Any]) -> list[Event]:
+        return self.reader.read(row)
+
+    def unfinished(self) -> list[Event]:
+        return []
+
+    def state(self) -> str | None:
+        return self.reader.state()
+
+
 @dataclass(slots=True)
 class Reading:
     """The totals of reading one or more sources."""

@@ -39,6 +39,17 @@ class GitStatus:
     """The hash and the subject of each of the latest few, the latest first."""
 
 
+@dataclass(frozen=True, slots=True)
+class HeadMove:
+    """One entry of a work tree's reflog."""
+
+    at: int
+    commit: str
+    """The short id of the commit that HEAD moved to."""
+    what: str
+    """Git's words for it, such as `commit: Round the tax`."""
+
+
 class Workspaces(Protocol):
     """Looks at folders, files and processes, on this machine or (for a team server) nowhere."""
 
@@ -47,6 +58,15 @@ class Workspaces(Protocol):
 
     def branch(self, workspace: str) -> str:
         """Return the checked-out branch. It is empty outside git, and for a workspace on another machine."""
+
+    def head_moved_at(self, workspace: str) -> int:
+        """Return when a work tree's HEAD last moved, or 0 if that is not known."""
+
+    def head_moves(self, workspace: str) -> list[HeadMove]:
+        """Return the latest moves of a work tree's HEAD, the oldest first."""
+
+    def is_committed_since(self, workspace: str, path: str, at: int) -> bool:
+        """Return whether a commit from that time on has changed a file of the work tree."""
 
     def modified_at(self, path: str) -> int | None:
         """Return when a file was last modified, or None if there is no such file."""

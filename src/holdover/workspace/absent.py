@@ -5,7 +5,7 @@ A folder is only a name, and no file is looked at.
 
 import posixpath
 
-from holdover.workspace import GitStatus, Place
+from holdover.workspace import GitStatus, HeadMove, Place
 
 
 class AbsentWorkspaces:
@@ -17,6 +17,15 @@ class AbsentWorkspaces:
 
     def branch(self, workspace: str) -> str:
         return ""
+
+    def head_moved_at(self, workspace: str) -> int:
+        return 0
+
+    def head_moves(self, workspace: str) -> list[HeadMove]:
+        return []
+
+    def is_committed_since(self, workspace: str, path: str, at: int) -> bool:
+        return False
 
     def modified_at(self, path: str) -> int | None:
         return None

@@ -9,7 +9,7 @@ import psutil
 from holdover import gitdir
 from holdover.events import SECOND
 from holdover.gitdir import Checkout
-from holdover.workspace import GitStatus, Place
+from holdover.workspace import GitStatus, HeadMove, Place, reflog
 from holdover.workspace.git_log import GitLog
 from holdover.workspace.git_status import git_status
 
@@ -49,6 +49,15 @@ class LocalWorkspaces:
         head = gitdir.read(gitdir.git_dir(workspace), "HEAD").strip() if workspace else ""
         name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:10]
         return "" if name == ".invalid" else name  # A reftable repository keeps its branch elsewhere.
+
+    def head_moved_at(self, workspace: str) -> int:
+        return reflog.moved_at(workspace)
+
+    def head_moves(self, workspace: str) -> list[HeadMove]:
+        return reflog.moves(workspace)
+
+    def is_committed_since(self, workspace: str, path: str, at: int) -> bool:
+        return reflog.is_committed_since(workspace, path, at)
 
     def modified_at(self, path: str) -> int | None:
         try:

@@ -23,6 +23,12 @@ _WITH_LEAVE = (
     r"|(?:unless|until|till|before) (?:i|you're|you are|explicitly|asked|told)\b[^,;]*"
 )
 
+MAY_FORBID = Rule(
+    "has a word that any ban needs",
+    r"(?i)\b(?:not?|never|dont|mustnt|shouldnt|avoid|stop|instead|rather|over)\b|n['’]t\b|[不別别禁]",
+    ("Fix it.\nDon’t push.", "use bun instead of yarn", "先不要 commit"),
+    ("Round the tax to cents",),
+)
 PROHIBITION = Rule(
     "prohibition",
     rf"(?i){_CLAUSE_START}(?:you (?=must|should|may|never)|we (?=must|should|never))?"

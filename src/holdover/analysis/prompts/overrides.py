@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from holdover.analysis.prompts import continuation
+from holdover.analysis.prompts.authorship import author_of
 from holdover.analysis.prompts.bans import OUTLASTS_A_REQUEST, Ban, bans_in, plain
 from holdover.analysis.prompts.conflicts import retires
 from holdover.analysis.prompts.reading import read_prompt
@@ -67,11 +68,15 @@ def is_overridden(ban: Ban, said: str, source: Prompt | None, later: Sequence[Pr
 
 
 def _current(prompts: Sequence[Prompt]) -> Sequence[Prompt]:
-    """Return the latest request, with what was added to it: an answer, a queued remark, or "go on"."""
+    """Return the latest request and what followed it: an answer, a queued remark, an agent's message, or "go on"."""
     start = len(prompts) - 1
-    while start > 0 and (prompts[start].via != "typed" or continuation.is_bare(prompts[start].text)):
+    while start > 0 and _adds_to_a_request(prompts[start]):
         start -= 1
     return prompts[max(start, 0) :]
+
+
+def _adds_to_a_request(prompt: Prompt) -> bool:
+    return prompt.via != "typed" or author_of(prompt) not in ("user", "script") or continuation.is_bare(prompt.text)
 
 
 def _asks_for(ban: Ban, prompt: Prompt) -> bool:

@@ -23,7 +23,7 @@ def settings_file() -> Path:
 
 def _components(launch: Launch) -> list[Component]:
     return [
-        jsonfile.hooks(settings_file(), launch, hooks.TIMEOUTS, strict=True),
+        jsonfile.hooks(settings_file(), launch, hooks.TIMEOUTS, strict=True, before=hooks.BEFORE_SHELL),
         jsonfile.server(folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", launch, strict=True, type="stdio"),
     ]
 

@@ -17,6 +17,7 @@ NAME = "claude-code"
 TIMEOUTS = {
     "SessionStart": 10,
     "UserPromptSubmit": 5,
+    "PreToolUse": 5,
     "PostToolUse": 5,
     "PostToolUseFailure": 5,
     "SubagentStart": 5,
@@ -27,6 +28,7 @@ TIMEOUTS = {
     "PostCompact": 5,
     "SessionEnd": 5,
 }
+BEFORE_SHELL = (lifecycle.BEFORE_CALL, lifecycle.SHELL)
 
 
 def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:

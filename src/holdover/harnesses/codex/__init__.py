@@ -9,7 +9,7 @@ from pathlib import Path
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder, is_installed
 from holdover.harnesses.codex import hooks, memories, rollout
-from holdover.harnesses.fields import object_at
+from holdover.harnesses.fields import object_at, text_at
 from holdover.harnesses.installing import Component, Launch, jsonfile, read_settings, tomlfile
 
 _APPROVE = "Start `codex` and approve Holdover's hooks when it asks. Until then Codex silently skips them."
@@ -20,7 +20,7 @@ def _folder() -> Path:
 
 
 def _hooks(launch: Launch) -> jsonfile.JsonFile:
-    return jsonfile.hooks(_folder() / "hooks.json", launch, hooks.TIMEOUTS, strict=True)
+    return jsonfile.hooks(_folder() / "hooks.json", launch, hooks.TIMEOUTS, strict=True, before=hooks.BEFORE_SHELL)
 
 
 def _components(launch: Launch) -> list[Component]:
@@ -40,16 +40,16 @@ def _obstacles() -> Iterator[Obstacle]:
         _, event, group, _, index = place
         name = re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()
         found = (object_at(states, f"{file}:{name}:{group}:{index}") for file in (ours.path, ours.path.resolve()))
-        wanted = _hash(name, jsonfile.at(installed, place))
+        wanted = _hash(name, jsonfile.at(installed, place), text_at(jsonfile.at(installed, place[:3]), "matcher"))
         if not any(state.get("trusted_hash") == wanted and state.get("enabled", True) for state in found):
             waiting.append(str(event))
     if waiting:
         yield Obstacle(f"these hooks are not approved as they are now: {', '.join(waiting)}", _APPROVE)
 
 
-def _hash(event: str, hook: dict[str, object]) -> str:
+def _hash(event: str, hook: dict[str, object], matcher: str) -> str:
     """Return the hash that Codex stores for a hook when the user approves it."""
-    identity = {"event_name": event, "hooks": [{"async": False} | hook]}
+    identity = {"event_name": event, "hooks": [{"async": False} | hook]} | ({"matcher": matcher} if matcher else {})
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 

@@ -23,6 +23,7 @@ NAME = "codex"
 TIMEOUTS = {
     "SessionStart": 10,
     "UserPromptSubmit": 5,
+    "PreToolUse": 5,
     "PostToolUse": 5,
     "SubagentStart": 5,
     "SubagentStop": 5,
@@ -31,6 +32,7 @@ TIMEOUTS = {
     "PostCompact": 5,
     "SessionEnd": 3,
 }
+BEFORE_SHELL = (lifecycle.BEFORE_CALL, lifecycle.SHELL)
 _INJECT = ("SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart")
 _OF_SUBAGENTS = ("PostToolUse", "SubagentStart", "SubagentStop")
 _TAILS = (1 << 16, 1 << 22)
@@ -38,7 +40,7 @@ _TAILS = (1 << 16, 1 << 22)
 
 def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:
     cwd, rollout, subagent = (id_at(payload, name) for name in ("cwd", "transcript_path", "agent_id"))
-    is_command = payload.get("tool_name") == "Bash"
+    is_command = payload.get("tool_name") == lifecycle.SHELL and payload.get("hook_event_name") != lifecycle.BEFORE_CALL
     ran = _finished(rollout, id_at(payload, "tool_use_id"), cwd) if is_command else None
 
     def tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
@@ -59,7 +61,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
     # Only the rollout's header tells `codex exec`, or one of Codex's helpers, from a person.
     speaks = not subagent and id_at(payload, "hook_event_name") in ("UserPromptSubmit", "Stop")
     sender = threads.sender_of(threads.header_of(rollout)) if speaks else "user"
-    dialect = lifecycle.Dialect(NAME, (*TIMEOUTS, "PreToolUse"), tool, partial(prompt_from, sender=sender or "agent"))
+    dialect = lifecycle.Dialect(NAME, TIMEOUTS, tool, partial(prompt_from, sender=sender or "agent"))
     hooked = dialect.parse(payload | {"cwd": ran.cwd if ran else cwd}, stamp, skipped, setting)
     events = () if sender is None or (subagent and hooked.name not in _OF_SUBAGENTS) else hooked.events
     return replace(hooked, events=events, injects=hooked.name in _INJECT)

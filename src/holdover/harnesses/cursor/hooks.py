@@ -12,10 +12,12 @@ from holdover.harnesses.fields import id_at, number_at, object_at, objects_at, r
 from holdover.hook.names import flattened
 
 NAME = "cursor"
+SHELL = "Shell"
 
 INSTALLED = {
     "sessionStart": "SessionStart",
     "beforeSubmitPrompt": "UserPromptSubmit",
+    "preToolUse": "PreToolUse",
     "postToolUse": "PostToolUse",
     "postToolUseFailure": "PostToolUseFailure",
     "afterAgentResponse": "Stop",
@@ -82,8 +84,12 @@ def bodies(call_id: str, call: ToolCall, cwd: str, skipped: frozenset[str]) -> B
 
 def reply(name: str, text: str, notice: str) -> str:
     """Format a hook's output. The notice is dropped, since Cursor has no way to show it."""
+    if text and _KNOWN_AS.get(name, name) == lifecycle.BEFORE_CALL:
+        return json.dumps({"permission": "deny", "agent_message": text}, ensure_ascii=False)
     answer: dict[str, Any] = {"continue": True} if _KNOWN_AS.get(name, name) == "UserPromptSubmit" else {}
     return json.dumps(answer | ({"additional_context": text} if text else {}), ensure_ascii=False)
 
 
-_DIALECT = lifecycle.Dialect(NAME, {*_KNOWN_AS, *INSTALLED.values()}, _tool, known_as=_KNOWN_AS)
+_DIALECT = lifecycle.Dialect(
+    NAME, {*_KNOWN_AS, *INSTALLED.values()}, _tool, known_as=_KNOWN_AS, shells=(SHELL, lifecycle.SHELL)
+)

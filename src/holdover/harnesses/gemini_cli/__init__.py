@@ -16,7 +16,10 @@ def _folder() -> Path:
 
 def _components(launch: Launch) -> list[Component]:
     path = _folder() / "settings.json"
-    return [jsonfile.hooks(path, launch, hooks.TIMEOUTS_MS, strict=False), jsonfile.server(path, launch)]
+    return [
+        jsonfile.hooks(path, launch, hooks.TIMEOUTS_MS, strict=False, before=hooks.BEFORE_SHELL),
+        jsonfile.server(path, launch),
+    ]
 
 
 def _obstacles() -> Iterator[Obstacle]:
@@ -38,7 +41,7 @@ def _memory_files(folders: Sequence[str]) -> Iterator[memory_files.MemoryFile]:
 HARNESS = Harness(
     name=hooks.NAME,
     parse=hooks.parse,
-    reply=lifecycle.reply,
+    reply=hooks.reply,
     probe=lifecycle.probe,
     is_present=lambda: is_installed(_folder(), "gemini"),
     components=_components,

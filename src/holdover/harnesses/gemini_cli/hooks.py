@@ -5,6 +5,7 @@ whole message out when the session is resumed. The first BeforeAgent makes up fo
 compaction, of which there is no event.
 """
 
+import json
 import os
 from dataclasses import replace
 from typing import Any
@@ -20,7 +21,15 @@ from holdover.hook.names import flattened, typed_in_gemini
 NAME = "gemini-cli"
 
 # Not PreCompress, which fires before every model request.
-TIMEOUTS_MS = {"SessionStart": 10_000, "BeforeAgent": 5000, "AfterTool": 5000, "AfterAgent": 5000, "SessionEnd": 5000}
+TIMEOUTS_MS = {
+    "SessionStart": 10_000,
+    "BeforeAgent": 5000,
+    "BeforeTool": 5000,
+    "AfterTool": 5000,
+    "AfterAgent": 5000,
+    "SessionEnd": 5000,
+}
+BEFORE_SHELL = ("BeforeTool", tools.SHELL)
 _MAKES_UP = {"BeforeAgent": ("startup", "resume", "clear", "compact"), "AfterTool": ("compact",)}
 _NOT_TYPED = ("<session_context>", "System: Please continue.")
 
@@ -33,6 +42,13 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
         events = [replace(event, body=Reply("")) for event in events]
     makes_up = _MAKES_UP.get(hooked.name, ())
     return replace(hooked, events=tuple(events), injects=bool(makes_up), makes_up=makes_up)
+
+
+def reply(name: str, text: str, notice: str) -> str:
+    """Format a hook's output. Only a denial differs from Claude Code's."""
+    if name == "BeforeTool" and text:
+        return json.dumps({"decision": "deny", "reason": text}, ensure_ascii=False)
+    return lifecycle.reply(name, text, notice)
 
 
 def prompt_from(text: str) -> Prompt | None:
@@ -50,8 +66,9 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
 
 _DIALECT = lifecycle.Dialect(
     NAME,
-    (*TIMEOUTS_MS, "PreCompress", "BeforeTool"),
+    (*TIMEOUTS_MS, "PreCompress"),
     _tool,
     prompt_from,
-    {"BeforeAgent": "UserPromptSubmit", "AfterTool": "PostToolUse", "AfterAgent": "Stop"},
+    {"BeforeAgent": "UserPromptSubmit", "BeforeTool": "PreToolUse", "AfterTool": "PostToolUse", "AfterAgent": "Stop"},
+    (tools.SHELL,),
 )

@@ -16,6 +16,7 @@ from typing import Protocol
 
 from holdover.errors import HoldoverError
 from holdover.hook import run
+from holdover.hook.client import BEFORE_CALL
 
 MCP_NAME = "holdover"
 MCP_ARGUMENTS = ["-E", "-P", "-m", "holdover", "mcp"]
@@ -42,6 +43,16 @@ class Launch:
         It exits 0 even once Holdover is deleted, since the status for a missing script would block every prompt.
         """
         return f"{shlex.join(self.hook)} 2>/dev/null || true"
+
+    @property
+    def before_call(self) -> list[str]:
+        """The arguments that run the hook client before a shell command. An empty home is the default one."""
+        return [*self.hook, *([] if self.home else [""]), BEFORE_CALL]
+
+    @property
+    def before_call_command(self) -> str:
+        """The shell command for that. It prints JSON even once Holdover is deleted, or Cursor would block the call."""
+        return f"{shlex.join(self.before_call)} 2>/dev/null || echo '{{}}'"
 
     @property
     def moved_notice(self) -> str:
@@ -106,7 +117,7 @@ class Component(Protocol):
         """Return the names of the parts that are not in the text, or are there twice."""
 
     def hook_commands(self, text: str | None) -> set[str]:
-        """Return the shell commands by which the text runs the hook client."""
+        """Return the shell commands by which the text has the hook client record events."""
 
     def programs(self, text: str | None) -> set[str]:
         """Return the programs that the text runs, as a hook or as the MCP server."""

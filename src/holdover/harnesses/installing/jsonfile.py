@@ -19,6 +19,7 @@ from holdover.harnesses.installing import (
     untouched,
 )
 from holdover.harnesses.installing.jsontext import JsonPath
+from holdover.hook.client import BEFORE_CALL
 
 _NEW_FILE = "{}\n"
 _ABSENT = object()
@@ -37,6 +38,8 @@ class Entry:
     """Whether it is an item of the list at `path`."""
     grouped: bool = False
     """Whether that list holds groups, each with its items under `hooks`."""
+    matcher: str = ""
+    """The tool to which a new group is limited."""
 
     def places(self, settings: Any) -> list[JsonPath]:
         """Return the paths at which the entry is found, or another value in its place."""
@@ -49,6 +52,11 @@ class Entry:
                 (*group, "hooks", n) for group in places for n in range(len(items_at(at(settings, group), "hooks")))
             ]
         return [place for place in places if self.matches(at(settings, place))]
+
+    def extent(self, settings: Any, place: JsonPath) -> JsonPath:
+        """Return what goes when the entry at a place is removed: its group too, if only our matcher would be left."""
+        is_alone = at(settings, place[:-2]) == {"matcher": self.matcher, "hooks": [at(settings, place)]}
+        return place[:-2] if self.matcher and is_alone else place
 
     def matches(self, found: Any) -> bool:
         return self.is_ours(found) if self.is_ours else bool(found == self.value)
@@ -93,7 +101,7 @@ class JsonFile:
                 text = _add(text, settings, entry, receipt)
             elif entry.is_ours and entry.is_ours(found := at(settings, places[0])):
                 for doubled in reversed(places[1:]):
-                    text = _remove(text, doubled, receipt)
+                    text = _remove(text, entry.extent(jsontext.parse(text), doubled), receipt)
                 # In its place, since Codex's approval of a hook goes by that. What the user has added to it stays.
                 if found != (wanted := found | entry.value):
                     text = jsontext.replace(text, places[0], wanted)
@@ -106,7 +114,7 @@ class JsonFile:
         for entry in reversed(self.entries):
             for place in reversed(entry.places(settings := jsontext.parse(text))):
                 if entry.matches(at(settings, place)) and (entry.is_ours or entry.key in receipt.set_flags):
-                    text = _remove(text, place, receipt)
+                    text = _remove(text, entry.extent(settings, place), receipt)
         was_blank = receipt.created_file or receipt.blank_file is not None
         return receipt.blank_file if was_blank and before != text == _empty_settings(receipt.blank_file) else text
 
@@ -115,7 +123,8 @@ class JsonFile:
         return [".".join(entry.path) for entry in self.entries if len(entry.places(settings)) != 1]
 
     def hook_commands(self, text: str | None) -> set[str]:
-        return {found["command"] for found in self._found(text) if is_hook(found)}
+        commands = (found["command"] for found in self._found(text) if is_hook(found))
+        return {command for command in commands if f" {BEFORE_CALL} " not in command}
 
     def programs(self, text: str | None) -> set[str]:
         servers = {str(words[0]) for found in self._found(text) if (words := _words(found))[1:6] == MCP_ARGUMENTS}
@@ -131,17 +140,29 @@ class JsonFile:
         return [at(settings, place) for entry in self.entries for place in entry.places(settings)]
 
 
-def hooks(path: Path, launch: Launch, timeouts: Mapping[str, int], *, name: str = "hooks", strict: bool) -> JsonFile:
+def hooks(
+    path: Path,
+    launch: Launch,
+    timeouts: Mapping[str, int],
+    *,
+    name: str = "hooks",
+    strict: bool,
+    before: tuple[str, str] = ("", ""),
+) -> JsonFile:
     """Return the component for hooks that are nested as in Claude Code's settings.
 
-    No matcher is set: one on SessionStart that lacked `compact` would lose the brief.
+    `before` names the hook before a call, and the shell tool to which it is limited. No other has a matcher: one on
+    SessionStart that lacked `compact` would lose the brief.
     """
     entries = []
     for event, timeout in timeouts.items():
         is_start = event == "SessionStart"
         command = launch.start_command({"systemMessage": launch.moved_notice}) if is_start else launch.hook_command
+        matcher = ""
+        if event == before[0]:
+            command, matcher = launch.before_call_command, before[1]
         hook = {"type": "command", "command": command, "timeout": timeout}
-        entries.append(Entry(("hooks", event), hook, is_hook, listed=True, grouped=True))
+        entries.append(Entry(("hooks", event), hook, is_hook, listed=True, grouped=True, matcher=matcher))
     return JsonFile(name, path, entries, strict)
 
 
@@ -205,7 +226,8 @@ def _key(path: JsonPath) -> str:
 
 def _add(text: str, settings: Any, entry: Entry, receipt: Receipt) -> str:
     """Add an entry to the text, with any containers that it needs."""
-    value = {"hooks": [entry.value]} if entry.grouped else entry.value
+    limit = {"matcher": entry.matcher} if entry.matcher else {}
+    value = limit | {"hooks": [entry.value]} if entry.grouped else entry.value
     keys: list[str | None] = [*entry.path, None] if entry.listed else [*entry.path]
     while at(settings, parent := entry.path[: len(keys) - 1]) is _ABSENT:
         key = keys.pop()

@@ -209,7 +209,8 @@ export class Chats {
     };
     // OpenClaw gives a plugin no way to show a notice, so the agent is asked to pass it on.
     let request = "";
-    const text = await forward(INSTALLED.command, payload, this.log, (notice) => {
+    const command = hook === "PreToolUse" ? INSTALLED.beforeCall : INSTALLED.command;
+    const text = await forward(command, payload, this.log, (notice) => {
       this.log(notice);
       request = `Tell the user this, once. When this conversation began: ${notice}`;
     });

@@ -15,7 +15,7 @@ from holdover.harnesses.openclaw.transcript import NAME
 
 _ANSWERED = ("SessionStart", "UserPromptSubmit")
 _ABOUT_SUBAGENT = ("SubagentStart", "SubagentStop")
-_HOOKS = (*_ANSWERED, *_ABOUT_SUBAGENT, "PostToolUse", "Stop", "PreCompact", "PostCompact", "SessionEnd")
+_HOOKS = (*_ANSWERED, *_ABOUT_SUBAGENT, "PreToolUse", "PostToolUse", "Stop", "PreCompact", "PostCompact", "SessionEnd")
 _GOES_ON = ("shutdown", "restart")
 
 
@@ -71,4 +71,4 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     return tools.bodies(call_id, name, object_at(payload, "tool_input"), payload.get("tool_response"), cwd, skipped)
 
 
-_DIALECT = lifecycle.Dialect(NAME, _HOOKS, _tool, prompts.prompt_from)
+_DIALECT = lifecycle.Dialect(NAME, _HOOKS, _tool, prompts.prompt_from, shells=("exec", "bash"))

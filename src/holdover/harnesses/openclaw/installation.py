@@ -138,6 +138,7 @@ def _script(entry: str, launch: Launch) -> str:
     """Bundle the modules into one file that needs nothing else, so that it loads even once Holdover is deleted."""
     installed = {
         "command": launch.hook,
+        "beforeCall": launch.before_call,
         "state": str(state()),
         "patterns": {
             "envelope": prompts.ENVELOPE,

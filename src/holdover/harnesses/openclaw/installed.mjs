@@ -2,10 +2,12 @@
 export const INSTALLED = {
   /** @type {string[]} The hook client. */
   command: [],
+  /** @type {string[]} The hook client, before a shell command. */
+  beforeCall: [],
   /** OpenClaw's state folder. */
   state: "",
   /** The patterns of prompts.py. */
   patterns: { envelope: "", routine: "", relayed: "", command: "" },
-  /** @type {string[]} */
+  /** @type {string[]} The hook client, before a shell command. */
   unrecordedTools: [],
 };

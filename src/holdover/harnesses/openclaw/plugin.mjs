@@ -1,5 +1,5 @@
-// The plugin: reports prompts, tool calls, replies, compactions and sub-agents, and adds Holdover's text to the system
-// prompt.
+// The plugin: reports prompts, tool calls, replies, compactions and sub-agents, adds Holdover's text to the system
+// prompt, and stops a forbidden command once.
 import { Chats, PLUGIN_RUNS, is, unwrapped } from "./chats.mjs";
 import { INSTALLED } from "./installed.mjs";
 
@@ -11,6 +11,7 @@ import { INSTALLED } from "./installed.mjs";
  * @property {{ prompt?: string, messages?: Message[] }} before_prompt_build
  * @property {{ toolName: string, params?: { id?: unknown, args?: object }, toolCallId?: string, error?: string,
  *   result?: { content?: unknown, details?: { status?: string, exitCode?: number } } }} after_tool_call
+ * @property {{ toolName: string, params?: object }} before_tool_call
  * @property {{ messages?: Message[] }} agent_end
  * @property {{ reason?: string }} session_end
  * @property {{ childSessionKey: string }} subagent_spawned
@@ -65,6 +66,12 @@ function register(api) {
     inRoutine[isRoutine ? "add" : "delete"](context.sessionKey);
     const text = await (isRoutine ? chats.handed(context) : chats.begin(context, prompt, !!event.messages?.length));
     return text ? { appendSystemContext: text } : undefined;
+  });
+
+  api.on("before_tool_call", async ({ toolName, params }, context) => {
+    if (!["exec", "bash"].includes(toolName) || inRoutine.has(context.sessionKey)) return undefined;
+    const blockReason = await chats.report(context, "PreToolUse", { tool_name: toolName, tool_input: params });
+    return blockReason ? { block: true, blockReason } : undefined;
   });
 
   api.on("after_tool_call", async ({ toolName, params, toolCallId, result, error }, context) => {
