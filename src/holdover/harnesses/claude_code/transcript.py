@@ -175,8 +175,7 @@ class TranscriptReader:
             return None
         if not message and text_at(row.get("origin"), "kind") in _AGENTS:
             prompt = replace(prompt, sender="agent")
-        event = self._event(row, prompt if row.get("type") == "user" else replace(prompt, via="queued"))
-        self._state.rows -= 1  # The ids of the queue's rows are counted, and were so before these rows were read.
+        event = self._uncounted_event(row, prompt if row.get("type") == "user" else replace(prompt, via="queued"))
         return replace(event, row=queued or event.row)
 
     def _words_beside_result(self, row: dict[str, Any], message: dict[str, Any]) -> list[Event]:
@@ -186,7 +185,10 @@ class TranscriptReader:
         blocks = (block for block in objects_at(message, "content") if block.get("type") == "text")
         text = "\n".join(text_at(block, "text") for block in blocks).strip()
         prompt = prompt_from(text) if text and text != _TOOL_LOADED else None
-        return [self._event(row, replace(prompt, via="queued"))] if prompt else []
+        if prompt is None or not row.get("uuid"):
+            return []
+        prompt = prompts.with_sender(prompt, prompts.sender_of(self._state.entrypoint, ""))
+        return [self._uncounted_event(row, replace(prompt, via="queued"))]
 
     def _summary(self, row: dict[str, Any], text: str) -> Event:
         """Return the event for a compaction's summary.
@@ -304,6 +306,15 @@ class TranscriptReader:
         while chain[-1] in state.links and len(chain) <= _KEPT_LINKS:
             chain.append(state.links[chain[-1]])
         return tuple(chain if len(chain) <= 12 else chain[:4] + chain[-8:])
+
+    def _uncounted_event(self, row: dict[str, Any], body: Body) -> Event:
+        """Return an event for a row that the first release skipped.
+
+        The queue's rows are known by a count of the events before them, which must stay as it was stored.
+        """
+        event = self._event(row, body)
+        self._state.rows -= 1
+        return event
 
     def _event(self, row: dict[str, Any], body: Body) -> Event:
         state, stamp = self._state, text_at(row, "timestamp")
