@@ -121,9 +121,22 @@ ANYWHERE = Rule(
     "standing phrase",
     r"(?i)\b(?:from now on|going forward|from here on|off[- ]limits|must (?:not|never|always|stay|remain)"
     r"|should (?:never(?! happen)|always)|without (?:changing|touching|modifying|adding|breaking|asking))\b"
-    r"|不要|禁止|必须|务必|しないで|使わないで|必ず",
-    ("From now on we write in English.", "Fix it without changing the API.", "不要修改数据库"),
-    ("That should never happen.",),
+    r"|(?<!要)不要(?![紧緊了])|(?<![被已])禁止(?![了的])|必[须須]|[务務]必"
+    r"|(?:しないで|使わないで)(?!い[るまた])|必ず[^。]{0,60}(?:て|ください|下さい|こと)[。!！]?\Z",
+    (
+        "From now on we write in English.",
+        "Fix it without changing the API.",
+        "不要修改数据库",
+        "必ずテストを書いてください。",
+    ),
+    ("That should never happen.", "我在想要不要加缓存", "登录按钮被禁止点击了", "起動すると必ず落ちます。"),
+)
+QUESTION = Rule(
+    "question",
+    r"(?:[?？؟]|(?:[吗嗎呢]|[でま]すか|为什么|為什麼)。?)[ )）]{0,5}\Z"
+    r"|(?:是否|是不是|[为為]什[么麼])(?:必[须須]|禁止|不要)",
+    ("Should we never push?", "必须用 yarn 吗", "为什么禁止缓存？", "提示必须登录，帮我看看为什么。"),
+    ("Never push.", "不要修改 vendor 目录。"),
 )
 # A reason for rejecting a tool call is about how to work, so less is needed to count it.
 CORRECTIVE = Rule(
@@ -183,7 +196,7 @@ def directive_rule(sentence: str, *, rejects_a_call: bool = False) -> Rule | Non
     """Return the rule by which the sentence says how to work, if it does. What it quotes does not count."""
     said = _QUOTED.sub("x", straighten(sentence))
     opening = without_filler(said)
-    if said.rstrip(" )").endswith("?") and not POLITE_REQUEST.matches(opening):
+    if QUESTION.matches(said) and not POLITE_REQUEST.matches(opening):
         return None
     if ANYWHERE.matches(said):
         return ANYWHERE
