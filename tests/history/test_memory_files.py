@@ -135,6 +135,17 @@ def test_lines_from_a_private_turn_stay_out_when_the_file_is_written_again(rig, 
     assert texts(rig, KIND) == ["The kiosk is on 8080" + ("\nTests need a display" if is_read_between else "")]
 
 
+def test_a_private_turn_as_the_real_hook_reports_it_costs_the_next_turn_nothing(rig):
+    chat = visit(rig)
+    chat.prompt("<private>Remember the thing</private>")
+    claude_notes(rig, "The merger is in May")
+    chat.hook("Stop", holdover_hidden="private")
+    rig.run_jobs()
+    chat.prompt("Go on"), claude_notes(rig, "The merger is in May\nTests need a display"), chat.reply()
+    rig.run_jobs()
+    assert texts(rig, KIND) == ["Tests need a display"]
+
+
 def test_a_private_turn_that_is_imported_later_takes_its_lines_back(rig):
     chat = rig.chat("old")
     chat.hooks = False

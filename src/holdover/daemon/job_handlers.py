@@ -44,6 +44,7 @@ _FLAG_LIFE = 30 * DAY
 _PRIVATE_WORDS_LIFE = 7 * DAY
 _KEPT_READY = 20
 _SLICE_SECONDS = 0.5
+_SPOOL_SECONDS = 10
 
 
 def follow_now(services: Services, state: Path) -> None:
@@ -163,6 +164,10 @@ def _embed(services: Services, _: str) -> None:
 
 
 def _read_history(services: Services, project_id: str) -> None:
+    """Read a project's history. What waits in the spool may say that some of it is private, so that goes first."""
+    deadline = time.monotonic() + _SPOOL_SECONDS
+    while spool.listing(str(services.home)) and time.monotonic() < deadline:
+        time.sleep(0.05)
     services.history.read(int(project_id))
 
 

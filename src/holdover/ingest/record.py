@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from holdover.app.wiring import Services
-from holdover.events import SECOND, Compaction, Event, SessionEnded
+from holdover.events import SECOND, Compaction, Event, Hidden, SessionEnded
 from holdover.harnesses.base import Hooked
 from holdover.history import unrecorded
 from holdover.ingest import catch_up, owed
@@ -118,7 +118,9 @@ def _request_jobs(services: Services, connection: Connection, delivery: Delivery
         if stopped := session or records.find(connection, first.session, first.agent):
             distiller.end_turn(connection, stopped, first.at, at + 1)  # After the transcript is read.
             has_jobs = True
-    if session and (hooked.starts_session or hooked.ends_turn):
+    # A private turn does not tell its end. What it wrote is noted at once, so that later writing is not taken for it.
+    is_hidden = any(isinstance(event.body, Hidden) for event in hooked.events)
+    if session and (hooked.starts_session or hooked.ends_turn or is_hidden):
         has_jobs |= services.history.request(connection, session.project_id, at + 2)
     ends_context = any(isinstance(event.body, SessionEnded | Compaction) for event in hooked.events)
     if session and services.settings.artifacts.native_sessions and (ends_context or hooked.ends_turn):
