@@ -59,7 +59,7 @@ def test_later_commits_are_read_at_the_end_of_a_turn_and_nothing_twice(rig):
     assert stored(rig)[:1] == first
 
 
-def test_no_hook_runs_git(rig, monkeypatch):
+def test_no_hook_reads_the_history(rig, monkeypatch):
     commit(rig, ROUNDING)
     monkeypatch.setattr("subprocess.Popen", lambda *_, **__: pytest.fail("a hook ran a program"))
     chat = rig.chat()

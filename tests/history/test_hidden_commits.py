@@ -165,6 +165,34 @@ def test_a_forgotten_session_takes_its_commits_along(rig):
     assert stored(rig) == []
 
 
+@pytest.mark.parametrize("is_read", [True, False])
+@pytest.mark.parametrize("how", ["in the open", "private turn", "private word"])
+def test_a_brief_quotes_from_git_only_what_may_be_kept(rig, how, is_read):
+    prompts = {
+        "in the open": "Set it up",
+        "private turn": "<private>Set it up</private>",
+        "private word": "Set up <private>Quillfeather</private>",
+    }
+    chat = visit(rig)
+    chat.prompt("Add the cart"), chat.edit("cart.py"), chat.reply(), chat.prompt(prompts[how])
+    commit(rig, "Add the Quillfeather account")
+    chat.reply()
+    if is_read:
+        rig.run_jobs()
+    assert ("Quillfeather" in rig.brief(chat.key)) == (how == "in the open")
+
+
+def test_a_brief_does_not_quote_a_forgotten_commit_from_git(rig):
+    chat = visit(rig)
+    chat.prompt("Add the cart"), chat.edit("cart.py")
+    name = commit(rig, "Add the Quillfeather account")
+    chat.reply()
+    rig.run_jobs()
+    assert "Quillfeather" in rig.brief(chat.key)
+    rig.forget(ids=[name])
+    assert "Quillfeather" not in rig.brief(chat.key)
+
+
 def read_by_import(box, rig, key):
     """Have the real command read the sandbox's commits, by importing a new transcript of that project."""
     chat = rig.chat(key, box.project)

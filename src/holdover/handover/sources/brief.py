@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from holdover.analysis import passages
 from holdover.analysis.prompts import continuation
@@ -10,6 +10,7 @@ from holdover.handover.items import Form, Item, Notice, Rank, Section, titled
 from holdover.handover.packer import pack
 from holdover.handover.request import Request
 from holdover.handover.sources import inventory, repository
+from holdover.history import subjects
 from holdover.sessions.records import END, Session
 from holdover.state.fold import Failure, WorkingState
 from holdover.text.packed import Kind
@@ -69,6 +70,8 @@ def offer(request: Request) -> Section:
 
     asks_git = request.is_here and request.through == END
     git = workspaces.git_status(session.workspace, session.started_at) if asks_git else None
+    if git:
+        git = replace(git, commits=subjects.quotable(request.connection, session, git.commits, request.at))
     return section(request.state, heading, request.policy.budget_chars, is_gone, git)
 
 
