@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from holdover.events import Event, Reply, Setting
+from holdover.events import Event, Prompt, Reply, Sender, Setting
 from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Hooked, Stamp
 from holdover.harnesses.calls import Bodies
-from holdover.harnesses.claude_code import background
-from holdover.harnesses.claude_code.prompts import prompt_from
+from holdover.harnesses.claude_code import background, prompts
 from holdover.harnesses.claude_code.tools import Call, bodies
 from holdover.harnesses.fields import id_at, object_at, text_at
 
@@ -34,18 +33,37 @@ BEFORE_SHELL = (lifecycle.BEFORE_CALL, lifecycle.SHELL)
 def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hooked:
     environment = stamp.environment
     pid = environment.get("CLAUDE_PID", "")
+    entrypoint, flag = environment.get("CLAUDE_CODE_ENTRYPOINT", ""), environment.get("CLAUDE_CODE_SESSION_ATTENDED")
     setting = Setting(
         folder=environment.get("CLAUDE_PROJECT_DIR", ""),
         transcript=id_at(payload, "transcript_path"),
         pid=int(pid) if pid.isdecimal() and len(pid) < 10 else None,
-        attended=attended(
-            environment.get("CLAUDE_CODE_ENTRYPOINT", ""), environment.get("CLAUDE_CODE_SESSION_ATTENDED")
-        ),
+        attended=attended(entrypoint, flag),
+        is_headless=attended(entrypoint, flag) is False,
     )
     hooked = _DIALECT.parse(payload, stamp, skipped, setting)
     around = Event(id_at(payload, "session_id"), NAME, stamp.at, Reply(""), delivery=stamp.id, setting=setting)
     reports = background.notified(text_at(payload, "prompt"))
-    return replace(hooked, events=(*(report.event(around) for report in reports if report.call_id), *hooked.events))
+    sender = prompts.sender_of(entrypoint, id_at(payload, "source"), flag)
+    events = (_sent_by(sender, event) for event in hooked.events if not _is_observers(event))
+    return replace(hooked, events=(*(report.event(around) for report in reports if report.call_id), *events))
+
+
+def _sent_by(sender: Sender, event: Event) -> Event:
+    """Note who sent a prompt. An answer to a question is always the user's."""
+    if isinstance(event.body, Prompt) and event.body.via == "typed":
+        return replace(event, body=prompts.with_sender(event.body, sender))
+    return event
+
+
+def _is_observers(event: Event) -> bool:
+    """Return whether the event is from claude-mem's observer, as far as a hook shows that."""
+    is_note = isinstance(event.body, Reply) and event.body.text.lstrip().startswith("<observation>")
+    return prompts.is_observers_folder(event.cwd) or (is_note and event.setting.is_headless)
+
+
+def _prompt(text: str) -> Prompt | None:
+    return prompts.message_from(text) or prompts.prompt_from(text)
 
 
 def attended(entrypoint: str, flag: str | None = None) -> bool | None:
@@ -74,4 +92,4 @@ def _tool(payload: dict[str, Any], cwd: str, skipped: frozenset[str]) -> Bodies:
     return bodies(call, skipped)
 
 
-_DIALECT = lifecycle.Dialect(NAME, TIMEOUTS, _tool, prompt_from)
+_DIALECT = lifecycle.Dialect(NAME, TIMEOUTS, _tool, _prompt)
