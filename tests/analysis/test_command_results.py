@@ -80,3 +80,20 @@ def test_a_chain_of_checks_is_over_once_each_part_has_passed():
 )
 def test_a_hidden_exit_status_is_read_from_the_output_or_stays_unknown(line, output, outcome, verdict):
     assert result(line, output, outcome).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "verdict"),
+    [
+        (
+            'for i in 1 2; do out=$(bun test 2>&1); echo "$out" | grep fail; done',
+            "(fail) cart > rounds [2ms]",
+            "failed",
+        ),
+        ('for i in 1 2; do out=$(pytest -q); echo "run $i"; done', "run 1\nrun 2", "unknown"),
+        ("head=$(git rev-parse HEAD); echo $head", "1a2b3c4", "passed"),
+        ("tmux capture-pane -t work:1 -p 2>&1 | tail -25", "can't find pane: 1", "failed"),
+    ],
+)
+def test_a_status_that_a_variable_or_a_pipe_swallows_is_no_pass(line, output, verdict):
+    assert result(line, output).verdict == verdict

@@ -107,7 +107,7 @@ def result_of(tool: ToolCall, cwd: str = "") -> Result:
 @lru_cache(1024)
 def _result_of_command(line: str, outcome: Outcome, exit_code: int | None, output: str) -> Result:
     """Judge a command line. The result's folder is relative to the one in which the line started."""
-    tool, commands = ToolCall("", "run", outcome, output=output, exit_code=exit_code), parse(line)
+    tool, commands = ToolCall("", "run", outcome, (), {"command": line}, output, exit_code), parse(line)
     checks = [command for command in commands if is_check(command)]
     verdict, rule, deciding_line = decide(tool, commands)
     subject = checks[0] if checks else main_command(line)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from holdover.analysis.commands import errors, purpose, runners
 from holdover.analysis.commands.checks import check_kind, is_check
 from holdover.analysis.commands.output import LineRules, lines_of
-from holdover.analysis.commands.parse import SimpleCommand
+from holdover.analysis.commands.parse import SimpleCommand, parse
 from holdover.analysis.rules import Rule
 from holdover.events import OUTPUT_NOT_SEEN, ToolCall
 
@@ -73,7 +73,20 @@ OWN_ERROR = Rule(
     ("ls: cannot access 'a': No such file or directory", "fatal: not a git repository"),
     ("cart.py: return total",),
 )
+CAPTURED = Rule(
+    "captured-output",
+    r"""\w="?\$\(([^()\n]{1,300})\)""",
+    ("out=$(bun test 2>&1)",),
+    ('git commit -m "$(cat message)"',),
+)
+GIVES_UP = Rule(
+    "gives-up",
+    r"(?i)^(?:[\w-]{2,20}: )?(?:can't|cannot|could not|couldn't|unable to|failed to) ",
+    ("can't find pane: 1", "ssh: Could not resolve hostname"),
+    ("2 files cannot be merged",),
+)
 
+_MAX_CAPTURED = 8
 _ERRORS = LineRules(ERRORS)
 _PASSES_ALL_ON = ("tail", "head", "cat", "tee")
 _SIGINT = 130
@@ -104,6 +117,8 @@ def decide(tool: ToolCall, commands: Sequence[SimpleCommand]) -> Decision:
         if _found_nothing(tool, commands):
             return _by_output(tool.output, commands, checks) if checks else Decision("unknown", "found-nothing")
         return Decision("failed", "exit-status")
+    if _captures_a_check(tool.command):
+        return _of_captured_check(lines_of(tool.output))
     if not checks:
         return _of_other_command(tool.output, commands)
     if hidden := [index for index in checks if _status_is_hidden(commands, index)]:
@@ -111,6 +126,18 @@ def decide(tool: ToolCall, commands: Sequence[SimpleCommand]) -> Decision:
     if checks[-1] < len(commands) - 1 and commands[checks[-1]].followed_by != "|":
         return _of_other_command(tool.output, commands)
     return _despite_exit_status(lines_of(tool.output)) or Decision("passed", "exit-status")
+
+
+def _captures_a_check(line: str) -> bool:
+    """Return whether the line puts a check's output into a variable, as a loop that counts flaky runs does."""
+    return any(is_check(command) for inner in CAPTURED.regex.findall(line)[:_MAX_CAPTURED] for command in parse(inner))
+
+
+def _of_captured_check(lines: Sequence[str]) -> Decision:
+    """Judge such a line. It prints what it likes, so a failure may show but a pass cannot be known."""
+    for index, _ in (*runners.FAILURES.find(lines), *errors.FAILED_TEST_LINES.find(lines)):
+        return Decision("failed", CAPTURED.name, lines[index])
+    return Decision("unknown", CAPTURED.name)
 
 
 def _status_is_hidden(commands: Sequence[SimpleCommand], index: int) -> bool:
@@ -272,6 +299,8 @@ def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decisio
             return Decision("failed", OWN_ERROR.name, lines[0])
         return Decision("passed", "exit-status")
     lines = lines_of(output)
+    if lines and all(map(GIVES_UP.matches, lines)):
+        return Decision("failed", GIVES_UP.name, lines[0])
     for index, rule in (*runners.FAILURES.find(lines), *_ERRORS.find(lines)):
         if index >= len(lines) - 12 and not any(runners.PASSES.find(lines[index:])):
             return Decision("failed", rule.name if rule in ERRORS else f"{rule.name}-summary", lines[index])
