@@ -6,7 +6,9 @@ import uuid
 import pytest
 
 from holdover.archive.rebuild import rebuild
+from holdover.daemon import upgrade
 from holdover.events import SECOND, Event, Prompt, Reply, Setting, to_iso
+from holdover.learning import distiller
 from holdover.store import memories
 
 RULE = "Never push to main."
@@ -237,7 +239,18 @@ def test_a_saved_prompt_of_codexs_is_a_template_and_its_command_the_request(rig,
     assert "Latest request: /prompts:audit the refunds" in rig.brief()
 
 
-def test_a_rebuild_corrects_what_the_first_release_stored(rig, monkeypatch):
+def by_rebuild(rig):
+    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
+
+
+def by_upgrade(rig):
+    with rig.services.database.write() as connection:
+        distiller.note_rules_version(connection, 0)
+    assert upgrade.run(rig.services)
+
+
+@pytest.mark.parametrize("derive_again", [by_rebuild, by_upgrade])
+def test_deriving_again_corrects_what_the_first_release_stored(rig, monkeypatch, derive_again):
     talk(rig, "mine", RULE)
     setting = Setting(folder=str(rig.project), attended=False)
     bodies = [("script", Prompt(FOREIGN)), ("observer", Prompt(OBSERVED)), ("observer", Reply("Watching."))]
@@ -246,6 +259,6 @@ def test_a_rebuild_corrects_what_the_first_release_stored(rig, monkeypatch):
         patch.setattr("holdover.sessions.senders.corrections", lambda *_: [])
         rig.services.journal.record(connection, rig.services.journal.scrub(old))
     assert RULE not in learned(rig)
-    rebuild(rig.services.database, rig.services.journal.workspaces, rig.clock())
+    derive_again(rig)
     assert (learned(rig), speakers(rig, "pipeline"), speakers(rig, "refunds")) == ([RULE], ["script"], [])
     assert rig.session("observer").active_at is None
