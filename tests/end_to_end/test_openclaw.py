@@ -120,3 +120,15 @@ def test_without_the_permission_the_legacy_hook_records_and_briefs_the_model(box
         assert "Holdover's plugin may not read" in gateway.output()
     box.settle()
     assert said(box.events(), "prompt") == [REQUEST, "Now the README.", "Go on.", "What is left?"]
+
+
+def test_the_plugin_stops_a_forbidden_command_once(box):
+    with installed(box, FILES) as gateway:
+        gateway.start()
+        (gateway.workspace / "deploy.sh").write_text("#!/bin/sh\necho ran >> runs.txt\n")
+        (gateway.workspace / "deploy.sh").chmod(0o755)
+        script = [use("exec", command="./deploy.sh"), use("exec", command="./deploy.sh"), say("Done.")]
+        requests = gateway.send("Never run ./deploy.sh", script=script)
+        stopped, _ = (text_of(each) for each in requests[-1]["messages"] if each["role"] == "tool")
+        assert "Holdover stopped this call once" in stopped and "Never run ./deploy.sh" in stopped
+        assert (gateway.workspace / "runs.txt").read_text() == "ran\n"

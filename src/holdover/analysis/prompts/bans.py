@@ -253,6 +253,8 @@ def is_broken_by(ban: Ban, line: str, branch: str = "") -> bool:
     if ban.keyword not in line:
         return False
     for command in parse(line):
+        if ban.words[0] == "git" and command.words[:2] == ("git", "init"):
+            return False  # The rest is an experiment in a repository of its own.
         is_elsewhere = bool(command.folder) or "-C" in command.words
         if any(_matches(ban, words, "" if is_elsewhere else branch) for words in _readings(command, ban)):
             return True

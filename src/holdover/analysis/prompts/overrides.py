@@ -5,6 +5,7 @@ It errs towards yes, since stopping what the user has just asked for is worse th
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from holdover.analysis.prompts import continuation
 from holdover.analysis.prompts.authorship import author_of
@@ -30,17 +31,19 @@ ASKS_FOR_IT_LATER = Rule(
 )
 AGREES = Rule(
     "agrees",
-    r"(?i)\A\W*(?:y|yes|yeah|yep|yup|ok|okay|sure|go|do it|please do|proceed|approved|lgtm|sounds good)\b"
+    r"(?i)\A\W*(?:y|yes|yeah|yep|yup|ok|okay|sure|go|start|do it|please do|proceed|approved|lgtm|sounds good)\b"
     r"|\A(?:好|可以|是)",
     ("yes please", "Go ahead"),
     ("no", "yesterday's build failed"),
 )
 
+_SHORT_WORDS = 4
+_MISSPELT = 0.88
 _SHIPS = r"ship|release|publish|deploy|land|(?:open|create|make|raise|update|submit)\b[^,;.]{0,20}\b(?:pr|pull request)"
-# What else asks for a command: there is no pull request without a push, and no push without a commit.
+# What else asks for a command: there is no pull request without a push, and no push or merge without a commit.
 _ALSO_ASKED_BY = {
     "push": _SHIPS,
-    "commit": rf"push|amend|check in|{_SHIPS}",
+    "commit": rf"commits|push|amend|check in|merge|conflicts?|update\b[^,;.]{{0,20}}\bfrom|{_SHIPS}",
     "rebase": "squash",
     "create": r"pr|pull request",
 }
@@ -82,7 +85,17 @@ def _adds_to_a_request(prompt: Prompt) -> bool:
 def _asks_for(ban: Ban, prompt: Prompt) -> bool:
     if prompt.via == "answer" and AGREES.matches(prompt.text) and _mention(ban).search(prompt.about):
         return True
+    if _is_misspelt(ban.words[-1], prompt.text):
+        return True
     return any(not NOT_A_REQUEST.matches(before) for before in _before_mentions(ban, prompt))
+
+
+def _is_misspelt(word: str, text: str) -> bool:
+    """Return whether a prompt of a few words has this one with a letter too many or too few, as "comit" has."""
+    words = text.lower().split(maxsplit=_SHORT_WORDS)
+    if len(words) > _SHORT_WORDS or word in words:
+        return False
+    return bool(get_close_matches(word, [each for each in words if each.isalpha()], cutoff=_MISSPELT))
 
 
 def _is_asked_for_later(ban: Ban, prompt: Prompt) -> bool:
