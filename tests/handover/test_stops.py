@@ -99,6 +99,12 @@ def test_the_setting_switches_it_off(rig):
     assert not stop(told(rig, RULE), "terraform apply")
 
 
+def test_in_a_project_that_is_off_nothing_is_stopped_or_kept(rig):
+    chat = told(rig, RULE)
+    rig.configure(f'[projects]\noff = ["{rig.project}"]\n')
+    assert not stop(chat, "terraform apply") and watchlists.read(rig.home.path, "s1") is None
+
+
 def test_a_hook_that_has_stopped_waiting_does_not_use_up_the_stop(rig):
     chat = told(rig, RULE)
     payload = chat.payload("PreToolUse", tool_name="Bash", tool_input={"command": "terraform apply"})

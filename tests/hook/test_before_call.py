@@ -69,6 +69,8 @@ def test_a_ban_holds_from_the_next_call_on_but_not_in_a_private_turn(box):
     assert before(box, "git push")["hookSpecificOutput"]["permissionDecision"] == "deny"
     chat.prompt("<private>stash it as quokka</private>")
     assert before(box, "git stash -m quokka") == {} and not files_holding(box.home.path, "quokka")
+    chat.prompt("Add a queue to the stack.")
+    assert before(box, "git stash")["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 def test_doctor_says_when_an_older_install_lacks_the_hook(box):
