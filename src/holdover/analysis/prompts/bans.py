@@ -51,6 +51,12 @@ CONDITIONAL = Rule(
     ("If the tests fail, don't push", "Never push, unless CI is green", "On main, never commit", "don't push?"),
     ("Never push unless I ask", "In this repo, never rebase", "For now, don't commit"),
 )
+AFTERTHOUGHT = Rule(
+    "afterthought that sets no condition",
+    r"(?i)[,;] (?:even (?:if|when)|i'll|i will|(?:just|only) (?!if|when|on\b|in\b|for|after|with|to\b|unless))\b.*",
+    ("Don't push, I'll do it when I'm back", "Never apply, only plan"),
+    ("Don't push, only when CI is green",),
+)
 REASON = Rule(
     "reason for a ban",
     r"(?i),? \b(?:because|since|as it|it will|it'll)\b.*",
@@ -84,7 +90,7 @@ _CHINESE_WORDS = {"提交": " commit", "推送": " push", "，": ", ", "。": ".
 
 _RUN = re.compile(r"(?i)(?:(?P<run>run(?:ning)?|execut(?:e|ing))|us(?:e|ing)|call(?:ing)?|do(?:ing)?(?: an?)?|pass) ")
 _QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|'([^']+)'")
-_TOKEN = re.compile(r" ?([\w./:=@-]{0,80}[\w/])", re.ASCII)
+_TOKEN = re.compile(r" ?([\w./:=@-]{0,80}[\w/]|(?<= )\.)", re.ASCII)
 _BRANCH = re.compile(
     r"(?i)(?: directly| straight)? (?:to|on|onto|into) (?:the )?`?(?:origin[/ ])?"
     r"(main|master|develop|dev|trunk|staging|production)\b`?(?:(?: or |/)`?(main|master|develop)\b`?)?(?: branch)?"
@@ -161,7 +167,9 @@ def bans_in(sentence: str) -> tuple[Ban, ...]:
     if len(sentence) > _MAX_CHARS:
         return ()
     text = REASON.regex.sub("", plain(sentence))
-    if not first_match((PROHIBITION, REPLACEMENT), text) or CONDITIONAL.matches(_QUOTED.sub("", text)):
+    if not first_match((PROHIBITION, REPLACEMENT), text):
+        return ()
+    if CONDITIONAL.matches(_QUOTED.sub("", _without_afterthought(text))):
         return ()
     found = [ban for start in PROHIBITION.regex.finditer(text) for ban in _listed(text[start.end() :], "")]
     found += [ban for start in REPLACEMENT.regex.finditer(text) for ban in _listed(text[start.end() :], "use")]
@@ -178,6 +186,12 @@ def plain(sentence: str) -> str:
         for word, english in _CHINESE_WORDS.items():
             text = text.replace(word, english)
     return " ".join(text.split())
+
+
+def _without_afterthought(text: str) -> str:
+    """Cut off a sentence's afterthought, unless that has a ban of its own, to which a condition in it may belong."""
+    found = AFTERTHOUGHT.search(text)
+    return text[: found.start()] if found and not first_match((PROHIBITION, REPLACEMENT), found[0]) else text
 
 
 def _listed(text: str, verb: str) -> list[Ban]:
