@@ -14,7 +14,7 @@ from holdover.events import LOCAL_OWNER, ToolCall
 from holdover.sessions import journal, markers, records
 from holdover.sessions.markers import EVERYWHERE, FORGOTTEN, Marker
 from holdover.store import jobs, schema
-from holdover.store.memories import FIX, KNOW_HOW, SIGNAL, Memory
+from holdover.store.memories import FIX, KNOW_HOW, PITFALL, SIGNAL, Memory
 from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sessions
 
@@ -65,7 +65,7 @@ class Relearning:
         """Note a memory that is about to be erased. One that was superseded or made private is not learned again."""
         if memory.owner != LOCAL_OWNER or memory.superseded_by or memory.private:
             return
-        if memory.source_type == SIGNAL:
+        if memory.source_type in (SIGNAL, PITFALL):
             self._lapse(memory)
             self._events.update(
                 self.connection.scalars(select(findings.c.event_id).where(findings.c.memory_id == memory.id))

@@ -10,19 +10,28 @@ from holdover.handover.sources import (
     instructions,
     memories,
     messages,
+    pitfalls,
     recent_sessions,
     tasks,
 )
 
 Sources = tuple[Source, ...]
 
-NEW_SESSION: Sources = (brief.offer, recent_sessions.offer, messages.offer_at_start, tasks.offer, memories.offer)
+NEW_SESSION: Sources = (
+    brief.offer,
+    recent_sessions.offer,
+    messages.offer_at_start,
+    tasks.offer,
+    pitfalls.offer,
+    memories.offer,
+)
 COMPACTED: Sources = (
     brief.offer,
     excerpt.offer_after_compaction,
     instructions.offer,
     messages.offer_at_start,
     tasks.offer,
+    pitfalls.offer,
     memories.offer_lasting,
 )
 RESUMED: Sources = (changes.offer, messages.offer_at_start, memories.offer_newer)

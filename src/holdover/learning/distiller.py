@@ -10,11 +10,22 @@ from itertools import islice
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from holdover.analysis.commands.result import calls_in
+from holdover.analysis.commands.corrections import correction_of
+from holdover.analysis.commands.mistakes import mistake_in
+from holdover.analysis.commands.result import Call, calls_in
 from holdover.analysis.prompts.reading import signals_in
 from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt, is_copy
 from holdover.events import now as real_time
-from holdover.learning import fixes, preferences, project_commands, resolved_errors, task_evidence, turn_records, turns
+from holdover.learning import (
+    fixes,
+    pitfalls,
+    preferences,
+    project_commands,
+    resolved_errors,
+    task_evidence,
+    turn_records,
+    turns,
+)
 from holdover.learning.observations import observations
 from holdover.learning.summaries import of_turn
 from holdover.learning.turns import Turn, opens_turn
@@ -39,6 +50,7 @@ ASKED = "asked"
 _DERIVED_BY = "rules_version"
 _SLICE = 200
 _EARLIER_PROMPTS = 8
+_CALLS_TO_CORRECT = 40
 # Conversations between people hold no work to observe, and their "user" need not be ours.
 _NOT_AGENTS = ("conversation",)
 _NEXT = Prepared(
@@ -147,15 +159,17 @@ def _advance(writer: DerivedWriter, read: Session, through: int) -> None:
 
 
 def _from_commands(connection: Connection, session: Session, new: list[Event]) -> Iterator[Write]:
-    """Yield the fixes and project commands that the passing commands among the new events teach."""
+    """Yield the fixes, pitfalls and project commands that the commands among the new events teach."""
     calls = calls_in(new)
-    if not any(call.passed and call.command for call in calls):
+    if not any(call.command for call in calls):
         return
     before = select(events.c.position).where(events.c.session_id == session.id, events.c.position < new[0].position)
     after = connection.scalar(before.order_by(events.c.position.desc()).offset(resolved_errors.WINDOW).limit(1)) or -END
     window = [*records.counted_events(connection, session, after, new[0].position - 1), *new]
     places = {event.id: n for n, event in enumerate(window)}
     every = calls_in(window[: -len(new)]) + calls
+    if session.project_id:
+        yield from _from_mistakes(session, every, len(every) - len(calls))
     for index, call in enumerate(calls, len(every) - len(calls)):
         if not (call.passed and call.command):
             continue
@@ -165,6 +179,20 @@ def _from_commands(connection: Connection, session: Session, new: list[Event]) -
             yield _bound(fixes.learn, resolved)
         if call.checks:
             yield _bound(project_commands.learn, call)
+
+
+def _from_mistakes(session: Session, calls: list[Call], first_new: int) -> Iterator[Write]:
+    """Yield the mistakes among the new calls, the corrections that those calls complete, and their passes."""
+    for index, call in enumerate(calls):
+        if (mistake := mistake_in(call)) is None:
+            continue
+        if index >= first_new:
+            yield _bound(pitfalls.count, mistake)
+        correction = correction_of(mistake, calls[index + 1 : index + 1 + _CALLS_TO_CORRECT], session.roots)
+        if correction and correction.calls[-1].event.position >= calls[first_new].event.position:
+            yield _bound(pitfalls.learn, correction)
+    if passed := [call for call in calls[first_new:] if call.passed and call.command]:
+        yield _bound(pitfalls.note_passes, passed)
 
 
 def turns_from(connection: Connection, session: Session, position: int, through: int) -> Iterator[Turn]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
 from holdover.events import LOCAL_OWNER
-from holdover.learning import distiller
+from holdover.learning import distiller, pitfalls
 from holdover.learning.distiller import Write
 from holdover.learning.writer import DerivedWriter, is_derived, take_back
 from holdover.memory import saving
@@ -18,7 +18,7 @@ from holdover.sessions import records
 from holdover.sessions.records import Session
 from holdover.store import memories, schema
 from holdover.store.database import Database
-from holdover.store.memories import FIX, KNOW_HOW, RULES, SIGNAL, Memory
+from holdover.store.memories import FIX, KNOW_HOW, PITFALL, RULES, SIGNAL, Memory
 from holdover.store.schema import events, findings, sessions, sources
 from holdover.workspace import Workspaces
 
@@ -53,16 +53,19 @@ def correct_rules(database: Database, workspaces: Workspaces) -> bool:
 
 def begin(connection: Connection) -> None:
     """Have every session distilled again. A fix is not offered until that has found it again."""
-    for fix in _replayable(connection, FIX):
-        connection.execute(delete(findings).where(findings.c.memory_id == fix.id))
+    for memory in (*_replayable(connection, FIX), *_replayable(connection, PITFALL)):
+        connection.execute(delete(findings).where(findings.c.memory_id == memory.id))
     distiller.start_anew(connection)
 
 
 def finish(connection: Connection) -> None:
-    """Take back the fixes and project commands that distilling every session has not found again."""
+    """Take back the fixes, pitfalls and project commands that distilling every session has not found again."""
     for fix in _replayable(connection, FIX):
         if not _is_found(connection, findings.c.memory_id == fix.id):
             take_back(connection, fix)
+    for pitfall in _replayable(connection, PITFALL):
+        if not _is_found(connection, findings.c.memory_id == pitfall.id, findings.c.kind == pitfalls.CORRECTED):
+            take_back(connection, pitfall)
     for command in _replayable(connection, KNOW_HOW):
         same_purpose = findings.c.kind == command.content.partition(" ")[0].lower()
         here = findings.c.project_id == command.project_id, findings.c.agent == command.agent

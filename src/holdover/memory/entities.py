@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from holdover.analysis import entity_names
 from holdover.store.database import among, listed, take_turns, upsert
-from holdover.store.memories import AGGREGATE, COMPACTION, CURRENT, FIX, KNOW_HOW, STATED, Memory, where
+from holdover.store.memories import AGGREGATE, COMPACTION, CURRENT, FIX, KNOW_HOW, PITFALL, STATED, Memory, where
 from holdover.store.prepared import Prepared
 from holdover.store.schema import aliases, attributes, entities, memories
 from holdover.text.words import stem, terms, words
@@ -56,7 +56,7 @@ class Attribute:
 def learn(connection: Connection, memory: Memory) -> None:
     """Store the entities, aliases and attributes that a memory states."""
     # These retell tools' output, which is evidence and no statement about anything.
-    if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW, COMPACTION, AGGREGATE):
+    if memory.kind != "memory" or memory.source_type in (FIX, KNOW_HOW, PITFALL, COMPACTION, AGGREGATE):
         return
     for claim in (
         _stated(memory) if memory.source_type == STATED else entity_names.claims(memory.content, memory.entities)

@@ -32,14 +32,14 @@ TYPES: tuple[str, ...] = get_args(MemoryType)
 DEFAULT_IMPORTANCE = 0.8
 RULES = "rules"
 # Source types of derived memories.
-SIGNAL, FIX, KNOW_HOW = "signal", "fix", "know-how"
+SIGNAL, FIX, KNOW_HOW, PITFALL = "signal", "fix", "know-how", "pitfall"
 OF_RUN, OF_TURN, OF_SESSION = "run", "turn", "session"
 COMPACTION, EXTRACT, AGGREGATE = "compaction", "extract", "aggregate-recall"
 STATED = "ontology"
 GIT_HISTORY, HARNESS_FILE = "holdover-git", "holdover-memory-file"
 DERIVED_SOURCES = (
     *(SIGNAL, FIX, KNOW_HOW, OF_RUN, OF_TURN, OF_SESSION, COMPACTION, EXTRACT, AGGREGATE, STATED),
-    *(GIT_HISTORY, HARNESS_FILE),
+    *(GIT_HISTORY, HARNESS_FILE, PITFALL),
 )
 COMMIT, MEMORY_FILE = "commit", "memory_file"
 EVIDENCE = (COMMIT, MEMORY_FILE)

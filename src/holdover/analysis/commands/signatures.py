@@ -146,7 +146,7 @@ def _signature(test: str, line: str, command: str, output: str, particulars: str
         place = particulars = ""
     elif not located and _is_distinctive(message):
         place = ""
-    elif not _says_enough(f"{message} {particulars}", bool(test)) or (not place and TRANSIENT.matches(message)):
+    elif not says_enough(f"{message} {particulars}", bool(test)) or (not place and TRANSIENT.matches(message)):
         return None
     else:
         place = place or purpose.family(command)
@@ -171,7 +171,7 @@ def _telling_words(message: str) -> set[str]:
     return {word for word in words(message) if not word.isdecimal()} - _GENERIC - STOP_WORDS
 
 
-def _says_enough(message: str, has_test: bool) -> bool:
+def says_enough(message: str, has_test: bool = False) -> bool:
     """Return whether a message can tell errors apart. `assert 3 == 4` is enough beside a test's name."""
     return len(_telling_words(message)) >= 2 or (has_test and len(message.split()) >= 3)
 
