@@ -16,7 +16,7 @@ from holdover.harnesses.claude_code.hooks import TIMEOUTS
 from holdover.hook import launch, spool, wire
 
 # A turn that is cut off leaves a time on its session, and no event.
-STORED_HOOKS = TIMEOUTS.keys() - {"StopFailure"}
+STORED_HOOKS = TIMEOUTS.keys() - {"StopFailure", "PreToolUse"}
 
 
 @pytest.fixture(params=["up", "down"])
@@ -82,7 +82,7 @@ def every_hook_returns(box, names):
         payload = chat.payload(name, prompt="go", tool_name="Bash", last_assistant_message="ok", agent_type="Explore")
         assert isinstance(json.loads(box.raw(json.dumps(payload).encode()).stdout), dict)
         assert time.monotonic() - started < 5
-    assert len(spool.listing(str(box.home))) == len(names)
+    assert len(spool.listing(str(box.home))) == len(set(names) - {"PreToolUse"})
 
 
 def test_no_hook_waits_for_a_daemon_that_is_absent(box):
