@@ -6,8 +6,10 @@ from support.claude import context, repository
 from support.claude_code import ClaudeCode
 from support.model_server import text_of, use
 
+from holdover.analysis.commands.project_commands import project_commands
 from holdover.analysis.commands.result import call_of
 from holdover.analysis.commands.signatures import signatures
+from holdover.analysis.prompts.signals import of_answer
 from holdover.events import Event, ToolCall
 from holdover.harnesses.calls import call_bodies
 
@@ -213,3 +215,72 @@ def test_with_claude_code_a_fix_from_one_session_reaches_the_model_in_another(bo
 def test_what_an_edit_replaced_is_known_in_every_harnesss_spelling(arguments):
     ((_, call),) = call_bodies("", ToolCall("edit", "edit", arguments=arguments), "/shop", frozenset())
     assert call_of(Event("s1", "any", 0, call)).replaced == ("import a", "import b")
+
+
+def replace_in(chat, path, old, new):
+    arguments = {"file_path": f"{chat.cwd}/{path}", "old_string": old, "new_string": new}
+    chat.hook(
+        "PostToolUse", tool_name="Edit", tool_input=arguments, tool_use_id=f"call{chat.clock()}", tool_response={}
+    )
+
+
+LOCKED = "OSError: cannot lock the shop_orders table while migrating"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_kept"),
+    [
+        (lambda chat: replace_in(chat, "app.toml", "wait = 0", "wait = 5"), lambda chat: None, True),
+        (lambda chat: replace_in(chat, "app.py", "wait = 0", "wait = 5"), lambda chat: None, False),
+        (lambda chat: chat.edit("NOTES.md"), lambda chat: None, False),
+        (lambda chat: chat.run("git stash"), lambda chat: None, False),
+        (
+            lambda chat: replace_in(chat, "app.toml", "wait = 0", "wait = 5"),
+            lambda chat: replace_in(chat, "app.toml", "wait = 5", "retry = true"),
+            False,
+        ),
+        (
+            lambda chat: replace_in(chat, "app.toml", "wait = 0", "wait = 5"),
+            lambda chat: chat.run("git restore app.toml"),
+            False,
+        ),
+        (lambda chat: chat.run("pip install locks"), lambda chat: chat.run("pip uninstall -y locks"), False),
+    ],
+    ids=["configuration", "code", "prose", "stash", "replaced", "restored", "uninstalled"],
+)
+def test_only_a_change_that_stands_and_could_be_made_again_is_a_fix(rig, before, after, is_kept):
+    chat = rig.chat("a")
+    chat.run("pytest", error=f"Exit code 1\n{LOCKED}")
+    before(chat)
+    chat.run("pytest")
+    rig.run_jobs()
+    after(chat)
+    chat.reply()
+    rig.run_jobs()
+    assert bool(fail(rig.chat("b"), "pytest", LOCKED)) == is_kept
+
+
+@pytest.mark.parametrize("folder", ["/app", "/a/.worktrees/tax"])
+def test_an_error_is_the_same_from_a_container_or_a_worktree(folder):
+    output = "  File \"{}/shop/cart.py\", line 1, in total\nKeyError: 'id'"
+    assert keys(output.format("/a")) == keys(output.format(folder)) != set()
+
+
+@pytest.mark.parametrize("command", ["cd api && npm test", "pnpm --filter=api test", "npm run lint:fix"])
+def test_one_packages_command_is_not_the_projects(command):
+    call = call_of(Event("s1", "any", 0, ToolCall("Bash", "run", arguments={"command": command}), cwd="/a"))
+    assert call.passed and project_commands(call, ("/a",)) == {}
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "lasts"),
+    [
+        ("The helper is unused. What about it?", "Yes, remove it", False),
+        ("Shall I open a pull request?", "Yes", False),
+        ("How would you like to proceed?", "Rebase onto main", False),
+        ("Should amounts be stored in cents?", "Yes", True),
+        ("Should I use PostgreSQL or SQLite?", "SQLite", True),
+    ],
+)
+def test_an_answer_of_the_moment_does_not_last(question, answer, lasts):
+    assert of_answer(question, answer).lasts == lasts

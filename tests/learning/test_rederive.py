@@ -106,10 +106,10 @@ def test_what_people_did_to_a_rule_stays(rig, earlier_rules):
 def test_a_false_fix_and_a_false_test_command_go_and_a_true_fix_keeps_its_id(rig, earlier_rules):
     chat, broken = rig.chat("a"), "cart.go:12:5: undefined: decimal"
     chat.run("pytest", error=f"Exit code 1\n{YAML}")
-    chat.edit("app.py")
+    chat.edit("requirements.txt", "pyyaml")
     chat.run("pytest | tail", YAML)
     chat.run("go build ./...", error=f"Exit code 1\n{broken}")
-    chat.edit("cart.go")
+    chat.edit("cart.go", 'import "shop/decimal"')
     chat.run("go build ./...")
     chat.reply()
     before = learned(rig, memories.FIX, memories.KNOW_HOW)

@@ -10,6 +10,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from holdover.analysis.commands import remedies
 from holdover.analysis.commands.corrections import correction_of
 from holdover.analysis.commands.mistakes import mistake_in
 from holdover.analysis.commands.result import Call, calls_in
@@ -161,7 +162,7 @@ def _advance(writer: DerivedWriter, read: Session, through: int) -> None:
 def _from_commands(connection: Connection, session: Session, new: list[Event]) -> Iterator[Write]:
     """Yield the fixes, pitfalls and project commands that the commands among the new events teach."""
     calls = calls_in(new)
-    if not any(call.command for call in calls):
+    if not any(call.command or remedies.may_undo(call) for call in calls):
         return
     before = select(events.c.position).where(events.c.session_id == session.id, events.c.position < new[0].position)
     after = connection.scalar(before.order_by(events.c.position.desc()).offset(resolved_errors.WINDOW).limit(1)) or -END
@@ -171,6 +172,8 @@ def _from_commands(connection: Connection, session: Session, new: list[Event]) -
     if session.project_id:
         yield from _from_mistakes(session, every, len(every) - len(calls))
     for index, call in enumerate(calls, len(every) - len(calls)):
+        if remedies.may_undo(call):
+            yield _bound(fixes.take_back_undone, call)
         if not (call.passed and call.command):
             continue
         earliest = places[call.event.id] - resolved_errors.WINDOW

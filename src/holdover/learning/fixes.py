@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from holdover.access import agents
+from holdover.analysis.commands import remedies
 from holdover.analysis.commands.result import Call
 from holdover.analysis.commands.signatures import signatures
 from holdover.events import TEAMMATE, is_teammate
 from holdover.learning.resolved_errors import ResolvedError
-from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.learning.writer import DerivedWriter, take_back, uid_for
 from holdover.sessions.records import Session
 from holdover.store import changes, memories, schema
 from holdover.store.database import among, listed, upsert
 from holdover.store.memories import FIX, Memory
 from holdover.store.schema import findings
-from holdover.text.quoting import clip
+from holdover.text.quoting import clip, relative
 
 _ERROR = "error"
+_LINE_CHARS = 110
 _KNOWN = (
     select(findings.c.memory_id, schema.memories.c.superseded_by)
     .join(schema.memories, schema.memories.c.id == findings.c.memory_id)
@@ -53,13 +55,34 @@ def learn(writer: DerivedWriter, resolved_errors: Sequence[ResolvedError]) -> No
         settled = [*known[:1], *(fix for fix in known if fix.superseded_by)]
         if any(fix.details.get("change") == details["change"] for fix in settled):
             continue
+        if known and not resolved.changes and _still_corrects(known[0], resolved.failure):
+            continue
         content = "{error}\nFixed by: {change}\nThen `{passed}` passed.".format(**details)
         memory = writer.draft(uid_for(FIX, failure.id), content, success.at, source_type=FIX, importance=0.5)
+        edits = [call for call in resolved.changes if call.changed]
+        if lines := [[relative(edit.changed[0], roots), remedies.added_line(edit)[:_LINE_CHARS]] for edit in edits]:
+            memory = memory.with_details({"lines": lines})
         memory = writer.about_files(memory.with_details(details), resolved.files, success.at)
         kept = writer.keep(memory, [failure, *(call.event for call in resolved.changes), success])
         if kept:
             for key in keys:
                 writer.record_finding(failure, _ERROR, key, kept)
+
+
+def take_back_undone(writer: DerivedWriter, call: Call) -> None:
+    """Take back the session's earlier fixes whose change this call undoes or replaces."""
+    table, session, removed = schema.memories.c, writer.session, set(remedies.uninstalled(call))
+    ours = table.session_key == session.key, table.agent == session.agent, table.source_type == FIX
+    for fix in memories.where(writer.connection, *ours):
+        is_edited_away = any(remedies.undoes_edit(call, path, line) for path, line in fix.details.get("lines", ()))
+        is_uninstalled = not removed.isdisjoint(str(fix.details.get("change", "")).replace("`", " ").split())
+        if fix.created_at < call.event.at and (is_edited_away or is_uninstalled):
+            take_back(writer.connection, fix)
+
+
+def _still_corrects(fix: Memory, failure: Call) -> bool:
+    """Return whether a fix is a corrected command that has not failed itself, so that another would add nothing."""
+    return str(fix.details.get("change", "")).endswith(" instead") and fix.details.get("passed") != failure.command
 
 
 def earlier_fix(connection: Connection, session: Session, failure: Call) -> Remedy | None:
@@ -69,9 +92,9 @@ def earlier_fix(connection: Connection, session: Session, failure: Call) -> Reme
     known = _known(connection, session, keys)
     if changes.share_of(connection, session.project_id) and agents.reads_others(connection, session.agent):
         known += _known(connection, session, keys, TEAMMATE)
-    remedies = [Remedy(fix, standing) for fix in known if (standing := memories.in_force(connection, fix))]
-    corrected = [each for each in remedies if each.standing.by_person]
-    return next(iter(corrected or remedies), None)
+    standing_fixes = [Remedy(fix, standing) for fix in known if (standing := memories.in_force(connection, fix))]
+    corrected = [each for each in standing_fixes if each.standing.by_person]
+    return next(iter(corrected or standing_fixes), None)
 
 
 def keys_of(connection: Connection, fix: Memory) -> list[str]:

@@ -5,10 +5,11 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from holdover.analysis.commands import endings, errors, git
+from holdover.analysis.commands import endings, errors, git, remedies
+from holdover.analysis.commands.project_commands import NARROWED
 from holdover.analysis.commands.purpose import sets_up
 from holdover.analysis.commands.result import Call
-from holdover.analysis.commands.signatures import Signature, signatures
+from holdover.analysis.commands.signatures import OF_SET_UP, Signature, signatures
 from holdover.text.quoting import clip, relative
 
 WINDOW = 120
@@ -37,7 +38,7 @@ class ResolvedError:
     def what_changed(self, roots: tuple[str, ...]) -> str:
         """Describe the first few changes in one line."""
         if not self.changes:
-            return f"ran `{clip(self.success.tool.command, 200)}` instead"
+            return f"ran `{clip(self._corrected_command(roots), 200)}` instead"
         shown = list(dict.fromkeys(_described(call, roots) for call in self.changes))
         more = len(shown) - _SHOWN_CHANGES
         for n in reversed(range(1, len(shown))):
@@ -45,10 +46,22 @@ class ResolvedError:
                 shown[n] = shown[n].removeprefix(path)
         return "; ".join(shown[:_SHOWN_CHANGES]) + (f"; and {more} more" if more > 0 else "")
 
+    def _corrected_command(self, roots: tuple[str, ...]) -> str:
+        """Return the command that worked, with its folder if that is what differs."""
+        folder = self.success.result.folder
+        if folder == self.failure.result.folder:
+            return self.success.command
+        return f"cd {folder if folder in roots else relative(folder, roots)} && {self.success.command}"
+
 
 def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedError]:
-    """Return the errors that the last of `calls` resolves. Each counts from the last time that it showed."""
+    """Return the errors that the last of `calls` resolves in a way that could be repeated.
+
+    Each counts from the last time that it showed.
+    """
     success, found, seen = calls[-1], [], set[str]()
+    if remedies.moves_work_aside(success.tool.command):
+        return []
     for n in reversed(range(len(calls) - 1)):
         failure, between = calls[n], calls[n + 1 : -1]
         if not failure.failed or not failure.command or failure.result.is_probe:
@@ -65,12 +78,16 @@ def resolved_by(calls: Sequence[Call], roots: tuple[str, ...]) -> list[ResolvedE
             continue
         new = [each for each in signatures(failure.command, failure.tool.output, roots) if each.key not in seen]
         seen |= {each.key for each in new}
+        # What mends the set-up says nothing of the other errors that the output has.
+        new = [each for each in new if OF_SET_UP.matches(each.line)] or new
         changes = _likeliest_changes(between, failure, new, roots)
+        if not new or len(changes) > _MAX_CHANGES or (kept := remedies.repeatable(changes, new)) is None:
+            continue
         adds_set_up = sets_up(success.tool.command) and not sets_up(failure.tool.command)
         is_put_right = (retyped or adds_set_up) and success.command != failure.command
         # With nothing changed, it was only flaky.
-        if new and (changes or is_put_right) and len(changes) <= _MAX_CHANGES:
-            found.append(ResolvedError(failure, tuple(new), tuple(changes), success))
+        if kept or is_put_right:
+            found.append(ResolvedError(failure, tuple(new), tuple(kept), success))
     return found[::-1]
 
 
@@ -81,7 +98,8 @@ def _shows_code_at_fault(failure: Call) -> bool:
 
 def _retypes(call: Call, failure: Call) -> bool:
     """Return whether a call is a working form of a wrong command, as `uv run pytest` after `pytest` was not found."""
-    return call.passed and bool(failure.checks) and endings.corrects(call.result, failure.result)
+    runs_less = NARROWED.matches(call.command) and not NARROWED.matches(failure.command)
+    return call.passed and not runs_less and bool(failure.checks) and endings.corrects(call.result, failure.result)
 
 
 def _likeliest_changes(

@@ -1,5 +1,7 @@
 """Picks out of a passing command line the commands that test, lint or build a whole project."""
 
+import posixpath
+
 from holdover.analysis.commands import errors
 from holdover.analysis.commands.checks import is_check
 from holdover.analysis.commands.parse import SimpleCommand, parse
@@ -49,6 +51,15 @@ NARROWED = Rule(
     (" -k tax", " tests/test_cart.py", " ./cmd/shop/cli"),
     (" -q", " ./..."),
 )
+PICKS_PACKAGE = Rule(
+    "picks-package",
+    r"^(?:npm|pnpm|yarn|bun|turbo|cargo|mvnw?|make|go)\b.*"
+    r" (?:--(?:filter|workspace=|prefix|cwd|dir|package)|-(?:[FCpw]|pl)\b)"
+    r"|^npm .*--workspace |^uv run .*--(?:package|project|directory)",
+    ("pnpm --filter=api test", "cargo test --package=cart", "uv run --package api pytest"),
+    ("cargo test --workspace", "npm test --workspaces", "tsc -p tsconfig.json"),
+)
+CHANGES_FILES = Rule("task-that-changes-files", r"[:-](?:fix|write|watch|update)\b", ("lint:fix",), ("test:ci",))
 MEANS_EVERYTHING = Rule(
     "means-everything",
     r"^(?:\.|\./\.\.\.|(?:\./)?(?:tests?|spec|src)/?|run|discover|auto|\d+)$",
@@ -75,9 +86,15 @@ def project_commands(call: Call, roots: tuple[str, ...]) -> dict[str, str]:
             first = [] if folder in roots else [f"cd {relative(folder, roots)}"]
         elif command.program in ("cd", "source", ".", "export"):
             first.append(command.text)
-        elif not any(step.startswith(("cd /", "cd ~", "cd ..")) for step in first) and (purpose := _purpose(command)):
+        elif (purpose := _purpose(command)) and _stays_at_top(first, purpose):
             found[purpose] = " && ".join([*first, command.text])
     return found
+
+
+def _stays_at_top(steps: list[str], purpose: str) -> bool:
+    """Return false if the steps lead out of the project or into a package. A top folder may hold all that is built."""
+    folder = posixpath.normpath(posixpath.join(".", *(step[3:] for step in steps if step.startswith("cd "))))
+    return folder == "." or (purpose != "Test" and "/" not in folder and not folder.startswith(("~", "..")))
 
 
 def _would_show_failure(command: SimpleCommand) -> bool:
@@ -90,6 +107,8 @@ def _purpose(command: SimpleCommand) -> str:
     """Return what a check is for if it covers the whole project, and otherwise an empty string."""
     rule = first_match(PURPOSES, command.bare)
     if rule is None or command.writes or not is_check(command):
+        return ""
+    if PICKS_PACKAGE.matches(command.text) or CHANGES_FILES.matches(command.bare):
         return ""
     arguments = rule.regex.sub("", command.bare, count=1)
     # A bare word after a test runner picks some tests.

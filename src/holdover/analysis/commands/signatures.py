@@ -87,6 +87,9 @@ TRANSIENT = Rule(
     ("HTTP 502", "CONFLICT (content): Merge conflict in cart.py"),
     ("undefined: decimal",),
 )
+NAMED_BY_FOLDER = Rule(
+    "file-named-by-its-folder", r"^(?:index|mod|__init__|page|route)\.", ("index.ts", "mod.rs"), ("cart.ts",)
+)
 
 _MAX_SIGNATURES = 5
 _QUOTED_NAME = re.compile(r"""(?:['"`]|: )([A-Za-z_][\w.]{2,})(?:['"`]|$)""")
@@ -137,9 +140,9 @@ def _signature(test: str, line: str, command: str, output: str, particulars: str
     """Return the signature of one error. Its place is a part of the key unless the message identifies it alone."""
     line = PREFIX.regex.sub("", line)
     located = LOCATION.search(line)
-    message = _without_varying(line[located.end() :] if located else line)
+    message = " ".join(map(_without_folders, _without_varying(line[located.end() :] if located else line).split()))
     file, function = (located["file"], "") if located else _innermost_frame(output)
-    place = test or f"{posixpath.normpath(file) if file else ''} {function}".strip()
+    place = test or f"{_without_folders(file)} {function}".strip()
     if OF_NETWORK.matches(message):
         return None
     if OF_SET_UP.matches(message):
@@ -156,6 +159,14 @@ def _signature(test: str, line: str, command: str, output: str, particulars: str
 
 def _without_varying(text: str) -> str:
     return " ".join(VARYING.regex.sub("", text).split())
+
+
+def _without_folders(word: str) -> str:
+    """Reduce a file's path to its name, which is the same in a container or a worktree. Another word stays as it is."""
+    *folders, name = word.lstrip("'\"`(").split("/")
+    if "." not in name.rstrip(".") or "://" in word:
+        return word
+    return "/".join([*folders[-1:], name]) if NAMED_BY_FOLDER.matches(name) else name
 
 
 def _innermost_frame(output: str) -> tuple[str, str]:

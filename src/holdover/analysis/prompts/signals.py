@@ -26,6 +26,27 @@ LASTING = Rule(
     ("From now on use yarn.", "please never push to main"),
     ("The build always fails on CI.", "Use yarn."),
 )
+YES_OR_NO = Rule("yes or no", r"(?i)^(?:yes|yeah|yep|no|nope|ok|okay|sure)\b", ("Yes, please",), ("Node 22",))
+ASKS_LEAVE = Rule(
+    "asks leave to act",
+    r"(?i)\b(?:(?:should|shall|can|may) I|(?:want|like) me to|ready to|ok(?:ay)? to|proceed)\b",
+    ("Shall I delete the branch?",),
+    ("Should amounts be stored in cents?",),
+)
+ASKS_WHAT_NEXT = Rule(
+    "asks what to do next",
+    r"(?i)\b(?:how|what)\b[^.?]{0,40}\b(?:proceed|continue|(?:do|work on|tackle) (?:next|now|first))\b",
+    ("How would you like to proceed?",),
+    ("How should prices be rounded?",),
+)
+ANSWER_OF_THE_MOMENT = Rule(
+    "answer of the moment",
+    r"(?i)^(?:(?:yes|no|ok|okay|sure)\W{1,3})?(?:go ahead|proceed|continue|skip|cancel|not now"
+    r"|(?:remove|delete|keep|leave|fix|do|commit|push|merge|include|update|add|run)"
+    r" (?:it|them|this|that|these|both|all))\b|\b(?:for now|this time)\b",
+    ("Yes, remove it", "Skip", "SQLite for now"),
+    ("PostgreSQL", "Keep amounts in cents"),
+)
 HEADING = Rule(
     "heading of lasting rules",
     rf"(?i)\A\W*(?:\w+,? ){{0,2}}?(?:{FOR_GOOD}|remember(?: \w+){{0,3}}):\Z",
@@ -165,7 +186,10 @@ def is_a_rule(sentence: str) -> bool:
 def of_answer(question: str, answer: str) -> Signal:
     """Return the decision that the user made by answering the agent's question."""
     text = " ".join(f"{question} → {answer}".split())
-    return Signal("decision", text, "answer to a question", lasts=bool(question) and len(text) <= _MAX_CHARS)
+    is_go_ahead = YES_OR_NO.matches(answer) and ASKS_LEAVE.matches(question)
+    is_of_the_moment = is_go_ahead or ANSWER_OF_THE_MOMENT.matches(answer) or ASKS_WHAT_NEXT.matches(question)
+    lasts = bool(question) and len(text) <= _MAX_CHARS and (LASTING.matches(answer) or not is_of_the_moment)
+    return Signal("decision", text, "answer to a question", lasts=lasts)
 
 
 def of_sentence(sentence: str, *, is_marked: bool, rejects_a_call: bool) -> Signal | None:
