@@ -29,7 +29,7 @@ def test_the_documented_lifecycle_with_each_example_request(box, routes):
         assert routes.post(f"{prefix}/sessions/complete", **session, reason="exit") == {"status": "accepted"}
     box.settle()
     assert [len(box.events(kind)) for kind in ("prompt", "tool_call", "session_ended")] == [2, 4, 1]
-    assert "Changed cart.ts" in routes.get("/api/context/inject", project="shop")
+    assert "Files changed: /src/cart.ts" in routes.get("/api/context/inject", project="shop")
     routes.post("/sessions/999/init", 404, userPrompt="x")
 
 

@@ -77,8 +77,13 @@ def test_pasted_words_and_a_ban_that_was_overridden_or_lifted_stop_nothing(rig, 
     assert not stop(told(rig, *prompts), "terraform apply")
 
 
-def test_a_scripts_words_stop_nothing(rig):
-    assert not stop(told(rig, RULE, environment={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}), "terraform apply")
+def test_a_scripts_words_stop_a_call_under_their_own_name_and_only_in_their_own_session(rig):
+    reason = stop(told(rig, RULE, environment={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}), "terraform apply")
+    assert "The script that prompted this session has ruled" in reason
+    rig.run_jobs()
+    other = rig.chat("other")
+    other.prompt("Change the bucket's name.")
+    assert not stop(other, "terraform apply")
 
 
 def test_an_override_leaves_the_stop_for_a_later_turn(rig):

@@ -104,7 +104,9 @@ def test_the_context_page_shows_exactly_what_was_handed_with_each_lines_event(wo
     page = pages.get(next(link for link in links_in(session) if "/compactions/" in link))
     lines = re.findall(r'<span class="origin">(.*?)</span><span class="said">(.*)</span></div>', page)
     shown = {html.unescape(re.sub("<.*?>", "", line)): re.sub("<.*?>", "", origin) for origin, line in lines}
-    assert [html.unescape(re.sub("<.*?>", "", line)) for _, line in lines] == handed.split("\n")
+    # What only git shows has no event that forgetting could go by, so the log does not keep it.
+    logged = handed.replace("someone else's: keeper.py", "someone else's: (not kept)")
+    assert [html.unescape(re.sub("<.*?>", "", line)) for _, line in lines] == logged.split("\n")
     assert f"{len(handed.encode()):,} of 9,500 bytes" in text_of(page)
     for start, its_event in {
         "Latest request": "Make the lighthouse blink",

@@ -34,6 +34,8 @@ class Prohibition:
     source: str
     """The short id of the prompt or the memory that holds the words."""
     is_lasting: bool = False
+    is_from_script: bool = False
+    """Whether the words are those of an unattended prompt, which bind only its own session."""
 
     @property
     def key(self) -> str:
@@ -45,9 +47,15 @@ def in_force(connection: Connection, session: Session) -> list[Prohibition]:
     """Return the bans in the session's standing instructions, the latest first, and then those of lasting rules."""
     state = working_state(connection, session)
     own = [
-        Prohibition(ban, instruction.text, instruction.at, state.instruction_sources[instruction.id])
+        Prohibition(
+            ban,
+            instruction.text,
+            instruction.at,
+            state.instruction_sources[instruction.id],
+            is_from_script=instruction.author == "script",
+        )
         for instruction in reversed(state.instructions)
-        if instruction.author == "user" and instruction.via != "answer"  # The agent worded the choices.
+        if instruction.via != "answer"  # The agent worded the choices.
         for ban in bans_in(instruction.text)
     ]
     return own + lasting(connection, session)
@@ -89,7 +97,10 @@ def binding(connection: Connection, session: Session, prohibitions: Sequence[Pro
 
 def reason(prohibitions: Sequence[Prohibition]) -> str:
     """Return what the agent is told in place of the call's result."""
-    lines = [f"{STOPPED} The user has ruled this command out:"]
+    by_user = [each for each in prohibitions if not each.is_from_script]
+    prohibitions = by_user or prohibitions
+    who = "The user" if by_user else "The script that prompted this session"
+    lines = [f"{STOPPED} {who} has ruled this command out:"]
     first_of_each = {each.words: each for each in reversed(prohibitions)}
     for each in list(first_of_each.values())[:_QUOTED_RULES]:
         where = "as a lasting rule" if each.is_lasting else "in this session"

@@ -19,8 +19,9 @@ _OPENING_CLAUSES = 4
 _MAX_OBJECT_WORDS = 3
 _MAX_LATE_VERB_CHARS = 45
 
-_CLAUSE_END = re.compile(r"[.!?,;:…]+(?:\s|\Z)|[\n。、،]|(?<=[^\x00-\x7f])[!?,;:]|\s[-–—]+\s")
-_DECORATION = re.compile(r"\A[^\w`\"/@#<-]+|[\s.!?)~*\U0001f300-\U0001faff\u2600-\u27bf\ufe0f]+\Z")
+_CLAUSE_END = re.compile(r"(?<![.!?,;:…])[.!?,;:…]++(?:\s|\Z)|[\n。、،]|(?<=[^\x00-\x7f])[!?,;:]|\s[-–—]+\s")
+_TRAILING = r"[\s.!?)~*\U0001f300-\U0001faff\u2600-\u27bf\ufe0f]"
+_DECORATION = re.compile(rf"\A[^\w`\"/@#<-]+|(?<!{_TRAILING}){_TRAILING}++\Z")
 _NEXT_REQUEST = re.compile(r"(?:\A| )(?:and|but|then|und|aber|pero|mais) ")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _FILLER = frozenset(words(" ".join(going_on.FILLER)))
