@@ -25,6 +25,7 @@ from holdover.cli import (
     identity,
     importing,
     install,
+    lessons,
     lifecycle,
     mcp,
     memory,
@@ -92,6 +93,7 @@ for _name, _group in (
     ("vault", vaults.vault),
 ):
     app.add_typer(_group, name=_name, rich_help_panel="Working together")
+app.add_typer(lessons.lessons, name="lessons", rich_help_panel="Memory")
 app.add_typer(editor.app, name="editor", rich_help_panel="Continuity")
 app.command("agent", rich_help_panel="Access")(identity.agent)
 app.command("audit", rich_help_panel="Access")(audit.audit)

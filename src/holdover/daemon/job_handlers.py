@@ -1,5 +1,6 @@
 """Lists the kinds of background job, with the function that runs each."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable
@@ -24,9 +25,11 @@ from holdover.ingest import catch_up, journal_sync
 from holdover.ingest.record import FILE_JOB
 from holdover.ingest.stopping import renew_after_turn
 from holdover.learning import distiller, extracts
+from holdover.learning.lessons import classifier, judging
 from holdover.learning.model import enricher
 from holdover.learning.writer import DerivedWriter
 from holdover.search import indexing
+from holdover.search.embeddings import embedder
 from holdover.sessions import delivered, markers, records, transcripts
 from holdover.sessions.journal import INDEX
 from holdover.state import checkpoints
@@ -137,6 +140,7 @@ def _distill(services: Services, _: str) -> None:
     with services.database.write() as connection:
         if (active_at := distiller.quietest(connection)) is not None:
             jobs.enqueue(connection, distiller.CLOSE, "", active_at + quiet_time(services))
+    _request_judging(services)
 
 
 def _close(services: Services, _: str) -> None:
@@ -161,6 +165,29 @@ def _embed(services: Services, _: str) -> None:
     searcher = services.memory_service.searcher
     if searcher.embedder.embed_some(searcher.options):
         _again(services, indexing.EMBED)
+    _request_judging(services)
+
+
+def _can_judge(services: Services) -> bool:
+    """Return whether prompts wait for the classifier, and the model that it was fitted for is ready."""
+    options = services.memory_service.searcher.options
+    if not classifier.is_fitted_for(options.model):
+        return False
+    with services.database.read() as connection:
+        return embedder.shortfall(connection, options) is None and judging.has_waiting(connection)
+
+
+def _request_judging(services: Services) -> None:
+    if _can_judge(services):
+        _again(services, judging.JOB)
+
+
+def _judge(services: Services, _: str) -> None:
+    if _can_judge(services):
+        searcher = services.memory_service.searcher
+        embed = functools.partial(searcher.embedder.embed, searcher.options)
+        judging.judge_some(services.database, services.journal.workspaces, embed)
+        _request_judging(services)
 
 
 def _read_history(services: Services, project_id: str) -> None:
@@ -252,12 +279,13 @@ HANDLERS: dict[str, Callable[[Services, str], None]] = {
     rescrub.JOB: _rescrub,
     upgrade.JOB: _upgrade,
     indexing.EMBED: _embed,
+    judging.JOB: _judge,
     reading.JOB: _read_history,
 }
 
 # An import indexes and distils by itself, and keeps making more of this work, which would slow every hook.
 AFTER_IMPORT = (INDEX, distiller.JOB, scoring.JOB, FILE_JOB, PROJECT_JOB)
 # What waits for a model or for git has a thread of its own, so that the rest never waits for it.
-SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED,), (enricher.JOB,), (reading.JOB,))
+SLOW: tuple[tuple[str, ...], ...] = ((indexing.EMBED, judging.JOB), (enricher.JOB,), (reading.JOB,))
 # Where many write at once these never run out, and would keep each other and the rest waiting.
 BUSY: tuple[tuple[str, ...], ...] = ((INDEX,), (PROJECT_JOB,))

@@ -27,6 +27,7 @@ from holdover.learning import (
     turn_records,
     turns,
 )
+from holdover.learning.lessons import judging
 from holdover.learning.observations import observations
 from holdover.learning.summaries import of_turn
 from holdover.learning.turns import Turn, opens_turn
@@ -119,7 +120,7 @@ class Distiller:
             if isinstance(event.body, InstructionDropped):
                 yield _bound(preferences.drop, event, event.body)
             elif isinstance(event.body, Prompt) and event.body.via != "queued" and not event.subagent:
-                yield _bound(preferences.learn, event, event.body)
+                yield _bound(_learn_from_prompt, event, event.body)
         own = [event for event in new if not is_copy(event.body)]
         yield from _from_commands(connection, session, own)
         yield from task_evidence.writes(connection, session, own, self.clock)
@@ -137,7 +138,7 @@ class Distiller:
         # Until its turn is over, a queued prompt can be taken back.
         for event in turn.events:
             if isinstance(event.body, Prompt) and event.body.via == "queued":
-                yield _bound(preferences.learn, event, event.body)
+                yield _bound(_learn_from_prompt, event, event.body)
         if any((event.delivery or "").startswith(CLAUDE_MEM) for event in turn.events[:2]):
             return
         yield _bound(turn_records.write_turn, turn, list(observations(turn)), of_turn(turn, session.roots))
@@ -146,6 +147,11 @@ class Distiller:
 
 def _bound(function: Callable[..., None], *arguments: object) -> Write:
     return lambda writer: function(writer, *arguments)
+
+
+def _learn_from_prompt(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
+    preferences.learn(writer, event, prompt)
+    judging.learn(writer, event, prompt)
 
 
 def _has_stopped(session: Session) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
 from holdover.analysis.prompts import directives
 from holdover.analysis.prompts.conflicts import goes_against
@@ -20,6 +20,8 @@ from holdover.store.schema import events, findings, sources
 # A script sends the same long prompt every time, which is nobody's repeating themselves.
 _TEMPLATE_CHARS = 300
 _IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.55, "correction": 0.55}
+# An answer is in the agent's words, and mostly settles one task. It is for search, and too slight for `MEMORY.md`.
+_ANSWER_IMPORTANCE = 0.4
 
 
 def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
@@ -76,13 +78,17 @@ def drop(writer: DerivedWriter, event: Event, dropped: InstructionDropped) -> No
 
 
 def _learned_rules(writer: DerivedWriter) -> list[Memory]:
+    return learned_rules(writer.connection, writer.session.project_id, writer.session.agent)
+
+
+def learned_rules(connection: Connection, project_id: int | None, agent: str) -> list[Memory]:
     """Return the current instructions that were learned for this project, and for all projects."""
-    table, session = schema.memories.c, writer.session
+    table = schema.memories.c
     return [
         memory
-        for scope in (table.project_id == (session.project_id or -1), table.project_id.is_(None))
+        for scope in (table.project_id == (project_id or -1), table.project_id.is_(None))
         for memory in memories.where(
-            writer.connection, scope, table.source_type == SIGNAL, table.agent == session.agent, memories.CURRENT
+            connection, scope, table.source_type == SIGNAL, table.agent == agent, memories.CURRENT
         )
         if memory.details.get("is_instruction")
     ]
@@ -117,6 +123,7 @@ def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: st
     old = memories.named(writer.connection, uid)
     if old and (old.created_at >= event.at or not old.superseded_by):
         return old
+    is_answer = isinstance(event.body, Prompt) and event.body.via == "answer"
     said = directives.update_instructions([], Prompt(signal.text), session.key, event.at)
     memory = writer.draft(
         uid,
@@ -124,7 +131,7 @@ def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: st
         event.at,
         type="decision" if signal.lifts else "fact" if signal.kind == "correction" else signal.kind,
         details={"key": signal.key, "is_instruction": signal.is_instruction, "instructions": [i.id for i in said]},
-        importance=_IMPORTANCE[signal.kind],
+        importance=_ANSWER_IMPORTANCE if is_answer else _IMPORTANCE[signal.kind],
         who="user",
         source_type=SIGNAL,
         superseded_by=superseded_by,

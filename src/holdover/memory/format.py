@@ -25,6 +25,8 @@ NOTHING = "Nothing relevant was found."
 _HIT_CHARS = 320
 _MEMORY_CHARS = 600
 _RECALLED_CHARS = 2000
+_BOOKKEEPING = ("asked", "unjudged", "candidate")
+"""The findings that say nothing of a turn to its reader."""
 
 
 def excerpt(text: str, query: str, chars: int) -> str:
@@ -102,7 +104,11 @@ def whole(connection: Connection, record: Record, reader: Reader) -> str:
         notes = [f"{name}: {escape(', '.join(values))}" for name, values in lists if values]
         notes += _links(connection, memory, reader)
     elif record.kind == "turn":
-        flags = select(findings.c.kind).where(findings.c.event_id == record.id, findings.c.kind != "asked").distinct()
+        flags = (
+            select(findings.c.kind)
+            .where(findings.c.event_id == record.id, findings.c.kind.not_in(_BOOKKEEPING))
+            .distinct()
+        )
         notes = [f"Signal: {kind}" for kind in connection.scalars(flags)]
     text = "\n".join(f"({authorship.NAMES[part.author]}) {part.text}" for part in record.parts) or record.text
     return "\n".join(

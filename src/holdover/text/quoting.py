@@ -12,13 +12,14 @@ CHANGES = "## Changed Since This Session Was Last Active"
 MEMORY = "## Project Memory"
 ENTITIES = "## From Memory"
 PITFALLS = "## Known Pitfalls"
+CANDIDATES = "## Possible Rules"
 
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 _BREAK = re.compile(r"(?<! ) *+[^\S ]\s*")
 _TAG = re.compile(r"(?i)<(?=\s{0,9}/?\s{0,9}(?:holdover|system|private|claude-mem))")
 _TITLES = "|".join(
     heading[3:].replace(" ", r"\s+")
-    for heading in (RECOVERY, EXCERPT, INSTRUCTIONS, RECENT, CHANGES, MEMORY, ENTITIES, PITFALLS)
+    for heading in (RECOVERY, EXCERPT, INSTRUCTIONS, RECENT, CHANGES, MEMORY, ENTITIES, PITFALLS, CANDIDATES)
 )
 _HEADING = re.compile(rf"(?i)(?<!#)#+\s*(?={_TITLES})")
 

@@ -224,6 +224,13 @@ class Embedder:
             set_fact(connection, _READY, "" if problem else options.model)
         return not problem
 
+    def embed(self, options: Options, texts: list[str]) -> dict[str, list[float]]:
+        """Return the embedding of each text that the model understands. Call it in the same lane as `embed_some`."""
+        texts = list(filter(options.understands, texts))
+        with self._worker(options, min(options.idle_seconds, _BULK_LINGER)) as process:
+            process.send(process.bulk, "embed", texts)
+            return dict(zip(texts, process.receive(process.bulk, _BULK_SECONDS), strict=True))
+
     def rest(self) -> float | None:
         """Ends the worker if it has been idle long enough. Otherwise returns the seconds until it may have been."""
         with self._changing:

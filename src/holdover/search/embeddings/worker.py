@@ -50,6 +50,7 @@ class Worker:
         self._loading = threading.Lock()
         self._finder = vector_index.Finder()
         self._embed_query = lru_cache(64)(lambda text: self.load().embed(text))
+        self._embed_sentence = lru_cache(1024)(lambda text: self.load().embed(text))
 
     def load(self) -> model.Model:
         with self._loading:
@@ -77,6 +78,10 @@ class Worker:
             if still := [done[entry] for entry in connection.scalars(taken)]:
                 vector_index.add(connection, still)
         return len(rows)
+
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        """Return the texts' embeddings as plain lists, since the daemon has no NumPy."""
+        return [self._embed_sentence(text).tolist() for text in texts]
 
     def nearest(self, text: str, kinds: list[str], projects: list[int] | None, count: int) -> dict[int, float]:
         with self._database.read() as connection:
