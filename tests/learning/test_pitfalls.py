@@ -88,6 +88,10 @@ def test_what_worked_is_named(rig, steps, expected):
         [("npm run lint", 'npm error Missing script: "lint"'), "npm run test"],
         [("pytest tests", "FAILED t.py::test_tax - assert 1 == 2\n1 failed in 0.1s"), "pytest tests -k cart"],
         [("git push", "error: failed to push some refs to 'origin'"), "git push --force"],
+        [("./shop enabl", "Error: unknown command: enabl"), "rm ./shop"],
+        [("./run.sh configure", "error: this shell is not supported"), "./run.sh start"],
+        [("ls out/*.json", "zsh: no matches found: out/*.json"), "ls out"],
+        [("lint --config a.yml src", "error: unsupported version"), "lint --config /tmp/try.yml src"],
         [("cat a.py", "cat: a.py: No such file or directory"), "cat b.py"],
     ],
 )

@@ -28,10 +28,20 @@ SUPPLIES_VARIABLES = Rule(
     ("doppler", "--env-file=.env"),
     ("timeout",),
 )
+INTERPRETER = Rule("interpreter", r"^(?:python[\d.]*|node|ruby|(?:ba|z)?sh)$", ("python3", "bash"), ("pytest",))
+SUBCOMMAND = Rule("subcommand", r"^[a-z][a-z:-]*$", ("checkout", "test:ci"), ("--stat", "src/a.py"))
+OF_ONE_USE = Rule(
+    "scratch-file-or-inline-script",
+    r"""(?s)^(?:\S{0,40}=)?/tmp/|^['"].{48}""",
+    ("/tmp/try.go", "'.[] | select(.user.login == \"ann\") | {id, body, path, line}'"),
+    ("'*.ts'", "src/tmp/a.go"),
+)
+QUOTED_GLOB = Rule("quoted-glob", r"""['"][^'"*?\[]{0,200}[*?\[]""", ("--include='*.ts'", '"app/[id]"'), ("*.ts",))
 
 _TRIES = 4
 """How many commands after a mistake may be its correction."""
-_ALIKE = 0.5
+_ALIKE, _NEARLY_THE_SAME = 0.5, 0.75
+_SMALL_CHANGE = 4
 _COMMAND_CHARS = 70
 _WORD_CHARS = 48
 _ERROR_CHARS = 100
@@ -135,22 +145,36 @@ def _retyped(mistake: Mistake, call: Call, roots: tuple[str, ...]) -> Correction
     marks = [word for n, word in enumerate(typed) if n < 2 or word not in retyped or f"'{word}'" in mistake.error]
     added = [word for word in retyped if word not in typed]
     dropped = [word for word in typed if word not in retyped]
-    # A check that ran and failed may pass only because less of it was run.
-    if mistake.call.result.failing_checks and NARROWED.matches(f" {' '.join(added)}"):
+    is_rewritten = len(dropped) + len(added) > _SMALL_CHANGE and _likeness(failing, working) < _NEARLY_THE_SAME
+    if is_rewritten or not _teaches(mistake, dropped, added):
         return None
     text = _line_of_forms(mistake, failing, working, roots)
     return Correction(mistake, (call,), text, (*dropped, *added), tuple(marks), tuple(added))
+
+
+def _teaches(mistake: Mistake, dropped: Sequence[str], added: Sequence[str]) -> bool:
+    """Return false if the changed words are of use only that once, or pass by avoiding the matter."""
+    if added and any(map(OF_ONE_USE.matches, (*dropped, *added))):
+        return False
+    if "no matches found" in mistake.error:
+        return any(map(QUOTED_GLOB.matches, added))
+    # A check that ran and failed may pass only because less of it was run.
+    return not (mistake.call.result.failing_checks and NARROWED.matches(f" {' '.join(added)}"))
 
 
 def _keeps_purpose(mistake: Mistake, wrong: SimpleCommand, right: SimpleCommand) -> bool:
     """Return false where the agent went on to something else, as from `npm run lint` to `npm run build`."""
     if is_check(wrong) and is_check(right):
         return check_kind(wrong) == check_kind(right)
-    if wrong.program != right.program or wrong.program not in ("git", "gh"):
-        return True
-    depth = 2 if wrong.program == "gh" else 1
-    before, after = ([word for word in command.words[1:] if word.isalpha()][:depth] for command in (wrong, right))
-    return before == after or right.words[1:2] == ("api",)
+    if right.program in wrong.words[1:] and set(right.words) <= set(wrong.words):
+        return True  # Only a wrapper was left out.
+    # The program and its subcommands stay, unless the error blames them.
+    names = [wrong.program, *filter(SUBCOMMAND.matches, wrong.words[1:3])]
+    staying = {right.program, *right.wrappers, *right.words}
+    blamed = set(re.findall(r"[\w.-]+", mistake.error))
+    return all(name in staying or name in blamed for name in names) and (
+        wrong.program in staying or mistake.is_quirk or "not found" in mistake.error
+    )
 
 
 def _run_elsewhere(mistake: Mistake, call: Call, roots: tuple[str, ...]) -> Correction | None:
@@ -235,14 +259,21 @@ def _whole(call: Call, roots: tuple[str, ...]) -> str:
 
 def _shortened(words: Sequence[str], other: Sequence[str], roots: tuple[str, ...], chars: int) -> str:
     """Word a command. Of a long one, only the start and what differs from the other command remain."""
-    shown = [clip(_without_roots(word, roots), _WORD_CHARS) for word in words]
+    shown = [_shortened_word(_without_roots(word, roots)) for word in words]
     if len(" ".join(shown)) <= chars:
         return " ".join(shown)
     differing = [n for n, word in enumerate(words) if word not in other][:_SHOWN_DIFFERENCES]
     plain = [n for n, word in enumerate(words) if word == "|" or word.isalpha()][:_SHOWN_DIFFERENCES]
     kept = {0, *differing, *plain}
+    if INTERPRETER.matches(words[0]):
+        kept.add(1)
     runs = groupby(enumerate(shown), lambda each: each[0] in kept)
     return " ".join(" ".join(word for _, word in run) if is_kept else "…" for is_kept, run in runs)
+
+
+def _shortened_word(word: str) -> str:
+    is_long_path = len(word) > _WORD_CHARS and "/" in word.rstrip("/") and " " not in word
+    return clip(f"…/{word.rstrip('/').rpartition('/')[2]}" if is_long_path else word, _WORD_CHARS)
 
 
 def _without_roots(text: str, roots: tuple[str, ...]) -> str:

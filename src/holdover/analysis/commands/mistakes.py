@@ -21,7 +21,8 @@ QUIRKS = (
     Rule(
         "option-of-a-system-tool",
         r"^(?:cat|sed|grep|find|date|stat|ls|du|cp|xargs|head|tail|readlink|sort|awk|ps|base64|mktemp): "
-        r"(?:(?:illegal|invalid|unrecognized) option.{0,30}|-\w+: unknown primary|illegal line count)",
+        r"(?:(?:illegal|invalid|unrecognized) option (?:-- |[`']--)'?\w[\w-]{0,30}"
+        r"|-\w+: unknown primary|illegal line count)",
         ("cat: illegal option -- A", "grep: invalid option -- P", "find: -printf: unknown primary or operator"),
         ("git: unknown option",),
     ),
@@ -52,7 +53,8 @@ REFUSES_THE_FORM = Rule(
     r"(?i)deprecated|not supported|unsupported|ignored by one of|already (?:checked out|used by worktree)"
     r"|externally.managed|could not locate executable|invalid (?:option|choice|flag)|unexpected argument"
     r"|requires? (?:an? )?(?:argument|value|tty|terminal)|not a (?:tty|terminal)|must (?:specify|be run)"
-    r"|cannot be used (?:with|together)|accepts (?:at most )?\d+ arg|is not an? \w+ command",
+    r"|cannot be used (?:with|together)|accepts (?:at most )?\d+ arg|is not an? \w+ command"
+    r"|^usage: |arguments are required",
     ("The following paths are ignored by one of your .gitignore files:", "You must specify a project"),
     ("error: cannot rebase: You have unstaged changes.",),
 )
@@ -60,7 +62,8 @@ OF_THE_MOMENT = Rule(
     "of-the-moment",
     r"(?i)conflict|\bEOF\b|timed? ?out|rate limit|\.lock\b|HTTP [45]\d\d|connection|nothing to commit|already exists"
     r"|unstaged changes|local changes|uncommitted|\[rejected\]|failed to push|does not exist|did not match any file"
-    r"|unknown revision|no checks reported|no pull requests? found|want to proceed|sibling tool call|interrupted",
+    r"|unknown revision|no checks reported|no pull requests? found|want to proceed|sibling tool call|interrupted"
+    r"|hook error",
     ("error: cannot rebase: You have unstaged changes.", "fatal: a branch named 'tax' already exists"),
     ("error: unrecognized subcommand 'bun'",),
 )
@@ -106,7 +109,9 @@ def mistake_in(call: Call) -> Mistake | None:
             return Mistake(call, line, key_of(found[1] or found[2]), is_certain=True, lacks_variable=True)
     if (call.result.is_probe or len(lines) > _MAX_LINES) and not call.result.never_ran:
         return None
-    refusal = next(filter(REFUSES_THE_FORM.matches, lines[:3]), "") if not call.result.runner else ""
+    # A line of usage says less than an error beside it.
+    refusals = filter(REFUSES_THE_FORM.matches, [*complaints[:1], *lines[:3]])
+    refusal = "" if call.result.runner else next(refusals, "")
     error = call.result.line if call.result.never_ran else refusal or next(iter(complaints), "")
     is_certain = bool(refusal) or (call.result.never_ran and not MISSING_PATH.matches(error))
     if not is_certain and (

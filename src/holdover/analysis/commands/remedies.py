@@ -107,7 +107,8 @@ def _may_set(call: Call, variables: Sequence[str]) -> bool:
 
 def _could_be_repeated(call: Call, errors: Sequence[Signature]) -> bool:
     if not call.changed:
-        return not moves_work_aside(call.tool.command)
+        edited = [command.words[-1] for command in parse(call.tool.command) if command.bare.startswith("sed -i")]
+        return not moves_work_aside(call.tool.command) and all(map(CONFIGURATION_FILE.matches, edited))
     if all(map(CONFIGURATION_FILE.matches, call.changed)):
         return True
     # An import of the very name that was missing is the one edit of code that the same error will need again.
