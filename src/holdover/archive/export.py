@@ -145,7 +145,7 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
         case CheckpointRecord() if session := records.find(connection, record.session_key, record.agent):
             fields = Scrubber().json({name: value for name, value in record if name != "record"})
             # A digest does not say which events it retells.
-            gone = markers.SessionMarkers(connection, session.key, session.agent).has_gaps
+            gone = markers.may_retell_forgotten(connection, session)
             said = "\n".join(filter(None, (record.digest, record.memory_queries, record.recent_remembers)))
             gone = gone or markers.ForgottenMemories(connection, session.agent).covers("", said, record.created_at)
             if journal.projects.records(session.folder) and not gone:

@@ -131,6 +131,19 @@ def is_session_gone(connection: Connection, key: str) -> bool:
     return bool(connection.scalar(select(forgotten.exists() & ~left.exists())))
 
 
+def may_retell_forgotten(connection: Connection, session: Session) -> bool:
+    """Return whether anything was forgotten of the session, or of an earlier one whose state it carries."""
+    seen: set[str] = set()
+    key: str | None = session.key
+    while key and key not in seen:
+        if SessionMarkers(connection, key, session.agent).has_gaps:
+            return True
+        seen.add(key)
+        current = records.find(connection, key, session.agent)
+        key = current.previous_key if current else None
+    return False
+
+
 def hide_copies(connection: Connection, key: str, agent: str, names: Iterable[str], reason: str) -> None:
     """Keep the events with these names out of the forks of a session."""
     if rows := [asdict(Marker(_COPY + name, agent, "copy", key, reason)) for name in names]:

@@ -60,8 +60,10 @@ class Comparison:
     in_both: dict[str, list[PackedItem]]
 
 
-def lay_out(connection: Connection, content: PackedSection, budget: int, chars: int | None = None) -> Sheet | None:
-    """Return None if there are no items. `chars` is the size of a reply whose budget is in characters."""
+def lay_out(
+    connection: Connection, content: PackedSection, budget: int, size: int | None = None, *, in_chars: bool = False
+) -> Sheet | None:
+    """Lay a hand-over out, unless it has no items. `size` is what it measured when it was delivered."""
     if not content.parts:
         return None
     origins = _origins(connection, content)
@@ -75,12 +77,12 @@ def lay_out(connection: Connection, content: PackedSection, budget: int, chars: 
     ]
     sizes = Counter[str]()
     for name, text, _ in content.pieces():
-        sizes[name] += len(text.encode()) if chars is None else len(text)
-    size = sizes.total() if chars is None else chars
+        sizes[name] += len(text) if in_chars else len(text.encode())
+    size = sizes.total() if size is None else size
     shares = [(name, share) for name, share in sizes.items() if name]
     if (rest := size - sum(share for _, share in shares)) > 0:
         shares.append(("", rest))
-    return Sheet(sections, shares, size, budget, "bytes" if chars is None else "characters")
+    return Sheet(sections, shares, size, budget, "characters" if in_chars else "bytes")
 
 
 def compare(content: PackedSection, summary: str) -> Comparison:

@@ -97,8 +97,8 @@ def compaction(page: Opened, name: Name) -> Response:
 def _render(
     page: Page, session: Session, copy: Copy | None, content: PackedSection, budget: int, end: Entry | None
 ) -> Response:
-    chars = copy.size if copy and copy.occasion == delivered.PROTOCOL else None
-    sheet = sheets.lay_out(page.connection, content, budget, chars)
+    in_chars = copy is not None and copy.occasion == delivered.PROTOCOL
+    sheet = sheets.lay_out(page.connection, content, budget, copy.size if copy else None, in_chars=in_chars)
     summary = _summary_in(end) if end else None
     comparison = sheets.compare(content, summary) if summary else None
     if comparison and not (comparison.dropped or comparison.in_both):
