@@ -21,20 +21,23 @@ from holdover.store.database import new_uid
 BASELINE = "python -S -I -c pass"
 PROMPT, TOOL, START, COMPACT = "Prompt hook", "Tool hook", "Session start", "Start after a compaction"
 
+GOING_ON = "Going on, with the brief and the excerpt"
+FINDINGS = "\n".join(f"- Line {n} of PART was rounded before the sum. It now keeps whole cents." for n in range(20))
+
 BEFORE, BEFORE_BANNED = "Hook before a command", "Hook before a command, with a ban in force"
 BEFORE_WATCHED = "Hook before a command that has a banned word"
 
 
 class Session:
-    """This session starts with 1,000 tool calls and goes on through the hooks, which it times."""
+    """This session starts with many tool calls and goes on through the hooks, which it times."""
 
-    def __init__(self, home: ThrowawayHome, project: Path | None = None) -> None:
+    def __init__(self, home: ThrowawayHome, project: Path | None = None, calls: int = 1000) -> None:
         self._home, self._project, self._key = home, project or home.folder / "shop", new_uid()
         self._transcript, self._turns = home.folder / f"{self._key}.jsonl", 0
         self.times: dict[str, list[float]] = defaultdict(list)
         if project is None:
             subprocess.run(["git", "init", "-q", self._project], env=home.environment, check=True)
-        write_transcript(self._transcript, self._key, self._project, calls=1000)
+        write_transcript(self._transcript, self._key, self._project, calls=calls)
         home.run("install", "claude-code")
         home.run("import", self._transcript)
         settings = json.loads((home.folder / ".claude/settings.json").read_text())
@@ -63,6 +66,21 @@ class Session:
 
     def start_another(self) -> None:
         self._check(self._send(START, "SessionStart", session_id=new_uid()))
+
+    def conclude(self) -> None:
+        """End the turn with a reply of about 1,500 characters."""
+        reply = FINDINGS.replace("PART", f"part {self._turns}")
+        self._send("Stop", "Stop", last_assistant_message=reply, **self._turn)
+        # The fold is saved at a turn's end only as far as the transcript goes, and these turns are in none.
+        self._home.run("checkpoint", "--session", self._key)
+
+    def go_on_in_another(self) -> None:
+        """Time a "continue" in a session whose start brought no brief."""
+        key = new_uid()
+        self._send("Start after /clear", "SessionStart", session_id=key, source="clear")
+        answer = self._send(GOING_ON, "UserPromptSubmit", session_id=key, prompt="continue")
+        self._check(answer)
+        assert b"Conversation Excerpt" in answer, "a session went on without the excerpt"
 
     def compact(self) -> None:
         self._check(self._send(COMPACT, "SessionStart", source="compact", **self._turn))
@@ -147,6 +165,22 @@ def _during_embedding(home: ThrowawayHome, session: Session, rounds: int) -> Ite
         yield from _turns(session, ", during embedding", rounds, lambda: embeddings()["waiting"] > 3 * rounds)
 
 
+def in_a_long_session(rounds: int) -> Iterator[Figure]:
+    """Time the hand-overs of a session of 5,000 tool calls."""
+    with throwaway_home(EMBEDDINGS__ENABLED="false") as home:
+        session = Session(home, calls=5000)
+        home.run("start")
+        home.settle()
+        for _ in range(rounds):
+            session.turn()
+            session.conclude()
+            home.settle()
+            session.baseline()
+            session.go_on_in_another()
+            session.compact()
+        yield from (session.figure(name, ", after 5,000 tool calls", at_most=3) for name in (GOING_ON, COMPACT))
+
+
 def measure(rounds: int) -> Iterator[Figure]:
     with throwaway_home() as home:
         session = Session(home)
@@ -166,9 +200,12 @@ def measure(rounds: int) -> Iterator[Figure]:
         home.settle()
         yield from _before_commands(session, rounds)
         yield from _during_import(home, session, rounds)
+    yield from in_a_long_session(max(rounds // 5, 1))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
-    show(measure(parser.parse_args().rounds))
+    parser.add_argument("--long", action="store_true", help="time only the hand-overs of a long session")
+    given = parser.parse_args()
+    show(in_a_long_session(given.rounds) if given.long else measure(given.rounds))

@@ -136,6 +136,7 @@ def test_start_stop_and_status(box):
 def test_the_demo_prints_a_brief_and_leaves_nothing(box):
     printed = box.cli("demo").stdout
     assert "Failing: `uv run pytest -q`" in printed and "Standing Instructions" in printed and "tulip" not in printed
+    assert "## Conversation Excerpt" in printed and "round(total, 3)" in printed
     assert list(box.user.iterdir()) == []
 
 

@@ -4,6 +4,7 @@ Position, length and Markdown structure decide first, so that it works in any la
 """
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from holdover.analysis.prompts import authorship
@@ -76,6 +77,7 @@ AROUND_A_SUMMARY = Rule(
 _MAX_CHARS = 16_000
 # A sentence that leads up to a tool call says something of its own only if it is longer than this, in bytes.
 _LEAD_IN_BYTES = 90
+_JUDGED_CHARS = 800
 _STUB_BYTES = 36
 _MAX_SENTENCES = 200
 _PASTED_CHARS = 300
@@ -102,6 +104,12 @@ class Statement(NamedTuple):
 
 def statements_in(text: str) -> list[Statement]:
     """Cut an agent's Markdown into statements, without its emphasis and rulings."""
+    return list(_statements_in(text))
+
+
+# The brief and the excerpt both cut the latest replies.
+@lru_cache(8)
+def _statements_in(text: str) -> list[Statement]:
     if len(text) > _MAX_CHARS:
         head, tail = text[: _MAX_CHARS // 2].rpartition("\n")[0], text[-_MAX_CHARS // 2 :].partition("\n")[2]
         return [*statements_in(head or text[:400]), Statement("…", 0), *statements_in(tail or text[-400:])]
@@ -129,12 +137,14 @@ def statements_in(text: str) -> list[Statement]:
     return _stress_ends(found)
 
 
-def statements_of_prompt(prompt: Prompt, without: Collection[str] = ()) -> list[Statement]:
+def statements_of_prompt(prompt: Prompt, without: Collection[str] = (), *, is_plain: bool = False) -> list[Statement]:
     """Cut a prompt into statements. What its sender pasted is marked as that, and weighs least.
 
-    An app's wrapper is left out, and a sentence that holds one of `without` weighs nothing.
+    An app's wrapper is left out, and a sentence that holds one of `without` weighs nothing. `is_plain` says that
+    the user is known to have written all of it.
     """
-    parts = [part for part in authorship.parts_of(prompt) if part.author != "wrapper"]
+    every = [authorship.Part(prompt.text, "user", "")] if is_plain else authorship.parts_of(prompt)
+    parts = [part for part in every if part.author != "wrapper"]
     if prompt.sender == "template" and prompt.about:
         return [Statement(prompt.about, 1)]
     found = []
@@ -182,7 +192,7 @@ def is_question(statement: str) -> bool:
 def substance_of(reply: str) -> float:
     """Return how much a reply within a turn says, from 0 to 1. Its narration must have been taken out."""
     by_length = min(len(reply[:_FULL_REPLY_BYTES].encode()) / _FULL_REPLY_BYTES, 1)
-    opening = reply[:2000]
+    opening = reply[:_JUDGED_CHARS]
     by_words = 1 if NAMES_CAUSE.matches(opening) else 0.6 if CONCLUDES.matches(opening) or TRIES.matches(opening) else 0
     return round(0.2 + 0.4 * by_length + 0.4 * by_words, 2) if reply else 0
 

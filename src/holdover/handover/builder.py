@@ -16,6 +16,7 @@ from holdover.handover.occasions import Sources
 from holdover.handover.packer import pack
 from holdover.handover.previous_session import PreviousSessions
 from holdover.handover.request import HandoverOptions, Request
+from holdover.handover.sources import brief
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
@@ -175,7 +176,7 @@ class Handovers:
 
     def _build(self, sources: Sources, request: Request, name: str = "") -> Handover:
         """Pack what the sources offer, in the frame. With the name of an occasion, a copy will be kept."""
-        offer = frame.framed([source(request) for source in sources])
+        offer = frame.framed(_offers(sources, request))
         packing = pack(offer, request.max_bytes)
         waiting = [item for item in packing.unfit if item.kind == "message"]
         if waiting and name == delivered.PROMPT and not any(item.kind == "message" for item in packing.whole):
@@ -198,7 +199,7 @@ class Handovers:
         )
 
     def _unframed(self, sources: Sources, request: Request) -> Handover:
-        offer = Section([source(request) for source in sources], separator="\n\n")
+        offer = Section(_offers(sources, request), separator="\n\n")
         other = request.subject if request.subject and request.subject.id != request.session.id else None
         return Handover(pack(offer, request.max_bytes).content, other.key if other else None)
 
@@ -218,3 +219,12 @@ class Handovers:
         previous = self.previous_sessions(session)
         later = [other for other in previous.ranked if (other.active_at or 0) > (session.active_at or 0)]
         return replace(request, listed=[(other, previous.is_running(other)) for other in later[:_LISTED_SESSIONS]])
+
+
+def _offers(sources: Sources, request: Request) -> list[Section]:
+    """Ask each source for its section. The brief waits for git, so the others work while git does."""
+    order = list(sources)
+    if brief.offer in order and request.git_status:
+        order.sort(key=lambda source: source is brief.offer)
+    offered = {source: source(request) for source in order}
+    return [offered[source] for source in sources]

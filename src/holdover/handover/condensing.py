@@ -12,6 +12,7 @@ GAP = "…"
 _STEPS = (150, 330, 600, 1000, 1600, 2400, 3400, 4600, 6000, 9000)
 # "Good question." is not worth a form of its own.
 _LEAST_CHARS = 60
+_MOST_WEIGHT = 1.2
 _LONGEST_STATEMENT = 700
 # Each further step of a text is worth less than the one before. At this size it is worth half as much as the first.
 _HALVING_CHARS = 500
@@ -24,6 +25,10 @@ def forms_of(
 
     A statement that weighs nothing is in none of them.
     """
+    if sum(len(text) + 1 for text, _ in statements) <= _STEPS[0] and all(each.weight >= 1 for each in statements):
+        # Most prompts are so short, and this spares them the steps.
+        whole = one_line(" ".join(text for text, _ in statements))
+        return [Form(whole, worth * _MOST_WEIGHT * halving_chars / (halving_chars + len(whole) / 3))] if whole else []
     texts = [shorten(text, _LONGEST_STATEMENT, keep_end=0.3) for text, _ in statements]
     is_clipped = [text != statement.text for text, statement in zip(texts, statements, strict=True)]
     forms: list[Form] = []
@@ -31,7 +36,7 @@ def forms_of(
     size = 0
     for step in _steps(statements, texts):
         added = sum(len(texts[n]) + 1 for n in step)
-        weight = min(max(statements[n].weight for n in step), 1.2)
+        weight = min(max(statements[n].weight for n in step), _MOST_WEIGHT)
         chosen = sorted(chosen + step)
         is_whole = len(chosen) == len(statements) and not any(is_clipped)
         text = _joined(texts, chosen)

@@ -1,6 +1,7 @@
 """All that a source is given: who is to be told, of what, and where to read it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from holdover.memory.staleness import Judge
 from holdover.sessions.records import END, Session
 from holdover.state.checkpoints import Policy, working_state
 from holdover.state.fold import WorkingState
-from holdover.workspace import Workspaces
+from holdover.workspace import GitStatus, Workspaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,16 @@ class Request:
         if self.subject is None or self.subject.is_mirrored:
             return False
         return self.workspaces.modified_at(self.subject.workspace) is not None
+
+    @cached_property
+    def git_status(self) -> "Future[GitStatus | None] | None":
+        """What git says of the subject's folder now. It is asked in a thread, so that other work goes on meanwhile."""
+        if not (self.subject and self.is_here and self.through == END):
+            return None
+        asking = ThreadPoolExecutor(1, "git-status")
+        answer = asking.submit(self.workspaces.git_status, self.subject.workspace, self.subject.started_at)
+        asking.shutdown(wait=False)
+        return answer
 
     @cached_property
     def overview(self) -> Overview:

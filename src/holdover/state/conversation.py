@@ -52,6 +52,8 @@ class Moment:
     failed: bool = False
     closes: bool = False
     """For a reply: whether no tool call followed it in its turn."""
+    is_plain: bool = False
+    """For a prompt: whether the user wrote all of it, so that its authors need not be sought again."""
 
 
 @dataclass(slots=True)
@@ -87,7 +89,8 @@ class Conversation:
             weight = 2.0
         else:
             weight = 1 if authorship.is_from_user(prompt) and continuation.stands_alone(prompt.text) else 0.3
-        self._add(Moment("prompt", [source], self.turn, weight))
+        is_plain = [part.author for part in authorship.parts_of(prompt)] == ["user"]
+        self._add(Moment("prompt", [source], self.turn, weight, is_plain=is_plain))
 
     def add_text(self, kind: Kind, text: str, source: str, orders: list[str]) -> None:
         """Add a reply, a plan, a report or a summary. One that repeats a fetched order is kept here without it."""
@@ -155,7 +158,8 @@ class Conversation:
     def _add(self, moment: Moment) -> None:
         self.moments.append(moment)
         if len(same := self.of_kind(moment.kind)) > _KEPT[moment.kind]:
-            self.moments.remove(min(same[:-1], key=self._worth_keeping))
+            least = min(same[:-1], key=self._worth_keeping)
+            self.moments = [each for each in self.moments if each is not least]
             if moment.kind == "prompt":
                 self.left_out += 1
 

@@ -11,7 +11,7 @@ from holdover.handover.packer import pack
 from holdover.handover.request import Request
 from holdover.handover.sources import inventory, repository
 from holdover.history import subjects
-from holdover.sessions.records import END, Session
+from holdover.sessions.records import Session
 from holdover.state.fold import Failure, WorkingState
 from holdover.text.packed import Kind
 from holdover.text.quoting import RECOVERY, age, clip, escape, one_line, relative, shorten
@@ -68,8 +68,7 @@ def offer(request: Request) -> Section:
     def is_gone(path: str) -> bool:
         return request.is_here and workspaces.modified_at(path) is None
 
-    asks_git = request.is_here and request.through == END
-    git = workspaces.git_status(session.workspace, session.started_at) if asks_git else None
+    git = request.git_status.result() if request.git_status else None
     if git:
         git = replace(git, commits=subjects.quotable(request.connection, session, git.commits, request.at))
     return section(request.state, heading, request.policy.budget_chars, is_gone, git)

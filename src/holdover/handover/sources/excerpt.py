@@ -77,6 +77,10 @@ class _Excerpt:
         self._instructions = {each.text for each in self._state.instructions} if after_compaction else set()
         # A summary paraphrases, and so loses the user's rules first.
         self._users_share = 2 if after_compaction else 1
+        runs = self._conversation.of_kind("run")
+        self._failures_told = {
+            (run.text, run.detail) for run in runs if run.failed and run.sources[0] in self._in_brief
+        }
         self._said: set[str] = set()
         self._latest_replies = self._conversation.of_kind("reply")[-2:] if not self._conversation.last_words else []
 
@@ -115,7 +119,10 @@ class _Excerpt:
             if is_repeated and moment.turn < self._conversation.turn - 1:
                 return None
             self._said.add(body.text.casefold())
-            label, statements = _speaker(body), passages.statements_of_prompt(body, without=self._state.dropped)
+            label, statements = (
+                _speaker(body, is_plain=moment.is_plain),
+                passages.statements_of_prompt(body, self._state.dropped, is_plain=moment.is_plain),
+            )
             worth *= self._users_share
         else:
             label, statements = self._retold(moment, moment.text or _text_of(body))
@@ -144,7 +151,7 @@ class _Excerpt:
             forms = [Form(f"{text} ({detail})", worth * 0.6)] if detail and len(sources) == 1 else []
             return Item([*forms, Form(text, worth)], "call", sources, "Edited: ")
         if moment.kind == "run":
-            outcome = "failed, as the brief says" if is_in_brief and moment.failed else detail
+            outcome = "failed, as the brief says" if (moment.text, moment.detail) in self._failures_told else detail
             return Item([Form(f"`{text}` → {outcome}", worth)], "call", sources, "Ran: ")
         if is_in_brief:
             return None
@@ -170,8 +177,8 @@ def _quoted(statements: Sequence[Statement], in_brief: str) -> set[str]:
     return {text for text, _ in statements if one_line(text).rstrip(":") in in_brief}
 
 
-def _speaker(prompt: Prompt) -> str:
-    is_users = authorship.is_from_user(prompt)
+def _speaker(prompt: Prompt, *, is_plain: bool) -> str:
+    is_users = is_plain or authorship.is_from_user(prompt)
     name = clip(prompt.speaker, 40) or ("User" if is_users else f"Prompt {authorship.attribution(prompt)}")
     match prompt.via:
         case "queued":

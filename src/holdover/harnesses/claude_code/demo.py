@@ -61,6 +61,9 @@ def play(project: Path, *, is_private: bool = True) -> Iterator[tuple[str, dict[
     yield tool("runs the linter", "Bash", command="uv run ruff check shop")
     yield tool("cannot find pytest", "Bash", "Exit code 127\nsh: pytest: command not found", command="pytest")
     yield tool("runs the tests; one fails", "Bash", _FAILURE, command="uv run pytest -q")
+    rounding = {"file_path": "shop/cart.py", "old_string": "return total", "new_string": "return round(total, 3)"}
+    yield tool("tries rounding", "Edit", **rounding)
+    yield tool("runs the tests; it fails again", "Bash", _FAILURE, command="uv run pytest -q")
     yield f"agent  {reply}", hook("Stop", last_assistant_message=reply)
     aside = " <private>the shop's admin login is ada / tulip</private>" if is_private else ""
     yield prompt(f"yes, go on{aside}")
