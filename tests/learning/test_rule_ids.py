@@ -1,6 +1,7 @@
 """What a person did to a rule under the first release holds today, although words are stemmed in another way."""
 
 import gzip
+import json
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,8 @@ from support.rig import Rig
 from holdover.analysis.prompts.reading import signals_in
 from holdover.archive.rebuild import rebuild
 from holdover.events import Prompt
+from holdover.sessions import projects
+from holdover.workspace import Place
 
 KEYS = {
     "Never add dependencies without a review.": "1110dd2abd81544c2b88",
@@ -37,5 +40,14 @@ def test_they_survive_a_rebuild_of_the_old_home(tmp_path):
 
 
 def test_they_survive_an_import_of_the_old_export(rig):
+    import_and_rebuild(rig)
+    assert rules(rig) == EXPECTED
+
+
+def test_they_survive_an_import_into_a_home_that_already_knows_the_repository(rig):
+    records = map(json.loads, gzip.decompress((FIXTURES / "0010.jsonl.gz").read_bytes()).splitlines())
+    session = next(record for record in records if record["record"] == "session")
+    with rig.services.database.write() as connection:
+        projects.ensure(connection, Place(session["workspace"], session["repository"], session["remote"]))
     import_and_rebuild(rig)
     assert rules(rig) == EXPECTED

@@ -15,7 +15,7 @@ from holdover.archive.collab_records import DocumentRecord, ExportedCollabRecord
 from holdover.archive.memories import LinkRecord, MemoryRecord
 from holdover.events import DEFAULT_AGENT
 from holdover.privacy.scrub import Scrubber
-from holdover.sessions import exchange, fingerprints, markers, masks, records
+from holdover.sessions import exchange, fingerprints, markers, masks, projects, records
 from holdover.sessions.exchange import EventRecord, MarkerRecord, SessionRecord, Text, Time
 from holdover.sessions.journal import Journal
 from holdover.sessions.lines import Lines
@@ -136,6 +136,8 @@ def _adopt(connection: Connection, journal: Journal, record: Record, reading: Re
             markers.adopt(connection, record.marker())
         case SessionRecord() if journal.projects.records(record.folder):
             exchange.adopt_session(connection, record)
+            if record.project and (session := records.find(connection, record.key, record.agent)):
+                projects.note_other_uid(connection, session.project_id, record.project)
         case MemoryRecord():
             reading.memories += memories.adopt(connection, journal, record)
         case LinkRecord() if not fingerprints.is_in(record.relation, markers.forgotten_names(connection, 0)):

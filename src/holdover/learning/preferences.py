@@ -118,7 +118,11 @@ def _is_repeated(writer: DerivedWriter, event: Event, prompt: Prompt, signal: Si
 def _keep(writer: DerivedWriter, event: Event, signal: Signal, superseded_by: str | None) -> Memory | None:
     """Store the signal as a memory, unless it is one already. Returns None if that memory was forgotten."""
     session = writer.session
-    uid = uid_for(SIGNAL, "" if signal.everywhere else writer.project_uid, session.agent, signal.key)
+    uid = (
+        uid_for(SIGNAL, "", session.agent, signal.key)
+        if signal.everywhere
+        else writer.uid_in_project(SIGNAL, signal.key)
+    )
     uid = relearn.current_uid(writer.connection, uid)
     old = memories.named(writer.connection, uid)
     if old and (old.created_at >= event.at or not old.superseded_by):

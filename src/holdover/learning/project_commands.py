@@ -6,7 +6,7 @@ from collections import Counter
 from holdover.analysis.commands.project_commands import project_commands
 from holdover.analysis.commands.result import Call
 from holdover.forgetting import relearn
-from holdover.learning.writer import DerivedWriter, uid_for
+from holdover.learning.writer import DerivedWriter
 from holdover.store import memories
 from holdover.store.memories import KNOW_HOW
 from holdover.store.schema import findings
@@ -30,7 +30,7 @@ def learn(writer: DerivedWriter, call: Call) -> None:
         counts = Counter[str]()
         for age, row in enumerate(recent):
             counts[row.key] += round(1000 * 0.9**age)
-        uid = uid_for(KNOW_HOW, writer.project_uid, writer.session.agent, purpose)
+        uid = writer.uid_in_project(KNOW_HOW, purpose)
         uid = relearn.current_uid(writer.connection, uid)
         content, old = f"{purpose} with `{escape(command)}`", memories.named(writer.connection, uid)
         if counts.most_common(1)[0][0] == key and (old is None or old.content != content):

@@ -78,6 +78,13 @@ class DerivedWriter:
         project = projects.described(self.connection, self.session.project_id)
         return project.uid if project else ""
 
+    def uid_in_project(self, source_type: str, key: str) -> str:
+        """Return the id of the project's record with this key, which is an imported one's if there has been one."""
+        project_uids = [self.project_uid, *projects.other_uids(self.connection, self.project_uid)]
+        own, *imported = (uid_for(source_type, each, self.session.agent, key) for each in project_uids)
+        known = (uid for uid in imported if memories.named(self.connection, uid) or self._forgotten.has_marker(uid))
+        return next(known, own)
+
     @cached_property
     def _forgotten(self) -> ForgottenMemories:
         return ForgottenMemories(self.connection, self.session.agent)

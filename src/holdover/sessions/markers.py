@@ -191,6 +191,11 @@ class ForgottenMemories:
         self._connection = connection
         self._texts = [Marker(*row) for row in _TEXTS.run(connection, {"agent": agent})]
 
+    def has_marker(self, uid: str) -> bool:
+        """True if a record with this id was ever forgotten."""
+        where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}
+        return _ONE_OF.first(self._connection, where) is not None
+
     def covers(self, uid: str, text: str, at: int) -> bool:
         """True if a record made at `at` was forgotten, by its id or by a text that it contains."""
         where = {"session_key": EVERYWHERE, "agent": EVERYWHERE, "scope": "memory", "values": listed([uid])}

@@ -19,6 +19,7 @@ from holdover.store.schema import project_aliases, projects, sessions
 from holdover.workspace import Place, Workspaces
 
 _SURVEYED = "projects_surveyed"
+_OTHER_UIDS = "other_project_ids:"
 _PATH = select(project_aliases.c.alias).where(
     project_aliases.c.project_id == projects.c.id, project_aliases.c.alias.startswith("path:")
 )
@@ -269,6 +270,18 @@ def described(connection: Connection, project_id: int | None) -> Project | None:
     """Return the project with this local id, if there is one."""
     row = connection.execute(_BY_ID, {"id": project_id}).first() if project_id else None
     return Project(row.uid, row.name, row.remote, (row.path or "").removeprefix("path:")) if row else None
+
+
+def note_other_uid(connection: Connection, project_id: int | None, uid: str) -> None:
+    """Note the global id that an export has for the project. The ids of the rules that it learned follow from that."""
+    project = described(connection, project_id)
+    if project and uid != project.uid and uid not in (known := other_uids(connection, project.uid)):
+        set_fact(connection, _OTHER_UIDS + project.uid, "\n".join([*known, uid]))
+
+
+def other_uids(connection: Connection, uid: str) -> list[str]:
+    """Return the global ids that imported exports had for the project with this one."""
+    return (fact(connection, _OTHER_UIDS + uid) or "").splitlines()
 
 
 def exported(connection: Connection, project_id: int | None) -> dict[str, str]:
