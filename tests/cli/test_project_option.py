@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from holdover.cli import memory
 from holdover.cli.app import app
 from holdover.errors import HoldoverError, NotFoundError
-from holdover.memory import format
+from holdover.memory import listing
 from holdover.store import schema
 from holdover.team import link
 
@@ -47,7 +47,7 @@ def run(rig, tmp_path, monkeypatch):
 
     def search(home, name, arguments):
         found = rig.search(arguments["query"], project=arguments["project"])
-        return {"lines": [format.listing(found, arguments["query"], [], "")], "notice": ""}
+        return {"lines": [listing.for_agent(found, arguments["query"], [], "")], "notice": ""}
 
     def run(*arguments):
         done = CliRunner().invoke(app, list(map(str, arguments)))

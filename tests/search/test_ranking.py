@@ -16,7 +16,7 @@ def ranked(text, times, matches=None, similarity=None, crowding=None):
     turns = {n: ranking.Candidate(n, "turn", None, n, n, at, "user", 40, False) for n, at in enumerate(times)}
     asked = query.read(text)
     matches = matches or Matches([1.0] * len(asked.terms), [set() for _ in asked.terms])
-    return [turn.id for turn, _ in ranking.rank(asked, matches, turns, {}, similarity or {}, crowding or {}, 0.3)]
+    return [turn.id for turn, *_ in ranking.rank(asked, matches, turns, {}, similarity or {}, crowding or {}, 0.3)]
 
 
 def test_one_rare_word_outranks_two_common_ones_of_the_same_weight_together():

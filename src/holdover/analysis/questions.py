@@ -20,11 +20,26 @@ ASKS_WHEN = Rule(
     ("When did we move to Postgres?",),
     ("What happens when it fails?",),
 )
+ASKS_ABOUT_THE_PAST = Rule(
+    "asks about the past",
+    r"(?i)\b(?:why|how|what|when|where|which \w+) (?:did|didn'?t|had|was|were) (?:we|i|it|the|that)\b"
+    r"|\bwhy (?:do|don'?t) we\b|\b(?:did|have|had)(?:n'?t)? we (?:ever|already|not|decide|try|tried|agree|have)\b"
+    r"|\b(?:last (?:time|week|month)|(?:earlier|previous|other) session|remind me|do you remember)\b",
+    ("Why did we drop the cache?", "didnt we have a hint for this", "as we did last time"),
+    ("why did you do that?", "What is the status?"),
+)
 LITERAL = Rule(
     "literal",
     r"""\A(?:"[^"]+"|`[^`]+`|(?=\S*?(?:[\d_/\\]|\w[.:]+\w|[a-z][A-Z][a-z]|-\w+-))[!-~]+)\Z""",
     ('"exact words"', "src/cart.py", "totalPrice"),
     ("cart", "the file cart.py"),
+)
+EXACT_TERM = Rule(
+    "exact term in a sentence",
+    r"""`[^`\n]{1,60}`|"[^"\n]{1,60}"|(?<![\w./:-])[A-Za-z0-9]{1,40}(?:[-_./:][A-Za-z0-9]{1,40}){1,6}"""
+    r"|(?<![\w-])--[a-z][\w-]{1,40}",
+    ("why did we use --no-verify", "what does test:env need?", 'it said "unknown option"'),
+    ("why is it slow?",),
 )
 DATE = Rule(
     "month or day",

@@ -132,6 +132,8 @@ class Context(_Section):
 class UserPromptSubmit(_Section):
     min_score: float = Field(default=0.8, ge=0, le=1)
     """How sure a match must be for a prompt to get [an entity's facts](memory.md#entities)."""
+    history: bool = True
+    """Hand over [what the project's history holds](handover.md#with-a-prompt) on a prompt's subject."""
 
 
 class Hooks(_Section):

@@ -10,7 +10,7 @@ from holdover.daemon.service import Daemon, log_failure
 from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
 from holdover.ingest import journal_sync
-from holdover.memory import format, team_search
+from holdover.memory import format, listing, team_search
 from holdover.memory.requests import Search, checked
 
 Health = Callable[[], dict[str, Any]]
@@ -24,7 +24,7 @@ def on_socket(daemon: Daemon, health: Health) -> Calls:
         found = daemon.services.memory_service.search(asked, Caller())
         remarks, notice = team_search.remarks(daemon.sync_worker, daemon.services.memory_service, asked, Caller())
         return {
-            "lines": [*format.lines(found, asked.query), *(remark.line for remark in remarks)],
+            "lines": [*listing.lines(found, asked.query), *(remark.line for remark in remarks)],
             "hits": [*map(format.as_hit, found.hits), *(remark.shown() for remark in remarks)],
             "memories": [format.as_recalled(hit, found.method) for hit in found.hits if hit.record.memory],
             "notice": "\n".join(filter(None, (found.notice, notice))),

@@ -17,6 +17,7 @@ from holdover.handover.packer import pack
 from holdover.handover.previous_session import PreviousSessions
 from holdover.handover.request import HandoverOptions, Request
 from holdover.handover.sources import brief
+from holdover.search.searcher import Searcher
 from holdover.sessions import delivered, records
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
@@ -85,6 +86,8 @@ class Handovers:
     """How far a long message may go past `max_bytes`."""
     can_note: Callable[[], bool] = lambda: True
     """False while the store cannot be written. Messages then wait, since they would come a second time."""
+    searcher: Searcher | None = None
+    """With it, a prompt gets what the project's history has on its subject."""
 
     def at_start(self, session: Session, source: str) -> Handover:
         """Build what a session gets when it starts, is resumed or has been compacted. It need not be stored."""
@@ -99,7 +102,8 @@ class Handovers:
         previous = self.previous_sessions(session)
         meant = previous.meant_by(prompt, position) if self.policy.enabled else None
         if meant is None:
-            return self._build(occasions.PROMPT, replace(self._about(None, session), prompt=prompt), delivered.PROMPT)
+            request = replace(self._about(None, session), prompt=prompt, searcher=self.searcher)
+            return self._build(occasions.PROMPT, request, delivered.PROMPT)
         sources = occasions.GOING_ON_AFTER_BRIEF if previous.was_briefed_on(meant) else occasions.GOING_ON
         handover = self._build(sources, self._about(meant, session), delivered.PROMPT)
         # A session that has work of its own is told of the other, and does not become its successor.

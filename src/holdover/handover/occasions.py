@@ -11,6 +11,7 @@ from holdover.handover.sources import (
     instructions,
     memories,
     messages,
+    past,
     pitfalls,
     recent_sessions,
     tasks,
@@ -39,7 +40,7 @@ RESUMED: Sources = (changes.offer, messages.offer_at_start, memories.offer_newer
 GOING_ON: Sources = (brief.offer, excerpt.offer, messages.offer)
 GOING_ON_AFTER_BRIEF: Sources = tuple(source for source in GOING_ON if source is not brief.offer)
 """For a session that got the brief at its start."""
-PROMPT: Sources = (messages.offer, entities.offer, candidates.offer)
+PROMPT: Sources = (messages.offer, entities.offer, past.offer, candidates.offer)
 FAILURE: Sources = (fixes.offer,)
 SUBAGENT: Sources = (instructions.offer,)
 CHILD: Sources = (brief.offer, instructions.offer, memories.offer_lasting)

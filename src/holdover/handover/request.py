@@ -1,5 +1,6 @@
 """All that a source is given: who is to be told, of what, and where to read it."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from holdover.handover.items import Section
 from holdover.handover.overview import Overview
 from holdover.handover.profiles import PROFILES, Profile
 from holdover.memory.staleness import Judge
+from holdover.search.searcher import Searcher
+from holdover.sessions import records
 from holdover.sessions.records import END, Session
 from holdover.state.checkpoints import Policy, working_state
 from holdover.state.fold import WorkingState
@@ -59,6 +62,8 @@ class Request:
     """Whether the excerpt may take all of the budget, and not only its usual part."""
     prompt: str = ""
     failure: Call | None = None
+    searcher: Searcher | None = None
+    """None where the project's history is not to be searched."""
 
     @cached_property
     def state(self) -> WorkingState:
@@ -91,6 +96,22 @@ class Request:
     @cached_property
     def judge(self) -> Judge:
         return Judge(self.workspaces, self.session.project_id, self.session.workspace)
+
+    @cached_property
+    def instruction_files(self) -> list[str]:
+        """The texts that the session's own harness has given its agent."""
+        groups = {
+            tuple(os.path.join(root, name) for name in group)
+            for group in self.options.instruction_files.get(self.session.harness or self._last_harness(), ())
+            for root in self.session.roots
+            if root or os.path.isabs(group[0])
+        }
+        return [text for group in groups if (text := next(filter(None, map(self.workspaces.read, group)), ""))]
+
+    def _last_harness(self) -> str:
+        """Return the harness that a preview stands for, since it has none of its own."""
+        latest = records.in_project(self.connection, self.session.project_id or -1, self.session.agent, 1)
+        return latest[0].harness if latest else ""
 
 
 Source = Callable[[Request], Section]

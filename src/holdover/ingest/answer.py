@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from holdover.analysis.prompts import authorship
 from holdover.app.wiring import Services
-from holdover.events import Event
+from holdover.events import Event, Prompt, SessionStarted
 from holdover.handover import frame, triggers
 from holdover.handover.builder import Handover
 from holdover.ingest.delivery import Delivery
@@ -14,13 +15,31 @@ from holdover.sessions.journal import tally, unrecorded
 from holdover.sessions.markers import SessionMarkers
 from holdover.sessions.records import Session
 
+_REQUESTERS = ("user", "pasted", "script")
+"""Whose prompts are looked up. A plan or a template has its context with it, and matches every earlier copy."""
+
 
 def build(
-    services: Services, connection: Connection, session: Session, event: Event, room: int = frame.MAX_BYTES
+    services: Services,
+    connection: Connection,
+    session: Session,
+    event: Event,
+    room: int = frame.MAX_BYTES,
+    *,
+    searches: bool = True,
 ) -> Handover:
-    """Return the hand-over for an event of the session, in at most `room` bytes."""
+    """Return the hand-over for an event of the session, in at most `room` bytes.
+
+    Unless `searches` is off, a prompt is looked up in the project's history, and a start gets the model ready for that.
+    """
     handovers = services.handovers(connection)
     handovers = replace(handovers, max_bytes=min(handovers.max_bytes, room), ceiling=room)
+    if searches and services.settings.hooks.user_prompt_submit.history:
+        searcher = services.memory_service.searcher
+        if isinstance(event.body, SessionStarted):
+            searcher.warm(connection)
+        elif isinstance(event.body, Prompt) and authorship.author_of(event.body) in _REQUESTERS:
+            handovers = replace(handovers, searcher=searcher)
     return triggers.hand_over(handovers, session, event)
 
 
@@ -39,4 +58,4 @@ def without_recording(services: Services, delivery: Delivery) -> str:
         session = session or unrecorded(connection, services.journal.workspaces.locate(folder), event.agent)
         session.harness = session.harness or event.harness
         tally(session, event)
-        return build(services, connection, session, event).text
+        return build(services, connection, session, event, searches=False).text

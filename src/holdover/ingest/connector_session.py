@@ -170,9 +170,9 @@ class ConnectorSession:
         return replace(unrecorded(connection, place, self.caller.agent), project_id=project, harness=self.harness)
 
     def build_answer(self, body: Body) -> Handover:
-        """Return the hand-over that a hook would get for such an event."""
+        """Return the hand-over that a hook would get for such an event, without a search of the history."""
         with self.services.database.read() as connection:
-            return answer.build(self.services, connection, self.reader(connection), self.event(body))
+            return answer.build(self.services, connection, self.reader(connection), self.event(body), searches=False)
 
     def deliver(self, handover: Handover) -> str:
         """Note the hand-over as given, if there is a session to note it in, and return its text."""

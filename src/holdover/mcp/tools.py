@@ -20,7 +20,7 @@ from holdover.errors import ForbiddenError, HoldoverError
 from holdover.forgetting import consequences, erasure, preview, selection
 from holdover.handover import expansion, previous_session
 from holdover.mcp.paging import page_of
-from holdover.memory import format, team_search
+from holdover.memory import format, listing, team_search
 from holdover.memory.requests import Asked, Name, Names, Search, Statement, Text, checked
 from holdover.memory.service import as_folder
 from holdover.memory.session_search import SessionSearch, answer
@@ -76,7 +76,7 @@ def memory_search(services: Services, arguments: Arguments, caller: Caller) -> s
         request = _latest_prompt(connection, services.memory_service.session_of(connection, caller))
     found = services.memory_service.search(asked, caller, without=request)
     remarks, notice = team_search.remarks(services.team, services.memory_service, asked, caller)
-    return format.listing(found, asked.query, [remark.line for remark in remarks], notice)
+    return listing.for_agent(found, asked.query, [remark.line for remark in remarks], notice)
 
 
 def _latest_prompt(connection: Connection, session: Session | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -58,29 +59,34 @@ def agent_mark(memory: memories.Memory | None) -> str:
 
 def line(record: Record, query: str = "", *, with_project: bool = False, chars: int = 0) -> str:
     """Format a record on one line, with its id and an excerpt."""
-    text = excerpt(record.text, query, chars or (_MEMORY_CHARS if record.memory else _HIT_CHARS))
-    return f"[{record.alias}] {_about(record, with_project)}: {text}{marked(record.stale)}"
+    text = excerpt(record.text, query, chars or excerpt_chars(record))
+    return f"{label(record, with_project=with_project)}: {text}{marked(record.stale)}"
+
+
+def hit_line(hit: Hit, query: str, *, with_project: bool = False, chars: int = 0) -> str:
+    """Format a hit on one line, with an excerpt of its best passage."""
+    return line(replace(hit.record, text=hit.quoted()), query, with_project=with_project, chars=chars)
 
 
 def lines(found: Found, query: str) -> list[str]:
     """Format each hit on one line, naming projects only if the hits come from several."""
     several = len({hit.record.project_id for hit in found.hits} - {None}) > 1
-    return [line(hit.record, query, with_project=several) for hit in found.hits]
+    return [hit_line(hit, query, with_project=several) for hit in found.hits]
 
 
-def listing(found: Found, query: str, more: Sequence[str] = (), notice: str = "") -> str:
-    """Format a search's result for an agent, including the ids of the hits that it has had already."""
-    shown = [*lines(found, query), *more]
-    # It may not have noticed what came unasked, so those get a few words.
-    held = [
-        f"[{hit.record.alias}] {agent_mark(hit.record.memory)}{clip(hit.record.text, 100)}"
-        if hit.handed == "injected"
-        else f"[{hit.record.alias}]"
-        for hit in found.held_back
-    ]
-    if held:
-        shown.append(f"Already in your context (includeRecalled repeats them): {'; '.join(held)}")
-    return "\n".join(filter(None, [*(shown or [NOTHING]), found.notice, notice]))
+def label(record: Record, *, with_project: bool) -> str:
+    """Return what stands before a record's text: its id, its time and its author."""
+    return f"[{record.alias}] {_about(record, with_project)}"
+
+
+def excerpt_chars(record: Record) -> int:
+    """Return how long an excerpt of this record is by default."""
+    return _MEMORY_CHARS if record.memory else _HIT_CHARS
+
+
+def local_time(at: int) -> datetime:
+    """Return a time in the local zone. One that is out of range becomes the nearest that can be shown."""
+    return datetime.fromtimestamp(min(max(at // SECOND, 0), 1 << 36))
 
 
 def whole(connection: Connection, record: Record, reader: Reader) -> str:
@@ -140,7 +146,7 @@ def _sources(connection: Connection, record: Record) -> list[str]:
 
 
 def _about(record: Record, with_project: bool) -> str:
-    moment = datetime.fromtimestamp(min(max(record.at // SECOND, 0), 1 << 36))
+    moment = local_time(record.at)
     what = record.speaker if not record.memory else record.kind if record.kind == "summary" else record.memory.type
     place = (record.project or ("all projects" if record.memory else "")) if with_project else ""
     saver = AGENT_LABEL if record.memory and record.memory.by_agent else ""
@@ -155,7 +161,7 @@ def as_hit(hit: Hit) -> dict[str, Any]:
     derived = {"made_by": (record.memory and record.memory.made_by) or None, "stale": record.stale or None}
     derived["saved_by"] = record.memory.saved_by if record.memory else None
     names = {"kind": record.kind, "id": record.uid, "short_id": record.alias, "source_id": record.source_id}
-    return {**names, **about, "text": record.text, "score": hit.score, **derived}
+    return {**names, **about, "text": record.text, "passage": hit.quoted(), "score": hit.score, **derived}
 
 
 def as_memory(memory: memories.Memory) -> dict[str, Any]:
@@ -192,5 +198,5 @@ def as_session_hit(hit: Hit, query: str) -> dict[str, Any]:
     """Return a hit on a turn as JSON, in the shape of session search. A lower rank is better, as in FTS5."""
     record = hit.record
     about = {"id": record.alias, "sessionKey": record.session, "project": record.folder or record.project}
-    said = {"speaker": record.speaker, "excerpt": excerpt(record.text, query, _HIT_CHARS)}
+    said = {"speaker": record.speaker, "excerpt": excerpt(hit.quoted(), query, _HIT_CHARS)}
     return {**about, "updatedAt": to_iso(record.at), **said, "rank": -hit.score}

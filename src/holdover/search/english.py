@@ -13,6 +13,14 @@ _IRREGULAR = """
 FORMS = {word: tuple(group.split()) for group in _IRREGULAR.split(",") for word in group.split()}
 """For an irregular word, all of its forms: a question asks "did she buy", and its answer says "I bought"."""
 
+_ASKING = """
+    use uses used using want wanted user decide decided decision reason reasoning happen happened cause caused turn
+    turned end ended actually actual real really get got make made say said tell know think go went way thing things
+    need let lets ok okay yeah yes maybe like look see try check sure help explain still already ever instead rather
+"""
+ASKING_WORDS = frozenset(_ASKING.split())
+"""Words with which a question or a request is put. They say little of its subject, however rare they are."""
+
 TIME_WORDS = (
     *("yesterday", "today", "tonight", "tomorrow", "last", "next", "ago", "since", "recently"),
     *("week", "weekend", "month", "year", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),

@@ -9,9 +9,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
 
-from holdover.analysis.prompts import authorship
-from holdover.events import Prompt
-from holdover.search import text
+from holdover.search import passages, text
+from holdover.search.passages import Passage
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import body_codec, load_body
 from holdover.store import jobs, memories, text_index
@@ -40,7 +39,7 @@ _EVENTS = (
     .order_by(events.c.id)
 )
 _TAKEN = _QUEUED.with_for_update(skip_locked=True)
-_INSERT = insert(entries).returning(entries.c.id, entries.c.event_id)
+_INSERT = insert(entries).returning(entries.c.id, entries.c.event_id, entries.c.start)
 _TO_EMBED = Prepared(insert(unembedded))
 _NEW_COUNT = upsert(entry_counts)
 _COUNT = Prepared(
@@ -61,18 +60,23 @@ def add_memory(connection: Connection, memory: Memory) -> None:
         "project_id": memory.project_id,
         "at": memory.created_at,
     }
-    _add(connection, [_entry(memory.kind, memory.who, _memory_text(memory), position=0, **values)])
+    said, labels = memory.content, _labels(memory)
+    _add(connection, [_entry(passage, said, labels, position=0, **values) for passage in passages.of_memory(memory)])
 
 
 def remove_memory(connection: Connection, memory: Memory) -> None:
-    _remove(connection, entries.c.memory_id, {memory.id: _memory_text(memory)})
+    _remove(connection, entries.c.memory_id, {memory.id: (memory.content, _labels(memory))})
 
 
 def catch_up(database: Database, deadline: float = float("inf")) -> bool:
     """Works off the queue in small commits. Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
     with database.read() as connection:
-        if not connection.execute(_QUEUED, {"limit": 1}).first():
+        is_stale = bool(fact(connection, _STALE))
+        if not (is_stale or connection.execute(_QUEUED, {"limit": 1}).first()):
             return True
+    if is_stale and not writes_are_held(database):
+        with database.write() as connection:
+            repair(connection)
     while time.monotonic() < deadline and not writes_are_held(database):
         # Where other writers go on beside it, it need not be so brief.
         limit = _SHARED_BATCH if database.is_shared else BATCH
@@ -107,9 +111,10 @@ def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bo
         for row in queued
         if row.old_kind
     }
-    _remove(connection, entries.c.event_id, {event: found[2] for event, found in old.items() if found})
+    # An earlier version may have indexed what has no text today. Its checksum then shows that.
+    _remove(connection, entries.c.event_id, {event: (found[2] if found else "", "") for event, found in old.items()})
     rows = connection.execute(_EVENTS, {"ids": [row.event_id for row in queued]}).all()
-    _add(connection, [entry for row in rows if (entry := _event_entry(row))])
+    _add(connection, [entry for row in rows for entry in _event_entries(row)])
     connection.execute(delete(unindexed).where(unindexed.c.event_id.in_([row.event_id for row in queued])))
     if old:
         repair(connection)
@@ -122,9 +127,12 @@ def backlog(connection: Connection) -> int:
 
 
 def repair(connection: Connection) -> None:
-    """Starts anew if something could not be removed. Call it once the memories and events are as they should be."""
+    """Start anew after an upgrade, or if something could not be removed.
+
+    Call it once the memories and events are as they should be.
+    """
     if fact(connection, _STALE):
-        log.warning("text is no longer split as it was when it was indexed; indexing everything anew")
+        log.info("text is no longer split as it was when it was indexed; indexing everything anew")
         start_anew(connection)
 
 
@@ -140,47 +148,52 @@ def start_anew(connection: Connection) -> None:
     jobs.enqueue(connection, INDEX, "", 0)
 
 
-def _memory_text(memory: Memory) -> str:
+def _labels(memory: Memory) -> str:
+    """Return the words by which a memory is found besides its content."""
     if memory.kind == memories.COMMIT:
-        return "\n".join((memory.content, *memory.details["paths"]))
-    return "\n".join((memory.content, *memory.tags, *memory.entities, "" if memory.type == "fact" else memory.type))
+        return "\n".join(memory.details["paths"])
+    return "\n".join((*memory.tags, *memory.entities, "" if memory.type == "fact" else memory.type))
 
 
-def _event_entry(row: Row[*tuple[Any, ...]]) -> Entry | None:
-    body = load_body(row)
-    found = None if isinstance(body, Prompt) and authorship.is_noise(body) else text.described(body)
+def _indexed(said: str, labels: str, start: int, stop: int | None) -> str:
+    """Return a passage as it is indexed. A record's labels go with its first passage."""
+    return text.indexed(f"{said[:stop]}\n{labels}" if labels and start == 0 else said[start:stop])
+
+
+def _event_entries(row: Row[*tuple[Any, ...]]) -> list[Entry]:
+    said, found = passages.of_event(load_body(row))
     values = {name: getattr(row, name) for name in ("agent", "project_id", "session_id", "position", "at")}
-    return _entry(*found, event_id=row.id, **values) if found else None
+    return [_entry(passage, said, "", event_id=row.id, **values) for passage in found]
 
 
-def _entry(kind: str, speaker: str, said: str, project_id: int | None, **values: Any) -> Entry:
-    indexed = text.indexed(said)
+def _entry(passage: Passage, said: str, labels: str, project_id: int | None, **values: Any) -> Entry:
+    indexed = _indexed(said, labels, passage.start, passage.stop)
     measures = {
         "length": len(indexed.split()),
-        "asks": said.rstrip().endswith("?"),
+        "asks": said[passage.start : passage.stop].rstrip().endswith("?"),
         "checksum": zlib.crc32(indexed.encode()),
     }
-    return {"kind": kind, "speaker": speaker, "project_id": project_id or NO_PROJECT, **measures, **values}, indexed
+    return {**passage._asdict(), "project_id": project_id or NO_PROJECT, **measures, **values}, indexed
 
 
 def _add(connection: Connection, new: Sequence[Entry]) -> None:
     """Add entries to the index: either one memory's, or any number of events'."""
     if not new:
         return
-    ids = {row.event_id: row.id for row in connection.execute(_INSERT, [values for values, _ in new])}
-    added = [({**values, "id": ids[values.get("event_id")]}, indexed) for values, indexed in new]
+    ids = {(row.event_id, row.start): row.id for row in connection.execute(_INSERT, [values for values, _ in new])}
+    added = [({**values, "id": ids[values.get("event_id"), values["start"]]}, indexed) for values, indexed in new]
     _write(connection, added, 1)
     if waiting := [{"entry_id": values["id"]} for values, _ in added if values["kind"] != "tool"]:
         _TO_EMBED.run_many(connection, waiting)
         jobs.enqueue(connection, EMBED, "", 0)
 
 
-def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, str]) -> None:
-    """Remove entries from the index, given the text that each was indexed with."""
+def _remove(connection: Connection, key: ColumnElement[int], texts: dict[int, tuple[str, str]]) -> None:
+    """Remove records from the index, given the text and the labels that each was indexed with."""
     if not texts:
         return
     rows = connection.execute(delete(entries).where(key.in_(texts)).returning(entries)).all()
-    removed = [(row._asdict(), text.indexed(texts[row.memory_id or row.event_id])) for row in rows]
+    removed = [(row._asdict(), _indexed(*texts[row.memory_id or row.event_id], row.start, row.stop)) for row in rows]
     # Removing other words than were added would corrupt the index, and leave the real ones in it.
     exact = removed
     if text_index.removes_by_text(connection):

@@ -43,6 +43,13 @@ class Matches:
     timed: set[int] = field(default_factory=set)
     """For a query that asks when: turns that speak of a time."""
     average_length: dict[str, float] = field(default_factory=dict)
+    rarest: float = 1
+    """The weight of a word that only one entry holds."""
+
+    def share_in(self, *ids: int | None) -> float:
+        """Return the share of the terms' weight that these entries hold between them."""
+        held = sum(weight for weight, ours in zip(self.weights, self.holders, strict=True) if not ours.isdisjoint(ids))
+        return held / (sum(self.weights) or 1)
 
     def best(self, count: int) -> list[int]:
         """Return the entries that hold the greatest weight of terms."""
@@ -69,8 +76,14 @@ def find(connection: Connection, query: Query, scope: Scope, required: Match | N
             projects = None if len(ours) == len(every) else [row.project_id for row in ours]
             for n, count in enumerate(_KindSearch(connection, kind, projects, scope, found).run(query, required, size)):
                 counts[n] += count
-    found.weights = [math.log(1 + (total - count + 0.5) / (max(count, 1) + 0.5)) for count in counts]
+    found.weights = [_rarity(count, total) * term.emphasis for count, term in zip(counts, query.terms, strict=True)]
+    found.rarest = _rarity(1, total)
     return found
+
+
+def _rarity(count: float, total: int) -> float:
+    """Return the inverse document frequency of a word that `count` of all the entries hold."""
+    return math.log(1 + (total - count + 0.5) / (max(count, 1) + 0.5))
 
 
 class _KindSearch:

@@ -17,7 +17,6 @@ from holdover.store import commits, memories, schema
 from holdover.store.database import among, listed
 from holdover.store.memories import Memory
 from holdover.store.schema import entries, events, projects, sessions
-from holdover.text.words import terms
 
 _EVENTS = (
     select(events, sessions.c.key, sessions.c.agent, sessions.c.project_id, sessions.c.workspace)
@@ -54,6 +53,15 @@ class Record:
     def id(self) -> int:
         return int(self.alias[1:])
 
+    def stretches(self, spans: Iterable[tuple[int, int | None]]) -> str:
+        """Return these stretches of the text in order, with "…" wherever some is left out. Without any, return all."""
+        pieces, position = [], 0
+        for start, stop in sorted(spans) or [(0, None)]:
+            between = self.text[position:start]
+            pieces += [" … " if between.strip() else between, self.text[start:stop]]
+            position = len(self.text) if stop is None else stop
+        return "".join([*pieces, " …" if self.text[position:].strip() else ""]).strip()
+
 
 def load(connection: Connection, aliases: Sequence[str]) -> list[Record]:
     """Load the records with these short ids, in the order given, leaving out those that are gone."""
@@ -81,15 +89,6 @@ def load(connection: Connection, aliases: Sequence[str]) -> list[Record]:
         if isinstance(body, Prompt) and not body.speaker and len(parts := authorship.parts_of(body)) > 1:
             found[f"e{row.id}"] = replace(found[f"e{row.id}"], parts=parts)
     return [found[alias] for alias in aliases if alias in found]
-
-
-def as_found_by(query: str, record: Record) -> Record:
-    """Return a prompt of several authors under the one whose words the query found. The user wins a tie."""
-    if not record.parts:
-        return record
-    wanted = terms(query)
-    best = max(record.parts, key=lambda part: (len(wanted & terms(part.text)), part.author in ("user", "script")))
-    return replace(record, speaker=authorship.NAMES[best.author])
 
 
 def visible(found: Iterable[Record], reader: Reader) -> list[Record]:
@@ -136,8 +135,9 @@ def around(connection: Connection, record: Record, before: int, after: int) -> l
         row = connection.execute(select(events).where(events.c.id == record.id)).one()
         order, point = entries.c.position, row.position
         beside = (entries.c.session_id == row.session_id) & (entries.c.event_id != record.id)
-    query = select(entries.c.memory_id, entries.c.event_id).where(beside)
+    query = select(entries.c.memory_id, entries.c.event_id, order).distinct().where(beside)
     earlier = connection.execute(query.where(order <= point).order_by(order.desc()).limit(before)).all()
     later = connection.execute(query.where(order > point).order_by(order).limit(after)).all()
-    aliases = [*(alias_of(*row) for row in reversed(earlier)), record.alias, *(alias_of(*row) for row in later)]
+    aliases = [alias_of(row.memory_id, row.event_id) for row in (*reversed(earlier), *later)]
+    aliases.insert(len(earlier), record.alias)
     return load(connection, aliases)

@@ -3,28 +3,33 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
 
 from holdover.analysis import questions
 from holdover.events import DAY, SECOND
 from holdover.search import english
-from holdover.search.text import CJK, spaced, split_identifier
+from holdover.search.text import CJK, UNSPACED_ALPHABETS, spaced, split_identifier
 from holdover.store.text_query import Combined, Match, Phrase
 from holdover.text.words import STOP_WORDS
 
-_MAX_TERMS = 16
+_MAX_TERMS = 24
+_MAX_EXACT_TERMS = 4
+_OF_ASKING, _OF_PART = 0.4, 0.6
+_MAX_KEYWORDS = 64
 _MAX_CHARS = 2000
 _WORD = re.compile(r"[^\W_]+")
-_RUN = re.compile(rf"(?:[{CJK}] *)+|[^\W_]+")
+_RUN = re.compile(rf"(?:[{CJK}] *)+|(?:(?=\w)[{UNSPACED_ALPHABETS}] *)+|[^\W_]+")
+_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]")
 _KEYWORD = re.compile(r'(-?)(?:"([^"]*)"?(\*?)|([()])|([^\s"()]+))')
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    """One word of a query, and the match for all its spellings."""
+    """One word or exact term of a query, and the match for all its spellings."""
 
     word: str
     match: Match
+    emphasis: float = 1
+    """How much it counts, apart from how rare it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,15 +78,31 @@ def read(text: str) -> Query:
     is_sentence = questions.QUESTION.matches(text) or len(text.split()) > 3
     is_literal = questions.LITERAL.matches(text.strip())
     forms = english.FORMS if is_sentence and not is_literal else {}
-    terms = tuple(Term(key, _spellings(word, forms.get(key))) for key, word in unique.items() if key in kept)
+    exact = _exact_terms(text) if is_sentence and not is_literal else []
+    parts = {word for term in exact for word in term.word.split()}
+
+    def emphasis(word: str) -> float:
+        if is_sentence and not is_literal and word in english.ASKING_WORDS:
+            return _OF_ASKING
+        return _OF_PART if word in parts else 1
+
+    single = (Term(key, _spellings(word, forms.get(key)), emphasis(key)) for key, word in unique.items() if key in kept)
+    terms = (*exact, *single)
     is_quoted = is_literal and text.strip()[0] in '"`'
     return Query(terms, phrase, _period(text), is_literal, is_sentence, is_quoted, questions.ASKS_WHEN.matches(text))
 
 
 def _words_of(run: str) -> list[str]:
-    """Return a word as it is, or each pair of neighbours in a run of CJK characters."""
-    characters = run.split()
-    return [" ".join(pair) for pair in pairwise(characters)] or characters
+    """Return a word as it is. Of a script without spaces, return each two characters in a row, or three letters."""
+    characters, size = run.split(), 3 if _LETTER.match(run) else 2
+    return [" ".join(characters[start : start + size]) for start in range(max(len(characters) - size, 0) + 1)]
+
+
+def _exact_terms(sentence: str) -> list[Term]:
+    """Return the flags, paths, names and quotations in a sentence, each as a phrase."""
+    found = (_WORD.findall(spaced(each[0]).lower()) for each in questions.EXACT_TERM.regex.finditer(sentence))
+    phrases = dict.fromkeys(" ".join(words) for words in found if len(words) > 1)
+    return [Term(phrase, Phrase(phrase)) for phrase in phrases][:_MAX_EXACT_TERMS]
 
 
 def _spellings(word: str, forms: tuple[str, ...] | None) -> Match:
@@ -105,7 +126,7 @@ def read_keywords(text: str) -> Match | None:
 
     What makes no sense is left out.
     """
-    tokens = _KEYWORD.findall(text[:_MAX_CHARS])[: _MAX_TERMS * 4]
+    tokens = _KEYWORD.findall(text[:_MAX_CHARS])[:_MAX_KEYWORDS]
     tokens.reverse()
     return _any_of(tokens, 0)
 

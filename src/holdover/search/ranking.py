@@ -3,15 +3,18 @@
 The keyword and embedding scores are added, each scaled to 0-1; fusing their ranks does worse than keywords alone. A
 turn also gains from its neighbours, since an answer seldom repeats its question; from a speaker or a date that the
 query names; and from speaking of a time, where the query asks when.
+
+An agent's session is about few things, so its passages share in its best match. Among them the user's corrections and
+the start of a reply or a plan count most, and the agent's narration least.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from holdover.analysis.prompts import authorship
 from holdover.search.keywords import Matches
 from holdover.search.query import Query
+from holdover.search.text import ROLES, USER
 from holdover.text.words import words
 
 # What a turn gains from the two before it and the two after, and from a question that it answers.
@@ -20,7 +23,11 @@ _LENT_BY_QUESTION = 0.8
 _LENGTH_EFFECT = 0.3
 _BY_SPEAKER, _ON_DATE, _ITSELF_A_QUESTION = 1.5, 1.0, 0.8
 _TELLS_WHEN = 1.3
-_SESSION_SHARE = 0.3
+# How much the best match of a passage's session adds to its own: in a chat between people, and in an agent's session.
+_CHAT_SHARE, _SESSION_SHARE = 0.3, 1.0
+_TONE_WEIGHTS = {"policy": 1.2, "steering": 1.1, "narration": 0.85}
+# A passage counts for less the further into its record it is. In characters.
+_DEPTH, _DEPTH_POWER = 500, -0.1
 # One rare word says more than two common ones.
 _RARITY_POWER = 1.5
 # A turn that is like many others, as thanks and greetings are, is near to any query. This much of that is taken off.
@@ -36,7 +43,8 @@ _TURN_MARGIN = 0.1
 # The share of the query's weight that a hit must hold: the best one, by one word or by several, and the others.
 _CONVINCING, _CONVINCING_OF_SEVERAL, _PLAUSIBLE = 0.34, 0.2, 0.1
 _SHARE_OF_BEST = 0.25
-_ROLES = (*authorship.NAMES.values(), "approved plan", "assistant", "checkpoint", "summary", "sub-agent")
+# The share of the best match from which a correction is taken to be about the same thing.
+_ON_THE_SUBJECT = 0.75
 
 
 # Tuples, since a search makes hundreds and a frozen dataclass is slow to make.
@@ -52,6 +60,47 @@ class Candidate(NamedTuple):
     speaker: str
     length: int
     asks: bool
+    position: int = 0
+    start: int = 0
+    stop: int | None = None
+    tone: str = ""
+
+    @property
+    def alias(self) -> str:
+        """The short id of its memory or event."""
+        return f"m{self.memory_id}" if self.memory_id else f"e{self.event_id}"
+
+    @property
+    def source(self) -> int:
+        """A number for its session, or for its memory if it is in none."""
+        return self.session_id or -(self.memory_id or 0)
+
+    @property
+    def steers(self) -> bool:
+        """Whether the user corrects or directs the work in it."""
+        return self.tone in ("policy", "steering")
+
+
+class Scored(NamedTuple):
+    """A relevant passage, and how relevant it is."""
+
+    passage: Candidate
+    score: float
+    """From 0 to 1, with all that was weighed."""
+    match: float
+    """How well it matches, whatever its session and its tone, as a share of the best match."""
+    own: float
+    """The share of the query's weight that it holds itself."""
+    coverage: float
+    """The same, with what its neighbours lend."""
+    asked_weight: float
+    """The weight of all the query's terms, where a word that only one passage holds has 1."""
+    similarity: float | None
+
+    @property
+    def weight(self) -> float:
+        """The weight of the terms that it holds itself, which does not shrink as the query grows."""
+        return self.own * self.asked_weight
 
 
 Around = tuple[int | None, ...]
@@ -78,8 +127,8 @@ def rank(
     similarity: Mapping[int, float],
     crowding: Mapping[int, float],
     min_similarity: float,
-) -> list[tuple[Candidate, float]]:
-    """Return the relevant candidates, the best first, each with a score from 0 to 1."""
+) -> list[Scored]:
+    """Return the relevant candidates, the best first."""
     named = _speakers_named(query, candidates)
     nearness = {entry: value - _CROWDING_SHARE * crowding.get(entry, 0) for entry, value in similarity.items()}
     evidence = _evidence(_weights(query, matches, named), matches, candidates, around, nearness)
@@ -103,7 +152,7 @@ def rank(
 
     def is_plausible(each: Candidate) -> bool:
         found = evidence[each.id]
-        if query.is_sentence and not query.is_literal and each.kind == "turn":
+        if (query.is_sentence or each.tone == "policy") and not query.is_literal and each.kind == "turn":
             return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN) or on_date(each) > 0
         return is_convincing(each) and (found.own > 0 or is_near(each) or matches.required is not None)
 
@@ -117,23 +166,59 @@ def rank(
         + (entry in matches.exact)
         for entry, found in evidence.items()
     }
-    best_of_session: dict[int | None, float] = defaultdict(float)
+    best_of_source: dict[int, float] = defaultdict(float)
     for each in candidates.values():
-        best_of_session[each.session_id] = max(best_of_session[each.session_id], sums[each.id])
+        best_of_source[each.source] = max(best_of_source[each.source], sums[each.id])
     scored = []
     for each in filter(is_plausible, candidates.values()):
-        score = sums[each.id] + _SESSION_SHARE * best_of_session[each.session_id]
-        score *= _KIND_WEIGHTS.get(each.kind, 1) * (_ITSELF_A_QUESTION if each.asks else 1)
-        score *= min(each.length / _FULL_TURN, 1) ** 0.1 if each.kind == "turn" else 1
+        share = _SESSION_SHARE if each.speaker in ROLES else _CHAT_SHARE
+        score = (sums[each.id] + share * best_of_source[each.source]) * (1 + _CHAT_SHARE) / (1 + share) * _worth(each)
         score *= (_BY_SPEAKER if each.speaker in named else 1) * (_TELLS_WHEN if each.id in matches.timed else 1)
         scored.append((each, score * (1 + _ON_DATE * on_date(each))))
     scored.sort(key=lambda pair: (-pair[1], -pair[0].at, -pair[0].id))
+    best, total = max(sums.values()) or 1, sum(matches.weights) / matches.rarest
+    scored = _with_last_word(scored, {entry: value / best for entry, value in sums.items()})
     least = scored[0][1] * _SHARE_OF_BEST if scored and matches.required is None else 0
-    return [(each, score / (score + 1)) for each, score in scored if score >= least]
+    return [
+        Scored(
+            each,
+            score / (score + 1),
+            sums[each.id] / best,
+            evidence[each.id].own,
+            evidence[each.id].coverage,
+            total,
+            similarity.get(each.id),
+        )
+        for each, score in scored
+        if score >= least
+    ]
+
+
+def _with_last_word(scored: list[tuple[Candidate, float]], match: Mapping[int, float]) -> list[tuple[Candidate, float]]:
+    """Move up the user's latest correction on the subject: before the best passage if it is later, or else after it."""
+    corrections = [each for each, _ in scored if each.steers and match[each.id] >= _ON_THE_SUBJECT]
+    if not corrections or (last := max(corrections, key=lambda each: (each.at, each.id))) is scored[0][0]:
+        return scored
+    (first, top), *rest = (pair for pair in scored if pair[0] is not last)
+    if last.at > first.at and first.kind == "turn":
+        return [(last, top), (first, top), *rest]
+    return [(first, top), (last, top), *rest]
+
+
+def _worth(passage: Candidate) -> float:
+    """Return how likely a passage is to hold an answer, whatever the question."""
+    worth = _KIND_WEIGHTS.get(passage.kind, 1) * _TONE_WEIGHTS.get(passage.tone, 1)
+    worth *= (1 + passage.start / _DEPTH) ** _DEPTH_POWER
+    if passage.steers:
+        return worth
+    # An agent often closes its answer with an offer, which does not make it a question.
+    if passage.asks and (passage.speaker == USER or passage.speaker not in ROLES or passage.length < _FULL_TURN):
+        worth *= _ITSELF_A_QUESTION
+    return worth * (min(passage.length / _FULL_TURN, 1) ** 0.1 if passage.kind == "turn" else 1)
 
 
 def _speakers_named(query: Query, candidates: Mapping[int, Candidate]) -> set[str]:
-    speakers = {each.speaker for each in candidates.values() if each.kind == "turn" and each.speaker not in _ROLES}
+    speakers = {each.speaker for each in candidates.values() if each.kind == "turn" and each.speaker not in ROLES}
     asked = {term.word for term in query.terms}
     return {speaker for speaker in speakers if asked.intersection(words(speaker)[:1])}
 

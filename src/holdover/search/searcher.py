@@ -1,18 +1,21 @@
 """A search from end to end: fresh events are indexed, the model is asked if it can be, and repeats are held back."""
 
 import logging
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from holdover.errors import HoldoverError
 from holdover.events import is_copy
-from holdover.search import candidates, indexing, lookup
+from holdover.search import candidates, indexing, lookup, origins
+from holdover.search.candidates import Breadth
 from holdover.search.embeddings import embedder
 from holdover.search.embeddings.embedder import Embedder, Options, WorkerError
 from holdover.search.lookup import Record
-from holdover.search.ranking import Candidate
+from holdover.search.origins import Origin
+from holdover.search.ranking import Scored
 from holdover.search.scope import Scope
 from holdover.sessions import delivered
 from holdover.sessions.records import Session, load_body
@@ -26,11 +29,23 @@ log = logging.getLogger(__name__)
 MAX_LIMIT = 100
 
 _INDEXING_SECONDS = 2
+_PASSAGES_PER_HIT = 4
+# A prompt waits for its search, so that weighs fewer passages, and gives up on a model that is slow.
+_AT_PROMPT = Breadth(by_keywords=40, by_meaning=20, with_neighbours=20, sessions=1, following=30, weighs_crowding=False)
+_PATIENCE_AT_PROMPT = 1.0
 _RETOLD = (
     select(sources.c.memory_id)
     .join(memories)
     .where(among(sources.c.event_id, bindparam("events")), memories.c.kind == "summary", memories.c.made_by == "rules")
 )
+
+
+class Quote(NamedTuple):
+    """Where a passage that was found stands in the text of its record."""
+
+    start: int
+    stop: int | None
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +56,19 @@ class Hit:
     score: float
     handed: delivered.How | None = None
     """How the session has had it already, if it has."""
+    quotes: tuple[Quote, ...] = ()
+    """The passages that were found, the best first. The record's `speaker` is their author."""
+    origin: Origin | None = None
+
+    @property
+    def is_in_passages(self) -> bool:
+        """False for a record that is found as a whole, as a saved memory and a tool call are."""
+        is_cut = self.record.kind == "turn" or bool(self.record.memory and self.record.memory.is_evidence)
+        return is_cut and bool(self.quotes) and self.quotes[0].stop is not None
+
+    def quoted(self, quotes: Sequence[Quote] = ()) -> str:
+        """Return the text of these passages, or else of the best one."""
+        return self.record.stretches([(quote.start, quote.stop) for quote in quotes or self.quotes[:1]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,16 +118,19 @@ class Searcher:
         limit = min(limit, MAX_LIMIT)
         self.catch_up(scope.kinds)
         ranked, shortfall = self._ranked(text, keywords, scope, limit)
-        scores = {lookup.alias_of(each.memory_id, each.event_id): round(score, 4) for each, score in ranked}
-        wanted = [alias for alias in scores if alias not in without]
+        by_record: dict[str, list[Scored]] = {}
+        for each in ranked:
+            by_record.setdefault(each.passage.alias, []).append(each)
+        wanted = [alias for alias in by_record if alias not in without]
         with self.database.read() as connection:
             wanted = _without_retellings(connection, _without_copies(connection, wanted), limit)
             had = delivered.received(connection, session)
             held = [] if include_recalled else [alias for alias in wanted[:limit] if alias in had]
             fresh = [alias for alias in wanted if include_recalled or alias not in had][:limit]
+            sessions = origins.of_sessions(connection, {by_record[each][0].passage.source for each in fresh})
             hits = [
-                Hit(lookup.as_found_by(text or keywords, each), scores[each.alias], had.get(each.alias))
-                for each in lookup.load(connection, fresh + held)
+                _hit(record, by_record[record.alias], had.get(record.alias), sessions)
+                for record in lookup.load(connection, fresh + held)
             ]
         if session and hits and not writes_are_held(self.database):
             with self.database.write(key=f"handed to {session.id}") as connection:
@@ -111,24 +142,40 @@ class Searcher:
             session.epoch if session else None,
         )
 
+    def warm(self, connection: Connection) -> None:
+        """Have the model loaded in the background, if there is one, so that it is there for the next prompt."""
+        if not embedder.shortfall(connection, self.options):
+            self.embedder.warm(self.options)
+
+    def for_prompt(self, connection: Connection, prompt: str, scope: Scope) -> list[Scored]:
+        """Return the passages that may bear on a prompt. It never waits for the model to load, nor for the index."""
+        if self.options.understands(prompt) and not embedder.shortfall(connection, self.options):
+            if self.embedder.is_warm(self.options):
+                try:
+                    with self.embedder.meaning(self.options, prompt, scope, _PATIENCE_AT_PROMPT) as meaning:
+                        return candidates.find(connection, prompt, "", scope, _AT_PROMPT, meaning)
+                except WorkerError as error:
+                    log.info("a prompt is searched by keywords only: %s", error)
+            self.embedder.warm(self.options)
+        return candidates.find(connection, prompt, "", scope, _AT_PROMPT, None)
+
     def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
         """Index what was said a moment ago, so that it is found. A large backlog is left to its job."""
         if "turn" in kinds or "tool" in kinds:
             indexing.catch_up_briefly(self.database, _INDEXING_SECONDS)
 
-    def _ranked(
-        self, text: str, keywords: str, scope: Scope, limit: int
-    ) -> tuple[list[tuple[Candidate, float]], str | None]:
+    def _ranked(self, text: str, keywords: str, scope: Scope, limit: int) -> tuple[list[Scored], str | None]:
+        breadth = Breadth.for_hits(limit)
         with self.database.read() as connection:
             shortfall = embedder.shortfall(connection, self.options)
             if not shortfall and self.options.understands(text) and scope.kinds != ("tool",):
                 try:
                     with self.embedder.meaning(self.options, text, scope) as meaning:
-                        return candidates.find(connection, text, keywords, scope, limit, meaning), None
+                        return candidates.find(connection, text, keywords, scope, breadth, meaning), None
                 except WorkerError as error:
                     shortfall = str(error)
                     log.warning("searching on keywords only: %s", shortfall)
-            return candidates.find(connection, text, keywords, scope, limit, None), shortfall
+            return candidates.find(connection, text, keywords, scope, breadth, None), shortfall
 
 
 def _without_copies(connection: Connection, aliases: list[str]) -> list[str]:
@@ -145,6 +192,16 @@ def _without_copies(connection: Connection, aliases: list[str]) -> list[str]:
         copied = {row.id for row in rows if is_copy(load_body(row))}
         copies |= copied if len(copied) < len(group) else set(group[1:])
     return [alias for alias in aliases if alias[0] != "e" or int(alias[1:]) not in copies]
+
+
+def _hit(record: Record, found: list[Scored], handed: delivered.How | None, sessions: dict[int, Origin]) -> Hit:
+    """Make one hit of a record's passages. It is shown under the author of the best, so it takes none of another's."""
+    best = found[0].passage
+    same = [each for each in found if each.passage.speaker == best.speaker][:_PASSAGES_PER_HIT]
+    quotes = tuple(Quote(each.passage.start, each.passage.stop, each.score) for each in same)
+    if record.memory is None:
+        record = replace(record, kind=best.kind, speaker=best.speaker)
+    return Hit(record, round(found[0].score, 4), handed, quotes, sessions.get(best.source))
 
 
 def _without_retellings(connection: Connection, aliases: list[str], limit: int) -> list[str]:

@@ -377,7 +377,8 @@ measures = Table(
     Column("value", BigInteger, nullable=False),
 )
 
-# One for each thing that search can find. Its id is its row in the text index and in `vectors`.
+# One for each passage that search can find. Its id is its row in the text index and in `vectors`.
+# `start` and `stop` place it in the text of its memory or event. Without a `stop` it runs to the end.
 entries = Table(
     "entries",
     metadata,
@@ -394,9 +395,13 @@ entries = Table(
     Column("length", Integer, nullable=False),
     Column("asks", Boolean, nullable=False),
     Column("checksum", BigInteger, nullable=False),
-    Index("entries_by_memory", "memory_id", unique=True, sqlite_where=text("memory_id IS NOT NULL")),
-    Index("entries_by_event", "event_id", unique=True, sqlite_where=text("event_id IS NOT NULL")),
-    Index("entries_in_order", "session_id", "kind", "position"),
+    Column("start", Integer, nullable=False, server_default="0"),
+    Column("stop", Integer),
+    Column("tone", Text, nullable=False, server_default=""),
+    Index("entries_of_policy", "project_id", "id", sqlite_where=text("tone = 'policy'")),
+    Index("entries_by_memory", "memory_id", "start", unique=True, sqlite_where=text("memory_id IS NOT NULL")),
+    Index("entries_by_event", "event_id", "start", unique=True, sqlite_where=text("event_id IS NOT NULL")),
+    Index("entries_in_order", "session_id", "kind", "position", "start"),
     sqlite_autoincrement=True,
 )
 

@@ -121,7 +121,7 @@ class Hub:
         for hit in memory_service.searcher.search(
             search.query, scope, search.limit, keywords=search.keyword_query
         ).hits:
-            record, text = hit.record, format.excerpt(hit.record.text, search.query, _SAID_CHARS)
+            record, text = hit.record, format.excerpt(hit.quoted(), search.query, _SAID_CHARS)
             about = {"id": record.uid, "kind": record.kind, "agent": record.agent, "speaker": record.speaker}
             said.append(wire.Said(at=record.at, text=text, score=hit.score, **about))
         return wire.Answer(hits=said)

@@ -200,8 +200,9 @@ class _Scorer:
             assert isinstance(event.body, Prompt)
             is_live = event.delivery and not event.delivery.startswith(CLAUDE_MEM)
             if is_live and not event.subagent and not continuation.is_bare(event.body.text):
-                hits = candidates.find(self.connection, event.body.text, "", self._scope, _MATCHES_PER_PROMPT, None)
-                older = [f"m{hit.memory_id}" for hit, _ in hits if hit.at < event.at][: 3 * _MATCHES_PER_PROMPT]
+                breadth = candidates.Breadth.for_hits(_MATCHES_PER_PROMPT)
+                hits = candidates.find(self.connection, event.body.text, "", self._scope, breadth, None)
+                older = [f"m{hit.memory_id}" for hit, *_ in hits if hit.at < event.at][: 3 * _MATCHES_PER_PROMPT]
                 others = [item for item in lookup.load(self.connection, older) if item.session != session.key]
                 found += [Use(item.alias, _MATCHED, event.position) for item in others[:_MATCHES_PER_PROMPT]]
         return found

@@ -1,8 +1,6 @@
 """Offers a starting session the project's memory: pins, constraints, facts and what other sessions did."""
 
-import os
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from holdover.analysis.restating import is_said_in
 from holdover.handover import previous_session
@@ -128,7 +126,7 @@ class _Chooser:
     def _is_news(self, memory: Memory) -> bool:
         if memory.alias in self._had or memory.alias in self._pinned or memory.created_at <= self._since:
             return False
-        return not is_said_in(self._instruction_files, memory.content)
+        return not is_said_in(self._request.instruction_files, memory.content)
 
     def _items(self, found: Iterable[Memory]) -> list[Item]:
         return [self._item(memory, _worth(number)) for number, memory in enumerate(found)]
@@ -144,20 +142,3 @@ class _Chooser:
         connection, session = self._connection, self._session
         stretches = records.rewound_stretches(connection, session) if session.prompts else []
         return [f"m{each}" for stretch in stretches for each in connection.scalars(writer.citing(session, stretch))]
-
-    @cached_property
-    def _instruction_files(self) -> list[str]:
-        """The texts that the session's own harness has given its agent."""
-        request, session = self._request, self._session
-        groups = {
-            tuple(os.path.join(root, name) for name in group)
-            for group in request.options.instruction_files.get(session.harness or self._last_harness(), ())
-            for root in session.roots
-            if root or os.path.isabs(group[0])
-        }
-        return [text for group in groups if (text := next(filter(None, map(request.workspaces.read, group)), ""))]
-
-    def _last_harness(self) -> str:
-        """Return the harness that a preview stands for, since it has none of its own."""
-        latest = records.in_project(self._connection, self._session.project_id or -1, self._session.agent, 1)
-        return latest[0].harness if latest else ""

@@ -34,7 +34,7 @@ _SEARCH_SECONDS = 20
 _BULK_SECONDS = 900
 # Turns come seconds apart or minutes apart. Only a search is worth keeping the model in memory for.
 _BULK_LINGER = 15
-_NEAREST = 120
+_NEAREST, _NEAREST_IN_A_HURRY = 120, 40
 
 
 class WorkerError(HoldoverError):
@@ -103,33 +103,49 @@ class _Process:
                 pass_fds=numbers,
             )
         self.model = options.model
+        self.is_warm = False
+        """Whether it has its model loaded and answered the last search in good time."""
         self._asking = threading.Lock()
         self._awaited: Future[dict[int, float]] | None = None
 
-    def ask(self, name: str, *arguments: Any) -> Future[dict[int, float]]:
+    def ask(self, name: str, *arguments: Any, patience: float | None = None) -> Future[dict[int, float]]:
         """Send a question to the worker.
 
         Searches take turns question by question, so that a quick one does not wait for the whole of a slow one.
         """
-        with self._asking:
-            self._collect()
+        with self._turn(patience):
+            self._collect(patience)
             self.send(self.searches, name, *arguments)
             self._awaited = Future()
             return self._awaited
 
-    def answer(self, asked: Future[dict[int, float]]) -> dict[int, float]:
+    def answer(self, asked: Future[dict[int, float]], patience: float | None = None) -> dict[int, float]:
+        """Return the answer to a question. After `patience` seconds, give up on it and leave the worker running."""
         if not asked.done():
-            with self._asking:
+            with self._turn(patience):
                 if not asked.done():
-                    self._collect()
+                    self._collect(patience)
         return asked.result()
 
-    def _collect(self) -> None:
-        """Reads the answer to the latest question, for whoever asked it."""
+    @contextmanager
+    def _turn(self, patience: float | None) -> Iterator[None]:
+        if not self._asking.acquire(timeout=-1 if patience is None else patience):
+            raise WorkerError("the embedding worker is busy")
+        try:
+            yield
+        finally:
+            self._asking.release()
+
+    def _collect(self, patience: float | None) -> None:
+        """Read the answer to the latest question, for whoever asked it."""
         if awaited := self._awaited:
+            if patience is not None and not self.searches.poll(patience):
+                self.is_warm = False
+                raise WorkerError("the embedding worker is slow")
             self._awaited = None
             try:
                 awaited.set_result(self.receive(self.searches, _SEARCH_SECONDS))
+                self.is_warm = True
             except Exception as error:
                 log.warning("a search by meaning failed: %s", type(error).__name__)  # Its asker may have left.
                 awaited.set_exception(error)
@@ -164,12 +180,16 @@ class _Meaning:
     The nearest entries are asked for at once, and worked out while the keywords are looked up.
     """
 
-    def __init__(self, process: _Process, text: str, scope: Scope, min_similarity: float) -> None:
+    def __init__(
+        self, process: _Process, text: str, scope: Scope, min_similarity: float, patience: float | None
+    ) -> None:
         self._process, self._text, self.min_similarity = process, text, min_similarity
-        self._nearest = process.ask("nearest", text, scope.kinds, scope.projects, _NEAREST)
+        self._patience = patience
+        count = _NEAREST if patience is None else _NEAREST_IN_A_HURRY
+        self._nearest = process.ask("nearest", text, scope.kinds, scope.projects, count, patience=patience)
 
     def nearest(self, count: int) -> dict[int, float]:
-        return self._process.answer(self._nearest)
+        return self._process.answer(self._nearest, self._patience)
 
     def similarity(self, ids: Collection[int]) -> dict[int, float]:
         return self._ask("similarity", self._text, list(ids))
@@ -178,7 +198,7 @@ class _Meaning:
         return self._ask("crowding", list(ids))
 
     def _ask(self, name: str, *arguments: Any) -> dict[int, float]:
-        return self._process.answer(self._process.ask(name, *arguments))
+        return self._process.answer(self._process.ask(name, *arguments, patience=self._patience), self._patience)
 
 
 class Embedder:
@@ -187,15 +207,37 @@ class Embedder:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._process: _Process | None = None
-        self._changing = threading.Lock()
+        self._changing, self._warming = threading.Lock(), threading.Lock()
         self._users = 0
         self._keep_until = 0.0
         self._retry_at = 0.0
 
     @contextmanager
-    def meaning(self, options: Options, text: str, scope: Scope) -> Iterator[_Meaning]:
+    def meaning(self, options: Options, text: str, scope: Scope, patience: float | None = None) -> Iterator[_Meaning]:
         with self._worker(options, options.idle_seconds) as process:
-            yield _Meaning(process, text, scope, options.min_similarity)
+            yield _Meaning(process, text, scope, options.min_similarity, patience)
+
+    def is_warm(self, options: Options) -> bool:
+        """Return whether a search by meaning would be answered at once."""
+        process = self._process
+        return bool(process and process.is_warm and process.model == options.model and process.child.poll() is None)
+
+    def warm(self, options: Options) -> None:
+        """Load the model in the background, or keep it for longer if it is loaded."""
+        if self.is_warm(options):
+            with self._changing:
+                self._keep_until = max(self._keep_until, time.monotonic() + options.idle_seconds)
+        elif options.idle_seconds and self._warming.acquire(blocking=False):
+            threading.Thread(target=self._load, args=(options,), name="warming", daemon=True).start()
+
+    def _load(self, options: Options) -> None:
+        try:
+            with self._worker(options, options.idle_seconds) as process:
+                process.answer(process.ask("warm"))
+        except (WorkerError, OSError) as error:
+            log.warning("the embedding model could not be loaded: %s", error)
+        finally:
+            self._warming.release()
 
     def embed_some(self, options: Options) -> bool:
         """Embed one batch, and return whether more may be waiting. The model is fetched when first needed."""

@@ -18,20 +18,19 @@ from sqlalchemy import delete, select
 
 from holdover.errors import HoldoverError
 from holdover.search.embeddings import model
-from holdover.search.text import described
+from holdover.search.text import ROLES, described
 from holdover.sessions.records import body_codec
 from holdover.store import address, migrate, vector_index
-from holdover.store.database import Database, cause
+from holdover.store.database import Database, cause, is_postgresql
 from holdover.store.schema import entries, events, memories, unembedded
 from holdover.store.shredding import writes_are_held
 
 _BATCH = 32
-_ROLES = ("user", "assistant")
 
 # The latest first: after a large import, today's work should not have to wait.
 _WAITING = (
     select(entries.c.id, entries.c.project_id, entries.c.speaker, memories.c.content, events.c.kind, events.c.body)
-    .add_columns(entries.c.kind.label("entry_kind"))
+    .add_columns(entries.c.kind.label("entry_kind"), entries.c.start, entries.c.stop)
     .select_from(unembedded)
     .join(entries, entries.c.id == unembedded.c.entry_id)
     .outerjoin(memories, memories.c.id == entries.c.memory_id)
@@ -65,9 +64,10 @@ class Worker:
             rows = connection.execute(_WAITING).all()
         done = {}
         for row in rows:
-            text = row.content or ""
-            if row.body and (found := described(body_codec(row.kind).validate_json(row.body))):
-                text = found[2] if row.speaker in _ROLES else f"{row.speaker}: {found[2]}"
+            found = described(body_codec(row.kind).validate_json(row.body)) if row.body else None
+            text = (found[2] if found else row.content or "")[row.start : row.stop]
+            if found and row.speaker not in ROLES:
+                text = f"{row.speaker}: {text}"
             about = {"entry_id": row.id, "project_id": row.project_id, "kind": row.entry_kind}
             done[row.id] = {**about, "vector": loaded.embed(text)}
         while writes_are_held(self._database):
@@ -82,6 +82,14 @@ class Worker:
     def embed(self, texts: list[str]) -> list[list[float]]:
         """Return the texts' embeddings as plain lists, since the daemon has no NumPy."""
         return [self._embed_sentence(text).tolist() for text in texts]
+
+    def warm(self) -> dict[int, float]:
+        """Load all that a search needs. The answer is that of a search which finds nothing."""
+        self.load()
+        with self._database.read() as connection:
+            if not is_postgresql(connection):
+                self._finder.refresh(connection)
+        return {}
 
     def nearest(self, text: str, kinds: list[str], projects: list[int] | None, count: int) -> dict[int, float]:
         with self._database.read() as connection:

@@ -31,6 +31,7 @@ def upgrade() -> None:
             SELECT 1 FROM markers WHERE scope IN ('stretch', 'summaries') AND path LIKE '%/' || session_key || '.jsonl'
         )
     """)
+    _index_passages()
     # A sequence of PostgreSQL's never goes back.
     if op.get_bind().dialect.name == "sqlite":
         _keep_session_ids_unused()
@@ -68,6 +69,22 @@ def _attribute_memories() -> None:
             elif by_person:
                 connection.execute(pinned, {"uid": uid})
     op.execute("UPDATE memories SET pinned_by_person = TRUE WHERE pinned AND (by_person OR made_by != '')")
+
+
+def _index_passages() -> None:
+    """Let a record have several entries, and ask for the index to be built anew. The old entries serve until then."""
+    op.add_column("entries", sa.Column("start", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("entries", sa.Column("stop", sa.Integer()))
+    op.add_column("entries", sa.Column("tone", sa.Text(), nullable=False, server_default=""))
+    op.create_index("entries_of_policy", "entries", ["project_id", "id"], sqlite_where=sa.text("tone = 'policy'"))
+    for record in ("memory", "event"):
+        name, has_one = f"entries_by_{record}", sa.text(f"{record}_id IS NOT NULL")
+        op.drop_index(name, "entries")
+        op.create_index(name, "entries", [f"{record}_id", "start"], unique=True, sqlite_where=has_one)
+    op.drop_index("entries_in_order", "entries")
+    op.create_index("entries_in_order", "entries", ["session_id", "kind", "position", "start"])
+    op.execute("DELETE FROM facts WHERE name = 'index_is_stale'")
+    op.execute("INSERT INTO facts (name, value) SELECT 'index_is_stale', 'yes' WHERE EXISTS (SELECT 1 FROM entries)")
 
 
 def _keep_session_ids_unused() -> None:

@@ -1,0 +1,66 @@
+"""Judges what a passage of a conversation does: lay down a rule, steer the work, or only narrate it."""
+
+from typing import Literal
+
+from holdover.analysis.rules import Rule
+from holdover.text.sentences import split_sentences
+
+Tone = Literal["", "policy", "steering", "narration"]
+
+_MAX_NARRATION_CHARS = 300
+_MAX_POLICY_CHARS = 300
+
+POLICY = Rule(
+    "how things are done here",
+    r"(?i)\bwe (?:only|never|always|usually)\b|\bwe (?:don'?t|do not) (?:use|do|allow|support)\b"
+    r"|(?:^|[,;:] ?|\b(?:please|and|but|also|should|must|you) )(?:always|never) (?!mind\b)\w"
+    r"|\b(?:keep in mind|from now on|going forward|as a rule|our (?:convention|policy|rule) is)\b"
+    r"|以后|以後|永远|永遠|一律|今後",
+    ("we are prerelease, we only do patch", "keep in mind, tests need the VPN", "Never squash a release."),
+    ("It always fails on CI.", "never mind", "we need a test"),
+)
+STEERS = Rule(
+    "correction or wish",
+    r"(?i)^(?:no|nope|wait|actually)\b|\b(?:instead|rather than|not what i|make sure|needs? to|has to|must"
+    r"|should(?:n'?t)?|don'?t|do not|i (?:want|prefer|allow|meant)|(?:go|stick) with)\b|不要|應該|应该|改成",
+    ("it needs to run with bun instead of npm", "No, below the header.", "I allow you to skip the hook"),
+    ("commit this", "the build is red"),
+)
+NARRATES = Rule(
+    "announces the next step",
+    r"(?i)\b(?:let me|let's|i'll|i will|i need to|i'm going to)\b|^now\b|:\Z|讓我|让我",
+    ("Let me check the logs.", "Now the tests:"),
+    ("The port was taken.",),
+)
+EXPLAINS = Rule(
+    "gives a reason or a finding",
+    r"(?i)\b(?:because|since|so that|due to|root cause|turns out"
+    r"|the (?:\w+ )?(?:issue|problem|bug|cause|fix) (?:is|was))\b",
+    ("The real issue is the cache. Let me clear it.",),
+    ("Let me look at the issue.",),
+)
+REVISES = Rule(
+    "changes an earlier decision",
+    r"(?i)\b(?:amend(?:ment|ed|ing)|supersed\w+|overrul\w+|revers(?:e[ds]?|ing|al)|scratch that|from now on"
+    r"|(?:we|should|must) no longer|chang(?:e|ed|ing) (?:of plan|(?:my|our) minds?"
+    r"|(?:to )?(?:the|our) \w* ?(?:rule|policy))"
+    r"|(?:new|updated|revised|corrected) (?:rule|policy|decision)|(?:switch|go|going|went)(?:ed|ing)? back to"
+    r"|(?:replac|overrid|revis)(?:e[ds]?|ing) (?:the|our) (?:earlier|previous|original|old) (?:\w+ )?(?:rule|policy"
+    r"|decision))\b",
+    ("Amendment to the merge rule", "We no longer keep the newest.", "I changed my mind: use bun."),
+    ("Settled: the newest record wins.", "Run git commit --amend"),
+)
+
+
+def of_user(text: str) -> Tone:
+    """Return the tone of the user's own words. A question decides nothing."""
+    statements = [each for each in split_sentences(text.replace("’", "'")) if not each.endswith(("?", "？"))]
+    if any(len(each) <= _MAX_POLICY_CHARS and POLICY.matches(each) for each in statements):
+        return "policy"
+    return "steering" if any(map(STEERS.matches, statements)) else ""
+
+
+def of_reply(text: str) -> Tone:
+    """Return "narration" for a whole reply that only says what the agent is about to do."""
+    is_short = len(text) <= _MAX_NARRATION_CHARS
+    return "narration" if is_short and NARRATES.matches(text.strip()) and not EXPLAINS.matches(text) else ""
