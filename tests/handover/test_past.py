@@ -2,7 +2,7 @@
 
 import pytest
 from support import history
-from support.claude import context, files_holding
+from support.claude import files_holding
 
 from holdover.events import DAY
 from holdover.text.quoting import PAST
@@ -25,7 +25,7 @@ def talk(rig, key, *turns):
 
 
 def handed(rig, prompt, key="new"):
-    return context(rig.chat(key).prompt(prompt))
+    return rig.chat(key).prompt(prompt)
 
 
 @pytest.fixture
@@ -56,10 +56,10 @@ def test_nothing_comes_twice_until_a_compaction(decided):
         decided.chat("new"),
         "Why did we round half-cent amounts in invoice totals as the legacy ledger does?",
     )
-    assert DECISION in context(chat.prompt(question))
-    assert context(chat.prompt(question)) == ""
+    assert DECISION in chat.prompt(question)
+    assert chat.prompt(question) == ""
     chat.compact()
-    assert DECISION in context(chat.prompt(question))
+    assert DECISION in chat.prompt(question)
 
 
 def test_a_session_is_not_told_what_it_said_itself(rig):
@@ -67,7 +67,7 @@ def test_a_session_is_not_told_what_it_said_itself(rig):
     chat.prompt(COMPLAINT)
     chat.reply(DECISION)
     rig.run_jobs()
-    assert context(chat.prompt("Why did we round half-cent amounts in invoice totals as the legacy ledger does?")) == ""
+    assert chat.prompt("Why did we round half-cent amounts in invoice totals as the legacy ledger does?") == ""
 
 
 def test_a_request_that_was_never_answered_is_not_quoted(rig):
@@ -91,7 +91,7 @@ def test_a_short_order_brings_the_rule_with_which_the_user_answered_the_same_wor
 def test_a_commit_is_quoted_after_its_revert(rig):
     made = history.commit(rig, f"Round half-cent amounts down\n\n{DECISION}")
     history.commit(rig, f"Take that back\n\nThe auditors objected.\n\nThis reverts commit {made}.")
-    text = context(history.visit(rig).prompt(REPORT))
+    text = history.visit(rig).prompt(REPORT)
     assert (
         text.index("The auditors objected.") < text.index(f"commit {made[:7]} by Ada Lovelace") < text.index(DECISION)
     )

@@ -207,14 +207,16 @@ def _with_last_word(scored: list[tuple[Candidate, float]], match: Mapping[int, f
 
 def _worth(passage: Candidate) -> float:
     """Return how likely a passage is to hold an answer, whatever the question."""
-    worth = _KIND_WEIGHTS.get(passage.kind, 1) * _TONE_WEIGHTS.get(passage.tone, 1)
+    worth: float = _KIND_WEIGHTS.get(passage.kind, 1) * _TONE_WEIGHTS.get(passage.tone, 1)
     worth *= (1 + passage.start / _DEPTH) ** _DEPTH_POWER
     if passage.steers:
         return worth
     # An agent often closes its answer with an offer, which does not make it a question.
     if passage.asks and (passage.speaker == USER or passage.speaker not in ROLES or passage.length < _FULL_TURN):
         worth *= _ITSELF_A_QUESTION
-    return worth * (min(passage.length / _FULL_TURN, 1) ** 0.1 if passage.kind == "turn" else 1)
+    if passage.kind == "turn":
+        worth *= min(passage.length / _FULL_TURN, 1) ** 0.1
+    return worth
 
 
 def _speakers_named(query: Query, candidates: Mapping[int, Candidate]) -> set[str]:
