@@ -14,6 +14,7 @@ import hooks
 import import_speed
 import large_store
 import locomo
+import prompts
 import viewer
 from figures import Figure, show
 
@@ -25,6 +26,7 @@ def measure(full: bool, transcripts: Path | None, conversations: Path | None, st
     yield from import_speed.of_transcripts(transcripts) if transcripts else import_speed.of_made_up(5000)
     yield from import_speed.measure(calls=10_000 if full else 500)
     yield from large_store.measure(stores, events, rounds=300 if full else 60, hurry=True)
+    yield from prompts.measure(stores, 100_000 if full else events, rounds=100 if full else 30)
     yield viewer.slowest(viewer.measure(stores, events, runs=30 if full else 5, hurry=True))
     yield max(editor.edits(50 if full else 10, 300, rounds=5), key=lambda figure: figure.judged)
     if conversations:

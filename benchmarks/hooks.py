@@ -51,6 +51,11 @@ class Session:
         self._send(PROMPT, "UserPromptSubmit", prompt=f"Round part {self._turns} to cents", **self._turn)
         self._send(TOOL, "PostToolUse", tool_use_id=f"new{self._turns}", **call, **self._turn)
 
+    def prompt(self, name: str, text: str, *, is_first: bool = False) -> bytes:
+        """Time the hook of a prompt in this session, or else of the first prompt of a new one."""
+        session = {"session_id": new_uid()} if is_first else self._turn | {"prompt_id": new_uid()}
+        return self._send(name, "UserPromptSubmit", prompt=text, **session)
+
     def forbid(self) -> None:
         """Forbid a command, and check that it is stopped."""
         self._send(PROMPT, "UserPromptSubmit", prompt="Never run terraform apply.", **self._turn)
@@ -113,7 +118,8 @@ def _turns(session: Session, when: str, rounds: int, is_going_on: Callable[[], b
         session.turn()
     assert is_going_on(), f"the work ended before the hooks{when} did"
     slow, usual = p95_ms(session.times[PROMPT] + session.times[TOOL]), p95_ms(session.times[BASELINE])
-    medians = [session.figure(name, when, at_most=1.3) for name in (TOOL, PROMPT)]
+    # This prompt is searched for among the user's rules. `prompts.py` has one that is not.
+    medians = [session.figure(TOOL, when, at_most=1.3), session.figure(PROMPT, when, at_most=4)]
     return [*medians, Figure("  p95 of both", slow, "ms", usual, "its p95")]
 
 

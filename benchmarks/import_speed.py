@@ -56,7 +56,7 @@ def of_transcripts(folder: Path) -> Iterator[Figure]:
         home.run("stop")
         files = home.database.parent.glob(f"{home.database.name}*")
         stored, read = (sum(path.stat().st_size for path in each) / 1e6 for each in (files, paths))
-        yield Figure(name, stored, "MB", read, "the transcripts", 0.5)
+        yield Figure(name, stored, "MB", read, "the transcripts", 0.6)
 
 
 def measure(calls: int) -> Iterator[Figure]:

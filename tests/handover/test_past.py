@@ -88,7 +88,7 @@ def test_a_short_order_brings_the_rule_with_which_the_user_answered_the_same_wor
     assert 'the user said: "we are prerelease, we only do patch"' in handed(rig, "Create a changeset")
 
 
-def test_a_commit_is_quoted_after_its_revert(rig):
+def test_a_commit_is_quoted_after_its_revert(with_history, rig):
     made = history.commit(rig, f"Round half-cent amounts down\n\n{DECISION}")
     history.commit(rig, f"Take that back\n\nThe auditors objected.\n\nThis reverts commit {made}.")
     text = history.visit(rig).prompt(REPORT)

@@ -74,6 +74,11 @@ def policies(found: Sequence[Scored]) -> list[Scored]:
     return sorted(rules, key=lambda each: each.passage.at, reverse=True)
 
 
+def admits_evidence(purpose: Purpose, *, is_opening: bool) -> bool:
+    """Return whether such a prompt can get more than the user's rules."""
+    return (purpose, is_opening) in _LEAST_WORDS
+
+
 def evidence(
     others: Sequence[Scored], own: Sequence[Scored], purpose: Purpose, *, is_opening: bool
 ) -> list[list[Scored]]:
@@ -81,9 +86,7 @@ def evidence(
 
     `own` is what the search found in the conversation that the prompt belongs to.
     """
-    if (least_words := _LEAST_WORDS.get((purpose, is_opening))) is None:
-        return []
-    gate = gate_for([*others, *own])
+    least_words, gate = _LEAST_WORDS[purpose, is_opening], gate_for([*others, *own])
     # What the agent itself has just said on the subject sets the bar, since the prompt most likely speaks of that.
     said = (gate.strength(each) * _OVER_OWN_WORDS for each in own if each.passage.speaker == ASSISTANT)
     least = max([gate.least + (_MORE_FOR_WORK if purpose == "work" else 0), *said])

@@ -1,7 +1,7 @@
 """Runs a search: gathers passages by keywords and by meaning, adds those that may answer them, and ranks them all."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from sqlalchemy import Connection, ScalarSelect, bindparam, select, text, tuple_
@@ -33,7 +33,8 @@ class Breadth:
     """In so many of the best sessions, passages that have none of the query's words are weighed too."""
     following: int = 30
     """How many of those, after the session's best match."""
-    weighs_crowding: bool = True
+    is_for_prompt: bool = False
+    """A prompt has no time to weigh crowding. It is no phrase to look for, and its gate decides what is too weak."""
 
     @classmethod
     def for_hits(cls, count: int) -> "Breadth":
@@ -75,12 +76,9 @@ _FOLLOWING = Prepared(
     .limit(bindparam("count"))
 )
 # The condition is spelled as in the index that serves it.
-_LATEST_POLICIES = Prepared(
-    select(entries.c.id, _neighbour(-1))
-    .where(text("tone = 'policy'"), among(entries.c.project_id, bindparam("projects")))
-    .order_by(entries.c.id.desc())
-    .limit(_POLICIES)
-)
+_POLICY_IDS = select(entries.c.id).where(text("tone = 'policy'"), among(entries.c.project_id, bindparam("projects")))
+_ANY_POLICY = Prepared(_POLICY_IDS.limit(1))
+_LATEST_POLICIES = Prepared(_POLICY_IDS.add_columns(_neighbour(-1)).order_by(entries.c.id.desc()).limit(_POLICIES))
 
 
 def find(
@@ -88,6 +86,8 @@ def find(
 ) -> list[Scored]:
     """Return all relevant passages with their scores, the best first."""
     parsed = query.read(asked)
+    if breadth.is_for_prompt and not parsed.is_literal:
+        parsed = replace(parsed, phrase=None)
     if not parsed.terms and not keyword_query:
         return []
     matches = keywords.find(connection, parsed, scope, query.read_keywords(keyword_query))
@@ -119,9 +119,15 @@ def find(
         similarity |= meaning.similarity([entry for entry in embedded if entry not in similarity])
     similarity = {entry: value for entry, value in similarity.items() if entry in pool.found}
     said = pool.turns(similarity)
-    crowding = meaning.crowding(said) if meaning and breadth.weighs_crowding and len(said) >= _CROWD else {}
+    crowding = meaning.crowding(said) if meaning and not breadth.is_for_prompt and len(said) >= _CROWD else {}
     least = meaning.min_similarity if meaning else 1
-    return ranking.rank(parsed, matches, pool.found, around, similarity, crowding, least)
+    share_of_best = 0 if breadth.is_for_prompt else ranking.SHARE_OF_BEST
+    return ranking.rank(parsed, matches, pool.found, around, similarity, crowding, least, share_of_best)
+
+
+def has_policies(connection: Connection, scope: Scope) -> bool:
+    """Return whether the user has laid down any rule in the projects of the scope."""
+    return _ANY_POLICY.first(connection, {"projects": listed(scope.projects or ())}) is not None
 
 
 class _Pool:

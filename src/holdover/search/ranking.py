@@ -42,7 +42,8 @@ _UNRELATED, _RELATED = 0.1, 0.4
 _TURN_MARGIN = 0.1
 # The share of the query's weight that a hit must hold: the best one, by one word or by several, and the others.
 _CONVINCING, _CONVINCING_OF_SEVERAL, _PLAUSIBLE = 0.34, 0.2, 0.1
-_SHARE_OF_BEST = 0.25
+SHARE_OF_BEST = 0.25
+"""The share of the best score below which a passage is left out."""
 # The share of the best match from which a correction is taken to be about the same thing.
 _ON_THE_SUBJECT = 0.75
 
@@ -127,6 +128,7 @@ def rank(
     similarity: Mapping[int, float],
     crowding: Mapping[int, float],
     min_similarity: float,
+    share_of_best: float = SHARE_OF_BEST,
 ) -> list[Scored]:
     """Return the relevant candidates, the best first."""
     named = _speakers_named(query, candidates)
@@ -178,7 +180,7 @@ def rank(
     scored.sort(key=lambda pair: (-pair[1], -pair[0].at, -pair[0].id))
     best, total = max(sums.values()) or 1, sum(matches.weights) / matches.rarest
     scored = _with_last_word(scored, {entry: value / best for entry, value in sums.items()})
-    least = scored[0][1] * _SHARE_OF_BEST if scored and matches.required is None else 0
+    least = scored[0][1] * share_of_best if scored and matches.required is None else 0
     return [
         Scored(
             each,

@@ -31,7 +31,8 @@ MAX_LIMIT = 100
 _INDEXING_SECONDS = 2
 _PASSAGES_PER_HIT = 4
 # A prompt waits for its search, so that weighs fewer passages, and gives up on a model that is slow.
-_AT_PROMPT = Breadth(by_keywords=40, by_meaning=20, with_neighbours=20, sessions=1, following=30, weighs_crowding=False)
+_AT_PROMPT = Breadth(by_keywords=40, by_meaning=20, with_neighbours=20, sessions=1, following=30, is_for_prompt=True)
+_ONLY_POLICIES = Breadth(by_keywords=0, by_meaning=0, with_neighbours=0, sessions=0, is_for_prompt=True)
 _PATIENCE_AT_PROMPT = 1.0
 _RETOLD = (
     select(sources.c.memory_id)
@@ -158,6 +159,12 @@ class Searcher:
                     log.info("a prompt is searched by keywords only: %s", error)
             self.embedder.warm(self.options)
         return candidates.find(connection, prompt, "", scope, _AT_PROMPT, None)
+
+    def policies_for(self, connection: Connection, prompt: str, scope: Scope) -> list[Scored]:
+        """Return only the user's rules that may bear on a prompt, with their neighbours. It needs no model."""
+        if not candidates.has_policies(connection, scope):
+            return []
+        return candidates.find(connection, prompt, "", replace(scope, kinds=("turn",)), _ONLY_POLICIES, None)
 
     def catch_up(self, kinds: Collection[str] = ("turn",)) -> None:
         """Index what was said a moment ago, so that it is found. A large backlog is left to its job."""

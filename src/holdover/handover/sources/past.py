@@ -37,11 +37,15 @@ def offer(request: Request) -> Section:
     if request.searcher is None or not request.session.project_id or not _has_subject(prompt):
         return Section()
     search = _Search(request, request.searcher)
-    if not (found := search.run(prompt)):
+    purpose, is_opening = purpose_of(prompt), request.session.prompts <= 1
+    admits_evidence = gate.admits_evidence(purpose, is_opening=is_opening)
+    if not (found := search.run(prompt) if admits_evidence else search.for_policies(prompt)):
         return Section()
     quotations = Quotations(request, search.known)
     quotations.add(gate.policies(search.of_others(found))[:_POLICIES], leads=True)
-    search.add_evidence(found, quotations)
+    if admits_evidence:
+        own = [each for each in found if search.known.is_own(each.passage)]
+        search.add_evidence(gate.evidence(search.of_others(found), own, purpose, is_opening=is_opening), quotations)
     section = titled(PAST, quotations.items(), Rank.MEMORY, INTRODUCTION)
     section.max_chars = _MAX_CHARS
     return section
@@ -68,16 +72,15 @@ class _Search:
     def run(self, text: str) -> list[Scored]:
         return self._searcher.for_prompt(self._request.connection, text, self._scope)
 
+    def for_policies(self, text: str) -> list[Scored]:
+        return self._searcher.policies_for(self._request.connection, text, self._scope)
+
     def of_others(self, found: Sequence[Scored]) -> list[Scored]:
         """Return the passages that are not from the conversation that the session still has."""
         return [each for each in found if not self.known.is_own(each.passage)]
 
-    def add_evidence(self, found: Sequence[Scored], quotations: Quotations) -> None:
-        """Add the best of the sources that pass the gate, unless the session knows of the subject already."""
-        request = self._request
-        own = [each for each in found if self.known.is_own(each.passage)]
-        is_opening = request.session.prompts <= 1
-        chosen = gate.evidence(self.of_others(found), own, purpose_of(request.prompt), is_opening=is_opening)
+    def add_evidence(self, chosen: Sequence[Sequence[Scored]], quotations: Quotations) -> None:
+        """Add the sources that passed the gate, and any amendment, unless the session knows of the subject already."""
         if not chosen or self.known.was_handed(chosen[0][0].passage.alias) or not quotations.add(chosen[0]):
             return
         quotations.add(self._amendment(chosen[0]), amends=True)
