@@ -40,7 +40,7 @@ class Known:
         if self.was_handed(record.alias):
             return True
         if memory and memory.session_key == self._session.key and not self._session.epoch:
-            return True  # It made that commit, or saved that memory.
+            return True  # It made that commit.
         if len(quotation) > _STATEMENT_CHARS:
             return any(quotation in item.text for item in self._items)
         texts = [*self._request.instruction_files, self._request.prompt, *(item.text for item in self._items)]

@@ -25,7 +25,8 @@ INTRODUCTION = "Quotations that may bear on this prompt, the latest session firs
 
 # With the frame, it stays under 2,000 characters.
 _MAX_CHARS = 1950
-_KINDS = ("memory", "turn", *EVIDENCE)
+# Saved memories come at a start and by their entities, which know which of two statements is current.
+_KINDS = ("turn", *EVIDENCE)
 _LEAST_TERMS = 2
 _POLICIES = 2
 _REVISIONS_READ = 12
@@ -65,7 +66,7 @@ class _Search:
         self._request, self._searcher, self.known = request, searcher, Known(request)
         session = request.session
         actor = actors.of_session(request.connection, session, request.at)
-        projects = (session.project_id or 0, 0)
+        projects = (session.project_id or 0,)
         closed = grants.closed(actor.roles)
         self._scope = Scope(session.agent, actor.reads_others, closed, _KINDS, projects, harness=session.harness)
 

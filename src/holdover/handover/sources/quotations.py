@@ -9,10 +9,7 @@ from holdover.analysis import fetched
 from holdover.handover.items import Form, Item
 from holdover.handover.known import Known
 from holdover.handover.request import Request
-from holdover.handover.sources import memory_lines
 from holdover.memory import evidence, format
-from holdover.memory.protection import AGENT_LABEL
-from holdover.memory.staleness import marked
 from holdover.search import lookup
 from holdover.search.lookup import Record
 from holdover.search.ranking import Candidate, Scored
@@ -37,7 +34,7 @@ _AUTHORS: dict[str, tuple[str, Kind]] = {
 }
 _PASSAGES_PER_SOURCE = 5
 _WHOLE_CHARS = 1200
-# The first passage of the first source is worth 0. Each further passage is worth 1 less, and each further source 2.
+# The first passage of the first source is worth 0, and each further passage of a source 1 less.
 _RULE, _AMENDMENT, _PER_SOURCE = 10, 1.5, -2.2
 _WITHDRAWN = (
     select(sources.c.event_id)
@@ -60,7 +57,7 @@ class Quotations:
     """Collects passages, and leaves out those that the session has or that no longer count."""
 
     def __init__(self, request: Request, known: Known) -> None:
-        self._request, self._connection, self._known = request, request.connection, known
+        self._connection, self._known = request.connection, known
         self._by_record: dict[str, _Quotation] = {}
         self._texts: set[str] = set()
         self._sources = 0
@@ -95,9 +92,7 @@ class Quotations:
 
     def _take(self, record: Record, passage: Candidate, worth: float) -> bool:
         text = one_line(record.text[passage.start : passage.stop])
-        # What rules derived retells events, which are found themselves.
-        is_derived = record.memory is not None and record.memory.made_by == memories.RULES
-        if is_derived or text in self._texts or self._known.has(record, text):
+        if text in self._texts or self._known.has(record, text):
             return False
         if not record.memory and passage.speaker != USER and self._repeats_fetched_order(passage, text):
             return False
@@ -138,12 +133,11 @@ class Quotations:
 
     def _item(self, quotation: _Quotation) -> Item:
         record, (best, worth) = quotation.record, quotation.passages[0]
-        author, kind = self._author(record, best)
+        author, kind = _author(record, best)
         opening = f"[{record.alias}] {format.local_time(record.at):%Y-%m-%d}, {author}: "
-        remark = marked(self._request.judge.remark(record.memory)) if record.memory else ""
 
         def form(text: str, worth: float) -> Form:
-            return Form(f'{opening}"{one_line(text)}"{remark}', worth)
+            return Form(f'{opening}"{one_line(text)}"', worth)
 
         forms = []
         for count, (_, each_worth) in enumerate(quotation.passages, 1):
@@ -155,12 +149,9 @@ class Quotations:
         forms.sort(key=lambda each: (len(each.text), each.worth), reverse=True)
         return Item(forms, kind, (record.alias,), label="- ", topic=record.alias, delivers=(record.alias,))
 
-    def _author(self, record: Record, passage: Candidate) -> tuple[str, Kind]:
-        memory = record.memory
-        if memory is None:
-            return _AUTHORS.get(passage.speaker, (f"{clip(passage.speaker, 40)} said", "prompt"))
-        if memory.is_evidence:
-            return evidence.attribution(memory), "record"
-        if memory.agent != self._request.session.agent:
-            return f"a memory from {memory_lines.author_of(memory)}", "record"
-        return f"a memory, {AGENT_LABEL}" if memory.by_agent else "a saved memory", "record"
+
+def _author(record: Record, passage: Candidate) -> tuple[str, Kind]:
+    """Return the words that say whose a passage is, and its kind of item."""
+    if record.memory:
+        return evidence.attribution(record.memory), "record"
+    return _AUTHORS.get(passage.speaker, (f"{clip(passage.speaker, 40)} said", "prompt"))
