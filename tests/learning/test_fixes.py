@@ -272,10 +272,24 @@ def test_one_packages_command_is_not_the_projects(command):
     assert call.passed and project_commands(call, ("/a",)) == {}
 
 
+def test_a_shell_that_may_have_stayed_in_a_package_teaches_no_test_command(rig):
+    chat = rig.chat("a")
+    chat.run("cd packages/api && bun test")
+    chat.run("bun test")
+    chat.reply()
+    rig.run_jobs()
+    assert "Test with" not in rig.chat("b").start()
+    chat.run(f"cd {chat.cwd} && bun test")
+    chat.reply()
+    rig.run_jobs()
+    assert "Test with `bun test`" in rig.chat("c").start()
+
+
 @pytest.mark.parametrize(
     ("question", "answer", "lasts"),
     [
         ("The helper is unused. What about it?", "Yes, remove it", False),
+        ("Unpublish the beta?", "Yes, unpublish it", False),
         ("Shall I open a pull request?", "Yes", False),
         ("How would you like to proceed?", "Rebase onto main", False),
         ("Should amounts be stored in cents?", "Yes", True),

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from holdover.analysis.commands import remedies
 from holdover.analysis.commands.corrections import correction_of
 from holdover.analysis.commands.mistakes import mistake_in
+from holdover.analysis.commands.project_commands import may_be_in_a_package
 from holdover.analysis.commands.result import Call, calls_in
 from holdover.analysis.prompts.reading import signals_in
 from holdover.events import CLAUDE_MEM, Event, InstructionDropped, Prompt, is_copy
@@ -186,7 +187,7 @@ def _from_commands(connection: Connection, session: Session, new: list[Event]) -
         near = [each for each in every[: index + 1] if places[each.event.id] >= earliest]
         if resolved := resolved_errors.resolved_by(near, session.roots):
             yield _bound(fixes.learn, resolved)
-        if call.checks:
+        if call.checks and not may_be_in_a_package(call, near[:-1], session.roots):
             yield _bound(project_commands.learn, call)
 
 

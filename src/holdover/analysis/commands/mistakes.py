@@ -63,7 +63,7 @@ OF_THE_MOMENT = Rule(
     r"(?i)conflict|\bEOF\b|timed? ?out|rate limit|\.lock\b|HTTP [45]\d\d|connection|nothing to commit|already exists"
     r"|unstaged changes|local changes|uncommitted|\[rejected\]|failed to push|does not exist|did not match any file"
     r"|unknown revision|no checks reported|no pull requests? found|want to proceed|sibling tool call|interrupted"
-    r"|hook error",
+    r"|hook error|could not read from remote",
     ("error: cannot rebase: You have unstaged changes.", "fatal: a branch named 'tax' already exists"),
     ("error: unrecognized subcommand 'bun'",),
 )

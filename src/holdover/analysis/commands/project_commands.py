@@ -1,6 +1,7 @@
 """Picks out of a passing command line the commands that test, lint or build a whole project."""
 
 import posixpath
+from collections.abc import Sequence
 
 from holdover.analysis.commands import errors
 from holdover.analysis.commands.checks import is_check
@@ -89,6 +90,17 @@ def project_commands(call: Call, roots: tuple[str, ...]) -> dict[str, str]:
         elif (purpose := _purpose(command)) and _stays_at_top(first, purpose):
             found[purpose] = " && ".join([*first, command.text])
     return found
+
+
+def may_be_in_a_package(call: Call, earlier: Sequence[Call], roots: tuple[str, ...]) -> bool:
+    """Return whether the same check was last run after a `cd` into a package, where the shell may have stayed.
+
+    Not every harness reports the folder that its shell is in.
+    """
+    for each in (call, *reversed(earlier)):
+        if any(command.program == "cd" for command in parse(each.tool.command)):
+            return each is not call and each.checks == call.checks and each.result.folder not in roots
+    return False
 
 
 def _stays_at_top(steps: list[str], purpose: str) -> bool:

@@ -35,7 +35,7 @@ ASKS_LEAVE = Rule(
 )
 ASKS_WHAT_NEXT = Rule(
     "asks what to do next",
-    r"(?i)\b(?:how|what)\b[^.?]{0,40}\b(?:proceed|continue|(?:do|work on|tackle) (?:next|now|first))\b",
+    r"(?i)\b(?:how|what)\b[^.?]{0,40}\b(?:proceed|continue|to do|(?:do|work on|tackle) (?:next|now|first))\b",
     ("How would you like to proceed?",),
     ("How should prices be rounded?",),
 )
@@ -43,7 +43,7 @@ ANSWER_OF_THE_MOMENT = Rule(
     "answer of the moment",
     r"(?i)^(?:(?:yes|no|ok|okay|sure)\W{1,3})?(?:go ahead|proceed|continue|skip|cancel|not now"
     r"|(?:remove|delete|keep|leave|fix|do|commit|push|merge|include|update|add|run)"
-    r" (?:it|them|this|that|these|both|all))\b|\b(?:for now|this time)\b",
+    r" (?:it|them|this|that|these|both|all))\b|^(?:yes|no)\W{1,3}\w+ (?:it|them)\W*$|\b(?:for now|this time)\b",
     ("Yes, remove it", "Skip", "SQLite for now"),
     ("PostgreSQL", "Keep amounts in cents"),
 )
