@@ -124,7 +124,7 @@ def test_a_quirk_of_the_machine_holds_in_every_project(rig):
 
 def test_it_fades_when_the_failing_form_passes_and_returns_when_it_fails(rig):
     stumble(rig, "a")
-    play(rig, "b", "wrap git status", "wrap bun run test || true")
+    play(rig, "b", "wrap git status", "wrap exec bun run test", "wrap bun run test || true")
     assert listed(rig)[0].state == "active"
     play(rig, "c", "wrap bun run lint")
     assert start(rig, "d") == ""

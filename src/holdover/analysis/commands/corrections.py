@@ -105,7 +105,7 @@ def has_form(call: Call, marks: Sequence[str], added: Sequence[str]) -> bool:
     if not marks or any(command.followed_by not in ("&&", "") for command in commands):
         return False
     return any(
-        words[:1] == [marks[0]] and set(marks) <= set(words) and not (added and set(added) <= set(words))
+        words[:2] == list(marks[:2]) and set(marks) <= set(words) and not (added and set(added) <= set(words))
         for words in map(_typed, commands)
     )
 
