@@ -157,3 +157,13 @@ def test_the_default_model_is_fetched_at_one_commit_and_another_at_its_latest(tm
     (commit,) = revisions[DEFAULT_MODEL]
     assert re.fullmatch("[0-9a-f]{40}", commit)
     assert revisions["owner/model"] == {None}
+
+
+def test_the_model_makes_one_rule_of_two_wordings(box, model_folder):
+    shutil.copytree(model_folder, box.home.models / model_folder.name)
+    wordings = ("we only ship patch versions, not minor ones", "we should only do patch releases, not minor releases")
+    for number, text in enumerate(wordings):
+        chat = box.chat(f"s{number}")
+        chat.prompt(text)
+        chat.reply()
+    wait_for(lambda: [(each["kind"], each["count"]) for each in box.json("lessons")] == [("rule", 2)], 60)

@@ -27,13 +27,18 @@ _SHOWN_CHARS = 500
 
 
 @lessons.callback(invoke_without_command=True)
-def list_(context: typer.Context, project: Project = None, as_json: AsJson = False) -> None:
-    """List the project's rules, pitfalls and candidates for rules."""
+def _default(context: typer.Context, project: Project = None, as_json: AsJson = False) -> None:
+    """List, keep, drop and export what the project's sessions have taught."""
     context.obj = project
-    if context.invoked_subcommand:
-        return
+    if not context.invoked_subcommand:
+        list_(context, project, as_json)
+
+
+@lessons.command("list")
+def list_(context: typer.Context, project: Project = None, as_json: AsJson = False) -> None:
+    """List the project's rules, pitfalls and candidates for rules. A bare `holdover lessons` does the same."""
     with opened() as services:
-        found = _listed(services, resolve(services, project))
+        found = _listed(services, resolve(services, project or context.obj))
     if as_json:
         print_json(list(map(asdict, found)))
     elif not found:
