@@ -93,13 +93,15 @@ def project_commands(call: Call, roots: tuple[str, ...]) -> dict[str, str]:
 
 
 def may_be_in_a_package(call: Call, earlier: Sequence[Call], roots: tuple[str, ...]) -> bool:
-    """Return whether the same check was last run after a `cd` into a package, where the shell may have stayed.
+    """Return whether the latest `cd` before the call led into a package, where the shell may have stayed.
 
     Not every harness reports the folder that its shell is in.
     """
+    inside = tuple(f"{root}/" for root in roots if root)
     for each in (call, *reversed(earlier)):
         if any(command.program == "cd" for command in parse(each.tool.command)):
-            return each is not call and each.checks == call.checks and each.result.folder not in roots
+            folder = each.result.folder
+            return each is not call and folder not in roots and folder.startswith(inside)
     return False
 
 
