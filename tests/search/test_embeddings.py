@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -167,3 +168,20 @@ def test_the_model_makes_one_rule_of_two_wordings(box, model_folder):
         chat.prompt(text)
         chat.reply()
     wait_for(lambda: [(each["kind"], each["count"]) for each in box.json("lessons")] == [("rule", 2)], 60)
+
+
+def test_a_start_loads_the_model_and_a_prompt_does_not_wait_for_it(rig, model_folder, monkeypatch):
+    monkeypatch.delenv("HOLDOVER_EMBEDDINGS__ENABLED")
+    rig.configure(f'[embeddings]\nmodel = "{model_folder}"\n')
+    rig.chat("old").reply(CAR)
+    rig.run_jobs()
+    searcher, scope = rig.services.memory_service.searcher, Scope(kinds=("turn",))
+    searcher.embedder.close()
+    rig.chat("new").start()
+    deadline = time.monotonic() + 60
+    while not searcher.embedder.is_warm(searcher.options) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    with rig.services.database.read() as connection:
+        assert [each.similarity > 0.5 for each in searcher.for_prompt(connection, CAR, scope)] == [True]
+        searcher.embedder.close()
+        assert [each.similarity for each in searcher.for_prompt(connection, CAR, scope)] == [None]

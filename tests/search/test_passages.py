@@ -104,3 +104,9 @@ def test_the_index_of_an_earlier_release_is_built_anew_by_a_job(tmp_path):
         with rig.services.database.read() as connection:
             old, every = connection.execute(select(func.count() - func.count(entries.c.stop), func.count())).one()
     assert old == 0 < every
+
+
+def test_the_words_of_a_chinese_question_do_not_bury_its_subject(rig):
+    rig.chat("first").reply(answer := "顏色輸出要有終端機，測試環境沒有。")
+    rig.chat("second").reply("為什麼那個時候我們沒有改，是什麼原因，之前不清楚。")
+    assert rig.found("為什麼那個時候顏色輸出不對，是什麼原因？")[0] == answer

@@ -10,7 +10,7 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 
 QUESTION = Rule(
     "question",
-    r"(?i)\A(?:\s*(?:what|when|where|which|who|why|how|did|does|do|is|are|was|were)\b|.*\?\s*$)",
+    r"(?i)\A(?:\s*(?:what|when|where|which|who|why|how|did|does|do|is|are|was|were)\b|.*[?？]\s*$)",
     ("why does it time out", "the port of staging?"),
     ("staging port",),
 )
@@ -24,7 +24,8 @@ ASKS_ABOUT_THE_PAST = Rule(
     "asks about the past",
     r"(?i)\b(?:why|how|what|when|where|which \w+) (?:did|didn'?t|had|was|were) (?:we|i|it|the|that)\b"
     r"|\bwhy (?:do|don'?t) we\b|\b(?:did|have|had)(?:n'?t)? we (?:ever|already|not|decide|try|tried|agree|have)\b"
-    r"|\b(?:last (?:time|week|month)|(?:earlier|previous|other) session|remind me|do you remember)\b",
+    r"|\b(?:last (?:time|week|month)|(?:earlier|previous|other) session|remind me|do you remember)\b"
+    r"|(?:之前|當時|当时|上次|當初|当初)[^？?]{0,200}[？?]",
     ("Why did we drop the cache?", "didnt we have a hint for this", "as we did last time"),
     ("why did you do that?", "What is the status?"),
 )

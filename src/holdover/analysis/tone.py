@@ -12,12 +12,12 @@ _MAX_POLICY_CHARS = 300
 
 POLICY = Rule(
     "how things are done here",
-    r"(?i)\bwe (?:only|never|always|usually)\b|\bwe (?:don'?t|do not) (?:use|do|allow|support)\b"
+    r"(?i)\bwe (?:only|never|always|usually) (?!\w{2,30}ed\b)|\bwe (?:don'?t|do not) (?:use|do|allow|support)\b"
     r"|(?:^|[,;:] ?|\b(?:please|and|but|also|should|must|you) )(?:always|never) (?!mind\b)\w"
     r"|\b(?:keep in mind|from now on|going forward|as a rule|our (?:convention|policy|rule) is)\b"
     r"|以后|以後|永远|永遠|一律|今後",
     ("we are prerelease, we only do patch", "keep in mind, tests need the VPN", "Never squash a release."),
-    ("It always fails on CI.", "never mind", "we need a test"),
+    ("It always fails on CI.", "never mind", "we need a test", "so far we only added it there"),
 )
 STEERS = Rule(
     "correction or wish",
@@ -54,8 +54,10 @@ REVISES = Rule(
 
 def of_user(text: str) -> Tone:
     """Return the tone of the user's own words. A question decides nothing."""
-    statements = [each for each in split_sentences(text.replace("’", "'")) if not each.endswith(("?", "？"))]
-    if any(len(each) <= _MAX_POLICY_CHARS and POLICY.matches(each) for each in statements):
+    sentences = split_sentences(text.replace("’", "'"))
+    statements = [each for each in sentences if not each.endswith(("?", "？"))]
+    # Within a long or questioning passage, such wording is mostly a part of a design that is being discussed.
+    if len(text) <= _MAX_POLICY_CHARS and statements == sentences and any(map(POLICY.matches, statements)):
         return "policy"
     return "steering" if any(map(STEERS.matches, statements)) else ""
 

@@ -47,12 +47,14 @@ _LEAST_WORDS: dict[tuple[Purpose, bool], float] = {
     ("problem", False): 5,
     ("work", True): 1.8,
 }
-_MORE_FOR_WORK = 0.12
+# Whoever opens a session with a question wants an answer, while new work is easily led astray by old.
+_AT_OPENING: dict[Purpose, float] = {"work": 0.12, "question": -0.1, "question about the past": -0.1}
+_LEAST_SIMILARITY: dict[Purpose, float] = {"work": 0.58, "question": 0.5}
 _OVER_OWN_WORDS = 1.1
 _POLICY_OWN, _POLICY_COVERAGE, _POLICY_WORDS = 0.6, 0.45, 0.25
 _SHARE_OF_BEST_SOURCE, _SOURCES = 0.9, 2
 _SHARE_OF_BEST_PASSAGE, _AFTER_ECHO = 0.45, 0.2
-_CONCLUSION_WORDS = 18
+_CONCLUSION_WORDS, _LEAST_USER_WORDS = 18, 4
 _QUOTED_ROLES = (USER, ASSISTANT, PLAN, SUMMARY, CHECKPOINT, SUBAGENT)
 _RETELLING_ROLES = (SUMMARY, SUBAGENT)
 
@@ -89,7 +91,7 @@ def evidence(
     least_words, gate = _LEAST_WORDS[purpose, is_opening], gate_for([*others, *own])
     # What the agent itself has just said on the subject sets the bar, since the prompt most likely speaks of that.
     said = (gate.strength(each) * _OVER_OWN_WORDS for each in own if each.passage.speaker == ASSISTANT)
-    least = max([gate.least + (_MORE_FOR_WORK if purpose == "work" else 0), *said])
+    least = max([gate.least + (_AT_OPENING.get(purpose, 0) if is_opening else 0), *said])
     if purpose in ("problem", "work"):
         # A sub-agent's survey of the code matches any work on that code, and is soon out of date.
         others = [each for each in others if each.passage.speaker not in _RETELLING_ROLES]
@@ -103,7 +105,9 @@ def evidence(
 
 
 def _is_lookalike(found: Scored, purpose: Purpose) -> bool:
-    """Return True for an earlier request that is a stock phrase, or that ordered other work in similar words."""
+    """Return True for other work in similar words, and for an earlier request that is a stock phrase."""
+    if found.similarity is not None and found.similarity < _LEAST_SIMILARITY.get(purpose, 0):
+        return True
     if found.passage.speaker != USER or found.passage.steers:
         return False
     return purpose == "work" or (purpose == "problem" and found.own > 0.99 and found.weight < _MOST_WORDS)
@@ -137,4 +141,5 @@ def _says_something(found: Scored) -> bool:
     if passage.kind != "turn" or passage.steers:
         return True
     is_quoted = passage.speaker in _QUOTED_ROLES or passage.speaker not in ROLES
-    return is_quoted and passage.tone != "narration" and not (passage.asks and passage.speaker == USER)
+    is_empty = passage.speaker == USER and (passage.asks or passage.length < _LEAST_USER_WORDS)
+    return is_quoted and passage.tone != "narration" and not is_empty

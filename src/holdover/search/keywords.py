@@ -25,6 +25,7 @@ _ENOUGH = 20
 _REQUIRED = 1000
 # In a small store every word is rare or everywhere. Counting some entries that it does not have evens that out.
 _PRIOR_ENTRIES = 20
+_OF_NO_WORD = 0.25
 _TIME = Combined("OR", tuple(map(Phrase, TIME_WORDS)))
 
 
@@ -77,6 +78,10 @@ def find(connection: Connection, query: Query, scope: Scope, required: Match | N
             for n, count in enumerate(_KindSearch(connection, kind, projects, scope, found).run(query, required, size)):
                 counts[n] += count
     found.weights = [_rarity(count, total) * term.emphasis for count, term in zip(counts, query.terms, strict=True)]
+    for n, term in enumerate(query.terms):
+        # Such a run of characters, if nothing holds it, is no rare word: it is the end of one and the start of another.
+        if query.is_sentence and not counts[n] and " " in term.word and not term.word.isascii():
+            found.weights[n] *= _OF_NO_WORD
     found.rarest = _rarity(1, total)
     return found
 

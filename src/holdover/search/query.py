@@ -6,7 +6,7 @@ from datetime import datetime
 
 from holdover.analysis import questions
 from holdover.events import DAY, SECOND
-from holdover.search import english
+from holdover.search import chinese, english
 from holdover.search.text import CJK, UNSPACED_ALPHABETS, spaced, split_identifier
 from holdover.store.text_query import Combined, Match, Phrase
 from holdover.text.words import STOP_WORDS
@@ -14,6 +14,8 @@ from holdover.text.words import STOP_WORDS
 _MAX_TERMS = 24
 _MAX_EXACT_TERMS = 4
 _OF_ASKING, _OF_PART = 0.4, 0.6
+# The pairs of a script without spaces overlap, and half of them straddle two words.
+_OF_OVERLAP = 0.6
 _MAX_KEYWORDS = 64
 _MAX_CHARS = 2000
 _WORD = re.compile(r"[^\W_]+")
@@ -68,14 +70,17 @@ def read(text: str) -> Query:
     """Parse a query in natural language."""
     text = text[:_MAX_CHARS]
     ready = spaced(text)
-    found = [word for run in _RUN.findall(ready) for word in _words_of(run)]
+    is_question = questions.QUESTION.matches(text)
+    # A comma ends a run of characters, as the word that it replaces should.
+    subject = spaced(chinese.STOP_WORDS.sub(",", text)) if is_question and not text.isascii() else ready
+    found = [word for run in _RUN.findall(subject) or _RUN.findall(ready) for word in _words_of(run)]
     meaningful = [word for word in found if word.lower() not in STOP_WORDS] or found
     unique = {word.lower(): word for word in meaningful}
     # Of very many words, the long ones say the most.
     kept = sorted(unique, key=len, reverse=True)[:_MAX_TERMS]
     tokens = _WORD.findall(ready)
-    phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not questions.QUESTION.matches(text) else None
-    is_sentence = questions.QUESTION.matches(text) or len(text.split()) > 3
+    phrase = Phrase(" ".join(tokens[:40])) if len(found) > 1 and not is_question else None
+    is_sentence = is_question or len(text.split()) > 3
     is_literal = questions.LITERAL.matches(text.strip())
     forms = english.FORMS if is_sentence and not is_literal else {}
     exact = _exact_terms(text) if is_sentence and not is_literal else []
@@ -84,6 +89,8 @@ def read(text: str) -> Query:
     def emphasis(word: str) -> float:
         if is_sentence and not is_literal and word in english.ASKING_WORDS:
             return _OF_ASKING
+        if " " in word:
+            return _OF_OVERLAP
         return _OF_PART if word in parts else 1
 
     single = (Term(key, _spellings(word, forms.get(key)), emphasis(key)) for key, word in unique.items() if key in kept)

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from holdover.search.english import ASKING_WORDS
 from holdover.search.keywords import Matches
 from holdover.search.query import Query
 from holdover.search.text import ROLES, USER
@@ -230,7 +231,11 @@ def _speakers_named(query: Query, candidates: Mapping[int, Candidate]) -> set[st
 def _weights(query: Query, matches: Matches, named: set[str]) -> list[float]:
     """Return the terms' weights, which add up to 1. A speaker's name has none: it is mostly the others who say it."""
     names = {word for speaker in named for word in words(speaker)}
-    weights = [0.0 if term.word in names else weight for term, weight in zip(query.terms, matches.weights, strict=True)]
+    weights = []
+    for term, weight in zip(query.terms, matches.weights, strict=True):
+        # Of a person who is named, what they wanted, said or decided is the very subject, so those words count in full.
+        is_subject = bool(named) and term.word in ASKING_WORDS
+        weights.append(0.0 if term.word in names else weight / term.emphasis if is_subject else weight)
     weights = weights if any(weights) else matches.weights
     return [weight / sum(weights) for weight in weights]
 

@@ -12,8 +12,9 @@ _READ_CHARS = 2000
 
 CHORE = Rule(
     "chore",
-    r"(?i)(?:\A|[,.;] |\b(?:and|then|please|now|you|ok|okay|great|let'?s|to) )"
-    r"(?:commit|push|merge|rebase|stash|pull|run|rerun|mark|(?:create|open|make|cut) (?:an? |the )?(?:new |draft )?"
+    r"(?i)\A/[\w:-]+ https?:|(?:\A|[,.;] |\b(?:and|then|please|now|you|we|ok|okay|great|let'?s|to) )"
+    r"(?:commit|push|merge|rebase|stash|pull|run|rerun|mark|review"
+    r"|(?:create|open|make|cut) (?:an? |the )?(?:new |draft )?"
     r"(?:pr|pull request|branch|commit|release)|(?:update|delete|remove) (?:the )?@?(?:changelog|plan))\b",
     ("great, commit and push", "Create a PR", "run `bun verify`"),
     ("The commit hook is slow", "Add a merge strategy"),
@@ -21,7 +22,7 @@ CHORE = Rule(
 ASKS = Rule(
     "asks for knowledge",
     r"(?i)(?:\A|[.!?,] )(?:\w+ ){0,2}?(?:why|how|what|which|where|when|who|did|does|do we|is|are|was|were|should)\b"
-    r"[^?\n]{0,300}\?",
+    r"[^?\n]{0,300}\?|(?:什麼|什么|怎麼|怎么|哪|如何|なぜ|どう)[^？?\n]{0,300}[？?]",
     ("The suite was slow. What was the cause?", "In CI, which token do we use?"),
     ("Can you add a test?", "What a mess."),
 )

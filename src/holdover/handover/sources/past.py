@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from holdover.access import grants
-from holdover.analysis import tone
+from holdover.analysis import questions, tone
 from holdover.analysis.prompts import continuation
 from holdover.analysis.prompts.purpose import purpose_of
 from holdover.collab import actors
@@ -66,6 +66,8 @@ def _has_subject(prompt: str) -> bool:
     """Return False for a prompt such as "yes, go on" or "commit this", which is not worth a search."""
     if continuation.is_bare(prompt) or continuation.is_small_talk(prompt):
         return False
+    if questions.LITERAL.matches(prompt.strip()):
+        return False  # It only points at a file or a page, which the agent will read.
     return not prompt.isascii() or len(set(words(prompt[:500])) - STOP_WORDS - ASKING_WORDS) >= _LEAST_TERMS
 
 
