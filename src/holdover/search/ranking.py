@@ -8,6 +8,7 @@ An agent's session is about few things, so its passages share in its best match.
 the start of a reply or a plan count most, and the agent's narration least.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -211,14 +212,14 @@ def _with_last_word(scored: list[tuple[Candidate, float]], match: Mapping[int, f
 def _worth(passage: Candidate) -> float:
     """Return how likely a passage is to hold an answer, whatever the question."""
     worth: float = _KIND_WEIGHTS.get(passage.kind, 1) * _TONE_WEIGHTS.get(passage.tone, 1)
-    worth *= (1 + passage.start / _DEPTH) ** _DEPTH_POWER
+    worth *= math.pow(1 + passage.start / _DEPTH, _DEPTH_POWER)
     if passage.steers:
         return worth
     # An agent often closes its answer with an offer, which does not make it a question.
     if passage.asks and (passage.speaker == USER or passage.speaker not in ROLES or passage.length < _FULL_TURN):
         worth *= _ITSELF_A_QUESTION
     if passage.kind == "turn":
-        worth *= min(passage.length / _FULL_TURN, 1) ** 0.1
+        worth *= math.pow(min(passage.length / _FULL_TURN, 1), 0.1)
     return worth
 
 
