@@ -34,7 +34,7 @@ class Breadth:
     following: int = 30
     """How many of those, after the session's best match."""
     is_for_prompt: bool = False
-    """A prompt has no time to weigh crowding. It is no phrase to look for, and its gate decides what is too weak."""
+    """A prompt has no time to weigh crowding. However short, it is a sentence, and its gate decides what is weak."""
 
     @classmethod
     def for_hits(cls, count: int) -> "Breadth":
@@ -87,7 +87,7 @@ def find(
     """Return all relevant passages with their scores, the best first."""
     parsed = query.read(asked)
     if breadth.is_for_prompt and not parsed.is_literal:
-        parsed = replace(parsed, phrase=None)
+        parsed = replace(parsed, phrase=None, is_sentence=True)
     if not parsed.terms and not keyword_query:
         return []
     matches = keywords.find(connection, parsed, scope, query.read_keywords(keyword_query))

@@ -156,7 +156,7 @@ def rank(
 
     def is_plausible(each: Candidate) -> bool:
         found = evidence[each.id]
-        if (query.is_sentence or each.tone == "policy") and not query.is_literal and each.kind == "turn":
+        if query.is_sentence and not query.is_literal and each.kind == "turn":
             return found.coverage >= _PLAUSIBLE or is_near(each, _TURN_MARGIN) or on_date(each) > 0
         return is_convincing(each) and (found.own > 0 or is_near(each) or matches.required is not None)
 

@@ -29,7 +29,7 @@ ASKS = Rule(
 REPORTS_PROBLEM = Rule(
     "reports a problem",
     r"(?i)\b(?:fail(?:s|ed|ing|ure)?|errors?|bug|broken?|breaks|crash\w*|wrong|regress\w+|flaky|hangs?|times? out|twice"
-    r"|no longer|instead of|exception|(?:does|do|did|is|are)(?: not|n'?t) work\w*|can(?:not|'t))\b|\A\W*fix\b",
+    r"|no longer|exception|(?:does|do|did|is|are)(?: not|n'?t) work\w*|can(?:not|'t))\b|\A\W*fix\b",
     ("The export ran twice after a deploy.", "Fix the rounding"),
     ("Add a dark theme",),
 )
