@@ -77,15 +77,16 @@ def test_mid_turn_compaction_and_a_subagent_get_the_instructions(box, claude):
     )
     assert "SUBTASK" in text_of(requests[1]["messages"]) and '"Use httpie, not curl."' in injected(requests[1])
     assert asks_for_summary(requests[-2])
-    assert "`echo two`" in injected(requests[-1]) and '"Use httpie, not curl."' in injected(requests[-1])
+    assert "Last tool call: Bash echo two" in injected(requests[-1])
+    assert '"Use httpie, not curl."' in injected(requests[-1])
 
 
 def test_a_killed_session_is_recovered(box, claude):
-    script = [use("Bash", command="echo works"), use("Bash", command="kill -9 $CLAUDE_PID")]
+    script = [use("Bash", command="python3 -m unittest"), use("Bash", command="kill -9 $CLAUDE_PID")]
     with pytest.raises(subprocess.CalledProcessError, match="SIGKILL"):
         claude.ask("Migrate the orders table to the new schema", script=script)
     brief = injected(claude.ask("Hello")[0])
-    assert "Migrate the orders table" in brief and "`echo works`" in brief
+    assert "Migrate the orders table" in brief and "`python3 -m unittest`" in brief
 
 
 def test_a_rewound_turn_is_left_out(box, claude):

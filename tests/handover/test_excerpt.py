@@ -95,9 +95,12 @@ def test_a_cut_plan_keeps_its_steps_and_names_the_id_that_gives_it_whole(rig):
     detail = "\n".join(f"- Adjust caller {n} so that it passes on whole cents." for n in range(25))
     plan = "\n".join(f"## Step {n}: Migrate part {n}\n{detail.replace('caller', f'caller {n}.')}" for n in range(1, 9))
     rig.chat().prompt(f"Implement the following plan:\n\n# Cents\n{plan}")
-    line = next(line for line in excerpt_in(going_on(rig)).splitlines() if line.startswith("Approved plan"))
+    steps = [line for line in excerpt_in(going_on(rig)).splitlines() if line.startswith("  Step")]
     alias = rig.events(kind="prompt")[0].alias
-    assert all(f"Step {n}: Migrate part {n}" in line for n in range(1, 9)) and line.endswith(f"[{alias}]")
+    assert [step[: len("  Step 1: Migrate part 1")] for step in steps] == [
+        f"  Step {n}: Migrate part {n}" for n in range(1, 9)
+    ]
+    assert steps[-1].endswith(f"[{alias}]")
     assert "caller 8. 24" in rig.show(alias)
 
 

@@ -101,6 +101,11 @@ class Statement(NamedTuple):
         """Whether it is a heading or the like, which means little without what follows it."""
         return self.text.endswith((":", "："))
 
+    @property
+    def is_numbered_heading(self) -> bool:
+        """Whether it begins a step of a plan or a part of a summary."""
+        return self.leads_in and NUMBERED.matches(self.text)
+
 
 def statements_in(text: str) -> list[Statement]:
     """Cut an agent's Markdown into statements, without its emphasis and rulings."""
@@ -167,7 +172,7 @@ def statements_of_plan(plan: str) -> list[Statement]:
 
 
 def statements_of_summary(summary: str) -> list[Statement]:
-    """Cut a compaction's summary into statements., without the harness's words around it."""
+    """Cut a compaction's summary into statements, without the harness's words around it."""
     return statements_in(AROUND_A_SUMMARY.regex.sub("", summary))
 
 

@@ -19,11 +19,16 @@ _HALVING_CHARS = 500
 
 
 def forms_of(
-    statements: Sequence[Statement], worth: float, source: str, *, halving_chars: int = _HALVING_CHARS
+    statements: Sequence[Statement],
+    worth: float,
+    source: str,
+    *,
+    halving_chars: int = _HALVING_CHARS,
+    in_lines: bool = False,
 ) -> list[Form]:
     """Return the forms from long to short. One that is cut ends with the id of its source.
 
-    A statement that weighs nothing is in none of them.
+    A statement that weighs nothing is in none of them. With `in_lines`, each numbered heading begins an indented line.
     """
     if sum(len(text) + 1 for text, _ in statements) <= _STEPS[0] and all(each.weight >= 1 for each in statements):
         # Most prompts are so short, and this spares them the steps.
@@ -31,6 +36,7 @@ def forms_of(
         return [Form(whole, worth * _MOST_WEIGHT * halving_chars / (halving_chars + len(whole) / 3))] if whole else []
     texts = [shorten(text, _LONGEST_STATEMENT, keep_end=0.3) for text, _ in statements]
     is_clipped = [text != statement.text for text, statement in zip(texts, statements, strict=True)]
+    headings = {n for n, each in enumerate(statements) if in_lines and each.is_numbered_heading}
     forms: list[Form] = []
     chosen: list[int] = []
     size = 0
@@ -39,7 +45,7 @@ def forms_of(
         weight = min(max(statements[n].weight for n in step), _MOST_WEIGHT)
         chosen = sorted(chosen + step)
         is_whole = len(chosen) == len(statements) and not any(is_clipped)
-        text = _joined(texts, chosen)
+        text = _joined(texts, chosen, headings)
         bid = worth * weight * halving_chars / (halving_chars + size + added / 3)
         forms.insert(0, Form(text if is_whole else f"{text} [{source}]", bid))
         size += added
@@ -85,14 +91,16 @@ def _leads(statements: Sequence[Statement]) -> list[int]:
     return leads
 
 
-def _joined(texts: list[str], chosen: list[int]) -> str:
-    pieces = []
+def _joined(texts: list[str], chosen: list[int], headings: set[int]) -> str:
+    lines: list[list[str]] = [[]]
     expected = 0
     for number in chosen:
         if number != expected:
-            pieces.append(GAP)
-        pieces.append(texts[number])
+            lines[-1].append(GAP)
+        if number in headings and lines[-1]:
+            lines.append([])
+        lines[-1].append(texts[number])
         expected = number + 1
     if expected != len(texts):
-        pieces.append(GAP)
-    return one_line(" ".join(pieces))
+        lines[-1].append(GAP)
+    return "\n  ".join(one_line(" ".join(line)) for line in lines)

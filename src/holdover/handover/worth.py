@@ -12,7 +12,7 @@ _BIDS: dict[Kind, tuple[float, float]] = {
     "plan": (11, 4.5),
     "reply": (9, 0.9),
     "report": (4, 0.4),
-    "summary": (6, 3.5),
+    "summary": (8, 6),
     "edit": (4, 0),
     "run": (8, 0),
     "commit": (4, 1),

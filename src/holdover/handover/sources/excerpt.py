@@ -127,7 +127,7 @@ class _Excerpt:
         else:
             label, statements = self._retold(moment, moment.text or _text_of(body))
         halving = _HALVING_CHARS.get("closing reply" if moment.closes else moment.kind, 400)
-        forms = forms_of(statements, worth, moment.sources[0], halving_chars=halving)
+        forms = forms_of(statements, worth, moment.sources[0], halving_chars=halving, in_lines=moment.kind in _CUTTERS)
         return Item(forms, _KINDS[moment.kind], tuple(moment.sources), label)
 
     def _retold(self, moment: Moment, text: str) -> tuple[str, list[Statement]]:

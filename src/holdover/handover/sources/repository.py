@@ -32,7 +32,7 @@ def parts(state: WorkingState, roots: tuple[str, ...], git: GitStatus | None, wo
     for moment in state.conversation.of_kind("pull_request")[-1:]:
         found.append(Item([Form(moment.text, worth)], "call", tuple(moment.sources), "Pull request: "))
     edited = {relative(path, roots): use for path, use in state.files.items() if use.changed}
-    if git is None:
+    if git is None or _is_another_history(state, git):
         since = [name for name, use in edited.items() if commits and use.edited_at > state.calls_at_commit]
         return [
             *found,
@@ -53,6 +53,11 @@ def parts(state: WorkingState, roots: tuple[str, ...], git: GitStatus | None, wo
             found += _names("Uncommitted: ", pending, [edited[name].source for name in pending], worth)
     others = sorted(changed.difference(*map(_covering, edited)), key=lambda name: name.startswith("."))
     return found + _only_in_git(state, git, others, worth - _COMMITS)
+
+
+def _is_another_history(state: WorkingState, git: GitStatus) -> bool:
+    """Return whether the session has committed and git knows of no commit since it began, as on another branch."""
+    return bool(state.conversation.of_kind("commit")) and not git.commits
 
 
 def _only_in_git(state: WorkingState, git: GitStatus, changed: Sequence[str], worth: float) -> list[Item]:
