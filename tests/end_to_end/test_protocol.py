@@ -64,6 +64,7 @@ def test_two_agents_play_the_whole_lifecycle(box):
                 "importantFacts": [saved["memories"][0]["id"]],
                 "activeTasks": [task["id"]],
                 "constraints": [rule["id"]],
+                "pinned": [],
             }
             assert [(each["from"], each["content"]) for each in start["pendingMessages"]] == [
                 ("ann", "The schema is in db/")

@@ -167,3 +167,16 @@ def test_each_piece_cites_its_event(rig, chat):
     with rig.services.database.read() as connection:
         (item,) = delivered.copies_where(connection)[0].content.items("Conversation Excerpt")
     assert item.sources == (rig.events(kind="prompt")[0].alias,)
+
+
+def test_each_edit_of_the_open_turn_keeps_the_words_that_announced_it(rig):
+    chat = rig.chat()
+    chat.prompt("Add the agent's name to the log of every handler.")
+    for handler in ("stop", "start"):
+        chat.row("assistant", [{"type": "text", "text": f"Now let me update the {handler} handler:"}])
+        chat.edit("handlers.py")
+    edits = [line for line in excerpt_in(going_on(rig)).splitlines() if line.startswith("Edited")]
+    assert edits == [
+        "Edited: handlers.py (after “Now let me update the stop handler”)",
+        "Edited: handlers.py (after “Now let me update the start handler”)",
+    ]

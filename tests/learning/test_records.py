@@ -36,6 +36,7 @@ def test_a_run_becomes_one_titled_record_that_is_listed_and_found(rig):
     assert details["title"] == "Changed cart.py for “Fix the rounding of totals”"
     assert (details["files_read"], details["files_modified"]) == (["prices.py"], ["cart.py"])
     assert "assert 8.991 == 8.99; it passed later" in details["facts"][0]
+    rig.chat("between").prompt("Write the release notes")  # The brief's own session is not listed again.
     assert f"just now, bugfix: {details['title']}" in rig.chat("next").start()
     assert rig.found("rounding", kinds="observation") == [seen["content"]]
 
@@ -138,7 +139,7 @@ def test_an_import_learns_too_and_an_export_brings_nothing_twice(box):
     def memories(text):
         return sorted(line for line in text.splitlines() if '"record":"memory"' in line)
 
-    assert len(memories(before)) == 4 and memories(box.cli("export").stdout) == memories(before)
+    assert len(memories(before)) == 3 and memories(box.cli("export").stdout) == memories(before)
 
 
 @pytest.mark.parametrize(
@@ -209,6 +210,7 @@ def test_an_observation_goes_stale_with_its_file(rig):
     rig.time = now()
     fix_the_cart(rig.chat())
     rig.run_jobs()
+    rig.chat("between").prompt("Write the release notes")  # The brief's own session is not listed again.
     assert "stale" not in rig.chat("b").start()
     (rig.project / "cart.py").write_text("two")
     assert "totals” [may be stale: cart.py changed since]" in rig.chat("c").start()

@@ -62,6 +62,6 @@ def _of_attempt(moment: Moment, following: Moment | None) -> float:
     """Return the factor for an attempt. An edit that did not help matters as much as the failure after it."""
     if moment.kind == "run" or following is None:
         return moment.weight
-    if following.kind == "edit" and following.text == moment.text:
+    if following.kind == "edit" and following.text == moment.text and not moment.purpose:
         return 0
     return 2 if following.failed else 1

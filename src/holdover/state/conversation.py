@@ -12,6 +12,7 @@ from holdover.analysis.commands import published, rerunning
 from holdover.analysis.commands.result import Call
 from holdover.analysis.prompts import authorship, continuation
 from holdover.events import Prompt
+from holdover.text.quoting import clip
 
 Kind = Literal["prompt", "answer", "plan", "reply", "report", "summary", "edit", "run", "commit", "pull_request"]
 
@@ -30,6 +31,7 @@ _KEPT: dict[Kind, int] = {
 }
 _COMMAND_CHARS = 160
 _CHANGE_CHARS = 100
+_PURPOSE_CHARS = 110
 _GUARDED_CHARS = 4000
 _FILES_IN_ONE_EDIT = 6
 # In turns: how fast what was said counts for less.
@@ -54,6 +56,8 @@ class Moment:
     """For a reply: whether no tool call followed it in its turn."""
     is_plain: bool = False
     """For a prompt: whether the user wrote all of it, so that its authors need not be sought again."""
+    purpose: str = ""
+    """For an edit: the words with which the agent announced it."""
 
 
 @dataclass(slots=True)
@@ -66,6 +70,8 @@ class Conversation:
     """How many prompts it no longer holds."""
     last_words: list[str] = field(default_factory=list)
     """The sources of the replies since the last tool call or typed prompt."""
+    announcement: tuple[str, str] | None = None
+    """The agent's latest "Now let me…" and its source, until an edit or a command follows it."""
 
     def of_kind(self, kind: Kind) -> list[Moment]:
         """List the moments of one kind."""
@@ -81,7 +87,7 @@ class Conversation:
             return
         is_bare = continuation.is_bare(prompt.text)
         if prompt.via == "typed":
-            self.last_words = []
+            self.last_words, self.announcement = [], None
             self.turn += 0 if is_bare else 1
         if authorship.is_approved_plan(prompt):
             return  # It is added as a plan.
@@ -99,6 +105,7 @@ class Conversation:
         if kind == "reply":
             moment.closes, moment.weight = True, passages.substance_of(passages.without_narration(guarded))
             self.last_words = [*self.last_words[-_KEPT[kind] :], source]
+            self.announcement = None if moment.weight else (clip(guarded, _PURPOSE_CHARS, keep_end=1), source)
         if guarded.strip():
             self._add(moment)
 
@@ -117,6 +124,7 @@ class Conversation:
             self._add(Moment("commit", [source], self.turn, text=call.commit[:200], detail=published.commit_hash(call)))
         elif call.command and not pull_request and (call.checks or not rerunning.only_inspects(call.tool.command)):
             self._add_run(call, source, orders)
+            self.announcement = None
         if pull_request:
             self._add(Moment("pull_request", [source], self.turn, text=pull_request))
 
@@ -129,9 +137,12 @@ class Conversation:
         self.last_words = []
 
     def _add_edit(self, call: Call, source: str) -> None:
-        """Edits that follow each other are one attempt."""
+        """Edits that follow each other are one attempt, unless the agent announces another."""
         last = self.moments[-1] if self.moments else None
-        if not (last and last.kind == "edit" and len(last.sources) < _FILES_IN_ONE_EDIT):
+        if self.announcement:
+            (purpose, reply), self.announcement = self.announcement, None
+            self._add(last := Moment("edit", [source, reply], self.turn, purpose=purpose.rstrip(":：")))
+        elif not (last and last.kind == "edit" and len(last.sources) < _FILES_IN_ONE_EDIT):
             self._add(last := Moment("edit", [source], self.turn, detail=_change(call)))
         names = last.text.split(", ") if last.text else []
         if names:

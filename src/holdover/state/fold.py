@@ -18,7 +18,7 @@ from holdover.events import Compaction, Event, InstructionDropped, Note, Plan, P
 from holdover.state.conversation import Conversation
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 9
+FOLD = 10
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""

@@ -147,6 +147,8 @@ class _Excerpt:
         """Make the line for an attempt, a commit or a pull request."""
         sources, text, detail = tuple(moment.sources), one_line(moment.text), one_line(moment.detail)
         is_in_brief = sources[0] in self._in_brief
+        if moment.purpose:
+            return Item([Form(f"{text} (after “{moment.purpose}”)", worth)], "call", sources, "Edited: ")
         if moment.kind == "edit":
             forms = [Form(f"{text} ({detail})", worth * 0.6)] if detail and len(sources) == 1 else []
             return Item([*forms, Form(text, worth)], "call", sources, "Edited: ")
