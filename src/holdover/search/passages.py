@@ -61,7 +61,7 @@ def _stretches(body: Body, text: str, whole: Passage) -> Iterator[Passage]:
 
 
 def _parts_of_prompt(prompt: Prompt, text: str, whole: Passage) -> Iterator[Passage]:
-    """Yield each part under its author. An app's wrapper is the same around every prompt, and is left out."""
+    """Yield each part under its author."""
     position = len(text) - len(prompt.text.strip())
     if position > 0 and prompt.via == "answer":
         yield whole._replace(speaker=ASSISTANT, stop=position)
@@ -71,9 +71,8 @@ def _parts_of_prompt(prompt: Prompt, text: str, whole: Passage) -> Iterator[Pass
     for part in parts:
         start = text.index(part.text, position)
         position = start + len(part.text)
-        if part.author != "wrapper":
-            speaker = whole.speaker if len(parts) == 1 else authorship.NAMES[part.author]
-            yield Passage("turn", speaker, start, position)
+        speaker = whole.speaker if len(parts) == 1 else authorship.NAMES[part.author]
+        yield Passage("turn", speaker, start, position)
 
 
 def _cut(text: str, stretch: Passage) -> list[Passage]:

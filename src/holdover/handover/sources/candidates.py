@@ -24,7 +24,7 @@ _OFFERED = 2
 def offer(request: Request) -> Section:
     """Offer the likeliest candidates whose subject the prompt names, each once."""
     connection, session = request.connection, request.session
-    if not session.project_id or not request.overview.profile.facts:
+    if not session.project_id or not request.options.profile.facts:
         return Section()
     marks = candidates.likeliest(candidates.marks(connection, session.project_id, session.agent))
     if not (marks := [mark for mark in marks if mark.score >= _MIN_SCORE and mark.session_id != session.id]):
