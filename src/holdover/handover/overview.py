@@ -30,6 +30,8 @@ TextMatcher = Callable[[Memory], bool]
 
 @dataclass(frozen=True, slots=True)
 class Peer:
+    """Another agent or harness that has worked in the project, with its last summary."""
+
     agent: str
     label: str
     seen_at: int
@@ -38,6 +40,8 @@ class Peer:
 
 @dataclass(frozen=True, slots=True)
 class Changes:
+    """What has been added to the project since the agent's last session."""
+
     since: int
     memories: int
     tasks: int
@@ -58,6 +62,8 @@ class Changes:
 
 @dataclass(frozen=True)
 class Overview:
+    """Reads each section of a session's start, as far as the actor may see it and its profile allows."""
+
     connection: Connection
     actor: Actor
     profile: Profile
@@ -83,7 +89,7 @@ class Overview:
         return sorted(_without_teams_copies(found), key=lambda memory: not memory.is_protected)
 
     def constraints(self, wanted: TextMatcher = lambda _: True, least: float = _IMPORTANT) -> list[Memory]:
-        """Those that are not pinned, a person's first, so that no number of an agent's can take their place."""
+        """Return the unpinned constraints. A person's come first, so that no agent's can take their place."""
         count = self.profile.constraints
         found = self._foremost(("constraint",), count, wanted, least, "unpinned")
         if len(found) == count and not all(memory.by_person for memory in found):
@@ -92,7 +98,7 @@ class Overview:
         return sorted(found, key=lambda memory: not memory.by_person)[:count]
 
     def facts(self, wanted: TextMatcher = lambda _: True) -> list[Memory]:
-        """Those that are not pinned."""
+        """Return the most important lasting memories that are not pinned."""
         return self._foremost(LASTING, self.profile.facts, wanted, _IMPORTANT, "unpinned")
 
     def written_episodes(self) -> list[Memory]:
@@ -106,7 +112,7 @@ class Overview:
         return self._latest(list({(each.agent, each.session_key): each for each in reversed(found)}.values()))
 
     def episodes(self) -> list[Memory]:
-        """With what was distilled from the agent's sessions that left no summary."""
+        """Return the latest summaries, with those distilled from sessions that wrote none."""
         written = self.written_episodes()
         told = {memory.session_key for memory in written if memory.agent == self.actor.agent}
         untold = (session for session in self._own_sessions if session.key not in told and session.active_at)
@@ -156,7 +162,7 @@ class Overview:
         return max(self._own_sessions, key=liveness.seen_at, default=None)
 
     def sees_memories(self) -> ColumnElement[bool]:
-        """Of the current memories."""
+        """Return the condition for the current memories that the actor may see."""
         column = schema.memories.c
         return self._reader.memories_seen() & (column.kind == "memory") & column.superseded_by.is_(None)
 
@@ -182,7 +188,7 @@ class Overview:
         return self._sessions(schema.sessions.c.agent == self.actor.agent)
 
     def _sessions(self, *conditions: ColumnElement[bool]) -> list[Session]:
-        """The others of the project, the latest first."""
+        """Return the project's other sessions, the latest first."""
         table, actor = schema.sessions, self.actor
         is_other = (table.c.agent != actor.agent) | (table.c.key != (actor.session_key or ""))
         place = table.c.project_id.is_not_distinct_from(actor.project_id)
@@ -193,10 +199,13 @@ class Overview:
     def _foremost(
         self, types: tuple[str, ...], count: int, wanted: TextMatcher, least: float, among: memories.Among
     ) -> list[Memory]:
-        """The most important, then the latest."""
+        """Return memories of these types: the most important first, and then the latest."""
+        if not count:
+            return []
+        authors = [*self._authors, None] if self._has_team else [*self._authors]
         found = [
             memory
-            for agent in ([*self._authors, *[None] * self._has_team] if count else ())
+            for agent in authors
             for memory in memories.foremost(self.connection, agent, self.actor.project_id, types, 2 * count + 10, among)
             if self._is_for_reader(memory) and memory.importance >= least
         ]
@@ -217,7 +226,7 @@ class Overview:
         ]
 
     def _summary_of(self, session: Session) -> Memory | None:
-        """The whole session's, or else its last turn's. For one that was superseded, what stands in its place."""
+        """Return the session's summary, or else its last turn's. For a superseded one, return its replacement."""
         column = schema.memories.c
         its = column.session_key == session.key, column.agent == session.agent
         query = memories.MEMORIES.where(*its, column.source_type.in_((OF_SESSION, OF_TURN)))

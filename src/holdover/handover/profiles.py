@@ -8,6 +8,8 @@ Mode = Literal["default", "planning", "incident", "handoff", "deep", "minimal", 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
+    """How many entries of each section a session's start may have."""
+
     episodes: int
     facts: int
     tasks: int

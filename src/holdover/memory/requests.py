@@ -59,6 +59,8 @@ class Asked(BaseModel):
 
 
 class Search(Asked):
+    """A query with its filters, as a route, a tool or a command gives it."""
+
     query: Text
     keyword_query: Text = ""
     kinds: Kinds = Field(default_factory=list)
@@ -79,6 +81,8 @@ class Search(Asked):
 
 
 class Statement(Asked):
+    """Something that a caller wants remembered."""
+
     content: Text
     type: MemoryType = "fact"
     importance: Share = DEFAULT_IMPORTANCE

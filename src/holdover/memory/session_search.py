@@ -12,6 +12,8 @@ _MAX_HITS = 20
 
 
 class SessionSearch(Asked):
+    """A query over what was said in sessions."""
+
     query: Text
     session_key: Name = ""
     current_session_key: Name = ""

@@ -65,6 +65,8 @@ class Policy:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
+    """A checkpoint as it is listed and exported: its digest, without the folded state."""
+
     id: str
     session_key: str
     agent: str
@@ -236,7 +238,7 @@ def _remembered(connection: Connection, session: Session) -> list[str]:
 
 
 def _accessed(connection: Connection, session: Session) -> list[str]:
-    """The memories that its prompts and searches have hit most often, as of its last finished turn."""
+    """Return the memories that the session's prompts and searches had hit most often by its last turn."""
     hits = uses.c.session_id == session.id, uses.c.how.in_(("matched", "recalled")), uses.c.memory_id.is_not(None)
     query = select(uses.c.memory_id).where(*hits).group_by(uses.c.memory_id)
     ranked = query.order_by(func.count().desc(), func.max(uses.c.position).desc(), uses.c.memory_id)
@@ -265,7 +267,7 @@ def listing(
     session: Session | None = None,
     limit: int | None = None,
 ) -> list[Checkpoint]:
-    """The newest first. Digests are redacted again, in case the patterns have learned more since."""
+    """List checkpoints, the newest first. Digests are redacted again, since the rules may have learned more."""
     query = (
         select(
             *(checkpoints.c.uid, sessions.c.key, sessions.c.agent, sessions.c.harness, sessions.c.folder),

@@ -24,6 +24,8 @@ class NewSession:
 
 @dataclass(frozen=True, slots=True)
 class Writer:
+    """Records notes and explicit checkpoints in a session."""
+
     database: Database
     journal: Journal
     policy: Policy

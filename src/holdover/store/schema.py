@@ -456,7 +456,7 @@ grants = Table(
 
 
 def _collab_columns() -> list[Column[Any]]:
-    """What tasks, messages and documents have in common: who wrote it, where and when."""
+    """Return the columns that tasks, messages and documents share: who wrote it, where and when."""
     return [
         Column("id", _Id, primary_key=True),
         Column("uid", Text, nullable=False, unique=True),

@@ -42,6 +42,8 @@ class Counts:
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """What a session used and what it had to fetch after one start or compaction."""
+
     epoch: int
     start: Start
     events: int
@@ -55,6 +57,8 @@ class Score:
 
 @dataclass(frozen=True, slots=True)
 class Use:
+    """Whether one record that was handed over was then used."""
+
     item: str
     """A short id. For what the session fetched or took from the brief, that of its own tool call."""
     how: str
@@ -80,7 +84,7 @@ def uses_of(connection: Connection, session_id: int) -> list[Use]:
 
 
 def summary(connection: Connection, *conditions: ColumnElement[bool]) -> dict[Start, dict[str, float]]:
-    """For each kind of start that has led to a tool call: their number, and the mean of each count."""
+    """Return, for each kind of start that led to a tool call, their number and the mean of each count."""
     column = session_scores.c
     query = select(column.start, func.count(), *(func.sum(column[name]) for name in _COUNTS)).join(sessions)
     rows = connection.execute(query.where(column.calls > 0, *conditions).group_by(column.start))
@@ -92,14 +96,14 @@ def summary(connection: Connection, *conditions: ColumnElement[bool]) -> dict[St
 
 
 def share_used(counts: Mapping[str, float]) -> float | None:
-    """Of all that was handed over, if anything was."""
+    """Return the share that was used of all that was handed over, or None if nothing was."""
     ways = "listed", "injected", "recalled"
     handed = sum(counts[how] for how in ways)
     return sum(counts[f"{how}_used"] for how in ways) / handed if handed else None
 
 
 def latest(connection: Connection, *conditions: ColumnElement[bool]) -> list[dict[str, Any]]:
-    """The scores of the last few starts."""
+    """Return the scores of the last few starts."""
     column = session_scores.c
     shown = sessions.c.key.label("session"), *(column[name] for name in ("epoch", "start", *_COUNTS))
     query = select(*shown).join_from(session_scores, sessions).where(*conditions).order_by(column.through.desc())

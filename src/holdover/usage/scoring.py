@@ -62,7 +62,7 @@ def catch_up(database: Database, deadline: float = float("inf")) -> bool:
 
 
 def start_anew(connection: Connection) -> None:
-    """A score whose brief is no longer known cannot be worked out again, so none is deleted."""
+    """Have the sessions scored again. No score is deleted, since one whose brief is gone cannot be redone."""
     connection.execute(delete(scored))
     connection.execute(update(session_scores).values(events=0))
 
@@ -168,7 +168,7 @@ class _Scorer:
         return {row.uid: row.id for row in self.connection.execute(query)}
 
     def _handed(self) -> list[Use]:
-        """Each as it was first handed over."""
+        """Return the records that were handed over, each as it first was."""
         found = [use for use in self._earlier if use.how in _HANDED]
         for copy in self.epoch.copies:
             cited = (alias for item in copy.content.items() if item.kind in ("record", "pin") for alias in item.sources)
@@ -192,7 +192,7 @@ class _Scorer:
         return [replace(use, used=is_used(use)) for use in handed if use.item in there]
 
     def _matched(self) -> list[Use]:
-        """The memories of other sessions that each prompt finds by keywords. An import came too late to be asked."""
+        """Return the memories of other sessions that each prompt finds by keywords. An import is not asked."""
         session, start = self.session, self.epoch.positions.start - 1
         after = max(self.was.through, start) if self.was else start
         found = [use for use in self._earlier if use.how == _MATCHED]
@@ -215,7 +215,7 @@ class _Scorer:
         return Scope(session.agent, actor.reads_others, closed, ("memory",), (session.project_id or 0, 0))
 
     def _known_files(self) -> set[str]:
-        """What the context before this one had open: the last epoch, or the last session in the same folder."""
+        """Return the files that the context before had open: the last epoch's, or the folder's last session's."""
         session, before = self.session, self.epoch.positions.start
         other = session if self.epoch.number else self._previous()
         if other is None:
@@ -243,6 +243,6 @@ class _Scorer:
 
 
 def _as_shown(item: Record, use: Use) -> str:
-    """A start lists only an observation's title."""
+    """Return a record's text as a start shows it, which for an observation is only its title."""
     is_title = use.how == "injected" and item.kind == "observation"
     return item.text.partition("\n")[0] if is_title else item.text[:_SHOWN_CHARS]

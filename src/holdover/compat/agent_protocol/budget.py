@@ -28,7 +28,7 @@ def serialised(reply: Any) -> str:
 
 
 def length(reply: Mapping[str, Any]) -> int:
-    """In UTF-16 units, so that a client in any language counts no more."""
+    """Measure a text in UTF-16 units, so that a client in any language counts no more."""
     return _utf16_units(serialised(reply))
 
 

@@ -23,7 +23,7 @@ _USUAL_CHARS = 40
 def features(
     score: float, use: Use, calls: int, command_chars: int = 0, *, is_check: bool = False
 ) -> tuple[float, ...]:
-    """In the order of `WEIGHTS`."""
+    """Return the features of a file or a command, in the order of `WEIGHTS`."""
     common = 1, math.log(score + 0.01), math.log(max(use.count, 1)), math.log1p(max(calls - use.call, 0))
     return (*common, 1, is_check, math.log(command_chars / _USUAL_CHARS)) if command_chars else (*common, 0, 0, 0)
 

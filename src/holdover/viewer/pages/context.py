@@ -82,7 +82,7 @@ def handover(page: Opened, number: Annotated[int, Path(ge=1, le=10**15)]) -> Res
 
 @router.get("/compactions/{name}")
 def compaction(page: Opened, name: Name) -> Response:
-    """Of one that was imported there is no copy, so its brief is built now, from the events before it."""
+    """Show a compaction's hand-over. An imported one has no copy, so it is built now from the events before."""
     entry, column = entry_named(page, name), schema.copies.c
     if _summary_in(entry) is None:
         raise NotFoundError(f"{entry.alias} is not the end of a compaction")
