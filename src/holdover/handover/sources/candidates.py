@@ -15,7 +15,7 @@ from holdover.text.quoting import CANDIDATES, age, clip
 
 _INTRODUCTION = "The user's words in other sessions. They may have been meant only for then."
 _MIN_SCORE = 0.5
-_SHARE_OF_SUBJECT = 0.4
+_SHARE_OF_SUBJECT, _SHARE_OF_PROMPT = 0.4, 0.25
 _ENOUGH_TERMS = 4
 _PROMPT_CHARS = 1000
 _OFFERED = 2
@@ -43,4 +43,6 @@ def offer(request: Request) -> Section:
 def _is_touched(mark: Mark, subject: frozenset[str]) -> bool:
     """Return whether a prompt names enough of a candidate's subject. One word is enough only of a very short one."""
     shared = len(mark.subject & subject)
+    if shared < _SHARE_OF_PROMPT * len(subject):
+        return False  # A long prompt shares a few words with almost any sentence.
     return shared >= _SHARE_OF_SUBJECT * len(mark.subject) or shared >= _ENOUGH_TERMS
