@@ -86,7 +86,7 @@ NARROWS = Rule(
 SELECTS = Rule(
     "selects",
     r"^-+(?:tags|build-tags|features|config|C|prefix|cwd|dir|directory|manifest-path|rootdir|project)(?:=|$)"
-    r"|^\w*(?:E2E|INTEGRATION)\w*=",
+    r"|^(?=\w*=)\w*(?:E2E|INTEGRATION)",
     ("-tags=integration", "--prefix", "RUN_E2E=1"),
     ("-v", "GOCACHE=/tmp/go"),
 )

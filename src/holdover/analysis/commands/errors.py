@@ -35,7 +35,7 @@ FAILED_TESTS = (
     Rule("gradle", r"^\w\S* > (.+) FAILED$", ("CartTest > total FAILED",), ("> Task :test FAILED",)),
     Rule(
         "maven",
-        r"^\[ERROR\] (\S+) (?:-- )?Time elapsed: .*<<< |^\[ERROR\] (\w+[.>][\w.>]+):\d+\S* ",
+        r"^\[ERROR\] (\S+) (?:-- )?Time elapsed: .*<<< |^\[ERROR\] (\w+[.>][\w.>]+):\d\S* ",
         ("[ERROR] CartTest.total:14 expected: <5> but was: <4>",),
         ("[ERROR] Tests run: 2, Failures: 1", "[ERROR] /src/Cart.java:[3,5] cannot find symbol"),
     ),
@@ -54,7 +54,7 @@ FAILED_TESTS = (
     ),
     Rule("rspec", r"^rspec \S+ # (.+)", ("rspec ./cart_spec.rb[1:2] # cart total",), ("rspec cart_spec.rb",)),
     Rule("googletest", r"^\[ FAILED \] (\S+\.\S+)", ("[ FAILED ] Cart.Total (0 ms)",), ("[ FAILED ] 1 test, listed",)),
-    Rule("ctest", r"^\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|.*aborted)\)", ("1 - total (Failed)",), ("1 - total",)),
+    Rule("ctest", r"^\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|.{0,40}aborted)\)", ("1 - total (Failed)",), ("1 - total",)),
     Rule(
         "dotnet",
         r"^[Ff]ailed (\w+\.\w\S*|[A-Z]\w+(?= \[|$))",
@@ -72,7 +72,7 @@ FAILED_TESTS = (
 PASSED_TEST = Rule(
     "passed-test",
     r"^(?:\((?:pass|skip|todo)\) |[✓✔√] |ok \d|--- (?:PASS|SKIP): |PASS |\[ OK \] |Passed \S|# Subtest: "
-    r"|=== (?:RUN|PAUSE|CONT|NAME) |.* \.\.\. ok\b|\S+::\S+ PASSED|Test [Cc]ase .* (?:passed|started))",
+    r"|=== (?:RUN|PAUSE|CONT|NAME) |.* \.\.\. ok\b|(?=\S+ PASSED)\S+::\S|Test [Cc]ase .* (?:passed|started))",
     ("(pass) throws TypeError on bad input [1.04ms]", "✓ reports an error", "test error_path ... ok"),
     ("(fail) total", "error: boom"),
 )
@@ -117,7 +117,7 @@ ASSERTION = Rule(
 )
 FAILED_ASSERTION = Rule(
     "failed-assertion",
-    r"(?i)(?: → | - ).*(?:\bassert|\bexpect|\bwant\b)",
+    r"(?im)^(?>.*?(?: → | - )).*(?:\bassert|\bexpect|\bwant\b)",
     ("FAILED t.py::test_tax - assert 1 == 2", "--- FAIL: TestTax → a_test.go:4: got 4, want 5"),
     ("(fail) connects → error: Missing DATABASE_URL",),
 )

@@ -35,7 +35,7 @@ PASSED_PLACE = Rule(
 )
 WORKSPACE_PACKAGE = Rule(
     "workspace-package",
-    r"(?m)^(?:> )?([@\w./-]+?)(?::[a-z][a-z:-]*:| [a-z][a-z:-]*:|@\d\S* [a-z][a-z:-]*)(?: |$)",
+    r"(?m)^(?:> )?([@\w./-]+?)(?::[a-z][a-z:-]*:| [a-z][a-z:-]*:|@\d\S{0,100} [a-z][a-z:-]*)(?: |$)",
     ("@shop/api:test: 2 pass", "packages/api test: 2 pass", "> api@1.0.0 test"),
     ("2 pass",),
 )
