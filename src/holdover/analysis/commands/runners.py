@@ -103,7 +103,7 @@ TESTS_FAILED = (
 TESTS_PASSED = (
     Rule(
         "pytest",
-        rf"^(?:=+ )?{_SOME} passed(?:, (?:0 \w+|\d+ (?!failed|error)\w+))*(?: in [\d.]+ ?s.*|$)",
+        rf"^(?:=+ )?{_SOME} passed(?:, (?>0 \w+|\d+ (?!failed|error)\w+))*(?: in [\d.]+ ?s.*|$)",
         ("2 passed in 0.04s", "=== 2 passed, 1 skipped in 0.05s ==="),
         ("2 passed, 1 error in 0.08s",),
     ),

@@ -35,7 +35,7 @@ COMPILER_ERROR = Rule(
 )
 SHELL_ERROR = Rule(
     "shell-error",
-    r"^(?:(?:\S*/)?(?:ba|z|da)?sh|\(eval\)):.*(?:not found|[Nn]o such file|[Pp]ermission denied|no matches found)",
+    r"^(?>(?:\S*/)?(?:ba|z|da)?sh:|\(eval\):).*(?:not found|[Nn]o such file|[Pp]ermission denied|no matches found)",
     ("sh: 1: pytest: not found", "(eval):1: command not found: bun"),
     ("user not found",),
 )
