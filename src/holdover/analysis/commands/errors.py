@@ -54,7 +54,9 @@ FAILED_TESTS = (
     ),
     Rule("rspec", r"^rspec \S+ # (.+)", ("rspec ./cart_spec.rb[1:2] # cart total",), ("rspec cart_spec.rb",)),
     Rule("googletest", r"^\[ FAILED \] (\S+\.\S+)", ("[ FAILED ] Cart.Total (0 ms)",), ("[ FAILED ] 1 test, listed",)),
-    Rule("ctest", r"^\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|.{0,40}aborted)\)", ("1 - total (Failed)",), ("1 - total",)),
+    Rule(
+        "ctest", r"^\d+ - (.+) \((?:Failed|SEGFAULT|Timeout|.{0,40}aborted)\)", ("1 - total (Failed)",), ("1 - total",)
+    ),
     Rule(
         "dotnet",
         r"^[Ff]ailed (\w+\.\w\S*|[A-Z]\w+(?= \[|$))",
