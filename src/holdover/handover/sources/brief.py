@@ -106,7 +106,9 @@ def expected_chars(request: Request) -> int:
 def quotations(state: WorkingState) -> dict[str, str]:
     """Return what the brief says of the agent's replies, failures and commits, by the id of their event."""
     found = {moment.sources[0]: moment.text for moment in repository.told(state)}
-    found |= {item.sources[0]: item.forms[-1].text for item in _failures(state)}
+    # The other failures are the first lines to go when the brief is full.
+    certain = (item for item in _failures(state) if item.forms[-1].worth >= _worth(_SCALES[-1]))
+    found |= {item.sources[0]: item.forms[-1].text for item in certain}
     for item in (*_last_doings(state), *_words_before_request(state)):
         if item.kind == "reply":
             found[item.sources[0]] = item.forms[0].text
