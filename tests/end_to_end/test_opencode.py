@@ -89,12 +89,12 @@ def test_a_session_is_recorded_survives_compaction_and_a_new_one_gets_its_brief(
             opencode.post(f"/permission/{asked['id']}/reply", reply="reject", message="Never delete tests.")
             turn.result()
 
-        def attempt(text):
-            return [use("write", filePath=str(box.project / "test_cart.py"), content=text), bash(RUN)]
-
-        opencode.ask(new, "Fix it.", [bash(RUN), *attempt(TEST.replace("8.991", "8.99"))])
+        path, lacks_import = str(box.project / "test_cart.py"), TEST.replace("8.991", "float(Decimal('8.99'))")
+        mistake = [use("write", filePath=path, content=lacks_import), bash(RUN)]
+        fix = use("edit", filePath=path, oldString="class Cart", newString="from decimal import Decimal\nclass Cart")
+        opencode.ask(new, "Fix it.", [*mistake, fix, bash(RUN)])
         box.settle()
-        *_, told = opencode.ask(first, "Undo that.", attempt(TEST))
+        *_, told = opencode.ask(first, "Undo that.", mistake)
         assert "test_cart.py" in injected({"messages": told["messages"][-1]}), "the known fix comes with the failure"
         opencode.post("/instance/dispose")
         wait_for(lambda: len(box.events("session_ended")) == 4)
