@@ -5,6 +5,7 @@ import json
 import pytest
 from support.claude import files_holding, repository
 
+from holdover.hook import launch
 from holdover.privacy.off_files import touches_project_that_is_off
 from holdover.privacy.projects import ProjectRules
 
@@ -58,10 +59,11 @@ def test_its_files_are_withheld_and_stay_so_once_it_is_on_again(rig, client):
 
 
 def test_its_files_do_not_reach_the_spool(box, client):
-    box.configure(f'[daemon]\nport = "no daemon can start"\n[projects]\noff = ["{client}"]')
-    use_both(box.chat())
-    assert len(list(box.home.path.glob("spool/*"))) == 4
-    assert not files_holding(box.home.path, "quokka")
+    box.configure(f'[projects]\noff = ["{client}"]')
+    with open(launch.take_lock(str(box.home))):  # No daemon can start meanwhile.
+        use_both(box.chat())
+        assert len(list(box.home.path.glob("spool/*"))) == 4
+        assert not files_holding(box.home.path, "quokka")
 
 
 def test_a_disabled_run_is_left_out_of_an_import_and_a_later_one_is_recorded(box):

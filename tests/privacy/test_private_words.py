@@ -6,6 +6,7 @@ import pytest
 from support.claude import files_holding
 
 from holdover.events import DAY
+from holdover.hook import launch
 from holdover.privacy.private_words import FOLDER, PrivateWordFiles
 from holdover.privacy.tags import is_wholly_private
 
@@ -127,12 +128,12 @@ def test_the_digests_go_after_a_quiet_week_and_a_resumed_session_learns_them_aga
 
 
 def test_an_echo_reaches_neither_the_spool_nor_a_restarted_daemon(box):
-    box.configure("[daemon]\nport = 'no daemon can start'")
+    box.home.create()
     chat = box.chat()
-    echo(chat)
-    assert len(list(box.home.path.glob("spool/*"))) == 5
-    assert not files_holding(box.home.path, "tulip7qq")
-    box.configure("")
+    with open(launch.take_lock(str(box.home))):  # No daemon can start meanwhile.
+        echo(chat)
+        assert len(list(box.home.path.glob("spool/*"))) == 5
+        assert not files_holding(box.home.path, "tulip7qq")
     box.start()
     chat.run("echo tulip7qq")
     box.settle()

@@ -237,7 +237,9 @@ def plant(box):
             return re.search(rf'href="/ui/({pattern})', api.get(f"/ui/{path}"))[1]
 
         session = api.get("/ui/sessions/planted")
+        project = re.search(r"project=([0-9a-f-]{36})", api.get("/ui/lessons"))[1]
         return [
+            f"lessons?project={project}",
             *("", "sessions", "sessions/planted", "context", "memory", "memory?q=planted", f"memory/{memory}"),
             *(re.findall(r'href="/ui/(context/\d+)', session)[-1], re.search(r"context/compactions/e\d+", session)[0]),
             *("entities", found(f"memory/{memory}", r"entities/[\w-]+"), "summaries"),
