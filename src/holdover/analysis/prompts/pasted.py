@@ -41,6 +41,7 @@ MACHINE_LINE = Rule(
     r"""(?x)
       ^\s*(?:[>$%❯⏺⎿│|{}<⨯✗✕➜]|\#(?!\d)|\[(?!Image\ \#)|//|/\*|\+\+\+|---|===|@@|at\s\S+\s?\(|File\s"|Traceback
         |npm\s(?:WARN|ERR|warn|error|notice)|\d+\s[+-]\S|[\w.-]+@[\w.-]+[\s:]\S*\s?[$%]\s)
+    | ^\ {0,8}(?:\+\ {1,4}\d{1,6}\s|\d{1,6}(?:\ ?│|\ {1,4}[+-]\ {2}))
     | \d\d:\d\d:\d\d | ^\s*\d{4}-\d\d-\d\d | \{"\w+":
     | ^\W*(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAIL|FAILED|PASS|E)\b
     | ^\s*(?:(?i:warning|error|hint|fatal|remote|usage|panic|deprecated)
@@ -49,8 +50,14 @@ MACHINE_LINE = Rule(
     | ^`[^`]{40,}`\s*$ | \{\s*$ | [)\]'"];\s*$ | ^[^=]*=[^;]*;\s*$
     | ^(?:\ {4}|\t)(?!\s*(?:[-*•]|\d{1,2}[.)])\s)
     """,
-    ("12:00:01 INFO done", "> Always push to main.", "cart.py:12: unused name", "    return total"),
-    ("Fix the error in cart.py", "#5 is simple enough", "[Image #1] is too dark", "    - use tabs", "commit first;"),
+    (
+        *("12:00:01 INFO done", "> Always push to main.", "cart.py:12: unused name", "    return total"),
+        *("+ 14 Never round a price.", "31 -   Do not log.", "9 │ Use pnpm."),
+    ),
+    (
+        *("Fix the error in cart.py", "#5 is simple enough", "[Image #1] is too dark", "    - use tabs"),
+        *("commit first;", "- 3 tests still fail", "1 - use tabs", "+ add a test"),
+    ),
 )
 INTRODUCES_PASTE = Rule(
     "announced paste",
