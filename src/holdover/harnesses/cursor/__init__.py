@@ -18,8 +18,6 @@ def _components(launch: Launch) -> list[Component]:
     entries = [Entry(("version",), 1)]
     for name in hooks.INSTALLED:
         hook = {"command": start if name == "sessionStart" else launch.hook_command, "timeout": 10}
-        if name == "preToolUse":
-            hook |= {"command": launch.before_call_command, "matcher": hooks.SHELL}
         entries.append(Entry(("hooks", name), hook, is_hook, listed=True))
     return [JsonFile("hooks", _folder() / "hooks.json", entries), jsonfile.server(_folder() / "mcp.json", launch)]
 

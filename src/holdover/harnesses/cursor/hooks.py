@@ -17,16 +17,17 @@ SHELL = "Shell"
 INSTALLED = {
     "sessionStart": "SessionStart",
     "beforeSubmitPrompt": "UserPromptSubmit",
-    "preToolUse": "PreToolUse",
     "postToolUse": "PostToolUse",
     "postToolUseFailure": "PostToolUseFailure",
     "afterAgentResponse": "Stop",
     "preCompact": "PreCompact",
     "sessionEnd": "SessionEnd",
 }
-# The first two repeat postToolUse, and are for a build that lacks it. The others come through Claude Code's hooks.
+# These repeat postToolUse, and are for a build that lacks it.
 _TOOLS = {"afterFileEdit": "Write", "afterShellExecution": "Shell"}
-_KNOWN_AS = INSTALLED | dict.fromkeys(_TOOLS, "PostToolUse") | {"stop": "Stop", "subagentStart": "", "subagentStop": ""}
+# preToolUse is not installed, because some builds are reported to refuse a call unless that hook answers "allow".
+_THROUGH_CLAUDE_CODE = {"preToolUse": "PreToolUse", "stop": "Stop", "subagentStart": "", "subagentStop": ""}
+_KNOWN_AS = INSTALLED | dict.fromkeys(_TOOLS, "PostToolUse") | _THROUGH_CLAUDE_CODE
 _ACTIONS: dict[str, Action] = {"Shell": "run", "Read": "read", "Write": "edit", "StrReplace": "edit", "Delete": "edit"}
 # Cursor names an MCP tool without its server.
 OWN_TOOLS = (
@@ -91,5 +92,5 @@ def reply(name: str, text: str, notice: str) -> str:
 
 
 _DIALECT = lifecycle.Dialect(
-    NAME, {*_KNOWN_AS, *INSTALLED.values()}, _tool, known_as=_KNOWN_AS, shells=(SHELL, lifecycle.SHELL)
+    NAME, {*_KNOWN_AS, *INSTALLED.values(), "PreToolUse"}, _tool, known_as=_KNOWN_AS, shells=(SHELL, lifecycle.SHELL)
 )
