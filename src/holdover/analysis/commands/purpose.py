@@ -18,12 +18,6 @@ SEARCHES = Rule(
     ("git log", "lsof -i"),
 )
 FETCHES = Rule("fetches", r"^(?:curl|wget|https?|gh) ", ("curl example.com", "gh issue view 7"), ("ghc Main.hs",))
-ONE_OFF = Rule(
-    "one-off",
-    r"^(?:git (?:add|commit|checkout|switch|mv|rm|stash|reset)|mkdir|rm|mv|cp|touch|chmod|echo|sleep|kill|pwd)\b",
-    ("git commit -m Round", "rm -r dist"),
-    ("git status", "make clean"),
-)
 ASKS = Rule(
     "asks",
     r"^(?:ls|cat|[ef]?grep|rg|find|which|type|test|\[|stat|diff|head|tail|pgrep|command -v)(?: |$)",
@@ -88,11 +82,6 @@ def is_search(line: str) -> bool:
 def is_fetch(line: str) -> bool:
     """Return whether the line prints text from the network, which someone else wrote."""
     return _starts_with(FETCHES, line)
-
-
-def is_one_off(line: str) -> bool:
-    """Return whether the line does something that nobody would want to do again in the same words."""
-    return _starts_with(ONE_OFF, line)
 
 
 def is_probe(line: str) -> bool:
