@@ -2,13 +2,16 @@
 
 import json
 import shlex
+import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 
+from support.claude import files_holding, repository
 from support.claude_code import ClaudeCode
 from support.headless import Codex, GeminiCli
 from support.model_server import say, text_of, use
 from support.opencode import OpenCode
+from support.sandbox import wait_for
 from support.terminal import Terminal
 
 REQUEST = "Round the invoice totals to whole cents."
@@ -30,6 +33,33 @@ def in_claude_code(box, claude, command):
     claude.model.requests = []
     claude.model.aside = lambda request: not request.get("tools") and say("A title")
     return closing(Terminal(command, claude.where["env"], {"claude": claude.program}))
+
+
+def install_in_codex(box, codex, *projects):
+    # A shared server that Codex starts itself would outlive the test, and look for updates.
+    settings = codex.settings.read_text().replace("features = { ", "features = { daemon_auto_start = false, ")
+    settings = settings.replace('"gpt-5.5"', '"scripted"')  # It would offer a known model's successor.
+    trusted = "".join(f'\n[projects."{project}"]\ntrust_level = "trusted"\n' for project in projects)
+    codex.settings.write_text(settings + trusted)
+    box.cli("install", "codex")
+    box.start()
+    codex.approve_hooks()
+
+
+@contextmanager
+def shared_codex_server(box, codex, **variables):
+    """Run the server that Codex's terminals share, as if a terminal with these variables had started it."""
+    environment = box.environment | {"SCRIPTED_KEY": "scripted"} | variables
+    socket = codex.settings.parent / "app-server-control" / "app-server-control.sock"
+    command = [codex.program, "app-server", "--listen", "unix://"]
+    with subprocess.Popen(command, env=environment, cwd="/", stdin=subprocess.DEVNULL) as server:
+        try:
+            wait_for(socket.exists)
+            yield
+        finally:
+            server.kill()
+            socket.resolve().unlink(missing_ok=True)
+            socket.unlink(missing_ok=True)
 
 
 def in_codex(box, codex, command):
@@ -80,13 +110,7 @@ def test_claude_code_reopens_the_session_and_shows_receipts_that_the_model_does_
 
 def test_codex_reopens_the_session_and_takes_over_another_harnesss(box):
     with closing(Codex(box)) as codex:
-        # Its shared background server would outlive the test.
-        settings = codex.settings.read_text().replace("features = { ", "features = { daemon_auto_start = false, ")
-        settings = settings.replace('"gpt-5.5"', '"scripted"')  # It would offer a known model's successor.
-        codex.settings.write_text(f'{settings}\n[projects."{box.project}"]\ntrust_level = "trusted"\n')
-        box.cli("install", "codex")
-        box.start()
-        codex.approve_hooks()
+        install_in_codex(box, codex, box.project)
         (chat := box.chat()).prompt(OTHER)
         chat.reply("The theme lacks its icons.")
         codex.ask(REQUEST, script=[say(REPLY)])
@@ -106,6 +130,37 @@ def test_codex_reopens_the_session_and_takes_over_another_harnesss(box):
             terminal.wait_for("Holdover handed over the work of s1")
         assert "The theme lacks its icons." in text_of(codex.model.requests)
         assert_no_receipt_in(codex.model.requests)
+
+
+def test_codex_terminals_that_share_a_server_each_have_their_own_switches(box):
+    other = repository(box.folder / "other")
+    with closing(Codex(box)) as codex, ExitStack() as stack:
+        install_in_codex(box, codex, box.project, other)
+        box.cli("remember", RULE)
+
+        def turn(command, folder, word):
+            """Open a terminal and have one turn with a command in it. Only the server has the model's key."""
+            codex.model.requests = []
+            codex.model.aside = lambda request: not request.get("tools") and say("A title")
+            codex.model.script = [use("exec_command", cmd=f"echo {word}"), say(f"Done with {word}.")]
+            line = f"cd {folder}; {command} -s danger-full-access 'Print {word}'"
+            terminal = Terminal(line, box.environment, {"codex": codex.program})
+            stack.callback(terminal.close)
+            return terminal.wait_for(f"Done with {word}."), text_of(codex.model.requests)
+
+        with shared_codex_server(box, codex):
+            assert RULE not in turn("HOLDOVER_DISABLE=1 codex", box.project, "quokka")[1]
+            assert "Holdover is not recording this turn" in turn("codex", box.project, "quokkas")[0]
+            turn("codex", other, "wombat")
+            stack.close()
+        with shared_codex_server(box, codex, HOLDOVER_DISABLE="1"):
+            assert RULE in turn("codex", box.project, "numbat")[1]
+            assert RULE not in turn("HOLDOVER_INJECT=0 codex", box.project, "bilby")[1]
+    box.cli("import")
+    words = ("wombat", "numbat", "bilby")
+    assert {event["body"]["text"] for event in box.events("prompt")} == {f"Print {word}" for word in words}
+    assert {event["body"]["output"].strip() for event in box.events("tool_call")} == set(words)
+    assert not files_holding(box.home.path, "quokka")
 
 
 def test_gemini_cli_reopens_the_session_and_shows_a_receipt(box):

@@ -19,7 +19,7 @@ from holdover.events import DAY, MINUTE, SECOND
 from holdover.forgetting import erasure, purge, retention
 from holdover.harnesses.registry import withdraw_context
 from holdover.history import reading
-from holdover.hook import spool, watchlists
+from holdover.hook import codex_switches, spool, watchlists
 from holdover.hook.wire import PRIVATE_TURNS
 from holdover.ingest import catch_up, journal_sync
 from holdover.ingest.record import FILE_JOB
@@ -105,7 +105,8 @@ def _maintain(services: Services, _: str) -> None:
     # Left by sessions long over, and by hooks that were killed while they wrote.
     home = services.home.path
     watchlists.drop_all(home)
-    for path in (*home.glob(f"{PRIVATE_TURNS}/*"), *home.glob(f"{spool.FOLDER}/*.partial")):
+    patterns = (f"{PRIVATE_TURNS}/*", f"{codex_switches.FOLDER}/*", f"{spool.FOLDER}/*.partial")
+    for path in (path for pattern in patterns for path in home.glob(pattern)):
         modified = services.journal.workspaces.modified_at(str(path))
         if modified is not None and services.clock() - modified > _FLAG_LIFE:
             path.unlink(missing_ok=True)
