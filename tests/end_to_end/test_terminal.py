@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from support.claude import files_holding, repository
 from support.claude_code import ClaudeCode
-from support.headless import Codex, GeminiCli
+from support.headless import Codex, CopilotCli, GeminiCli
 from support.model_server import say, text_of, use
 from support.opencode import OpenCode
 from support.sandbox import wait_for
@@ -160,6 +160,29 @@ def test_codex_terminals_that_share_a_server_each_have_their_own_switches(box):
     words = ("wombat", "numbat", "bilby")
     assert {event["body"]["text"] for event in box.events("prompt")} == {f"Print {word}" for word in words}
     assert {event["body"]["output"].strip() for event in box.events("tool_call")} == set(words)
+    assert not files_holding(box.home.path, "quokka")
+
+
+def test_a_private_message_typed_into_a_turn_of_copilot_cli_hides_the_rest_of_it(box):
+    with closing(CopilotCli(box)) as copilot:
+        copilot.settings.with_name("config.json").write_text(json.dumps({"trustedFolders": [str(box.project)]}))
+        box.cli("install", "copilot-cli")
+        box.start()
+        commands = ("touch began; until [ -e go ]; do sleep 0.1; done", "echo quokka")
+        copilot.model.aside = lambda request: not request.get("tools") and say("A title")
+        copilot.model.script = [*(use("bash", command=each, description="Run it") for each in commands), say("Quokka.")]
+        command = f"cd {box.project}; copilot --allow-all --interactive '{REQUEST}'"
+        with closing(
+            Terminal(command, box.environment | copilot.environment, {"copilot": copilot.program})
+        ) as terminal:
+            wait_for((box.project / "began").exists, 90)
+            terminal.type("<private>Say the word</private>")
+            wait_for(lambda: len(copilot.model.script) < 2)
+            (box.project / "go").touch()
+            terminal.wait_for("Quokka.")
+    box.settle()
+    assert [event["body"]["text"] for event in box.events("prompt")] == [REQUEST]
+    assert [event["body"]["arguments"]["command"] for event in box.events("tool_call")] == [commands[0]]
     assert not files_holding(box.home.path, "quokka")
 
 

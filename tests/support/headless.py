@@ -127,9 +127,7 @@ class CopilotCli(Headless):
             "<overview>Some work was done.</overview>",
             ".copilot/settings.json",
         )
-
-    def ask(self, prompt, *options, script=()):
-        environment = {
+        self.environment = {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
             "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
@@ -138,7 +136,9 @@ class CopilotCli(Headless):
             # It unpacks 235 MB at its first start, which is too much for each sandbox.
             "COPILOT_PKG_CACHE_HOME": str(_HARNESSES / "node_modules" / ".cache" / "copilot"),
         }
-        return self.run([self.program, "--allow-all", *options, "-p", prompt], environment, script)
+
+    def ask(self, prompt, *options, script=()):
+        return self.run([self.program, "--allow-all", *options, "-p", prompt], self.environment, script)
 
 
 class Pi(Headless):

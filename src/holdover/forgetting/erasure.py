@@ -13,7 +13,7 @@ from holdover.access import audit
 from holdover.access.callers import Caller
 from holdover.collab import tasks
 from holdover.collab.records import CollabRecord
-from holdover.events import DEFAULT_AGENT, Compaction, Event
+from holdover.events import DEFAULT_AGENT, Compaction, Event, SessionEnded, SessionStarted
 from holdover.forgetting import collab_records, names
 from holdover.forgetting.names import Name
 from holdover.forgetting.quotations import Quotations
@@ -34,6 +34,8 @@ SHRED = "shred"
 
 FORGOT = "forgot:"
 """Starts the name of a fact: something of this agent's has been forgotten, and its files are yet to be swept."""
+# That these happened gives nothing away, and recovery needs them.
+_LIFECYCLE = (SessionStarted.kind, SessionEnded.kind, Compaction.kind)
 _CHUNK = 500
 _Id = TypeVar("_Id")
 
@@ -143,6 +145,34 @@ def retract(connection: Connection, session: Session, rows: Collection[str], for
     for chunk in _chunks(event_ids):
         eraser.erase_events(events.c.id.in_(chunk), mark=True)
     eraser.finish()
+
+
+def erase_private_stretch(connection: Connection, session: Session, position: int, at: int) -> None:
+    """Erase what a session recorded and saved in the private stretch at a position before it was known, and shred.
+
+    The stretch's own marker keeps all that out from now on.
+    """
+    stretch = SessionMarkers(connection, session.key, session.agent).private_stretch(position)
+    if stretch is None:
+        return
+    since, until, table = stretch.since, stretch.until or END, schema.memories.c
+    recorded = (events.c.session_id == session.id) & events.c.position.between(since, until - 1)
+    recorded &= events.c.kind.not_in(_LIFECYCLE)
+    by_session = table.session_key == session.key, table.agent == session.agent, table.made_by == ""
+    saved = connection.scalars(select(table.id).where(*by_session, table.created_at.between(since, until - 1))).all()
+    written = [
+        each
+        for each in collab_records.owned_by(connection, session.agent, None)
+        if any(key == session.key and stretch.covers(written_at) for key, written_at in each.writings)
+    ]
+    if not (saved or written or connection.scalar(select(events.c.id).where(recorded).limit(1))):
+        return
+    eraser = _Eraser(connection, None, for_good=False)
+    eraser.erase_events(recorded, mark=True)
+    eraser.erase_memories(saved)
+    eraser.erase_collab_records(written)
+    eraser.finish()
+    jobs.enqueue(connection, SHRED, "", at)
 
 
 def withdraw_quotations(connection: Connection, memory: memories.Memory, at: int) -> None:

@@ -53,6 +53,8 @@ class Hooked:
     """Whether what this hook prints reaches the agent. Nothing counts as handed over where it does not."""
     makes_up: tuple[str, ...] = ()
     """The kinds of session start at which this harness cannot inject, so that this hook has to do it."""
+    may_follow_steering: bool = False
+    """Whether the user may have typed a message into the turn before this, of which only the transcript tells."""
     runtime_path: str = ""
     """`plugin` or `legacy`, in a harness that has both. Only the one that claims a session records it."""
     is_endless: bool = False
@@ -164,6 +166,8 @@ class Harness:
     """Tells its transcripts, by their path and a row that it recognises, from another harness's of the same format."""
     reader: Callable[[Path, frozenset[str], str], Reader] = _no_reader
     """Makes a reader from a transcript's path, the tools to skip and a saved state."""
+    is_steered_unseen: bool = False
+    """Whether no hook tells of a message that is typed into a running turn."""
     companions: Callable[[Path], list[Path]] = lambda path: [path]
     """The files of the session that a transcript belongs to, in the order to read them."""
     possible_parents: Callable[[Path, Iterable[str]], list[Path]] = lambda path, keys: []

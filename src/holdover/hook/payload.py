@@ -3,9 +3,10 @@
 import contextlib
 import json
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from holdover.hook import error_flags, names
+from holdover.hook import copilot_steering, error_flags, names
 from holdover.hook.wire import PRIVATE_TURNS
 from holdover.privacy import switched
 from holdover.privacy.decode import MAX_DEPTH, decode_object, decode_text
@@ -118,6 +119,13 @@ class Payload:
                 self._hide("private")
                 if subagent:
                     _set(_flag(home, "t", subagent))
+
+    def may_follow_private_steering(self, environment: Mapping[str, str]) -> bool:
+        """Return whether this payload of Copilot CLI's may repeat or act on private text that no hook has seen."""
+        if self._event not in copilot_steering.HOOKS_AFTER_STEERING:
+            return False
+        transcript = self._text("transcript_path") or copilot_steering.transcript_of(self._session, environment)
+        return copilot_steering.has_private_message(transcript)
 
     def scrubbed(self, home: str) -> bytes:
         """Return the payload without private spans and secrets, and with long tool output cut."""

@@ -5,7 +5,7 @@ import json
 import os
 import time
 
-from holdover.hook import error_flags, launch, spool, wire
+from holdover.hook import copilot_steering, error_flags, launch, spool, wire
 from holdover.hook.payload import Payload, Rules, read_rules
 from holdover.hook.wire import FOLDERS, WAIT, Delivery
 from holdover.privacy.decode import UnreadableError, mended
@@ -100,6 +100,8 @@ def _send(delivery: Delivery) -> Attempt:
 
 def _spool(delivery: Delivery, payload: Payload, *, is_answered: bool) -> str | None:
     """Write the delivery to the spool. Return the problem if that fails."""
+    if delivery.harness == copilot_steering.HARNESS and payload.may_follow_private_steering(os.environ):
+        return None  # The transcript has the call too, and whoever reads it there knows of the message.
     folders = [entry.partition(b"=")[2] for entry in delivery.environment if entry.startswith(FOLDERS)]
     try:
         if data := payload.for_spool(delivery.home, [os.fsdecode(folder) for folder in folders]):

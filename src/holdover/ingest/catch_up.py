@@ -14,13 +14,15 @@ from sqlalchemy import Connection
 from holdover.analysis.prompts import continuation
 from holdover.app.wiring import Services
 from holdover.errors import HoldoverError
-from holdover.events import Event, Prompt, SessionStarted, Subagent
+from holdover.events import Event, Hidden, Prompt, SessionStarted, Subagent
+from holdover.forgetting import erasure
 from holdover.handover.previous_session import PreviousSessions
 from holdover.harnesses import conversation
 from holdover.harnesses.base import Harness
 from holdover.harnesses.registry import harness_named
 from holdover.ingest import journal_sync
 from holdover.sessions import markers, records, transcripts
+from holdover.sessions.journal import Scrubbed
 from holdover.sessions.lines import Lines
 from holdover.sessions.records import Session
 from holdover.sessions.transcripts import Reading
@@ -145,6 +147,15 @@ def open_lines(services: Services, path: Path) -> closing[Lines]:
 def _read_file(
     services: Services, harness: Harness, path: Path, deadline: float, progress: Progress = lambda done: None
 ) -> Reading:
+    def erase_after_private_prompts(connection: Connection, batch: list[Scrubbed]) -> None:
+        if not harness.is_steered_unseen:
+            return
+        for event in (each.event for each in batch if each.event.body == Hidden("private")):
+            if session := records.find(connection, event.session, event.agent):
+                erasure.erase_private_stretch(connection, session, event.position, services.clock())
+
     with open_lines(services, path) as lines:
         reader = partial(harness.reader, path, services.skipped_tools)
-        return transcripts.read_transcript(services.database, services.journal, lines, reader, deadline, progress)
+        return transcripts.read_transcript(
+            services.database, services.journal, lines, reader, deadline, progress, erase_after_private_prompts
+        )

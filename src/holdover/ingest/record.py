@@ -8,7 +8,7 @@ from holdover.app.wiring import Services
 from holdover.events import SECOND, Compaction, Event, Hidden, SessionEnded
 from holdover.harnesses.base import Hooked
 from holdover.history import unrecorded
-from holdover.ingest import catch_up, owed
+from holdover.ingest import catch_up, owed, steering
 from holdover.ingest.delivery import Delivery
 from holdover.ingest.stopping import drop_outdated_watchlist
 from holdover.learning import distiller, extracts
@@ -46,6 +46,9 @@ def record(services: Services, delivery: Delivery, *, spooled: bool) -> Recordin
     events = [
         replace(event, position=event.at) if spooled or at - event.at > _FRESH else event for event in hooked.events
     ]
+    # The hook has looked for a spooled one, and a marker further on in the spool has to come before the transcript.
+    if events and hooked.may_follow_steering and not spooled:
+        events = steering.hidden_if_private(services, delivery, events)
     scrubbed = services.journal.scrub(events)
     if not (scrubbed or hooked.catch_up or hooked.ends_turn):
         return Recording()

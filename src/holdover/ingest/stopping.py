@@ -35,6 +35,8 @@ def reason_to_stop(services: Services, delivery: Delivery, call: PendingCall) ->
     # Only the transcript may tell of a compaction, or of the user's leave in the middle of a turn.
     catch_up.read_in_time(services, [session], delivery.deadline, before_call=True)
     with services.database.read() as connection:
+        if _is_hidden(SessionMarkers(connection, session.key, session.agent)):
+            return Answer()
         session = records.by_id(connection, session.id) or session
         broken = stops.broken(stops.in_force(connection, session), call.command, branch)
         binding = list(stops.binding(connection, session, broken))

@@ -214,6 +214,11 @@ def _is_relayed(event: Event) -> bool:
     return isinstance(event.body, Prompt) and event.body.sender in ("agent", "harness")
 
 
+def _is_new_request(event: Event) -> bool:
+    """True for a prompt that is neither relayed nor the user's response to a question or a call of the agent's."""
+    return isinstance(event.body, Prompt) and event.body.via in ("typed", "queued") and not _is_relayed(event)
+
+
 class SessionMarkers:
     """Decides by one session's markers what may be stored of it, and adds new ones. It lasts one transaction."""
 
@@ -249,6 +254,10 @@ class SessionMarkers:
         """True if a private or bypassed stretch begins after the position."""
         stretches = (marker for marker in self._known.values() if marker.scope == "stretch")
         return any(marker.reason in ("private", BYPASSED) and marker.since > position for marker in stretches)
+
+    def private_stretch(self, position: int) -> Marker | None:
+        """Return the marker of the private stretch that includes the position, if there is one."""
+        return next((each for each in self._known.values() if each.reason == "private" and each.covers(position)), None)
 
     def has_marker(self, scope: str, value: str) -> bool:
         return (scope, value) in self._known
@@ -397,7 +406,7 @@ class SessionMarkers:
             since = min(since, session.position + 1) if session else 0
         elif session:
             later = records.read_events(self._connection, session, after=since, steering=Prompt.kind)
-            until = next((prompt.position for prompt in later if not _is_relayed(prompt)), None)
+            until = next((prompt.position for prompt in later if _is_new_request(prompt)), None)
         self._keep(Marker(self._key, self._agent, "stretch", f"{reason}@{since}", reason, since, until))
 
     def _close_stretches(self, event: Event) -> None:

@@ -94,10 +94,12 @@ def read_transcript(
     make_reader: Callable[[str], Reader],
     deadline: float = float("inf"),
     progress: Callable[[int], None] = lambda done: None,
+    after_batch: Callable[[Connection, list[Scrubbed]], None] = lambda connection, batch: None,
 ) -> Reading:
     """Record a transcript's new rows in small commits, and save a cursor for the next reading.
 
     `make_reader` is given a reader's saved state, or "". It stops early at `deadline`, a `time.monotonic()`.
+    `after_batch` is called within each commit.
     """
     name, status = _cursor_name(lines.path), lines.path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}"
@@ -118,6 +120,7 @@ def read_transcript(
             offset, state = lines.offset, saved
         with database.write() as connection:
             recorded = journal.record(connection, batch)
+            after_batch(connection, batch)
             reading.count(recorded)
             forgotten.update(recorded.forgotten_names)
             # A cursor names the file and the folder. Without one, the file is only read again.

@@ -9,13 +9,14 @@ from holdover.harnesses import lifecycle
 from holdover.harnesses.base import Harness, Obstacle, folder
 from holdover.harnesses.copilot_cli import hooks, transcript
 from holdover.harnesses.installing import Component, Launch, guides, jsonfile
+from holdover.hook.copilot_steering import FILES, HOME_VARIABLE, transcript_of
 
 _HOOKS = "hooks/holdover.json"
 _MANAGED = Path("/etc/github-copilot/managed-settings.json")
 
 
 def _folder() -> Path:
-    return folder(transcript.HOME_VARIABLE, "~/.copilot")
+    return folder(HOME_VARIABLE, "~/.copilot")
 
 
 def _components(launch: Launch) -> list[Component]:
@@ -42,7 +43,7 @@ def _obstacles() -> Iterator[Obstacle]:
 
 
 def _reopen(key: str) -> list[str] | None:
-    return ["copilot", f"--resume={key}"] if os.path.isfile(transcript.path_of(key, os.environ)) else None
+    return ["copilot", f"--resume={key}"] if os.path.isfile(transcript_of(key, os.environ)) else None
 
 
 HARNESS = Harness(
@@ -58,9 +59,10 @@ HARNESS = Harness(
     reopen=_reopen,
     start=lambda prompt: ["copilot", "--interactive", prompt],
     obstacles=_obstacles,
-    history=lambda: _folder().glob(transcript.FILES),
+    history=lambda: _folder().glob(FILES),
     recognises=transcript.recognises,
     reader=transcript.TranscriptReader,
+    is_steered_unseen=True,
     possible_parents=transcript.possible_parents,
     instruction_files=lambda: [
         [".github/copilot-instructions.md"],

@@ -1,7 +1,7 @@
 """Reads Copilot CLI's hook payloads, in the form that it sends to hooks which have Claude Code's names.
 
-`hook/names.py` has moved their fields to where Claude Code has them. No hook tells of a reply, or that a compaction is
-over. The transcript has both, and the next prompt or tool call makes up for the brief.
+`hook/names.py` has moved their fields to where Claude Code has them. No hook tells of a reply, of a message that steers
+a turn, or that a compaction is over. The transcript has these, and the next prompt or tool call makes up for the brief.
 """
 
 import json
@@ -16,6 +16,7 @@ from holdover.harnesses.calls import Bodies
 from holdover.harnesses.copilot_cli import tools, transcript
 from holdover.harnesses.fields import id_at, number_at, object_at, text_at
 from holdover.hook import names
+from holdover.hook.copilot_steering import HOOKS_AFTER_STEERING, transcript_of
 
 TIMEOUTS = {
     "SessionStart": 10,
@@ -43,7 +44,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
         flat["source"] = "startup"
     if id_at(flat, "transcript_path") and flat.get("hook_event_name") in ("SubagentStart", "SubagentStop"):
         flat["session_id"] = transcript.key_of(Path(id_at(flat, "transcript_path")))  # Its parent may be a sub-agent.
-    path = id_at(flat, "transcript_path") or transcript.path_of(id_at(flat, "session_id"), stamp.environment)
+    path = id_at(flat, "transcript_path") or transcript_of(id_at(flat, "session_id"), stamp.environment)
     hooked = _DIALECT.parse(flat, stamp, skipped, Setting(transcript=path))
     # The other hooks that need the transcript read it at once. A job of theirs would bring this one forward.
     is_over = hooked.name in ("Stop", "SessionEnd")
@@ -52,6 +53,7 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
         events=tuple(map(_matchable, hooked.events)),
         injects=hooked.name in _ANSWERED,
         makes_up=("compact",) if hooked.name in _MAKING_UP else (),
+        may_follow_steering=hooked.name in HOOKS_AFTER_STEERING,
         catch_up=hooked.catch_up if is_over else (),
         transcript_lag=_TRANSCRIPT_LAG if is_over else 0,
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,11 @@ from holdover.events import Body, Compaction, Event, Interrupted, Prompt, Reply,
 from holdover.harnesses.copilot_cli import tools
 from holdover.harnesses.fields import id_at, number_at, object_at, text_at, time_and_position
 from holdover.harnesses.forks import as_copy, first_row
+from holdover.hook import copilot_steering
 from holdover.hook.names import COPILOT_SHELL_READERS, is_copilots_own, split_copilot_exit
 
-NAME = "copilot-cli"
-HOME_VARIABLE = "COPILOT_HOME"
-FILES = "session-state/*/events.jsonl"
+NAME = copilot_steering.HARNESS
 
-_KEY = re.compile(r"[\w-]{1,100}")
 _GUIDANCE = re.compile(r'\n\nTool "[^"\n]{1,200}" succeeded\. Additional guidance from postToolUse hooks:')
 _SHELL_ID = re.compile(r"<command [^<>\n]{0,60}shellId: ([\w-]{1,100})[^<>]{0,600}>\s*\Z")
 _FORKED_FROM = re.compile(r'Forked from (?:".{0,500}?" )?\(?([0-9a-f-]{36})')
@@ -31,19 +29,13 @@ def recognises(row: dict[str, Any]) -> bool:
     return row.get("type") == "session.start" and bool(id_at(object_at(row, "data"), "sessionId"))
 
 
-def path_of(key: str, environment: Mapping[str, str]) -> str:
-    """Return where a session's transcript is, given its hook's environment. Return "" for what is no session's id."""
-    home = Path(environment.get(HOME_VARIABLE) or Path.home() / ".copilot")
-    return str(home / FILES.replace("*", key)) if _KEY.fullmatch(key) else ""
-
-
 def key_of(path: Path) -> str:
     return path.parent.name
 
 
 def possible_parents(path: Path, keys: Iterable[str]) -> list[Path]:
     """Return those sessions' transcripts that this one may be a fork of. A fork keeps the id of the first row."""
-    beside = (path.parent.parent / key / path.name for key in keys if _KEY.fullmatch(key))
+    beside = (path.parent.parent / key / path.name for key in keys if copilot_steering.KEY.fullmatch(key))
     if not (others := [other for other in beside if other != path and other.is_file()]):
         return []
     own = first_row(path)
