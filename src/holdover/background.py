@@ -10,13 +10,14 @@ from holdover.hook import error_flags
 
 if TYPE_CHECKING:
     from holdover.app.wiring import Services
+    from holdover.daemon.unix_socket import Calls
 
 
-def run_command(services: "Services", request: Mapping[str, Any]) -> dict[str, Any] | None:
+def run_command(services: "Services", request: Mapping[str, Any], calls: "Calls") -> dict[str, Any] | None:
     """Run a forwarded command. The commands are imported for the first, so that no hook waits for them."""
     from holdover.cli import forwarded
 
-    return forwarded.run(services, request)
+    return forwarded.run(services, request, calls)
 
 
 if __name__ == "__main__":

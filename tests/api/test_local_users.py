@@ -54,7 +54,7 @@ def client(rig):
 @pytest.fixture
 def viewer_url(rig, monkeypatch):
     """Returns what `holdover ui` would open."""
-    answers = calls.on_socket(rig.daemon, lambda: HEALTH, lambda services, request: None)
+    answers = calls.on_socket(rig.daemon, lambda: HEALTH, lambda services, request, calls: None)
     monkeypatch.setattr(control, "start", lambda home: HEALTH | {"url": ORIGIN["Origin"]})
     monkeypatch.setattr(control, "call", lambda home, name: answers[name]({}))
     return lambda: ui.viewer_url(rig.home)

@@ -13,6 +13,9 @@ from typer.testing import CliRunner
 from holdover import __main__, __version__
 from holdover.cli import forwarded, terminal
 from holdover.cli.app import app
+from holdover.client import calls as client_calls
+from holdover.client import statusline
+from holdover.daemon import calls
 from holdover.hook import spool
 
 
@@ -25,6 +28,8 @@ def ask(rig, monkeypatch):
     rig.chat().prompt("Add the invoice export, as CSV with a header.")
     rig.run_jobs()
     CliRunner().invoke(app, ["sessions"])  # The first command looks for old secrets.
+    health = {"problems": [], "pid": 7, "url": "http://127.0.0.1:1", "version": __version__}
+    offered = calls.on_socket(rig.daemon, lambda: health, forwarded.run)
 
     def ask(*arguments, **changes):
         request = {
@@ -36,7 +41,7 @@ def ask(rig, monkeypatch):
             "time_zone": os.environ.get("TZ"),
             "user_home": os.path.expanduser("~"),
         }
-        return forwarded.run(rig.services, request | changes)
+        return offered["command"](request | changes)
 
     return ask
 
@@ -49,6 +54,22 @@ def test_the_client_forwards_what_the_daemon_offers():
 def test_paths_are_read_from_the_terminals_folder(ask, options):
     answer = ask("brief", *options)
     assert "invoice export" in answer["output"] and answer["status"] == 0
+
+
+def test_search_and_status_need_no_socket_inside_the_daemon(ask):
+    assert "invoice export" in ask("search", "invoice", "export")["output"]
+    assert ask("status")["output"].startswith("Running, pid 7")
+
+
+def test_the_status_line_greets_the_daemon_once(monkeypatch, capsys):
+    answers = {
+        "greeting": {"version": __version__, "variables": []},
+        "command": {"output": "Holdover: off", "messages": "", "status": 0},
+    }
+    made = []
+    monkeypatch.setattr(client_calls, "call", lambda home, name, *_, **__: made.append(name) or answers[name])
+    assert statusline.answer(["statusline"], is_bare=True) == 0
+    assert (made, capsys.readouterr().out) == (["greeting", "command"], "Holdover: off")
 
 
 def test_a_failure_has_its_message_and_status(ask):
@@ -84,7 +105,7 @@ def test_a_command_is_not_answered_from_a_store_that_lacks_spooled_events(ask, m
 def test_another_thread_keeps_its_own_output(rig, monkeypatch):
     monkeypatch.setattr(sys, "stdout", own := io.StringIO())
     monkeypatch.setattr(sys, "stderr", io.StringIO())
-    with terminal.running(command := terminal.Forwarded(rig.services, "/", {})):
+    with terminal.running(command := terminal.Forwarded(rig.services, {}, "/", {})):
         other = threading.Thread(target=print, args=["theirs"])
         other.start()
         other.join()

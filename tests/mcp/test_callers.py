@@ -9,7 +9,7 @@ from holdover.daemon import calls
 
 @pytest.fixture
 def call(rig):
-    offered = calls.on_socket(rig.daemon, dict, lambda services, request: None)
+    offered = calls.on_socket(rig.daemon, dict, lambda services, request, calls: None)
 
     def call(name, meta, variables=None, **arguments):
         process = {"pid": os.getpid(), "folder": str(rig.project), "variables": variables or {}, "agent": ""}

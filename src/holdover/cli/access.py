@@ -96,8 +96,9 @@ def _wake(home: Home, *, start: bool) -> None:
 
 def ask_daemon(home: Home, name: str, arguments: dict[str, Any]) -> Any:
     """Make a call to the daemon and return its answer, starting the daemon if it is not running."""
-    if not terminal.forwarded():
-        control.start(home)
+    if command := terminal.forwarded():
+        return command.calls[name](arguments)
+    control.start(home)
     try:
         return control.call(home, name, arguments, ANSWER_SECONDS)
     except OSError as error:

@@ -17,6 +17,7 @@ from holdover.app.wiring import Services
 from holdover.cli import continuity, memory, review, stats, status, terminal
 from holdover.cli.access import is_daemon_behind
 from holdover.daemon import rescrub
+from holdover.daemon.unix_socket import Calls
 from holdover.errors import HoldoverError
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -31,11 +32,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "why": review.why,
 }
 
-# The other threads of the socket stay free for hooks, and for the calls that a command makes.
+# The other threads of the socket stay free for hooks.
 _RUNNING = threading.BoundedSemaphore(2)
 
 
-def run(services: Services, request: Mapping[str, Any]) -> dict[str, Any] | None:
+def run(services: Services, request: Mapping[str, Any], calls: Calls) -> dict[str, Any] | None:
     """Return what the command printed and its exit status, or None to have its own process run it."""
     name, *arguments = request["arguments"]
     if name not in COMMANDS or not _is_alike(services, request):
@@ -45,7 +46,7 @@ def run(services: Services, request: Mapping[str, Any]) -> dict[str, Any] | None
         return None
     if not _RUNNING.acquire(blocking=False):
         return None
-    command = terminal.Forwarded(services, request["folder"], request["variables"])
+    command = terminal.Forwarded(services, calls, request["folder"], request["variables"])
     try:
         with terminal.running(command):
             exit_status = _parser(name).main(arguments, prog_name=f"holdover {name}", standalone_mode=False)

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from holdover.app import settings
 from holdover.app.home import Home
-from holdover.cli import team
+from holdover.cli import team, terminal
 from holdover.cli.access import AsJson, print_json
 from holdover.daemon import control
 from holdover.daemon import status as daemon_status
@@ -18,8 +18,8 @@ from holdover.text.words import counted
 
 def status(as_json: AsJson = False) -> None:
     """Show whether the daemon is running, and how much work is pending."""
-    home = Home.from_environment()
-    health = control.health(home)
+    home, command = Home.from_environment(), terminal.forwarded()
+    health = command.calls["health"]({}) if command else control.health(home)
     process = None if health else control.process(home)
     problems = (
         health["problems"] if health else [error_flags.current(str(home)), process and "the daemon does not answer"]
@@ -27,7 +27,10 @@ def status(as_json: AsJson = False) -> None:
     # The spool is counted first, since recording it makes jobs.
     spooled, work = len(spool.listing(str(home))), daemon_status.NO_WORK
     try:
-        work = control.call(home, "status") if health else _work_in_store(home)
+        if command:
+            work = command.calls["status"]({})
+        else:
+            work = control.call(home, "status") if health else _work_in_store(home)
     except (HoldoverError, OSError) as error:
         problems.append(str(error))
     problems += sync_status.problems(work.get("team"))

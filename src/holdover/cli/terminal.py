@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from holdover.app.wiring import Services
+from holdover.daemon.unix_socket import Calls
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,8 @@ class Forwarded:
     """A command that runs in the daemon, with what it would have had in its own process."""
 
     services: Services
+    calls: Calls
+    """What another process would ask over the daemon's socket."""
     folder: str
     variables: Mapping[str, str]
     stdout: io.StringIO = field(default_factory=io.StringIO)

@@ -12,10 +12,16 @@ GREETING_SECONDS = 0.5
 """How long a command waits to hear whether a daemon is there."""
 
 
-def forward(arguments: list[str]) -> int | None:
-    """Print the daemon's answer and return the exit status, or return None if the command has to run here."""
+def forward(arguments: list[str], *, without_daemon: str = "") -> int | None:
+    """Print the daemon's answer and return the exit status, or return None if the command has to run here.
+
+    If `without_daemon` is given, it is the whole answer when no daemon is there.
+    """
     home = find_home()
     variables = calls.harness_variables(home, GREETING_SECONDS)
+    if variables is None and without_daemon:
+        print(without_daemon)
+        return 0
     if variables is None or not _is_plain_text(arguments):
         return None
     try:

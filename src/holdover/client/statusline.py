@@ -3,9 +3,9 @@
 import json
 import sys
 
-from holdover.client import calls, commands
+from holdover.client import commands
 from holdover.hook import names
-from holdover.hook.client import find_home, read_stdin
+from holdover.hook.client import read_stdin
 
 
 def options_from_stdin() -> list[str]:
@@ -29,7 +29,4 @@ def answer(arguments: list[str], *, is_bare: bool) -> int | None:
 
     Without a daemon a bare command says only that, which spares a status bar a second of imports.
     """
-    if is_bare and calls.harness_variables(find_home(), commands.GREETING_SECONDS) is None:
-        print("Holdover: not running")
-        return 0
-    return commands.forward(arguments)
+    return commands.forward(arguments, without_daemon="Holdover: not running" if is_bare else "")

@@ -18,8 +18,11 @@ from holdover.memory import collab_search, format, listing, team_search
 from holdover.memory.requests import Search, checked
 
 Health = Callable[[], dict[str, Any]]
-RunCommand = Callable[[Services, Mapping[str, Any]], dict[str, Any] | None]
-"""Runs a command that a terminal has forwarded. The commands lie above the daemon, so it is given this."""
+RunCommand = Callable[[Services, Mapping[str, Any], Calls], dict[str, Any] | None]
+"""Runs a command that a terminal has forwarded, given the calls that it may make.
+
+The commands lie above the daemon, so it is given this.
+"""
 
 
 def on_socket(daemon: Daemon, health: Health, run_command: RunCommand) -> Calls:
@@ -48,13 +51,13 @@ def on_socket(daemon: Daemon, health: Health, run_command: RunCommand) -> Calls:
 
     def command(given: dict[str, Any]) -> dict[str, Any] | None:
         services = daemon.services  # This reads the settings again, and so notices if they are broken.
-        return run_command(services, given) if daemon.is_in_order else None
+        return run_command(services, given, offered) if daemon.is_in_order else None
 
     def tool_on_stdio(given: dict[str, Any]) -> str:
         caller = callers.in_named_session(callers.of_stdio_server(**given["process"]), given["meta"])
         return tool(daemon, given["name"], given["arguments"], caller)
 
-    return {
+    offered: Calls = {
         "command": command,
         "greeting": lambda _: {"version": __version__, "variables": registry.variable_names()},
         "edited": edited,
@@ -65,6 +68,7 @@ def on_socket(daemon: Daemon, health: Health, run_command: RunCommand) -> Calls:
         "sign_in_code": lambda _: _sign_in_code(daemon),
         "tool": tool_on_stdio,
     }
+    return offered
 
 
 def _sign_in_code(daemon: Daemon) -> str | None:
