@@ -110,6 +110,7 @@ def _install(home: Home, harness: Harness, dry_run: bool) -> None:
         else:
             home.create()
             receipt.made_folders += [str(folder) for folder in component.path.parents if not folder.exists()]
+            receipt.path = str(component.path.absolute())
             write_settings(receipt_path, json.dumps(asdict(receipt)))
             write_settings(component.path, after)
             print(f"{harness.name}: added the {component.name} to {component.path}")

@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
@@ -113,10 +113,10 @@ def _editing(daemon: Daemon) -> EditorContext:
     return EditorContext(lambda: editor_of(editor_state(daemon.services.settings)), edited)
 
 
-def _refusing(what: str, remedy: str) -> Callable[[], Any]:
+def _refusing(what: str, remedy: str) -> Callable[..., Any]:
     """Return a function that refuses a feature which a team server does not have."""
 
-    def refuse() -> NoReturn:
+    def refuse(*_: object) -> NoReturn:
         raise ForbiddenError(f"{what} is off on a team server, since it works on the server's own files. {remedy}")
 
     return refuse
@@ -156,12 +156,17 @@ class _LazyApp:
         await self._app(scope, receive, send)
 
 
-def _run_doctor() -> list[dict[str, Any]]:
+def _run_doctor(variables: Mapping[str, str]) -> list[dict[str, Any]]:
     """Run `doctor` in a process of its own: it reads the whole database, and calls this daemon as a hook does."""
     command = [sys.executable, "-E", "-P", "-m", "holdover", "doctor", "--json"]
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_DOCTOR_SECONDS
+            command,
+            env={**os.environ, **variables},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=_DOCTOR_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise HoldoverError(f"`holdover doctor` did not finish: {error}") from error

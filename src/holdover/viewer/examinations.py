@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ from typing import Any
 from holdover.app.wiring import Services
 from holdover.errors import ForbiddenError, HoldoverError
 from holdover.events import HOUR
+from holdover.harnesses.claude_code.installation import settings_file
 from holdover.harnesses.installing import Launch
 from holdover.harnesses.registry import HARNESSES
+from holdover.viewer import profiles
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,7 @@ class Examination:
 class Examiner:
     """Runs `doctor`, one run at a time, and remembers the result."""
 
-    def __init__(self, run_doctor: Callable[[], Checks]) -> None:
+    def __init__(self, run_doctor: Callable[[Mapping[str, str]], Checks]) -> None:
         self._run_doctor = run_doctor
         self._running = threading.Lock()
         self._latest: Examination | None = None
@@ -60,9 +62,9 @@ class Examiner:
         with self._running:
             if not again and (latest := self.current(services)):
                 return latest
-            files = _file_versions(services)
+            files, profile = _file_versions(services), profiles.of_claude_code(services)
             try:
-                checks = self._run_doctor()
+                checks = self._run_doctor({profiles.VARIABLE: str(profile)} if profile else {})
             except ForbiddenError:
                 raise
             except HoldoverError as error:
@@ -75,6 +77,8 @@ def _file_versions(services: Services) -> FileVersions:
     """Return the time and size of Holdover's settings, and of each file in which a harness keeps its hooks."""
     paths = [services.home.config]
     harnesses = [] if services.settings.is_team_server else list(HARNESSES.values())
+    if harnesses and (profile := profiles.of_claude_code(services)):
+        paths.append(profile / settings_file().name)
     for harness in harnesses:
         try:
             paths += [each.path for each in harness.components(Launch(harness.name)) if each.name != _UNWATCHED]

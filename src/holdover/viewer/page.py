@@ -45,8 +45,8 @@ class DaemonAccess:
     status: Callable[[], Mapping[str, Any]]
     """Returns the status that `holdover status` prints."""
     unsaved_waits: Callable[[], Counter[int]]
-    examine: Callable[[], list[dict[str, Any]]]
-    """Runs the checks of `holdover doctor`, which take seconds."""
+    examine: Callable[[Mapping[str, str]], list[dict[str, Any]]]
+    """Runs the checks of `holdover doctor`, which take seconds, with these variables added to its environment."""
 
 
 class ChangeResult(BaseModel):

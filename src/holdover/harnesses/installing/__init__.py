@@ -127,6 +127,8 @@ class Receipt:
     """The folders that were created, the innermost first."""
     set_flags: list[str] = field(default_factory=list)
     """The paths of the values that Holdover set and that a user might have set too."""
+    path: str = ""
+    """The file itself, which the daemon's environment may not lead to."""
 
 
 class Component(Protocol):
