@@ -118,6 +118,13 @@ def names(connection: Connection, actor: Actor, since: int = 0) -> list[str]:
     return list(connection.scalars(query.distinct().order_by(documents.c.name)))
 
 
+def listing(connection: Connection, actor: Actor, limit: int) -> list[Document]:
+    """Return the latest version of each document where the actor is, by name. In no project, that is all projects'."""
+    latest = select(func.max(documents.c.id)).where(actor.here(documents), *actor.sees(documents))
+    in_force = documents.c.id.in_(latest.group_by(documents.c.project_id, documents.c.name))
+    return Document.where(connection, in_force, order=(documents.c.name,), limit=limit)
+
+
 def _readable(actor: Actor) -> list[ColumnElement[bool]]:
     project = documents.c.project_id
     return [project.is_(None) | (project == actor.project_id), *actor.sees(documents)]

@@ -1,6 +1,6 @@
 """Tasks: making, claiming, changing and listing them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
@@ -107,11 +107,6 @@ def find(connection: Connection, actor: Actor, name: str) -> Task:
     if task := Task.named(connection, name, *actor.sees(tasks)):
         return task
     raise NotFoundError(f"taskId: there is no task {name[:80]!r}")
-
-
-def among(connection: Connection, actor: Actor, names: Iterable[str]) -> dict[str, Task]:
-    """Return the tasks that some of these ids name, by id."""
-    return {name: task for name in names if (task := Task.named(connection, name, *actor.sees(tasks)))}
 
 
 def change(

@@ -41,12 +41,16 @@ class Match:
     score: float
 
     @property
+    def kind(self) -> str:
+        return type(self.record).__name__.lower()
+
+    @property
     def line(self) -> str:
         return f"[{self.record.alias}] {describe(self.record)}: {one_line(self.passage)}"
 
     def shown(self) -> dict[str, Any]:
         record = self.record
-        names = {"kind": type(record).__name__.lower(), "id": record.uid, "short_id": record.alias}
+        names = {"kind": self.kind, "id": record.uid, "short_id": record.alias}
         about = {"speaker": record.author, "time": to_iso(record.created_at)}
         return {**names, **about, "text": record.text, "passage": self.passage, "score": self.score}
 
@@ -111,6 +115,8 @@ def _candidates(connection: Connection, actor: Actor, kind: CollabKind) -> Seque
         return tasks.Task.where(connection, actor.here(table), *actor.sees(table), order=latest, limit=_LATEST)
     if kind == "message":
         return messages.listing(connection, actor, _LATEST)
+    if actor.project_id is None:
+        return documents.listing(connection, actor, _LATEST)
     return [documents.read(connection, actor, name) for name in documents.names(connection, actor)]
 
 

@@ -8,6 +8,7 @@ from holdover.compat.agent_protocol import shapes
 from holdover.compat.agent_protocol.requests import Entry, Find, Link, Read, Write, share
 from holdover.compat.agent_protocol.runs import RequestContext
 from holdover.errors import ForbiddenError, HoldoverError
+from holdover.memory import collab_search
 from holdover.memory.requests import Search, Statement
 from holdover.memory.service import memory_named
 from holdover.memory.staleness import Judge
@@ -57,7 +58,9 @@ def read_memories(request: RequestContext, asked: Read) -> dict[str, Any]:
     shown, judge = [], Judge(request.memory_service.journal.workspaces)
     with request.services.database.read() as connection:
         reader = request.memory_service.reader(connection, request.caller)
-        found = tasks.among(connection, request.memory_service.actor(connection, request.caller, "", None), asked.ids)
+        actor = request.memory_service.actor(connection, request.caller, "", None)
+        named = collab_search.among(connection, actor, asked.ids)
+        found = {name: record for name, record in named.items() if isinstance(record, tasks.Task)}
         for name in (name for name in asked.ids if name not in found):
             memory = memory_named(connection, "ids", name, reader, own=False)
             links = [

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
-from sqlalchemy import func, select
 
 from holdover.collab import documents
 from holdover.collab.documents import Document
@@ -32,10 +31,7 @@ class DocumentForm(BaseModel):
 
 @router.get("")
 def listing(page: Opened, skip: Number = 0) -> Response:
-    table, actor = schema.documents, page.actor
-    latest = select(func.max(table.c.id)).where(actor.here(table), *actor.sees(table))
-    in_force = table.c.id.in_(latest.group_by(table.c.project_id, table.c.name))
-    found = Document.where(page.connection, in_force, order=(table.c.name,), limit=skip + _PAGE + 1)
+    found = documents.listing(page.connection, page.actor, skip + _PAGE + 1)
     return page.render("documents", found=found[skip : skip + _PAGE], paging=(skip, _PAGE, len(found) > skip + _PAGE))
 
 

@@ -1,8 +1,8 @@
 """Memory: searching and browsing, one record with its sources, and correcting it."""
 
 import json
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, get_args
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from holdover.collab.messages import Message
 from holdover.errors import HoldoverError, NotFoundError
 from holdover.forgetting import collab_records
-from holdover.memory import edits, evidence, format, requests, staleness
+from holdover.memory import collab_search, edits, evidence, format, requests, staleness
 from holdover.memory.requests import ALL_PROJECTS, Name, Names, Search, Share, Statement, Text
 from holdover.memory.service import MemoryService, memory_named
 from holdover.memory.staleness import Judge, judged
@@ -26,7 +26,7 @@ from holdover.store.schema import attributes, entities, events, sources
 from holdover.viewer import entries
 from holdover.viewer.links import SHORT_ID
 from holdover.viewer.page import ChangeResult, Modifies, Opened, Page, Remembers
-from holdover.vocabulary import IndexedKind, MemoryType
+from holdover.vocabulary import CollabKind, MemoryType, SearchKind
 
 router = APIRouter(prefix="/memory")
 _PAGE, _SOURCES, _EXCERPT = 20, 20, 340
@@ -34,7 +34,7 @@ _PAGE, _SOURCES, _EXCERPT = 20, 20, 340
 
 class Filters(BaseModel):
     q: Name = ""
-    kind: IndexedKind | Literal[""] = ""
+    kind: SearchKind | Literal[""] = ""
     type: Name = ""
     tag: Name = ""
     since: Name = ""
@@ -60,6 +60,8 @@ class _Results:
     has_more: bool = False
     notice: str = ""
     problem: str = ""
+    matches: list[collab_search.Match] = field(default_factory=list)
+    """The tasks, messages and documents, which follow the records."""
 
 
 @router.get("")
@@ -137,13 +139,17 @@ def _searched(page: Page, asked: Filters) -> _Results:
     )
     found = page.memory_service.search(search, page.caller, noted=False)
     hits = [hit.record for hit in found.hits[asked.skip :]]
-    return _Results(hits[:_PAGE], len(hits) > _PAGE, found.notice or "")
+    matches = collab_search.search(page.memory_service, search, page.caller)[asked.skip :]
+    has_more = max(len(hits), len(matches)) > _PAGE
+    return _Results(hits[:_PAGE], has_more, found.notice or "", matches=matches[:_PAGE])
 
 
 def _browsed(page: Page, asked: Filters) -> _Results:
     """Return one page of the memories that pass the filters, the latest first."""
     if asked.kind in ("turn", "tool"):
         raise HoldoverError("turns and tool calls are found by a query. Sessions list them in order.")
+    if asked.kind in get_args(CollabKind):
+        raise HoldoverError("tasks, messages and documents are found by a query. Work lists them.")
     column, (since, _) = schema.memories.c, requests.bounds(asked.since, "", page.at)
     conditions: list[ColumnElement[bool]] = [
         page.within.memories_seen(),
