@@ -3,6 +3,7 @@
 import re
 from enum import IntEnum
 
+from holdover.privacy.hints import Hints
 from holdover.privacy.loaders import LOADERS
 from holdover.privacy.rules import compiled
 
@@ -25,6 +26,7 @@ _HINTS = (
     *("id_rsa", "id_dsa", "id_e", "credentials", "secret.", "secrets.", "account"),
 )
 _HINTS_OF_FOLDERS = (".ssh/", ".kube/", ".docker/", ".ppk", ".dev.vars")
+_ANY_HINT = Hints(_HINTS + _HINTS_OF_FOLDERS)
 
 _READERS = re.compile(
     r"cat|bat|head|tail|less|more|nl|[ef]?grep|rg|awk|sed|cut|sort|diff|xxd|od|strings|base64|jq|openssl"
@@ -139,5 +141,4 @@ def _diff_section(section: str) -> str:
 
 
 def _may_name_secret_file(text: str) -> bool:
-    lower = text.lower().replace("\\", "/")
-    return any(hint in lower for hint in _HINTS + _HINTS_OF_FOLDERS)
+    return bool(_ANY_HINT.found_in(text.lower().replace("\\", "/")))

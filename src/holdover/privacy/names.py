@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from holdover.privacy.hints import Hints
 from holdover.privacy.rules import compiled
 
 
@@ -48,6 +49,7 @@ _STEMS = (
     "sonar.login",
     "nonce_",
 )
+_ANY_STEM = Hints(_STEMS)
 _FIRST_WORDS = ("api ", "secret ", "access ")
 """These make one name with a "key" that follows, as in "API key"."""
 _REST_OF_NAME = r"[\wñ-]{0,40}+(?![\w-])"
@@ -103,10 +105,9 @@ def kind_of(name: str) -> Kind:
 def find(text: str, lower: str) -> Iterator[Name]:
     """Yield the names that are not ordinary, in order. `lower` is the text in lower case, and of the same length."""
     starts: dict[int, int] = {}
-    for stem in _STEMS:
-        if stem in lower:
-            for match in compiled(stem + _REST_OF_NAME).finditer(lower):
-                starts[match.end()] = match.start()
+    for stem in sorted(_ANY_STEM.found_in(lower), key=_STEMS.index):
+        for match in compiled(stem + _REST_OF_NAME).finditer(lower):
+            starts[match.end()] = match.start()
     for end, start in sorted(starts.items()):
         before = compiled(_NAME_BACKWARDS).match(text[max(start - 61, 0) : start][::-1])
         first = start - (before.end() if before else 0)

@@ -1,8 +1,9 @@
 """Redacts credentials, which it finds by their shape, by where they stand, or by the name that they are assigned to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from holdover.privacy import assignments, places, tokens
+from holdover.privacy.hints import Hints
 from holdover.privacy.rules import Rule, Span, compiled
 from holdover.privacy.values import REDACTED
 
@@ -14,8 +15,26 @@ VERSION = 2
 RULES = places.RULES + tokens.RULES
 
 _SHORTEST = len("pw=abcd")
-_PLACE_HINTS = [(hint, rule) for rule in places.RULES for hint in rule.hints]
-_TOKEN_HINTS = [(hint, rule) for rule in tokens.RULES for hint in rule.hints]
+
+
+class _RulesByHint:
+    """Picks the rules whose hints a text holds."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._numbers: dict[str, list[int]] = {}
+        for number, rule in enumerate(rules):
+            for hint in rule.hints:
+                self._numbers.setdefault(hint, []).append(number)
+        self._hints = Hints(self._numbers)
+
+    def worth_trying(self, lower: str) -> list[Rule]:
+        """Return, in their order, the rules that may match a text which is given in lower case."""
+        numbers = {number for hint in self._hints.found_in(lower) for number in self._numbers[hint]}
+        return [self._rules[number] for number in sorted(numbers)]
+
+
+_PLACES, _TOKENS = _RulesByHint(places.RULES), _RulesByHint(tokens.RULES)
 
 
 def redact(text: str, *, guess: bool = True, removed: set[str] | None = None) -> str:
@@ -27,7 +46,7 @@ def redact(text: str, *, guess: bool = True, removed: set[str] | None = None) ->
         return text
     lower = _lower(text)
     redacted = text
-    for rule in (*_hinted(_PLACE_HINTS, lower), *_token_rules(text)):
+    for rule in (*_PLACES.worth_trying(lower), *_token_rules(text)):
         redacted = _blank(redacted, rule.find(redacted), removed)
     if redacted != text:
         lower = _lower(redacted)
@@ -44,15 +63,12 @@ def _lower(text: str) -> str:
     return text.replace("İ", "I").lower()
 
 
-def _hinted(hints: list[tuple[str, Rule]], text: str) -> Iterable[Rule]:
-    return {rule.name: rule for hint, rule in hints if hint in text}.values() if text else ()
-
-
 def _token_rules(text: str) -> list[Rule]:
     """Return the rules for tokens that match. They are tried on the few words that could hold one, which is quick."""
-    words = [word for word in text.split() if len(word) >= tokens.SHORTEST]
-    candidates = " ".join(filter(compiled(tokens.SIGN).search, words))
-    return [rule for rule in _hinted(_TOKEN_HINTS, candidates.lower()) if compiled(rule.pattern).search(candidates)]
+    words = {word for word in text.split() if len(word) >= tokens.SHORTEST}
+    if not (candidates := " ".join(filter(compiled(tokens.SIGN).search, words))):
+        return []
+    return [rule for rule in _TOKENS.worth_trying(candidates.lower()) if compiled(rule.pattern).search(candidates)]
 
 
 def _blank(text: str, spans: Iterable[Span], removed: set[str] | None) -> str:
