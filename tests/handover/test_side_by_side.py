@@ -43,6 +43,14 @@ def test_the_second_to_edit_a_file_is_told_once_who_else_did_and_what_for(pair):
     assert edit(second) == ""
 
 
+@pytest.mark.parametrize("name", ['say "hi".py', "100%_sure.py", "购物车.py", "back\\slash.py"])
+def test_a_shared_file_is_found_whatever_its_name_and_however_long_the_edit(pair, name):
+    first, second = pair
+    arguments = {"file_path": f"{first.cwd}/{name}", "old_string": "", "new_string": "x = 1\n" * 1000}
+    first.hook("PostToolUse", tool_name="Edit", tool_input=arguments, tool_use_id="long", tool_response={})
+    assert "also changed" in edit(second, name)
+
+
 def test_a_session_that_has_ended_is_not_told_of(pair):
     first, second = pair
     first.end()

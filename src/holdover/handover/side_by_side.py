@@ -3,7 +3,8 @@
 A session that works alone costs two small queries and a look at one file's time.
 """
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,7 +50,7 @@ class SideBySide:
         for other in editing:
             keys = {path: warnings.key_of(other.uid, relative(path, self.session.roots)) for path in paths[:_MAX_FILES]}
             untold = {path: key for path, key in keys.items() if key not in given}
-            edits = self._recent_edits(other) if untold else {}
+            edits = self._recent_edits(other, untold) if untold else {}
             for path, key in untold.items():
                 name = relative(path, self.session.roots)
                 if name in edits and not self.workspaces.is_committed_since(self.session.workspace, name, edits[name]):
@@ -94,11 +95,15 @@ class SideBySide:
             return other.key != session.previous_key or (other.active_at or 0) > session.started_at
         return other.pid != session.pid and self.workspaces.is_running(other.pid, other.pid_seen_at)
 
-    def _recent_edits(self, other: Session) -> dict[str, int]:
-        """Return when a session last changed each file in the last half hour, by the file's name in the work tree."""
+    def _recent_edits(self, other: Session, paths: Iterable[str]) -> dict[str, int]:
+        """Return when a session last changed files in the last half hour, by each file's name in the work tree.
+
+        It looks only at the calls that name one of `paths`, since reading them all would hold up every edit.
+        """
+        names = map(posixpath.basename, paths)
         return {
             relative(path, other.roots): event.at
-            for event in records.read_events(self.connection, other, self.at - _RECENT)
+            for event in records.calls_naming(self.connection, other, names, self.at - _RECENT)
             for path in changed_paths(event)
         }
 

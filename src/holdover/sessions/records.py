@@ -1,5 +1,6 @@
 """Reads sessions and their events from the store."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -7,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, CursorResult, Row, bindparam, func, select, text, update
+from sqlalchemy import Connection, CursorResult, Row, bindparam, func, or_, select, text, update
 
 from holdover.errors import NotFoundError
 from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind, ToolCall
@@ -268,6 +269,15 @@ def read_events(
         else connection.execute(_IN_ORDER, bounds)
     )
     return _as_events(session, rows, [] if session.is_mirrored else moved)
+
+
+def calls_naming(connection: Connection, session: Session, texts: Iterable[str], after: int) -> Iterator[Event]:
+    """Stream in order a session's tool calls after a position, leaving out those that hold none of the texts."""
+    as_stored = (json.dumps(each, ensure_ascii=False)[1:-1] for each in texts)
+    holds_one = or_(*(events.c.body.contains(each, autoescape=True) for each in as_stored))
+    query = _IN_ORDER.where(events.c.kind == ToolCall.kind, holds_one)
+    rows = connection.execute(query, {"session_id": session.id, "after": after, "through": END})
+    return _as_events(session, rows, [] if session.is_mirrored else moves.of_project(connection, session.project_id))
 
 
 def prompts_before(connection: Connection, session: Session, through: int) -> Iterator[Event]:
