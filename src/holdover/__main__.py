@@ -21,10 +21,8 @@ def main() -> None:
         )
         sys.exit(not is_hook)
     if is_hook:
-        from holdover.hook import client, codex_switches
+        from holdover.hook import client
 
-        if rest[:1] == ["codex"]:
-            codex_switches.adopt()
         client.main(*rest[:1])
     if command == "mcp" and (options := _usual_mcp_options(rest)) is not None:
         from holdover.mcp import stdio

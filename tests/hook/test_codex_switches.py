@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from holdover.hook import codex_switches, processes
+from holdover.hook import client, codex_switches, processes
 
 DISABLE, NO_INJECT = {b"HOLDOVER_DISABLE": b"1"}, {b"HOLDOVER_INJECT": b"0"}
 SERVER = [b"/opt/codex", b"app-server", b"--listen", b"unix://"]
@@ -47,8 +47,7 @@ class Machine:
         payload = json.dumps({"session_id": session, "hook_event_name": name}).encode()
         with self._monkeypatch.context() as patch:
             patch.setattr(posix, "environ", environment)
-            patch.setattr(codex_switches, "_peek_at_stdin", lambda: payload)
-            codex_switches.adopt()
+            codex_switches.adopt(client.find_home(), payload)
         return {name: value for name, value in environment.items() if name != b"HOME"}
 
 

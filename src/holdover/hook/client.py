@@ -26,6 +26,10 @@ def main(harness: str = "", home: str = "", mode: str = "") -> None:
     try:
         home = find_home(home)
         payload = read_stdin()
+        if harness == "codex":
+            from holdover.hook.codex_switches import adopt
+
+            adopt(home, payload)
         if mode == BEFORE_CALL:
             is_asked = not is_disabled() and _may_be_forbidden(home, payload)
             _print(_verdict(_stamped(harness, home, payload)) if is_asked else b"")

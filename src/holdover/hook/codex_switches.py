@@ -7,10 +7,7 @@ session belongs to. Of those that it may belong to, one that has a switch decide
 Like `client`, this imports nothing slow.
 """
 
-import _thread
 import posix
-
-from holdover.hook import client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,13 +31,12 @@ _DOUBT = (
 )
 
 
-def adopt(home: str = "") -> None:
+def adopt(home: str, payload: bytes) -> None:
     """Put the switches of the hook's session into the environment that `client` reads."""
     if not posix.access(_codex_home(posix.environ) + _SOCKET, posix.F_OK):
         return
-    home = client.find_home(home)
     try:
-        switches, is_in_doubt = _switches_of(_peek_at_stdin(), f"{home}/{FOLDER}")
+        switches, is_in_doubt = _switches_of(payload, f"{home}/{FOLDER}")
     except (OSError, ValueError) as error:
         from holdover.hook.error_flags import log
 
@@ -169,17 +165,3 @@ def _write_note(path: str, switches: set[bytes]) -> None:
         os.replace(partial, path)
     except OSError as error:
         error_flags.log(home, f"could not note the switches of a Codex session: {error}")
-
-
-def _peek_at_stdin() -> bytes:
-    """Read the payload, and put a pipe in stdin's place from which `client` reads it again."""
-    payload = client.read_stdin()
-    reading, writing = posix.pipe()
-
-    def feed() -> None:
-        with open(writing, "wb") as pipe:
-            pipe.write(payload)
-
-    _thread.start_new_thread(feed, ())
-    posix.dup2(reading, 0)
-    return payload

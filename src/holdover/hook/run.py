@@ -12,8 +12,4 @@ if __name__ == "__main__":
     sys.path.append(packages)
     from holdover.hook.client import main
 
-    if sys.argv[1:2] == ["codex"]:
-        from holdover.hook.codex_switches import adopt
-
-        adopt(*sys.argv[2:3])
     main(*sys.argv[1:4])
