@@ -4,19 +4,19 @@ import logging
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
 from holdover.search import passages, text
 from holdover.search.passages import Passage
 from holdover.sessions.journal import INDEX
 from holdover.sessions.records import body_codec, load_body
 from holdover.store import jobs, memories, text_index
-from holdover.store.database import Database, fact, set_fact, upsert
+from holdover.store.database import Database, among, fact, listed, set_fact, upsert
 from holdover.store.memories import Memory
-from holdover.store.prepared import Prepared
+from holdover.store.prepared import Found, Prepared
 from holdover.store.schema import entries, entry_counts, events, sessions, unembedded, unindexed, vectors
 from holdover.store.shredding import writes_are_held
 
@@ -31,14 +31,17 @@ NO_PROJECT = 0
 _SHARED_BATCH, _FEW = 400, 100
 _STALE = "index_is_stale"
 _QUEUED = select(unindexed).order_by(unindexed.c.event_id).limit(bindparam("limit"))
-_EVENTS = (
+_EVENTS = Prepared(
     select(events.c.id, events.c.kind, events.c.body, events.c.position, events.c.at, events.c.session_id)
     .add_columns(sessions.c.agent, sessions.c.project_id)
     .join(sessions)
-    .where(events.c.id.in_(bindparam("ids", expanding=True)))
+    .where(among(events.c.id, bindparam("ids")))
     .order_by(events.c.id)
 )
-_TAKEN = _QUEUED.with_for_update(skip_locked=True)
+_NEXT = Prepared(_QUEUED)
+_TAKE = Prepared(_QUEUED.with_for_update(skip_locked=True))
+_TAKE_CHANGED = Prepared(_QUEUED.with_for_update(skip_locked=True).where(unindexed.c.old_kind.is_not(None)))
+_DEQUEUE = Prepared(delete(unindexed).where(among(unindexed.c.event_id, bindparam("ids"))))
 _INSERT = insert(entries).returning(entries.c.id, entries.c.event_id, entries.c.start)
 _TO_EMBED = Prepared(insert(unembedded))
 _NEW_COUNT = upsert(entry_counts)
@@ -69,10 +72,10 @@ def remove_memory(connection: Connection, memory: Memory) -> None:
 
 
 def catch_up(database: Database, deadline: float = float("inf")) -> bool:
-    """Works off the queue in small commits. Returns whether it got to the end by `deadline`, a `time.monotonic()`."""
+    """Work off the queue in small commits. Return whether it got to the end by `deadline`, a `time.monotonic()`."""
     with database.read() as connection:
         is_stale = bool(fact(connection, _STALE))
-        if not (is_stale or connection.execute(_QUEUED, {"limit": 1}).first()):
+        if not (is_stale or _NEXT.first(connection, {"limit": 1})):
             return True
     if is_stale and not writes_are_held(database):
         with database.write() as connection:
@@ -80,8 +83,9 @@ def catch_up(database: Database, deadline: float = float("inf")) -> bool:
     while time.monotonic() < deadline and not writes_are_held(database):
         # Where other writers go on beside it, it need not be so brief.
         limit = _SHARED_BATCH if database.is_shared else BATCH
+        ready = {} if database.is_shared else _work_out_entries(database, limit)
         with database.write(key=INDEX) as connection:
-            if index_events(connection, limit) < limit:
+            if index_events(connection, limit, ready=ready) < limit:
                 return True
         time.sleep(0.001)  # Lets a waiting hook have the lock.
     return False
@@ -100,10 +104,25 @@ def catch_up_briefly(database: Database, seconds: float) -> None:
     catch_up(database, time.monotonic() + seconds)
 
 
-def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bool = False) -> int:
-    """Takes up to `limit` events off the queue, and returns how many it took."""
-    query = _TAKEN.where(unindexed.c.old_kind.is_not(None)) if only_changed else _TAKEN
-    queued = connection.execute(query, {"limit": limit}).all()
+def _work_out_entries(database: Database, limit: int) -> dict[Found, list[Entry]]:
+    """Return the entries of the queue's next events by their rows. That is most of the work, and needs no lock."""
+    with database.read() as connection:
+        ids = listed(row.event_id for row in _NEXT.run(connection, {"limit": limit}))
+        return {row: _event_entries(row) for row in _EVENTS.run(connection, {"ids": ids})}
+
+
+def index_events(
+    connection: Connection,
+    limit: int = BATCH,
+    *,
+    only_changed: bool = False,
+    ready: Mapping[Found, list[Entry]] | None = None,
+) -> int:
+    """Take up to `limit` events off the queue, and return how many that was.
+
+    `ready` has entries that were worked out before. Those of a row that has changed since are not used.
+    """
+    queued = (_TAKE_CHANGED if only_changed else _TAKE).run(connection, {"limit": limit})
     if not queued:
         return 0
     old = {
@@ -113,9 +132,11 @@ def index_events(connection: Connection, limit: int = BATCH, *, only_changed: bo
     }
     # An earlier version may have indexed what has no text today. Its checksum then shows that.
     _remove(connection, entries.c.event_id, {event: (found[2] if found else "", "") for event, found in old.items()})
-    rows = connection.execute(_EVENTS, {"ids": [row.event_id for row in queued]}).all()
-    _add(connection, [entry for row in rows for entry in _event_entries(row)])
-    connection.execute(delete(unindexed).where(unindexed.c.event_id.in_([row.event_id for row in queued])))
+    taken, new = {"ids": listed(row.event_id for row in queued)}, list[Entry]()
+    for row in _EVENTS.run(connection, taken):
+        new += ready[row] if ready and row in ready else _event_entries(row)
+    _add(connection, new)
+    _DEQUEUE.run(connection, taken)
     if old:
         repair(connection)
     return len(queued)
@@ -160,7 +181,7 @@ def _indexed(said: str, labels: str, start: int, stop: int | None) -> str:
     return text.indexed(f"{said[:stop]}\n{labels}" if labels and start == 0 else said[start:stop])
 
 
-def _event_entries(row: Row[*tuple[Any, ...]]) -> list[Entry]:
+def _event_entries(row: Found) -> list[Entry]:
     said, found = passages.of_event(load_body(row))
     values = {name: getattr(row, name) for name in ("agent", "project_id", "session_id", "position", "at")}
     return [_entry(passage, said, "", event_id=row.id, **values) for passage in found]

@@ -75,7 +75,8 @@ def find(connection: Connection, query: Query, scope: Scope, required: Match | N
             found.average_length[kind] = max(sum(row.length for row in ours) / size, 1)
             # Each project named in the query has its price, and one that holds nothing changes nothing.
             projects = None if len(ours) == len(every) else [row.project_id for row in ours]
-            for n, count in enumerate(_KindSearch(connection, kind, projects, scope, found).run(query, required, size)):
+            search = _KindSearch(connection, kind, projects, size / sum(row.entries for row in every), scope, found)
+            for n, count in enumerate(search.run(query, required, size)):
                 counts[n] += count
     found.weights = [_rarity(count, total) * term.emphasis for count, term in zip(counts, query.terms, strict=True)]
     for n, term in enumerate(query.terms):
@@ -95,10 +96,10 @@ class _KindSearch:
     """Searches the index of one kind of entry, adding what it finds to a shared `Matches`."""
 
     def __init__(
-        self, connection: Connection, kind: str, projects: list[int] | None, scope: Scope, found: Matches
+        self, connection: Connection, kind: str, projects: list[int] | None, share: float, scope: Scope, found: Matches
     ) -> None:
         self._connection, self._kind, self._found = connection, kind, found
-        self._projects, self._where = projects, scope.narrowing()
+        self._projects, self._share, self._where = projects, share, scope.narrowing()
 
     def run(self, query: Query, required: Match | None, size: int) -> list[float]:
         """Run the search, and return about how many entries hold each term."""
@@ -118,10 +119,6 @@ class _KindSearch:
                 terms[n] = Phrase(term.text, prefix=True)
                 lists[n] = self._matching(terms[n], _RARE)
             found.holders[n].update(lists[n])
-        if query.phrase and all(lists):
-            found.exact.update(self._matching(query.phrase, _LATEST))
-            for holders in found.holders:
-                holders.update(found.exact)
         rare = sorted((n for n in range(len(terms)) if 0 < len(lists[n]) < _RARE), key=lambda n: len(lists[n]))
         # The further back that its latest matches reach, the less common a word is.
         common = sorted((n for n in range(len(terms)) if len(lists[n]) == _RARE), key=lambda n: lists[n][-1])
@@ -130,15 +127,20 @@ class _KindSearch:
         if rare:
             for n in common:
                 led = Combined("AND", (terms[n], Combined("OR", tuple(terms[each] for each in rare))))
-                found.holders[n].update(self._matching(led, _LEADING))
+                found.holders[n].update(self._few(led, _LEADING))
+        # A phrase is slow to look for, and cannot be there if no entry with a rare word of it has all the others.
+        if query.phrase and all(lists) and (not rare or set(lists[rare[0]]).intersection(*found.holders)):
+            found.exact.update(self._few(query.phrase, _LATEST))
+            for holders in found.holders:
+                holders.update(found.exact)
         if query.asks_when and self._kind == "turn":
             latest = self._matching(_TIME, _RARE)
             found.timed.update(latest)
             if rare and len(latest) == _RARE:
                 led = Combined("AND", (_TIME, Combined("OR", tuple(terms[each] for each in rare))))
-                found.timed.update(self._matching(led, _LEADING))
+                found.timed.update(self._few(led, _LEADING))
         for count in range(min(len(common), 4), 1, -1):
-            together = self._matching(Combined("AND", tuple(terms[n] for n in common[:count])), _LATEST)
+            together = self._few(Combined("AND", tuple(terms[n] for n in common[:count])), _LATEST)
             for n in common[:count]:
                 found.holders[n].update(together)
             if len(together) >= _ENOUGH:
@@ -146,6 +148,14 @@ class _KindSearch:
         # A common word's count is not known. It is placed between the cap and the whole, by how common it is.
         shares = {n: (place + 1) / (len(common) + 2) for place, n in enumerate(common)}
         return [len(lists[n]) * (size / _RARE) ** shares.get(n, 0) for n in range(len(terms))]
+
+    def _few(self, match: Match, limit: int) -> list[int]:
+        """Return the same as `_matching`, for a match that seldom reaches the limit."""
+        if self._where is None:
+            found = text_index.matching_if_few(self._connection, self._kind, match, self._projects, limit, self._share)
+            if found is not None:
+                return found
+        return self._matching(match, limit)
 
     def _matching(self, match: Match, limit: int) -> list[int]:
         return text_index.matching(self._connection, self._kind, match, self._projects, limit, self._where)

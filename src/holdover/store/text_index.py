@@ -7,16 +7,23 @@ words, so ranking is done by `search`. This is SQLite's; PostgreSQL's is in `pos
 from collections.abc import Sequence
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Connection, column, select, table
+from sqlalchemy import ColumnElement, Connection, bindparam, column, select, table
 
-from holdover.store.database import is_postgresql
+from holdover.store.database import among, is_postgresql, listed
 from holdover.store.postgresql import words
-from holdover.store.prepared import run_directly
+from holdover.store.prepared import Prepared, run_directly
 from holdover.store.schema import entries
 from holdover.store.text_query import Match, Phrase, Row
 from holdover.vocabulary import IndexedKind
 
 KINDS: tuple[str, ...] = get_args(IndexedKind)
+_LARGE_SHARE = 0.25
+# The sum keeps the database from reading all of the projects' entries by that index.
+_OF_PROJECTS = Prepared(
+    select(entries.c.id).where(
+        among(entries.c.id, bindparam("ids")), among(entries.c.project_id + 0, bindparam("projects"))
+    )
+)
 
 
 def create(connection: Connection) -> None:
@@ -73,18 +80,46 @@ def matching(
     """Return the latest `limit` entries that match, the latest first. `where` is a condition on `entries`."""
     if is_postgresql(connection):
         return words.matching(connection, kind, match, projects, limit, where)
-    query, name = _spelled(match), f"text_{kind}"
-    if projects is not None:
-        query += f" AND ({' OR '.join(_project(project) for project in projects)})"
+    query, name = _in_projects(_spelled(match), projects), f"text_{kind}"
     if where is None:
         latest = f"SELECT rowid AS id FROM {name} WHERE {name} MATCH ? ORDER BY rowid DESC LIMIT ?"
-        # One string comes back far faster than thousands of rows.
-        ((found,),) = run_directly(connection, f"SELECT group_concat(id) FROM ({latest})", (query, limit))
-        return list(map(int, found.split(","))) if found else []
+        return _ids(connection, latest, query, limit)
     index = table(name, column("rowid"), column(name))
     passes = select(entries.c.id).where(entries.c.id == index.c.rowid, where).exists()
     statement = select(index.c.rowid).where(index.c[name].op("MATCH")(query), passes)
     return list(connection.scalars(statement.order_by(index.c.rowid.desc()).limit(limit)))
+
+
+def matching_if_few(
+    connection: Connection, kind: str, match: Match, projects: Sequence[int] | None, limit: int, share: float
+) -> list[int] | None:
+    """Return what `matching` would, only sooner. Return None if there may be `limit` matches or more.
+
+    FTS5 reads forwards in half the time that it takes backwards. And where the projects have a large `share` of the
+    index, looking up the project of a few matches is quicker than going through all that the projects hold.
+    """
+    if is_postgresql(connection):
+        return None
+    is_sifted = projects is not None and share >= _LARGE_SHARE
+    query, name = _in_projects(_spelled(match), None if is_sifted else projects), f"text_{kind}"
+    found = _ids(connection, f"SELECT rowid AS id FROM {name} WHERE {name} MATCH ? LIMIT ?", query, limit)
+    if len(found) == limit:
+        return None
+    if found and is_sifted:
+        found = [
+            row.id for row in _OF_PROJECTS.run(connection, {"ids": listed(found), "projects": listed(projects or ())})
+        ]
+    return sorted(found, reverse=True)
+
+
+def _ids(connection: Connection, sql: str, *parameters: str | int) -> list[int]:
+    """Run a query for a column `id`. One string comes back far faster than thousands of rows."""
+    ((found,),) = run_directly(connection, f"SELECT group_concat(id) FROM ({sql})", parameters)
+    return list(map(int, found.split(","))) if found else []
+
+
+def _in_projects(query: str, projects: Sequence[int] | None) -> str:
+    return query if projects is None else f"{query} AND ({' OR '.join(map(_project, projects))})"
 
 
 def _command(connection: Connection, command: str) -> None:
