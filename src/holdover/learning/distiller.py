@@ -5,9 +5,9 @@ The journal keeps in `sessions.undistilled_from` where to go on. Reading and jud
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
@@ -140,7 +140,7 @@ class Distiller:
         yield from task_evidence.writes(connection, session, own, self.clock)
         at_end = through >= session.position
         if any(map(opens_turn, new)) or len(new) >= _SLICE // 2 or (at_end and _has_stopped(session)):
-            found = list(turns_from(connection, session, start - 1, through))
+            found = list(turns_from(connection, session, start - 1, start - 1, followed_by=new))
             finished = found if at_end and _has_stopped(session) else found[:-1]
             for turn in finished:
                 if not all(is_copy(event.body) for event in turn.work):
@@ -218,8 +218,13 @@ def _from_mistakes(session: Session, calls: list[Call], first_new: int) -> Itera
         yield _bound(pitfalls.note_passes, passed)
 
 
-def turns_from(connection: Connection, session: Session, position: int, through: int) -> Iterator[Turn]:
-    """Yield the session's turns, from the one that holds `position`."""
+def turns_from(
+    connection: Connection, session: Session, position: int, through: int, followed_by: Iterable[Event] = ()
+) -> Iterator[Turn]:
+    """Yield the session's turns, from the one that holds `position`.
+
+    `followed_by` are the events after `through`, for a caller that has read them already.
+    """
     rewound = records.rewound_stretches(connection, session)
     prompts = filter(opens_turn, records.prompts_before(connection, session, position))
     earlier = list(islice(records.outside(rewound, prompts), _EARLIER_PROMPTS))
@@ -230,7 +235,8 @@ def turns_from(connection: Connection, session: Session, position: int, through:
         part = select(events.c.position).where(*ours).order_by(events.c.position).offset(skipped).limit(1)
         start = connection.scalar(part) or position + 1
     leading = earlier if skipped else earlier[1:]
-    return turns.turns(records.counted_events(connection, session, start - 1, through), reversed(leading))
+    stored = records.outside(rewound, records.read_events(connection, session, start - 1, through))
+    return turns.turns(chain(stored, followed_by), reversed(leading))
 
 
 def note_stop(connection: Connection, session: Session, at: int) -> None:

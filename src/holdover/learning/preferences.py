@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from holdover.analysis.prompts import directives
 from holdover.analysis.prompts.conflicts import goes_against
@@ -14,7 +14,9 @@ from holdover.learning.writer import DerivedWriter, take_back, uid_for
 from holdover.memory import saving
 from holdover.sessions import delivered, markers
 from holdover.store import memories, schema
+from holdover.store.database import among, listed
 from holdover.store.memories import SIGNAL, Memory
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings, sources
 
 # A script sends the same long prompt every time, which is nobody's repeating themselves.
@@ -22,6 +24,20 @@ _TEMPLATE_CHARS = 300
 _IMPORTANCE = {"constraint": 0.9, "preference": 0.8, "fact": 0.8, "decision": 0.55, "correction": 0.55}
 # An answer is in the agent's words, and mostly settles one task. It is for search, and too slight for `MEMORY.md`.
 _ANSWER_IMPORTANCE = 0.4
+_EVENT_ID = select(events.c.id).where(events.c.uid == bindparam("event")).scalar_subquery()
+_LEARNED_FROM = Prepared(
+    memories.MEMORIES.where(
+        schema.memories.c.id.in_(select(sources.c.memory_id).where(sources.c.event_id == _EVENT_ID)),
+        schema.memories.c.source_type == SIGNAL,
+    )
+)
+_DROP_FINDINGS = Prepared(
+    delete(findings).where(
+        findings.c.event_id == _EVENT_ID,
+        among(findings.c.kind, bindparam("kinds")),
+        ~among(findings.c.key, bindparam("but")),
+    )
+)
 
 
 def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
@@ -44,13 +60,11 @@ def learn(writer: DerivedWriter, event: Event, prompt: Prompt) -> None:
 
 def _unlearn(writer: DerivedWriter, event: Event, but: set[str]) -> None:
     """Take back what was learned from words of the prompt that have since turned out not to be the user's."""
-    event_id = select(events.c.id).where(events.c.uid == event.id).scalar_subquery()
-    citing = schema.memories.c.id.in_(select(sources.c.memory_id).where(sources.c.event_id == event_id))
-    for memory in memories.where(writer.connection, citing, schema.memories.c.source_type == SIGNAL):
+    learned = map(memories.from_row, _LEARNED_FROM.run(writer.connection, {"event": event.id}))
+    for memory in sorted(learned, key=lambda each: each.id):
         if memory.details.get("key") not in but:
             take_back(writer.connection, memory)
-    stale = findings.c.event_id == event_id, findings.c.kind.in_(KINDS), findings.c.key.not_in(but)
-    writer.connection.execute(delete(findings).where(*stale))
+    _DROP_FINDINGS.run(writer.connection, {"event": event.id, "kinds": listed(KINDS), "but": listed(but)})
 
 
 def _contrary_rules(writer: DerivedWriter, signal: Signal, at: int) -> list[Memory]:

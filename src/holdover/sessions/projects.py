@@ -39,7 +39,9 @@ _POINT = Prepared(
     _NEW_ALIAS.on_conflict_do_update(index_elements=["alias"], set_={"project_id": _NEW_ALIAS.excluded.project_id})
 )
 _UPDATE = Prepared(update(projects).where(projects.c.id == bindparam("project")))
-_BY_ID = select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(projects.c.id == bindparam("id"))
+_BY_ID = Prepared(
+    select(projects, _PATH.limit(1).scalar_subquery().label("path")).where(projects.c.id == bindparam("id"))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -316,7 +318,7 @@ def ensure_named(connection: Connection, name: str) -> int:
 
 def described(connection: Connection, project_id: int | None) -> Project | None:
     """Return the project with this local id, if there is one."""
-    row = connection.execute(_BY_ID, {"id": project_id}).first() if project_id else None
+    row = _BY_ID.first(connection, {"id": project_id}) if project_id else None
     return Project(row.uid, row.name, row.remote, (row.path or "").removeprefix("path:")) if row else None
 
 

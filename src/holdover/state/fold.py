@@ -4,8 +4,9 @@ Whatever the state quotes comes with its source, which is the short id of an eve
 """
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from holdover.analysis import fetched, plans, replies
 from holdover.analysis.commands import endings, purpose, rerunning
@@ -41,6 +42,7 @@ _SHORT_REQUEST = 120
 _SOON_AFTER = 4
 _HABIT = 0.15
 _SUBAGENT_WEIGHT = 0.3
+_NOT_READ_YET = LastOutput("", "", 0, "")
 
 
 @dataclass(slots=True)
@@ -181,10 +183,14 @@ class WorkingState:
 
 def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
     """Advance `state` in place by these events, and return it."""
+    read_last_output: Callable[[], LastOutput | None] | None = None
     for event in events:
         match body := event.body:
             case ToolCall():
-                _tool_call(state, event, body)
+                if command := _tool_call(state, event, body):
+                    # Reading an output is slow, and nearly every one is dropped for the next.
+                    read_last_output = partial(last_output_of, command, state.calls, state.fetched_orders)
+                    state.last_output = _NOT_READ_YET
             case Subagent(phase="stopped"):
                 state.conversation.add_text("report", body.text, event.alias, state.fetched_orders)
             case _ if event.subagent:
@@ -207,6 +213,8 @@ def fold(state: WorkingState, events: Iterable[Event]) -> WorkingState:
             case InstructionDropped():
                 state.dropped += [each.text for each in state.instructions if each.id == body.instruction]
                 state.instructions = [kept for kept in state.instructions if kept.id != body.instruction]
+    if read_last_output and state.last_output is _NOT_READ_YET:
+        state.last_output = read_last_output()
     return state
 
 
@@ -291,7 +299,8 @@ def _plan(state: WorkingState, plan: Plan, source: str) -> None:
     state.step_sources = {step.id: state.step_sources[step.id] for step in state.steps}
 
 
-def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
+def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> Call | None:
+    """Advance the state by a tool call. Return the call if it is a command of the agent's own, on the project."""
     # A sub-agent's search through many files must not age what the agent itself was using.
     if not event.subagent:
         state.calls += 1
@@ -299,20 +308,21 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
     changed = call.action == "edit" and call.outcome == "ok"
     shown = purpose.files_shown(call.command, event.cwd)
     result = result_of(call, event.cwd)
-    if Call(event, call, result).is_about_harness:
-        return
+    judged = Call(event, call, result)
+    if judged.is_about_harness:
+        return None
     if orders := fetched.fetched_orders(call):
         state.fetched_orders = list(dict.fromkeys([*state.fetched_orders, *orders]))[-_KEPT_QUERIES:]
     if not event.subagent:
         target = clip(call.command[:_LONGEST_COMMAND], _COMMAND_CHARS, keep_end=0.3) or " ".join(
             map(posixpath.basename, call.paths)
         )
-        target = target or " ".join(Call(event, call, result).argument("pattern", "query", "description").split())
+        target = target or " ".join(judged.argument("pattern", "query", "description").split())
         shown_outcome = "failed" if result.verdict == "failed" else call.outcome
         outcome = {"ok": "", "unknown": " (no result seen)"}.get(shown_outcome, f" ({shown_outcome})")
         state.last_action = f"{call.name} {target[:_COMMAND_CHARS]}".strip() + outcome
         state.last_action_source = event.alias
-        _note_deed(state, Call(event, call, result))
+        _note_deed(state, judged)
     for path in project_files(call.paths or shown, event.cwd):
         if call.outcome in ("ok", "unknown") or path in state.files:
             use = _use(state, state.files, path, 1 if changed else weight)
@@ -331,6 +341,7 @@ def _tool_call(state: WorkingState, event: Event, call: ToolCall) -> None:
             _fail(state, Failure(failed, what, state.calls, is_command=False, source=event.alias))
     elif result.command and (result.checks or not shown):
         _command(state, event, call, replace(result, command=result.command[:_COMMAND_CHARS]), weight)
+    return judged if judged.command and not event.subagent else None
 
 
 def _note_deed(state: WorkingState, call: Call) -> None:
@@ -339,8 +350,6 @@ def _note_deed(state: WorkingState, call: Call) -> None:
     if call.checks and call.tool.outcome != "rejected" and not call.result.never_ran:
         command = " && ".join(call.checks)[:_COMMAND_CHARS]
         state.last_check = Check(command, call.result.verdict, state.calls, call.event.alias)
-    if call.command:
-        state.last_output = last_output_of(call, state.calls, state.fetched_orders)
     if call.commit:
         state.calls_at_commit, state.is_pushed = state.calls, False
     if call.pushed:

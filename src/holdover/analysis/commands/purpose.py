@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from holdover.analysis.commands.checks import checks_in
 from holdover.analysis.commands.parse import SimpleCommand, main_command, normalize_command, parse
@@ -62,16 +63,21 @@ _PLAIN_WORD = re.compile(r"[a-z][\w:-]*")
 
 def files_shown(line: str, cwd: str) -> list[str]:
     """Return the files that a line reads with `cat`, `sed -n` or the like, if showing them is what it is for."""
+    return list(_files_shown(line, cwd))
+
+
+@lru_cache(1024)
+def _files_shown(line: str, cwd: str) -> tuple[str, ...]:
     commands = parse(line)
     if not _starts_with(SHOWS_FILE, line) or any(command.writes or command.stdin for command in commands):
-        return []
-    return [
+        return ()
+    return tuple(
         posixpath.normpath(posixpath.join(cwd, command.folder, word))
         for command in commands
         if SHOWS_FILE.matches(command.bare)
         for word in command.words[1:]
         if FILE_NAME.matches(word)
-    ]
+    )
 
 
 def is_search(line: str) -> bool:

@@ -281,9 +281,14 @@ class Call:
 
 def project_files(paths: Iterable[str], cwd: str) -> tuple[str, ...]:
     """Leave out the plans, notes and scratch files that a harness keeps for itself, unless the work is among them."""
-    if HARNESS_NOTE.matches(f"{cwd}/"):
+    if _is_harness_note(f"{cwd}/"):
         return tuple(paths)
-    return tuple(path for path in paths if not HARNESS_NOTE.matches(path))
+    return tuple(path for path in paths if not _is_harness_note(path))
+
+
+@lru_cache(1024)
+def _is_harness_note(path: str) -> bool:
+    return HARNESS_NOTE.matches(path)
 
 
 def call_of(event: Event) -> Call | None:

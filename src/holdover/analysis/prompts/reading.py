@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from holdover.analysis.prompts import imperatives, signals
 from holdover.analysis.prompts.authorship import Author, sentences_by
@@ -66,6 +66,12 @@ class Sentence:
 
 def read_prompt(prompt: Prompt, author: Author = "user") -> list[Sentence]:
     """Return, in order, the sentences of a prompt that one author wrote."""
+    return list(_sentences_of(prompt, author))
+
+
+# The fold, the rules and the classifier each read a prompt, and so share its sentences' judgements.
+@lru_cache(64)
+def _sentences_of(prompt: Prompt, author: Author) -> list[Sentence]:
     if prompt.via == "answer" and len(prompt.text) <= _MAX_INSTRUCTION_CHARS:
         return [Sentence(" ".join(prompt.text.split()), prompt, is_choice=True)]
     texts = sentences_by(author, prompt)

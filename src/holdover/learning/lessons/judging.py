@@ -6,7 +6,7 @@ Each prompt is judged at once by its wording, and again in the background if the
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from holdover.analysis.prompts import cues, directives, signals
 from holdover.analysis.prompts.conflicts import goes_against
@@ -19,8 +19,9 @@ from holdover.learning.lessons.candidates import Candidate, Mark
 from holdover.learning.lessons.classifier import Vector
 from holdover.learning.writer import DerivedWriter
 from holdover.sessions import records
-from holdover.store.database import Database
+from holdover.store.database import Database, among, listed
 from holdover.store.memories import SIGNAL, Memory
+from holdover.store.prepared import Prepared
 from holdover.store.schema import events, findings
 from holdover.workspace import Workspaces
 
@@ -37,6 +38,9 @@ _RETRY = 60 * MINUTE
 _PROMPTS_AT_ONCE = 25
 _COMPARED = 300
 _NUMBER = re.compile(r"\d+")
+_DROP_CANDIDATES = Prepared(
+    delete(findings).where(among(findings.c.event_id, bindparam("events")), findings.c.kind == candidates.KIND)
+)
 
 Embeddings = Mapping[str, Vector]
 
@@ -90,8 +94,8 @@ def as_rule(writer: DerivedWriter, candidate: Candidate) -> Memory:
 def _judge(writer: DerivedWriter, event: Event, prompt: Prompt, embeddings: Embeddings) -> bool:
     """Replace the prompt's candidates, and return whether it has any sentence to judge."""
     connection, session = writer.connection, writer.session
-    its = findings.c.event_id.in_(writer.ids([event]))
-    connection.execute(delete(findings).where(its, findings.c.kind == candidates.KIND))
+    event_ids = writer.ids([event])
+    _DROP_CANDIDATES.run(connection, {"events": listed(event_ids)})
     # A sub-agent's prompts are its parent's words.
     if session.parent_key or not session.project_id or not (sentences := cues.undecided(prompt)):
         return False
@@ -100,7 +104,9 @@ def _judge(writer: DerivedWriter, event: Event, prompt: Prompt, embeddings: Embe
         if score >= _CANDIDATE_SCORE:
             writer.record_finding(event, candidates.KIND, candidates.finding_key(sentence, score))
     if max(scores) >= _RULE_SCORE:
-        new = _strong(candidates.marks(connection, session.project_id, session.agent, its))
+        new = _strong(
+            candidates.marks(connection, session.project_id, session.agent, findings.c.event_id.in_(event_ids))
+        )
         for candidate in list(candidates.unsettled(connection, session.project_id, session.agent, new)):
             if cues.stands_alone(candidate.sentence):
                 _join(writer, event, candidate, embeddings)
