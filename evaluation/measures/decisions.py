@@ -23,6 +23,8 @@ PROJECT = "boltons"
 ENOUGH = 0.7
 """The share of a decision's telling words that a text must have."""
 TALKS_APART = timedelta(hours=12)
+REPORTS_APART = timedelta(minutes=1)
+"""By then the earlier reports are in the index, as they are with a real daemon."""
 DECOY_MODULES = 20
 
 Talk = list[Row]
@@ -50,6 +52,7 @@ def _ask(run: Run, figure: str, tasks: list[Row], stored: list[Row], decoys: lis
         sandbox.command("import")
         Session(sandbox, folder).start()
         for task in tasks:
+            sandbox.clock.advance(REPORTS_APART)
             text = first_prompt(sandbox, folder, task["report"], source="clear")
             wanted, missed = _telling_words(task), []
             if task not in stored:

@@ -196,3 +196,14 @@ def test_a_passage_that_is_not_embedded_yet_is_judged_by_its_words():
 
     waiting, embedded = scored(1, 0.8, None), scored(2, 0.1, 0.3)
     assert gate.evidence([waiting, embedded], [], "problem", is_opening=True) == [[waiting]]
+
+
+@pytest.mark.parametrize("speaker", ["user", "pasted text"])
+def test_reports_that_nobody_answered_do_not_hide_the_session_that_stands_out(speaker):
+    def found(session, said_by, match):
+        passage = Candidate(session, "turn", None, session, session, 0, said_by, 40, False)
+        return Scored(passage, 0.5, match, 0.1, 0.2, 20, 0.5, in_exchange=0.3, is_rule_on_subject=False)
+
+    unanswered = [found(1, speaker, 1), found(2, speaker, 0.9), found(3, speaker, 0.8)]
+    quoted = gate.evidence([*unanswered, found(4, "assistant", 0.5)], [], "problem", is_opening=True)
+    assert [each.passage.source for passages in quoted for each in passages] == [4]

@@ -114,7 +114,7 @@ def evidence(
     adjustment = _AT_OPENING.get(purpose, 0) if is_opening else 0
     for_work = purpose in _FOR_WORK
     # A sub-agent's survey of the code matches any work on that code, and is soon out of date.
-    others = [each for each in others if not (for_work and each.passage.speaker in _RETELLING_ROLES)]
+    others = _answered([each for each in others if not (for_work and each.passage.speaker in _RETELLING_ROLES)])
 
     def passes(found: Scored) -> bool:
         extra = _FOR_RETELLING if found.passage.speaker in _RETELLING_ROLES else 0
@@ -131,6 +131,26 @@ def evidence(
         passing = _outstanding(others)
     quoted = (to_quote(others, lead, for_work=for_work) for lead in passing)
     return [passages for passages in quoted if passages][:_SOURCES]
+
+
+def _answered(found: Sequence[Scored]) -> list[Scored]:
+    """Leave out the sessions of which only prompts were found, and measure each match by the best that remains.
+
+    Nothing of such a session is quoted. Its prompts may still match best, as the same report or one in the same
+    wording does, and would then hide the session that has the answer.
+    """
+    sources = {each.passage.source for each in found if not _is_prompt(each)}
+    kept = [each for each in found if each.passage.source in sources]
+    best = max((each.match for each in kept), default=0)
+    if not best or len(kept) == len(found):
+        return kept
+    scale = max(each.match for each in found) / best
+    return kept if scale == 1 else [each._replace(match=each.match * scale) for each in kept]
+
+
+def _is_prompt(found: Scored) -> bool:
+    passage = found.passage
+    return passage.kind == "turn" and passage.speaker in ROLES and passage.speaker not in _ANSWERING_ROLES
 
 
 def _shares_enough(found: Scored, purpose: Purpose, *, is_opening: bool) -> bool:
