@@ -1,7 +1,9 @@
 """Recognises the statements of a reply that tell a person nothing, and those that give a reason."""
 
-from holdover.analysis.passages import ANNOUNCES, CONCLUDES, EXCLAIMS
+from holdover.analysis.passages import ANNOUNCES, CONCLUDES, EXCLAIMS, TRIES
+from holdover.analysis.replies import TAKES_BACK
 from holdover.analysis.rules import Rule
+from holdover.text.sentences import split_sentences
 
 INTRODUCES_SUMMARY = Rule(
     "introduces a summary",
@@ -28,6 +30,20 @@ GIVES_REASON = Rule(
     ("I round once, since errors add up.", "It waits so that the lock is free."),
     ("It has failed since Monday.",),
 )
+LOOKS_INTO = Rule(
+    "says what it will look into",
+    r"(?i)\A\W*(?:(?:ok(?:ay)?|now|next|first|but|and)\W+)*(?:let me|let's|i'll|i will|i need to)"
+    r"(?: (?:also|now|first|just|quickly|start by))* (?:(?:double-)?check|read|look|see|search|find|verify|examine"
+    r"|explore|investigate|understand|inspect|review)(?:ing)?\b",
+    ("Now let me check why it fails.", "I'll start by reading the tests."),
+    ("I'll store cents as integers.", "I checked the tests."),
+)
+LEADS_UP = Rule(
+    "leads up to a tool call",
+    r"(?i)\A(?:now|next)\b.{0,90}:\Z|\A(?:現在|现在|接下來|接下来)?(?:讓我|让我|我來|我来)",
+    ("Now update the tests:", "現在讓我看看。"),
+    ("Now it rounds once.", "Root cause:"),
+)
 
 
 def is_filler(statement: str) -> bool:
@@ -35,3 +51,16 @@ def is_filler(statement: str) -> bool:
     if ANNOUNCES.matches(statement) and statement.lower().startswith(("let me", "now let")):
         return not (CONCLUDES.matches(statement) or GIVES_REASON.matches(statement))
     return any(rule.matches(statement) for rule in (INTRODUCES_SUMMARY, COURTESY, EXCLAIMS))
+
+
+def is_narration(passage: str) -> bool:
+    """Return whether an agent's passage only says what comes next, with no finding, reason or attempt."""
+    return all(map(_narrates, split_sentences(passage.replace("’", "'"))))
+
+
+def _narrates(sentence: str) -> bool:
+    if LOOKS_INTO.matches(sentence):
+        return True
+    if any(rule.matches(sentence) for rule in (TRIES, TAKES_BACK, GIVES_REASON)):
+        return False
+    return is_filler(sentence) or (LEADS_UP.matches(sentence) and not CONCLUDES.matches(sentence))

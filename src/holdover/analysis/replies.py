@@ -25,6 +25,24 @@ LOOKS_AHEAD = Rule(
     ("Next, the migration.", "Want me to push it?"),
     ("The next line was wrong.",),
 )
+OFFERS = Rule(
+    "offers to do something",
+    r"(?i)\b(?:(?:i|we) (?:can|could)(?!['’]t| not| (?:now )?see)|if you(?:['’]d| would)? (?:want|like|prefer|agree)"
+    r"|let me know|say the word|ready to|when you(?:['’]re| are) ready"
+    r"|i(?:['’]d| would)? (?:suggest|recommend|propose))\b|要不要|需要的[話话]|如果你",
+    ("I can add a migration next.", "Let me know if it should be pushed."),
+    ("Let me check the tests.", "I can see the cause.", "I can't reach the server."),
+)
+TAKES_BACK = Rule(
+    "takes back what it meant to do",
+    r"\b(?:(?:is|are|['’]s|['’]re) (?:actually )?still (?:needed|required|in use)|after all[.,;]|[Oo]n second thought"
+    r"|[Ss]cratch that|[Nn]ever ?mind|changed my mind|decided (?:against|not to)"
+    r"|(?:I won['’]t|I will not|I shouldn['’]t|I can['’]t|[Nn]o need to) (?:remove|delete|drop|rename|replace|move)"
+    r"|(?:[Ll]et me|[Ll]et['’]s|I['’]ll|I will) (?:just )?(?:(?:keep|leave) (?:it|them|that|`)|revert|undo)"
+    r"|I (?:kept|left|reverted|restored) `)|還是保留|还是保留|仍然需要|改回",
+    ("`tax` is still needed.", "Let me keep it.", "On second thought, a list will do.", "I kept `tax`."),
+    ("Let me keep going.", "It passes after all tests ran.", "The README still needs a line."),
+)
 SAYS_DONE = Rule(
     "says done",
     r"(?i)\b(?:done|now|set up|built|made|wrote|written|\w{2,}ed)\b",

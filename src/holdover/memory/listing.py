@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from holdover.analysis.filler import is_narration
 from holdover.memory import format
 from holdover.memory.staleness import marked
 from holdover.search.origins import Origin
 from holdover.search.searcher import Found, Hit, Quote
+from holdover.search.text import ASSISTANT
 from holdover.text.quoting import clip, one_line
 
 OTHERS = "Other hits (an id gives the whole text):"
@@ -53,8 +55,12 @@ def lines(found: Found, query: str) -> list[str]:
 
 
 def _choose(hits: Sequence[Hit], query: str) -> dict[str, list[Quote]]:
-    """Return the passages to show whole, by the ids of their records: the best that fit, and none twice."""
+    """Return the passages to show whole, by the ids of their records: the best that fit, and none twice.
+
+    The agent's narration is among them only if nothing else was found.
+    """
     bids = [(quote, hit) for hit in hits for quote in hit.quotes or [Quote(0, None, hit.score)]]
+    bids = [(quote, hit) for quote, hit in bids if not _only_narrates(hit, quote)] or bids
     room = max(_LEAST_CHARS, _CHARS_PER_HIT * len(hits))
     chosen: dict[str, list[Quote]] = {}
     texts, origins = set[str](), set[Origin | None]([None])
@@ -68,6 +74,12 @@ def _choose(hits: Sequence[Hit], query: str) -> dict[str, list[Quote]]:
             origins.add(hit.origin)
             room -= size
     return chosen
+
+
+def _only_narrates(hit: Hit, quote: Quote) -> bool:
+    if not hit.is_in_passages or hit.record.speaker != ASSISTANT:
+        return False
+    return is_narration(hit.record.text[quote.start : quote.stop])
 
 
 def _text(hit: Hit, quotes: Sequence[Quote], query: str) -> str:
