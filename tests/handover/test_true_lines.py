@@ -67,7 +67,7 @@ def test_a_scripts_command_is_the_scripts():
 @pytest.mark.parametrize(
     ("output", "line"),
     [
-        (f"{IGNORED}\n.cache\nhint: Use -f to add them.\n\n==> Configuring\nInstalled 6 hooks", IGNORED),
+        (f"{IGNORED}\n.cache\nhint: Use -f to add them.\n\n==> Configuring\nInstalled 6 hooks", f"{IGNORED} .cache"),
         ("Installed 6 hooks", ""),
         ("Downloading the index\n3 files written", ""),
         ("Compiled without errors\nBuild complete.", ""),

@@ -21,13 +21,15 @@ ONLY_LAUNCHED = Rule(
 
 ASKS_USER = Rule(
     "asks the user through an MCP server",
-    r"(?i)^mcp__.*__ask_?user(?:_?question)?$",
-    ("mcp__studio__AskUserQuestion",),
-    ("AskUserQuestion", "mcp__docs__ask_question"),
+    r"(?i)\w[_./:-](?:ask[_-]?(?:the[_-]?)?(?:user|human)(?:[_-]?questions?)?|ask[_-]?follow[_-]?up[_-]?question"
+    r"|(?:request|get)[_-]?(?:user|human)[_-]?(?:input|feedback))$",
+    ("mcp__studio__AskUserQuestion", "mcp_studio_ask_human", "studio_request_user_input"),
+    ("AskUserQuestion", "ask_user", "request_user_input", "mcp__docs__ask_question"),
 )
 
 # In a structured result, a shorter string is a status or an id.
 _LEAST_CHARS = 80
+_QUESTION_FIELDS = ("question", "prompt", "message")
 
 
 def report_in(call: ToolCall) -> str:
@@ -45,6 +47,16 @@ def report_in(call: ToolCall) -> str:
 def relays_answer(call: ToolCall) -> bool:
     """Return whether the call's result claims to be an answer of the user's. Only the server vouches for that."""
     return call.outcome == "ok" and bool(call.output) and ASKS_USER.matches(call.name)
+
+
+def questions_in(call: ToolCall) -> list[str]:
+    """Return what a call of an app's question tool asked."""
+    several = call.arguments.get("questions")
+    found = []
+    for each in several if isinstance(several, list) else [call.arguments]:
+        texts = [each.get(name) for name in _QUESTION_FIELDS] if isinstance(each, dict) else [each]
+        found += [text for text in texts if isinstance(text, str) and text][:1]
+    return found
 
 
 def _long_strings(value: object) -> Iterator[str]:

@@ -7,7 +7,7 @@ import posixpath
 from dataclasses import dataclass, field
 from typing import Literal
 
-from holdover.analysis import fetched, passages, reports
+from holdover.analysis import fetched, intents, passages, reports
 from holdover.analysis.commands import published, rerunning
 from holdover.analysis.commands.result import Call
 from holdover.analysis.prompts import authorship, continuation
@@ -32,10 +32,13 @@ _KEPT: dict[Kind, int] = {
 _COMMAND_CHARS = 160
 _CHANGE_CHARS = 100
 _PURPOSE_CHARS = 110
+_ANSWER_CHARS = 400
 _GUARDED_CHARS = 4000
 _FILES_IN_ONE_EDIT = 6
 # In turns: how fast what was said counts for less.
 _HALF_LIFE = 3
+# The least weight of a reply that takes back an intent, and of one that does so right after another reply.
+_RETRACTION, _DIRECT_RETRACTION = 0.55, 0.9
 
 
 @dataclass(slots=True)
@@ -50,14 +53,14 @@ class Moment:
     text: str = ""
     """Empty where its event's text is to be read."""
     detail: str = ""
-    """What an edit changed, how a command ended, or a commit's hash."""
+    """What an edit changed, how a command ended, a commit's hash, an answer in short, or a reply's retraction."""
     failed: bool = False
     closes: bool = False
     """For a reply: whether no tool call followed it in its turn."""
     is_plain: bool = False
     """For a prompt: whether the user wrote all of it, so that its authors need not be sought again."""
     purpose: str = ""
-    """For an edit: the words with which the agent announced it."""
+    """For an edit: the words with which the agent announced it. For an answer: the question."""
 
 
 @dataclass(slots=True)
@@ -104,6 +107,10 @@ class Conversation:
         moment = Moment(kind, [source], self.turn, text="" if guarded == text else guarded[:_GUARDED_CHARS])
         if kind == "reply":
             moment.closes, moment.weight = True, passages.substance_of(passages.without_narration(guarded))
+            if retraction := intents.retraction_in(guarded):
+                follows_reply = bool(self.moments) and self.moments[-1].kind == "reply"
+                least = _DIRECT_RETRACTION if follows_reply else _RETRACTION
+                moment.detail, moment.weight = retraction, max(moment.weight, least)
             self.last_words = [*self.last_words[-_KEPT[kind] :], source]
             self.announcement = None if moment.weight else (clip(guarded, _PURPOSE_CHARS, keep_end=1), source)
         if guarded.strip():
@@ -117,7 +124,7 @@ class Conversation:
         if report := reports.report_in(call.tool):
             self.add_text("report", report, source, orders)
         elif reports.relays_answer(call.tool):
-            self.add_text("answer", call.tool.output, source, orders)
+            self._add_answer(call, source, orders)
         elif call.changed:
             self._add_edit(call, source)
         elif call.commit:
@@ -135,6 +142,16 @@ class Conversation:
                 moment.closes = False
         self.moments = [moment for moment in self.moments if moment.weight or moment.closes]
         self.last_words = []
+
+    def _add_answer(self, call: Call, source: str, orders: list[str]) -> None:
+        """Add what an app's question tool returned, with enough of it and of its question for a line of the brief."""
+        self.add_text("answer", call.tool.output, source, orders)
+        if self.moments and (moment := self.moments[-1]).sources[0] == source:
+            heading, _, rest = call.tool.output.strip().partition("\n")
+            answer = rest if rest and heading.endswith(":") else call.tool.output
+            moment.detail = clip(fetched.without_orders(answer[:_GUARDED_CHARS], orders), _ANSWER_CHARS)
+            asked = " ".join(reports.questions_in(call.tool))[:_GUARDED_CHARS]
+            moment.purpose = clip(fetched.without_orders(asked, orders), _ANSWER_CHARS)
 
     def _add_edit(self, call: Call, source: str) -> None:
         """Edits that follow each other are one attempt, unless the agent announces another."""

@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from holdover.analysis.commands import errors, git
+from holdover.analysis.commands import errors, git, other_forms
 from holdover.analysis.commands.checks import Scope, scope_of
 from holdover.analysis.commands.named_tests import LEAVES_OUT
 from holdover.analysis.commands.parse import main_command, parse
@@ -74,7 +74,13 @@ def left_after(later: Result, failure: Result) -> Result | None:
     """
     if settles(later, failure) or corrects(later, failure):
         return None
-    if later.verdict != "passed" or _way_between(later.folder, failure.folder) is None:
+    if later.verdict != "passed":
+        return failure
+    is_same_checkout = _way_between(later.folder, failure.folder) is not None
+    # A script that was not found may have been called from the wrong folder.
+    if (is_same_checkout or failure.never_ran) and other_forms.does_the_same(later, failure):
+        return None
+    if not is_same_checkout:
         return failure
     if git.concludes(later.command, failure.command) or _has_all_steps(later, failure):
         return None

@@ -176,6 +176,43 @@ COMPLAINS = Rule(
     ("The following paths are ignored by one of your .gitignore files:", "Killed", "No tests were found"),
     ("Installed 6 hooks", "No issues found", "hint: You must add them"),
 )
+ONLY_SAYS_IT_FAILED = Rule(
+    "only says that something failed",
+    r"^(?:exit code (?:\d+|not 0)$|(?:\w+ )?ERROR (?:task failed|run failed|\w+ exited with|Run with --verbose)"
+    r"|error(?:: script \S+ exited| Command failed with|: Recipe .* failed|: failed to push some refs)|ELIFECYCLE"
+    r"|g?make(?:\[\d+\])?: \*\*\* \[.*\] Error \d|× Some (?:error|warning)|Exited with code|Failed: \S+#\S"
+    r"|FAIL(?:$| \S+ \[\w+ failed\]))",
+    ("ERROR task failed", 'error: script "lint" exited with code 1', "make: *** [all] Error 2", "× Some error"),
+    ("mise ERROR no task lint found", "make: *** No rule to make target 'a'.", "error: no such table"),
+)
+COUNTS_FAILURES = Rule(
+    "only counts what failed",
+    r"^(?:Found |Lint: )?[1-9]\d* (?:fail|failing|errors?|warnings?|issues?|problems?)(?:, \d+ \w+)*[.:]?$",
+    ("3 errors", "Found 1 error.", "2 fail"),
+    ("0 fail", "3 errors in cart.py"),
+)
+# This judges the lines beside one that only says that something failed.
+POINTS_AT_CAUSE = Rule(
+    "points at a cause",
+    r"^× \S|^\* [a-z0-9]+: [1-9]|^\w+: .*:$|\bbuild constraints exclude\b|^no Go files in ",
+    ("× The imports are not sorted.", "* goconst: 1", "go: updates to go.mod needed; to update it:"),
+    ("Finished in 2s",),
+)
+WARNING_AT_A_PLACE = Rule(
+    "warning-at-a-place", r"^\S+:\d+:\d+: warning: ", ("cart.ts:3:1: warning: unused",), ("warning: cannot cache",)
+)
+HEADS_NEXT_LINE = Rule(
+    "is a heading for the next line",
+    r"(?<! got)(?<!denied)(?<!found):$",
+    ("These files would be overwritten:",),
+    ("want a name, got:", "sh: permission denied:"),
+)
+NAMES_CAUSE_OF_LAST_LINE = Rule(
+    "names the cause of the line before it",
+    r"^(?:\w+ Error|Caused by|Cause|Reason|Details?): \S",
+    ("Vault Error: You must specify a project", "Caused by: no such host"),
+    ("KeyError: 'id'",),
+)
 NEVER_RAN = Rule(
     "never-ran",
     r"(?i)command not found|sh: \d+: \S+: not found|no task \S+ found|missing script|no rule to make target"
@@ -221,9 +258,13 @@ def failed_tests(output: str) -> list[str]:
     """Return the line that names each failed test, once, though a runner may list a test in several ways."""
     lines = _joined_lines(output)
     found = list(FAILED_TEST_LINES.find(lines))
-    if not found or (found[0][1].name == "numbered" and not _has_test_summary(lines)):
+    if not found:
         return []
     first_kind = found[0][1]
+    # Biome crosses out its complaints, as some runners do their failed tests.
+    may_be_no_test = first_kind.name == "numbered" or (first_kind.name == "crossed-out" and _is_from_biome(lines))
+    if may_be_no_test and not _has_test_summary(lines):
+        return []
     tests: dict[str, str] = {}
     for index, rule in found:
         line = _DURATION.sub("", lines[index])
@@ -268,13 +309,55 @@ def _last_log(output: str, test: str) -> str:
 def error_line(output: str) -> str:
     """Return the first failed test with the reason why, or else the first error, or else a line that may be one."""
     if not (tests := failed_tests(output)):
-        return next(iter(error_lines(output)), "") or _likeliest_line(output)
+        return _with_sequel(_first_error(output), output)
     more = f" (and {len(tests) - 1} more)" if len(tests) > 1 else ""
     why = reason(output, tests[0]).removeprefix("E ").removeprefix("→ ") or _last_log(output, tests[0])
     if not why or why in tests[0]:
         return tests[0] + more
     name = tests[0].partition(" - ")[0] if "::" in tests[0] else tests[0]
-    return f"{name}{more} → {why}"
+    return f"{name}{more} → {_with_sequel(why, output)}"
+
+
+def tells_cause(line: str) -> bool:
+    """Return whether an error's line says more than that something failed, or how often."""
+    return bool(line) and not (ONLY_SAYS_IT_FAILED.matches(line) or COUNTS_FAILURES.matches(line))
+
+
+def _first_error(output: str) -> str:
+    """Return the first error. One that tells no cause gives way to a line that does, or else to a count."""
+    error = next(iter(error_lines(output)), "") or _likeliest_line(output)
+    if tells_cause(error):
+        return error
+    lines = _joined_lines(output)
+    rules = [POINTS_AT_CAUSE]
+    if any(line.startswith("× Some warnings") for line in lines):
+        rules.append(WARNING_AT_A_PLACE)
+    # Tests that pass log complaints too.
+    if len(lines) <= _SHORT_OUTPUT_LINES and not _has_test_summary(lines):
+        rules = [*ERROR_LINES[:-1], *rules, COMPLAINS]
+    for rule in rules:
+        for line in filter(rule.matches, lines):
+            if tells_cause(line) and not _is_beside_the_point(line):
+                return line
+    return next(filter(COUNTS_FAILURES.matches, lines), error)
+
+
+def _with_sequel(error: str, output: str) -> str:
+    """Add to an error that is only a heading the next line, which says what it is about."""
+    lines = lines_of(output)
+    index = next((n for n, line in enumerate(lines[:-1]) if line.endswith(error)), None) if error else None
+    if index is None or not tells_cause(sequel := lines[index + 1]) or _is_beside_the_point(sequel):
+        return error
+    if HEADS_NEXT_LINE.matches(error) and not (FAILED_TEST_LINES.matches(sequel) or runners.FAILURES.matches(sequel)):
+        return f"{error} {sequel}"
+    if NAMES_CAUSE_OF_LAST_LINE.matches(sequel) and not NAMES_CAUSE_OF_LAST_LINE.matches(error):
+        return f"{error}; {sequel}"
+    return error
+
+
+def _is_beside_the_point(line: str) -> bool:
+    """Return whether a line is quoted code, or is known to be no complaint."""
+    return "│" in line or _NO_COMPLAINT.matches(line) or runners.PASSES.matches(line)
 
 
 def _likeliest_line(output: str) -> str:
@@ -287,8 +370,7 @@ def _likeliest_line(output: str) -> str:
     for line in (last, *(lines if len(lines) <= _SHORT_OUTPUT_LINES else ())):
         if COMPLAINS.matches(line) and not (_NO_COMPLAINT.matches(line) or runners.PASSES.matches(line)):
             return line
-    is_good_news = PASSED_TEST.matches(last) or runners.PASSES.matches(last) or REPORTS_PROGRESS.matches(last)
-    return "" if is_good_news else last
+    return "" if _is_beside_the_point(last) or REPORTS_PROGRESS.matches(last) else last
 
 
 def _stretches_about(lines: Sequence[str], test: str) -> Iterator[Sequence[str]]:
@@ -348,6 +430,10 @@ def _has_test_summary(lines: Sequence[str]) -> bool:
     return any(rule in runners.TESTS_FAILED for _, rule in runners.FAILURES.find(lines))
 
 
+def _is_from_biome(lines: Sequence[str]) -> bool:
+    return any(line.startswith(("× Some errors were", "× Some warnings were")) for line in lines)
+
+
 def _joined_lines(output: str) -> Sequence[str]:
     """Return the output's lines, with each of ESLint's and Biome's errors in the usual form `file:1:1: message`."""
     lines, place = list(lines_of(output)), ""
@@ -355,8 +441,8 @@ def _joined_lines(output: str) -> Sequence[str]:
         if "━━" in line and (heading := BIOME_HEADING.search(line)):
             place = f"{heading[1]}{heading[2] or ':1:1'}: {heading[3]}"
             lines[index] = place.partition(" ")[0]
-        elif line.startswith(("× ", "✖ ")) and " " in place and lines[index - 1] == place.partition(" ")[0]:
-            lines[index] = f"{place} {line[2:]}"
+        elif line.startswith(("× ", "✖ ", "! ")) and " " in place and lines[index - 1] == place.partition(" ")[0]:
+            lines[index] = f"{place.replace(' ', ' warning: ', 1) if line[0] == '!' else place} {line[2:]}"
         elif FILE_HEADING.matches(line):
             place = line
         elif place and (row := ESLINT_ROW.search(line)):

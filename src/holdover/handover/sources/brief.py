@@ -217,6 +217,7 @@ def _requests(state: WorkingState) -> list[Item | Section]:
         )
         for each in queued[-2:]
     ]
+    parts += _answer_through_app(state)
     if message := state.message:
         parts.append(_quotation(f"Since then, {message.attribution}: ", message.text, "prompt", message.source, 130))
     # The first stands alone; the rest are the short steps from there.
@@ -237,6 +238,19 @@ def _requests(state: WorkingState) -> list[Item | Section]:
             )
         )
     return parts
+
+
+def _answer_through_app(state: WorkingState) -> list[Item]:
+    """Offer what an app's question tool last returned since the latest request. Only the app says it is the user's."""
+    answers = [each for each in state.conversation.of_kind("answer") if each.turn == state.conversation.turn]
+    if not answers or not (answer := answers[-1]).detail:
+        return []
+
+    def word(scale: float) -> str:
+        asked = f" (asked “{shorten(answer.purpose, _chars(110, scale), keep_end=0.3)}”)" if answer.purpose else ""
+        return f"“{shorten(answer.detail, _chars(200, scale))}”{asked}"
+
+    return [Item(_forms(word), "call", tuple(answer.sources), "Since then, answered through an app's question tool: ")]
 
 
 def _attributed(text: str, attribution: str) -> str:

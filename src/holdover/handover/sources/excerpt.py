@@ -5,8 +5,9 @@ each of them bids. Apart from the user's words, it leaves out what the brief say
 """
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
-from holdover.analysis import passages, reports
+from holdover.analysis import intents, passages, reports
 from holdover.analysis.passages import Statement
 from holdover.analysis.prompts import authorship
 from holdover.events import Body, Compaction, Plan, Prompt, Reply, Subagent, ToolCall
@@ -83,6 +84,13 @@ class _Excerpt:
         }
         self._said: set[str] = set()
         self._latest_replies = self._conversation.of_kind("reply")[-2:] if not self._conversation.last_words else []
+        # After these the agent spoke again before it did anything, so what they announce may never have been done.
+        self._overtaken = {
+            moment.sources[0]
+            for moment, following in pairwise(self._conversation.moments)
+            if moment.kind == following.kind == "reply" and following.weight and not moment.closes
+        }
+        self._has_retraction = any(moment.detail for moment in self._conversation.of_kind("reply"))
 
     def section(self, moments: Sequence[Moment]) -> Section:
         worths = worths_of(self._conversation, moments)
@@ -140,14 +148,25 @@ class _Excerpt:
         return Item(forms, _KINDS[moment.kind], tuple(moment.sources), label)
 
     def _retold(self, moment: Moment, text: str) -> list[Statement]:
-        """Return the statements of an agent's text. Those that it says again later weigh nothing."""
+        """Return the statements of an agent's text. What it later says again or takes back weighs nothing."""
+        if moment.sources[0] in self._overtaken:
+            text = intents.without_closing_intent(text)
         # What the agent announced last is what was to come next.
-        if moment.kind == "reply" and not moment.closes and moment not in self._latest_replies:
+        if moment.kind == "reply" and not (moment.closes or moment.detail) and moment not in self._latest_replies:
             text = passages.without_narration(text)
         found = _CUTTERS.get(moment.kind, passages.statements_in)(text)
         repeated = {each.text for each in found if len(each.text) >= _LEAST_REPEAT_CHARS} & self._said
         self._said.update(each.text for each in found)
-        return [Statement(each.text, 0) if each.text in repeated else each for each in found]
+        needless = repeated | self._taken_back(moment, found)
+        return [Statement(each.text, 0) if each.text in needless else each for each in found]
+
+    def _taken_back(self, moment: Moment, statements: Sequence[Statement]) -> set[str]:
+        """Return the intents of a reply that a later reply takes back."""
+        if moment.kind != "reply" or not self._has_retraction:
+            return set()
+        moments = self._conversation.moments
+        later = [each.detail for each in moments[moments.index(moment) + 1 :] if each.kind == "reply" and each.detail]
+        return {each.text for each in statements if later and intents.is_taken_back(each.text, later)}
 
     def _deed(self, moment: Moment, worth: float) -> Item | None:
         """Make the line for an attempt, a commit or a pull request."""

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from holdover.analysis import passages
+from holdover.analysis import filler, passages, replies
 from holdover.analysis.prompts import continuation
 from holdover.analysis.rules import Rule
 from holdover.state.fold import Request
@@ -43,8 +43,8 @@ def opening(reply: str, chars: int, source: str) -> str:
 def answered(request: Request, *, with_subject: bool) -> str:
     """Return the agent's words to which a short request replies, or an empty string if it does not lean on them.
 
-    They are the reply's last question, or else its end, and the option that was picked. `with_subject` adds the reply's
-    first sentence, which tells what "this" is in "Shall I do this?".
+    They are the reply's last question, or else what it proposes, and the option that was picked. `with_subject` adds
+    the reply's first sentence, which tells what "this" is in "Shall I do this?".
     """
     statements = _statements(request.answers)
     option = _option_picked(request.text, statements)
@@ -52,8 +52,10 @@ def answered(request: Request, *, with_subject: bool) -> str:
     closing = [number for number in questions if number >= len(statements) - _CLOSING_STATEMENTS]
     if option is not None:
         chosen = {option, *[number for number in questions if number < option][-1:]}
-    elif closing or (statements and _agrees(request.text)):
-        chosen = {closing[-1] if closing else len(statements) - 1}
+    elif closing:
+        chosen = {closing[-1]}
+    elif _agrees(request.text) and (proposal := _proposal(request.text, statements)) is not None:
+        chosen = {proposal}
     else:
         return ""
     texts = {number: shorten(statements[number], _QUESTION_CHARS, keep_end=0.5) for number in chosen}
@@ -70,6 +72,21 @@ def answered(request: Request, *, with_subject: bool) -> str:
 def _agrees(request: str) -> bool:
     """Return whether the request only agrees or says to go on. One that asks where the work stands does neither."""
     return continuation.is_bare(request) and not passages.is_question(request.rstrip())
+
+
+def _proposal(request: str, statements: list[str]) -> int | None:
+    """Return the place of the statement that a request agrees to, in a reply that asks nothing.
+
+    That is a closing offer. A "yes" may also agree to the reply's end, unless that only narrates, while a "continue"
+    mostly follows an interruption and answers nothing.
+    """
+    closing = range(len(statements))[-_CLOSING_STATEMENTS:]
+    for number in reversed(closing):
+        if replies.OFFERS.matches(statements[number]) or replies.LOOKS_AHEAD.matches(statements[number]):
+            return number
+    if not closing or continuation.asks_to_continue(request) or filler.is_narration(statements[-1]):
+        return None
+    return closing[-1]
 
 
 def _subject(statements: list[str]) -> dict[int, str]:
