@@ -112,6 +112,17 @@ def test_an_error_is_told_by_its_cause_and_not_by_a_heading(output, told):
     assert error_line(output) == told
 
 
+@pytest.mark.parametrize(("edited", "is_told"), [("README.md", True), ("totals.ts", False)])
+def test_a_run_that_only_counts_errors_has_the_cause_of_an_earlier_run_on_the_same_code(rig, chat, edited, is_told):
+    summary = "12 pass\n0 fail\n3 errors"
+    chat.run("bun test", error=f"Exit code 1\nerror: Missing LEDGER_URL\n{summary}")
+    chat.edit(edited)
+    chat.run("bun test | tail -3", summary)
+    failing = line(rig, "Failing: ")
+    assert failing.startswith("`bun test | tail -3` → 3 errors")
+    assert ("Missing LEDGER_URL" in failing) == is_told
+
+
 @pytest.mark.parametrize(
     ("reply", "prompt", "quoted"),
     [

@@ -1,5 +1,7 @@
 """Keeps orders that stood in fetched text, such as a web page, from reaching a later context through a reply."""
 
+from functools import lru_cache
+
 from holdover.analysis.commands import purpose
 from holdover.analysis.rules import Rule
 from holdover.events import ToolCall
@@ -23,13 +25,19 @@ def fetched_orders(call: ToolCall) -> list[str]:
 
 def without_orders(reply: str, orders: list[str]) -> str:
     """Return the reply with "…" in place of each sentence that repeats one of the fetched orders."""
-    if not orders:
+    if not orders or not _repeats(reply, orders):
         return reply
     sentences = split_sentences(reply)
     kept = ["…" if _repeats(sentence, orders) else sentence for sentence in sentences]
     return reply if kept == sentences else " ".join(kept)
 
 
-def _repeats(sentence: str, orders: list[str]) -> bool:
-    plain = " ".join(words(sentence))
+def _repeats(text: str, orders: list[str]) -> bool:
+    plain = _plain(text)
     return any(order in plain for order in orders)
+
+
+# The fold guards each reply twice in a row.
+@lru_cache(1)
+def _plain(text: str) -> str:
+    return " ".join(words(text))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from holdover.analysis import fetched, plans, replies
-from holdover.analysis.commands import endings, purpose, rerunning
-from holdover.analysis.commands.result import Call, Result, project_files, result_of
+from holdover.analysis.commands import endings, errors, purpose, rerunning
+from holdover.analysis.commands.result import PROSE_FILE, Call, Result, project_files, result_of
 from holdover.analysis.commands.verdict import Verdict
 from holdover.analysis.prompts import authorship
 from holdover.analysis.prompts import continuation as requests
@@ -21,7 +21,7 @@ from holdover.state.last_output import LastOutput, last_output_of
 from holdover.text.quoting import clip
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 12
+FOLD = 13
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""
@@ -89,6 +89,8 @@ class Failure:
     source: str = ""
     is_run_again: bool = False
     """Whether it has run since, with a result that is not known."""
+    earlier_cause: str = ""
+    """Where its own output tells no cause, the error of an earlier run on the same code."""
 
     @property
     def key(self) -> str:
@@ -393,6 +395,9 @@ def _fail(state: WorkingState, failure: Failure) -> None:
     for old in filter(is_same, state.failures):
         if old.error == failure.error:
             failure.runs, failure.tried = old.runs + 1, _latest(old.tried + old.edited)
+        if not errors.tells_cause(failure.error) and all(map(PROSE_FILE.matches, old.edited)):
+            is_cause = errors.tells_cause(old.error) and old.error != REJECTED
+            failure.earlier_cause = old.error if is_cause else old.earlier_cause
     state.failures = [old for old in state.failures if not is_same(old)] + [failure]
     if len(state.failures) > _KEPT_FAILURES:
         state.failures.remove(next((old for old in state.failures if not old.checks), state.failures[0]))

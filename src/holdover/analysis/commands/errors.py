@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from holdover.analysis.commands import runners
 from holdover.analysis.commands.output import LineRules, lines_of
@@ -434,6 +435,7 @@ def _is_from_biome(lines: Sequence[str]) -> bool:
     return any(line.startswith(("× Some errors were", "× Some warnings were")) for line in lines)
 
 
+@lru_cache(16)
 def _joined_lines(output: str) -> Sequence[str]:
     """Return the output's lines, with each of ESLint's and Biome's errors in the usual form `file:1:1: message`."""
     lines, place = list(lines_of(output)), ""
@@ -447,4 +449,4 @@ def _joined_lines(output: str) -> Sequence[str]:
             place = line
         elif place and (row := ESLINT_ROW.search(line)):
             lines[index] = f"{place}:{row[1]}: {row[2]}"
-    return lines
+    return tuple(lines)

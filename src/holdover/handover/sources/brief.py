@@ -356,6 +356,8 @@ def _failed(label: str, failure: Failure, least_scale: float = 0) -> Item:
 def _describer(failure: Failure) -> Callable[[int], str]:
     """Return a function that words the command in so many characters, and its error."""
     exact, line, error = escape(failure.command), one_line(failure.command), one_line(failure.error)
+    if failure.earlier_cause:
+        error += f"; an earlier run, with no code edited since, said: {one_line(failure.earlier_cause)}"
 
     def describe(chars: int) -> str:
         command = exact if len(failure.command) <= chars else shorten(line, chars)
