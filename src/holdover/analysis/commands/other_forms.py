@@ -12,8 +12,8 @@ from holdover.analysis.rules import Rule
 RUNS_SCRIPT = Rule(
     "runs a script",
     r"^(?:(?:\S*/)?(?:python[\d.]*|(?:ba|z)?sh|node|tsx|ts-node|bun|deno|ruby|php|perl|go)(?: run)?"
-    r"(?: -(?![cemn] )\S+)* )?"
-    r"(?P<script>(?!-)\S+\.(?:py|sh|bash|[cm]?[jt]s|rb|php|pl|go)|\.{0,2}[\w.-]*/\S+)(?: (?P<arguments>.*))?$",
+    r"(?: -(?![cemn] )\S++)*+ )?"
+    r"(?P<script>(?!-)\S+\.(?:py|sh|bash|[cm]?[jt]s|rb|php|pl|go)|\.{0,2}[\w.-]*/\S+)(?: (?P<arguments>(?s:.*)))?\Z",
     ("python3 tools/seed.py --all", "./deploy staging", "bun run seed.ts", "seed.py"),
     ("cat tools/seed.py", "bun run seed", "bash -n seed.sh"),
 )
