@@ -91,15 +91,19 @@ class Overview:
     def constraints(self, wanted: TextMatcher = lambda _: True, least: float = _IMPORTANT) -> list[Memory]:
         """Return the unpinned constraints. A person's come first, so that no agent's can take their place."""
         count = self.profile.constraints
-        found = self._foremost(("constraint",), count, wanted, least, "unpinned")
+
+        def first(among: memories.Among) -> list[Memory]:
+            return list(islice(filter(wanted, self._foremost(("constraint",), count, least, among)), count))
+
+        found = first("unpinned")
         if len(found) == count and not all(memory.by_person for memory in found):
-            of_people = self._foremost(("constraint",), count, wanted, least, "people's unpinned")
+            of_people = first("people's unpinned")
             found = of_people + [memory for memory in found if not memory.by_person]
         return sorted(found, key=lambda memory: not memory.by_person)[:count]
 
     def facts(self, wanted: TextMatcher = lambda _: True) -> list[Memory]:
         """Return the most important lasting memories that are not pinned."""
-        return self._foremost(LASTING, self.profile.facts, wanted, _IMPORTANT, "unpinned")
+        return list(islice(filter(wanted, self._lasting), self.profile.facts))
 
     def written_episodes(self) -> list[Memory]:
         """Summaries in an agent's own words, the latest first."""
@@ -196,10 +200,12 @@ class Overview:
         rows = self.connection.execute(query.order_by(table.c.position.desc()).limit(_CONSIDERED_SESSIONS))
         return [Session(*row) for row in rows]
 
-    def _foremost(
-        self, types: tuple[str, ...], count: int, wanted: TextMatcher, least: float, among: memories.Among
-    ) -> list[Memory]:
-        """Return memories of these types: the most important first, and then the latest."""
+    @cached_property
+    def _lasting(self) -> list[Memory]:
+        return self._foremost(LASTING, self.profile.facts, _IMPORTANT, "unpinned")
+
+    def _foremost(self, types: tuple[str, ...], count: int, least: float, among: memories.Among) -> list[Memory]:
+        """Return enough memories of these types to choose `count` from: the most important first, then the latest."""
         if not count:
             return []
         authors = [*self._authors, None] if self._has_team else [*self._authors]
@@ -210,7 +216,7 @@ class Overview:
             if self._is_for_reader(memory) and memory.importance >= least
         ]
         found.sort(key=lambda memory: (memory.importance, memory.created_at), reverse=True)
-        return list(islice(filter(wanted, _without_teams_copies(found, self.pins)), count))
+        return _without_teams_copies(found, self.pins)
 
     def _is_for_reader(self, memory: Memory) -> bool:
         """True if the agent may read it, and it is not a teammate's preference: their tastes are their own."""

@@ -39,6 +39,9 @@ ROLLING = "rolling"
 _MAX_LINEAGE = 20
 _KEPT_REMEMBERS = 10
 _TOP_MEMORIES = 5
+_DISCARD = Prepared(
+    update(checkpoints).where(checkpoints.c.session_id == bindparam("session")).values(state=None, fold=None)
+)
 _LATEST_STATE = Prepared(
     select(checkpoints.c.through, checkpoints.c.state)
     .where(checkpoints.c.session_id == bindparam("session"), checkpoints.c.fold == FOLD)
@@ -131,7 +134,7 @@ def _opening_to_go_on(connection: Connection, session: Session, previous: Sessio
 
 def discard_folds(connection: Connection, session: Session) -> None:
     """Have the session's state folded anew from its first event."""
-    connection.execute(update(checkpoints).where(checkpoints.c.session_id == session.id).values(state=None, fold=None))
+    _DISCARD.run(connection, {"session": session.id})
 
 
 def _moved(state: WorkingState, old_root: str, new_root: str) -> WorkingState:

@@ -26,7 +26,7 @@ from holdover.events import DEFAULT_AGENT, LOCAL_OWNER, TEAMMATE
 from holdover.store import changes
 from holdover.store.database import upsert
 from holdover.store.prepared import Prepared
-from holdover.store.schema import links, memories
+from holdover.store.schema import WRITTEN_EPISODE, links, memories
 from holdover.vocabulary import MemoryType
 
 TYPES: tuple[str, ...] = get_args(MemoryType)
@@ -164,18 +164,18 @@ _PINNED = Prepared(
     .where(or_(memories.c.project_id + 0 == bindparam("project"), memories.c.project_id.is_(None)))
     .order_by(memories.c.importance.desc(), memories.c.created_at.desc())
 )
-_ALL_EPISODES = union_all(
-    *(
-        select(memories.c.id, memories.c.created_at)
-        .where(memories.c.agent == bindparam("agent"), scope, memories.c.kind == "memory")
-        .where(memories.c.type == "episodic", CURRENT)
-        for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
-    )
-).subquery()
-_NEWEST_EPISODES = select(_ALL_EPISODES.c.id).order_by(_ALL_EPISODES.c.created_at.desc(), _ALL_EPISODES.c.id.desc())
+_NEWEST_FIRST = memories.c.created_at.desc(), memories.c.id.desc()
+# Each of the two scopes is a short walk of the index.
+_NEWEST_EPISODES = (
+    select(memories.c.id)
+    .where(memories.c.agent == bindparam("agent"), scope, text(WRITTEN_EPISODE))
+    .order_by(*_NEWEST_FIRST)
+    .limit(bindparam("limit"))
+    for scope in (memories.c.project_id == bindparam("project"), memories.c.project_id.is_(None))
+)
 _EPISODES = Prepared(
-    MEMORIES.where(memories.c.id.in_(_NEWEST_EPISODES.limit(bindparam("among"))), memories.c.made_by == "")
-    .order_by(memories.c.created_at.desc(), memories.c.id.desc())
+    MEMORIES.where(memories.c.id.in_(union_all(*(select(newest.subquery()) for newest in _NEWEST_EPISODES))))
+    .order_by(*_NEWEST_FIRST)
     .limit(bindparam("limit"))
 )
 
@@ -339,11 +339,7 @@ def latest(connection: Connection, agent: str, project_id: int | None, source_ty
 
 def written_episodes(connection: Connection, agent: str, project_id: int | None, limit: int) -> list[Memory]:
     """List the latest episodic memories that somebody wrote, of the project or of none."""
-    # An index has their times but not who made them, so all are read only if the newest do not suffice.
-    for among in (4 * limit, 2**31 - 1):
-        rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit, "among": among})
-        if len(rows) == limit:
-            break
+    rows = _EPISODES.run(connection, {"agent": agent, "project": project_id, "limit": limit})
     return [from_row(row) for row in rows]
 
 

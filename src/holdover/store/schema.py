@@ -215,6 +215,9 @@ jobs = Table(
     Index("jobs_by_subject", "kind", "subject", unique=True),
 )
 
+WRITTEN_EPISODE = "kind = 'memory' AND type = 'episodic' AND made_by = '' AND superseded_by IS NULL"
+"""The condition for a summary in somebody's own words. A query that spells it so is served by its index."""
+
 memories = Table(
     "memories",
     metadata,
@@ -251,6 +254,7 @@ memories = Table(
         *("agent", "project_id", "kind", "type", "pinned", "importance", "created_at"),
         sqlite_where=text("by_person AND superseded_by IS NULL"),
     ),
+    Index("written_episodes", "agent", "project_id", "created_at", sqlite_where=text(WRITTEN_EPISODE)),
     Index("memories_by_digest", "digest"),
     Index("memories_by_hash", "source_id", sqlite_where=text("kind = 'commit'")),
     Index("memories_by_source", "project_id", "source_type", "created_at"),

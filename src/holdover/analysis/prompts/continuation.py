@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from holdover.analysis.prompts import going_on
 from holdover.analysis.rules import Rule, first_match
@@ -74,6 +75,7 @@ class Wish:
         return len(self.topic & topic_terms(text)) / len(self.topic) if self.topic else 0
 
 
+@lru_cache(64)
 def wish_to_go_on(prompt: str) -> Wish | None:
     """Return the prompt's wish to go on with earlier work, or None if it starts something new."""
     opening, is_short = plain(prompt[:_OPENING_CHARS]), len(prompt) <= _OPENING_CHARS

@@ -25,6 +25,12 @@ def upgrade() -> None:
         ["agent", "project_id", "kind", "type", "pinned", "importance", "created_at"],
         sqlite_where=sa.text("by_person AND superseded_by IS NULL"),
     )
+    op.create_index(
+        "written_episodes",
+        "memories",
+        ["agent", "project_id", "created_at"],
+        sqlite_where=sa.text("kind = 'memory' AND type = 'episodic' AND made_by = '' AND superseded_by IS NULL"),
+    )
     _attribute_memories()
     _index_history()
     op.add_column("sessions", sa.Column("owed_start", sa.Text(), nullable=False, server_default=""))
