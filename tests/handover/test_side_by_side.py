@@ -51,6 +51,13 @@ def test_a_shared_file_is_found_whatever_its_name_and_however_long_the_edit(pair
     assert "also changed" in edit(second, name)
 
 
+def test_the_other_session_is_described_by_its_latest_request_that_stands_alone(pair):
+    first, second = pair
+    first.prompt("Now move the rounding of the cart's totals into the module for money, and test it there.")
+    first.prompt("yes")
+    assert 'asked: "Now move the rounding' in edit(second)
+
+
 def test_a_session_that_has_ended_is_not_told_of(pair):
     first, second = pair
     first.end()

@@ -11,7 +11,9 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from holdover.analysis.commands.head_moves import may_move_head
-from holdover.events import MINUTE, SECOND, Event, ToolCall
+from holdover.analysis.prompts import authorship, continuation
+from holdover.events import MINUTE, SECOND, Event, Prompt, ToolCall
+from holdover.learning.turns import opens_turn
 from holdover.sessions import records, warnings
 from holdover.sessions.records import Session
 from holdover.state.checkpoints import working_state
@@ -120,10 +122,20 @@ class SideBySide:
 
     def _described(self, other: Session) -> str:
         """Name a session and quote what it was last asked to do."""
-        requests = working_state(self.connection, other).requests
-        request = clip(requests[0].text if requests else other.title, _REQUEST_CHARS)
+        request = clip(self._request_of(other), _REQUEST_CHARS)
         named = f"[{other.alias}] in {clip(other.harness, 40)}"
         return f'{named}, which was asked: "{request}"' if request else f"{named}."
+
+    def _request_of(self, other: Session) -> str:
+        """Return a session's latest request that stands alone. Its prompts mostly tell, which spares a long fold."""
+        prompts = records.prompts_before(self.connection, other, records.END)
+        for event in records.outside(records.rewound_stretches(self.connection, other), prompts):
+            if not (opens_turn(event) and isinstance(event.body, Prompt) and authorship.is_from_user(event.body)):
+                continue
+            if continuation.stands_alone(text := authorship.request_text(event.body)):
+                return text
+        requests = working_state(self.connection, other).requests
+        return requests[0].text if requests else other.title
 
 
 def changed_paths(event: Event) -> tuple[str, ...]:
