@@ -1,11 +1,15 @@
 """Folds and distils the sessions that an import has read.
 
-That is half of the work, so a large import leaves it to a second process, which this module also runs.
+That is half of the work, so a large import leaves it to a second process, which this module also runs. When that
+is ahead of the reading, it helps with the index.
 """
 
+import gc
 import os
+import select
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
@@ -15,8 +19,10 @@ from holdover.app.home import Home
 from holdover.app.wiring import Services, wire
 from holdover.learning.distiller import Distiller
 from holdover.learning.turns import Turn
+from holdover.search import indexing
 from holdover.sessions.records import Session
 from holdover.state import checkpoints
+from holdover.store.database import Database
 from holdover.store.import_priority import taking_turns
 
 Digest = Callable[[Iterable[int]], None]
@@ -24,6 +30,7 @@ Digest = Callable[[Iterable[int]], None]
 
 # Each commit costs as much as a record, and a hook can wait this long.
 _SECONDS_FOR_A_COMMIT = 0.005
+_IDLE_SECONDS = 0.05
 
 
 def distiller_for_import(services: Services, began: int) -> Distiller:
@@ -84,12 +91,23 @@ def _serve(began: int, queue: int) -> None:
     """Digest the sessions that each line of stdin names, until it closes or the import's process is gone."""
     parent, services = os.getppid(), wire(Home.from_environment())
     digest = in_this_process(services, began)
-    with closing(services.database), taking_turns(services.database, queue):
-        for line in sys.stdin:
-            if os.getppid() != parent:
+    # Without a buffer, `select` knows of every line that waits.
+    with closing(services.database), taking_turns(services.database, queue), open(0, "rb", buffering=0) as lines:
+        while True:
+            _index_until_readable(services.database, lines.fileno())
+            if not (line := lines.readline()) or os.getppid() != parent:
                 return
             digest(map(int, line.split()))
 
 
+def _index_until_readable(database: Database, descriptor: int) -> None:
+    """Use the wait for the next sessions to index what the import records meanwhile."""
+    pause = 0.0
+    while not select.select([descriptor], [], [], pause)[0]:
+        is_done = indexing.catch_up(database, time.monotonic() + _SECONDS_FOR_A_COMMIT)
+        pause = _IDLE_SECONDS if is_done else 0
+
+
 if __name__ == "__main__":
+    gc.freeze()  # Or each collection, and the one at the exit, would look through all that was imported.
     _serve(*map(int, sys.argv[1:]))

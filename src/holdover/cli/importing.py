@@ -142,12 +142,11 @@ def _read_history(services: Services, imported: Container[int]) -> Counter[str]:
 
 
 def _index(services: Services) -> None:
-    """Index what was imported and close quiet sessions now, so that the daemon does not have to."""
+    """Index what was imported now, so that the daemon does not have to."""
     indexing.catch_up(services.database)
     with services.database.write() as connection:
         if not indexing.backlog(connection):
             jobs.cancel(connection, INDEX, "")
-        distiller.close_quiet(connection, services.clock() - job_handlers.quiet_time(services))
 
 
 def _in_order(found: Iterable[Path], named: Container[Path]) -> list[Path]:
@@ -218,11 +217,12 @@ def _read_lines(services: Services, file: Path, progress: Callable[[int], None])
 
 def _finish_file(services: Services, reading: Reading, digest: Digest) -> None:
     """Update the checkpoints, memories and index for the sessions that a file added to."""
-    for session_id in reading.sessions:
-        with services.database.write() as connection:
+    with services.database.write() as connection:
+        for session_id in reading.sessions:
             # No hook will say that the last turn of a transcript is over.
             if (session := records.by_id(connection, session_id)) and not session.stopped_at:
                 distiller.note_stop(connection, session, session.active_at or 0)
+        distiller.close_quiet(connection, services.clock() - job_handlers.quiet_time(services))
     digest(reading.sessions)
     indexing.catch_up(services.database)
 
