@@ -95,3 +95,13 @@ def test_the_harnesses_notes_and_look_ups_are_not_the_projects_work(rig):
     chat.reply()
     said = "\n".join([*stored(rig, memories.OF_TURN), *stored(rig, memories.OF_RUN), rig.brief()])
     assert [word for word in ("select:Edit", "ToolSearch", "MEMORY.md", "quiet-otter") if word in said] == []
+
+
+@pytest.mark.parametrize("is_users", [True, False])
+def test_another_agents_message_is_the_request_only_where_no_user_gave_the_task(rig, is_users):
+    chat = rig.chat()
+    first = "Review the commit that rounds the tax"
+    turn(chat, first if is_users else f'<agent-message from="a1">{first}</agent-message>', "tax.py")
+    turn(chat, '<agent-message from="a1">Now review the discount</agent-message>', "discount.py")
+    _, second = stored(rig, memories.OF_TURN)
+    assert ("rounds the tax" in second, "review the discount" in second) == (is_users, not is_users)

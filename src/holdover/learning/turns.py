@@ -88,10 +88,18 @@ def turns(events: Iterable[Event], earlier: Iterable[Event]) -> Iterator[Turn]:
 
 
 def _requests_with(asked: tuple[Event, ...], prompt: Event) -> tuple[Event, ...]:
-    """Return a new turn's requests. A bare "yes", a wake-up or an agent's message keeps the prompt it leans on."""
+    """Return a new turn's requests. A bare "yes", a wake-up or an agent's message keeps the prompt it leans on.
+
+    Where another agent gives the tasks, each of its messages is a request.
+    """
     if not isinstance(body := prompt.body, Prompt) or authorship.is_noise(body):
         return asked
-    is_relayed = not authorship.is_from_user(body) and authorship.author_of(body) != "script"
-    if is_relayed and asked:
+    if asked and _is_relayed(prompt) and not (authorship.author_of(body) == "agent" and _is_relayed(asked[0])):
         return asked
     return (*asked[:1], prompt) if continuation.is_bare(authorship.request_text(body)) else (prompt,)
+
+
+def _is_relayed(event: Event) -> bool:
+    """Return whether a prompt came from another agent or from the harness, and not from the user or their script."""
+    body = event.body
+    return isinstance(body, Prompt) and not authorship.is_from_user(body) and authorship.author_of(body) != "script"
