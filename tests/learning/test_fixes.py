@@ -299,3 +299,10 @@ def test_a_shell_that_may_have_stayed_in_a_package_teaches_no_test_command(rig):
 )
 def test_an_answer_of_the_moment_does_not_last(question, answer, lasts):
     assert of_answer(question, answer).lasts == lasts
+
+
+def test_a_line_that_every_failure_of_a_tool_prints_is_no_signature():
+    hint = "mise ERROR Run with --verbose or MISE_VERBOSE=1 for more information"
+    (found,) = signatures("mise run lint", f"mise ERROR cannot read the lockfile of shop\n{hint}", ())
+    assert "lockfile" in found.line
+    assert signatures("mise run lint", f"mise ERROR no task lint found\n{hint}", ()) == []

@@ -124,7 +124,7 @@ def signatures(command: str, output: str, roots: tuple[str, ...]) -> list[Signat
     for root in filter(None, roots):
         output = output.replace(f"{root}/", "")
     tests, lines = errors.failed_tests(output), errors.error_lines(output)
-    failures = [("", line) for line in lines]
+    failures = [("", line) for line in lines if errors.tells_cause(line)]
     if tests:
         # A test's name alone is no signature: it can fail for many reasons.
         named = [line.partition(" - ")[::2] if "::" in line else (line, "") for line in tests]
