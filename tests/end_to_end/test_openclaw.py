@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from support.claude import files_holding
 from support.model_server import say, text_of, use
-from support.openclaw import FILES, SQLITE, TOKEN, OpenClaw
+from support.openclaw import FILES, MAIN, SQLITE, TOKEN, OpenClaw
 from support.sandbox import wait_for
 
 BRIEF = "## Session Recovery Context"
@@ -14,6 +14,8 @@ REQUEST = "Add percent discounts to the cart."
 FAILURE = "FAILED tests/test_cart.py::test_rounding"
 MESSAGE = "The till is closed on Friday."
 PLANT = "quokkaberry7719"
+UNSAID = "wombatplum4402"
+"""It is in no private span, so only the hiding of the turn keeps it out."""
 WORK = (
     use("write", path="cart.py", content="x = 1"),
     use("exec", command="sh check.sh"),
@@ -33,6 +35,20 @@ def installed(box, package):
 def from_catalogue(package, name, **arguments):
     """Later releases offer only a few tools directly."""
     return use("tool_call", id=name, args=arguments) if package == SQLITE else use(name, **arguments)
+
+
+def steer_in_private(gateway):
+    """Run a turn that a private message steers during its first call."""
+
+    def steer():
+        wait_for((gateway.workspace / "begun").exists, 60)
+        gateway.call("chat.send", sessionKey=MAIN, message="<private>the other one</private>", idempotencyKey="steer")
+        (gateway.workspace / "steered").touch()
+
+    waiting = use("exec", command="touch begun; until [ -e steered ]; do sleep 0.1; done; sleep 2")
+    script = [waiting, use("exec", command=f"echo {UNSAID}"), say(UNSAID)]
+    requests = gateway.send("Check the till.", script=script, meanwhile=steer)
+    assert "the other one" in text_of(requests[1]["messages"])
 
 
 def system_prompt(requests):
@@ -76,6 +92,9 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
             edited = system_prompt(gateway.send("Go on."))
             assert readme in compacted and readme not in edited and "Now the CHANGELOG." in edited
             readme, again = "Now the CHANGELOG.", ["Go on."]
+        else:  # The earlier release fails a turn that its web chat steers.
+            steer_in_private(gateway)
+            again = ["Check the till."]
         spawn = [from_catalogue(package, "sessions_spawn", task="Count the carts."), say("Asked."), say("Asked.")]
         requests = gateway.send("Have it counted.", script=spawn)
         assert system_prompt(requests).count(BRIEF) == 1
@@ -99,10 +118,12 @@ def test_the_plugin_records_once_and_briefs_the_model(box, package):
     assert sorted(said(events, "prompt")) == sorted([*prompts, "What is left?"])
     assert said(events, "reply").count("Written.") == 1
     calls = [(each["body"]["name"], each["body"]["outcome"]) for each in events if each["kind"] == "tool_call"]
-    assert calls == [("write", "ok"), ("exec", "failed"), ("sessions_spawn", "ok")]
+    before_steering = [("exec", "ok")] if package == SQLITE else []
+    assert calls == [("write", "ok"), ("exec", "failed"), *before_steering, ("sessions_spawn", "ok")]
     assert [each["body"]["phase"] for each in events if each["kind"] == "compaction"] == ["before", "after"]
     assert BRIEF not in json.dumps(events)
     assert not files_holding(box.home.path, PLANT) and not files_holding(box.home.path, TOKEN)
+    assert not files_holding(box.home.path, UNSAID)
 
 
 def test_without_the_permission_the_legacy_hook_records_and_briefs_the_model(box):

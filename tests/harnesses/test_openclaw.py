@@ -12,13 +12,18 @@ from support import openclaw_state as oc
 from support.actors.openclaw import Actor
 from support.claude import files_holding
 from support.node import find_node
+from support.rig import Rig
 
+from holdover.access.callers import Caller
+from holdover.archive import export
 from holdover.cli import install
 from holdover.events import HOUR, to_iso
 from holdover.harnesses.installing import Launch, jsontext
 from holdover.harnesses.openclaw import HARNESS, installation, prompts
 from holdover.hook import launch
+from holdover.mcp import tools
 from holdover.sessions import records
+from holdover.sessions.lines import Lines
 from holdover.sessions.transcripts import read_events
 from holdover.store import memories, schema
 
@@ -32,6 +37,7 @@ WRAPPED = [
     (f"System: [2026-12-25 09:55:47 UTC] Compacted\n\n{SENDER}[Fri 2026-12-25 09:55 UTC] Go on.", "Go on."),
     ("Sender: ⟦openclaw:ctx⟧\n```json\n{}\n```\n\nGo on.\n\nContext: ⟦openclaw:ctx⟧\nA topic", "Go on."),
     ("[media attached: /srv/a.png (image/png)]\nWhat is this?", "What is this?"),
+    ("/steer Keep it small.", "Keep it small."),
     ("System: it is down. See [Fri 2026-12-25 09:55 UTC] in the log.",) * 2,
     ("/etc/hosts is wrong",) * 2,
 ]
@@ -171,6 +177,43 @@ def test_a_subagent_of_a_private_turn_is_private(rig, state):
     assert rig.session(child.stem) is None and PLANT not in rig.exported()
 
 
+@pytest.mark.parametrize("is_in_database", [False, True])
+def test_a_private_steering_message_hides_only_what_follows_it_also_from_the_store(rig, state, is_in_database):
+    rows = dated(rig, oc.user("u1", "Fix the cart."), oc.assistant("a1", oc.call("c1")), oc.result("r1", "c1"))
+    steering = oc.user("u2", "/steer <private>the other one</private>")
+    rows += dated(rig, steering, oc.assistant("a2", oc.call("c2")), oc.result("r2", "c2", PLANT))
+    rows += dated(rig, oc.assistant("a3", PLANT), oc.user("u3", "Now the README."))
+    if is_in_database:
+        key, path = state.add_to_database(rows), state.folder.database
+    else:
+        path = state.add(rows)
+        key = path.stem
+    read(rig, path)
+    assert [event.body.kind for event in rig.events(key)] == ["prompt", "tool_call", "prompt"]
+    assert PLANT not in rig.exported()
+
+
+def test_an_export_keeps_what_a_turn_did_before_private_steering(rig):
+    actor = cast(rig)
+    actor.prompt("Fix the cart.")
+    actor.run("pytest", "1 passed")
+    actor.hook("UserPromptSubmit", prompt="<private>the other one</private>", is_steering=True)
+    actor.run("lookup", PLANT)
+    (file := rig.folder / "export.jsonl").write_text(rig.exported() + "\n")
+    with closing(Rig(rig.folder / "other")) as other, closing(Lines(file)) as lines:
+        export.read_export(other.services.database, other.services.journal, lines, lambda _: None)
+        assert [event.body.kind for event in other.events()] == ["prompt", "tool_call"]
+        assert PLANT not in other.exported()
+
+
+def test_a_steering_message_is_handed_nothing_so_that_the_next_turn_is(rig):
+    actor = cast(rig)
+    actor.prompt("Fix the cart.")
+    tools.call(rig.services, "send_message", {"content": "The till is closed."}, Caller(session="other"))
+    assert actor.hook("UserPromptSubmit", prompt=f"Use <private>{PLANT}</private>.", is_steering=True) == ""
+    assert "The till is closed." in actor.prompt("Now the README.")
+
+
 def test_the_plugin_takes_the_claim_and_holds_it_until_the_session_ends_or_goes_quiet(rig):
     plugin, legacy = cast(rig), cast(rig)
     legacy.runtime_path = "legacy"
@@ -246,7 +289,8 @@ GATEWAY = """
 const handlers = {};
 const config = { plugins: { entries: { holdover: { hooks: { allowConversationAccess: true } } } } };
 const { default: plugin } = await import(process.argv[1]);
-plugin.register({ config, logger: console, on: (name, handle) => (handlers[name] = handle) });
+const runtime = { events: { onSessionTranscriptUpdate: (listen) => (handlers.transcript = listen) } };
+plugin.register({ config, runtime, logger: console, on: (name, handle) => (handlers[name] = handle) });
 const answers = [];
 for (const [name, event, context] of JSON.parse(process.argv[2])) answers.push(await handlers[name](event, context));
 console.log(JSON.stringify(answers.map((answer) => answer?.appendSystemContext ?? "")));
@@ -267,6 +311,10 @@ class Plugin:
     def turn(self, prompt, **context):
         return self.step("before_prompt_build", {"prompt": prompt}, runId=str(hash(prompt)), **context)
 
+    def written(self, text):
+        """Return the step in which a message of the user's enters the transcript."""
+        return self.step("transcript", {"sessionKey": oc.REF, "message": {"role": "user", "content": text}})
+
     def run(self, *steps):
         command = [self.node, "--input-type=module", "-e", GATEWAY, self.file, json.dumps(steps)]
         done = subprocess.run(command, env=self.box.environment, capture_output=True, text=True, timeout=60)
@@ -283,7 +331,7 @@ def test_the_brief_outlasts_a_restart_and_even_holdover(box):
     first, in_group = plugin.run(plugin.turn("Where were we?"), plugin.turn("continue", **group))
     assert "Port the till." in first and in_group == ""
     beat = plugin.turn("Check the mail.", trigger="heartbeat"), plugin.step("after_tool_call", {"toolName": "read"})
-    assert plugin.run(*beat, *(plugin.turn(text) for text, _ in WRAPPED[1:])) == [first, "", *[first] * 4]
+    assert plugin.run(*beat, *(plugin.turn(text) for text, _ in WRAPPED[1:])) == [first, "", *[first] * 5]
     box.settle()
     said = [event["body"].get("text") for event in box.events() if event["session"] == "s1"]
     assert said == [None, "Where were we?", *(words for _, words in WRAPPED[1:])]
@@ -313,6 +361,31 @@ def test_forgetting_reaches_the_context_that_the_gateway_keeps(box):
     assert [file for file in folder.iterdir() if "Zanzibar" in file.read_text()] == []
     (handed,) = plugin.run(plugin.turn("And now?"))
     assert "in cents" in handed and "Zanzibar" not in handed
+
+
+def test_the_plugin_reports_private_steering_before_the_next_call(box):
+    plugin, opening = Plugin(box), "Fix the cart.<private>tulip</private>"
+    run = {"runId": str(hash(opening))}
+
+    def call(command):
+        return plugin.step("after_tool_call", {"toolName": "exec", "params": {"command": command}}, **run)
+
+    box.start()
+    plugin.run(
+        plugin.turn(opening),
+        plugin.written(opening),
+        plugin.written("Log in.<private>zanzibar</private>"),
+        call("login zanzibar"),
+        plugin.written(f"{SENDER}/steer <private>the other one</private>"),
+        call(f"echo {PLANT}"),
+        plugin.step("agent_end", {"messages": [{"role": "assistant", "content": PLANT}]}, **run),
+        plugin.written("Now the README.<private>tulip</private>"),
+        plugin.turn("Now the README.<private>tulip</private>"),
+    )
+    box.settle()
+    assert [event["body"]["text"] for event in box.events("prompt")] == ["Fix the cart.", "Log in.", "Now the README."]
+    assert [event["body"]["arguments"] for event in box.events("tool_call")] == [{"command": "login [REDACTED]"}]
+    assert not files_holding(box.home.path, PLANT)
 
 
 def test_with_the_daemon_down_a_wrapped_private_turn_and_its_subagent_reach_no_file(box):

@@ -117,12 +117,16 @@ class OpenClaw:
         with self._connected() as connection:
             return _request(connection, method, parameters)
 
-    def send(self, message, key=MAIN, script=()):
-        """Run a whole turn, or a command such as `/compact`, and return the requests that the model received."""
+    def send(self, message, key=MAIN, script=(), meanwhile=lambda: None):
+        """Run a whole turn, or a command such as `/compact`, and return the requests that the model received.
+
+        `meanwhile` is called once the message is sent.
+        """
         self.model.script, self.model.requests = list(script), []
         run = str(uuid.uuid4())
         with self._connected() as connection:
             _ask(connection, "chat.send", {"sessionKey": key, "message": message, "idempotencyKey": run})
+            meanwhile()
             for frame in _frames(connection):
                 payload = frame.get("payload") or {}
                 assert frame.get("ok", True), frame

@@ -41,8 +41,8 @@ def parse(payload: dict[str, Any], stamp: Stamp, skipped: frozenset[str]) -> Hoo
         hooked,
         events=tuple(_refined(event, folder, found) for event in hooked.events),
         catch_up=(str(found.transcript),) if is_behind else hooked.catch_up,
-        # What one person's other conversations hold is not for a group.
-        injects=name in _ANSWERED and payload.get("is_group") is not True,
+        # What one person's other conversations hold is not for a group, and a running turn's system prompt is fixed.
+        injects=name in _ANSWERED and payload.get("is_group") is not True and payload.get("is_steering") is not True,
         runtime_path=path,
         is_endless=True,
         is_between_turns=has_prompt if path == "legacy" else hooked.ends_turn,

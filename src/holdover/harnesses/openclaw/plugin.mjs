@@ -7,6 +7,7 @@ import { INSTALLED } from "./installed.mjs";
 /**
  * @typedef {import("./chats.mjs").Where & { trigger?: string, requesterSessionKey?: string }} Context
  * @typedef {{ role?: string, content?: unknown, stopReason?: string }} Message
+ * @typedef {{ sessionKey?: string, message?: Message }} TranscriptUpdate
  *
  * @typedef {object} Events
  * @property {{ prompt?: string, messages?: Message[] }} before_prompt_build
@@ -26,6 +27,7 @@ import { INSTALLED } from "./installed.mjs";
  * @property {{ plugins?: { entries?: Record<string, { hooks?: Record<string, boolean> }> },
  *   session?: { store?: string } }} [config]
  * @property {(name: string, handle: import("./fork.mjs").ForkMethod, options: { scope: string }) => void} [registerGatewayMethod]
+ * @property {{ events?: { onSessionTranscriptUpdate?: (listen: (update: TranscriptUpdate) => void) => unknown } }} [runtime]
  * @property {{ warn: (message: string) => void }} logger
  * @property {<Name extends keyof Events>(name: Name, handle: (event: Events[Name], context: Context) => unknown) => void} on
  */
@@ -54,6 +56,26 @@ function register(api) {
   const inRoutine = new Set();
   /** @type {Map<string | undefined, string | undefined>} Which chat started each sub-agent. */
   const parents = new Map();
+  /** @type {Map<string | undefined, { context: Context, reported: Set<string> }>} Each chat's running turn. */
+  const running = new Map();
+  let isListening = false;
+
+  /**
+   * Reports a message with private text that steers a running turn, ahead of the calls that follow it.
+   *
+   * The hooks tell of a message when it arrives, and it may then wait for a turn of its own. It enters the transcript
+   * when the turn takes it up. The transcript also gets the turn's first prompt, and may announce a message twice.
+   *
+   * @param {TranscriptUpdate} update
+   */
+  function reportPrivateSteering({ sessionKey, message }) {
+    const turn = running.get(sessionKey);
+    if (!turn || message?.role !== "user") return;
+    const prompt = unwrapped(textOf(message.content));
+    if (!/<private/i.test(prompt) || turn.reported.has(prompt)) return;
+    turn.reported.add(prompt);
+    chats.report(turn.context, "UserPromptSubmit", { prompt, is_steering: true });
+  }
 
   api.registerGatewayMethod?.(FORK_METHOD, forkMethod(api.config?.session?.store), { scope: "operator.admin" });
 
@@ -69,6 +91,11 @@ function register(api) {
     const prompt = unwrapped(event.prompt ?? "");
     const isRoutine = ["heartbeat", "memory"].includes(context.trigger ?? "") || is("routine", prompt);
     inRoutine[isRoutine ? "add" : "delete"](context.sessionKey);
+    if (isRoutine) running.delete(context.sessionKey);
+    else running.set(context.sessionKey, { context, reported: new Set([prompt]) });
+    // OpenClaw registers a plugin several times, and only the one whose hooks it calls should listen.
+    if (!isListening) api.runtime?.events?.onSessionTranscriptUpdate?.(reportPrivateSteering);
+    isListening = true;
     const text = await (isRoutine ? chats.handed(context) : chats.begin(context, prompt, !!event.messages?.length));
     return text ? { appendSystemContext: text } : undefined;
   });
@@ -95,6 +122,7 @@ function register(api) {
   });
 
   api.on("agent_end", async (event, context) => {
+    running.delete(context.sessionKey);
     if (inRoutine.delete(context.sessionKey)) return;
     const fields = { last_assistant_message: lastReply(event.messages ?? []) };
     const stopped = chats.report(context, "Stop", fields);

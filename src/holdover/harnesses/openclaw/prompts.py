@@ -7,11 +7,12 @@ import re
 
 from holdover.events import Prompt
 
-# Around a person's words: events, the sender and the chat, the time, and notes about attachments.
+# Around a person's words: events, the sender and the chat, the time, notes about attachments, and `/steer`.
 ENVELOPE = (
     r"^(?:\s*(?:System(?: \(untrusted\))?: \[\d{4}-[^\n]*(?:\nSystem(?: \(untrusted\))?:[^\n]*)*"
     r"|[^\n]{1,200}(?:\(untrusted[^\n)]{0,80}\):|⟦openclaw:ctx⟧)\n(?:```json\n[\s\S]*?\n```|[^\n]+(?:\n[^\n]+)*)"
     r"|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[\s\S]*?<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+    r"|/(?:steer|tell):?\s"
     r"|\[media attached[^\n]*|\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\]))+"
     r"|\n(?:Untrusted context \(metadata, |Context: ⟦openclaw:ctx⟧|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>)[\s\S]*"
 )
