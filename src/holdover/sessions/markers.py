@@ -386,9 +386,14 @@ class SessionMarkers:
     def _reason(self, event: Event) -> str | None:
         """Return why the event's turn, sub-agent or position is hidden, or None if it is not."""
         for key in (("turn", event.turn or ""), ("subagent", event.subagent or "")):
-            if marker := self._known.get(key):
+            if (marker := self._known.get(key)) and not self._precedes_private_steering(event, marker):
                 return marker.reason
         return next((marker.reason for marker in self._known.values() if marker.covers(event.position)), None)
+
+    def _precedes_private_steering(self, event: Event, marker: Marker) -> bool:
+        """True for an event that was stored before a message made its turn private, and now comes from an export."""
+        is_private_turn = (marker.scope, marker.reason) == ("turn", "private")
+        return is_private_turn and event.id is not None and self.hides_after(event.position)
 
     def _hide(self, event: Event, reason: str, session: Session | None) -> None:
         """Mark the sub-agent, turn and stretch that a `Hidden` event stands for."""
