@@ -259,6 +259,7 @@ class Daemon:
     def run_next_job(self, kinds: tuple[str, ...] | None = None) -> float:
         """Run a job if one is due, and return the seconds until there may be another."""
         services = self.services
+        self._leases.store_the_rest()
         at = services.clock()
         was_set_back, self._looked_at = at < self._looked_at - MINUTE, at
         if was_set_back or at - self._maintained_at > HOUR:
@@ -287,11 +288,9 @@ class Daemon:
                 job_handlers.HANDLERS[job.kind](services, job.subject)
         except Exception as error:
             why = log_failure(f"the {job.kind} job failed", error)
-            with services.database.write(key=jobs.KEY) as connection:
-                jobs.fail(connection, job, why, services.clock())
+            self._leases.store(lambda connection: jobs.fail(connection, job, why, services.clock()))
         else:
-            with services.database.write(key=jobs.KEY) as connection:
-                jobs.finish(connection, job, services.clock())
+            self._leases.store(lambda connection: jobs.finish(connection, job, services.clock()))
 
     @property
     def is_recording(self) -> bool:

@@ -4,9 +4,11 @@ import hashlib
 import logging
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from holdover.events import SECOND
@@ -18,6 +20,9 @@ log = logging.getLogger(__name__)
 
 _RENEWALS = 4
 
+Outcome = Callable[[Connection], None]
+"""Stores how a job ended, which also ends its lease."""
+
 
 class Leases:
     """Leases jobs for one runner, renews the leases while they run, and gives the jobs back when it stops."""
@@ -28,6 +33,7 @@ class Leases:
         self._holder = hashlib.blake2b(ascii((socket.gethostname(), home)).encode(), digest_size=8).hexdigest()
         self._lease = jobs.SHARED_LEASE if database.is_shared else jobs.LEASE
         self._changed, self._turns, self._is_closed = threading.Condition(), 0, False
+        self._unstored: deque[Outcome] = deque()
 
     def take_over(self) -> None:
         """Release the leases that a dead predecessor left."""
@@ -65,6 +71,24 @@ class Leases:
         """Lease the next due job of these kinds, if there is one."""
         with self._database.write(key=f"claims of {self._holder}") as connection:
             return jobs.lease_next(connection, at, kinds, self._holder, self._lease)
+
+    def store(self, outcome: Outcome) -> None:
+        """Store a job's outcome. If the store refuses, as on a full disk, keep it for `store_the_rest`, and raise."""
+        try:
+            with self._database.write(key=jobs.KEY) as connection:
+                outcome(connection)
+        except Exception:
+            self._unstored.append(outcome)
+            raise
+
+    def store_the_rest(self) -> None:
+        """Store the outcomes that were refused. Until then, their jobs cannot run again before the lease is over."""
+        while True:
+            try:
+                outcome = self._unstored.popleft()
+            except IndexError:
+                return
+            self.store(outcome)
 
     @contextmanager
     def kept(self, job: Job) -> Iterator[None]:
