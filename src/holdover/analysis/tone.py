@@ -15,11 +15,19 @@ _MAX_CHORE_CHARS = 80
 POLICY = Rule(
     "how things are done here",
     r"(?i)\bwe (?:only|never|always|usually) (?!\w{2,30}ed\b)|\bwe (?:don'?t|do not) (?:use|do|allow|support)\b"
-    r"|(?:^|[,;:] ?|\b(?:please|and|but|also|should|must|you) )(?:always|never) (?!mind\b)\w"
+    r"|(?:^|[,;:] ?|\b(?:please|also|should|must|you) )(?:always|never) (?!mind\b)\w"
+    r"|\b(?:and|but) (?:always|never) (?!mind\b|\w{1,30}[^e\W]ed\b)\w"
     r"|\b(?:keep in mind|from now on|going forward|as a rule|our (?:convention|policy|rule) is)\b"
     r"|以后|以後|永远|永遠|一律|今後",
     ("we are prerelease, we only do patch", "keep in mind, tests need the VPN", "Never squash a release."),
     ("It always fails on CI.", "never mind", "we need a test", "so far we only added it there"),
+)
+ENQUIRES = Rule(
+    "asks to be told something, with or without a question mark",
+    r"(?i)\A(?:(?:(?:can|could|would) you |please ){1,2}(?:summari[sz]e|explain|describe|tell me|show me|list)"
+    r"|(?:why|how|what|which|where) (?:do|does|did|is|are|was|were))\b",
+    ("Could you explain the cache", "why is it slow"),
+    ("Can you add a test", "What we need is a test", "Explain your changes, always."),
 )
 BY_THE_WAY = Rule(
     "agrees or adds something, and does not correct what went before",
@@ -74,7 +82,8 @@ def of_user(text: str) -> Tone:
     sentences = split_sentences(text.replace("’", "'"))
     statements = [each for each in sentences if not each.endswith(("?", "？"))]
     # Within a long or questioning passage, such wording is mostly a part of a design that is being discussed.
-    if len(text) <= _MAX_POLICY_CHARS and statements == sentences and any(map(POLICY.matches, statements)):
+    is_questioning = statements != sentences or any(map(ENQUIRES.matches, sentences))
+    if len(text) <= _MAX_POLICY_CHARS and not is_questioning and any(map(POLICY.matches, statements)):
         return "policy"
     if any(map(STEERS.matches, statements)):
         return "steering"
