@@ -97,3 +97,27 @@ def test_a_hidden_exit_status_is_read_from_the_output_or_stays_unknown(line, out
 )
 def test_a_status_that_a_variable_or_a_pipe_swallows_is_no_pass(line, output, verdict):
     assert result(line, output).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "verdict"),
+    [
+        ("./migrate.py || true", "", "unknown"),
+        ("./migrate.py || :", "KeyError: 'id'", "failed"),
+        ("./migrate.py | tail -3 || true", "KeyError: 'id'", "failed"),
+        ("./migrate.py && echo ok || true", "", "unknown"),
+        ("./migrate.py && echo ok || true", "ok", "passed"),
+        ("./migrate.py || echo skipped", "3 rows", "passed"),
+        ("./migrate.py || echo skipped", "skipped", "unknown"),
+        ("./migrate.py || echo skipped", "KeyError: 'id'\nskipped", "failed"),
+        ('./migrate.py; echo "exit $?"', "exit 2", "failed"),
+        ('./migrate.py; echo "exit $?"', "exit 0", "passed"),
+        ("./migrate.py; echo done", "KeyError: 'id'\ndone", "failed"),
+        ("./migrate.py; echo done", "done", "passed"),
+        ("git merge main || true", "Automatic merge failed; fix conflicts and then commit the result.", "unknown"),
+        ("cat .npmrc 2>/dev/null || echo none", "none", "unknown"),
+        ("cat build.log || true", "KeyError: 'id'", "passed"),
+    ],
+)
+def test_a_command_that_is_no_check_does_not_pass_by_what_covers_its_status(line, output, verdict):
+    assert result(line, output).verdict == verdict

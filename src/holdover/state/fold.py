@@ -21,7 +21,7 @@ from holdover.state.last_output import LastOutput, last_output_of
 from holdover.text.quoting import clip
 
 # Raise it whenever the fold changes. States that an older one stored are then folded anew.
-FOLD = 13
+FOLD = 14
 
 HALF_LIFE = 30
 """In tool calls: how fast a use of a file or command counts for less."""

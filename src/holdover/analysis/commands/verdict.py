@@ -292,13 +292,50 @@ def _lets_failures_through(command: SimpleCommand) -> bool:
 
 
 def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decision:
-    """Judge a line without checks that exited with 0. If it ends in a pipeline, the first command may have failed."""
+    """Judge a line without checks that exited with 0."""
+    end = len(commands)
+    while end > 1 and _always_passes(commands[end - 1]):
+        end -= 1
+    is_covered = any(command.preceded_by in ("||", ";") for command in commands[end:])
+    if is_covered and not commands[end - 1].is_in_block:
+        return _of_covered_command(output, commands, end)
+    return _of_last_pipeline(output, commands)
+
+
+def _always_passes(command: SimpleCommand) -> bool:
+    return command.program in ("true", ":", "echo") and command.preceded_by != "|" and not command.writes
+
+
+def _of_covered_command(output: str, commands: Sequence[SimpleCommand], end: int) -> Decision:
+    """Judge a line whose commands from `end` on only hide the status of what went before, as `|| true` does."""
+    start = _start_of_pipeline(commands, end - 1)
+    fallback = next((command for command in commands[end:] if command.preceded_by == "||"), None)
+    echoed = _by_echo(output, commands, [start])
+    echoes_failure = echoed is not None and echoed.verdict == "failed"
+    if purpose.SHOWS_OTHER_TEXT.matches(commands[start].bare) or purpose.ASKS.matches(commands[start].bare):
+        # Such a command only looks for something, and that it is not there is no failure.
+        return Decision("unknown", "found-nothing") if echoes_failure else Decision("passed", "exit-status")
+    if echoes_failure and fallback:
+        # The line was written to take no for an answer, so only an error makes it a failure.
+        return _closing_error(lines_of(output)) or Decision("unknown", "fell-back")
+    if decided := echoed or _closing_error(lines_of(output)):
+        return decided
+    is_silent = fallback is not None and fallback.program != "echo"
+    return Decision("unknown", "status-hidden") if is_silent else Decision("passed", "exit-status")
+
+
+def _start_of_pipeline(commands: Sequence[SimpleCommand], index: int) -> int:
+    while index > 0 and commands[index].preceded_by == "|":
+        index -= 1
+    return index
+
+
+def _of_last_pipeline(output: str, commands: Sequence[SimpleCommand]) -> Decision:
+    """Judge a line by its end. If that is a pipeline, the first command may have failed."""
     said = output.strip()
     if "\n" not in said and SHELL_ERROR.matches(said[:400]) and _is_one_pipeline(commands):
         return Decision("failed", SHELL_ERROR.name, said[:400])
-    start = len(commands) - 1
-    while start > 0 and commands[start].preceded_by == "|":
-        start -= 1
+    start = _start_of_pipeline(commands, len(commands) - 1)
     if start >= len(commands) - 1 or commands[start].is_in_block or not _status_is_hidden(commands, start):
         return Decision("passed", "exit-status")
     if purpose.SHOWS_OTHER_TEXT.matches(commands[start].bare):
@@ -308,13 +345,17 @@ def _of_other_command(output: str, commands: Sequence[SimpleCommand]) -> Decisio
         if lines and lines[0].startswith((f"{commands[start].program}: ", "fatal: ")) and OWN_ERROR.matches(lines[0]):
             return Decision("failed", OWN_ERROR.name, lines[0])
         return Decision("passed", "exit-status")
-    lines = lines_of(output)
+    return _closing_error(lines_of(output)) or Decision("passed", "exit-status")
+
+
+def _closing_error(lines: Sequence[str]) -> Decision | None:
+    """Look for an error near the end of an output, with no passing summary after it."""
     if lines and all(map(GIVES_UP.matches, lines)):
         return Decision("failed", GIVES_UP.name, lines[0])
     for index, rule in (*runners.FAILURES.find(lines), *_ERRORS.find(lines)):
         if index >= len(lines) - 12 and not any(runners.PASSES.find(lines[index:])):
             return Decision("failed", rule.name if rule in ERRORS else f"{rule.name}-summary", lines[index])
-    return Decision("passed", "exit-status")
+    return None
 
 
 def _is_one_pipeline(commands: Sequence[SimpleCommand]) -> bool:
