@@ -69,6 +69,7 @@ def test_a_scripts_command_is_the_scripts():
     [
         (f"{IGNORED}\n.cache\nhint: Use -f to add them.\n\n==> Configuring\nInstalled 6 hooks", f"{IGNORED} .cache"),
         ("Installed 6 hooks", ""),
+        ("  > 3 │ let total = 0\n  i Safe fix: Use const", ""),
         ("Downloading the index\n3 files written", ""),
         ("Compiled without errors\nBuild complete.", ""),
         ("Installed 6 hooks\nAborted", "Aborted"),

@@ -147,6 +147,7 @@ NO_COMPLAINT = (
         ("No errors found", "Compiled without errors", "Found 0 errors."),
         ("Found 10 errors.", "No such file"),
     ),
+    Rule("linters-advice", r"^[iℹ] [A-Z]", ("i Safe fix: Use const.",), ("i is not defined",)),
     Rule("source-line", r"^>? ?\d+ ?[│|]", ("12 | throw new Error('a')",), ("12 errors",)),
     Rule("echoed-command", r"^\$ \S", ("$ biome lint --error-on-warnings",), ("$PORT is not set",)),
     # Go prints a test's own log in the same form as its complaints.
