@@ -86,6 +86,11 @@ def test_edits_that_did_not_help_and_edits_not_yet_tried_are_told_apart():
     assert "(the same after edits to cart.py) (not run again since editing prices.py)" in text
 
 
+def test_edited_files_of_one_name_are_told_apart_by_their_folders():
+    text = brief(failed("pytest"), edit("api/conftest.py"), edit("web/conftest.py"), edit("web/cart.py"))
+    assert "(not run again since editing api/conftest.py, web/conftest.py, cart.py)" in text
+
+
 def test_a_wrong_command_is_an_attempt_and_a_search_without_hits_is_nothing():
     text = brief(failed("pytest", "sh: pytest: command not found", 127), failed("grep x y", ""))
     assert "Tried and failed: `pytest`" in text and "Failing" not in text and "`grep" not in text

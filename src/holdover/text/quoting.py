@@ -1,6 +1,9 @@
 """Prepares recorded text for a hand-over: puts it on one line, and keeps it from passing for the frame around it."""
 
+import posixpath
 import re
+from collections import Counter
+from collections.abc import Collection
 
 from holdover.events import DAY, HOUR, MINUTE
 
@@ -77,6 +80,12 @@ def relative(path: str, roots: tuple[str, ...]) -> str:
         if root and path.startswith(root + "/"):
             return escape(path[len(root) + 1 :])
     return escape(path)
+
+
+def file_names(paths: Collection[str]) -> list[str]:
+    """Return the files' names, each with its folder's name if another of them has the same."""
+    counts = Counter(map(posixpath.basename, paths))
+    return ["/".join(path.split("/")[-2 if counts[posixpath.basename(path)] > 1 else -1 :]) for path in paths]
 
 
 def age(microseconds: int) -> str:

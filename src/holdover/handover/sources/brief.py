@@ -1,6 +1,5 @@
 """Offers a session's working state as the recovery brief."""
 
-import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +16,7 @@ from holdover.sessions.records import Session
 from holdover.state import fold
 from holdover.state.fold import REJECTED, Failure, WorkingState
 from holdover.text.packed import Kind
-from holdover.text.quoting import RECOVERY, age, clip, escape, one_line, relative, shorten
+from holdover.text.quoting import RECOVERY, age, clip, escape, file_names, one_line, relative, shorten
 from holdover.text.words import counted
 from holdover.workspace import GitStatus
 
@@ -293,7 +292,7 @@ def _last_check(state: WorkingState) -> list[Item]:
     since = {path: use for path, use in state.files.items() if use.changed and use.edited_at > check.call}
     edited = {path: since[path] for path in _without_prose(since)}
     if edited:
-        text += f" (not run again since editing {clip(', '.join(map(posixpath.basename, edited)), 80)})"
+        text += f" (not run again since editing {clip(', '.join(file_names(edited)), 80)})"
     sources = check.source, *(use.source for use in edited.values())
     return [Item([Form(text, _worth(_SCALES[-1]))], "call", sources, "Last check: ")]
 
@@ -329,9 +328,7 @@ def _is_open_attempt(state: WorkingState, failure: Failure) -> bool:
 
 def _failing(state: WorkingState, failure: Failure, least_scale: float) -> Item:
     describe = _describer(failure)
-    tried, edited = (
-        one_line(", ".join(map(posixpath.basename, _without_prose(each)))) for each in (failure.tried, failure.edited)
-    )
+    tried, edited = (one_line(", ".join(file_names(_without_prose(each)))) for each in (failure.tried, failure.edited))
 
     def word(scale: float) -> str:
         line = describe(max(_chars(160, scale), 120))

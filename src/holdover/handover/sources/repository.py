@@ -1,13 +1,12 @@
 """Offers the brief's lines on what is committed and what is not, from the session's events and from git."""
 
-import posixpath
 from collections.abc import Sequence
 
 from holdover.handover.items import Form, Item, Section, remark
 from holdover.privacy.secrets import redact
 from holdover.state.conversation import Moment
 from holdover.state.fold import WorkingState
-from holdover.text.quoting import clip, relative
+from holdover.text.quoting import clip, file_names, relative
 from holdover.workspace import GitStatus
 
 _COMMITS = 3
@@ -86,7 +85,7 @@ def _only_in_git(state: WorkingState, git: GitStatus, changed: Sequence[str], wo
 
 
 def _names(label: str, paths: Sequence[str], sources: Sequence[str], worth: float) -> list[Item]:
-    names = [*map(posixpath.basename, paths[:_NAMES]), *_more(len(paths) - _NAMES)]
+    names = [*file_names(paths[:_NAMES]), *_more(len(paths) - _NAMES)]
     return [Item([Form(", ".join(names), worth)], "call", tuple(sources[:_NAMES]), label)] if paths else []
 
 
