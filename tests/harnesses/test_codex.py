@@ -164,3 +164,14 @@ def test_a_forgotten_session_does_not_come_back_from_an_older_forked_subagent(ri
     rig.forget(session=rig.session())
     rollout("after", **fork)
     assert rig.events("after") == []
+
+
+@pytest.mark.parametrize("second", [None, {}, {"id": "other"}])
+def test_a_rollout_keeps_its_session_when_the_first_header_names_no_thread(rig, second):
+    first = {"type": "session_meta", "payload": {"session_id": "s1", "cwd": "/shop"}}
+    built = call(1, "exec_command", "Wall time: 1 seconds\nProcess exited with code 0\nOutput:\n", cmd="make")
+    asked, answered = ({"type": "response_item", "payload": item} for item in built)
+    found = [first, {"type": "response_item", "payload": said("Build it.")}, asked]
+    found += [{"type": "session_meta", "payload": second}, answered]
+    rig.read(written(rig.folder / "damaged.jsonl", found), "codex")
+    assert story(rig.events()) == ["prompt: Build it.", "run make: ok"]

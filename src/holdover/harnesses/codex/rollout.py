@@ -128,8 +128,8 @@ class RolloutReader:
         state.last_row_at = at
 
     def _meta(self, meta: dict[str, Any]) -> None:
-        state, thread = self._state, id_at(meta, "id")
-        if not state.thread:
+        state, thread = self._state, id_at(meta, "id") or id_at(meta, "session_id")
+        if not state.session:
             spawned = object_at(object_at(object_at(meta, "source"), "subagent"), "thread_spawn")
             state.sender = threads.sender_of(meta)
             parent, forked = id_at(spawned, "parent_thread_id"), bool(meta.get("forked_from_id"))
