@@ -12,6 +12,7 @@ from holdover.text.words import terms
 KINDS = ("preference", "correction", "decision", "constraint", "fact")
 _MAX_CHARS = 400
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|`[^`]*`')
+_ANY_MORE = re.compile(r"(?i)\bany ?more\b")
 _FILLER = r"(?:(?:please|ok|okay|so|and|also|but|yes|yeah|alright|well|then|btw|just|oh)\b\W*)*"
 _VAGUE = terms("happen again ever way like one sure mind always never")
 
@@ -69,6 +70,13 @@ FOR_NOW = Rule(
     ("Use tabs in this repo.",),
 )
 HABITUAL = Rule("habitual", r"(?i)\b(?:always|never)\b", ("Never merge until CI passes.",), ("Wait until it passes.",))
+ORDERS_A_CHANGE = Rule(
+    "opens with a change to be made",
+    rf"(?i)\A{_FILLER}(?:(?:can|could) you |let'?s )?"
+    r"(?:change|update|modify|refactor|rewrite|rework|replace|rename|move|remove|fix|make(?! sure))\b",
+    ("Change the report to CSV", "ok, let's rewrite the parser"),
+    ("Don't change the lock file", "Make sure you use pnpm"),
+)
 EVERYWHERE = Rule(
     "for every project",
     r"(?i)\b(?:in|for|across) (?:all|every|any)(?: my| of my)? (?:repo|project|codebase)",
@@ -219,7 +227,7 @@ def of_sentence(sentence: str, *, is_marked: bool, rejects_a_call: bool) -> Sign
         return Signal("decision", sentence, DECIDES.name, lasts=could_last and is_settled)
     if order or (is_marked and BARE_NO.matches(said)):
         kind = "constraint" if FORBIDS.matches(said) else "preference"
-        said_to_last = is_marked or LASTING.matches(REASON.regex.sub("", said))
+        said_to_last = is_marked or _says_that_it_lasts(said)
         could_last = could_last and any(stance(core(sentence)))  # "Don't make any changes" has no subject.
         return _instruction(
             kind, sentence, order or BARE_NO, said_to_last=said_to_last, could_last=could_last, said=said
@@ -231,6 +239,13 @@ def of_sentence(sentence: str, *, is_marked: bool, rejects_a_call: bool) -> Sign
             "correction", sentence, CORRECTS.name, lasts=could_last and STATES.matches(said[corrects.end() :])
         )
     return Signal("correction", sentence, "reason for a rejection") if rejects_a_call else None
+
+
+def _says_that_it_lasts(said: str) -> bool:
+    if ORDERS_A_CHANGE.matches(said):
+        # These words then tell what the changed code is to stop doing, and not the agent.
+        said = _ANY_MORE.sub("", said)
+    return LASTING.matches(REASON.regex.sub("", said))
 
 
 def _is_passing(said: str) -> bool:
