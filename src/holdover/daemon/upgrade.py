@@ -87,7 +87,7 @@ def _recount_next_session(services: Services, after: int) -> bool:
         if row is None:
             return False
         journal.recount(connection, records.Session(*row))
-        its_prompts = select(events).where(events.c.session_id == row.id, records.STEERS, events.c.kind == Prompt.kind)
+        its_prompts = select(events).where(events.c.session_id == row.id, records.steers_as(Prompt.kind))
         for stored in connection.execute(its_prompts).all():
             if isinstance(prompt := records.load_body(stored), Prompt) and authorship.author_of(prompt) != "user":
                 journal.queue_for_search(connection, stored.id, stored)

@@ -166,7 +166,7 @@ class Calls:
         """Read those of the sessions that the reader can see, each with its rewound stretches."""
         if not (ids := ids - self._sessions.keys()):
             return
-        rewinds = events.c.session_id.in_(ids), records.STEERS, events.c.kind == Rewind.kind
+        rewinds = events.c.session_id.in_(ids), records.steers_as(Rewind.kind)
         rewound = set(self.connection.scalars(select(events.c.session_id).where(*rewinds)))
         for row in self.connection.execute(records.SESSIONS.where(sessions.c.id.in_(ids))).all():
             if self.reader.sees_session(session := Session(*row)):

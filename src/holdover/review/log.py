@@ -116,8 +116,7 @@ class WorkLog:
         later = select(sessions.c.id).where(*self._ours, sessions.c.active_at >= since)
         prompts = (
             events.c.session_id.in_(later),
-            records.STEERS,
-            events.c.kind == Prompt.kind,
+            records.steers_as(Prompt.kind),
             events.c.position >= since,
         )
         found: int | None = self.connection.scalar(select(func.min(events.c.position)).where(*prompts))
@@ -133,7 +132,7 @@ class WorkLog:
         spanning = candidates.where(sessions.c.active_at >= before)
         over = candidates.where(sessions.c.active_at < before).order_by(sessions.c.active_at.desc())
         ids = [*self.connection.scalars(spanning), *self.connection.scalars(over.limit(_LATEST_SESSIONS))]
-        prompts = events.c.session_id.in_(ids), records.STEERS, events.c.kind == Prompt.kind
+        prompts = events.c.session_id.in_(ids), records.steers_as(Prompt.kind)
         found: int | None = self.connection.scalar(select(func.max(events.c.at)).where(*prompts, events.c.at < before))
         return found
 

@@ -18,7 +18,7 @@ _EARLIER_PROMPTS = 8
 _LATER_PROMPTS = 4
 
 _OF_SESSION = events.c.session_id == bindparam("session")
-_PROMPTS = select(events.c.position).where(_OF_SESSION, records.STEERS, events.c.kind == Prompt.kind).limit(1)
+_PROMPTS = select(events.c.position).where(_OF_SESSION, records.steers_as(Prompt.kind)).limit(1)
 _EARLIER = Prepared(
     _PROMPTS.where(events.c.position <= bindparam("position"))
     .order_by(events.c.position.desc())

@@ -8,7 +8,20 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, CursorResult, Row, bindparam, func, or_, select, text, update
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Row,
+    and_,
+    bindparam,
+    func,
+    or_,
+    select,
+    text,
+    update,
+)
 
 from holdover.errors import NotFoundError
 from holdover.events import BODIES, DEFAULT_AGENT, LOCAL_OWNER, Body, Event, Prompt, Rewind, ToolCall
@@ -147,9 +160,15 @@ _IN_ORDER = (
     .where(events.c.position > bindparam("after"), events.c.position <= bindparam("through"))
     .order_by(events.c.position, events.c.id)
 )
-# Spelled as in the index that serves it.
-STEERS = text("kind IN ('prompt', 'rewind')")
-_STEERING = _IN_ORDER.where(STEERS, events.c.kind == bindparam("kind"))
+
+
+def steers_as(kind: str | BindParameter[str]) -> ColumnElement[bool]:
+    """Return the condition for only the prompts, or only the rewinds, in the form that their index serves."""
+    # The second term is spelled as in the index. If it comes first, SQLite reads every event of the session instead.
+    return and_(events.c.kind == kind, text("kind IN ('prompt', 'rewind')"))
+
+
+_STEERING = _IN_ORDER.where(steers_as(bindparam("kind")))
 
 
 def find(connection: Connection, key: str, agent: str = DEFAULT_AGENT) -> Session | None:

@@ -22,7 +22,7 @@ _OPENING_CHARS = 40
 
 def corrections(connection: Connection, session: Session) -> Iterator[tuple[Stored, Prompt]]:
     """Yield each stored prompt whose sender the whole session shows to be another, with its corrected body."""
-    query = select(events).where(events.c.session_id == session.id, records.STEERS, events.c.kind == Prompt.kind)
+    query = select(events).where(events.c.session_id == session.id, records.steers_as(Prompt.kind))
     rows = connection.execute(query.order_by(events.c.position)).all()
     prompts = [(row, body) for row in rows if isinstance(body := records.load_body(row), Prompt)]
     sender: Sender = "app" if _is_conversation([prompt for _, prompt in prompts], session) else "program"

@@ -116,7 +116,7 @@ class RowReader:
         return ids | _common(row.name, row.harness, row.at, self._prompt_number(row.session_id, row.position))
 
     def _prompt_number(self, session_id: int, position: int) -> int:
-        typed = events.c.session_id == session_id, records.STEERS, events.c.kind == Prompt.kind
+        typed = events.c.session_id == session_id, records.steers_as(Prompt.kind)
         return self.connection.scalar(select(func.count()).where(*typed, events.c.position <= position)) or 0
 
     def _record(self, memory: Memory) -> Row:

@@ -71,7 +71,7 @@ def prompts_by_day(page: Page) -> dict[int | None, list[int]]:
         *page.within.own(sessions), sessions.c.position >= start
     )
     project_of = {row.id: row.project_id for row in page.connection.execute(active)}
-    query = select(events.c.session_id, day, func.count()).where(records.STEERS, events.c.kind == Prompt.kind)
+    query = select(events.c.session_id, day, func.count()).where(records.steers_as(Prompt.kind))
     query = query.where(events.c.session_id.in_(active.with_only_columns(sessions.c.id)), events.c.position >= start)
     for session_id, n, count in page.connection.execute(query.group_by(events.c.session_id, literal_column("day"))):
         found[project_of[session_id]][min(n, charts.DAYS - 1)] += count
