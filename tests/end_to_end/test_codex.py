@@ -103,3 +103,10 @@ def test_hooks_wait_for_the_users_approval_which_outlasts_another_install(box, c
     box.environment["HOLDOVER_HOME"] = str(box.home.path)  # This changes the hooks' command.
     box.cli("install", "codex")
     assert "not approved" in box.cli("doctor", check=False).stdout
+
+
+def test_the_first_request_has_the_tools(box, codex):
+    listed = {tool.get("name"): tool for tool in codex.ask("Hello", "-m", "another-model")[0]["tools"]}
+    assert "memory_search" in [tool["name"] for tool in listed["mcp__holdover"]["tools"]]
+    # For its own models, Codex names each server, and leaves its tools to be searched for.
+    assert "mcp__holdover: Holdover is your memory" in text_of(codex.ask("Hello")[0]["input"])
